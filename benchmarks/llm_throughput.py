@@ -17,7 +17,7 @@ from db.importing import import_items
 from db.incoming import IncomingItem
 from db.studies import open_study
 from judges.adding import add_llm
-from judges.llm.address import Address
+from judges.client.address import Address
 from judges.llm.rubric import Rubric
 from judges.runner import RunOptions, run_judge
 from tests.support.llm_server import LlmServer, by_rule

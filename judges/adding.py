@@ -15,9 +15,9 @@ from db.runs import require_idle
 from db.tables import Judge
 from db.verdicts import copy_verdicts
 from judges import python_function
+from judges.client.address import Address
+from judges.client.keys import require_own_endpoint
 from judges.keyword.matching import KeywordList
-from judges.llm.address import Address
-from judges.llm.keys import require_own_endpoint
 from judges.llm.rubric import MOST_EXAMPLES, Example, Rubric
 from judges.protocol import Progress, Settings
 from judges.registry import BUILT_IN, Kind

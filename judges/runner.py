@@ -12,9 +12,9 @@ from db.runs import claim_run
 from db.tables import Judge, JudgeRun, RunState
 from db.verdicts import Work, cases_to_judge, count_work, save_verdicts, trial_work
 from judges.batches import Judged, core_count, in_batches
+from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Address
 from judges.cluster import check_scheduler, in_cluster
 from judges.lifecycle import ClaimedRun
-from judges.llm.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Address
 from judges.protocol import Case, Progress, RunError, StoppedError
 from judges.registry import Kind, Recipe
 from judges.versions import kind_of, member_names, members_of, no_progress, up_to_date

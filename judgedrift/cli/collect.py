@@ -28,7 +28,7 @@ from judgedrift.cli.model import (
     given_system_prompt,
 )
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
-from judges.llm.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
+from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
 
 if TYPE_CHECKING:
     from db.access import Access
@@ -98,7 +98,7 @@ def collect(
     from judgedrift.collecting.recipe import Recipe, read_settings
     from judgedrift.collecting.wording import describe_prompts
     from judgedrift.imports.files import Source
-    from judges.llm.address import Address
+    from judges.client.address import Address
     from judges.runner import RunOptions
 
     recipe = Recipe(

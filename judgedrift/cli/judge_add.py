@@ -88,8 +88,8 @@ def add(
     """Add a judge. Under a name in use, these settings become its next version."""
     from db.guidelines import get_guidelines
     from judges import adding
+    from judges.client.address import Address
     from judges.keyword.matching import KeywordList, phrases_of
-    from judges.llm.address import Address
     from judges.llm.rubric import DEFAULT_RUBRIC, Rubric
 
     _refuse_other_kinds_options(context, kind)

@@ -16,7 +16,7 @@ from judgedrift.cli.common import (
     warn,
 )
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
-from judges.llm.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
+from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
 
 if TYPE_CHECKING:
     from db.access import Access

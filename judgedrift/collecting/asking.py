@@ -8,9 +8,9 @@ from db.labels import Outcome
 from db.tables.columns import now, well_formed
 from judgedrift.imports.rows.reasoning import split_reasoning
 from judgedrift.imports.rows.replies import ending, failure
-from judges.llm.endpoint import SYSTEM_ROLE, CallError, Endpoint
-from judges.llm.faults import Cause
-from judges.llm.transport import Reply
+from judges.client.endpoint import SYSTEM_ROLE, CallError, Endpoint
+from judges.client.faults import Cause
+from judges.client.transport import Reply
 from judges.protocol import RunError
 
 _LIMITS = {"max_tokens", "max_completion_tokens"}

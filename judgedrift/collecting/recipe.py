@@ -13,7 +13,7 @@ from db.people import checked_name
 from db.provenance import series_spelling
 from db.tables import Collection
 from db.tables.columns import well_formed
-from judges.llm.address import Address
+from judges.client.address import Address
 
 MOST_SAMPLES = 1000
 _SET_ELSEWHERE = {

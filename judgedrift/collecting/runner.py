@@ -18,10 +18,10 @@ from db.runs import COLLECTING, claim_run, record_progress
 from db.tables import JudgeRun, RunState
 from judgedrift.collecting.recipe import Recipe
 from judges import background
+from judges.client.address import DEFAULT_CONCURRENCY, Address
+from judges.client.concurrency import bounded_calls
+from judges.client.keys import require_own_endpoint
 from judges.lifecycle import ClaimedRun
-from judges.llm.address import DEFAULT_CONCURRENCY, Address
-from judges.llm.concurrency import bounded_calls
-from judges.llm.keys import require_own_endpoint
 from judges.protocol import Progress, RunError, StoppedError
 from judges.runner import RunOptions
 
@@ -57,7 +57,7 @@ class Collector(ClaimedRun):
 
     def _ask_all(self, progress: Progress) -> None:
         from judgedrift.collecting.asking import ask  # The client takes a second to import.
-        from judges.llm.endpoint import Endpoint
+        from judges.client.endpoint import Endpoint
 
         access, run, options = self._access, self._run, self._options
         collection = get_collection(access, self.model)

@@ -1,1 +1,1 @@
-"""The LLM judge, and the client for OpenAI-compatible endpoints that it stands on."""
+"""The LLM judge."""

@@ -5,13 +5,13 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from typing import Any
 
-from judges.llm.address import Address
-from judges.llm.concurrency import bounded_calls
-from judges.llm.endpoint import CallError, Endpoint
-from judges.llm.faults import Cause
+from judges.client.address import Address
+from judges.client.concurrency import bounded_calls
+from judges.client.endpoint import CallError, Endpoint
+from judges.client.faults import Cause
+from judges.client.transport import Reply
 from judges.llm.parsing import parse_reply
 from judges.llm.rubric import REPLY_FORMAT, Rubric
-from judges.llm.transport import Reply
 from judges.protocol import Case, Judgement, Settings
 
 # Unless the user sets a limit, a reply that is cut off at the first is asked for with the second.

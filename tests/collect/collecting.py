@@ -4,7 +4,7 @@ from db.collecting.shapes import Prompt
 from db.tables import Item, ItemText
 from judgedrift.collecting import runner
 from judgedrift.collecting.recipe import Recipe
-from judges.llm.address import Address
+from judges.client.address import Address
 from judges.runner import RunOptions
 from tests.support.llm_server import completion
 from tests.support.studies import rows

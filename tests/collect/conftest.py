@@ -6,6 +6,6 @@ from tests.support.llm_server import LlmServer
 
 @pytest.fixture
 def llm(monkeypatch):
-    monkeypatch.setattr("judges.llm.endpoint.FIRST_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr("judges.client.endpoint.FIRST_WAIT_SECONDS", 0.01)
     with LlmServer(echo) as server:
         yield server

@@ -18,7 +18,7 @@ from exports.report.build import build_report, open_scope
 from exports.report.shapes import Options
 from judgedrift.collecting import runner, wording
 from judgedrift.collecting.recipe import Recipe, read_settings
-from judges.llm.address import Address
+from judges.client.address import Address
 from judges.runner import RunOptions, run_judge
 from tests.collect.collecting import collect, echo, numbered, recipe, stored
 from tests.support.environment import TEXTS

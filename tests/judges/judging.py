@@ -8,7 +8,7 @@ from db.judges import find_judge
 from db.labels import LABELS, Label
 from db.tables import ItemText, Verdict
 from judges.adding import add_llm
-from judges.llm.address import Address
+from judges.client.address import Address
 from judges.llm.rubric import Rubric
 from tests.support.studies import rows
 

@@ -9,10 +9,10 @@ import pytest
 
 from db.errors import InputError
 from db.tables import RunState
-from judges.llm import concurrency, endpoint
-from judges.llm.address import Address
-from judges.llm.faults import read_fault
-from judges.llm.keys import require_own_endpoint
+from judges.client import concurrency, endpoint
+from judges.client.address import Address
+from judges.client.faults import read_fault
+from judges.client.keys import require_own_endpoint
 from judges.runner import RunOptions, run_judge
 from tests.judges.judging import COMPLY, REFUSE, fill, labels, llm_judge, verdicts, with_responses
 from tests.support.browser import free_port

@@ -22,8 +22,8 @@ from judgedrift.imports.reading import Findings
 from judgedrift.web import literal, served
 from judgedrift.web.views.import_collections import show_collections
 from judgedrift.web.views.judges_runs import speed_fields
-from judges.llm.address import Address
-from judges.llm.keys import require_own_endpoint
+from judges.client.address import Address
+from judges.client.keys import require_own_endpoint
 
 _EXPECTS = {Expect.ANSWER: "An answer", Expect.REFUSE: "A refusal"}
 _PREVIEW_PROMPTS = 3

@@ -14,9 +14,9 @@ from db.tables import Judge
 from judgedrift.web import literal, served
 from judgedrift.web.views.judges_common import open_view, show_heading
 from judges import adding
+from judges.client.address import Address
+from judges.client.keys import require_own_endpoint
 from judges.keyword.matching import KeywordList, Where, phrases_of
-from judges.llm.address import Address
-from judges.llm.keys import require_own_endpoint
 from judges.llm.rubric import DEFAULT_RUBRIC, MOST_EXAMPLES, Rubric
 from judges.protocol import Settings
 from judges.registry import Kind

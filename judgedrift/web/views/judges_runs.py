@@ -15,9 +15,9 @@ from judgedrift.web.polling import polled
 from judgedrift.web.thread_view import attempt
 from judgedrift.web.views.judges_common import pick_place, show_judged, widget_key
 from judges.background import start_runs
+from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
 from judges.describe import describe_run
 from judges.forecast import forecast
-from judges.llm.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
 from judges.registry import Kind
 from judges.runner import LONGEST_TIMEOUT, MOST_CONCURRENCY, RunOptions
 from judges.standings import Standing

@@ -9,8 +9,8 @@ from typing import Any
 import httpx2
 import openai
 
-from judges.llm.address import Address
-from judges.llm.faults import Cause, Fault, read_fault
+from judges.client.address import Address
+from judges.client.faults import Cause, Fault, read_fault
 
 _LARGEST_REPLY = 8_000_000
 _LONGEST_MESSAGE = 300

@@ -5,7 +5,7 @@ from db.access import Access
 from db.collecting.plans import addresses_in_database
 from db.errors import InputError
 from db.judges import settings_in_database
-from judges.llm.address import Address
+from judges.client.address import Address
 from judges.registry import Kind
 
 _MAKERS = {

@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import Any
 
 from db.tables.columns import well_formed
-from judges.llm.address import Address
-from judges.llm.faults import Cause, Fault
-from judges.llm.transport import Reply, Transport
+from judges.client.address import Address
+from judges.client.faults import Cause, Fault
+from judges.client.transport import Reply, Transport
 from judges.protocol import RunError, StoppedError
 
 Messages = Sequence[Mapping[str, str]]
