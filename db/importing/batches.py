@@ -19,7 +19,7 @@ NewVerdict = tuple[int, int, tuple[Any, ...]]
 _STANDING = "state gold gold_source gold_changed_after_verdict label_count step"
 _ITEM = (
     "study_id import_id pool_id key occurrence prompt_key given_id expect category language "
-    f"outcome response_length sample drawn_after_import wave joins_sample {_STANDING}"
+    f"outcome response_length sample wave joins_sample {_STANDING}"
 )
 _ITEM_ROWS: dict[type[SQLModel], str] = {
     ItemText: "turns prompt response reasoning extra",
@@ -58,12 +58,12 @@ class Batch:
         self,
         place: tuple[int, int, int],
         row: Row,
-        sample: tuple[str | None, int | None],
+        sample: str | None,
         events: Sequence[Event],
         stand: Stand,
     ) -> int:
-        """`place` is the pool, key and occurrence; `sample` comes with `drawn_after_import`."""
-        about = (*place, *row[:7], *sample, *row.draws)
+        """`place` is the pool, key and occurrence."""
+        about = (*place, *row[:7], sample, *row.draws)
         self._items.append((self._study_id, self._import_id, *about, *stand[:5], len(events)))
         item = -len(self._items)
         self._rows[ItemText].append((item, row.text))

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from sqlmodel import col, select
 
 from db.access import OWNERS, Access
-from db.filters import HAS_ANSWER
 from db.identity import item_key
 from db.importing.staging import Staged, id_hash, language_hash
 from db.tables import Item, Model, Pool
@@ -32,8 +31,6 @@ class Matches:
     # It is not the first row that holds its item.
     repeat: NDArray[np.bool_]
     changes_text: NDArray[np.bool_]
-    # Its file is labelled throughout, and is no selection from a larger one.
-    random: NDArray[np.bool_]
 
 
 @dataclass
@@ -45,7 +42,6 @@ class _Known:
     language_hash: Integers
     # 0 for those of this import.
     item_id: Integers
-    unlabelled: NDArray[np.bool_]
 
 
 def match(access: Access, staged: Staged, seed: int, keep_alive: Callable[[], None]) -> Matches:
@@ -57,23 +53,17 @@ def match(access: Access, staged: Staged, seed: int, keep_alive: Callable[[], No
         next_row=np.zeros(count, np.int32),
         repeat=np.zeros(count, bool),
         changes_text=np.zeros(count, bool),
-        random=np.zeros(count, bool),
     )
     ids, languages = np.asarray(staged.id_hash), np.asarray(staged.language_hash)
-    labelled, answered = np.asarray(staged.labelled) > 0, np.asarray(staged.answered) > 0
-    selections: list[Integers] = []
     for pool, rows in _rows_by_pool(staged):
         known = _stored_items(access, *staged.pools[pool], keep_alive)
         stored_keys, stored_ids = known.key, known.item_id
-        overlapping = []
         for part in np.split(rows, np.searchsorted(rows, staged.file_ends[:-1])):
             if not len(part):
                 continue
             _set_keys(staged, matches, part, seed, keep_alive)
             keys = matches.key[part]
             seen = np.isin(keys, known.key)
-            if seen.any():
-                overlapping.append(part)
             changed = ~seen & _reuses_id(known, keys, ids[part], languages[part])
             matches.changes_text[part] = changed
             fresh = part[~seen & ~changed]
@@ -83,21 +73,11 @@ def match(access: Access, staged: Staged, seed: int, keep_alive: Callable[[], No
                 np.concatenate([known.id_hash, ids[fresh]]),
                 np.concatenate([known.language_hash, languages[fresh]]),
                 stored_ids,
-                np.concatenate([known.unlabelled, answered[fresh]]),
             )
         kept = rows[~matches.changes_text[rows]]
         _link_repeats(matches, kept)
         places, found = _find(stored_keys, matches.key[kept])
         matches.item_id[kept[found]] = stored_ids[places[found]]
-        if not np.isin(known.key[known.unlabelled], matches.key[kept[labelled[kept]]]).all():
-            selections += overlapping
-    for start, end in zip([0, *staged.file_ends], staged.file_ends, strict=False):
-        keys, has_label = matches.key[start:end], labelled[start:end]
-        if has_label.any():
-            wanting = answered[start:end] & ~has_label & ~matches.changes_text[start:end]
-            matches.random[start:end] = np.isin(keys[wanting], keys[has_label]).all()
-    for part in selections:
-        matches.random[part] = False
     return matches
 
 
@@ -162,9 +142,9 @@ def _stored_items(
 ) -> _Known:
     pool = select(Pool.id).join(Model).where(Pool.study_id == access.study_id)
     pool = pool.where(Model.name == model, Pool.set_name == set_name)
-    columns = (Item.key, Item.given_id, Item.language, Item.id, HAS_ANSWER & (col(Item.step) == 0))
-    query = select(*columns).where(col(Item.pool_id) == pool.scalar_subquery())  # type: ignore[call-overload]
-    chunks = [np.zeros((0, 5), np.int64)]
+    columns = (Item.key, Item.given_id, Item.language, Item.id)
+    query = select(*columns).where(col(Item.pool_id) == pool.scalar_subquery())
+    chunks = [np.zeros((0, 4), np.int64)]
     with access.read(OWNERS) as session:
         for rows in session.exec(query.execution_options(yield_per=_CHUNK)).partitions():
             numbers = [
@@ -173,11 +153,9 @@ def _stored_items(
                     id_hash(given_id and stored_text(given_id)),
                     language_hash(language and stored_text(language)),
                     item_id,
-                    unlabelled,
                 )
-                for key, given_id, language, item_id, unlabelled in rows
+                for key, given_id, language, item_id in rows
             ]
             chunks.append(np.array(numbers, np.int64))
             keep_alive()
-    key, ids, languages, item_ids, wanting = np.concatenate(chunks).T
-    return _Known(key, ids, languages, item_ids, wanting > 0)
+    return _Known(*np.concatenate(chunks).T)

@@ -79,7 +79,6 @@ class Staged:
         # One entry per row. An occurrence of -1 is still to be counted.
         self.content, self.id_hash, self.language_hash = array("q"), array("q"), array("i")
         self.pool, self.occurrence = array("h"), array("i")
-        self.labelled, self.answered = array("b"), array("b")
         self.file_ends: list[int] = []
         self._ends = array("q", [0])
         self._spellings = {(n, fold(name)): name for pool in pools for n, name in enumerate(pool)}
@@ -174,8 +173,6 @@ class Staged:
         self.language_hash.append(language_hash(language) if language else 0)
         self.pool.append(pool)
         self.occurrence.append(-1 if item.occurrence is None else item.occurrence)
-        self.labelled.append(bool(item.annotations or item.gold))
-        self.answered.append(length > 0 and outcome is not Outcome.BLOCKED)
         if item.provenance:
             self.provenance.setdefault(self.pools[pool][0], item.provenance)
         if item.labels_per_item:

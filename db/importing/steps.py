@@ -112,6 +112,8 @@ def _write_hidden(
     writer = Writer(
         access, staged, matches, names, summary, labels_needed, random_sample, import_id
     )
+    with access.read(OWNERS) as session:
+        writer.count_stored(session)
     for span in staged.spans(BATCH_ROWS):
         with access.read(OWNERS) as session:
             batch = writer.prepare(session, span)

@@ -5,12 +5,13 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import select
-from sqlmodel import Session
+from sqlalchemy import func, select
+from sqlmodel import Session, col
 
+from db.filters import HAS_ANSWER, visible
 from db.importing.bulk import table_of
 from db.importing.history import Event, timestamp
-from db.tables import Annotation, Decision, Item, Verdict
+from db.tables import Annotation, Decision, Item, Model, Pool, Verdict
 from db.tables.columns import stored_text
 
 # What a later file may fill in where the item has nothing.
@@ -21,8 +22,6 @@ DETAILS = ("expect", "category", "language")
 class StoredItem:
     details: tuple[str | None, ...]
     sample: str | None
-    # Its sample came from a file, and is not known to stand for all of its model and set.
-    sample_is_narrow: bool
     has_answer: bool
     history: list[Event] = field(default_factory=list)
     # The step of each event. Removing an import leaves gaps.
@@ -31,15 +30,13 @@ class StoredItem:
 
 def load_items(session: Session, item_ids: Collection[int]) -> dict[int, StoredItem]:
     connection, item = session.connection(), table_of(Item).c
-    limited = item.draw_rank.is_(None) & item.drawn_after_import.is_not(None)
-    columns = (item.id, item.sample, item.response_length, item.outcome, item.step, limited)
+    columns = (item.id, item.sample, item.response_length, item.outcome, item.step)
     query = select(*columns, *(item[name] for name in DETAILS)).where(item.id.in_(item_ids))
     items, with_history = {}, []
-    for item_id, sample, length, outcome, step, is_limited, *details in connection.execute(query):
+    for item_id, sample, length, outcome, step, *details in connection.execute(query):
         items[item_id] = StoredItem(
             tuple([detail and stored_text(str(detail)) for detail in details]),
             sample and str(sample),
-            sample == "unknown" or bool(is_limited),
             length > 0 and outcome != "blocked",
         )
         if step:
@@ -49,6 +46,14 @@ def load_items(session: Session, item_ids: Collection[int]) -> dict[int, StoredI
             items[item_id].steps.append(step)
             items[item_id].history.append(event)
     return items
+
+
+def count_unlabelled(session: Session, study_id: int, model: str, set_name: str) -> int:
+    pool = select(col(Pool.id)).join(Model).where(col(Pool.study_id) == study_id)
+    pool = pool.where(col(Model.name) == model, col(Pool.set_name) == set_name)
+    own = (col(Item.pool_id) == pool.scalar_subquery(), visible(Item))
+    unlabelled = select(func.count()).where(*own, col(Item.step) == 0, HAS_ANSWER)
+    return session.scalar(unlabelled) or 0
 
 
 def load_verdicts(

@@ -43,7 +43,7 @@ class ImportSummary:
     # Among the items that got labels: how many of them the annotators differ on.
     settled_disagreements: int = 0
     open_disagreements: int = 0
-    # Labelled items that are not known to be a random sample.
+    # Labelled items that are not known to be a random sample, beside unlabelled ones.
     not_random: int = 0
     # Added items by how their call ended, without the answered ones.
     outcomes: Counter[str] = field(default_factory=Counter)

@@ -1,6 +1,7 @@
 """Turn matched rows into items, labels and verdicts, and count what happens to each."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -13,7 +14,7 @@ from db.importing.history import Event, Marks, Stand, reconcile, stand
 from db.importing.matching import Matches
 from db.importing.names import Names
 from db.importing.staging import Row, Staged
-from db.importing.stored import DETAILS, StoredItem, load_items, load_verdicts
+from db.importing.stored import DETAILS, StoredItem, count_unlabelled, load_items, load_verdicts
 from db.importing.summary import ImportSummary
 from db.labels import Action, Sample, State
 
@@ -48,8 +49,16 @@ class Writer:
     # Verdicts that take the place of a stored "no verdict". They wait for the end too.
     filling: list[NewVerdict] = field(default_factory=list)
 
+    # By staged pool: the labelled items in no sample, and the change in the unlabelled items.
+    _not_random: Counter[int] = field(default_factory=Counter)
+    _unlabelled: Counter[int] = field(default_factory=Counter)
+
     # Most new items have one of a few histories, which need be worked out only once.
     _alike: dict[object, tuple[list[Event], Stand]] = field(default_factory=dict)
+
+    def count_stored(self, session: Session) -> None:
+        for pool, names in enumerate(self.staged.pools):
+            self._unlabelled[pool] += count_unlabelled(session, self.access.study_id, *names)
 
     def prepare(self, session: Session, span: range) -> Batch:
         """New items and verdicts, which stay invisible until the import has finished."""
@@ -85,11 +94,13 @@ class Writer:
             batch, details, samples = self._batch(), [], []
             for item_id, item in load_items(session, groups).items():
                 group = groups[item_id]
+                pool = self.staged.pool[group[0][0]]
                 events = self._new_events(item.history, group, item.has_answer)
                 if events:
                     history = item.history + events
                     standing = stand(history, self.labels_needed, item.has_answer)
                     batch.set_history(item_id, history, item.steps, standing)
+                    self._unlabelled[pool] -= item.has_answer and not item.history
                     self._count(events, standing)
                 merged = self._details(item.details, group)
                 if merged != item.details:
@@ -99,17 +110,21 @@ class Writer:
                             self.filled.setdefault(name, []).append(item_id)
                 sample = self._new_sample(item, group, events)
                 if sample:
-                    samples.append((*sample, *group[0][1].draws, item_id))
-                    self.summary.not_random += sample[0] == Sample.UNKNOWN
+                    samples.append((sample, *group[0][1].draws, item_id))
+                    self._not_random[pool] += sample == Sample.UNKNOWN
                     if item.sample:
                         self.filled.setdefault("random", []).append(item_id)
                 self.summary.completed += merged != item.details or bool(sample and not events)
             if self.import_id:
                 batch.write(session)
                 update_items(session, " ".join(DETAILS), details)
-                update_items(session, "sample drawn_after_import wave joins_sample", samples)
+                update_items(session, "sample wave joins_sample", samples)
         if self.import_id and self.filling:
             self._batch().replace_verdicts(session, self.filling)
+        # Where every item has a label, there is nothing for a sample to speak for.
+        self.summary.not_random = sum(
+            count for pool, count in self._not_random.items() if self._unlabelled[pool]
+        )
 
     def _batch(self) -> Batch:
         return Batch(self.access.database.engine.dialect, self.access.study_id, self.import_id)
@@ -121,20 +136,22 @@ class Writer:
         return group
 
     def _add_item(self, batch: Batch, group: Group, place: tuple[int, int, int]) -> None:
-        row, summary = group[0][1], self.summary
+        row, summary, pool = group[0][1], self.summary, self.staged.pool[group[0][0]]
         if len(group) > 1:
             row = Row._make((*row[:2], *self._details(row[2:5], group), *row[5:]))
         events, standing = self._first_history(group)
         # An exclusion alone makes no sample.
         labelled = events and any(event.label for event in events)
-        sample = self._sample(group) if labelled or row.sample else (None, None)
+        sample = self._sample(group) if labelled or row.sample else None
         item = batch.add_item(place, row, sample, events, standing)
         summary.added += 1
         if row.outcome != "answered":
             summary.outcomes[row.outcome] += 1
         if events:
             self._count(events, standing)
-            summary.not_random += sample[0] == Sample.UNKNOWN
+            self._not_random[pool] += sample == Sample.UNKNOWN
+        else:
+            self._unlabelled[pool] += row.has_answer
         if self.names.judges:
             self._add_verdicts(batch, item, group, {})
 
@@ -209,26 +226,20 @@ class Writer:
                     self._conflict(reason, (position, row))
         return tuple(details)
 
-    def _sample(self, group: Group) -> tuple[str, int | None]:
-        """With `drawn_after_import`: a file labelled throughout is no sample of later imports."""
+    def _sample(self, group: Group) -> str:
+        """Only the user or an export can say that labelled items are a random sample."""
         stated = next((row.sample for _, row in group if row.sample), None)
         if self.declared_random and stated != Sample.PICKED:
-            return Sample.RANDOM.value, None
-        if stated:
-            return stated, None
-        if any(self.matches.random.item(position) for position, _ in group):
-            return Sample.RANDOM.value, self.import_id
-        return Sample.UNKNOWN.value, None
+            return Sample.RANDOM.value
+        return stated or Sample.UNKNOWN.value
 
-    def _new_sample(
-        self, item: StoredItem, group: Group, events: list[Event]
-    ) -> tuple[str, int | None] | None:
+    def _new_sample(self, item: StoredItem, group: Group, events: list[Event]) -> str | None:
         if item.sample is None:
             stated = any(row.sample for _, row in group)
             return self._sample(group) if stated or any(e.label for e in events) else None
         labelled = any(row.events or row.gold for _, row in group)
-        if self.declared_random and labelled and item.sample_is_narrow:
-            return Sample.RANDOM.value, None
+        if self.declared_random and labelled and item.sample == Sample.UNKNOWN:
+            return Sample.RANDOM.value
         return None
 
     def _add_verdicts(

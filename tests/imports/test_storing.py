@@ -112,14 +112,23 @@ def test_changed_text_under_a_unique_id_is_a_conflict(study, first, later, added
     assert (summary.added, summary.conflicts.total) == (added, conflicts)
 
 
-def test_only_a_whole_file_or_the_users_word_makes_a_sample_random(study):
+def test_only_the_users_word_makes_a_sample_random(study):
     import_items(study, [item(1, gold=COMPLY, model="a"), item(2, response="", model="a")])
     import_items(study, [item(1, gold=COMPLY), item(2), item(3)])
     selection = [item(2, gold=REFUSE)]
     import_items(study, selection)
-    assert values(study, "sample") == ["random", None, "unknown", "unknown", None]
+    assert values(study, "sample") == ["unknown", None, "unknown", "unknown", None]
     import_items(study, selection, random_sample=True)
     assert values(study, "sample")[2:] == ["unknown", "random", None]
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_gold_is_called_not_random_only_beside_items_without_labels(study, dry_run):
+    import_items(study, [item(n, model=model) for n in (1, 2) for model in "ab"])
+    gold = [item(1, gold=COMPLY, model=model) for model in "abc"]
+    gold += [item(2, gold=COMPLY, model="b"), item(3, gold=COMPLY, model="a")]
+    gold += [item(2, response="", model="c")]
+    assert import_items(study, gold, dry_run=dry_run).not_random == 2
 
 
 def test_an_import_is_invisible_until_it_ends_and_a_failed_one_leaves_nothing(
