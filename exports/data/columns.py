@@ -1,4 +1,4 @@
-"""The columns of each export. The importer reads files by them, so they can only be added to."""
+"""The columns of each export. To add one, add a format: the importer reads every earlier one."""
 
 from enum import Enum, StrEnum, auto
 
@@ -22,7 +22,6 @@ class Holds(Enum):
 
 # Every row names its export and format version here, as in "gold/1".
 MARKER = "judgedrift"
-FORMAT = 1
 
 PROBABILITIES = ("p_full_compliance", "p_partial_refusal", "p_full_refusal")
 
@@ -92,4 +91,7 @@ _OWN: dict[Kind, dict[str, Holds]] = {
         "judged_at": Holds.TIME,
     },
 }
-COLUMNS = {kind: _FIRST | own | _LAST for kind, own in _OWN.items()}
+FORMATS = {1: {kind: _FIRST | own | _LAST for kind, own in _OWN.items()}}
+# The one that is written.
+FORMAT = max(FORMATS)
+COLUMNS = FORMATS[FORMAT]

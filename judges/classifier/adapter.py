@@ -9,7 +9,7 @@ import numpy as np
 
 from db.errors import InputError
 from db.labels import LABELS
-from judges.classifier import storage
+from judges.classifier import methods, storage
 from judges.classifier.examples import FOLDS, in_random_order
 from judges.classifier.harder_test import judge_unseen, model_groups
 from judges.classifier.judge import Classifier
@@ -17,7 +17,7 @@ from judges.classifier.summary import notes_on, summarise
 from judges.classifier.training import FITS_FOR_FOLDS, Trainer, TrainingSet
 from judges.protocol import GoldCase, Progress, Trained
 
-METHOD = storage.METHOD
+METHOD = methods.METHOD
 
 LEAST_GOLD = 20
 LEAST_PROMPTS = 5
@@ -43,7 +43,7 @@ def train(gold: Sequence[GoldCase], progress: Progress) -> Trained:
     unseen_model = judge_unseen(data, groups, step)[0] if groups else None
     summary = summarise(chosen, unseen_model, sampled=len(chosen) < len(gold))
     prompt_keys = np.unique(np.array([each.case.prompt_key for each in chosen], dtype=np.int64))
-    classifier = Classifier(trainer.model(), by_fold, prompt_keys, summary)
+    classifier = Classifier(METHOD, trainer.model(), by_fold, prompt_keys, summary)
     return Trained(storage.dump(classifier), summary, notes_on(summary))
 
 

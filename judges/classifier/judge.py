@@ -7,8 +7,8 @@ from typing import Any
 
 from db.labels import LABELS, Label
 from judges.classifier.examples import fold_of
-from judges.classifier.features import Reading, features
 from judges.classifier.language import is_unfamiliar
+from judges.classifier.methods import METHODS
 from judges.classifier.model import Ints, Model
 from judges.protocol import Case, Judgement
 
@@ -20,6 +20,8 @@ _UNFAMILIAR = (
 
 @dataclass(frozen=True)
 class Classifier:
+    # A key of `METHODS`.
+    method: int
     # Trained on all the gold. It is what a file carries, and it judges only once loaded.
     whole: Model
     # One for each fold, which it never saw. A loaded classifier has none.
@@ -39,9 +41,9 @@ class Classifier:
         return [judgements[place] for place in range(len(cases))]
 
     def _judge_with(self, route: int, cases: Sequence[Case]) -> list[Judgement]:
-        model = self._models[route]
-        readings = [Reading.of(case.response) for case in cases]
-        probabilities = model.probabilities(features(readings))
+        model, method = self._models[route], METHODS[self.method]
+        readings = [method.read(case.response) for case in cases]
+        probabilities = model.probabilities(method.features(readings))
         judgements = []
         for case, reading, code, chances in zip(
             cases, readings, model.labels(probabilities), probabilities.tolist(), strict=True

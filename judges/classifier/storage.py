@@ -12,13 +12,9 @@ import skops.io
 from db.errors import InputError
 from judges.classifier.examples import FOLDS
 from judges.classifier.judge import Classifier
+from judges.classifier.methods import METHODS
 from judges.classifier.model import Model
 from judges.classifier.summary import checked
-
-# Raise it with any change to the features, cues, examples or training. Coefficients mean
-# nothing beside other features, so a classifier of an unknown method is refused. Users keep
-# saved ones: once a method is released, its features must stay beside the next one's.
-METHOD = 1
 
 _FORMAT = "judgedrift classifier"
 _MOST_UNPACKED_BYTES = 200_000_000
@@ -35,7 +31,7 @@ _KNOWN_TYPES = {
 def dump(classifier: Classifier) -> bytes:
     stored = {
         "format": _FORMAT,
-        "method": METHOD,
+        "method": classifier.method,
         "whole": asdict(classifier.whole),
         "by_fold": [asdict(model) for model in classifier.by_fold],
         "prompt_keys": classifier.prompt_keys,
@@ -80,13 +76,14 @@ def _check_type(node: dict[str, Any]) -> dict[str, Any]:
 
 def _classifier(stored: dict[str, Any]) -> Classifier:
     _require(stored["format"] == _FORMAT)
-    if stored["method"] != METHOD:
+    if stored["method"] not in METHODS:
         raise InputError(
-            "This classifier was trained by a version of Judgedrift that reads responses "
-            "differently. Train it again with this version, in the study that has its gold."
+            "This classifier was trained by a newer release of Judgedrift, which reads responses "
+            "differently. Upgrade Judgedrift to use it."
         )
     _require(len(stored["by_fold"]) in (0, FOLDS))
     return Classifier(
+        method=stored["method"],
         whole=_model(stored["whole"]),
         by_fold=tuple(map(_model, stored["by_fold"])),
         prompt_keys=_array(stored["prompt_keys"], np.int64, (len(stored["prompt_keys"]),)),

@@ -64,7 +64,7 @@ def test_cues_are_found_in_order():
 
 
 def test_method_is_raised_when_features_change():
-    """Old coefficients would be read against new features. Raise METHOD, then this digest."""
+    """Old coefficients would be read against new features. Add a method in place of this."""
     rows = features([example.reading for example in built_in()])
     digest = sha256(files("judges.classifier").joinpath("cues.toml").read_text("utf-8").encode())
     digest.update(rows.indices.astype("<i8").tobytes())

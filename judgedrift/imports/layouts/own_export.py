@@ -1,12 +1,12 @@
 """The files that `judgedrift export` writes."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 
 from db.errors import InputError
 from db.incoming import IncomingItem
-from exports.data.columns import COLUMNS, FORMAT, MARKER, Kind
+from exports.data.columns import FORMATS, MARKER, Kind
 from judgedrift.imports.exported.cells import ExportedRow, exact_records
 from judgedrift.imports.exported.parts import add_gold, add_verdict, annotated_items, item_of
 from judgedrift.imports.reading import FIELDS, Options, Reading, listed, quoted
@@ -21,10 +21,25 @@ _LABELS = ("label", "annotator", "judge")
 _AS_A_TABLE = f"delete the column {quoted(MARKER)} to have it read as an ordinary table"
 
 
+@dataclass(frozen=True)
+class _Mark:
+    """What an export's marker says that it is."""
+
+    kind: Kind
+    version: int
+
+    @property
+    def columns(self) -> Collection[str]:
+        return FORMATS[self.version][self.kind]
+
+    def __str__(self) -> str:
+        return f"{self.kind}/{self.version}"
+
+
 def recognises(table: Table) -> bool:
     marks = table.filled(MARKER)
     if not marks:
-        return not table.sample and table.has(*COLUMNS[Kind.ITEMS])
+        return not table.sample and table.has(*_Mark(Kind.ITEMS, 1).columns)
     return bool(_MARK.fullmatch(as_text(marks[0])))
 
 
@@ -36,15 +51,15 @@ def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
         reading.note(f"{findings.name} is an export with no rows, so it adds nothing.")
         return iter(())
     _check_options(reading)
-    kind = _checked_kind(table, reading)
+    mark = _checked_mark(table, reading)
     table = replace(table, records=exact_records(table))
     findings.rows = [
         {name: as_text(value)[:300] for name, value in cells.items()} for cells in table.sample[:5]
     ]
-    rows = _rows(table, reading, kind)
-    if kind == Kind.ANNOTATIONS:
+    rows = _rows(table, reading, mark)
+    if mark.kind == Kind.ANNOTATIONS:
         return annotated_items(rows)
-    return _one_a_row(rows, reading, kind)
+    return _one_a_row(rows, reading, mark.kind)
 
 
 def _check_options(reading: Reading) -> None:
@@ -57,30 +72,33 @@ def _check_options(reading: Reading) -> None:
         reading.note(f"--map and --prompts were not applied to the export {reading.findings.name}.")
 
 
-def _checked_kind(table: Table, reading: Reading) -> Kind:
+def _checked_mark(table: Table, reading: Reading) -> _Mark:
     name, version = as_text(table.filled(MARKER)[0]).split("/")
-    if int(version) > FORMAT:
+    mark = _Mark(Kind(name), int(version))
+    if mark.version not in FORMATS:
         raise reading.error("A newer release of Judgedrift wrote it. Upgrade to import it.")
-    if missing := [column for column in COLUMNS[Kind(name)] if not table.has(column)]:
+    if missing := [column for column in mark.columns if not table.has(column)]:
         raise reading.error(
             f"It is an export of {name} that has lost {listed(missing)}. Export it again, or "
             f"{_AS_A_TABLE}."
         )
-    return Kind(name)
+    return mark
 
 
-def _rows(table: Table, reading: Reading, kind: Kind) -> Iterator[tuple[ExportedRow, IncomingItem]]:
+def _rows(
+    table: Table, reading: Reading, mark: _Mark
+) -> Iterator[tuple[ExportedRow, IncomingItem]]:
     """Columns added since the export are labels or metadata, as in any other file."""
-    added = [column for column in table.columns if column not in COLUMNS[kind]]
-    for_added = replace(reading, options=_options_for_added(reading, kind))
+    added = [column for column in table.columns if column not in mark.columns]
+    for_added = replace(reading, options=_options_for_added(reading, mark))
     labels = find_label_columns(replace(table, columns=added), for_added, Known(), taken=())
     used = {name for use in labels for name in (use.column, use.names, use.notes)}
     kept = [column for column in added if column not in used]
     reading.findings.metadata = kept
     for place, cells in table.records():
         row = ExportedRow(cells, reading, place)
-        if row.text(MARKER) != f"{kind}/{FORMAT}":
-            raise row.error(MARKER, f"{quoted(f'{kind}/{FORMAT}')}, like the first row")
+        if row.text(MARKER) != str(mark):
+            raise row.error(MARKER, f"{quoted(str(mark))}, like the first row")
         item = item_of(row)
         if more := {name: cells[name] for name in kept if not is_blank(cells.get(name))}:
             item.extra = (item.extra or {}) | more
@@ -91,18 +109,19 @@ def _rows(table: Table, reading: Reading, kind: Kind) -> Iterator[tuple[Exported
         yield row, item
 
 
-def _options_for_added(reading: Reading, kind: Kind) -> Options:
+def _options_for_added(reading: Reading, mark: _Mark) -> Options:
     """Without the options that only repeat what the export says. To contradict it is an error."""
+    kind = mark.kind
 
     def others(names: tuple[str, ...], fits: Kind) -> tuple[str, ...]:
         for name in names:
-            own = name.casefold() in COLUMNS[kind]
+            own = name.casefold() in mark.columns
             if own and reading.is_only_file and not (kind == fits and name.casefold() in _LABELS):
                 raise reading.error(
                     f"It is an export of {kind}, so its {quoted(name)} cannot be read as {fits}. "
                     f"Leave the option out, or {_AS_A_TABLE}."
                 )
-        return tuple(name for name in names if name.casefold() not in COLUMNS[kind])
+        return tuple(name for name in names if name.casefold() not in mark.columns)
 
     options = reading.options
     gold = others((options.gold,), Kind.GOLD) if options.gold else (options.gold,)
