@@ -87,7 +87,7 @@ def test_a_files_own_words_never_reach_the_notes(trained, saved):
 
 def test_a_file_from_another_method_is_refused(saved):
     other = skops.io.loads(saved) | {"method": adapter.METHOD + 1}
-    with pytest.raises(InputError, match="Train it again with this version"):
+    with pytest.raises(InputError, match="newer release"):
         adapter.from_file(skops.io.dumps(other))
 
 
