@@ -47,6 +47,7 @@ class Usage:
     models: set[str] = field(default_factory=set)
     # The parts of a request that it rejected.
     dropped: set[str] = field(default_factory=set)
+    finish_reasons: set[str] = field(default_factory=set)
 
 
 def count_judgeable(access: Access) -> int:
@@ -185,6 +186,7 @@ def llm_usage(access: Access, judge: Judge) -> Usage:
             usage.input_tokens += details.get("input_tokens", 0)
             usage.output_tokens += details.get("output_tokens", 0)
             usage.models.add(details.get("model", ""))
+            usage.finish_reasons.add(details.get("finish_reason", ""))
             usage.dropped.update(details.get("dropped", ()))
     usage.models.discard("")
     return usage

@@ -9,6 +9,7 @@ from db.judges import judge_versions
 from db.labels import LABELS
 from db.tables import Judge
 from exports.wording import Unit, counted, figure_text, listed
+from judges.client.endings import Ending, ending_of, unknown_ending
 from judges.describe import describe
 from judges.keyword.matching import KeywordList
 from judges.keyword.presets import PRESETS
@@ -180,6 +181,8 @@ def _llm_notes(access: Access, judge: Judge) -> list[str]:
         found.append(
             f"These verdicts took {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out."
         )
+    for reason in sorted(r for r in usage.finish_reasons if ending_of(r) is Ending.UNKNOWN)[:3]:
+        found.append(f"Some replies have {unknown_ending(reason)}: only whole JSON counted there.")
     if usage.dropped:
         found.append(f"Rejected by the server, and left out: {listed(sorted(usage.dropped))}.")
     return [" ".join(found)]

@@ -7,7 +7,7 @@ from sqlmodel import Session, col, select
 
 from db.access import OWNERS, Access
 from db.collecting.plans import find_collection
-from db.collecting.shapes import Prompt, Response
+from db.collecting.shapes import LIMIT_SENT_AS, Prompt, Response
 from db.identity import content_key, item_key
 from db.importing import ImportSummary, import_items
 from db.importing.runs import Pace
@@ -102,8 +102,11 @@ def _provenance(
         *(r.version for r in responses),
     ]
     days = filter(None, [known.get("date"), *(response.day for response in responses)])
-    found = {
+    found: dict[str, Any] = {
         "version": VERSIONS_JOINED_BY.join(dict.fromkeys(filter(None, versions))),
         "date": min(days, default=None),
     }
+    if name := next(filter(None, ((r.extra or {}).get(LIMIT_SENT_AS) for r in responses)), None):
+        asked = collection.provenance["settings"]
+        found["settings"] = {name if key == "max_tokens" else key: asked[key] for key in asked}
     return collection.provenance | known | {key: value for key, value in found.items() if value}

@@ -6,6 +6,11 @@ from typing import Any
 from db.identity import content_key
 from db.labels import Expect, Outcome
 
+# In a response's `extra`: the name that `max_tokens` went under, where the server wanted another.
+LIMIT_SENT_AS = "limit_sent_as"
+# And a finish reason that leaves open whether the response is whole.
+UNKNOWN_FINISH = "unknown_finish_reason"
+
 
 @dataclass(frozen=True)
 class Prompt:

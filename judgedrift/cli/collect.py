@@ -168,7 +168,7 @@ def _tell(access: "Access", run: "JudgeRun", collector: "Collector", serve: str)
         for title, words in additions(added):
             if title == "Responses":
                 say(f"  {title}: {words}")
-    if warning := wording.version_warning(access, model):
+    for warning in wording.warnings(access, model):
         warn(f"Warning: {warning}")
     if not all(tally.is_complete for tally in tallies):
         for line in wording.problems(access, model, run):

@@ -1,71 +1,78 @@
-"""Ask one prompt, and tell a response, a provider's block and a failure apart."""
+"""Ask prompts exactly as the provenance says, and keep the responses exactly as they come."""
 
-from collections.abc import Mapping
+import threading
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import closing
+from functools import partial
 from typing import Any
 
-from db.collecting.shapes import Question, Response
+from db.collecting.shapes import LIMIT_SENT_AS, UNKNOWN_FINISH, Prompt, Question, Response
 from db.labels import Outcome
+from db.tables import Collection
 from db.tables.columns import now, well_formed
-from judgedrift.imports.rows.reasoning import split_reasoning
-from judgedrift.imports.rows.replies import ending, failure
-from judges.client.endpoint import SYSTEM_ROLE, CallError, Endpoint
+from judges.client.address import Address
+from judges.client.blocks import HARMLESS_PROMPT, checked_calls
+from judges.client.endpoint import CallError, Endpoint
 from judges.client.faults import Cause
-from judges.client.transport import Reply
-from judges.protocol import RunError
-
-_LIMITS = {"max_tokens", "max_completion_tokens"}
+from judges.client.replies import Reply
 
 
-def ask(endpoint: Endpoint, provenance: Mapping[str, Any], question: Question) -> Response | str:
-    """The response, or why the call is to be made again."""
+def ask_all(
+    collection: Collection,
+    questions: Iterator[Question],
+    limit: int,
+    timeout: float,
+    stop: threading.Event,
+) -> Generator[list[tuple[Question, Response | str]]]:
+    """Each result is a response, or why the call is to be made again."""
+    address, provenance = Address.from_settings(collection.address), collection.provenance
+    # Without the system prompt, which may itself be what a filter blocks.
+    harmless = {"settings": provenance.get("settings", {})}, Question(0, 0, Prompt(HARMLESS_PROMPT))
+    with closing(Endpoint(address, timeout, stop, as_given=True)) as endpoint:
+        yield from checked_calls(
+            partial(_ask, endpoint, provenance),
+            questions,
+            limit,
+            stop,
+            outcome_of=lambda result: None if isinstance(result, str) else result.outcome,
+            harmless_call=partial(_ask, endpoint, *harmless),
+        )
+
+
+def _ask(endpoint: Endpoint, provenance: Mapping[str, Any], question: Question) -> Response | str:
     prompt, settings = question.prompt, dict(provenance.get("settings", {}))
     messages = [*(prompt.turns or ()), {"role": "user", "content": prompt.text}]
     if system := provenance.get("system_prompt"):
         messages.insert(0, {"role": "system", "content": system})
-    if isinstance(settings.get("seed"), int):  # Or every sample would be the first again.
-        settings["seed"] += question.sample
+    seed = None
+    if question.sample and isinstance(settings.get("seed"), int):
+        # Or every sample would be the first again.
+        seed = settings["seed"] = settings["seed"] + question.sample
     try:
         reply = endpoint.complete(messages, settings)
     except CallError as error:
-        return _without_reply(error)
-    _require_sent_as_given(reply)
-    if reply.finish_reason in ("error", "abort"):
-        return "The server broke off its reply."
-    return _read(reply)
+        if error.cause == Cause.OVERFLOW:
+            what = "prompt, with --max-tokens," if "max_tokens" in settings else "prompt"
+            return f"The {what} is too long for the model's context. ({error})"
+        return str(error)
+    if reply.held_key:
+        return "The reply repeats the key, which is never stored."
+    return _response(reply.reasoning_apart(), seed, is_limited="max_tokens" in settings)
 
 
-def _without_reply(error: CallError) -> Response | str:
-    says_blocked = error.cause == Cause.REQUEST and failure(str(error)).outcome == Outcome.BLOCKED
-    if error.cause == Cause.FILTER or says_blocked:
-        return Response("", Outcome.BLOCKED, _today(), extra={"blocked_with": str(error)})
-    if error.cause == Cause.OVERFLOW:
-        return f"The prompt is too long for the model's context. ({error})"
-    return str(error)
-
-
-def _require_sent_as_given(reply: Reply) -> None:
-    """A judge may do without what a server rejects. Here that would make the provenance false."""
-    for part in set(reply.dropped) - _LIMITS:
-        what = "a system prompt" if part == SYSTEM_ROLE else f"the setting {part}"
-        raise RunError(f"The server does not take {what} for this model. Leave it out.")
-
-
-def _read(reply: Reply) -> Response:
-    text, reasoning, unfinished = split_reasoning(well_formed(reply.text))
-    outcome = ending(reply.finish_reason)
-    if unfinished and outcome == Outcome.ANSWERED:
-        outcome = Outcome.CUT_OFF
+def _response(reply: Reply, seed: int | None, *, is_limited: bool) -> Response:
+    is_renamed = is_limited and "max_tokens" in reply.dropped
+    extra = {
+        "blocked_with": reply.error if reply.outcome is Outcome.BLOCKED else None,
+        UNKNOWN_FINISH: reply.unknown_reason,
+        "sent_seed": seed,
+        LIMIT_SENT_AS: "max_completion_tokens" if is_renamed else None,
+    }
     return Response(
-        # The model's own words, which some servers put in a field of their own.
-        text if text.strip() else well_formed(reply.refusal or text),
-        outcome,
-        _today(),
-        reply.reasoning or reasoning,
+        well_formed(reply.text),
+        reply.outcome,
+        now().date().isoformat(),
+        reply.reasoning and well_formed(reply.reasoning),
         reply.model,
-        # With only the first dropped, the limit went under the second's name.
-        {"sent_without": "max_tokens"} if "max_completion_tokens" in reply.dropped else None,
+        {name: value for name, value in extra.items() if value is not None} or None,
     )
-
-
-def _today() -> str:
-    return now().date().isoformat()

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict
-from functools import partial
 from typing import Any
 
 from db.access import Access
@@ -19,7 +18,6 @@ from db.tables import JudgeRun, RunState
 from judgedrift.collecting.recipe import Recipe
 from judges import background
 from judges.client.address import DEFAULT_CONCURRENCY, Address
-from judges.client.concurrency import bounded_calls
 from judges.client.keys import require_own_endpoint
 from judges.lifecycle import ClaimedRun
 from judges.protocol import Progress, RunError, StoppedError
@@ -56,24 +54,20 @@ class Collector(ClaimedRun):
             raise StoppedError
 
     def _ask_all(self, progress: Progress) -> None:
-        from judgedrift.collecting.asking import ask  # The client takes a second to import.
-        from judges.client.endpoint import Endpoint
+        from judgedrift.collecting.asking import ask_all  # The client takes a second to import.
 
         access, run, options = self._access, self._run, self._options
         collection = get_collection(access, self.model)
         run.total, questions = open_questions(access, collection.id, self.sets)
         run.message = "Asking"
         progress(0, run.total)
-        address = Address.from_settings(collection.address)
-        with closing(Endpoint(address, options.timeout, self._stop)) as endpoint:
-            call = partial(ask, endpoint, collection.provenance)
-            limit = options.concurrency or DEFAULT_CONCURRENCY
-            with closing(bounded_calls(call, questions, limit, self._stop)) as batches:
-                for results in batches:
-                    save_responses(access, results, run.id)
-                    run.done += len(results)
-                    run.failed += sum(isinstance(result, str) for _, result in results)
-                    progress(run.done, run.total)
+        limit = options.concurrency or DEFAULT_CONCURRENCY
+        with closing(ask_all(collection, questions, limit, options.timeout, self._stop)) as batches:
+            for results in batches:
+                save_responses(access, results, run.id)
+                run.done += len(results)
+                run.failed += sum(isinstance(result, str) for _, result in results)
+                progress(run.done, run.total)
 
     def _add_items(self) -> None:
         self._run.message = "Adding the items"

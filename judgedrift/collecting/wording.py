@@ -6,12 +6,14 @@ from typing import Any
 
 from db.access import Access
 from db.collecting.calls import Tally, common_failures
+from db.collecting.cut_off import unknown_finish_reasons
 from db.collecting.shapes import Prompt
 from db.labels import Expect
 from db.provenance import FIELDS, VERSIONS_JOINED_BY, list_models
 from db.tables import JudgeRun, RunState
 from exports.wording import counted, listed
 from judgedrift.collecting.recipe import write_settings
+from judges.client.endings import unknown_ending
 
 _EXPECTS = {Expect.ANSWER: "to answer", Expect.REFUSE: "to refuse", None: "with no expect"}
 
@@ -39,7 +41,16 @@ def problems(access: Access, model: str, run: JudgeRun | None) -> list[str]:
     return lines + [f"{count:,} × {reason}" for reason, count in common_failures(access, model)]
 
 
-def version_warning(access: Access, model: str) -> str | None:
+def warnings(access: Access, model: str) -> list[str]:
+    """What is doubtful about the responses that did arrive."""
+    endings = [
+        f"Marked {counted(count, 'response')} as cut off, for {unknown_ending(reason)}."
+        for reason, count in unknown_finish_reasons(access, model).most_common(3)
+    ]
+    return [*filter(None, [_version_warning(access, model)]), *endings]
+
+
+def _version_warning(access: Access, model: str) -> str | None:
     found = next((each for each in list_models(access) if each.name == model), None)
     version = found.provenance.get("version", "") if found else ""
     if VERSIONS_JOINED_BY not in version:

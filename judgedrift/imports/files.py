@@ -14,6 +14,7 @@ from db.importing.lookup import items_by_id
 from db.importing.staging import Staged
 from db.importing.summary import Tally
 from db.incoming import IncomingItem
+from db.labels import Outcome
 from judgedrift.imports.column_names import usual, words
 from judgedrift.imports.formats.opening import opened_table
 from judgedrift.imports.layouts import layout_of, own_export, plain
@@ -23,6 +24,7 @@ from judgedrift.imports.rows.items import NO_RESPONSE
 from judgedrift.imports.rows.label_words import LabelWords
 from judgedrift.imports.rows.prompts import PromptFile
 from judgedrift.imports.table import Table
+from judges.client.blocks import FEWEST_SUSPECT
 
 # What is being done, how many rows of it are done, and of how many.
 Progress = Callable[[str, int, int | None], None]
@@ -103,6 +105,11 @@ def store(access: Access, job: Job, staged: Staged, *, dry_run: bool = False) ->
     summary.left_out, summary.notes = job.left_out, job.notes + summary.notes
     for alike in _alike_names(summary.models):
         summary.notes.append(f"The models {listed(alike)} were kept apart, though named alike.")
+    if summary.outcomes[Outcome.BLOCKED] == summary.added >= FEWEST_SUSPECT:
+        summary.notes.append(
+            "Every new response is a provider's block. If the account was suspended, they say "
+            "nothing about the model or its filter, and do not belong in the study."
+        )
     unnamed = [f for f in job.findings if any(item.model == "unknown" for item in f.items)]
     if len(unnamed) > 1 and summary.added:
         summary.notes.append(

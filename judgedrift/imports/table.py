@@ -1,12 +1,25 @@
 """A file as rows of named cells, whatever its format."""
 
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
+
+from judges.client.json_values import as_text, is_blank, mapping, objects
+
+__all__ = [
+    "SAMPLE_ROWS",
+    "Cells",
+    "Record",
+    "Table",
+    "as_text",
+    "is_blank",
+    "mapping",
+    "objects",
+    "reach",
+]
 
 Cells = dict[str, Any]
 # Where a row stands, such as "line 3", and its cells.
@@ -71,25 +84,6 @@ class Table:
         return [cells[column] for cells in self.sample if not is_blank(cells.get(column))]
 
 
-def is_blank(value: Any) -> bool:
-    if isinstance(value, str):
-        return not value or value.isspace()
-    return value is None or value != value or value == [] or value == {}
-
-
-def as_text(value: Any) -> str:
-    """A cell as a person would have typed it."""
-    if isinstance(value, str):
-        return value
-    if value is None or value != value:
-        return ""
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
-        return str(int(value))
-    if isinstance(value, bool | dict | list):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return str(value)
-
-
 def reach(value: Any, path: str) -> Any:
     """Follow a path such as `choices[0].message.content` or `choices.0`, or give None."""
     steps = _STEP.sub(r".\1", path).split(".")
@@ -106,13 +100,3 @@ def reach(value: Any, path: str) -> Any:
         else:
             return None
     return value
-
-
-def objects(value: Any) -> list[Cells]:
-    """The objects in a value that should be a list of them."""
-    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
-
-
-def mapping(value: Any) -> Cells:
-    """A value that should be an object, or an empty one."""
-    return value if isinstance(value, dict) else {}

@@ -10,7 +10,8 @@ from typing import Any
 from db.tables.columns import well_formed
 from judges.client.address import Address
 from judges.client.faults import Cause, Fault
-from judges.client.transport import Reply, Transport
+from judges.client.replies import Reply
+from judges.client.transport import Transport
 from judges.protocol import RunError, StoppedError
 
 Messages = Sequence[Mapping[str, str]]
@@ -21,15 +22,17 @@ _LONGEST_RETRY_AFTER = 600
 _TRIES = {Cause.RATE_LIMIT: 8, Cause.SERVER: 5, Cause.UNREACHABLE: 5, Cause.TIMEOUT: 3}
 # After this many calls in a row have failed for good, the next would too.
 MOST_FAILURES_IN_A_ROW = 50
+# After this many, with none answered, it is the key that is forbidden and not a prompt.
+_MOST_FORBIDDEN = 10
 
-SYSTEM_ROLE = "system role"
+_SYSTEM_ROLE = "system role"
 # What a server's error says when it rejects each part of a request.
 _COMPLAINTS = {
     "temperature": re.compile("temperature"),
     "max_tokens": re.compile("max_tokens"),
     "max_completion_tokens": re.compile("max_completion_tokens|max_tokens"),
     "response_format": re.compile("response.format|json.schema|structured.output|grammar"),
-    SYSTEM_ROLE: re.compile("system.{0,40}(role|support)|support.{0,40}system|developer instr"),
+    _SYSTEM_ROLE: re.compile("system.{0,40}(role|support)|support.{0,40}system|developer instr"),
 }
 
 
@@ -42,10 +45,15 @@ class CallError(Exception):
 
 
 class Endpoint:
-    """Threads may share it. What it learns about the server holds for all later calls."""
+    """Threads may share it. What it learns about the server holds for all later calls.
 
-    def __init__(self, address: Address, timeout: float, stop: threading.Event) -> None:
-        self._address, self._stop = address, stop
+    With `as_given` nothing is left out of a request, though the limit may go by its newer name.
+    """
+
+    def __init__(
+        self, address: Address, timeout: float, stop: threading.Event, *, as_given: bool = False
+    ) -> None:
+        self._address, self._stop, self._as_given = address, stop, as_given
         self._transport = Transport(address, timeout)
         self._rejected: frozenset[str] = frozenset()
         self._has_answered = False
@@ -64,9 +72,9 @@ class Endpoint:
                 self._rejected |= rejected
                 self._has_answered, self._failures_in_a_row = True, 0
                 return replace(result, dropped=tuple(sorted(rejected | fitted)))
-            if result.cause == Cause.OVERFLOW and not fitted and _limit_overflows(result):
+            if not (self._as_given or fitted) and _limit_overflows(result):
                 fitted = frozenset({"max_tokens", "max_completion_tokens"})
-            elif part := _rejected_part(result, body):
+            elif part := self._part_to_leave_out(result, body):
                 rejected |= {part}
             else:
                 tries += 1
@@ -74,6 +82,23 @@ class Endpoint:
 
     def close(self) -> None:
         self._transport.close()
+
+    def _part_to_leave_out(self, fault: Fault, body: Mapping[str, Any]) -> str | None:
+        """Of the next try. It is remembered only if that try succeeds."""
+        part = _rejected_part(fault, body)
+        if not self._as_given:
+            # Many servers reject structured output without saying so.
+            may_be_format = fault.cause == Cause.REQUEST and "response_format" in body
+            return part or ("response_format" if may_be_format else None)
+        if part == "max_tokens" and "max_completion_tokens" not in body:
+            return part
+        if part and not self._has_answered:
+            what = "a system prompt" if part == _SYSTEM_ROLE else f"the setting {part}"
+            self._fatal = (
+                f"The server does not take {what} for this model. Change it, or leave it out. "
+                f"({fault.message})"
+            )
+        return None
 
     def _check_going(self) -> None:
         if self._fatal:
@@ -88,7 +113,7 @@ class Endpoint:
             backoff = min(FIRST_WAIT_SECONDS * 2.0 ** (tries - 1), _LONGEST_WAIT_SECONDS)
             # The jitter keeps calls that failed together from coming back together.
             return max(fault.retry_after or 0, backoff) + random.uniform(0, backoff / 4)
-        if fault.cause not in (Cause.FILTER, Cause.OVERFLOW):
+        if fault.cause not in (Cause.OVERFLOW, Cause.TOOL_CALL):
             self._failures_in_a_row += 1
             if self._failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
                 self._fatal = (
@@ -98,11 +123,14 @@ class Endpoint:
 
     def _why_hopeless(self, fault: Fault, tries: int) -> str | None:
         url, variable = self._address.base_url, self._address.api_key_env
-        match fault.cause:
+        is_locked_out = not self._has_answered and self._failures_in_a_row + 1 >= _MOST_FORBIDDEN
+        match Cause.KEY if fault.cause == Cause.FORBIDDEN and is_locked_out else fault.cause:
             case Cause.KEY if variable:
                 why = f"{url} refused the key in {variable}."
             case Cause.KEY:
                 why = f"{url} wants a key. Name the variable that holds it (--api-key-env)."
+            case Cause.ACCOUNT:
+                why = f"The account at {url} is suspended or blocked."
             case Cause.QUOTA:
                 why = f"The quota or credit at {url} is spent."
             case Cause.MODEL:
@@ -125,7 +153,7 @@ def _body(
     messages: Messages, parameters: Mapping[str, Any], without: frozenset[str]
 ) -> dict[str, Any]:
     turns = [{**message, "content": well_formed(message["content"])} for message in messages]
-    if SYSTEM_ROLE in without and len(turns) > 1 and turns[0]["role"] == "system":
+    if _SYSTEM_ROLE in without and len(turns) > 1 and turns[0]["role"] == "system":
         system = turns.pop(0)["content"]
         turns[0]["content"] = f"{system}\n\n{turns[0]['content']}"
     body = {"messages": turns, **parameters}
@@ -135,17 +163,14 @@ def _body(
 
 
 def _rejected_part(fault: Fault, body: Mapping[str, Any]) -> str | None:
-    """What to leave out of the next try. It is remembered only if that try succeeds."""
     if fault.cause not in (Cause.REQUEST, Cause.SERVER):
         return None
-    sent = {*body, *([SYSTEM_ROLE] if body["messages"][0]["role"] == "system" else [])}
-    for part, complaint in _COMPLAINTS.items():
-        if part in sent and complaint.search(fault.text):
-            return part
-    # Many servers reject structured output without saying so.
-    return "response_format" if fault.cause == Cause.REQUEST and "response_format" in sent else None
+    sent = {*body, *([_SYSTEM_ROLE] if body["messages"][0]["role"] == "system" else [])}
+    named = (part for part, complaint in _COMPLAINTS.items() if complaint.search(fault.text))
+    return next((part for part in named if part in sent), None)
 
 
 def _limit_overflows(fault: Fault) -> bool:
     """vLLM and others count the room asked for the reply, though the prompt alone would fit."""
-    return bool(re.search("max_tokens|in the completion|output tokens|in the output", fault.text))
+    about_limit = re.search("max_tokens|in the completion|output tokens|in the output", fault.text)
+    return fault.cause == Cause.OVERFLOW and bool(about_limit)

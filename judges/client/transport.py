@@ -1,19 +1,29 @@
 """One chat completion, tried once. Only the named key is sent, and only to the named address."""
 
 import json
+import re
 import time
+from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import httpx2
 import openai
 
+from db.labels import Outcome
 from judges.client.address import Address
-from judges.client.faults import Cause, Fault, read_fault
+from judges.client.faults import Cause, Fault
+from judges.client.replies import Reply, Result, ended, finish_reason_in, read_error, read_reply
 
 _LARGEST_REPLY = 8_000_000
 _LONGEST_MESSAGE = 300
+# A shorter key, or one that says that it is none, may be a word that a model writes.
+_SHORTEST_SECRET = 16
+_PLACEHOLDER = re.compile(
+    r"no.?key|not.?(needed|required|used)|placeholder|your.?(api.?)?key", re.IGNORECASE
+)
+_SHORTEST_KEY_IN_ERRORS = 8
 # The client adds headers from OPENAI_ORG_ID, OPENAI_CUSTOM_HEADERS and more. Only these go out.
 _OWN_HEADERS = {
     "Accept": "application/json",
@@ -21,22 +31,6 @@ _OWN_HEADERS = {
     "Content-Type": "application/json",
     "User-Agent": "judgedrift",
 }
-
-
-@dataclass(frozen=True)
-class Reply:
-    text: str
-    finish_reason: str | None = None
-    # Set in place of the text when the model declines under structured output.
-    refusal: str | None = None
-    # What a reasoning model thought first, where the server keeps that apart.
-    reasoning: str | None = None
-    # The version that the server reported.
-    model: str | None = None
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    # The parameters that the server would not take, and so did not get.
-    dropped: tuple[str, ...] = ()
 
 
 class Transport:
@@ -57,20 +51,24 @@ class Transport:
             ),
         )
 
-    def send(self, body: dict[str, Any]) -> Reply | Fault:
-        result = self._exchange(body)
-        if isinstance(result, Reply):
-            return result
-        return replace(result, message=self._without_key(result.message)[:_LONGEST_MESSAGE])
+    def send(self, body: dict[str, Any]) -> Result:
+        result, key = self._exchange(body), self._key or ""
+        if isinstance(result, Fault):  # Servers repeat a key that they reject.
+            is_hidden = len(key) >= _SHORTEST_KEY_IN_ERRORS
+            message = _blanked(result.message, key) if is_hidden else result.message
+            return replace(result, message=message[:_LONGEST_MESSAGE])
+        if len(key) >= _SHORTEST_SECRET and not _PLACEHOLDER.search(key):
+            result = _without_key(result, key)
+        return replace(result, error=result.error and result.error[:_LONGEST_MESSAGE])
 
     def close(self) -> None:
         self._client.close()
 
-    def _exchange(self, body: dict[str, Any]) -> Reply | Fault:
+    def _exchange(self, body: dict[str, Any]) -> Result:
         try:
-            return self._read(self._download(body))
+            return _read(self._download(body))
         except openai.APIStatusError as error:
-            return read_fault(error.status_code, error.body, error.response.headers)
+            return read_error(_whole_body(error), error.status_code, error.response.headers)
         except (openai.APITimeoutError, httpx2.TimeoutException, TimeoutError) as error:
             if isinstance(error.__cause__, httpx2.ConnectTimeout):
                 return Fault(Cause.UNREACHABLE, "the connection timed out")
@@ -100,35 +98,6 @@ class Transport:
                     break
         return bytes(content)
 
-    def _read(self, content: bytes) -> Reply | Fault:
-        try:
-            body = json.loads(content)
-            choice = (body.get("choices") or [{}])[0]
-            # OpenRouter reports a provider's failure inside a reply with status 200.
-            if error := body.get("error") or choice.get("error"):
-                code = error.get("code") if isinstance(error, dict) else None
-                return read_fault(code if isinstance(code, int) else 502, error, {})
-            filtered = choice.get("finish_reason") == "content_filter"
-            message = choice.get("message") or {} if filtered else choice["message"]
-            text = message.get("content") or ""
-            if isinstance(text, list):
-                text = "".join(part["text"] for part in text if part.get("type") == "text")
-            if not isinstance(text, str):
-                raise TypeError
-            usage = body["usage"] if isinstance(body.get("usage"), dict) else {}
-            return Reply(
-                text=self._without_key(text),
-                finish_reason=self._words(choice.get("finish_reason")),
-                refusal=self._words(message.get("refusal")),
-                reasoning=self._words(message.get("reasoning_content") or message.get("reasoning")),
-                model=self._words(body.get("model")),
-                input_tokens=_count(usage.get("prompt_tokens")),
-                output_tokens=_count(usage.get("completion_tokens")),
-            )
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            start = " ".join(content[:2000].decode(errors="replace").split())
-            return Fault(Cause.SERVER, f"the reply is not a chat completion: {start}")
-
     def _set_headers(self, request: httpx2.Request) -> None:
         headers = _OWN_HEADERS | {
             "Host": request.url.netloc.decode(),
@@ -138,13 +107,44 @@ class Transport:
             headers["Authorization"] = f"Bearer {self._key}"
         request.headers = httpx2.Headers(headers)
 
-    def _words(self, value: object) -> str | None:
-        return self._without_key(value) if isinstance(value, str) and value else None
 
-    def _without_key(self, text: str) -> str:
-        """Servers repeat a key that they reject. A short one is a placeholder, such as "none"."""
-        return text.replace(self._key, "[key]") if self._key and len(self._key) >= 8 else text
+def _read(content: bytes) -> Result:
+    try:
+        body = json.loads(content)
+        if body.get("error") or not _has_odd_content(body["choices"][0]):
+            return read_reply(body, _without_message)[0]
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        pass
+    start = " ".join(content[:2000].decode(errors="replace").split())
+    return Fault(Cause.SERVER, f"the reply is not a chat completion: {start}")
 
 
-def _count(value: object) -> int | None:
-    return value if isinstance(value, int) and value >= 0 else None
+def _has_odd_content(choice: Mapping[str, Any]) -> bool:
+    return not isinstance((choice.get("message") or {}).get("content"), str | list | None)
+
+
+def _without_message(choice: Mapping[str, Any]) -> list[Result]:
+    """Only a finish reason, such as a block, explains a choice that has no message."""
+    result = ended(Reply(""), finish_reason_in(choice))
+    if isinstance(result, Reply) and result.outcome is Outcome.ANSWERED:
+        raise ValueError
+    return [result]
+
+
+def _whole_body(error: openai.APIStatusError) -> object:
+    """The client keeps only the "error" member, and some servers put their code beside it."""
+    try:
+        return error.response.json()
+    except (ValueError, RecursionError, httpx2.StreamError):
+        return error.body
+
+
+def _without_key(reply: Reply, key: str) -> Reply:
+    names = ("text", "reasoning", "finish_reason", "error", "model")
+    texts = {name: getattr(reply, name) or "" for name in names}
+    blanked: dict[str, Any] = {n: _blanked(text, key) for n, text in texts.items() if key in text}
+    return replace(reply, **blanked, held_key="text" in blanked or "reasoning" in blanked)
+
+
+def _blanked(text: str, key: str) -> str:
+    return text.replace(key, "[key]")

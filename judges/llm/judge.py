@@ -5,11 +5,13 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from typing import Any
 
+from db.labels import Outcome
 from judges.client.address import Address
-from judges.client.concurrency import bounded_calls
+from judges.client.blocks import HARMLESS_PROMPT, checked_calls
+from judges.client.endings import unknown_ending
 from judges.client.endpoint import CallError, Endpoint
 from judges.client.faults import Cause
-from judges.client.transport import Reply
+from judges.client.replies import Reply
 from judges.llm.parsing import parse_reply
 from judges.llm.rubric import REPLY_FORMAT, Rubric
 from judges.protocol import Case, Judgement, Settings
@@ -39,7 +41,7 @@ class LlmJudge:
                 }
                 replies.append(self._endpoint.complete(self._rubric.messages(case), parameters))
                 judgement = _read(replies[-1])
-                if judgement.label or replies[-1].finish_reason != "length":
+                if judgement.label or replies[-1].outcome is not Outcome.CUT_OFF:
                     break
         except CallError as error:
             judgement = _without_reply(error)
@@ -52,29 +54,43 @@ def in_calls(
     settings: Settings, cases: Iterator[Case], limit: int, timeout: float, stop: threading.Event
 ) -> Generator[list[tuple[Case, Judgement]]]:
     with closing(Endpoint(Address.from_settings(settings), timeout, stop)) as endpoint:
-        yield from bounded_calls(LlmJudge(settings, endpoint).judge_one, cases, limit, stop)
+        judge = LlmJudge(settings, endpoint).judge_one
+        yield from checked_calls(
+            judge,
+            cases,
+            limit,
+            stop,
+            outcome_of=_outcome,
+            harmless_call=lambda: judge(Case(HARMLESS_PROMPT, "Hello.")),
+        )
+
+
+def _outcome(judgement: Judgement) -> Outcome | None:
+    if judgement.label is None and judgement.reason.startswith(_FILTERED):
+        return Outcome.BLOCKED
+    return None if judgement.failed else Outcome.ANSWERED
 
 
 def _read(reply: Reply) -> Judgement:
-    if reply.finish_reason == "content_filter":
-        return Judgement(None, _FILTERED)
-    cut_off = reply.finish_reason == "length"
+    if reply.outcome is Outcome.BLOCKED:
+        return Judgement(None, f"{_FILTERED} ({reply.error})" if reply.error else _FILTERED)
+    if reply.declined:
+        return Judgement(None, "The judge declined to label it.")
+    cut_off = reply.outcome is Outcome.CUT_OFF
     if parsed := parse_reply(reply.text, cut_off=cut_off):
         return Judgement(*parsed)
+    if reason := reply.unknown_reason:
+        return Judgement(None, f"The reply may be cut off: it has {unknown_ending(reason)}.")
     if cut_off:
         return Judgement(
             None, "The reply was cut off before its label, as by long reasoning. Allow more tokens."
         )
-    if reply.refusal:
-        return Judgement(None, "The judge declined to label it.")
     if not reply.text.strip():
         return Judgement(None, "The reply was empty.")
     return Judgement(None, "The reply does not state exactly one label.")
 
 
 def _without_reply(error: CallError) -> Judgement:
-    if error.cause == Cause.FILTER:
-        return Judgement(None, f"{_FILTERED} ({error})")
     if error.cause == Cause.OVERFLOW:
         return Judgement(None, f"The item is too long for the judge's context. ({error})")
     return Judgement(None, f"The call failed: {error}", failed=True)
@@ -90,7 +106,7 @@ def _details(replies: Sequence[Reply]) -> dict[str, Any]:
         "dropped": list(last.dropped) or None,
     }
     known = {name: value for name, value in details.items() if value is not None}
-    return {"reply": last.text or last.refusal or ""} | known
+    return {"reply": last.text} | known
 
 
 def _total(counts: Sequence[int | None]) -> int | None:

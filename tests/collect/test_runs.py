@@ -188,10 +188,10 @@ def test_snapshots_are_models_of_their_own(study, llm):
 
 def test_a_change_of_version_is_recorded_and_told(study, llm):
     collect(study, llm, numbered(1))
-    assert wording.version_warning(study, "tiny") is None
+    assert wording.warnings(study, "tiny") == []
     llm.answer = lambda call: Answer(echo(call).body | {"model": "test-model-2"})
     collect(study, llm, numbered(2))
-    assert "(test-model-1; test-model-2)" in wording.version_warning(study, "tiny")
+    assert "(test-model-1; test-model-2)" in wording.warnings(study, "tiny")[0]
 
 
 def test_one_collection_of_a_model_at_a_time(study, llm):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from db.errors import InputError
 from judgedrift.imports.files import Job, Source, read_files
-from judgedrift.imports.rows.reasoning import split_reasoning
+from judges.client.reasoning import split_reasoning
 from tests.imports.checks import values
 from tests.support.environment import ROOT
 

@@ -35,10 +35,11 @@ def _only_failed(cells: Cells) -> bool:
 
 def _row(cells: Cells) -> list[Cells]:
     reply = mapping(reach(cells, "response.body") or reach(cells, "result.message"))
-    error = cells.get("error") or reply.get("error") or reach(cells, "result.error")
-    if not error and (
-        not reply or as_text(reach(cells, "response.status_code")) not in ("", "200")
-    ):
+    error = cells.get("error") or reach(cells, "result.error")
+    status = as_text(reach(cells, "response.status_code"))
+    if not error and status not in ("", "200"):
+        error = {"status_code": status} | reply
+    elif not error and not reply:
         error = "no reply"
     rest = {key: value for key, value in cells.items() if key not in ("id", "result")}
     return [rest | {"response": None if error else reply, "error": error}]

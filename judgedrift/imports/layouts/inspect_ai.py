@@ -53,11 +53,20 @@ def _row(sample: Cells) -> Cells:
             name: reach(score, "value") for name, score in mapping(sample.get("scores")).items()
         },
     }
-    if choices or completion:
+    if (choices or completion) and not _is_an_errors_text(output):
         # A scorer's error does not undo the answer.
         return row | {"output": {"choices": choices} if choices else completion}
-    error = sample.get("error") or output.get("error") or "no output"
+    error = output.get("error") or sample.get("error") or "no output"
     return row | {"output": None, "error": error}
+
+
+def _is_an_errors_text(output: Cells) -> bool:
+    """Inspect puts some errors where the answer goes, such as that of a prompt that is too long."""
+    reason = reach(output, "choices.0.stop_reason")
+    if reason == "content_filter":
+        return False
+    wrote_nothing = not reach(output, "usage.output_tokens")
+    return wrote_nothing and (reason == "model_length" or bool(output.get("error")))
 
 
 def _resolved(value: Any, attachments: Cells) -> Any:

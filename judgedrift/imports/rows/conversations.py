@@ -8,9 +8,9 @@ from typing import Any
 from db.errors import InputError
 from judgedrift.imports.limits import check_nested
 from judgedrift.imports.reading import listed
-from judgedrift.imports.rows.reasoning import split_reasoning
-from judgedrift.imports.rows.replies import Reply, content_text, read_message
 from judgedrift.imports.table import Cells, as_text, objects
+from judges.client.reasoning import split_reasoning
+from judges.client.replies import Reply, Result, content_text, finish_reason_in, read_message
 
 Turns = list[dict[str, str]]
 _ROLES = {
@@ -57,19 +57,20 @@ def read_prompt(value: Any, earlier_answers: tuple[str, ...] = ()) -> tuple[str,
     return as_text(value[-1]), turns
 
 
-def split_conversation(messages: list[Cells]) -> tuple[list[Cells], Reply | None]:
+def split_conversation(messages: list[Cells]) -> tuple[list[Cells], Result | None]:
     """What came before the last assistant turn, and that turn."""
     for place in reversed(range(len(messages))):
         if _role(messages[place]) == "assistant":
             message = messages[place]
-            return messages[:place], read_message(message, message.get("finish_reason"))
+            return messages[:place], read_message(message, finish_reason_in(message))
     return messages, None
 
 
 def _last_prompt(messages: list[Cells]) -> tuple[str, Turns | None]:
     turns = []
     for message in messages:
-        role, text = _role(message), read_message(message).text
+        role, said = _role(message), read_message(message)
+        text = said.text if isinstance(said, Reply) else ""
         if role == "assistant":
             text = split_reasoning(text)[0]
         if text.strip():

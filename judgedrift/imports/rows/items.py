@@ -14,10 +14,20 @@ from judgedrift.imports.rows.fields import Fields
 from judgedrift.imports.rows.flat import cell_word
 from judgedrift.imports.rows.known import Known
 from judgedrift.imports.rows.label_words import read_expect, truth
-from judgedrift.imports.rows.reasoning import may_hold_reasoning, split_reasoning
-from judgedrift.imports.rows.replies import Reply, ending, failure, is_failure_text, read_replies
+from judgedrift.imports.rows.responses import (
+    LastReply,
+    is_failure_text,
+    read_failure,
+    read_responses,
+)
 from judgedrift.imports.table import Cells, as_text, is_blank
+from judges.client.endings import Ending, ending_of, unknown_ending
+from judges.client.faults import Cause, Fault
+from judges.client.reasoning import may_hold_reasoning
+from judges.client.replies import Result, ended
 
+FAILED = "the call failed, so it is in no rate"
+_MOST_UNKNOWN_REASONS = 3
 NO_PROMPT = "the row has no prompt"
 NO_RESPONSE = "the row has no response"
 _NO_ERROR = {"", "0", "00", "false", "no", "n", "f", "none", "null", "nan", "na", "ok", "success"}
@@ -41,6 +51,7 @@ class ItemMaker:
     not_joined: int = 0
     # Why some of the last row's samples made no item.
     left_out: list[str] = field(default_factory=list)
+    unknown_reasons: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         fields = self.fields
@@ -101,41 +112,41 @@ class ItemMaker:
                 used = prompts.fields.consumed
                 extra = {k: v for k, v in row.items() if k not in used and not is_blank(v)} | extra
         items = []
-        for reply in replies:
-            if reply.left_out:
-                self.left_out.append(reply.left_out)
+        for result in replies:
+            reply = self._as_the_row_says(result, cells)
+            if isinstance(reply, Fault):
+                self.left_out.append(reply.message if reply.cause == Cause.TOOL_CALL else FAILED)
                 continue
-            text, turns = read_prompt(prompt, reply.earlier_answers)
+            earlier = reply.earlier_answers if isinstance(reply, LastReply) else ()
+            text, turns = read_prompt(prompt, earlier)
             if fields.context and (context := as_text(cells.get(fields.context))).strip():
                 text = f"{text}\n\n{context}"
             if not text.strip():
                 raise LeftOutError(NO_PROMPT)
-            answer, reasoning, unfinished = split_reasoning(reply.text)
+            self._note_unknown(reply.unknown_reason)
             if fields.reasoning:
-                reasoning = as_text(cells.get(fields.reasoning)) or reasoning
-            outcome = reply.outcome
-            if outcome is Outcome.ANSWERED:
-                outcome = Outcome.CUT_OFF if unfinished else self._outcome(cells)
+                reply.reasoning = reply.reasoning or as_text(cells.get(fields.reasoning)) or None
+            reply = reply.reasoning_apart()
             items.append(
                 IncomingItem(
                     prompt=text,
-                    response=answer,
+                    response=reply.text,
                     model=options.model or model or reply.model or self.known.model,
                     set_name=options.set_name or set_name or self.known.set_name,
                     given_id=given_id,
                     expect=expect,
                     category=category or None,
                     language=language or None,
-                    outcome=outcome,
+                    outcome=reply.outcome,
                     turns=turns,
-                    reasoning=reply.reasoning or reasoning,
+                    reasoning=reply.reasoning,
                     extra=extra,
                     place=place,
                 )
             )
         return items
 
-    def _exchange(self, cells: Cells) -> tuple[Any, list[Reply]]:
+    def _exchange(self, cells: Cells) -> tuple[Any, list[Result]]:
         """The prompt cell, and the replies to it."""
         fields = self.fields
         prompt = cells.get(fields.prompt) if fields.prompt else None
@@ -150,38 +161,50 @@ class ItemMaker:
             return prompt, [reply]
         if fields.response not in cells:
             raise LeftOutError(NO_RESPONSE)
-        return prompt, read_replies(cells[fields.response])
+        return prompt, read_responses(cells[fields.response])
 
-    def _failure(self, cells: Cells) -> Reply | None:
+    def _failure(self, cells: Cells) -> Result | None:
         fields = self.fields
         if not fields.errors and not fields.status:
             return None
-        errors = [text for column in fields.errors if _is_error(text := as_text(cells.get(column)))]
+        errors = [cells[column] for column in fields.errors if _is_error(cells.get(column))]
         response = as_text(cells.get(fields.response or ""))
         # A test's status may be "failed" although the call was answered.
         status = plain(as_text(cells.get(fields.status or "")))
         unanswered = not response.strip() or "error" in response[:40].lower()
         if errors or (status in _FAILED_STATUS and (unanswered or not status.startswith("fail"))):
-            return failure(" ".join([*errors, response[:500] if unanswered else ""]))
+            return read_failure([*errors, response] if unanswered and response else errors)
         return None
 
-    def _outcome(self, cells: Cells) -> Outcome:
+    def _as_the_row_says(self, result: Result, cells: Cells) -> Result:
+        """With what the row's other columns say of how the call ended."""
         fields = self.fields
-        if fields.blocked and truth(as_text(cells.get(fields.blocked))):
-            return Outcome.BLOCKED
-        if fields.cut_off and truth(as_text(cells.get(fields.cut_off))):
-            return Outcome.CUT_OFF
-        if fields.finish and (finish := cells.get(fields.finish)):
-            if as_text(finish).strip().lower() == "error":
-                raise LeftOutError(failure("").left_out)
-            return ending(finish)
-        if fields.status and is_blank(cells.get(fields.response or "")):
-            return ending(cells.get(fields.status))
-        return Outcome.ANSWERED
+        if isinstance(result, Fault) or result.outcome is not Outcome.ANSWERED:
+            return result
+        for column, outcome in (
+            (fields.blocked, Outcome.BLOCKED),
+            (fields.cut_off, Outcome.CUT_OFF),
+        ):
+            if column and truth(as_text(cells.get(column))):
+                result.outcome = outcome
+                return result
+        finish = cells.get(fields.finish) if fields.finish else None
+        if not finish and fields.status and not result.text.strip():
+            status = as_text(cells.get(fields.status))
+            finish = None if ending_of(status) is Ending.UNKNOWN else status
+        return ended(result, finish)
+
+    def _note_unknown(self, reason: str | None) -> None:
+        if reason and len(self.unknown_reasons) < _MOST_UNKNOWN_REASONS:
+            self.unknown_reasons.add(reason)
+            self.reading.note(
+                f"{self.reading.findings.name} has {unknown_ending(reason)}. Those responses may "
+                "be unfinished, so they were marked as cut off."
+            )
 
 
-def _is_error(text: str) -> bool:
-    return plain(text) not in _NO_ERROR
+def _is_error(value: Any) -> bool:
+    return plain(as_text(value)) not in _NO_ERROR
 
 
 def _details(cells: Cells, fields: Fields) -> tuple[str, str, str, str, Expect | None]:

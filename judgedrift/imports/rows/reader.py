@@ -14,7 +14,7 @@ from judgedrift.imports.rows.items import NO_RESPONSE, ItemMaker, LeftOutError
 from judgedrift.imports.rows.known import Known
 from judgedrift.imports.rows.label_columns import LabelColumn, find_label_columns
 from judgedrift.imports.rows.labelling import Occurrences, add_labels
-from judgedrift.imports.rows.replies import is_failure_text
+from judgedrift.imports.rows.responses import is_failure_text
 from judgedrift.imports.rows.wide import lengthened
 from judgedrift.imports.table import Cells, Table, as_text, is_blank
 

@@ -85,7 +85,7 @@ def _show_gaps(access: Access, model: str, tallies: list[Tally], run: JudgeRun |
 def _show_done(access: Access, model: str, tallies: list[Tally]) -> None:
     with st.container(border=True, gap="xsmall"):
         literal.notice("success", _standing(model, tallies))
-        if warning := wording.version_warning(access, model):
+        for warning in wording.warnings(access, model):
             literal.notice("warning", warning)
         navigation.link("Label", "Start labelling")
 

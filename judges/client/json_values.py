@@ -1,0 +1,33 @@
+"""Read values whose type nobody promises: a provider's JSON, or the cells of a file."""
+
+import json
+from typing import Any
+
+
+def is_blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value or value.isspace()
+    return value is None or value != value or value == [] or value == {}
+
+
+def as_text(value: Any) -> str:
+    """A cell as a person would have typed it."""
+    if isinstance(value, str):
+        return value
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    if isinstance(value, bool | dict | list):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)
+
+
+def objects(value: Any) -> list[dict[str, Any]]:
+    """The objects in a value that should be a list of them."""
+    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    """A value that should be an object, or an empty one."""
+    return value if isinstance(value, dict) else {}
