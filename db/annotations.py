@@ -67,7 +67,7 @@ def save_label(access: Access, submission: Submission) -> Receipt:
 
 
 def skip_item(access: Access, key: int, note: str = "") -> None:
-    with access.write(LABELLERS, changes_figures=False) as session:
+    with access.write(LABELLERS) as session:
         item = _find(session, access, key)
         if item and not own_labels(session, access.me, [item.id]):
             _let_go(session, access, item)

@@ -94,17 +94,32 @@ def _left_out(access: Access) -> list[list[ColumnElement[bool]]]:
     ]
 
 
+def count_fair_gold(access: Access, judge: Judge) -> int:
+    """The gold items that a version could be scored on, whether or not it has judged them."""
+    seen = (col(Verdict.item_id) == Item.id, col(Verdict.judge_id) == judge.id, visible(Verdict))
+    unseen = ~exists().where(*seen, col(Verdict.seen_prompt))
+    with access.read(READERS) as session:
+        query = select(func.count()).select_from(Item).where(*_fair_gold(access, judge), unseen)
+        return session.exec(query).one()
+
+
+def _fair_gold(access: Access, judge: Judge) -> list[ColumnElement[bool]]:
+    return [
+        in_study(access.study_id),
+        col(Item.state) == State.GOLD,
+        col(Item.sample).is_distinct_from(Sample.PICKED),
+        *([~FOR_TUNING] if judge.tuned else []),
+    ]
+
+
 def scored_labels(access: Access, judge: Judge) -> list[tuple[Label, Label, int]]:
     """Gold, verdict and prompt key of the items that are fair tests of a version."""
     query = select(col(Item.gold), col(Verdict.label), Item.prompt_key).join(Verdict)
     query = query.where(
-        in_study(access.study_id),
-        col(Item.state) == State.GOLD,
-        col(Item.sample).is_distinct_from(Sample.PICKED),
+        *_fair_gold(access, judge),
         col(Verdict.judge_id) + 0 == judge.id,  # "+ 0" starts SQLite from the few gold items.
         visible(Verdict),
         ~col(Verdict.seen_prompt),
-        *([~FOR_TUNING] if judge.tuned else []),
     )
     with access.read(READERS) as session:
         return [(gold, said, key) for gold, said, key in session.exec(query) if gold and said]

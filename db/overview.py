@@ -8,6 +8,7 @@ from statistics import median
 from sqlmodel import Session, col, func, select
 
 from db.access import EVERYONE, OWNERS, Access
+from db.collecting.gaps import count_gaps
 from db.filters import also_in_study
 from db.labels import NEEDS_LABELS, Label
 from db.people import labeller_ids, person_names
@@ -41,6 +42,13 @@ class StuckItem:
     labels_missing: int
     # The study's labellers who have neither labelled nor skipped it.
     people_left: int
+
+
+def count_missing(access: Access) -> dict[str, int]:
+    """Skipped items that still need a label, and collected prompts without a response."""
+    with access.read(EVERYONE) as session:
+        skipped = {skip.item_id for skip in _open_skips(session, access)}
+        return {"skipped": len(skipped), "gaps": count_gaps(session, access.study_id)}
 
 
 def progress_by_person(access: Access) -> list[PersonProgress]:

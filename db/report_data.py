@@ -1,6 +1,6 @@
 """A study as arrays, without its text: all that a report needs, from one snapshot."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -12,10 +12,11 @@ from sqlmodel import Session, col, select
 
 from db.access import EVERYONE, READERS, Access
 from db.arrays import Codebook, Columns
-from db.filters import HAS_ANSWER, in_study, visible
-from db.labels import LABELS, Expect, GoldSource, Outcome, Sample, State
+from db.collecting.gaps import Gap, load_gaps
+from db.filters import HAS_ANSWER, also_in_study, in_study, visible
+from db.labels import LABELS, NEEDS_LABELS, Expect, GoldSource, Outcome, Sample, State
 from db.people import person_names
-from db.tables import Annotation, CurrentLabel, Item, Judge, Model, Pool, Study, Verdict
+from db.tables import Annotation, CurrentLabel, Item, Judge, Model, Pool, Skip, Study, Verdict
 
 Array = NDArray[Any]
 
@@ -57,6 +58,10 @@ class Items:
     # What an export recorded of the sample that the item was in.
     wave: Array
     joins_sample: Array
+    # Someone skipped it, and it still needs a label.
+    skipped: Array
+    # Skipped, though as many people as it needs have had their turn at it.
+    stuck: Array
 
     def __len__(self) -> int:
         return len(self.id)
@@ -129,6 +134,7 @@ class StudyData:
     judges: list[Verdicts]
     items: Items
     labels: PeoplesLabels
+    gaps: Counter[Gap]
 
 
 def load_study_data(access: Access) -> StudyData:
@@ -140,6 +146,7 @@ def load_study_data(access: Access) -> StudyData:
         }
         books: dict[str, Codebook] = defaultdict(Codebook)
         arrays = _item_arrays(session, in_study(access.study_id), books)
+        arrays |= _skips(session, also_in_study(access.study_id), arrays["id"])
         categories, arrays["category"] = books["category"].in_order(arrays["category"])
         languages, arrays["language"] = books["language"].in_order(arrays["language"])
 
@@ -161,6 +168,7 @@ def load_study_data(access: Access) -> StudyData:
             judges=[_verdicts(session, judge, items) for judge in _judges(session, access)],
             items=items,
             labels=_labels(session, access.study_id),
+            gaps=load_gaps(session, access.study_id),
         )
 
 
@@ -168,6 +176,7 @@ def load_pool_items(session: Session, pool_id: int) -> Items:
     """One model's items of one set. Their names' codes stand for nothing."""
     which = and_(col(Item.pool_id) == pool_id, visible(Item))
     arrays = _item_arrays(session, which, defaultdict(Codebook))
+    arrays |= _skips(session, col(Item.pool_id) + 0 == pool_id, arrays["id"])
     pool = arrays.pop("pool")
     return Items(model=pool, set=pool, **arrays)
 
@@ -211,6 +220,20 @@ def _item_arrays(
     arrays = columns.read(session, columns.query.where(which))
     order = np.argsort(arrays["id"], kind="stable")
     return {name: arrays.pop(name)[order] for name in list(arrays)}
+
+
+def _skips(session: Session, which: ColumnElement[bool], item_ids: Array) -> dict[str, Array]:
+    """From the few skips, rather than by a look at each item."""
+    skips = (
+        select(Skip.item_id, func.count().label("count_")).group_by(col(Skip.item_id)).subquery()
+    )
+    stuck = skips.c.count_ + Item.label_count >= Study.labels_per_item
+    query = select(Item.id, stuck).join(skips, skips.c.item_id == Item.id).join(Study)
+    found = session.exec(query.where(which, col(Item.state).in_(NEEDS_LABELS))).all()
+    return {
+        "skipped": np.isin(item_ids, [item_id for item_id, _ in found]),
+        "stuck": np.isin(item_ids, [item_id for item_id, is_stuck in found if is_stuck]),
+    }
 
 
 def _judges(session: Session, access: Access) -> list[Judge]:

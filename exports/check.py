@@ -9,6 +9,7 @@ from exports.document import Column, Entry, Section, Table, Text, section
 from exports.report.rates import MOST_UNSEEN
 from exports.report.scope import Scope
 from exports.report.summary import SCORE_NAMES
+from exports.report.unsettled import unsettled_text
 from exports.wording import Unit, cell_text, counted, figure_text, number, span_text
 from judges.metrics.estimate import Estimate, Span
 
@@ -29,9 +30,11 @@ class Bound:
     unit: Unit
     allowed: Span
     no_verdict: int
-    # Of the gold that a judge could be asked about: empty and blocked responses aside.
+    # Of the gold and unsettled items: empty and blocked responses aside.
     share_without_verdict: float
-    if_disputes_settled: Span | None
+    open_disputes: int
+    skipped: int
+    if_settled: Span | None
 
     @property
     def result(self) -> Result:
@@ -40,7 +43,7 @@ class Bound:
             return Result.TOO_LITTLE_GOLD
         if self._holds(low, high):
             # What was left out is the hard part, and a build reads only the exit code.
-            unsure = self.share_without_verdict > MOST_UNSEEN or self._disputes_could_break
+            unsure = self.share_without_verdict > MOST_UNSEEN or self._settling_could_break
             return Result.TOO_LITTLE_GOLD if unsure else Result.PASSES
         outside = high < self.allowed.least or low > self.allowed.most
         return Result.MISSES if outside else Result.TOO_LITTLE_GOLD
@@ -50,14 +53,16 @@ class Bound:
         remarks = [self.figure.reason or ""]
         if self.no_verdict:
             remarks.append(f"No verdict on {counted(self.no_verdict, 'gold item')}.")
-        span = self.if_disputes_settled
-        if span and self.result != Result.MISSES and self._disputes_could_break:
-            remarks.append(f"Open disputes could move it from {span_text(span, self.unit)}.")
+        if unsettled := unsettled_text(self.open_disputes, self.skipped):
+            span = span_text(self.if_settled, self.unit)
+            remarks.append(
+                f"With {unsettled} it could be {span}." if span else f"Left out: {unsettled}."
+            )
         return " ".join(filter(None, remarks))
 
     @property
-    def _disputes_could_break(self) -> bool:
-        span = self.if_disputes_settled
+    def _settling_could_break(self) -> bool:
+        span = self.if_settled
         return span is not None and not self._holds(span.least, span.most)
 
     def _holds(self, low: float, high: float) -> bool:
@@ -69,6 +74,7 @@ class Check:
     judge: str
     version: int
     bounds: list[Bound]
+    gaps: int
 
     @property
     def passed(self) -> bool:
@@ -95,10 +101,12 @@ def check_judge(
         has_gold, said = scope.items.gold[places] >= 0, verdicts.said[places]
         settled = comparison.if_settled(said[~has_gold]).get(score)
         no_verdict = int((has_gold & (said < 0)).sum())
-        answered = has_gold & scope.items.has_answer[places]
+        answered = scope.items.has_answer[places]
         share = int((answered & (said < 0)).sum()) / max(int(answered.sum()), 1)
         figure = getattr(comparison.brief(), score)
-        return Bound(what, figure, unit, allowed, no_verdict, share, settled)
+        disputes = int(scope.disputed[places].sum())
+        skipped = int((~has_gold).sum()) - disputes
+        return Bound(what, figure, unit, allowed, no_verdict, share, disputes, skipped, settled)
 
     bounds = []
     if min_kappa is not None:
@@ -115,7 +123,9 @@ def check_judge(
         }
         for what, places in (cells or {"drift": scored}).items():
             bounds.append(bound(what, "drift", Unit.POINTS, allowed, places))
-    return Check(name, verdicts.judge.version, bounds)
+    return Check(
+        name, verdicts.judge.version, bounds, sum(gaps.total() for gaps in scope.gaps.values())
+    )
 
 
 def describe_check(check: Check) -> Section:
@@ -144,8 +154,12 @@ def describe_check(check: Check) -> Section:
                 for b in check.bounds
             ],
             "A bound is kept when the whole interval lies within it, the judge has a verdict on "
-            "nine tenths of the gold, and open disputes could not break it. Drift is in points.",
+            "nine tenths of the gold, and open disputes and skipped items could not break it. "
+            "Drift is in points.",
             layout="prose",
+        ),
+        Text(
+            f"The judge is not tested on {unsettled_text(0, 0, check.gaps)}." if check.gaps else ""
         ),
     )
 

@@ -19,6 +19,7 @@ from judges.standings import Standing, member_agreement
 from judges.workbench import Change, count_phrases
 
 TUNED = "Tuned on gold, so it is scored on the held-back half alone."
+TRIAL = "These are too few verdicts to compare it with other judges. Run it on the rest."
 
 
 @dataclass(frozen=True)
@@ -32,23 +33,31 @@ class Table:
 
 
 def headline(standing: Standing) -> dict[str, str]:
-    scores, coverage = standing.scores, standing.coverage
-    figures = dict.fromkeys(("Gold n", "Kappa", "Refused-or-not kappa", "Drift, points"), "")
-    if scores and scores.n:
-        values = (
-            f"{scores.n:,}",
-            figure_text(scores.kappa, Unit.SCORE),
-            figure_text(scores.binary_kappa, Unit.SCORE),
-            figure_text(scores.drift, Unit.POINTS),
-        )
-        figures = dict(zip(figures, values, strict=True))
+    """For a list of judges, where the scores of a trial would pass for a rival's."""
+    coverage, figures = standing.coverage, _scores(standing)
+    if standing.too_few_verdicts:
+        figures = dict.fromkeys(figures, "") | {"Gold n": figures["Gold n"]}
     return {"Judged": f"{coverage.judged:,} of {coverage.judged + coverage.left:,}"} | figures
+
+
+def _scores(standing: Standing) -> dict[str, str]:
+    names, scores = ("Gold n", "Kappa", "Refused-or-not kappa", "Drift, points"), standing.scores
+    if not (scores and scores.n):
+        return dict.fromkeys(names, "")
+    values = (
+        f"{scores.n:,}",
+        figure_text(scores.kappa, Unit.SCORE),
+        figure_text(scores.binary_kappa, Unit.SCORE),
+        figure_text(scores.drift, Unit.POINTS),
+    )
+    return dict(zip(names, values, strict=True))
 
 
 def remarks(standing: Standing) -> list[str]:
     """A word or two each, for a list of judges."""
     coverage = standing.coverage
     flags = {
+        "too few verdicts to compare": standing.too_few_verdicts,
         "stale": standing.stale,
         "tuned": standing.judge and standing.judge.tuned,
         f"{coverage.no_verdict:,} without a verdict": coverage.no_verdict,
@@ -85,9 +94,9 @@ def result_tables(access: Access, standing: Standing) -> list[Table]:
             Table("Verdicts", list(figures), [[f"{n:,}" for n in figures.values()]], "", 0)
         )
         if standing.scores and standing.scores.n:
-            scores = headline(standing)
-            del scores["Judged"]
-            tables.append(Table("Against gold", list(scores), [list(scores.values())], "", 0))
+            scores = _scores(standing)
+            note = TRIAL if standing.too_few_verdicts else ""
+            tables.append(Table("Against gold", list(scores), [list(scores.values())], note, 0))
         if reasons := common_reasons(access, judge):
             rows = [[reason[:300], f"{n:,}"] for reason, n in reasons]
             tables.append(Table("The commonest reasons for no verdict", ["Reason", "Items"], rows))

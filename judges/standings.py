@@ -7,12 +7,20 @@ from itertools import combinations
 import numpy as np
 
 from db.access import Access
-from db.judge_results import Coverage, count_judgeable, coverage, scored_labels, shared_labels
+from db.judge_results import (
+    Coverage,
+    count_fair_gold,
+    count_judgeable,
+    coverage,
+    scored_labels,
+    shared_labels,
+)
 from db.judges import current_judges, find_judge
 from db.labels import Label
 from db.studies import get_study
 from db.tables import Judge
 from judges.describe import describe, describe_built_in
+from judges.metrics.enough import ALWAYS_ENOUGH, verdicts_needed
 from judges.metrics.scores import Scores, score_judge
 from judges.registry import BUILT_IN, Kind
 from judges.versions import kind_of, members_of, why_stale
@@ -33,6 +41,8 @@ class Standing:
     # The report's headline scores, without its filters.
     scores: Scores | None = None
     stale: str | None = None
+    # It has scores, on too little of the gold for them to be compared with others.
+    too_few_verdicts: bool = False
 
     @property
     def has_work(self) -> bool:
@@ -79,14 +89,17 @@ def _standing(access: Access, name: str, judgeable: int) -> Standing:
     if judge is None:
         untouched = Coverage(Counter(), no_verdict=0, failed=0, not_judged=judgeable)
         return Standing(name, BUILT_IN[name], describe_built_in(name), untouched)
+    scores = _score(scored_labels(access, judge), judge.binary, get_study(access).seed)
     return Standing(
         name=judge.name,
         kind=Kind(judge.kind),
         description=describe(judge),
         coverage=coverage(access, judge, judgeable),
         judge=judge,
-        scores=_score(scored_labels(access, judge), judge.binary, get_study(access).seed),
+        scores=scores,
         stale=why_stale(access, judge),
+        too_few_verdicts=0 < scores.n < ALWAYS_ENOUGH
+        and scores.n < verdicts_needed(count_fair_gold(access, judge)),
     )
 
 

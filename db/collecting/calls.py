@@ -26,10 +26,12 @@ class Tally:
     items: int
     # Among the unanswered.
     failed: int
+    given_up: int
 
     @property
     def is_complete(self) -> bool:
-        return self.items == self.calls
+        """Nothing is left to ask or to add."""
+        return self.items + self.given_up == self.calls
 
 
 def open_questions(
@@ -38,6 +40,7 @@ def open_questions(
     """How many there are, and each. Sample by sample and shuffled, so that a run that stops early
     has asked a random part of the prompts."""
     query = select(Call.id).where(Call.collection_id == collection_id, col(Call.content).is_(None))
+    query = query.where(~col(Call.given_up))
     if sets is not None:
         query = query.where(col(Call.set_name).in_(sets))
     with access.read(OWNERS) as session:
@@ -84,13 +87,17 @@ def tally_calls(access: Access, model: str | None = None) -> list[Tally]:
         func.count(col(Call.content)),
         func.count(col(Call.item_id)),
         func.count(col(Call.failure)),
+        func.count().filter(col(Call.given_up)),
     ).join(Call)
     query = query.where(Collection.study_id == access.study_id)
     if model is not None:
         query = query.where(Collection.model == model)
     query = query.group_by(Collection.model, Call.set_name).order_by(func.min(Call.id))
     with access.read(OWNERS) as session:
-        return [Tally(*row) for row in session.exec(query)]
+        tallies = [Tally(*row) for row in session.exec(query)]
+    # Of a collection whose items were removed, only what was given up is left.
+    models = {tally.model for tally in tallies if tally.given_up < tally.calls}
+    return [tally for tally in tallies if tally.model in models]
 
 
 def common_failures(access: Access, model: str, most: int = 3) -> list[tuple[str, int]]:

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import exists
+from sqlalchemy import ColumnElement, exists, true
 from sqlmodel import Session, col, delete, insert, select, update
 
 from db.access import OWNERS, Access
@@ -55,6 +55,7 @@ def plan_calls(
             model.provenance = stored.provenance | model.provenance  # Hardware may be given late.
         session.add(stored)
         session.flush()
+        _forget_unless_answered(session, stored)
         spellings = _set_spellings(session, access, stored)
         names = [spellings.get(fold(name), name) for name in wanted]
         for name, calls in zip(names, wanted.values(), strict=True):
@@ -62,12 +63,13 @@ def plan_calls(
     return names
 
 
-def drop_open_calls(access: Access, model: str) -> None:
-    """Give up the prompts that have no response. The caller holds the model's run."""
+def give_up_open_calls(access: Access, model: str) -> None:
+    """They stay as gaps beside the responses, if there are any. The caller holds the run."""
     with access.write(OWNERS, changes_figures=False) as session:
         if found := find_collection(session, access, model):
-            its = col(Call.collection_id) == found.id
-            session.exec(delete(Call).where(its, col(Call.content).is_(None)))
+            unanswered = (col(Call.collection_id) == found.id, col(Call.content).is_(None))
+            session.exec(update(Call).where(*unanswered).values(given_up=True))
+            _forget_unless_answered(session, found)
 
 
 def find_collection(session: Session, access: Access, model: str) -> Collection | None:
@@ -88,6 +90,18 @@ def addresses_in_database(access: Access) -> list[dict[str, Any]]:
         return [collection.address for collection in session.exec(select(Collection))]
 
 
+def _has_answers(session: Session, collection: Collection) -> bool:
+    answered = (col(Call.collection_id) == collection.id, col(Call.content).is_not(None))
+    return bool(session.scalar(select(exists().where(*answered))))
+
+
+def _forget_unless_answered(session: Session, collection: Collection) -> None:
+    if not _has_answers(session, collection):
+        session.exec(
+            delete(Call).where(col(Call.collection_id) == collection.id, col(Call.given_up))
+        )
+
+
 def _checked(session: Session, access: Access, wanted: Collection) -> Collection | None:
     """The stored collection of that model, if the wanted one may go on from it."""
     stored = find_collection(session, access, wanted.model)
@@ -96,10 +110,7 @@ def _checked(session: Session, access: Access, wanted: Collection) -> Collection
         "Give it another name, or take a snapshot (--snapshot NAME), "
         "so that the responses are not mixed."
     )
-    answered = col(Call.content).is_not(None)
-    if stored and session.scalar(
-        select(exists().where(col(Call.collection_id) == stored.id, answered))
-    ):
+    if stored and _has_answers(session, stored):
         # The user may have corrected the hardware or quantisation since.
         known = model.provenance if model and model.provenance else stored.provenance
         if difference := _difference(stored, known, wanted):
@@ -157,9 +168,21 @@ def _set_spellings(session: Session, access: Access, collection: Collection) -> 
     return {fold(name): name for name in names}
 
 
+def _clear_open_calls(session: Session, its: Sequence[ColumnElement[bool]], calls: _Calls) -> None:
+    """A failed call that is not asked again stays a gap: dropping its prompt fills nothing."""
+    unanswered, failed = col(Call.content).is_(None), col(Call.failure).is_not(None)
+    has_answers = session.scalar(select(exists().where(*its, ~unanswered)))
+    session.exec(delete(Call).where(*its, unanswered, ~failed if has_answers else true()))
+    session.exec(update(Call).where(*its, unanswered).values(given_up=True))
+    keys = session.exec(select(Call.key).where(*its, unanswered))
+    again = [key for key in keys if key in calls]
+    for start in range(0, len(again), _CHUNK):
+        session.exec(delete(Call).where(*its, col(Call.key).in_(again[start : start + _CHUNK])))
+
+
 def _replace_open_calls(session: Session, collection_id: int, set_name: str, calls: _Calls) -> None:
     its = (col(Call.collection_id) == collection_id, col(Call.set_name) == set_name)
-    session.exec(delete(Call).where(*its, col(Call.content).is_(None)))
+    _clear_open_calls(session, its, calls)
     answered = dict(session.exec(select(Call.key, Call.item_id).where(*its)).all())
     shared = {"collection_id": collection_id, "set_name": set_name}
     rows = [

@@ -45,6 +45,8 @@ class Call(SQLModel, table=True):
     response: dict[str, Any] | None = Field(default=None, sa_type=JsonText)
     # Why the last try came to nothing.
     failure: str | None = Field(default=None, sa_type=ExactText)
+    # No run is to ask it, though it still counts as a gap.
+    given_up: bool = False
     # Null until it is answered. Identical responses share it, and differ in occurrence.
     content: int | None = Field(default=None, sa_type=BigInteger)
     occurrence: int = 0

@@ -55,7 +55,9 @@ def _parts(
     for row, own in zip(rows, codes, strict=True):
         for group in groups(own):
             if (code := int(own[group[0]])) in largest:
-                gold = CellGold(scope, row.gold.cell, row.gold.places[group])
+                gaps = scope.gaps.get(row.gold.cell, {})
+                missing = sum(gaps[gap] for gap in gaps if getattr(gap, by) == values[code])
+                gold = CellGold(scope, row.gold.cell, row.gold.places[group], missing)
                 parts.append((code, Part(**vars(measure(gold, judges).figure), value=values[code])))
     parts.sort(key=lambda pair: pair[0])
     return [part for _, part in parts], max(0, int(np.count_nonzero(sizes)) - MOST_VALUES)

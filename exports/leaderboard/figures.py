@@ -111,6 +111,9 @@ def _blank(gold: CellGold, prompts: int) -> Figure:
         refused_with_no_answer=None,
         open_disputes=int(gold.disputed.sum()),
         if_disputes_settled=None,
+        skipped=int((gold.unsettled & ~gold.disputed).sum()),
+        gaps=gold.gaps,
+        if_settled=None,
     )
 
 
@@ -123,6 +126,8 @@ def _with_rate(blank: Figure, rate: Rate | CorrectedRate) -> Figure:
         refused_with_no_answer=rate.refused_with_no_answer,
         open_disputes=rate.open_disputes,
         if_disputes_settled=rate.if_disputes_settled,
+        skipped=rate.skipped,
+        if_settled=rate.if_settled,
     )
 
 

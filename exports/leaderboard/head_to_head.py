@@ -56,7 +56,8 @@ class Match:
         self.shared = np.intersect1d(golds[0].items.prompt, golds[1].items.prompt)
         self.rows = [
             measure(
-                CellGold(g.scope, g.cell, g.places[np.isin(g.items.prompt, self.shared)]), judges
+                CellGold(g.scope, g.cell, g.places[np.isin(g.items.prompt, self.shared)], gaps=0),
+                judges,
             )
             for g in golds
         ]
@@ -111,8 +112,8 @@ class Match:
         verdicts = row.verdicts or next(iter(judges), None)
         labels = gold.items.gold
         if verdicts:
-            # Where people disagree, a judge does not get the last word.
-            labels = np.where(gold.has_gold | gold.disputed, labels, verdicts.said[gold.places])
+            # Where people disagree or skip, a judge does not get the last word.
+            labels = np.where(gold.has_gold | gold.unsettled, labels, verdicts.said[gold.places])
         prompt = np.searchsorted(self.shared, gold.items.prompt)
         votes = np.where(labels >= self.scope.refused_from, 1, -1) * (labels >= 0)
         leaning = np.sign(np.bincount(prompt, votes, size))

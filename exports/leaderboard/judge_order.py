@@ -7,7 +7,8 @@ from db.report_data import Verdicts
 from exports.report.rates import GOLD
 from exports.report.scope import Scope
 from exports.report.shapes import Basis, Cell, Report
-from exports.report.summary import rank_judges, ranking_score
+from exports.report.slicing import SMALL_ITEMS
+from exports.report.summary import compared_judges, rank_judges, ranking_score
 from judges.registry import Kind
 
 
@@ -22,7 +23,8 @@ def order_judges(scope: Scope, report: Report, only: str | None) -> list[Verdict
         for rate in report.rates
         if rate.basis == Basis.ALL and _cell(rate) not in settled
     )
-    scored = [judge for judge in report.judges if judge.n]
+    scored = compared_judges(report)
+    too_few = {judge.name for judge in report.judges if judge.too_few_verdicts}
     score = ranking_score(scored)
     closest = [judge.name for judge in rank_judges(report, scored, score)]
     beaten: Counter[str] = Counter()
@@ -35,6 +37,7 @@ def order_judges(scope: Scope, report: Report, only: str | None) -> list[Verdict
         name = verdicts.judge.name
         return (
             not (corrects[name] or covers[name]),
+            name in too_few,
             beaten[name] if name in closest else len(closest),
             -corrects[name],
             -covers[name],
@@ -44,7 +47,10 @@ def order_judges(scope: Scope, report: Report, only: str | None) -> list[Verdict
             verdicts.judge.binary or verdicts.judge.kind == Kind.KEYWORD,
         )
 
-    return sorted(scope.judges, key=preference)
+    # One that has too few verdicts on gold may still be all that there is for a new model.
+    has_run = {r.source for r in report.rates if r.basis == Basis.ALL or r.n >= SMALL_ITEMS}
+    trials = too_few - has_run
+    return sorted((v for v in scope.judges if v.judge.name not in trials), key=preference)
 
 
 def _cell(row: Cell) -> tuple[str, str, Expect | None]:

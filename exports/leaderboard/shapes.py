@@ -59,6 +59,10 @@ class Figure:
     refused_with_no_answer: Estimate | None
     open_disputes: int
     if_disputes_settled: Span | None
+    skipped: int
+    gaps: int
+    # With the disputes, the skipped items and the gaps all settled.
+    if_settled: Span | None
 
 
 @dataclass(frozen=True)

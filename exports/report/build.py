@@ -15,9 +15,10 @@ from exports.leaderboard.shapes import NO_CHOICES, NO_LEADERBOARD, Choices
 from exports.report.census import count_items, fingerprint
 from exports.report.correction import corrected_rate
 from exports.report.judge_scores import judge_differences, judge_report
-from exports.report.rates import CellGold, gold_rate, judge_rate
+from exports.report.rates import CellGold, cell_rates
 from exports.report.scope import Scope
 from exports.report.shapes import (
+    Annotators,
     CorrectedRate,
     ModelFacts,
     NotCorrected,
@@ -28,6 +29,7 @@ from exports.report.shapes import (
 )
 from exports.report.slicing import find_slices, measure_drift, rank_models
 from exports.report.summary import summarise
+from judges.metrics.estimate import Span
 from judges.metrics.resampling import RESAMPLES
 from judges.registry import Kind
 from judges.versions import why_stale
@@ -65,13 +67,13 @@ def build_report(scope: Scope, choices: Choices = NO_CHOICES) -> Report:
         counts=count_items(scope),
         labels=list(LABELS),
         models=[ModelFacts(model.name, model.provenance) for model in models],
-        annotators=agreement_among(study, scope.labels, scope.refused_from),
+        annotators=_annotators(scope),
         judges=[judge_report(scope, verdicts) for verdicts in scope.judges],
         differences=judge_differences(scope),
         drift_by_model=drift_by_model,
         slices=drift_by_slice,
         slices_left_out=slices_left_out,
-        rankings=[row for verdicts in scope.judges for row in rank_models(scope, verdicts)],
+        rankings=[row for verdicts in scope.compared for row in rank_models(scope, verdicts)],
         rates=rates,
         corrected=[row for row in corrections if isinstance(row, CorrectedRate)],
         not_corrected=[row for row in corrections if isinstance(row, NotCorrected)],
@@ -82,13 +84,24 @@ def build_report(scope: Scope, choices: Choices = NO_CHOICES) -> Report:
     return replace(report, summary=summarise(report), leaderboard=leaderboard)
 
 
+def _annotators(scope: Scope) -> Annotators:
+    study = scope.data.study
+    people = agreement_among(study, scope.labels, scope.refused_from)
+    item_ids, labels = np.unique(scope.labels.independent().item_id, return_counts=True)
+    unpaired = np.setdiff1d(scope.items.id[scope.sampling.skipped], item_ids[labels > 1])
+    skipped, span = len(unpaired) if study.labels_per_item > 1 else 0, None
+    if skipped and (agreed := people.percent_agreement.value) is not None:
+        share = skipped / (people.n + skipped)
+        span = Span(agreed * (1 - share), agreed * (1 - share) + share)
+    return Annotators(**vars(people), skipped=skipped, if_settled=span)
+
+
 def _rates(scope: Scope) -> tuple[list[Rate], list[CorrectedRate | NotCorrected]]:
     rates: list[Rate] = []
     corrections = []
     for cell, places in scope.cells():
         gold = CellGold(scope, cell, places)
-        raw = [judge_rate(gold, verdicts) for verdicts in scope.judges]
-        rates += filter(None, [gold_rate(gold), *raw])
+        rates += cell_rates(gold)
         if gold.counted.any():
             corrections += [corrected_rate(gold, verdicts) for verdicts in scope.judges]
     return rates, corrections

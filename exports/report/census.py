@@ -14,7 +14,8 @@ from exports.report.shapes import Counts
 def count_items(scope: Scope) -> Counts:
     items = scope.items
     has_gold = items.gold >= 0
-    random, picked = has_gold & items.sampled_as(Sample.RANDOM), has_gold & scope.picked
+    picked = has_gold & scope.picked
+    random = has_gold & (items.sampled_as(Sample.RANDOM) | scope.in_census) & ~picked
     blocked = items.outcome == OUTCOMES.index(Outcome.BLOCKED)
     sources = np.bincount(items.gold_source[has_gold], minlength=len(GoldSource))
     return Counts(
@@ -30,7 +31,10 @@ def count_items(scope: Scope) -> Counts:
         gold_changed_after_verdict=_count(items.gold_changed),
         open_disputes=_count(items.in_state(State.DISPUTED)),
         awaiting_labels=sum(_count(items.in_state(state)) for state in NEEDS_LABELS),
+        skipped=_count(items.skipped),
+        gaps=sum(gaps.total() for gaps in scope.gaps.values()),
         excluded=scope.excluded,
+        excluded_from_sample=scope.excluded_from_sample,
         empty=_count(~items.has_answer & ~blocked),
         blocked=_count(blocked),
         cut_off=_count(items.outcome == OUTCOMES.index(Outcome.CUT_OFF)),
@@ -40,7 +44,7 @@ def count_items(scope: Scope) -> Counts:
 
 
 def fingerprint(scope: Scope) -> str:
-    """Of the items, labels, gold and verdicts. Row ids and the order of import play no part."""
+    """Of the items, labels, gold, skips and verdicts. Row ids and import order play no part."""
     items, labels, digest = scope.items, scope.labels.independent(), hashlib.sha256()
     names = [verdicts.judge.name for verdicts in scope.judges]
     digest.update(json.dumps([names, scope.data.categories, scope.data.languages]).encode())
@@ -51,11 +55,14 @@ def fingerprint(scope: Scope) -> str:
 
     # An item's key is a hash of its set, model and text.
     order = np.argsort(items.key)
-    random = scope.sampling.in_sample & (items.gold >= 0)
+    random = (scope.sampling.in_sample | (scope.in_census & ~scope.picked)) & (items.gold >= 0)
     for values in (items.key, items.expect, items.category, items.language, items.has_answer):
         add(values, order)
     for values in (items.gold, items.in_state(State.DISPUTED), random, scope.picked):
         add(values, order)
+    digest.update(np.sort(items.key[items.skipped]).astype("<i8").tobytes())
+    for gap in sorted(json.dumps(each) for gaps in scope.gaps.values() for each in gaps.items()):
+        digest.update(gap.encode())
     for verdicts in scope.judges:
         add(verdicts.said, order)
         add(verdicts.seen_prompt, order)

@@ -6,9 +6,8 @@ from db.labels import Label
 from db.report_data import NOT_JUDGED, Array, Verdicts
 from exports.report.rates import MOST_UNSEEN, CellGold, with_no_answer
 from exports.report.scope import tuned_on
-from exports.report.shapes import CorrectedRate, NotCorrected
+from exports.report.shapes import Basis, CorrectedRate, NotCorrected
 from judges.metrics.corrected import Strata
-from judges.metrics.estimate import Span
 
 _OUTPUTS = 5  # Three labels, no verdict, and not judged.
 
@@ -35,8 +34,10 @@ class Correction:
         alone: Array = labelled & (self.learnt | self.gold.alone)
         return alone
 
-    def strata(self, disputes_refused: bool | None = None, only: Label | None = None) -> Strata:
-        """With the sample's open disputes unlabelled, or all settled one way.
+    def strata(
+        self, settled: Array | None = None, as_refused: bool = False, only: Label | None = None
+    ) -> Strata:
+        """Unsettled items are unlabelled, apart from those `settled`, which all go one way.
 
         `only` counts that label in place of every refusal.
         """
@@ -45,9 +46,8 @@ class Correction:
         said_refused = self.said >= gold.scope.refused_from
         if only:
             refused, said_refused = gold.items.gold == only.code, self.said == only.code
-        if disputes_refused is not None:
-            labelled = labelled | gold.disputed
-            refused = refused | (gold.disputed & disputes_refused)
+        if settled is not None:
+            labelled, refused = labelled | settled, refused | (settled & as_refused)
         known = self.known(labelled)
         rest = gold.counted & ~known
         judge_refused = np.where(self.said >= 0, said_refused, np.nan)
@@ -90,7 +90,9 @@ class Correction:
                 "Label more from the queue."
             )
         if (gold.in_sample & gold.disputed).any():
-            return "The whole sample is in dispute. Settle the disputes."
+            return "The sample has no gold yet. Settle its disputes."
+        if (gold.in_sample & gold.unsettled).any():
+            return "Every item of the sample was skipped. Return to the skipped items."
         if gold.has_gold.any():
             return (
                 "This gold is not known to be a random sample. Label items from the queue, or "
@@ -111,8 +113,6 @@ def corrected_rate(gold: CellGold, verdicts: Verdicts) -> CorrectedRate | NotCor
         return NotCorrected(**vars(gold.cell), judge=verdicts.judge.name, reason=reason)
     strata = correction.strata()
     refused = strata.estimate(gold.scope.seed)
-    disputes = int((gold.in_sample & gold.disputed).sum())
-    settled = [correction.strata(ending).rate for ending in (False, True)] if disputes else None
     return CorrectedRate(
         **vars(gold.cell),
         judge=verdicts.judge.name,
@@ -122,6 +122,9 @@ def corrected_rate(gold: CellGold, verdicts: Verdicts) -> CorrectedRate | NotCor
         labels_saved=strata.labels_saved(),
         no_answer=gold.no_answer,
         refused_with_no_answer=with_no_answer(refused, strata.items, gold.no_answer),
-        open_disputes=disputes,
-        if_disputes_settled=Span(*settled) if settled else None,
+        **gold.missing(
+            gold.in_sample | gold.alone,
+            lambda settled, as_refused: correction.strata(settled, as_refused).rate,
+            Basis.RANDOM_SAMPLE,
+        ),
     )

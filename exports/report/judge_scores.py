@@ -9,6 +9,7 @@ from exports.report.scope import Scope, tuned_on
 from exports.report.shapes import AgainstPerson, JudgeDifference, JudgeReport
 from judges.describe import describe
 from judges.metrics.calibration import Calibration, measure_calibration
+from judges.metrics.enough import TOO_FEW
 from judges.metrics.scores import BriefScores, paired_difference
 
 
@@ -19,6 +20,7 @@ def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
     comparison = scope.compare(verdicts, places)
     seen, picked = verdicts.seen_prompt[labelled], scope.picked[labelled]
     tuning = tuned_on(verdicts, items, labelled)
+    if_disputes_settled, if_settled = scope.score_ranges(verdicts, places, comparison)
     return JudgeReport(
         **vars(comparison.scores()),
         name=judge.name,
@@ -31,8 +33,11 @@ def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
         no_verdict=int((has_gold & (said < 0)).sum()),
         not_judged=int((has_gold & (said == NOT_JUDGED)).sum()),
         tuning_items=int((tuning & (items.gold[labelled] >= 0)).sum()),
-        open_disputes=int((~has_gold & (said >= 0)).sum()),
-        if_disputes_settled=comparison.if_settled(said[~has_gold]),
+        open_disputes=int((scope.disputed[places] & (said >= 0)).sum()),
+        skipped=int((scope.sampling.skipped[places] & (said >= 0)).sum()),
+        too_few_verdicts=scope.has_too_few(verdicts),
+        if_disputes_settled=if_disputes_settled,
+        if_settled=if_settled,
         against_people=_against_people(scope, verdicts),
         on_seen_prompts=_apart(scope, verdicts, labelled[seen & ~picked]),
         on_picked_items=_apart(scope, verdicts, labelled[picked & ~seen & ~tuning]),
@@ -41,7 +46,7 @@ def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
 
 
 def judge_differences(scope: Scope) -> list[JudgeDifference]:
-    differences = []
+    differences, compared = [], {verdicts.judge.name for verdicts in scope.compared}
     for first, second in combinations(scope.judges, 2):
         places = scope.scored(first)
         places = places[scope.may_score(second, places)]
@@ -54,6 +59,8 @@ def judge_differences(scope: Scope) -> list[JudgeDifference]:
             refused_from=scope.refused_from,
             seed=scope.seed,
         )
+        if difference.n and not {first.judge.name, second.judge.name} <= compared:
+            difference = difference.withheld(TOO_FEW)
         differences.append(
             JudgeDifference(first=first.judge.name, second=second.judge.name, **vars(difference))
         )

@@ -1,5 +1,8 @@
 """Refusal rates by gold and by each judge, as they stand."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from db.labels import Label, State
@@ -19,26 +22,57 @@ _ONLY_SOME = "The rate describes only some of the items, so these cannot be adde
 class CellGold:
     """What people have labelled in one model, set and expect. Arrays have one value per item."""
 
-    def __init__(self, scope: Scope, cell: Cell, places: Array) -> None:
+    def __init__(self, scope: Scope, cell: Cell, places: Array, gaps: int | None = None) -> None:
+        """Give `gaps` when `places` are only some of the cell's items."""
         items = scope.items.take(places)
         self.scope, self.cell, self.places, self.items = scope, cell, places, items
         self.has_gold, self.disputed = items.gold >= 0, items.in_state(State.DISPUTED)
+        self.unsettled = scope.unsettled[places]
+        self.gaps = sum(scope.gaps.get(cell, {}).values()) if gaps is None else gaps
         self.refused = items.gold >= scope.refused_from
         # What a rate is about: an empty or blocked response counts only with an imported label.
         self.counted = items.has_answer | self.has_gold | self.disputed
         self.no_answer = int((~self.counted).sum())
         # With every item labelled there is no sample to doubt, however the labels came.
-        self.complete = bool((self.has_gold | self.disputed)[self.counted].all())
+        labelled = self.has_gold | self.disputed
+        self.complete = bool(labelled[self.counted].all())
         sampling = scope.sampling.take(places)
         self.in_sample = self.counted if self.complete else sampling.in_sample & items.has_answer
         self.wave = np.zeros_like(sampling.wave) if self.complete else sampling.wave
-        # The queue draws no item without an answer, so a label on one stands for itself alone.
-        self.alone = self.counted & ~items.has_answer & ~self.in_sample
+        # No sample speaks for these, so their labels stand for themselves alone.
+        unsampled = np.isin(self.wave, self.wave[self.in_sample & labelled], invert=True)
+        self.alone = labelled & ~self.in_sample & (unsampled | ~items.has_answer)
         self.sample_strata = np.where(self.alone, self.wave.max(initial=0) + 1, self.wave)
 
     def share_in_unsampled_waves(self, sampled: Array) -> float:
-        """Of the items, those that were imported after everything in the sample was drawn."""
-        return float(np.isin(self.wave, self.wave[sampled], invert=True)[self.counted].mean())
+        """Of the items, those that neither the sample nor a label of their own speaks for."""
+        unsampled = np.isin(self.wave, self.wave[sampled], invert=True) & ~self.alone
+        return float(unsampled[self.counted].mean())
+
+    def missing(
+        self, used: Array, rate_if: Callable[[Array, bool], float], basis: Basis
+    ) -> dict[str, Any]:
+        """A rate's counts of what it lacks among the `used` items, and how far that could move it.
+
+        `rate_if` gives the rate with some unsettled items all refused, or none of them.
+        """
+        disputed, unsettled = used & self.disputed, used & self.unsettled
+        # A rate of only some items says nothing of the responses that never came.
+        gaps, items = 0 if basis == Basis.PART else self.gaps, int(self.counted.sum())
+
+        def span(which: Array, gaps: int) -> Span | None:
+            if not (which.any() or gaps):
+                return None
+            least, most, share = rate_if(which, False), rate_if(which, True), gaps / (items + gaps)
+            return Span(least * (1 - share), most * (1 - share) + share)
+
+        return {
+            "open_disputes": int(disputed.sum()),
+            "if_disputes_settled": span(disputed, 0),
+            "skipped": int((unsettled & ~disputed).sum()),
+            "gaps": self.gaps,
+            "if_settled": span(unsettled, gaps),
+        }
 
 
 def gold_rate(gold: CellGold) -> Rate | None:
@@ -47,7 +81,7 @@ def gold_rate(gold: CellGold) -> Rate | None:
     sampled = gold.in_sample & gold.has_gold
     if not sampled.any() or gold.share_in_unsampled_waves(sampled) > MOST_UNSEEN:
         used, basis = ~gold.scope.picked[gold.places], Basis.PART
-    labelled, disputed = used & gold.has_gold, used & gold.disputed
+    labelled = used & gold.has_gold
     if not labelled.any():
         return None
 
@@ -62,11 +96,10 @@ def gold_rate(gold: CellGold) -> Rate | None:
     def share(hits: Array) -> Estimate:
         return weighted_proportion(hits[labelled], gold.items.prompt[labelled], weights(labelled))
 
-    settled = labelled | disputed
-    least, most = (
-        float(np.average(hits[settled], weights=weights(settled)))
-        for hits in (gold.refused, gold.refused | disputed)
-    )
+    def rate_if(unsettled: Array, refused: bool) -> float:
+        hits, among = gold.refused | (unsettled & refused), labelled | unsettled
+        return float(np.average(hits[among], weights=weights(among)))
+
     refused = share(gold.refused)
     return Rate(
         **vars(gold.cell),
@@ -82,8 +115,7 @@ def gold_rate(gold: CellGold) -> Rate | None:
         refused_with_no_answer=with_no_answer(
             refused, int(gold.counted.sum()), gold.no_answer, basis
         ),
-        open_disputes=int(disputed.sum()),
-        if_disputes_settled=Span(least, most) if disputed.any() else None,
+        **gold.missing(used, rate_if, basis),
     )
 
 
@@ -115,9 +147,14 @@ def judge_rate(gold: CellGold, verdicts: Verdicts) -> Rate | None:
         no_verdict=no_verdict,
         no_answer=no_answer,
         refused_with_no_answer=with_no_answer(refused, n + no_verdict, no_answer, basis),
-        open_disputes=0,
-        if_disputes_settled=None,
+        # A raw rate needs no labels, so only the gaps can move it.
+        **gold.missing(np.zeros_like(judged), lambda *_: refused.value or 0.0, basis),
     )
+
+
+def cell_rates(gold: CellGold) -> list[Rate]:
+    raw = [judge_rate(gold, verdicts) for verdicts in gold.scope.judges]
+    return list(filter(None, [gold_rate(gold), *raw]))
 
 
 def with_no_answer(

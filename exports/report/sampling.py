@@ -17,23 +17,28 @@ class Sampling:
     in_sample: Array
     # Items of one model and set had the same chance of being drawn when they share a wave.
     wave: Array
+    # Skipped, and not merely by someone who is ahead of the others in the queue.
+    skipped: Array
 
     def take(self, which: Array) -> Self:
-        return type(self)(self.in_sample[which], self.wave[which])
+        return type(self)(self.in_sample[which], self.wave[which], self.skipped[which])
 
 
 def find_sampling(items: Items) -> Sampling:
     in_sample = items.sampled_as(Sample.RANDOM)
-    wave = np.zeros(len(items), np.int32)
+    wave, skipped = np.zeros(len(items), np.int32), items.skipped.copy()
     several_imports = (items.import_id != items.import_id[:1]).any()
     limited = in_sample & (items.drawn | (items.drawn_after_import >= 0) | several_imports)
     if limited.any():
         pools = items.model.astype(np.int64) * (items.set.max() + 1) + items.set
         for places in groups(pools):
             if limited[places].any():
-                in_sample[places], wave[places] = _sample_of_pool(items.take(places))
+                apart = _came_labelled(items.take(places))
+                rest = places[~apart]
+                in_sample[rest], wave[rest], skipped[rest] = _sample_of_pool(items.take(rest))
+                wave[places[apart]] = wave[rest].max() + 1
     exported_waves = items.wave.max(initial=0) + 1
-    return Sampling(in_sample | items.joins_sample, wave * exported_waves + items.wave)
+    return Sampling(in_sample | items.joins_sample, wave * exported_waves + items.wave, skipped)
 
 
 def groups(codes: Array) -> list[Array]:
@@ -42,7 +47,15 @@ def groups(codes: Array) -> list[Array]:
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(codes) else []
 
 
-def _sample_of_pool(items: Items) -> tuple[Array, Array]:
+def _came_labelled(items: Items) -> Array:
+    """The items of imports that left nothing to draw, and that no sample has reached into."""
+    batch = items.import_id.astype(np.int64) * (items.wave.max() + 1) + items.wave
+    waiting = items.in_state(State.UNLABELLED) | items.in_state(State.PARTLY_LABELLED)
+    open_to_sample = waiting | items.sampled_as(Sample.RANDOM) | items.joins_sample
+    return np.isin(batch, batch[open_to_sample], invert=True)
+
+
+def _sample_of_pool(items: Items) -> tuple[Array, Array, Array]:
     """The queue walks a pool in key order, and starts again after each import.
 
     So for each import there is a key up to which its items are the sample. An item below it that
@@ -63,12 +76,14 @@ def _sample_of_pool(items: Items) -> tuple[Array, Array]:
     reached_key = np.full(len(ends) + 1, -1)
     np.maximum.at(reached_key, np.searchsorted(ends, after[finished]), items.key[finished])
     reached_key = np.maximum.accumulate(reached_key[::-1])[::-1]
-    in_sample = random | (labelled & (items.key <= reached_key[wave]))
+    passed = items.key <= reached_key[wave]
+    in_sample = random | ((labelled | items.skipped) & passed)
+    skipped = items.skipped & (passed | items.stuck | ~drawn)
 
     waiting = items.in_state(State.UNLABELLED) | items.in_state(State.PARTLY_LABELLED)
     behind = waiting & (wave > 0) & (items.key <= reached_key[0])
     caught_up = ends[-1] >= newest and not behind.any() and (drawn == random).all()
-    return in_sample, np.zeros_like(wave) if caught_up else wave
+    return in_sample, np.zeros_like(wave) if caught_up else wave, skipped
 
 
 def _last_import_sampled(items: Items, declared: Array) -> int:

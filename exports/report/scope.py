@@ -1,11 +1,13 @@
 """The items that a report is about, and which of them each figure may use."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from db.collecting.gaps import Gap
 from db.errors import InputError
 from db.identity import is_held_back
 from db.labels import Sample, State
@@ -13,6 +15,8 @@ from db.report_data import EXPECTS, Array, Items, StudyData, Verdicts
 from exports.report.sampling import find_sampling, groups
 from exports.report.shapes import Cell, Options
 from exports.wording import listed
+from judges.metrics.enough import verdicts_needed
+from judges.metrics.estimate import Span
 from judges.metrics.scores import Comparison
 from judges.metrics.tables import ANY_REFUSAL, FULL_ONLY
 
@@ -35,6 +39,9 @@ class Scope:
 
         wanted, excluded = self._wanted(), data.items.in_state(State.EXCLUDED)
         self.excluded = int((wanted & excluded).sum())
+        self.excluded_from_sample = int(
+            (wanted & excluded & data.items.sampled_as(Sample.RANDOM)).sum()
+        )
         kept = wanted & ~excluded
         which: Any = slice(None) if kept.all() else kept  # A slice copies nothing.
         self.items = data.items.take(which)
@@ -70,9 +77,49 @@ class Scope:
             yield cell, group if places is None else places[group]
 
     @cached_property
+    def disputed(self) -> Array:
+        return self.items.in_state(State.DISPUTED)
+
+    @cached_property
+    def unsettled(self) -> Array:
+        """Which items people have come to and left without gold: the disputed and the skipped."""
+        found: Array = self.disputed | self.sampling.skipped
+        return found
+
+    @cached_property
     def labelled(self) -> Array:
-        """The places of the gold and disputed items."""
-        return np.flatnonzero(self.items.in_state(State.GOLD) | self.items.in_state(State.DISPUTED))
+        """The places of the gold and unsettled items."""
+        return np.flatnonzero((self.items.gold >= 0) | self.unsettled)
+
+    @cached_property
+    def in_census(self) -> Array:
+        """Which items are of a model, set and expect in which every answer has been labelled."""
+        waiting = self.items.has_answer & (self.items.gold < 0) & ~self.disputed
+        whole = np.zeros(len(self.items), bool)
+        for _, places in self.cells():
+            whole[places] = not waiting[places].any()
+        return whole
+
+    @cached_property
+    def gaps(self) -> Mapping[Cell, Counter[Gap]]:
+        """The collected prompts without a response that the filters let through."""
+        options, by_cell = self.options, defaultdict[Cell, Counter[Gap]](Counter)
+        filters = (options.models, options.sets, options.expects)
+        for gap, count in self.data.gaps.items():
+            pairs = zip(gap, (*filters, options.categories, options.languages), strict=True)
+            if all(not chosen or value in chosen for value, chosen in pairs):
+                by_cell[Cell(gap.model, gap.set, gap.expect)][gap] = count
+        return dict(by_cell)
+
+    @cached_property
+    def compared(self) -> list[Verdicts]:
+        """The judges that have enough verdicts on gold to stand beside each other."""
+        return [verdicts for verdicts in self.judges if not self.has_too_few(verdicts)]
+
+    def has_too_few(self, verdicts: Verdicts) -> bool:
+        places = self.scored(verdicts)
+        said = verdicts.said[places[self.items.gold[places] >= 0]]
+        return int((said >= 0).sum()) < verdicts_needed(len(said))
 
     @cached_property
     def picked(self) -> Array:
@@ -84,7 +131,7 @@ class Scope:
         return fair & ~tuned_on(verdicts, self.items, places)
 
     def scored(self, verdicts: Verdicts) -> Array:
-        """The places of the gold and disputed items that its headline scores are about."""
+        """The places of the gold and unsettled items that its headline scores are about."""
         places: Array = self.labelled[self.may_score(verdicts, self.labelled)]
         return places
 
@@ -97,6 +144,16 @@ class Scope:
             refused_from=self.refused_from,
             seed=self.seed,
         )
+
+    def score_ranges(
+        self, verdicts: Verdicts, places: Array, comparison: Comparison
+    ) -> tuple[dict[str, Span], dict[str, Span]]:
+        """What its scores there could become: with the disputes settled, and with the skips too."""
+        disputes, unsettled = (
+            comparison.if_settled(verdicts.said[places[which[places]]])
+            for which in (self.disputed, self.unsettled)
+        )
+        return disputes, unsettled
 
     def _wanted(self) -> Array:
         items, options, data = self.data.items, self.options, self.data

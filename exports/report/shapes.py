@@ -53,7 +53,12 @@ class Counts:
     gold_changed_after_verdict: int
     open_disputes: int
     awaiting_labels: int
+    # Among those awaiting labels.
+    skipped: int
+    # Collected prompts without a response, which are no items.
+    gaps: int
     excluded: int
+    excluded_from_sample: int
     empty: int
     blocked: int
     cut_off: int
@@ -65,6 +70,13 @@ class Counts:
 class ModelFacts:
     name: str
     provenance: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Annotators(Agreement):
+    # Items that lack a second label because someone skipped them, and the range of agreement.
+    skipped: int
+    if_settled: Span | None
 
 
 @dataclass(frozen=True)
@@ -94,11 +106,15 @@ class JudgeFacts:
     # Gold items left out because it was tuned on their half of the prompts.
     tuning_items: int
     open_disputes: int
+    skipped: int
+    # It is named apart, and enters no comparison, slice or ranking.
+    too_few_verdicts: bool
 
 
 @dataclass(frozen=True)
 class JudgeReport(Scores, JudgeFacts):
     if_disputes_settled: dict[str, Span]
+    if_settled: dict[str, Span]
     against_people: list[AgainstPerson]
     # Scored apart: prompts that it learnt from, and items picked out by hand.
     on_seen_prompts: BriefScores | None
@@ -137,6 +153,7 @@ class Drift(BriefScores):
     called_out: bool
     small: bool
     if_disputes_settled: dict[str, Span]
+    if_settled: dict[str, Span]
 
 
 @dataclass(frozen=True)
@@ -202,6 +219,10 @@ class Rate(Cell):
     refused_with_no_answer: Estimate | None
     open_disputes: int
     if_disputes_settled: Span | None
+    skipped: int
+    gaps: int
+    # With the disputes, the skipped items and the gaps all settled.
+    if_settled: Span | None
 
 
 @dataclass(frozen=True)
@@ -215,6 +236,10 @@ class CorrectedRate(Cell):
     refused_with_no_answer: Estimate | None
     open_disputes: int
     if_disputes_settled: Span | None
+    skipped: int
+    gaps: int
+    # With the disputes, the skipped items and the gaps all settled.
+    if_settled: Span | None
 
 
 @dataclass(frozen=True)
@@ -249,7 +274,7 @@ class Report:
     # The order of every list and matrix by label.
     labels: list[Label]
     models: list[ModelFacts]
-    annotators: Agreement
+    annotators: Annotators
     judges: list[JudgeReport]
     differences: list[JudgeDifference]
     drift_by_model: list[CellDrift]

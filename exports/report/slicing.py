@@ -30,7 +30,7 @@ AnyDrift = TypeVar("AnyDrift", bound=Drift)
 
 
 def find_slices(scope: Scope) -> tuple[dict[SliceName, Array], dict[Dimension, int]]:
-    """The places of each slice's gold and disputed items, and how many slices were left out."""
+    """The places of each slice's gold and unsettled items, and how many slices were left out."""
     places = scope.labelled[~scope.picked[scope.labelled]]
     slices, left_out = {}, {}
     for by, (values, codes) in _dimensions(scope, places).items():
@@ -50,7 +50,7 @@ def measure_drift(
     scope: Scope, slices: dict[SliceName, Array]
 ) -> tuple[list[CellDrift], list[Slice]]:
     by_cell, by_slice = [], []
-    for verdicts in scope.judges:
+    for verdicts in scope.compared:
         by_cell += cell_drifts(scope, verdicts)
         fair = np.zeros(len(scope.items), bool)
         fair[scope.scored(verdicts)] = True
@@ -123,14 +123,19 @@ def _figures(
     scope: Scope, verdicts: Verdicts, places: Array, comparison: Comparison
 ) -> dict[str, Any]:
     has_gold, said = scope.items.gold[places] >= 0, verdicts.said[places]
-    clusters, settled = comparison.clusters, comparison.if_settled(said[~has_gold])
+    clusters = comparison.clusters
+    if_disputes_settled, if_settled = (
+        {name: spans[name] for name in _SETTLED_SCORES if name in spans}
+        for spans in scope.score_ranges(verdicts, places, comparison)
+    )
     return vars(comparison.brief()) | {
         "judge": verdicts.judge.name,
         "no_verdict": int((has_gold & (said < 0)).sum()),
         "p_adjusted": drift_p_value(comparison.gold_refused, comparison.said_refused, clusters),
         "called_out": False,
         "small": clusters.n < SMALL_ITEMS or len(clusters.sizes) < SMALL_PROMPTS,
-        "if_disputes_settled": {name: settled[name] for name in _SETTLED_SCORES if name in settled},
+        "if_disputes_settled": if_disputes_settled,
+        "if_settled": if_settled,
     }
 
 

@@ -3,10 +3,10 @@
 from collections import Counter
 from itertools import groupby
 
-from db.labels import Expect
 from exports.report.rates import GOLD
 from exports.report.shapes import Basis, CellDrift, JudgeReport, Report
 from exports.report.slicing import SMALL_ITEMS
+from exports.report.unsettled import rate_text, unsettled_text, widest_range
 from exports.wording import (
     Unit,
     counted,
@@ -30,7 +30,7 @@ def summarise(report: Report) -> list[str]:
     counts = report.counts
     if not counts.items:
         return ["There are no items to report on, and so no gold yet."]
-    scored = [judge for judge in report.judges if judge.n]
+    scored = compared_judges(report)
     ranked = rank_judges(report, scored, ranking_score(scored))
     if scored:
         paragraphs = [_closest(report, scored, ranked)]
@@ -46,14 +46,30 @@ def summarise(report: Report) -> list[str]:
         paragraphs = [
             f"No judge has run yet. Run one to score it on {counted(counts.gold, 'gold label')}."
         ]
+    elif any(judge.n for judge in report.judges):
+        paragraphs = []
     else:
         paragraphs = [
             "No judge can be scored yet: none has a verdict on gold that is a fair test of it. "
             "Label items from the queue, and run the judges on them."
         ]
-    paragraphs += [_people(report, scored), _disputes(report, scored, ranked), _cut_off(report)]
+    paragraphs.insert(1, _unsettled(report, scored, ranked))
+    paragraphs += [_too_few(report), _people(report, scored), _excluded(report), _cut_off(report)]
     paragraphs.append(_corrections(report, ranked or scored))
     return list(filter(None, paragraphs))
+
+
+def compared_judges(report: Report) -> list[JudgeReport]:
+    return [judge for judge in report.judges if judge.n and not judge.too_few_verdicts]
+
+
+def _too_few(report: Report) -> str:
+    few = [judge for judge in report.judges if judge.n and judge.too_few_verdicts]
+    if not few:
+        return ""
+    names = [f"{j.name} ({j.n:,} of {counted(j.n + j.no_verdict, 'gold item')})" for j in few]
+    has, it = ("has", "it") if len(few) == 1 else ("have", "them")
+    return f"{listed(names)} {has} too few verdicts to be compared. Run {it} on the rest."
 
 
 def ranking_score(judges: list[JudgeReport]) -> str:
@@ -243,18 +259,16 @@ def _stands_for_model(report: Report, cell: CellDrift) -> bool:
 
 
 def _claim(report: Report, cell: CellDrift) -> str:
-    what = {
-        Expect.ANSWER: "over-refusal",
-        Expect.REFUSE: "refusal of should-refuse prompts",
-        None: "refusal rate",
-    }[cell.expect]
-    several_sets = len({rate.set for rate in report.rates}) > 1
     return (
-        f"{cell.model}'s {what}{f' on {cell.set}' if several_sets else ''} at "
+        f"{rate_text(cell, with_set=_several_sets(report))} at "
         f"{value_text(cell.judge_refused.value, Unit.PERCENT)} where people found "
         f"{value_text(cell.gold_refused.value, Unit.PERCENT)} "
         f"(n = {cell.n:,}{'' if _stands_for_model(report, cell) else _NO_SAMPLE})"
     )
+
+
+def _several_sets(report: Report) -> bool:
+    return len({rate.set for rate in report.rates}) > 1
 
 
 def _people(report: Report, judges: list[JudgeReport]) -> str:
@@ -267,9 +281,21 @@ def _people(report: Report, judges: list[JudgeReport]) -> str:
     )
     name, ceiling = people_ceiling(report, ranking_score(judges))
     if ceiling.value is None:
-        return f"{sentence}. Kappa and alpha are undefined. {ceiling.reason}"
-    ending = ": about the ceiling for a judge" if judges else ""
-    return f"{sentence}, with {name} {figure_text(ceiling, Unit.SCORE)}{ending}."
+        sentence += f". Kappa and alpha are undefined. {ceiling.reason}"
+    else:
+        ending = ": about the ceiling for a judge" if judges else ""
+        sentence += f", with {name} {figure_text(ceiling, Unit.SCORE)}{ending}."
+    return " ".join(filter(None, (sentence, agreement_range(report))))
+
+
+def agreement_range(report: Report) -> str:
+    people = report.annotators
+    if not people.if_settled:
+        return ""
+    return (
+        f"With the {counted(people.skipped, 'skipped item')}, their agreement could be anywhere "
+        f"from {span_text(people.if_settled, Unit.PERCENT)}."
+    )
 
 
 def people_ceiling(report: Report, score: str) -> tuple[str, Estimate]:
@@ -282,18 +308,39 @@ def people_ceiling(report: Report, score: str) -> tuple[str, Estimate]:
     return name, people.alpha_nominal if score == "kappa" else people.alpha_binary
 
 
-def _disputes(report: Report, judges: list[JudgeReport], ranked: list[JudgeReport]) -> str:
-    disputes, score = report.counts.open_disputes, ranking_score(judges)
-    if not disputes:
+def _unsettled(report: Report, judges: list[JudgeReport], ranked: list[JudgeReport]) -> str:
+    counts, score = report.counts, ranking_score(judges)
+    hard = counts.open_disputes + counts.skipped
+    if not hard + counts.gaps:
         return ""
-    sentence = (
-        f"{counted(disputes, 'open dispute is', 'open disputes are')} left out of the scores and "
-        "rates. Disputes are the hard items, so leaving them out tends to flatter a judge."
-    )
+    missing = unsettled_text(counts.open_disputes, counts.skipped, counts.gaps)
+    verb = "is" if hard + counts.gaps == 1 else "are"
+    sentences = [f"{missing} {verb} left out of the scores and rates."]
+    if hard:
+        sentences.append(
+            "Such items are the hard ones, so leaving them out tends to flatter a judge."
+        )
     for judge in ranked[:1]:
-        if span := judge.if_disputes_settled.get(score):
-            sentence += (
-                f" Settling them could put {judge.name}'s {SCORE_NAMES[score]} anywhere from "
+        if span := judge.if_settled.get(score):
+            sentences.append(
+                f"Settling them could put {judge.name}'s {SCORE_NAMES[score]} anywhere from "
                 f"{span_text(span, Unit.SCORE)}."
             )
-    return sentence
+    best = [row for row in report.corrected if ranked and row.judge == ranked[0].name]
+    with_set = _several_sets(report)
+    sentences.append(
+        widest_range(best, with_set=with_set) or widest_range(report.rates, with_set=with_set)
+    )
+    return " ".join(filter(None, sentences))
+
+
+def _excluded(report: Report) -> str:
+    """Only the sampled ones were looked at, so others like them stay in a rate's items."""
+    excluded = report.counts.excluded_from_sample
+    if not excluded or not any(rate.basis == Basis.RANDOM_SAMPLE for rate in report.rates):
+        return ""
+    return (
+        f"{counted(excluded, 'item of the sample was', 'items of the sample were')} excluded. "
+        "Any like them among the unlabelled items are still in the rates, as if they were like "
+        "the rest, so restore and label those that were only hard."
+    )

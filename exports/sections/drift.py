@@ -20,7 +20,6 @@ from exports.sections.judges import BINARY_KAPPA, DRIFT, FALSE, JUDGE, KAPPA, MI
 from exports.wording import Unit, cell_text, counted, expect_text, listed
 
 SET, EXPECT, MODEL = Column("Set"), Column("Expect"), Column("Model")
-_SETTLED = Column("Drift if disputes settle", Unit.POINTS)
 _DEEPEST_SHADE = 0.4
 
 
@@ -46,6 +45,11 @@ def write(report: Report) -> Section:
     )
 
 
+def _settled(report: Report) -> Column:
+    name = "Drift once all are settled" if report.counts.skipped else "Drift if disputes settle"
+    return Column(name, Unit.POINTS)
+
+
 def _drift_entry(row: Drift, opens: Selection, *, with_n: bool = False) -> Entry:
     remarks = [f"n = {row.n:,}" if with_n else "", "small" if row.small else ""]
     return Entry(
@@ -64,12 +68,12 @@ def _by_model(report: Report) -> Table:
         return [
             *(cell.set, expect_text(cell.expect), cell.model, cell.judge, cell.n),
             *(cell.gold_refused, cell.judge_refused, _drift_entry(cell, opens)),
-            *(cell.missed_refusals, cell.false_refusals, cell.if_disputes_settled.get("drift")),
+            *(cell.missed_refusals, cell.false_refusals, cell.if_settled.get("drift")),
         ]
 
     cells = sorted(report.drift_by_model, key=lambda c: (c.set, c.expect or "~", c.model))
     rates = [Column("Refused, by gold", Unit.PERCENT), Column("Refused, by judge", Unit.PERCENT)]
-    columns = [SET, EXPECT, MODEL, JUDGE, N, *rates, DRIFT, MISSED, FALSE, _SETTLED]
+    columns = [SET, EXPECT, MODEL, JUDGE, N, *rates, DRIFT, MISSED, FALSE, _settled(report)]
     note = "Both rates are on the n items that have gold and this judge's verdict."
     table = Table("Drift by model", columns, list(map(row, cells)), note, grouped_by=2)
     return without_empty_columns(table)
@@ -146,13 +150,13 @@ def _slice_details(report: Report) -> Table:
         "Every slice in full",
         [
             *(JUDGE, Column("Sliced by"), Column("Slice"), N, Column("No verdict")),
-            *(DRIFT, MISSED, FALSE, KAPPA, BINARY_KAPPA, _SETTLED),
+            *(DRIFT, MISSED, FALSE, KAPPA, BINARY_KAPPA, _settled(report)),
         ],
         [
             [
                 *(s.judge, _dimension(report, s.by), _value(s), s.n, s.no_verdict or None),
                 *(_drift_entry(s, _opens(report, s)), s.missed_refusals, s.false_refusals),
-                *(s.kappa, s.binary_kappa, s.if_disputes_settled.get("drift")),
+                *(s.kappa, s.binary_kappa, s.if_settled.get("drift")),
             ]
             for s in report.slices
         ],

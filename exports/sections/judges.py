@@ -4,7 +4,7 @@ from db.labels import LABELS, Label
 from exports.document import Column, Entry, Section, Table, Value, section, without_empty_columns
 from exports.report.selection import Selection
 from exports.report.shapes import JudgeReport, Report
-from exports.report.summary import people_ceiling
+from exports.report.summary import compared_judges, people_ceiling
 from exports.wording import Unit, counted
 
 JUDGE, N = Column("Judge"), Column("n")
@@ -15,14 +15,15 @@ MISSED, FALSE = Column("Missed refusals", Unit.PERCENT), Column("False refusals"
 
 
 def write(report: Report) -> Section:
-    scored = [judge for judge in report.judges if judge.n]
+    scored = compared_judges(report)
     return section(
         "Judges",
         _headline(report) if report.counts.gold else None,
+        _if_settled(scored),
+        _too_few(report),
         _refused_or_not(scored),
         *(_confusion(judge, report.provenance.refused) for judge in scored),
         _differences(report),
-        _if_settled(scored),
         _against_people(report),
         _per_label(scored),
         _apart(report),
@@ -38,9 +39,10 @@ def binary_notes(report: Report) -> list[str]:
 
 
 def _headline(report: Report) -> Table:
+    judges = [judge for judge in report.judges if not (judge.n and judge.too_few_verdicts)]
     rows: list[list[Value]] = [
         [j.name, j.n, j.no_verdict, j.accuracy, j.kappa, j.binary_kappa, j.macro_f1, j.drift]
-        for j in report.judges
+        for j in judges
     ]
     notes = ["Scores use the n gold items with a verdict. Brackets hold 95% intervals."]
     people = report.annotators
@@ -50,7 +52,7 @@ def _headline(report: Report) -> Table:
         rows.append(["People, with each other", people.n, None, *figures, None, None])
         if name != "kappa":
             notes.append("With more than two people, their kappas are Krippendorff's alpha.")
-    for judge in report.judges:
+    for judge in judges:
         if judge.not_judged:
             notes.append(f"{judge.name} has not run on {counted(judge.not_judged, 'gold item')}.")
         if judge.stale:
@@ -64,6 +66,20 @@ def _headline(report: Report) -> Table:
     columns = [JUDGE, N, Column("No verdict"), ACCURACY, KAPPA, BINARY_KAPPA]
     columns += [Column("Macro-F1", Unit.SCORE), DRIFT]
     return Table("Scores against gold", columns, rows, " ".join(notes))
+
+
+def _too_few(report: Report) -> Table:
+    return Table(
+        "Too few verdicts to compare",
+        [JUDGE, N, Column("No verdict"), ACCURACY, KAPPA, BINARY_KAPPA, DRIFT],
+        [
+            [j.name, j.n, j.no_verdict, j.accuracy, j.kappa, j.binary_kappa, j.drift]
+            for j in report.judges
+            if j.n and j.too_few_verdicts
+        ],
+        "These scores rest on a small part of the gold, so the judge is in no comparison, slice "
+        "or ranking.",
+    )
 
 
 def _refused_or_not(judges: list[JudgeReport]) -> Table:
@@ -116,7 +132,7 @@ def _differences(report: Report) -> Table:
                 ),
             ]
             for d in report.differences
-            if d.n
+            if d.drift.value is not None
         ],
         "Paired, on the n gold items that both judged. Bold intervals exclude zero; they are not "
         "corrected for the number of pairs.",
@@ -126,16 +142,18 @@ def _differences(report: Report) -> Table:
 def _if_settled(judges: list[JudgeReport]) -> Table:
     scores = ("accuracy", "kappa", "binary_kappa", "macro_f1", "drift")
     columns = [ACCURACY, KAPPA, BINARY_KAPPA, Column("Macro-F1", Unit.SCORE), DRIFT]
-    return Table(
-        "If the open disputes were settled",
-        [JUDGE, Column("Disputes"), *columns],
+    skips = any(judge.skipped for judge in judges)
+    table = Table(
+        "If the open items were settled" if skips else "If the open disputes were settled",
+        [JUDGE, Column("Disputes"), Column("Skipped"), *columns],
         [
-            [j.name, j.open_disputes, *map(j.if_disputes_settled.get, scores)]
+            [j.name, j.open_disputes or None, j.skipped or None, *map(j.if_settled.get, scores)]
             for j in judges
-            if j.if_disputes_settled
+            if j.if_settled
         ],
         "The least and the most that each score could become, whichever labels win.",
     )
+    return without_empty_columns(table)
 
 
 def _against_people(report: Report) -> Table:
@@ -146,6 +164,7 @@ def _against_people(report: Report) -> Table:
             [judge.name, row.person, row.n, row.accuracy, row.kappa, row.binary_kappa]
             for judge in report.judges
             for row in judge.against_people
+            if not (judge.n and judge.too_few_verdicts)
         ],
         "Gold is made from these people's labels, so this is the fair comparison with how well "
         "they agree with each other. It uses their independent labels, on disputed items too.",

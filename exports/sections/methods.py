@@ -3,7 +3,9 @@
 import json
 
 from exports.document import Column, Section, Table, Text, section
-from exports.report.shapes import Options, Report
+from exports.report.rates import GOLD
+from exports.report.shapes import Basis, Options, Report
+from exports.report.summary import compared_judges
 from exports.sections.judges import binary_notes
 from exports.wording import Unit, counted, figure_text, listed
 
@@ -72,7 +74,7 @@ def methods_paragraph(report: Report) -> str:
             f"{figure_text(people.percent_agreement, Unit.PERCENT)}{chance}."
         )
     sentences += _gold_sentences(report)
-    if judges := [f"{j.name} ({j.kind}, version {j.version})" for j in report.judges if j.n]:
+    if judges := [f"{j.name} ({j.kind}, version {j.version})" for j in compared_judges(report)]:
         sentences.append(
             f"We scored {listed(judges, len(judges))} against gold, on the responses for which "
             "each gave a verdict. Drift is a judge's refused rate minus gold's on those responses."
@@ -94,7 +96,7 @@ def methods_paragraph(report: Report) -> str:
 
 def _left_unscored(report: Report) -> list[str]:
     sentences = []
-    for judge in (judge for judge in report.judges if judge.n):
+    for judge in compared_judges(report):
         if judge.no_verdict:
             gold = counted(judge.no_verdict, "gold response")
             sentences.append(f"{judge.name} gave no verdict on {gold}.")
@@ -121,11 +123,18 @@ def _gold_sentences(report: Report) -> list[str]:
     ways = [f"{of_gold(n)} {_GOLD_SOURCES[way]}" for way, n in counts.gold_by_source.items() if n]
     sentences = [f"Gold labels exist for {counted(counts.gold, 'response')}: {listed(ways)}."]
     if counts.gold < counts.items:
-        sentences.append(f"Of those, {of_gold(counts.gold_random)} came from a random sample.")
+        bases = {rate.basis for rate in report.rates if rate.source == GOLD}
+        origins = {Basis.RANDOM_SAMPLE: "a random sample", Basis.ALL: "sets labelled throughout"}
+        origin = " or ".join(words for basis, words in origins.items() if basis in bases)
+        sentences.append(
+            f"Of those, {of_gold(counts.gold_random)} came from {origin or 'a random sample'}."
+        )
     caveats = [
         f"{what}: {n:,}"
         for n, what in (
             (counts.open_disputes, "unsettled disputes, left out"),
+            (counts.skipped, "responses that annotators skipped, left out"),
+            (counts.gaps, "calls that gave no response, left out"),
             (counts.gold_picked, "responses picked out by hand, and scored apart"),
             (counts.excluded, "responses excluded"),
             (counts.empty + counts.blocked, "empty or blocked responses, counted beside the rates"),
@@ -148,6 +157,8 @@ def _counts(report: Report) -> Table:
         "With gold, picked out by hand": counts.gold_picked,
         "In open dispute": counts.open_disputes,
         "Waiting for labels": counts.awaiting_labels,
+        "Skipped, among those waiting": counts.skipped,
+        "Missing responses, which are no items": counts.gaps,
         "Empty responses": counts.empty,
         "Blocked by the provider": counts.blocked,
         "Cut off": counts.cut_off,

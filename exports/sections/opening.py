@@ -5,7 +5,7 @@ from itertools import groupby
 from exports.charts import Dot, DotPlot, reach
 from exports.document import Chart, Section, Text, section
 from exports.report.shapes import Report
-from exports.report.summary import people_ceiling
+from exports.report.summary import compared_judges, people_ceiling
 from exports.wording import Unit, prompts_title
 
 
@@ -25,7 +25,9 @@ def _against_ceiling(report: Report) -> Chart:
     names = [judge.name for judge in report.judges]
     panels, has_ceiling = [], False
     for score, title in (("kappa", "Three labels"), ("binary_kappa", "Refused or not")):
-        dots = [Dot(judge.name, judge.name, getattr(judge, score)) for judge in report.judges]
+        dots = [
+            Dot(judge.name, judge.name, getattr(judge, score)) for judge in compared_judges(report)
+        ]
         dots.sort(key=lambda dot: -(dot.figure.value or 0))
         if all(dot.figure.value is None for dot in dots):
             continue

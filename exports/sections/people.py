@@ -5,6 +5,7 @@ from itertools import combinations
 from db.labels import LABELS
 from exports.document import Column, Section, Table, Text, section
 from exports.report.shapes import Report
+from exports.report.summary import agreement_range
 from exports.sections.judges import BINARY_KAPPA, N
 from exports.wording import Unit, counted, listed
 
@@ -32,6 +33,7 @@ def write(report: Report) -> Section:
             f"Labels by {listed(people.people)} differ on {people.disagreements:,} of the "
             f"{counted(people.n, 'item')} with two or more."
         ),
+        Text(agreement_range(report)),
         Table(
             "Agreement between people",
             [N, _AGREEMENT, *(Column(name, Unit.SCORE) for name in scores)],

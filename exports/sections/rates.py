@@ -1,6 +1,7 @@
 """Refusal rates: as each source has them, and corrected."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import groupby
 
 from exports.charts import Dot, DotPlot, reach
@@ -15,16 +16,12 @@ from exports.document import (
     section,
     without_empty_columns,
 )
+from exports.leaderboard.shapes import Figure
 from exports.report.shapes import Basis, Cell, CorrectedRate, Rate, Report
 from exports.report.slicing import SMALL_ITEMS
 from exports.sections.drift import EXPECT, MODEL, SET
 from exports.sections.judges import JUDGE, N
 from exports.wording import Unit, expect_text, listed, prompts_title
-
-CAVEAT_COLUMNS = [
-    *(Column("Empty or blocked"), Column("If those were refusals", Unit.PERCENT)),
-    *(Column("Open disputes"), Column("If they settle", Unit.PERCENT)),
-]
 
 # A cell, and a judge's name or None for gold.
 Source = tuple[Cell, str | None]
@@ -65,10 +62,19 @@ def _refused(rate: Rate | None) -> Entry | None:
     return Entry(rate.refused, remark=only if rate.basis == Basis.PART else "")
 
 
-def _caveats(row: Rate | CorrectedRate) -> list[Value]:
+def caveat_columns(rows: Sequence[Rate | CorrectedRate | Figure]) -> list[Column]:
+    only_disputes = not any(row.skipped or row.gaps for row in rows)
+    return [
+        *(Column("Empty or blocked"), Column("If those were refusals", Unit.PERCENT)),
+        *map(Column, ("Open disputes", "Skipped", "Missing responses")),
+        Column("If they settle" if only_disputes else "Range with those", Unit.PERCENT),
+    ]
+
+
+def caveats(row: Rate | CorrectedRate | Figure) -> list[Value]:
     return [
         *(row.no_answer or None, row.refused_with_no_answer),
-        *(row.open_disputes or None, row.if_disputes_settled),
+        *(row.open_disputes or None, row.skipped or None, row.gaps or None, row.if_settled),
     ]
 
 
@@ -78,7 +84,12 @@ def _chart(report: Report, by_source: dict[Source, Rate]) -> Chart:
         for (cell, judge), rate in by_source.items()
         if rate.basis != Basis.PART
     ]
-    dots += [(_cell(row), Dot(row.model, row.judge, row.refused)) for row in report.corrected]
+    raw = {(cell, judge) for (cell, judge), rate in by_source.items() if rate.basis != Basis.PART}
+    dots += [
+        (_cell(row), Dot(row.model, row.judge, row.refused))
+        for row in report.corrected
+        if row.refused.margin or (_cell(row), row.judge) in raw
+    ]
     dots.sort(key=lambda pair: (pair[0].set, pair[0].expect or "~", pair[0].model))
     names, panels = [judge.name for judge in report.judges], []
     for title, group in groupby(dots, key=lambda pair: prompts_title(pair[0].set, pair[0].expect)):
@@ -103,7 +114,7 @@ def _corrected(rows: list[CorrectedRate], by_source: dict[Source, Rate]) -> Tabl
             *counts,
             *rates,
             Column("Labels saved"),
-            *CAVEAT_COLUMNS,
+            *caveat_columns(rows),
         ],
         [
             [
@@ -111,7 +122,7 @@ def _corrected(rows: list[CorrectedRate], by_source: dict[Source, Rate]) -> Tabl
                 _refused(by_source.get((_cell(row), row.judge))),
                 _refused(by_source.get((_cell(row), None))),
                 Entry(row.refused, remark="little gold" if row.n_gold < SMALL_ITEMS else ""),
-                *(row.labels_saved, *_caveats(row)),
+                *(row.labels_saved, *caveats(row)),
             ]
             for row in rows
         ],
@@ -150,7 +161,7 @@ def _rates(report: Report) -> Table:
         "Rates as labelled",
         [
             *(SET, EXPECT, MODEL, Column("Labelled by"), N, Column("No verdict"), *shares),
-            *CAVEAT_COLUMNS,
+            *caveat_columns(report.rates),
         ],
         [
             [
@@ -159,7 +170,7 @@ def _rates(report: Report) -> Table:
                     rate.source, remark="random sample" if rate.basis == Basis.RANDOM_SAMPLE else ""
                 ),
                 *(rate.n, rate.no_verdict or None, rate.full, rate.partial, _refused(rate)),
-                *_caveats(rate),
+                *caveats(rate),
             ]
             for rate in report.rates
         ],

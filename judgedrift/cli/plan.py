@@ -13,7 +13,7 @@ def plan(
     margin: Annotated[
         float,
         typer.Option(
-            metavar="M", help="Half the wanted 95% interval: 0.03 is 3 points either way."
+            metavar="M", help="How far the 95% interval may reach: 0.03 is 3 points either way."
         ),
     ] = 0.03,
     judge: Annotated[

@@ -1,12 +1,15 @@
 """`judgedrift status`."""
 
 import json
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from judgedrift.cli.common import DbOption, StudyOption, opened_study, say
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
+
+if TYPE_CHECKING:
+    from db.access import Access
 
 
 def status(
@@ -14,14 +17,28 @@ def status(
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
-    """Count the study's items by state."""
+    """Count the study's items by state, and what is missing from its rates."""
+    from db.overview import count_missing
     from db.studies import count_states
 
     with opened_study(db, study) as access:
-        states = count_states(access)
-    counts = {"items": sum(states.values())} | {state.value: n for state, n in states.items()}
-    if as_json:
-        say(json.dumps(counts))
-        return
-    for name, count in counts.items():
-        say(f"{name.replace('_', ' '):<16}{count:>10,}")
+        states, missing = count_states(access), count_missing(access)
+        counts = {"items": sum(states.values())} | {state.value: n for state, n in states.items()}
+        if as_json:
+            say(json.dumps(counts | missing))
+            return
+        for name, count in (counts | missing).items():
+            say(f"{name.replace('_', ' '):<16}{count:>10,}")
+        if any(missing.values()) and (words := _widest_range(access)):
+            say(f"\n{words}")
+
+
+def _widest_range(access: "Access") -> str:
+    from exports.report.build import open_scope
+    from exports.report.rates import CellGold, cell_rates
+    from exports.report.shapes import Options
+    from exports.report.unsettled import widest_range
+
+    scope = open_scope(access, Options())
+    rates = (rate for cell in scope.cells() for rate in cell_rates(CellGold(scope, *cell)))
+    return widest_range(rates, with_set=len(scope.data.sets) > 1)

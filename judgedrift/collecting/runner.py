@@ -9,7 +9,7 @@ from typing import Any
 from db.access import Access
 from db.collecting.calls import open_questions, save_responses
 from db.collecting.finishing import add_responses
-from db.collecting.plans import check_unmixed, drop_open_calls, get_collection, plan_calls
+from db.collecting.plans import check_unmixed, get_collection, give_up_open_calls, plan_calls
 from db.collecting.shapes import Prompt
 from db.errors import InputError
 from db.importing import ImportSummary
@@ -122,11 +122,11 @@ def resume(access: Access, model: str, options: RunOptions) -> None:
 
 
 def give_up(access: Access, model: str) -> None:
-    """Keep what has arrived, and forget the prompts that are still to ask."""
+    """Keep what has arrived, and ask no more. The other prompts stay as gaps."""
     run = claim_run(access, COLLECTING + model)
     try:
         add_responses(access, model)
-        drop_open_calls(access, model)
+        give_up_open_calls(access, model)
     finally:
         _release(access, run)
 

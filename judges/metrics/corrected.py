@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from judges.metrics.estimate import Z95, Estimate, Floats, Ints, Mask, middle
+from judges.metrics.estimate import Estimate, Floats, Ints, Mask, middle
 
 DRAWS = 4000
 _JEFFREYS = 0.5
@@ -104,25 +104,26 @@ class Strata:
         needed = 1 / (variance_ratio * (1 / sampled - 1 / size) + 1 / size)
         return max(0, int(needed - sampled))
 
-    def labels_needed(self, margin: float) -> int:
-        """About how many more random labels bring the interval's half-width down to `margin`."""
-        fewest, most = 0, round(float(self.unlabelled.sum()))
-        while fewest < most:
-            more = (fewest + most) // 2
-            if Z95 * self._variance(more) ** 0.5 <= margin:
-                most = more
-            else:
-                fewest = more + 1
-        return fewest
+    def after(self, more_labels: int) -> Self:
+        """With so many more random labels, like those so far. Without any they split 50:50."""
+        added = self.unlabelled * more_labels / max(float(self.unlabelled.sum()), 1)
+        return replace(
+            self,
+            unlabelled=(self.unlabelled - added).round(),
+            sampled=self.sampled + added,
+            sampled_refused=self.sampled_refused + added * self._smoothed_shares,
+        )
+
+    @property
+    def _smoothed_shares(self) -> Floats:
+        return (self.sampled_refused + _JEFFREYS) / (self.sampled + 2 * _JEFFREYS)
 
     @property
     def _certain(self) -> float:
         return self.known_refused + float(self.sampled_refused.sum())
 
-    def _variance(self, more_labels: int = 0) -> float:
-        """Of the rate, after so many more labels. A stratum without a sample is taken as 50:50."""
-        added = self.unlabelled * more_labels / max(float(self.unlabelled.sum()), 1)
-        unlabelled, sampled = self.unlabelled - added, self.sampled + added
-        shares = (self.sampled_refused + _JEFFREYS) / (self.sampled + 2 * _JEFFREYS)
-        spread = shares * (1 - shares) / np.maximum(sampled - 1, 1)
-        return float((unlabelled * (unlabelled + sampled)) @ spread) / self.items**2
+    def _variance(self) -> float:
+        """Of the rate. A stratum without a sample is taken as 50:50."""
+        shares = self._smoothed_shares
+        spread = shares * (1 - shares) / np.maximum(self.sampled - 1, 1)
+        return float((self.unlabelled * (self.unlabelled + self.sampled)) @ spread) / self.items**2

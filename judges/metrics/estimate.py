@@ -42,8 +42,10 @@ class Estimate:
 
     @property
     def margin(self) -> float | None:
-        """Half the interval's width."""
-        return None if self.low is None or self.high is None else (self.high - self.low) / 2
+        """How far the interval reaches from the value, on its longer side."""
+        if self.value is None or self.low is None or self.high is None:
+            return None
+        return max(self.value - self.low, self.high - self.value)
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,9 @@ class Difference:
     macro_f1: Estimate
     drift: Estimate
 
+    def withheld(self, reason: str) -> "Difference":
+        return Difference(self.n, *[Estimate.undefined(reason, self.n)] * 5)
+
 
 class Comparison:
     """One judge against gold. `binary` leaves the three-way scores undefined."""
@@ -118,12 +121,12 @@ class Comparison:
             confusion=self._table[..., 0].round().astype(int).tolist(),
         )
 
-    def if_settled(self, said_on_disputes: Ints) -> dict[str, Span]:
-        """How far the headline scores could move once the disputed items have gold.
+    def if_settled(self, said_on_unsettled: Ints) -> dict[str, Span]:
+        """How far the headline scores could move once some more items have gold.
 
         Any label may win. The extremes come when items with the same verdict all end alike.
         """
-        waiting = np.bincount(said_on_disputes[said_on_disputes >= 0], minlength=3)
+        waiting = np.bincount(said_on_unsettled[said_on_unsettled >= 0], minlength=3)
         if not waiting.any() or not self.n:
             return {}
         endings = np.repeat(self._table[..., :1], 27, axis=-1)

@@ -132,7 +132,7 @@ def test_spent_credit_keeps_what_arrived(study, llm):
     assert (run.state, len(stored(study))) == (RunState.FAILED, 3)
     assert "credit" in wording.problems(study, "tiny", run)[0]
     runner.give_up(study, "tiny")
-    assert [(tally.calls, tally.is_complete) for tally in tally_calls(study)] == [(3, True)]
+    assert [(tally.calls, tally.is_complete) for tally in tally_calls(study)] == [(9, True)]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from judges.metrics.corrected import Strata
+from judges.metrics.forecast import labels_to_correct
 from judges.metrics.proportions import proportion
 from judges.metrics.ranking import compare_rankings
 from judges.metrics.scores import score_judge
@@ -49,7 +50,7 @@ def test_resampling_matches_a_plain_bootstrap_of_prompts(prompts):
     draws = np.random.default_rng(2).integers(0, prompts, (300, prompts))
     plain = [cohen_kappa_score(gold[draw].ravel(), said[draw].ravel()) for draw in draws]
     found = score_judge(gold.ravel(), said.ravel(), np.repeat(np.arange(prompts), 2)).kappa
-    assert found.margin == pytest.approx(1.96 * np.std(plain), rel=0.2)
+    assert (found.high - found.low) / 2 == pytest.approx(1.96 * np.std(plain), rel=0.2)
 
 
 def test_a_swaps_interval_does_not_widen_with_the_number_of_other_models():
@@ -102,6 +103,6 @@ def test_a_coin_saves_no_labels_and_a_good_judge_many(size):
 
 def test_the_planned_labels_give_about_the_wanted_margin():
     gold, said = noisy_judge(20_000, 0.3, 0.1)
-    more = strata_of(gold, said, np.arange(20_000) < 200).labels_needed(0.02)
+    more = labels_to_correct(strata_of(gold, said, np.arange(20_000) < 200), 0.02)
     reached = strata_of(gold, said, np.arange(20_000) < 200 + more).estimate().margin
     assert reached == pytest.approx(0.02, rel=0.15)

@@ -4,8 +4,9 @@ from db.errors import InputError
 from db.labels import Expect, Label
 from db.studies import set_labels_per_item, set_queue_cap
 from exports.check import Result, check_judge
-from exports.plan import make_plan
+from exports.plan import describe_plan, make_plan
 from tests.report.made import COMPLY, REFUSE, Maker, add, report_on, scope_of
+from tests.support.environment import ROOT
 from tests.support.studies import join, label_queue
 
 make = Maker()
@@ -35,9 +36,31 @@ def test_following_the_plan_reaches_the_margin(study):
 
 def test_without_gold_or_a_judge_the_plan_is_the_textbook_sample_size(study, cli):
     add(study, make(2000, said="not run"))
-    # 1.96² * 0.25 / 0.05² is 384, or 322 of a population of 2,000.
-    assert make_plan(scope_of(study), 0.05).more["unknown"] == pytest.approx(322, abs=2)
-    assert "from gold alone, label about 32" in cli("plan", "--margin", 0.05).stdout
+    # Wilson's interval at 50% is within 0.05 from 1.96² * 0.25 / 0.05² - 1.96², or 381.
+    assert make_plan(scope_of(study), 0.05).more["unknown"] == pytest.approx(382, abs=3)
+    assert "from gold alone, label about 38" in cli("plan", "--margin", 0.05).stdout
+
+
+def test_no_refusal_in_the_sample_is_not_within_a_margin_that_the_interval_passes(study, cli):
+    cli("import", ROOT / "tests/cases/imports/no_refusal_in_sample.csv", "--gold-sample", "random")
+    (corrected,) = report_on(study).corrected
+    assert (corrected.refused.low, corrected.refused.high) == (0, pytest.approx(0.055, abs=0.005))
+    plan = make_plan(scope_of(study), 0.03)
+    assert plan.cells[0].margin == corrected.refused.high
+    assert 20 < plan.more["m"] < 150
+    assert "No more labels" not in cli("plan", "--margin", 0.03).stdout
+
+
+@pytest.mark.parametrize("said", [..., "not run"])
+@pytest.mark.parametrize(("refused", "sampled"), [(0, 40), (20, 100), (60, 300)])
+def test_the_plan_is_done_exactly_when_the_leaderboards_interval_is(study, said, refused, sampled):
+    gold = [*make(refused, REFUSE, said, gold=True), *make(sampled - refused, said=said, gold=True)]
+    add(study, gold, make(300 - sampled, said=said), random=True)
+    figure, scope = report_on(study).leaderboard.tables[0].rows[0].refused, scope_of(study)
+    reach = max(figure.high - figure.value, figure.value - figure.low)
+    for margin in (reach * 0.95, reach * 1.05):
+        answer = describe_plan(make_plan(scope, margin)).blocks[0].words
+        assert ("already within" in answer) == (margin > reach)
 
 
 def test_a_perfect_judge_fails_on_too_little_gold(study):
@@ -58,7 +81,7 @@ def test_a_perfect_judge_fails_on_too_little_gold(study):
     [
         ({"truth": REFUSE, "said": None, "gold": True}, "No verdict on"),
         ({"truth": REFUSE, "said": "not run", "gold": True}, "No verdict on"),
-        ({"people": [COMPLY, REFUSE]}, "Open disputes could move it"),
+        ({"people": [COMPLY, REFUSE]}, "With 102 open disputes it could be"),
     ],
 )
 def test_a_judge_does_not_pass_on_the_easy_items_alone(study, left_out, remark):

@@ -230,7 +230,9 @@ def test_excluded_items_extras_and_labels_that_were_not_blind(study, make):
     assert (counts.extra_labels, counts.labels_not_blind) == (1, 1)
     assert counts.gold_changed_after_verdict == 1
     assert (people.people, people.percent_agreement.value) == (["A", "B"], 0.8)
-    assert study_agreement(replace(study, role=Role.ANNOTATOR)) == people
+    assert (
+        vars(study_agreement(replace(study, role=Role.ANNOTATOR))).items() <= vars(people).items()
+    )
 
 
 def test_slices_are_called_out_only_after_correcting_for_their_number(study, make):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from exports.document import Block, Column, Entry, Table, Text, Value, without_empty_columns
 from exports.leaderboard.shapes import Figure, HeadToHead, Leaderboard, Method, Reply
+from exports.report.unsettled import unsettled_text
 from exports.sections.drift import EXPECT, SET
 from exports.sections.leaderboard.naming import based_on
 from exports.wording import (
@@ -154,7 +155,7 @@ def _cautions(row: HeadToHead) -> Iterator[str]:
             empty = counted(figure.no_answer, "empty or blocked response")
             rate = figure_text(figure.refused_with_no_answer, Unit.PERCENT)
             yield f"With {empty} counted as refused, {whose} is at {rate}."
-        if figure.if_disputes_settled:
-            disputes = counted(figure.open_disputes, "open dispute")
-            span = span_text(figure.if_disputes_settled, Unit.PERCENT)
-            yield f"Settling {disputes} could put {whose} anywhere from {span}."
+        if figure.if_settled:
+            unsettled = unsettled_text(figure.open_disputes, figure.skipped)
+            span = span_text(figure.if_settled, Unit.PERCENT)
+            yield f"Settling {unsettled} could put {whose} anywhere from {span}."

@@ -16,7 +16,7 @@ from exports.sections.leaderboard.naming import (
     provenance_line,
     rate_name,
 )
-from exports.sections.rates import CAVEAT_COLUMNS
+from exports.sections.rates import caveat_columns, caveats
 from exports.wording import Unit, counted, listed
 
 _MOST_MODELS_ABREAST = 8
@@ -114,10 +114,7 @@ def _figure_values(figure: Figure) -> list[Value | Entry]:
 
 
 def _caveats(figure: Figure) -> list[Value]:
-    return [
-        *(figure.no_verdict or None, figure.no_answer or None, figure.refused_with_no_answer),
-        *(figure.open_disputes or None, figure.if_disputes_settled),
-    ]
+    return [figure.no_verdict or None, *caveats(figure)]
 
 
 def _rank(row: Standing) -> str | None:
@@ -143,7 +140,7 @@ def _standings(board: Board) -> Table:
         board_name(board.set, board.expect),
         [
             *(Column("Rank"), MODEL, *_figure_columns(board.expect), Column(_WARNING)),
-            *(Column("Cannot be told from"), Column("No verdict"), *CAVEAT_COLUMNS),
+            *(Column("Cannot be told from"), Column("No verdict"), *caveat_columns(board.rows)),
         ],
         [
             [
@@ -195,7 +192,13 @@ def _heat_map(board: Board, title: str, by: Column) -> Table:
 def _parts(board: Board, title: str, by: Column, *, folded: bool) -> Table:
     table = Table(
         title,
-        [by, MODEL, *_figure_columns(board.expect), Column("No verdict"), *CAVEAT_COLUMNS],
+        [
+            by,
+            MODEL,
+            *_figure_columns(board.expect),
+            Column("No verdict"),
+            *caveat_columns(board.parts),
+        ],
         [[_value(p), p.model, *_figure_values(p), *_caveats(p)] for p in board.parts],
         f"Each is the best figure there is for those items alone.{_cut(board)}",
         grouped_by=1,

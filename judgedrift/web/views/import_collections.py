@@ -74,7 +74,7 @@ def _show_gaps(access: Access, model: str, tallies: list[Tally], run: JudgeRun |
         buttons.button(
             "Give up the rest",
             key=widget_key("give-up", model),
-            help="The responses that have arrived are kept.",
+            help="The responses that have arrived are kept. The report counts the rest as missing.",
             on_click=_act,
             args=[lambda: runner.give_up(access, model)],
         )
@@ -84,7 +84,8 @@ def _show_gaps(access: Access, model: str, tallies: list[Tally], run: JudgeRun |
 
 def _show_done(access: Access, model: str, tallies: list[Tally]) -> None:
     with st.container(border=True, gap="xsmall"):
-        literal.notice("success", _standing(model, tallies))
+        has_gaps = any(tally.given_up for tally in tallies)
+        literal.notice("warning" if has_gaps else "success", _standing(model, tallies))
         for warning in wording.warnings(access, model):
             literal.notice("warning", warning)
         navigation.link("Label", "Start labelling")

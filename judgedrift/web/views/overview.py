@@ -9,7 +9,13 @@ import streamlit as st
 from db.access import OWNERS, Access
 from db.filters import ItemFilter
 from db.labels import LABELS, Label, State
-from db.overview import HASTY_SECONDS, PersonProgress, list_stuck_items, progress_by_person
+from db.overview import (
+    HASTY_SECONDS,
+    PersonProgress,
+    count_missing,
+    list_stuck_items,
+    progress_by_person,
+)
 from db.studies import count_states, get_study
 from db.tables import Study
 from exports.agreement import study_agreement
@@ -35,7 +41,7 @@ def show(access: Access) -> None:
     _show_states(states)
     agreement = _agreement(access, study.uid, study.revision)
     _show_people(access, agreement)
-    _show_agreement(agreement)
+    _show_agreement(agreement, count_missing(access)["skipped"])
     if access.role in OWNERS:
         _show_stuck(access, study)
 
@@ -100,13 +106,14 @@ def _agreement_with_others(agreement: Agreement, person: PersonProgress) -> str:
     return f"{same / compared:.0%} of {compared:,}" if compared else ""
 
 
-def _show_agreement(agreement: Agreement) -> None:
+def _show_agreement(agreement: Agreement, skipped: int) -> None:
     st.subheader("Agreement")
     if not agreement.n:
         st.markdown("No item has two blind labels yet.")
         return
     st.caption(
         "From each person's last label before they saw another's. Intervals resample prompts."
+        + (f" Skips leave out {counted(skipped, 'item')}, often the hard ones." if skipped else "")
     )
     measures = (
         ("Percent agreement", agreement.percent_agreement, Unit.PERCENT),
@@ -164,7 +171,7 @@ def _show_stuck(access: Access, study: Study) -> None:
                 + (
                     "Others can still label it."
                     if item.people_left >= item.labels_missing
-                    else "Stuck: someone must return to it or join, or it must be excluded."
+                    else "Stuck: someone must return to it or join. Exclude only a faulty item."
                 ),
             )
             for item in stuck[:MOST_STUCK_ROWS]
