@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from db.exporting import Exported, Snapshot
-from db.labels import Sample
+from db.labels import Sample, State
 from exports.report.sampling import find_sampling
 
 
@@ -32,7 +32,9 @@ def find_draws(study: Snapshot) -> Draws:
         joining = sampling.in_sample & ~items.sampled_as(Sample.RANDOM)
         draws.joining.update(items.id[joining].tolist())
         waves, numbers = np.unique(sampling.wave, return_inverse=True)
-        if len(waves) > 1 or items.wave.any():
+        # Without a wave, these would pass for a fully labelled import if they came by themselves.
+        labelled = (items.gold >= 0) | items.in_state(State.DISPUTED)
+        if len(waves) > 1 or items.wave.any() or (labelled & ~sampling.in_sample).any():
             # From 1, so that items from another file, which have 0, fall in none of them.
             found = np.unique(np.column_stack([items.import_id, items.wave, numbers + 1]), axis=0)
             for import_id, brought, wave in found.tolist():

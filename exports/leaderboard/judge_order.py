@@ -48,7 +48,9 @@ def order_judges(scope: Scope, report: Report, only: str | None) -> list[Verdict
         )
 
     # One that has too few verdicts on gold may still be all that there is for a new model.
-    has_run = {r.source for r in report.rates if r.basis == Basis.ALL or r.n >= SMALL_ITEMS}
+    has_run = {
+        r.source for r in report.rates if r.n >= min(SMALL_ITEMS, (r.items - r.no_answer) / 2)
+    }
     trials = too_few - has_run
     return sorted((v for v in scope.judges if v.judge.name not in trials), key=preference)
 

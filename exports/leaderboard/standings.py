@@ -11,7 +11,7 @@ from exports.leaderboard.figures import Measured
 from exports.leaderboard.shapes import Figure, Method, ModelGap, Standing
 from exports.report.scope import Scope
 from exports.report.slicing import LEVEL, SMALL_ITEMS
-from exports.report.unsettled import unsettled_text
+from exports.report.unsettled import outruns_interval, unsettled_text
 from exports.wording import Unit, counted, listed, span_text
 from judges.metrics.rate_gaps import RateDraws, gap, p_value
 from judges.metrics.significance import holm
@@ -75,9 +75,10 @@ def _label_warnings(scope: Scope, figure: Figure, judges: Counter[str]) -> list[
         warnings.append(f"Describes only {figure.n:,} of {figure.items:,} items.")
     elif figure.method == Method.CORRECTED and figure.n_gold < SMALL_ITEMS:
         warnings.append(f"Corrected by under {SMALL_ITEMS} gold labels.")
-    if (span := figure.if_settled) and (figure.skipped or figure.gaps):
+    if outruns_interval(figure):
         missing = unsettled_text(figure.open_disputes, figure.skipped, figure.gaps)
-        warnings.append(f"With its {missing} it could be {span_text(span, Unit.PERCENT)}.")
+        span = span_text(figure.if_settled, Unit.PERCENT)
+        warnings.append(f"With its {missing} it could be {span}.")
     if figure.judge is not None:
         if judges[figure.judge] <= judges.total() / 2:
             others = sorted(judges.keys() - {figure.judge})

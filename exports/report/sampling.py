@@ -49,10 +49,11 @@ def groups(codes: Array) -> list[Array]:
 
 def _came_labelled(items: Items) -> Array:
     """The items of imports that left nothing to draw, and that no sample has reached into."""
-    batch = items.import_id.astype(np.int64) * (items.wave.max() + 1) + items.wave
     waiting = items.in_state(State.UNLABELLED) | items.in_state(State.PARTLY_LABELLED)
     open_to_sample = waiting | items.sampled_as(Sample.RANDOM) | items.joins_sample
-    return np.isin(batch, batch[open_to_sample], invert=True)
+    # An export's waves stand, in however many parts it was imported.
+    apart: Array = ~np.isin(items.import_id, items.import_id[open_to_sample]) & (items.wave == 0)
+    return apart
 
 
 def _sample_of_pool(items: Items) -> tuple[Array, Array, Array]:

@@ -6,7 +6,7 @@ from itertools import groupby
 from exports.report.rates import GOLD
 from exports.report.shapes import Basis, CellDrift, JudgeReport, Report
 from exports.report.slicing import SMALL_ITEMS
-from exports.report.unsettled import rate_text, unsettled_text, widest_range
+from exports.report.unsettled import outruns_interval, rate_text, unsettled_text, widest_range
 from exports.wording import (
     Unit,
     counted,
@@ -88,6 +88,8 @@ def _closest(report: Report, judges: list[JudgeReport], ranked: list[JudgeReport
     best = ranked[0]
     figure = f"{SCORE_NAMES[score]} {figure_text(getattr(best, score), Unit.SCORE)}"
     figure += f" on {counted(best.n, 'gold item')}"
+    if best.skipped:
+        figure += f", leaving out {best.skipped:,} that people skipped"
     if best.no_verdict:
         figure += f" (it has no verdict on {best.no_verdict:,} more)"
     if len(ranked) == 1:
@@ -228,11 +230,15 @@ def _corrections(report: Report, judges: list[JudgeReport]) -> str:
     wanting -= {(row.model, row.set, row.expect) for row in report.corrected}
     sentences = []
     for judge in judges[:1]:
-        margins = [row.refused.margin or 0 for row in report.corrected if row.judge == judge.name]
+        rows = [row for row in report.corrected if row.judge == judge.name]
+        margins = [row.refused.margin or 0 for row in rows]
+        caveat = (
+            " that does not allow for what is left out" if any(map(outruns_interval, rows)) else ""
+        )
         if any(margins):
             sentences.append(
                 f"Corrected by gold, {judge.name} gives {counted(len(margins), 'refusal rate')}, "
-                f"with a margin of up to ±{number(max(margins), Unit.PERCENT)} points."
+                f"with a margin of up to ±{number(max(margins), Unit.PERCENT)} points{caveat}."
             )
     if wanting and report.counts.gold:
         models = listed(sorted({model for model, _, _ in wanting}))

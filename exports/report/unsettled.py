@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from db.labels import Expect
+from exports.leaderboard.shapes import Figure
 from exports.report.shapes import Cell, CorrectedRate, Rate
 from exports.wording import Unit, counted, listed, span_text
 
@@ -15,6 +16,13 @@ def unsettled_text(disputes: int, skipped: int, gaps: int = 0) -> str:
         counted(gaps, "missing response"): gaps,
     }
     return listed([words for words, count in parts.items() if count])
+
+
+def outruns_interval(row: Rate | CorrectedRate | Figure) -> bool:
+    span, low, high = row.if_settled, row.refused.low, row.refused.high
+    if span is None or low is None or high is None:
+        return False
+    return round(span.least, 9) < round(low, 9) or round(span.most, 9) > round(high, 9)
 
 
 def rate_text(cell: Cell, *, with_set: bool) -> str:
