@@ -1,6 +1,7 @@
 """Write everything in a database to one file, while people go on working."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,6 +24,10 @@ _ROWS_AT_ONCE = 1000
 
 def write_backup(database: Database, path: Path, progress: Progress | None = None) -> Manifest:
     """For a command, whose user can read the database anyway."""
+    if not database.is_sqlite:  # A password guards it, and no file's mode says who else may read.
+        path.touch()
+        with suppress(OSError):  # Some file systems keep no modes.
+            path.chmod(0o600)
     with database.read() as session:
         return _write(session, path, progress)
 

@@ -39,6 +39,7 @@ class Database:
         self._is_ready, self._logged = False, ("", 0.0)
         if self.file:
             check_path(self.file, self.name, create)
+            sqlite.protect_companions(self.file)
             self.engine = sqlite.sqlite_engine(url)
             self._reader: Engine = self.engine
             self._writer: Engine = self.engine.execution_options(writes=True)

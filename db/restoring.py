@@ -10,7 +10,9 @@ from db.backup_file import BackupReader, Manifest, Rows, damaged, opened_backup
 from db.counters import raise_counters
 from db.database import Database
 from db.errors import InputError
+from db.file_modes import keep_as_private
 from db.migrations.upgrade import format_of, upgrade
+from db.sqlite import protect_companions
 
 
 def restore_backup(path: Path, location: str, progress: Progress | None = None) -> Manifest:
@@ -20,6 +22,9 @@ def restore_backup(path: Path, location: str, progress: Progress | None = None) 
         try:
             with database.rebuild() as connection:
                 _clear_empty(connection, database.name)
+                if database.file:
+                    keep_as_private(database.file, path)
+                    protect_companions(database.file)
                 upgrade(connection, backup.manifest.judgedrift_backup)
                 _fill(connection, backup, path, progress)
                 upgrade(connection)

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 
+from db.file_modes import keep_as_private
+
 LOCK_WAIT_SECONDS = 60
 _LARGEST_IDLE_LOG = 64 * 2**20
 
@@ -48,12 +50,24 @@ def use_write_ahead_log(engine: Engine) -> None:
         _when_free(driver_of(connection), "PRAGMA journal_mode = WAL")
 
 
+def companions_of(file: Path) -> list[Path]:
+    """The files beside a database in which SQLite keeps its latest changes."""
+    return [file.with_name(file.name + end) for end in ("-wal", "-shm", "-journal")]
+
+
+def protect_companions(file: Path) -> None:
+    """SQLite gives them the database's mode only when it creates them."""
+    for companion in companions_of(Path(os.path.realpath(file))):
+        keep_as_private(companion, file)
+
+
 def copy_file(source: Path, target: Path) -> None:
     """All that has been committed, the log's part too. The copy appears whole or not at all."""
     draft = target.with_name(f"{source.name}.partial")
     try:
         draft.unlink(missing_ok=True)
         draft.touch(source.stat().st_mode & 0o777)
+        keep_as_private(draft, source)
         with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(draft)) as new:
             old.backup(new)
         with draft.open("rb+") as file:

@@ -10,9 +10,10 @@ from uuid import uuid4
 
 from db.database import Database
 from db.errors import InputError, JudgedriftError, StorageError
+from db.file_modes import keep_as_private
+from db.sqlite import companions_of
 
 _OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_SQLITE_COMPANIONS = ("-wal", "-shm", "-journal")
 
 
 def check_target(path: Path, database: Database | None = None) -> None:
@@ -37,7 +38,8 @@ def check_target(path: Path, database: Database | None = None) -> None:
 def replacing(path: Path, database: Database | None = None) -> Iterator[Path]:
     """Yields a draft to write, which becomes `path` if the block ends well.
 
-    Until then an older file stays as it is.
+    Until then an older file stays as it is. The new one is open to nobody who may not read the
+    older one or the database.
     """
     check_target(path, database)
     target = _resolved(path)
@@ -47,6 +49,9 @@ def replacing(path: Path, database: Database | None = None) -> Iterator[Path]:
         try:
             if target.exists():
                 shutil.copymode(target, draft)
+                keep_as_private(draft, target)
+            if database and database.file:
+                keep_as_private(draft, database.file)
             yield draft
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
@@ -68,7 +73,7 @@ def _belongs_to(target: Path, database: Database) -> bool:
     file = _resolved(Path(database.engine.url.database or ""))
     if target.exists() and file.exists() and target.samefile(file):
         return True
-    return any(target == file.with_name(file.name + end) for end in _SQLITE_COMPANIONS)
+    return target in companions_of(file)
 
 
 def _explained(error: OSError, path: Path) -> JudgedriftError:
