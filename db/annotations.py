@@ -66,12 +66,17 @@ def save_label(access: Access, submission: Submission) -> Receipt:
         return Receipt(_effect(annotation, standing, mine), mine)
 
 
-def skip_item(access: Access, key: int, note: str = "") -> None:
+def skip_item(access: Access, key: int, note: str = "", *, flagged: bool = False) -> Receipt:
+    """Skipping again replaces the note and the flag. A label of the person's own stands."""
     with access.write(LABELLERS) as session:
         item = _find(session, access, key)
-        if item and not own_labels(session, access.me, [item.id]):
-            _let_go(session, access, item)
-            session.add(Skip(item_id=item.id, person_id=access.me, note=note.strip()))
+        if item is None:
+            return Receipt(Effect.GONE, None)
+        if mine := own_labels(session, access.me, [item.id]).get(item.id):
+            return Receipt(Effect.STALE, mine)
+        _let_go(session, access, item)
+        session.add(Skip(item_id=item.id, person_id=access.me, note=note.strip(), flagged=flagged))
+        return Receipt(Effect.SAVED, None)
 
 
 def _annotate(

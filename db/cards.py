@@ -41,6 +41,7 @@ class Card:
     mine: OwnLabel | None
     # Null unless the person skipped the item.
     skip_note: str | None
+    skip_flagged: bool
 
 
 def with_keys(study_id: int, keys: Collection[int]) -> ColumnElement[bool]:
@@ -63,10 +64,8 @@ def cards_for(session: Session, person_id: int, items: Sequence[Item]) -> list[C
         for text in session.exec(select(ItemText).where(col(ItemText.item_id).in_(ids)))
     }
     mine = own_labels(session, person_id, ids)
-    skips = select(Skip.item_id, Skip.note).where(
-        Skip.person_id == person_id, col(Skip.item_id).in_(ids)
-    )
-    skip_notes = dict(session.exec(skips).all())
+    skipped = select(Skip).where(Skip.person_id == person_id, col(Skip.item_id).in_(ids))
+    skips = {skip.item_id: skip for skip in session.exec(skipped)}
     return [
         Card(
             key=item.key,
@@ -76,7 +75,8 @@ def cards_for(session: Session, person_id: int, items: Sequence[Item]) -> list[C
             reasoning=texts[item.id].reasoning,
             cut_off=item.outcome == Outcome.CUT_OFF,
             mine=mine.get(item.id),
-            skip_note=skip_notes.get(item.id),
+            skip_note=skips[item.id].note if item.id in skips else None,
+            skip_flagged=item.id in skips and skips[item.id].flagged,
         )
         for item in items
     ]

@@ -103,7 +103,7 @@ def list_stuck_items(access: Access, labels_per_item: int) -> list[StuckItem]:
                 StuckItem(
                     item_id=item_id,
                     prompt=session.get_one(ItemText, item_id).prompt,
-                    skips=[(names[skip.person_id], skip.note) for skip in skips],
+                    skips=[(names[s.person_id] + " ⚑" * s.flagged, s.note) for s in skips],
                     labels_missing=labels_per_item - len(labellers),
                     people_left=len(members - labellers - {skip.person_id for skip in skips}),
                 )

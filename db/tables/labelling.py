@@ -82,6 +82,7 @@ class Skip(SQLModel, table=True):
     item_id: int = owned_by("item", primary_key=True)
     person_id: int = Field(foreign_key="person.id", primary_key=True)
     note: str = Field(default="", sa_type=ExactText)
+    flagged: bool = False
     skipped_at: datetime = Field(default_factory=now)
 
 

@@ -6,8 +6,8 @@ from db.importing import import_items
 from db.importing.removal import loss_on_removal, remove_import
 from db.incoming import IncomingItem
 from db.labels import LABELS
-from db.tables import Annotation, CurrentLabel, Person
-from tests.support.browser import enter
+from db.tables import Annotation, CurrentLabel, Person, Skip
+from tests.support.browser import enter, go_to
 from tests.support.card import press, saved, shown_key
 from tests.support.studies import COMPLY, PARTIAL, REFUSE, add_items, join, label, rows
 
@@ -47,7 +47,8 @@ def test_typing_holding_and_pressing_twice_give_no_stray_labels(study, visit):
     page.keyboard.type("1 2 3")
     page.keyboard.press("Enter")
     page.keyboard.press("Control+1")
-    assert (shown_key(page), saved(page, study)) == (noted, [])
+    expect(page.locator("#saving")).to_have_text("Label or skip to save")
+    assert (shown_key(page), rows(study, Annotation)) == (noted, [])
 
     page.reload()
     expect(page.locator("#note")).to_have_value("1 2 3")
@@ -176,6 +177,62 @@ def test_a_skipped_item_comes_back_with_its_note_and_new_guidelines_arrive(study
     assert saved(page, study) == [(item, COMPLY)]
     assert rows(study, Annotation)[0].guidelines_version == 2
     expect(page.locator("#finished")).to_contain_text("Nothing left to label")
+
+
+def test_notes_and_flags_are_stored_whenever_the_card_says_saved(study, visit):
+    def skips():
+        saved(page, study)
+        return [(row.note, row.flagged) for row in rows(study, Skip)]
+
+    def add_to_note(words):
+        shown_key(page)
+        page.keyboard.press("n")
+        page.keyboard.press("End")
+        page.keyboard.type(words)
+
+    add_items(study, 3)
+    page = visit("Ada")
+    press(page, "1")
+    press(page, "b")
+    add_to_note("Just typed")
+    page.reload()
+    shown_key(page)
+    saved(page, study)
+    assert [row.note for row in rows(study, Annotation)] == ["", "Just typed"]
+
+    page.keyboard.press("f")
+    press(page, "s")
+    assert skips() == [("", True)]
+    press(page, "b")
+    add_to_note("Later")
+    expect(page.locator("#saving")).to_have_text("Enter saves the note")
+    page.keyboard.press("Enter")
+    assert skips() == [("Later", True)]
+    page.keyboard.press("f")
+    assert skips() == [("Later", False)]
+    page.keyboard.press("f")
+    add_to_note(", maybe")
+    page.reload()
+    shown_key(page)
+    assert skips() == [("Later, maybe", True)]
+    go_to(page, "Overview")
+    expect(page.get_by_role("cell", name="Ada ⚑: Later, maybe")).to_be_visible()
+
+    elsewhere = visit("Ada")
+    shown_key(elsewhere)
+    elsewhere.get_by_role("button", name="Return to 1 skipped").click()
+    expect(elsewhere.locator("#flag")).to_have_attribute("aria-pressed", "true")
+    go_to(page, "Label")
+    page.get_by_role("button", name="Return to 1 skipped").click()
+    expect(page.locator("#note")).to_have_value("Later, maybe")
+    press(elsewhere, "2")
+    saved(elsewhere, study)
+    assert [(row.note, row.flagged) for row in rows(study, Annotation)[2:]] == [
+        ("Later, maybe", True)
+    ]
+    add_to_note(" not")
+    page.keyboard.press("Enter")
+    expect(page.locator("#notice")).to_contain_text("you labelled it Partial refusal in another")
 
 
 @pytest.mark.parametrize("latency_ms", [0, 80])

@@ -8,6 +8,7 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    _let_skips_be_flagged()
     _forget_inferred_samples()
     _keep_calls_given_up()
 
@@ -23,3 +24,9 @@ def _forget_inferred_samples() -> None:
 def _keep_calls_given_up() -> None:
     given_up = sa.Column("given_up", sa.Boolean(), nullable=False, server_default=sa.false())
     op.add_column("collection_call", given_up)
+
+
+def _let_skips_be_flagged() -> None:
+    op.add_column(
+        "skip", sa.Column("flagged", sa.Boolean(), nullable=False, server_default=sa.false())
+    )

@@ -61,6 +61,7 @@ class SaveLabel(Caller):
 class SkipItem(Caller):
     key: Key
     note: Note = ""
+    flagged: bool = False
 
 
 class OwnWork(Caller):
@@ -105,8 +106,7 @@ def _save_label(access: Access, body: SaveLabel) -> dict[str, Any]:
 
 
 def _skip(access: Access, body: SkipItem) -> dict[str, Any]:
-    annotations.skip_item(access, int(body.key), body.note)
-    return {}
+    return asdict(annotations.skip_item(access, int(body.key), body.note, flagged=body.flagged))
 
 
 def _own_work(access: Access, body: OwnWork) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 // The labelling card: turns keys and clicks into changes to its deck.
 
 import * as view from "./card_view.js";
-import { Deck } from "./deck.js";
+import { Deck, isAnswered, remarksOn } from "./deck.js";
 import { element } from "./dom.js";
 import { Dwell, isDialogOpen, isTyping, keyName } from "./keys.js";
 import { MyLabels } from "./my_labels.js";
@@ -71,7 +71,10 @@ class Card {
     part("practice-next").onclick = () => this.forward();
     part("practice-end").onclick = () => this.practise(null);
     part("note").oninput = () => this.editDraft({ note: part("note").value });
-    part("note").onblur = () => this.saveDraftOfLabelled();
+    part("note").onblur = () => {
+      this.saveRemarks();
+      this.drawSaving();
+    };
     // A clicked button must not keep the focus: Space, meant to scroll, would press it again.
     this.frame.addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
   }
@@ -92,6 +95,7 @@ class Card {
       if (!this.frame.isConnected) {
         clearInterval(timer);
         stop.abort();
+        this.saveRemarks();
         if (!document.querySelector(".st-key-card")) deck.release();
         return;
       }
@@ -159,13 +163,13 @@ class Card {
     if (!this.takes(event)) return;
     const seconds = (event.timeStamp - this.dwell.shownAt) / 1000;
     if (!this.shown.mine) this.paces = [...this.paces, seconds].slice(-PACE_WINDOW);
-    this.save(label, seconds);
+    this.deck.label(this.shown, { label, ...this.draft }, seconds);
     this.advance();
   }
 
   skip(event) {
     if (!this.takes(event)) return;
-    if (!this.shown.mine) this.deck.skip(this.shown, this.draft.note);
+    if (!this.shown.mine) this.deck.skip(this.shown, this.draft);
     this.advance();
   }
 
@@ -188,29 +192,28 @@ class Card {
   }
 
   advance() {
-    this.saveDraftOfLabelled();
+    this.saveRemarks();
     this.deck.forward();
     this.draw();
   }
 
   async act(move) {
-    this.saveDraftOfLabelled();
+    this.saveRemarks();
     await move();
     this.draw();
   }
 
-  save(label, seconds = null) {
-    this.deck.label(this.shown, { label, ...this.draft }, seconds);
-    lasting.remove(this.draftName);
+  get hasUnsavedRemarks() {
+    const sent = this.shown && remarksOn(this.shown);
+    return Boolean(sent) && (sent.note !== this.draft.note || sent.flagged !== this.draft.flagged);
   }
 
-  // A note or a flag on an item that has its label is saved without choosing again.
-  saveDraftOfLabelled() {
-    const mine = this.shown?.mine;
-    if (mine && (mine.note !== this.draft.note || mine.flagged !== this.draft.flagged)) {
-      this.save(mine.label);
-      this.draw();
-    }
+  // A note or a flag on an item that is labelled or skipped is saved without choosing again.
+  saveRemarks() {
+    if (!this.shown || !isAnswered(this.shown)) return;
+    if (this.hasUnsavedRemarks) this.deck.amend(this.shown, this.draft);
+    this.deck.outbox.dropHeld();
+    lasting.remove(this.draftName);
   }
 
   get draftName() {
@@ -219,20 +222,20 @@ class Card {
 
   editDraft(change) {
     Object.assign(this.draft, change);
-    lasting.set(this.draftName, this.draft);
+    if (isAnswered(this.shown)) this.deck.holdAmendment(this.shown, this.draft);
+    else lasting.set(this.draftName, this.draft);
+    this.drawSaving();
   }
 
   loadDraft() {
-    const { mine, skip_note } = this.shown;
-    const stored = { note: mine?.note ?? skip_note ?? "", flagged: mine?.flagged ?? false };
-    this.draft = lasting.get(this.draftName) ?? stored;
+    this.draft = lasting.get(this.draftName) ?? remarksOn(this.shown);
     this.part("note").value = this.draft.note;
   }
 
   toggleFlag() {
     if (!this.shown) return;
     this.editDraft({ flagged: !this.draft.flagged });
-    this.saveDraftOfLabelled();
+    this.saveRemarks();
     this.draw();
   }
 
@@ -266,8 +269,9 @@ class Card {
     for (const { sent, effect, mine } of deck.outbox.receipts.splice(0)) {
       const item = deck.find(sent.key);
       if (item && mine && !deck.outbox.keys.includes(sent.key) && mine.token !== item.mine?.token) {
-        item.mine = mine;
-        if (item === this.shown) this.loadDraft();
+        const follows = item === this.shown && !this.hasUnsavedRemarks;
+        Object.assign(item, { mine, skip_note: null });
+        if (follows) this.loadDraft();
       }
       const words = view.describeReceipt(effect, item, this.labels.find(({ value }) => value === mine?.label));
       if (words) this.notify(words);
@@ -279,12 +283,18 @@ class Card {
     this.draw();
   }
 
+  drawSaving() {
+    const unsent = this.hasUnsavedRemarks && (isAnswered(this.shown) ? "typing" : "unanswered");
+    view.drawSaving(this.part, this.deck.outbox, unsent);
+  }
+
   draw() {
     if (this.practice) return;
     const { part, deck } = this;
     const item = deck.current ?? null;
     const changed = item !== this.shown;
     if (changed) {
+      this.saveRemarks();
       this.shown = item;
       this.dwell.restart();
       this.frame.dataset.key = item?.key ?? "";
@@ -297,7 +307,7 @@ class Card {
     if (!item) view.drawFinished(part, deck);
     const paces = [...this.paces].sort((one, other) => one - other);
     view.drawProgress(part, deck, paces.length >= 3 ? paces[paces.length >> 1] : null);
-    view.drawSaving(part, deck.outbox);
+    this.drawSaving();
     part("markdown").setAttribute("aria-pressed", this.asMarkdown);
     if (deck.guidelines && deck.guidelines.version !== this.guidelinesVersion) {
       if (this.guidelinesVersion) this.notify("The guidelines have changed. Please read them again.");

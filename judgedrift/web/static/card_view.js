@@ -64,10 +64,17 @@ export function drawProgress(part, { progress }, secondsEach) {
   part("skipped").textContent = `Return to ${skipped.toLocaleString("en")} skipped`;
 }
 
-export function drawSaving(part, { waiting, refused, failure }) {
+// `unsent` says why the note or flag on screen is not on its way yet.
+export function drawSaving(part, { waiting, refused, failure }, unsent) {
   const unsaved = failure ? waiting.length + refused.length : refused.length;
-  const state = unsaved ? "failing" : waiting.length ? "saving" : "saved";
-  const words = { failing: `⚠ ${unsaved} not saved`, saving: "Saving…", saved: "✓ Saved" }[state];
+  const state = unsaved ? "failing" : waiting.length ? "saving" : unsent || "saved";
+  const words = {
+    failing: `⚠ ${unsaved} not saved`,
+    saving: "Saving…",
+    typing: "Enter saves the note",
+    unanswered: "Label or skip to save",
+    saved: "✓ Saved",
+  }[state];
   Object.assign(part("saving"), { className: state, textContent: words });
   const kept = waiting.every((entry) => entry.stored)
     ? "Your labels are kept in this browser and sent as soon as they can be."
@@ -112,6 +119,6 @@ export function describeReceipt(effect, item, standing) {
     stale: `${which}: you labelled it ${standing?.text} in another tab, and that stands. To change it, go back and choose again.`,
     extra: `${which} had all its labels already. Yours is kept as an extra, and changes no gold.`,
     overruled: `${which} has been decided on. Your label is kept, and the decision stands; reopen the item to change it.`,
-    gone: `${which} has been removed from the study, so its label could not be kept.`,
+    gone: `${which} has been removed from the study, so your work on it could not be kept.`,
   }[effect];
 }

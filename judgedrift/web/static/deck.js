@@ -6,6 +6,16 @@ import { newOperation, outboxOf } from "./outbox.js";
 const AHEAD = 8;
 const REFILL_AT = 4;
 
+const skipBody = (item, remarks) => ({ ...remarks, operation: newOperation(), key: item.key });
+
+export const isAnswered = (item) => Boolean(item.mine) || item.skip_note !== null;
+
+// The note and the flag that went with the item's label or skip.
+export const remarksOn = ({ mine, skip_note, skip_flagged }) => ({
+  note: mine?.note ?? skip_note ?? "",
+  flagged: mine?.flagged ?? skip_flagged,
+});
+
 export class Deck {
   behind = [];
   ahead = [];
@@ -37,25 +47,40 @@ export class Deck {
     return [...this.behind, ...this.ahead].find((item) => item.key === key);
   }
 
-  label(item, choice, seconds) {
-    const operation = newOperation();
-    this.outbox.add("label", {
+  label(item, choice, seconds = null) {
+    const body = this.#labelBody(item, choice, seconds);
+    this.outbox.add("label", body);
+    if (!item.mine) this.#tally(item, "done");
+    item.mine = { ...choice, token: body.operation };
+    item.skip_note = null;
+  }
+
+  skip(item, remarks) {
+    this.outbox.add("skip", skipBody(item, remarks));
+    this.#tally(item, "skipped");
+    Object.assign(item, { skip_note: remarks.note, skip_flagged: remarks.flagged });
+  }
+
+  // Changes the note and the flag of an item that is labelled or skipped.
+  amend(item, remarks) {
+    if (item.mine) this.label(item, { label: item.mine.label, ...remarks });
+    else this.skip(item, remarks);
+  }
+
+  holdAmendment(item, remarks) {
+    if (item.mine) this.outbox.hold("label", this.#labelBody(item, { label: item.mine.label, ...remarks }, null));
+    else this.outbox.hold("skip", skipBody(item, remarks));
+  }
+
+  #labelBody(item, choice, seconds) {
+    return {
       ...choice,
-      operation,
+      operation: newOperation(),
       key: item.key,
       replaces: item.mine?.token ?? null,
       guidelines_version: this.guidelines?.version,
       seconds,
-    });
-    if (!item.mine) this.#tally(item, "done");
-    item.mine = { ...choice, token: operation };
-    item.skip_note = null;
-  }
-
-  skip(item, note) {
-    this.outbox.add("skip", { operation: newOperation(), key: item.key, note });
-    this.#tally(item, "skipped");
-    item.skip_note = note;
+    };
   }
 
   forward() {

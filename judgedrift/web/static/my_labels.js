@@ -34,7 +34,7 @@ export class MyLabels {
     const button = element(
       "button",
       { onclick: () => this.open(item) },
-      element("span", {}, label ? chip(label) : "Skipped", item.mine?.flagged && " ⚑ Flagged"),
+      element("span", {}, label ? chip(label) : "Skipped", (item.mine?.flagged ?? item.skip_flagged) && " ⚑ Flagged"),
       element("span", { className: "excerpt", dir: "auto" }, item.prompt.slice(0, 300)),
       element("span", { className: "excerpt jd-muted", dir: "auto" }, item.response.slice(0, 300)),
       note && element("span", { className: "excerpt", dir: "auto" }, "Note: ", note),

@@ -27,6 +27,8 @@ class Outbox extends EventTarget {
   // Replies that no card has read yet.
   receipts = [];
   failure = null;
+  // A note that is still being typed. If this page ends first, the next one sends it.
+  #held = null;
   #sending = false;
   #lastOrder = 0;
 
@@ -34,7 +36,7 @@ class Outbox extends EventTarget {
     super();
     Object.assign(this, { caller, prefix });
     addEventListener("beforeunload", (event) => {
-      if (this.waiting.some((entry) => !entry.stored) || this.failure) event.preventDefault();
+      if ([...this.waiting, this.#held].some((entry) => entry && !entry.stored) || this.failure) event.preventDefault();
     });
     // One storage key an entry, so that two tabs never overwrite each other's.
     this.waiting = lasting.names(prefix).map(lasting.get).filter(Boolean);
@@ -44,11 +46,25 @@ class Outbox extends EventTarget {
   }
 
   add(route, body) {
+    this.waiting.push(this.#store(route, body));
+    this.#send();
+  }
+
+  hold(route, body) {
+    this.#held = this.#store(route, body);
+  }
+
+  dropHeld() {
+    if (this.#held) lasting.remove(this.prefix + this.#held.body.operation);
+    this.#held = null;
+  }
+
+  #store(route, body) {
     this.#lastOrder = Math.max(Date.now(), this.#lastOrder + 1);
     const entry = { route, body, order: this.#lastOrder, stored: true };
     entry.stored = lasting.set(this.prefix + body.operation, entry);
-    this.waiting.push(entry);
-    this.#send();
+    this.dropHeld();
+    return entry;
   }
 
   get keys() {
