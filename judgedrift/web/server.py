@@ -12,12 +12,13 @@ from starlette.middleware import Middleware
 from judgedrift.web import served
 from judgedrift.web.card.routes import CARD_ROUTES
 from judgedrift.web.components import SCRIPT_ROUTE
+from judgedrift.web.error_dialogs import WithoutErrorDialogs
 from judgedrift.web.guard import Guard, is_loopback
 from judgedrift.web.shell.main import show_app
 from judgedrift.web.sign_in import JOIN_ROUTE
 
 ROUTES = [SCRIPT_ROUTE, JOIN_ROUTE, *CARD_ROUTES]
-MIDDLEWARE = [Middleware(Guard)]
+MIDDLEWARE = [Middleware(Guard), Middleware(WithoutErrorDialogs)]
 
 
 def serve(

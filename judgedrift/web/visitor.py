@@ -27,9 +27,15 @@ class Visitor:
 
 def recall_visitor() -> tuple[bool, Visitor | None]:
     """Whether the tab has said what it remembers yet, and who that turns out to be."""
-    caller = st.session_state.get("caller", _remembered())
     if joined := st.query_params.pop("study", None):  # Where a link has just led.
-        caller = st.session_state["caller"] = {"study": joined}
+        st.session_state["caller"] = {"study": joined}
+    # A tab that outlived a restart has sent its answer already, which only mounting reveals.
+    is_new = not {"caller", "tab"} & st.session_state.keys()
+    if is_new:
+        _mount_tab(None)
+        if "study" in (remembered := _remembered() or {}):
+            st.session_state["caller"] = remembered
+    caller = st.session_state.get("caller", _remembered())
     access = _find(caller) if caller else None
     visitor = Visitor(access, get_name(access), get_study(access)) if access else None
     if visitor:
@@ -38,10 +44,21 @@ def recall_visitor() -> tuple[bool, Visitor | None]:
             # The tab has lost its study. A click that was meant for that must not act on this one.
             become(visitor.access)
         st.session_state["caller"] = {"study": visitor.study.uid, "person": visitor.name}
-    with st.container(key="unseen"):
-        data = st.session_state["caller"] if visitor else None
-        mount("tab", key="tab", data={"caller": data}, on_remembered_change=lambda: None)
+    if not is_new:
+        has_left = st.session_state.get("caller") == {}
+        _mount_tab(st.session_state["caller"] if visitor or has_left else None)
     return caller is not None, visitor
+
+
+def _mount_tab(caller: dict[str, str] | None) -> None:
+    with st.container(key="unseen"):
+        mount(
+            "tab",
+            key="tab",
+            data={"caller": caller},
+            on_remembered_change=lambda: None,
+            on_reconnected_change=lambda: None,
+        )
 
 
 def tab_is_up_to_date() -> bool:

@@ -1,7 +1,7 @@
 // Gives Streamlit's own decision buttons the card's rule: a held key or a second press, meant for
 // the item before, does not reach the next one.
 
-import { Dwell, isTyping, keyName } from "./keys.js";
+import { Dwell, hasLostField, isTyping, keyName } from "./keys.js";
 
 export default function ({ data: { showing, keys }, parentElement: root }) {
   root.guard ??= watch(root, keys);
@@ -23,11 +23,16 @@ function watch(root, keys) {
     addEventListener(type, listener, { capture: true, signal: stop.signal });
   };
   guard("keydown", (event) => !isTyping(event) && keys.includes(keyName(event)), (event) => event.repeat);
+  guard("keydown", (event) => hasLostField(event) && /^(.|Arrow.*)$/.test(keyName(event)), () => true);
   guard("click", (event) => event.target.closest?.(".st-key-decision button"), (event) => event.detail > 1);
-  // As on the card, Enter or Escape in a field returns to the keys.
+  // As on the card, Enter or Escape in a field returns to the keys. Enter also sends a comment.
   const leaveField = (event) => {
     if (root.isConnected && ["Enter", "Escape"].includes(event.key) && isTyping(event)) {
-      setTimeout(() => event.target.blur());
+      const send = event.key === "Enter" && event.target.closest(".st-key-comment")?.querySelector("button");
+      setTimeout(() => {
+        event.target.blur();
+        if (send) send.click();
+      });
     }
   };
   addEventListener("keyup", leaveField, { capture: true, signal: stop.signal });

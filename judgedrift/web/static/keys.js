@@ -4,10 +4,23 @@
 // item before, must not land on it.
 export const DWELL_MS = 200;
 
-export function isTyping(event) {
+// Someone is writing until they leave the field themselves. If it is taken from them, the
+// rest of their sentence must not count as keys.
+let isWriting = false;
+const watch = (type, listener) => addEventListener(type, listener, { capture: true });
+watch("input", (event) => (isWriting = event instanceof InputEvent));
+watch("pointerdown", () => (isWriting = false));
+watch("keydown", ({ key, shiftKey }) => {
+  if (key === "Escape" || key === "Tab" || (key === "Enter" && !shiftKey)) isWriting = false;
+});
+
+function isField(event) {
   const target = event.composedPath()[0];
   return event.isComposing || target.isContentEditable || target.matches?.("input, textarea, select");
 }
+
+export const hasLostField = (event) => isWriting && !isField(event);
+export const isTyping = (event) => isWriting || isField(event);
 
 export function isDialogOpen() {
   const dialogs = document.querySelectorAll('dialog[open], [role="dialog"]');

@@ -2,10 +2,18 @@
 
 import { outboxOf } from "./outbox.js";
 import { lasting, thisTab } from "./storage.js";
+import { holdLinksForEdits, watchConnection } from "./typing.js";
 
-export default function ({ data: { caller }, parentElement: root, setStateValue }) {
-  if (caller) {
-    thisTab.set("caller", caller);
+holdLinksForEdits();
+
+// A restarted server knows nothing of the page, and would miss the first click on it.
+let runPage;
+watchConnection(() => runPage?.());
+
+export default function ({ data: { caller }, parentElement: root, setStateValue, setTriggerValue }) {
+  runPage = () => setTriggerValue("reconnected", true);
+  if (caller) thisTab.set("caller", caller);
+  if (caller?.person) {
     lasting.set("person", caller.person);
     outboxOf(caller);
   }
