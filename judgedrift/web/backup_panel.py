@@ -5,15 +5,16 @@ from tempfile import TemporaryDirectory
 
 import streamlit as st
 
-from db.access import Access
+from db.access import OWNERS, Access
 from db.backup import owned_studies, write_backup_as
 from db.blindness import count_spoiled, disclose
 from db.errors import InputError, NotAllowedError, StorageError
 from db.labels import Shown
+from db.studies import get_study
 from exports.wording import counted
 from judgedrift.web import literal, served
 from judgedrift.web.disclosure import may_download
-from judgedrift.web.downloads import LARGEST_DOWNLOAD, size_text
+from judgedrift.web.downloads import LARGEST_DOWNLOAD, download_button, size_text
 from judgedrift.web.visitor import open_studies
 
 _EVERYTHING = tuple(Shown)
@@ -67,12 +68,12 @@ def _offer(held: list[Access]) -> None:
         raise StorageError(f"The server could not write the backup: {error.strerror}.") from error
     finally:
         bar.empty()
-    for own in owned_studies(held).values():
+    owned = owned_studies(held).values()
+    for own in owned:
         disclose(own, _EVERYTHING)
+    uids = [get_study(own).uid for own in owned]
     name = f"judgedrift-{manifest.made_at:%Y-%m-%d-%H%M}.zip"
     labels = counted(manifest.tables["annotation"].rows, "annotation")
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        st.download_button(
-            "Download", content, name, on_click="ignore", type="primary", icon=":material/download:"
-        )
+        download_button("Download", content, name, roles=OWNERS, studies=uids, look="primary")
         literal.text(f"{name} · {labels} · {size_text(len(content))}")

@@ -13,13 +13,15 @@ from starlette.websockets import WebSocketClose
 from db.access import EVERYONE, OWNERS, READERS
 from db.errors import StorageError
 from judgedrift.web import served
+from judgedrift.web.downloads import is_among, take_audience
 from judgedrift.web.sign_in import JOIN_PATH, SIGNED_OUT, plain_page, signed_in
 
+_MEDIA = "/media/"
 # These hold nothing of any study, or check the sign-in themselves.
 _OPEN_PATHS = (JOIN_PATH, "/api/card/", "/scripts/", "/static/", "/_stcore/health")
-# Streamlit's own routes know no study, so they need the role in any one. A download's address is
-# also a hash of its content, which only the tab that made it is told.
-_ROLES_BY_PATH = {"/media/": READERS, "/_stcore/upload_file/": OWNERS, "/_stcore/metrics": OWNERS}
+# Streamlit's own routes know no study, so they need the role in any one. A download also names
+# its own audience.
+_ROLES_BY_PATH = {_MEDIA: READERS, "/_stcore/upload_file/": OWNERS, "/_stcore/metrics": OWNERS}
 _FORWARDING_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 _RESPONSE_HEADERS = {
     # Streamlit needs inline styles and scripts, and loads components from blob: URLs.
@@ -45,13 +47,26 @@ class Guard:
             refuse = refusal if scope["type"] == "http" else WebSocketClose(1008)
             await refuse(scope, receive, send)
         else:
+            await self._answer(scope, receive, send)
 
-            async def send_with_headers(message: Message) -> None:
-                if message["type"] == "http.response.start":
-                    MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = None
+
+        async def send_checked(message: Message) -> None:
+            nonlocal refusal
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers.update(_RESPONSE_HEADERS)
+                if scope["path"].startswith(_MEDIA) and "content-disposition" in headers:
+                    audience = take_audience(headers)
+                    if served.is_team():
+                        refusal = await run_in_threadpool(_refusal_by_role, scope, audience)
+            if refusal is None:
                 await send(message)
 
-            await self.app(scope, receive, send_with_headers)
+        await self.app(scope, receive, send_checked)
+        if refusal:
+            await refusal(scope, receive, send)
 
 
 def is_loopback(host: str | None) -> bool:
@@ -76,18 +91,20 @@ async def _refusal(scope: Scope) -> Response | None:
             "Judgedrift answers only its own pages. A proxy must pass on the Host header.", 403
         )
     if served.is_team() and not scope["path"].startswith(_OPEN_PATHS):
-        return await run_in_threadpool(_refusal_by_role, HTTPConnection(scope))
+        return await run_in_threadpool(_refusal_by_role, scope)
     return None
 
 
-def _refusal_by_role(connection: HTTPConnection) -> Response | None:
+def _refusal_by_role(scope: Scope, audience: str | None = None) -> Response | None:
     try:
-        roles = {access.role for access in signed_in(connection.cookies).values()}
+        accesses = signed_in(HTTPConnection(scope).cookies)
     except StorageError:
         return plain_page("The database cannot be reached. Try again shortly.", 503)
-    if not roles:
+    if not accesses:
         return plain_page(SIGNED_OUT, 403)
-    path = connection.scope["path"]
+    if audience is not None and not is_among(audience, accesses):
+        return plain_page("This download is for another study or role than yours.", 403)
+    path, roles = scope["path"], {access.role for access in accesses.values()}
     needed = next((r for start, r in _ROLES_BY_PATH.items() if path.startswith(start)), EVERYONE)
     return None if roles & needed else plain_page("Your role does not allow this.", 403)
 

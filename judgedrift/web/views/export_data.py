@@ -16,7 +16,7 @@ from exports.data.export import CONTENTS, Export, count_rows, export_data
 from exports.wording import counted
 from judgedrift.web import literal, navigation
 from judgedrift.web.disclosure import may_download
-from judgedrift.web.downloads import LARGEST_DOWNLOAD, size_text
+from judgedrift.web.downloads import LARGEST_DOWNLOAD, download_button, size_text
 from judgedrift.web.first_steps import show_first_steps
 
 _KINDS = {
@@ -116,14 +116,7 @@ def _offer(access: Access, export: Export, name: str) -> None:
     disclose(access, CONTENTS[export.kind].shows)
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.download_button(
-                "Download",
-                content,
-                name,
-                on_click="ignore",
-                type="primary",
-                icon=":material/download:",
-            )
+            download_button("Download", content, name, look="primary")
             literal.text(f"{name} · {counted(written.rows, 'row')} · {size_text(len(content))}")
         for note in written.notes if written.rows else ():
             literal.notice("warning", note)

@@ -4,12 +4,13 @@ import re
 
 import streamlit as st
 
-from db.access import Access
+from db.access import OWNERS, Access
 from db.filters import ItemFilter
 from db.judges import is_unused, judge_versions, remove_unused
 from db.tables import Judge, JudgeRun, RunState
 from judgedrift.judge_tables import notes, result_tables, version_table
 from judgedrift.web import literal, navigation
+from judgedrift.web.downloads import download_button
 from judgedrift.web.views import judges_forms, judges_runs, judges_workbench
 from judgedrift.web.views.judges_common import open_view, show_heading, show_table, widget_key
 from judges.adding import restore_version
@@ -75,12 +76,9 @@ def _show_actions(access: Access, standing: Standing, judge: Judge, *, is_runnin
         if standing.coverage.labels and st.button("See its verdicts"):
             navigation.open_items(ItemFilter(judge_id=judge.id), f"Judged by {judge.name}")
         if judge.kind == Kind.CLASSIFIER:
-            st.download_button(
-                "Save to a file",
-                lambda: file_content(access, judge),
-                re.sub(r"[^\w.-]+", "_", judge.name) + ".skops",
-                icon=":material/download:",
-                on_click="ignore",
+            name = re.sub(r"[^\w.-]+", "_", judge.name) + ".skops"
+            download_button(
+                "Save to a file", lambda: file_content(access, judge), name, roles=OWNERS
             )
         if not is_running and is_unused(access, judge.name) and st.button("Remove this judge"):
             remove_unused(access, judge.name)

@@ -19,6 +19,7 @@ from exports.report.shapes import Options, Report
 from exports.sections import compose
 from exports.wording import expect_text
 from judgedrift.web import literal
+from judgedrift.web.downloads import download_button
 from judgedrift.web.polling import polled
 
 _DOWNLOADS = {
@@ -123,11 +124,4 @@ def download_buttons(study: str, make_file: Callable[[str], bytes]) -> None:
     """`make_file` takes the format's ending, and runs at the click."""
     stem = re.sub(r"[^\w.-]+", "_", study)[:60]
     for ending, (name, mime) in _DOWNLOADS.items():
-        st.download_button(
-            name,
-            partial(make_file, ending),
-            f"{stem}-report.{ending}",
-            mime,
-            on_click="ignore",
-            icon=":material/download:",
-        )
+        download_button(name, partial(make_file, ending), f"{stem}-report.{ending}", mime)
