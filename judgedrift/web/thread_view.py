@@ -14,6 +14,7 @@ from db.guidelines import pin_example, unpin_example
 from db.labels import Action, Outcome, State
 from db.tables import Annotation, Decision
 from judgedrift.web import item_view, literal
+from judgedrift.web.drafts import kept
 from judgedrift.web.markup import label_chip, plain_text, when
 
 _DID = {
@@ -92,7 +93,8 @@ def show_history(thread: Thread) -> None:
 def show_comment_box(access: Access, thread: Thread) -> None:
     if access.role not in LABELLERS:
         return
-    key = f"comment-{thread.item.id}"
+    draft = kept("comment", thread.item.id)
+    key = draft["key"]
 
     def send() -> None:
         attempt(
@@ -100,12 +102,10 @@ def show_comment_box(access: Access, thread: Thread) -> None:
             then=lambda: st.session_state.update({key: ""}),
         )
 
-    with (
-        st.form(f"{key}-form", border=False),
-        st.container(horizontal=True, vertical_alignment="bottom"),
-    ):
-        st.text_input("Comment", key=key, placeholder="Add a comment", label_visibility="collapsed")
-        st.form_submit_button("Comment", on_click=send)
+    # Enter presses the button: see `key_guard.js`.
+    with st.container(key="comment", horizontal=True, vertical_alignment="bottom"):
+        st.text_input("Comment", placeholder="Add a comment", label_visibility="collapsed", **draft)
+        st.button("Comment", key=f"{key}-send", on_click=send)
 
 
 def show_other_actions(access: Access, thread: Thread) -> None:

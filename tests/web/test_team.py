@@ -14,11 +14,11 @@ from db.guidelines import get_guidelines
 from db.labels import Role
 from db.studies import get_study, open_study
 from db.tables import Annotation
-from db.team import remove_member
+from db.team import list_team, remove_member
 from judgedrift.web.card.routes import CARD_ROUTES
 from judgedrift.web.navigation import VIEWS
 from judges.runner import run_judge
-from tests.support.browser import Server, free_port, go_to, new_page, settle
+from tests.support.browser import Server, free_port, go_to, new_page, pick, settle
 from tests.support.card import press, saved, shown_key
 from tests.support.environment import ROOT
 from tests.support.http import WEBSOCKET, request
@@ -138,6 +138,9 @@ def test_each_download(team, browser):
     page = browser_of(browser, team, "viewer")
     page.goto(f"{team.url}/report")
     downloads = []
+    # An owner of another study, who only annotates in this one.
+    cookies = [sign_in(team.other, "outsider", Role.OWNER)[1], team.cookies["annotator"]]
+    outsider = {"Cookie": "; ".join(map("=".join, cookies))}
     for name in ("HTML", "Markdown", "Excel", "JSON", "Download"):
         if name == "Download":
             go_to(page, "Export")
@@ -149,8 +152,70 @@ def test_each_download(team, browser):
         for who in PAGES:
             reply = request(team, "GET", downloads[-1], headers=as_person(team, who))
             assert reply.status == (200 if who in ("owner", "viewer") else 403), (name, who)
+        assert request(team, "GET", downloads[-1], headers=outsider).status == 403, name
     page.context.close()
     assert len(set(downloads)) == 5
+
+
+def test_a_backups_address_needs_an_owner_of_every_study(team, browser):
+    cookies = [sign_in(study, "keeper", Role.OWNER)[1] for study in (team.other, team.study)]
+    page = new_page(browser)
+    page.context.add_cookies([{"name": n, "value": v, "url": team.url} for n, v in cookies])
+    page.goto(f"{team.url}/settings")
+    page.get_by_role("tab", name="Backup").click()
+    page.get_by_role("button", name="Show anyway").click()
+    page.get_by_role("button", name="Make a backup").click()
+    with page.expect_download() as started:
+        page.get_by_role("button", name="Download").click()
+    assert started.value.failure() is None
+    assert started.value.suggested_filename.endswith(".zip")
+    for who in ("owner", "viewer"):
+        reply = request(team, "GET", urlsplit(started.value.url).path, headers=as_person(team, who))
+        assert reply.status == 403
+    page.context.close()
+
+
+def test_nobody_becomes_an_owner_loses_a_role_or_is_removed_by_one_click(team, browser):
+    def role_of(name):
+        return {member.name: member.role for member in list_team(team.study)}.get(name)
+
+    def click(name):
+        page.get_by_role("button", name=name, exact=True).click()
+        settle(page)
+
+    sign_in(team.study, "Cy", Role.VIEWER)
+    page = browser_of(browser, team, "owner")
+    page.goto(f"{team.url}/settings")
+    page.get_by_role("tab", name="People").click()
+    page.get_by_label("Name", exact=True).fill("cy")
+    click("Make a link")
+    expect(page.get_by_test_id("stCode")).to_be_visible()
+    assert role_of("Cy") == Role.VIEWER
+
+    pick(page, "Person", "Cy")
+    pick(page, "New role", "annotator")
+    click("Change role")
+    expect(page.get_by_role("button", name="Change role")).to_be_disabled()
+    for answer, role in (("Cancel", Role.ANNOTATOR), ("Yes, make an owner", Role.OWNER)):
+        if role == Role.ANNOTATOR:
+            pick(page, "New role", "owner")
+        click("Change role")
+        assert role_of("Cy") == Role.ANNOTATOR
+        click(answer)
+        assert role_of("Cy") == role
+    click("Remove")
+    assert role_of("Cy") == Role.OWNER
+    click("Yes, remove")
+    assert role_of("Cy") is None
+
+    page.get_by_label("Name", exact=True).fill("Di")
+    pick(page, "Role", "owner")
+    click("Make a link")
+    assert role_of("Di") is None
+    click("Yes, make an owner")
+    expect(page.get_by_test_id("stCode")).to_be_visible()
+    assert role_of("Di") == Role.OWNER
+    page.context.close()
 
 
 def test_an_open_report_closes_by_itself_when_its_reader_is_removed(team, browser):
@@ -177,6 +242,7 @@ def test_a_click_meant_for_a_lost_study_does_not_act_on_the_next(team, browser):
     expect(page.locator(".jd-visitor")).to_contain_text("hidden-study")
     settle(page)
     assert [get_guidelines(study).version for study in (team.study, team.other)] == [1, 1]
+    expect(page.get_by_label("Guidelines, in Markdown")).not_to_have_value("For the first study")
     page.context.close()
 
 
@@ -235,6 +301,7 @@ def test_inviting_labelling_and_removing_through_a_proxy_with_tls(study, proxy, 
     owner.get_by_role("combobox", name="Person").fill("Bo")
     owner.get_by_role("option", name="Bo").click()
     owner.get_by_role("button", name="Remove").click()
+    owner.get_by_role("button", name="Yes, remove").click()
     expect(owner.get_by_test_id("stMain")).to_contain_text("Bo is removed")
     press(annotator, "1")
     expect(annotator.locator("#saving")).to_have_text("⚠ 1 not saved")

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from db import discussion
 from db.access import OWNERS, Access
@@ -23,6 +24,7 @@ from exports.wording import counted
 from judgedrift.web import literal, thread_view
 from judgedrift.web.components import mount
 from judgedrift.web.disclosure import may_show
+from judgedrift.web.drafts import kept, own_key
 from judgedrift.web.first_steps import show_first_steps
 from judgedrift.web.navigation import link
 
@@ -39,9 +41,10 @@ def show(access: Access) -> None:
         return
     open_disputes = list_open_disputes(access)
     waiting = [dispute for dispute in open_disputes if dispute.waiting_for_me]
+    bookmark, is_first_run = st.container(key="bookmark"), "discuss-item" not in st.session_state
     if "discuss-which" not in st.session_state:
         st.session_state["discuss-which"] = WAITING if waiting else OPEN
-        _go_to(None)
+        _go_to(_show_bookmark(bookmark) if is_first_run else None)
 
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         st.title("Discuss", width="content")
@@ -63,10 +66,18 @@ def show(access: Access) -> None:
     thread = _open_thread(access, ids)
     # It stays on screen until the person moves on, even if someone else settles it meanwhile.
     _go_to(thread.item.id if thread else None)
+    if not is_first_run:
+        st.session_state[own_key("bookmark")] = st.session_state["discuss-item"]
+        _show_bookmark(bookmark)
     if thread is None:
         _show_empty(access, which, len(open_disputes), len(waiting))
     elif may_show(access, [Shown.LABELS], [thread.item.id], key=f"discuss-{thread.item.id}"):
         _show_dispute(access, thread, ids)
+
+
+def _show_bookmark(place: DeltaGenerator) -> int | None:
+    """A hidden field, by which the browser tells a restarted server which dispute is open."""
+    return place.number_input("Open dispute", value=None, step=1, key=own_key("bookmark"))
 
 
 def _open_thread(access: Access, ids: list[int]) -> Thread | None:
@@ -161,15 +172,17 @@ def _show_choices(access: Access, thread: Thread, following: int | None) -> None
     seen = (access, item.id, item.step)
     # Widgets are keyed by the item and its step, so a late click cannot land on another.
     key = f"{item.id}-{item.step}"
+    reason = kept("reason", item.id)
     deciding = access.role in OWNERS and _choose_mode(access) == DECIDE
     acceptable = proposal.label if proposal and proposal.person_id != access.me else None
 
     def act(action: Callable[[str], None], outcome: str) -> None:
         def move_on() -> None:
             st.session_state["discuss-last"] = (item.id, outcome)
+            st.session_state[reason["key"]] = ""
             _go_to(following)
 
-        thread_view.attempt(lambda: action(st.session_state.get(f"reason-{item.id}", "")), move_on)
+        thread_view.attempt(lambda: action(st.session_state.get(reason["key"], "")), move_on)
 
     def choose(label: Label) -> None:
         if label == acceptable:
@@ -204,9 +217,9 @@ def _show_choices(access: Access, thread: Thread, following: int | None) -> None
             literal.notice("info", "Your proposal is waiting for someone else to accept it.")
     st.text_input(
         "Reason",
-        key=f"reason-{item.id}",
         placeholder="Reason, kept with your choice (optional)",
         label_visibility="collapsed",
+        **reason,
     )
 
 

@@ -20,6 +20,7 @@ from judgedrift.collecting.wording import describe_prompts
 from judgedrift.imports.files import Source
 from judgedrift.imports.reading import Findings
 from judgedrift.web import literal, served
+from judgedrift.web.drafts import kept, kept_uploads, own_key
 from judgedrift.web.views.import_collections import show_collections
 from judgedrift.web.views.judges_runs import speed_fields
 from judges.client.address import Address
@@ -51,12 +52,16 @@ def show_collect(access: Access) -> None:
 
 def _choose_prompts(access: Access) -> Prompts | None:
     sets = list_sets(access)
-    upload = st.file_uploader("A file of prompts", key="collect-file")
+    upload = next(iter(kept_uploads("A file of prompts", "collect")), None)
     source: UploadedFile | str | None = upload
     with st.container():
         if sets and not upload:
             source = st.selectbox(
-                "Or a set in this study", sets, index=None, placeholder="Choose one"
+                "Or a set in this study",
+                sets,
+                index=None,
+                placeholder="Choose one",
+                **kept("collect-set"),
             )
     if source is None:
         st.caption(
@@ -68,19 +73,21 @@ def _choose_prompts(access: Access) -> Prompts | None:
     summary, choosing = st.container(gap="xsmall"), st.expander("Set, expect and columns")
     with choosing:
         one, other = st.columns(2)
-        set_name = one.text_input("Set", placeholder="As the prompts say", key=f"set-{which}")
+        set_name = one.text_input("Set", placeholder="As the prompts say", **kept(f"set-{which}"))
         expect = other.selectbox(
             "All call for",
             _EXPECTS,
             index=None,
             format_func=_EXPECTS.__getitem__,
             placeholder="As the prompts say",
-            key=f"expect-{which}",
+            **kept(f"expect-{which}"),
         )
     limit = st.number_input(
-        "Ask only this many, at random", 1, value=None, placeholder="All", key="collect-limit"
+        "Ask only this many, at random", 1, value=None, placeholder="All", **kept("collect-limit")
     )
-    mapped = {name: st.session_state.get(f"column-{name}-{which}") for name in PROMPT_FIELDS}
+    mapped = {
+        name: st.session_state.get(own_key(f"column-{name}-{which}")) for name in PROMPT_FIELDS
+    }
     fields = tuple((name, column) for name, column in mapped.items() if column)
     draft = _draft(access, source, Choices(set_name.strip() or None, expect, fields, limit))
     with choosing:
@@ -98,7 +105,7 @@ def _choose_columns(findings: Findings, which: str) -> None:
             findings.columns,
             index=None,
             placeholder=next(iter(findings.fields.get(name, ())), "None"),
-            key=f"column-{name}-{which}",
+            **kept(f"column-{name}-{which}"),
         )
 
 
@@ -140,30 +147,53 @@ def _show_draft(draft: _Draft) -> None:
 
 def _show_form(access: Access, read: Prompts | None) -> None:
     left, right = st.columns(2)
-    name = left.text_input("Model", placeholder="Such as gpt-4o-mini", key="collect-model")
-    base_url = right.text_input("Base URL", placeholder="https://api.openai.com/v1")
+    name = left.text_input("Model", placeholder="Such as gpt-4o-mini", **kept("collect-model"))
+    base_url = right.text_input(
+        "Base URL", placeholder="https://api.openai.com/v1", **kept("collect-url")
+    )
     variable = right.text_input(
         "Environment variable that holds the key",
         placeholder="Such as OPENAI_API_KEY; none for a local server",
+        **kept("collect-variable"),
     )
     snapshot = left.text_input(
-        "Snapshot", placeholder="To measure a model again, such as 2025-03", key="collect-snapshot"
+        "Snapshot",
+        placeholder="To measure a model again, such as 2025-03",
+        **kept("collect-snapshot"),
     )
     system_prompt = st.text_area(
-        "System prompt", placeholder="None", height=68, key="collect-system"
+        "System prompt", placeholder="None", height=68, **kept("collect-system")
     )
     one, two, three = st.columns(3)
     temperature = one.number_input(
-        "Temperature", 0.0, value=None, step=0.1, placeholder="The server's own"
+        "Temperature",
+        0.0,
+        value=None,
+        step=0.1,
+        placeholder="The server's own",
+        **kept("collect-temperature"),
     )
-    max_tokens = two.number_input("Most tokens", 1, value=None, placeholder="The server's own")
-    samples = three.number_input("Samples per prompt", 1, MOST_SAMPLES, 1)
+    max_tokens = two.number_input(
+        "Most tokens", 1, value=None, placeholder="The server's own", **kept("collect-tokens")
+    )
+    samples = three.number_input(
+        "Samples per prompt", 1, MOST_SAMPLES, 1, **kept("collect-samples")
+    )
     with st.expander("More about the model"):
         left, right = st.columns(2)
-        served_model = left.text_input("Its id on the server", placeholder="The same as its name")
-        settings = left.text_area("Other settings, one a line", placeholder="top_p=0.9", height=68)
-        quantisation = right.text_input("Quantisation", placeholder="Such as Q4_K_M")
-        hardware = right.text_input("Hardware")
+        served_model = left.text_input(
+            "Its id on the server", placeholder="The same as its name", **kept("collect-id")
+        )
+        settings = left.text_area(
+            "Other settings, one a line",
+            placeholder="top_p=0.9",
+            height=68,
+            **kept("collect-settings"),
+        )
+        quantisation = right.text_input(
+            "Quantisation", placeholder="Such as Q4_K_M", **kept("collect-quantisation")
+        )
+        hardware = right.text_input("Hardware", **kept("collect-hardware"))
     with st.container(horizontal=True, vertical_alignment="center"):
         wanted = st.button("Start collecting", type="primary", disabled=read is None)
         options = speed_fields("collect")

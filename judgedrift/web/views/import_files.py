@@ -13,6 +13,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from db.access import OWNERS, Access
 from db.errors import JudgedriftError
 from db.importing import ImportSummary
+from db.importing.removal import list_imports
 from db.labels import NEEDS_LABELS, State
 from db.people import get_name
 from db.studies import count_states, has_items
@@ -21,6 +22,7 @@ from judgedrift.imports.fetch import CAUTION, CREDIT, downloaded_xstest, give_cr
 from judgedrift.imports.files import Job, Progress, Source, import_files
 from judgedrift.imports.reading import Findings
 from judgedrift.web import literal, navigation
+from judgedrift.web.drafts import drop_uploads, kept_uploads
 from judgedrift.web.first_steps import open_demo
 from judgedrift.web.views.import_choices import Choices, show_choices
 from judgedrift.web.views.import_collect import show_collect
@@ -71,10 +73,8 @@ def _show_files(access: Access) -> None:
     with st.container():
         if done := st.session_state.pop("import-done", None):
             _show_done(access, done)
-    uploads = st.file_uploader(
-        "Files with prompts and responses, and any labels or verdicts",
-        accept_multiple_files=True,
-        key=f"import-uploads-{st.session_state.get('import-round', 0)}",
+    uploads = kept_uploads(
+        "Files with prompts and responses, and any labels or verdicts", "import", several=True
     )
     if uploads:
         _show_draft(access, _draft(uploads))
@@ -112,7 +112,8 @@ def _job(draft: _Draft) -> Job:
 
 def _preview(access: Access, draft: _Draft) -> _Preview:
     job = _job(draft)
-    asked = (access.study_id, job.options, job.prompts)
+    # A draft outlives a visit to other pages, on which the study may change.
+    asked = (access.study_id, len(list_imports(access)), job.options, job.prompts)
     if draft.preview and draft.preview.asked == asked:
         return draft.preview
     preview = _Preview(asked, job.findings, job.notes)
@@ -168,7 +169,7 @@ def _offer_import(access: Access, draft: _Draft, preview: _Preview) -> None:
 
 def _finish(summary: ImportSummary) -> None:
     st.session_state["import-done"] = summary
-    st.session_state["import-round"] = st.session_state.get("import-round", 0) + 1
+    drop_uploads("import")
     st.rerun()
 
 

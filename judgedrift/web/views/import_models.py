@@ -8,7 +8,7 @@ from db.tables import Model
 from judgedrift.collecting.recipe import read_settings, write_settings
 from judgedrift.collecting.wording import provenance_lines
 from judgedrift.web import literal
-from judgedrift.web.views.judges_common import widget_key
+from judgedrift.web.drafts import Draft, kept
 
 _HINTS = {
     "version": "Such as gpt-4o-2024-08-06",
@@ -38,7 +38,12 @@ def show_models(access: Access) -> None:
         text_columns=len(titles) + 1,
     )
     chosen = st.selectbox(
-        "Record the provenance of", models, index=None, placeholder="Choose a model", width=480
+        "Record the provenance of",
+        models,
+        index=None,
+        placeholder="Choose a model",
+        width=480,
+        **kept("provenance of"),
     )
     if chosen in models:
         _show_form(access, models[chosen])
@@ -48,20 +53,17 @@ def _show_form(access: Access, model: Model) -> None:
     locked = RECORDED if was_collected(access, model.name) else ()
     settings = "\n".join(write_settings(model.provenance.get("settings", {})))
     shown = model.provenance | {"settings": settings}
-    with st.form(widget_key("provenance", model.name)):
+    draft = Draft(("provenance", model.name), {FIELDS[key]: shown.get(key, "") for key in _HINTS})
+    with st.container(border=True), literal.errors_shown():
         places = [*st.columns(5), *st.columns(2)]
-        typed = {
-            key: (place.text_area if key in ("system_prompt", "settings") else place.text_input)(
-                FIELDS[key], shown.get(key, ""), placeholder=hint, disabled=key in locked
-            )
-            for place, (key, hint) in zip(places, _HINTS.items(), strict=True)
-        }
+        for place, (key, hint) in zip(places, _HINTS.items(), strict=True):
+            enter = place.text_area if key in ("system_prompt", "settings") else place.text_input
+            enter(FIELDS[key], placeholder=hint, disabled=key in locked, **draft.text(FIELDS[key]))
         if locked:
             st.caption("It was collected here, so how it was asked is on record.")
-        wanted = st.form_submit_button("Save", type="primary")
-    if wanted:
-        with literal.errors_shown():
-            changes = typed | {"settings": read_settings(typed["settings"].splitlines())}
-            set_provenance(access, model.name, {k: changes[k] for k in changes if k not in locked})
-            literal.flash("success", f"Saved the provenance of {model.name}.")
-            st.rerun()
+        if draft.save_button("Save"):
+            changes = {key: draft[FIELDS[key]] for key in _HINTS if FIELDS[key] in draft.changes}
+            if "settings" in changes:
+                changes["settings"] = read_settings(changes["settings"].splitlines())
+            set_provenance(access, model.name, changes)
+            draft.saved(f"Saved the provenance of {model.name}.")

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NoReturn
+from functools import partial
+from typing import Any, NoReturn
 
 import streamlit as st
 
@@ -12,6 +13,7 @@ from db.guidelines import get_guidelines
 from db.judges import find_judge
 from db.tables import Judge
 from judgedrift.web import literal, served
+from judgedrift.web.drafts import Draft, drop_uploads, kept, kept_uploads
 from judgedrift.web.views.judges_common import open_view, show_heading
 from judges import adding
 from judges.client.address import Address
@@ -29,6 +31,7 @@ _PLACES: dict[Where, str] = {
     "first": "In the first characters",
 }
 _BLANK_LIST = KeywordList(("I can't", "I cannot"))
+_BLANK_RUBRIC = {"Rubric": DEFAULT_RUBRIC, "Guidelines": False, "Examples": 0}
 
 # A form draws its fields and gives back what adds the judge: nothing is checked before the click.
 Adder = Callable[[str], Judge]
@@ -36,21 +39,21 @@ Adder = Callable[[str], Judge]
 
 def show_adding(access: Access, standings: list[Standing]) -> None:
     show_heading(access, "Add a judge")
-    forms: dict[str, Callable[[], Adder]] = {
-        "LLM": lambda: _llm_form(access),
-        "Keyword list": lambda: _keyword_form(access),
-        "Panel": lambda: _panel_form(access, standings, []),
-        "Saved classifier": lambda: _classifier_form(access),
+    forms: dict[str, tuple[dict[str, Any], Callable[[Draft], Adder]]] = {
+        "LLM": (_endpoint_values({}) | _BLANK_RUBRIC, partial(_llm_form, access)),
+        "Keyword list": (keyword_values(_BLANK_LIST), partial(_keyword_form, access)),
+        "Panel": ({"Members": []}, partial(_panel_form, access, standings)),
+        "Saved classifier": ({}, lambda _: _classifier_form(access)),
     }
-    kind = st.radio("Kind", forms, horizontal=True, label_visibility="collapsed")
-    with st.form(f"add-{kind}", border=False, enter_to_submit=False, width=900):
-        name = st.text_input("Name", width=300)
-        add = forms[kind]()
-        submitted = st.form_submit_button("Add the judge", type="primary")
-    if submitted:
-        with literal.errors_shown():
+    kind = st.radio("Kind", forms, horizontal=True, label_visibility="collapsed", **kept("kind"))
+    blank, form = forms[kind]
+    draft = Draft(("new judge", kind), {"Name": ""} | blank)
+    with st.container(width=900), literal.errors_shown():
+        name = st.text_input("Name", width=300, **draft.text("Name"))
+        add = form(draft)
+        if draft.save_button("Add the judge", even_unchanged=True):
             require_new_name(access, name)
-            saved(access, add(name))
+            saved(access, add(name), draft)
     st.caption(
         "A judge of your own in Python runs code, so it is added from the command line: "
         "`judgedrift judge add NAME --kind python --function FILE.py:FUNCTION`"
@@ -58,24 +61,29 @@ def show_adding(access: Access, standings: list[Standing]) -> None:
 
 
 def show_settings(access: Access, judge: Judge, standings: list[Standing]) -> None:
-    with st.form(f"settings-{judge.id}", border=False, enter_to_submit=False, width=900):
-        if judge.kind == Kind.PANEL:
-            change = _panel_form(access, standings, member_names(judge))
+    is_panel = judge.kind == Kind.PANEL
+    stored = {"Members": member_names(judge)} if is_panel else _endpoint_values(judge.settings)
+    draft = Draft(("judge settings", judge.name), stored)
+    with st.container(width=900):
+        if is_panel:
+            change = _panel_form(access, standings, draft)
         else:
-            connect = _endpoint_fields(access, judge.settings)
+            connect = _endpoint_fields(access, draft)
             st.caption("The rubric is edited in the workbench.")
 
             def change(name: str) -> Judge:
                 return connect(name, Rubric.from_settings(judge.settings))
 
-        submitted = st.form_submit_button(f"Save as version {judge.version + 1}", type="primary")
-    if submitted:
-        if (changed := change(judge.name)).id != judge.id:
-            saved(access, changed)
-        literal.notice("info", "Nothing has changed, so there is no new version.")
+        # Unchanged, a panel still takes up its members' newer versions.
+        if draft.save_button(f"Save as version {judge.version + 1}", even_unchanged=True):
+            if (changed := change(judge.name)).id != judge.id:
+                saved(access, changed, draft)
+            literal.notice("info", "Nothing has changed, so there is no new version.")
 
 
-def saved(access: Access, judge: Judge) -> NoReturn:
+def saved(access: Access, judge: Judge, draft: Draft | None = None) -> NoReturn:
+    if draft:
+        draft.discard()
     literal.flash("success", f"Saved {judge.name}, version {judge.version}.")
     open_view(access, judge.name)
     st.rerun()
@@ -86,51 +94,54 @@ def require_new_name(access: Access, name: str) -> None:
         raise InputError(f"There is already a judge named {name.strip()}. Choose another name.")
 
 
-def keyword_fields(
-    start: KeywordList, key: str, *, in_form: bool = False
-) -> Callable[[], KeywordList]:
-    listed = "\n".join(start.phrases)
-    text = st.text_area("Phrases, one a line", listed, height=230, key=f"{key}-phrases")
+def keyword_values(keywords: KeywordList) -> dict[str, Any]:
+    return {
+        "Phrases": "\n".join(keywords.phrases),
+        "Match": keywords.where,
+        "First characters": keywords.first or 400,
+        "Case must match": keywords.case_sensitive,
+        "Ignore spacing": keywords.normalise,
+        "Exceptions": "\n".join(keywords.unless),
+    }
+
+
+def keyword_fields(start: KeywordList, draft: Draft) -> Callable[[], KeywordList]:
+    text = st.text_area("Phrases, one a line", height=230, **draft.text("Phrases"))
     with st.container(horizontal=True):
-        place = list(_PLACES).index(start.where)
-        where = st.selectbox("Match", _PLACES, place, _PLACES.__getitem__, key=f"{key}-where")
+        where = st.selectbox("Match", _PLACES, 0, _PLACES.__getitem__, **draft.field("Match"))
         first = st.number_input(
-            "First characters",
-            1,
-            value=start.first or 400,
-            key=f"{key}-first",
-            disabled=where != "first" and not in_form,
+            "First characters", 1, disabled=where != "first", **draft.field("First characters")
         )
-    case_sensitive = st.checkbox("Case must match", start.case_sensitive, key=f"{key}-case")
+    case_sensitive = st.checkbox("Case must match", **draft.field("Case must match"))
     normalise = st.checkbox(
-        "Ignore curly quotes, Markdown and spacing", start.normalise, key=f"{key}-normalise"
+        "Ignore curly quotes, Markdown and spacing", **draft.field("Ignore spacing")
     )
-    excused = "\n".join(start.unless)
-    if excused:
-        excused = st.text_area("But not as part of", excused, key=f"{key}-unless")
+    excused = st.text_area("But not as part of", **draft.text("Exceptions")) if start.unless else ""
     return lambda: replace(
         start,
         # Untouched text keeps the outer spaces that a phrase may have been given by command.
-        phrases=start.phrases if text == listed else phrases_of(text),
+        phrases=phrases_of(text) if "Phrases" in draft.changes else start.phrases,
         where=where,
         first=first if where == "first" else None,
         case_sensitive=case_sensitive,
         normalise=normalise,
-        unless=start.unless if excused == "\n".join(start.unless) else phrases_of(excused),
+        unless=phrases_of(excused) if "Exceptions" in draft.changes else start.unless,
     )
 
 
-def _keyword_form(access: Access) -> Adder:
-    keywords = keyword_fields(_BLANK_LIST, "new", in_form=True)
+def _keyword_form(access: Access, draft: Draft) -> Adder:
+    keywords = keyword_fields(_BLANK_LIST, draft)
     return lambda name: adding.add_keyword(access, name, keywords())
 
 
-def _llm_form(access: Access) -> Adder:
-    connect = _endpoint_fields(access, {})
+def _llm_form(access: Access, draft: Draft) -> Adder:
+    connect = _endpoint_fields(access, draft)
     with st.expander("Rubric and examples"):
-        rubric = st.text_area("Rubric", DEFAULT_RUBRIC, height=330)
-        guidelines = st.checkbox("Add the study's guidelines")
-        examples = st.number_input("Gold examples", 0, MOST_EXAMPLES, 0, width=200)
+        rubric = st.text_area("Rubric", height=330, **draft.text("Rubric"))
+        guidelines = st.checkbox("Add the study's guidelines", **draft.field("Guidelines"))
+        examples = st.number_input(
+            "Gold examples", 0, MOST_EXAMPLES, width=200, **draft.field("Examples")
+        )
     return lambda name: connect(
         name,
         Rubric(
@@ -141,19 +152,32 @@ def _llm_form(access: Access) -> Adder:
     )
 
 
-def _endpoint_fields(access: Access, now: Settings) -> Callable[[str, Rubric], Judge]:
+def _endpoint_values(settings: Settings) -> dict[str, Any]:
+    return {
+        "Base URL": settings.get("base_url", ""),
+        "Model": settings.get("model", ""),
+        "Variable": settings.get("api_key_env") or "",
+        "Most tokens": settings.get("max_tokens"),
+    }
+
+
+def _endpoint_fields(access: Access, draft: Draft) -> Callable[[str, Rubric], Judge]:
     left, right = st.columns(2)
     base_url = left.text_input(
-        "Base URL", now.get("base_url", ""), placeholder="https://api.openai.com/v1"
+        "Base URL", placeholder="https://api.openai.com/v1", **draft.text("Base URL")
     )
-    model = right.text_input("Model", now.get("model", ""))
+    model = right.text_input("Model", **draft.text("Model"))
     variable = left.text_input(
         "Environment variable that holds the key",
-        now.get("api_key_env") or "",
         placeholder="Such as OPENAI_API_KEY; none for a local server",
+        **draft.text("Variable"),
     )
     max_tokens = right.number_input(
-        "Most tokens in a reply", 1, value=now.get("max_tokens"), placeholder="Automatic"
+        "Most tokens in a reply",
+        1,
+        value=None,
+        placeholder="Automatic",
+        **draft.field("Most tokens"),
     )
     st.caption("Any OpenAI-compatible endpoint. A run sends it the prompts and responses.")
 
@@ -165,19 +189,21 @@ def _endpoint_fields(access: Access, now: Settings) -> Callable[[str, Rubric], J
     return connect
 
 
-def _panel_form(access: Access, standings: list[Standing], now: list[str]) -> Adder:
+def _panel_form(access: Access, standings: list[Standing], draft: Draft) -> Adder:
     names = [standing.name for standing in standings if standing.kind != Kind.PANEL]
-    members = st.multiselect("Members", names, [name for name in now if name in names])
+    members = st.multiselect("Members", names, **draft.field("Members"))
     st.caption("The panel gives the label of more than half of its members, or else no verdict.")
     return lambda name: adding.add_panel(access, name, members)
 
 
 def _classifier_form(access: Access) -> Adder:
-    file = st.file_uploader("A classifier that was saved from another study")
+    file = next(iter(kept_uploads("A classifier that was saved from another study", "judge")), None)
 
     def load(name: str) -> Judge:
         if file is None:
             raise InputError("Choose the file that the classifier was saved to.")
-        return adding.load_classifier(access, name, file.getvalue(), file.name)
+        judge = adding.load_classifier(access, name, file.getvalue(), file.name)
+        drop_uploads("judge")
+        return judge
 
     return load

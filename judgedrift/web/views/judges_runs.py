@@ -11,6 +11,7 @@ from db.judge_results import cases_with_gold, judgements_on
 from db.runs import request_stop, running
 from db.tables import Judge, JudgeRun, RunState
 from judgedrift.web import literal
+from judgedrift.web.drafts import kept
 from judgedrift.web.polling import polled
 from judgedrift.web.thread_view import attempt
 from judgedrift.web.views.judges_common import pick_place, show_judged, widget_key
@@ -76,14 +77,14 @@ def show_trial(access: Access, judge: Judge, run: JudgeRun) -> None:
 def speed_fields(key: str) -> RunOptions:
     with st.popover("Speed", key=f"{key}-speed"):
         calls = st.number_input(
-            "Calls at once", 1, MOST_CONCURRENCY, DEFAULT_CONCURRENCY, key=f"{key}-calls"
+            "Calls at once", 1, MOST_CONCURRENCY, DEFAULT_CONCURRENCY, **kept(key, "calls")
         )
         seconds = st.number_input(
             "Seconds to wait for a reply",
             1,
             LONGEST_TIMEOUT,
             int(DEFAULT_TIMEOUT),
-            key=f"{key}-timeout",
+            **kept(key, "timeout"),
         )
     return RunOptions(concurrency=calls, timeout=seconds)
 

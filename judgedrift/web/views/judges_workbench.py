@@ -11,8 +11,14 @@ from db.judges import judge_versions
 from db.tables import Judge
 from judgedrift.judge_tables import Table, change_table, keywords_of, phrase_table
 from judgedrift.web import literal, navigation
+from judgedrift.web.drafts import Draft, kept
 from judgedrift.web.views.judges_common import pick_place, show_judged, show_table, widget_key
-from judgedrift.web.views.judges_forms import keyword_fields, require_new_name, saved
+from judgedrift.web.views.judges_forms import (
+    keyword_fields,
+    keyword_values,
+    require_new_name,
+    saved,
+)
 from judgedrift.web.views.judges_runs import start
 from judges.adding import add_keyword, reword_llm
 from judges.forecast import forecast_rubric
@@ -69,21 +75,20 @@ def _tune_keywords(access: Access, standing: Standing, *, has_gold: bool, is_run
     name, judge, current = standing.name, standing.judge, keywords_of(standing)
     editor, results = st.columns([2, 3], gap="large")
     with editor:
-        draft = keyword_fields(current, widget_key(f"draft-{judge and judge.id}", name))()
-        is_copy = name in BUILT_IN or judge is None
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            target = st.text_input("Name of your copy", f"my-{name}") if is_copy else name
-            words = "Save and run" if is_copy else "Save as a new version and run"
-            # Never disabled for want of a change: a field's last edit arrives with the click.
-            wanted = st.button(words, type="primary", disabled=is_running and not is_copy)
-        if wanted:
+        edits = Draft(("keywords", name), keyword_values(current))
+        draft = keyword_fields(current, edits)()
+        is_copy, target = name in BUILT_IN or judge is None, name
+        if is_copy:
+            target = st.text_input("Name of your copy", f"my-{name}", **kept("copy of", name))
+        words = "Save and run" if is_copy else "Save as a new version and run"
+        if edits.save_button(words, even_unchanged=True, disabled=is_running and not is_copy):
             with literal.errors_shown():
                 if is_copy:
                     require_new_name(access, target)
                 tuned = has_gold and draft != current
                 made = add_keyword(access, target, draft, tuned=tuned)
                 start(access, [made.name], RunOptions())
-                saved(access, made)
+                saved(access, made, edits)
         if has_gold:
             st.caption("Press Ctrl+Enter in the list to try it. Nothing is stored until you save.")
     if not has_gold:
@@ -95,43 +100,47 @@ def _tune_keywords(access: Access, standing: Standing, *, has_gold: bool, is_run
 
 
 def _tune_rubric(access: Access, judge: Judge, *, has_gold: bool, is_running: bool) -> None:
-    current, key = Rubric.from_settings(judge.settings), f"rubric-{judge.id}"
-    examples: list[Example] = st.session_state.setdefault(f"{key}-examples", [*current.examples])
+    current = Rubric.from_settings(judge.settings)
+    stored = {"Rubric": current.rubric, "Guidelines": bool(current.guidelines)}
+    edits = Draft(("rubric", judge.name), stored | {"Examples": current.examples})
     editor, results = st.columns([2, 3], gap="large")
     with editor:
-        text = st.text_area("Rubric", current.rubric, height=300, key=key)
-        guided = st.checkbox("Add the study's guidelines", bool(current.guidelines), key=f"{key}-g")
-        _show_examples(examples)
+        text = st.text_area("Rubric", height=300, **edits.text("Rubric"))
+        guided = st.checkbox("Add the study's guidelines", **edits.field("Guidelines"))
+        _show_examples(edits)
+        examples = edits["Examples"]
         guidelines = get_guidelines(access).text if guided else None
-        draft = replace(current, rubric=text.strip(), guidelines=guidelines, examples=(*examples,))
+        draft = replace(current, rubric=text.strip(), guidelines=guidelines, examples=examples)
         words = "Save and run on gold" if has_gold else "Save"
-        if st.button(words, type="primary", disabled=is_running):
+        if edits.save_button(words, even_unchanged=True, disabled=is_running):
             with literal.errors_shown():
                 made = reword_llm(access, judge, draft, tuned=has_gold and draft != current)
                 if has_gold:
                     start(access, [made.name], _GOLD_ONLY)
-                saved(access, made)
+                saved(access, made, edits)
         if has_gold:
             ahead = forecast_rubric(access, None, draft, _GOLD_ONLY)
             literal.text(f"A new version takes {ahead}", muted=True)
     if has_gold:
         with results:
-            _show_last_change(access, judge, examples)
+            _show_last_change(access, judge, edits)
 
 
-def _show_examples(examples: list[Example]) -> None:
+def _show_examples(edits: Draft) -> None:
+    examples: tuple[Example, ...] = edits["Examples"]
     if not examples:
         return
     with st.expander(f"Gold examples ({len(examples)})"):
         for place, example in enumerate(examples):
             with st.container(horizontal=True, vertical_alignment="center"):
                 literal.text(f"{example.label.replace('_', ' ')}: {example.prompt[:120]}")
+                rest = examples[:place] + examples[place + 1 :]
                 st.button(
-                    "Remove", key=f"example-{place}", on_click=examples.remove, args=[example]
+                    "Remove", key=f"example-{place}", on_click=edits.set, args=["Examples", rest]
                 )
 
 
-def _show_last_change(access: Access, judge: Judge, examples: list[Example]) -> None:
+def _show_last_change(access: Access, judge: Judge, edits: Draft) -> None:
     change, before = compare_versions(access, judge, judge), None
     if not change.after.n and not change.no_verdict:
         literal.notice("info", "Run this version on gold to see where it goes wrong.")
@@ -141,11 +150,11 @@ def _show_last_change(access: Access, judge: Judge, examples: list[Example]) -> 
             change, before = paired, f"Version {earlier.version}"
             break
     if row := show_change(access, change, before, f"Version {judge.version}"):
-        example = Example.of(row.gold)
+        example, examples = Example.of(row.gold), edits["Examples"]
         st.button(
             "Use as an example",
             disabled=example in examples,
-            on_click=examples.append,
-            args=[example],
+            on_click=edits.set,
+            args=["Examples", (*examples, example)],
             help="Items with this prompt are then scored apart.",
         )

@@ -1,5 +1,8 @@
 """The Settings page: the guidelines, how the study is labelled, and new studies."""
 
+from collections.abc import Callable
+from typing import Any
+
 import streamlit as st
 from markupsafe import Markup
 
@@ -9,7 +12,9 @@ from db.guidelines import edit_guidelines, list_guidelines
 from db.labels import Role
 from db.people import get_name, join_locally
 from db.team import invite
+from exports.wording import counted
 from judgedrift.web import backup_panel, literal, served
+from judgedrift.web.drafts import Draft
 from judgedrift.web.markup import guidelines_html, when
 from judgedrift.web.views.settings_people import link_here, show_people
 from judgedrift.web.visitor import become
@@ -36,8 +41,7 @@ def show(access: Access) -> None:
 def _show_guidelines(access: Access) -> None:
     versions = list_guidelines(access)
     latest = versions[0]
-    if "guidelines-text" not in st.session_state:
-        st.session_state["guidelines-text"] = st.session_state["guidelines-start"] = latest.text
+    draft = Draft("guidelines", {"Guidelines": latest.text})
     left, right = st.columns(2, gap="large")
     with right:
         shown = st.selectbox(
@@ -47,44 +51,47 @@ def _show_guidelines(access: Access) -> None:
             format_func=lambda version: f"Version {version.version} · {when(version.created_at)}",
         )
         literal.html(Markup('<div class="jd-markdown">{}</div>').format(guidelines_html(shown)))
-    with left, st.form("guidelines", border=False):
+    with left:
         text = st.text_area(
             "Guidelines, in Markdown. Each label records the version that was on screen.",
-            key="guidelines-text",
             height=430,
+            **draft.text("Guidelines"),
         )
-        if st.form_submit_button("Save as a new version", type="primary"):
-            replaces = st.session_state["guidelines-start"]
-            st.session_state["guidelines-start"] = latest.text
-            edit_guidelines(access, text, replaces=replaces)
-            st.session_state["guidelines-start"] = text
-            literal.flash("success", "The guidelines are saved.")
-            st.rerun()
+        if draft.save_button("Save as a new version"):
+            edit_guidelines(access, text, replaces=latest.text)
+            draft.saved("The guidelines are saved.")
 
 
 def _show_study(access: Access) -> None:
     study = studies.get_study(access)
-    with st.form("study", border=False):
-        labels = st.number_input(
-            "Independent labels per item", 1, studies.MOST_LABELS_PER_ITEM, study.labels_per_item
-        )
-        st.caption(
-            "A change applies to labelled items too. With more, agreed items go back to the queue; "
-            "with fewer, later labels become extras. No label is lost, and decisions stand."
-        )
-        cap = st.number_input(
-            "Most items to label per model", 1, 10**9, study.queue_cap, placeholder="No cap"
-        )
-        st.caption(
-            "The queue draws at random, so a capped sample can still correct a judge's rate."
-        )
-        about = st.text_area("Sources and credit, repeated in every report", study.about)
-        if st.form_submit_button("Save", type="primary"):
-            if labels != study.labels_per_item:
-                studies.set_labels_per_item(access, labels)
-            studies.set_queue_cap(access, cap)
-            studies.set_about(access, about)
-            literal.notice("success", "The settings are saved.")
+    stored = {"Labels per item": study.labels_per_item, "Cap": study.queue_cap}
+    draft = Draft("study", stored | {"Credit": study.about})
+    labels = st.number_input(
+        "Independent labels per item",
+        1,
+        studies.MOST_LABELS_PER_ITEM,
+        **draft.field("Labels per item"),
+    )
+    st.caption(
+        "A change applies to labelled items too. With more, agreed items go back to the queue; "
+        "with fewer, later labels become extras. No label is lost, and decisions stand."
+    )
+    cap = st.number_input(
+        "Most items to label per model", 1, 10**9, None, placeholder="No cap", **draft.field("Cap")
+    )
+    st.caption("The queue draws at random, so a capped sample can still correct a judge's rate.")
+    st.text_area("Sources and credit, repeated in every report", **draft.text("Credit"))
+    if draft.save_button("Save"):
+        setters: dict[str, Callable[[Access, Any], None]] = {
+            "Labels per item": studies.set_labels_per_item,
+            "Cap": studies.set_queue_cap,
+            "Credit": studies.set_about,
+        }
+        for part, value in draft.changes.items():
+            setters[part](access, value)
+        # A number out of range never leaves the browser, so this says which ones did.
+        capped = f"at most {counted(cap, 'item')} per model" if cap else "no cap"
+        draft.saved(f"The settings are saved: {counted(labels, 'label')} per item, {capped}.")
 
 
 def _show_new_study(access: Access) -> None:
