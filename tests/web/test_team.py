@@ -137,6 +137,9 @@ def test_each_page(team, browser, who):
 def test_each_download(team, browser):
     page = browser_of(browser, team, "viewer")
     page.goto(f"{team.url}/report")
+    # Streamlit drops a file that is made at the click once two runs have ended.
+    expect(page.get_by_role("tab", name="Plan")).to_be_visible()
+    settle(page)
     downloads = []
     # An owner of another study, who only annotates in this one.
     cookies = [sign_in(team.other, "outsider", Role.OWNER)[1], team.cookies["annotator"]]
