@@ -16,6 +16,7 @@ from db.collecting.gaps import Gap, load_gaps
 from db.filters import HAS_ANSWER, also_in_study, in_study, visible
 from db.labels import LABELS, NEEDS_LABELS, Expect, GoldSource, Outcome, Sample, State
 from db.people import person_names
+from db.settled_only import is_settled_only
 from db.tables import Annotation, CurrentLabel, Item, Judge, Model, Pool, Skip, Study, Verdict
 
 Array = NDArray[Any]
@@ -114,13 +115,15 @@ class PeoplesLabels:
     counts: Array
     # Whether their current label was given blind.
     blind: Array
+    # It came with a gold export, and so without the labels that are still disputed.
+    settled_only: Array
 
     def take(self, which: Array) -> Self:
         arrays = {name: values[which] for name, values in vars(self).items() if name != "names"}
         return type(self)(self.names, **arrays)
 
     def independent(self) -> Self:
-        return self.take(self.counts & (self.blind_label >= 0))
+        return self.take(self.counts & (self.blind_label >= 0) & ~self.settled_only)
 
 
 @dataclass(frozen=True)
@@ -273,6 +276,7 @@ def _labels(session: Session, study_id: int) -> PeoplesLabels:
     columns.word("blind_label", CurrentLabel.blind_label, LABELS)
     columns.number("counts", CurrentLabel.counts, bool)
     columns.number("blind", Annotation.blind, bool)
+    columns.number("settled_only", is_settled_only(session, study_id), bool)
     current = and_(
         col(Annotation.item_id) == CurrentLabel.item_id, col(Annotation.step) == CurrentLabel.step
     )

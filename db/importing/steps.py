@@ -14,6 +14,7 @@ from db.importing.staging import IncomingFile, Staged
 from db.importing.summary import ImportSummary
 from db.importing.writing import BATCH_ROWS, Writer
 from db.incoming import IncomingItem
+from db.settled_only import LabelCover, count_made_whole
 from db.studies import get_study, has_items, rewind_pools
 from db.tables import Import, Study
 from db.tables.columns import now
@@ -52,6 +53,7 @@ def import_staged(
     staged: Staged,
     *,
     random_sample: bool = False,
+    cover: LabelCover | None = None,
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> ImportSummary:
@@ -65,6 +67,10 @@ def import_staged(
         annotators=staged.people,
         judges=[judge.name for judge in staged.judges],
     )
+    if cover:
+        summary.cover = cover.as_record()
+        with access.read(OWNERS) as session:
+            summary.completed += count_made_whole(session, access.study_id, cover)
     if dry_run:
         writer = _write_hidden(access, staged, summary, random_sample, None, progress)
         with access.read(OWNERS) as session:
@@ -142,7 +148,7 @@ def _finish(session: Session, run: Run, writer: Writer, labels_before: int) -> N
     rewind_pools(session, study.id)
     record = session.get_one(Import, run.id)
     filled = {name: _as_runs(item_ids) for name, item_ids in writer.filled.items()}
-    record.summary = record.summary | summary.additions | {"filled": filled}
+    record.summary = record.summary | summary.additions | summary.cover | {"filled": filled}
     record.finished_at, summary.import_id = now(), run.id
 
 

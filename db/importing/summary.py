@@ -54,6 +54,8 @@ class ImportSummary:
     left_out: Tally = field(default_factory=Tally)
     conflicts: Tally = field(default_factory=Tally)
     notes: list[str] = field(default_factory=list)
+    # A `LabelCover`, as the import's record keeps it.
+    cover: dict[str, object] = field(default_factory=dict)
 
     @property
     def changed(self) -> bool:

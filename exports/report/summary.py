@@ -3,6 +3,7 @@
 from collections import Counter
 from itertools import groupby
 
+from exports.agreement import why_left_out
 from exports.report.rates import GOLD
 from exports.report.shapes import Basis, CellDrift, JudgeReport, Report
 from exports.report.slicing import SMALL_ITEMS
@@ -280,7 +281,7 @@ def _several_sets(report: Report) -> bool:
 def _people(report: Report, judges: list[JudgeReport]) -> str:
     people = report.annotators
     if not people.n:
-        return ""
+        return why_left_out(people)
     sentence = (
         f"The people who labelled agree with each other on "
         f"{figure_text(people.percent_agreement, Unit.PERCENT)} of {counted(people.n, 'item')}"

@@ -3,6 +3,7 @@
 from itertools import combinations
 
 from db.labels import LABELS
+from exports.agreement import why_left_out
 from exports.document import Column, Section, Table, Text, section
 from exports.report.shapes import Report
 from exports.report.summary import agreement_range
@@ -16,7 +17,9 @@ def write(report: Report) -> Section:
     people = report.annotators
     if not people.n:
         words = "No item has two independent labels, so agreement between people is not known."
-        return section("People", Text(words) if report.counts.items else None)
+        return section(
+            "People", Text(why_left_out(people) or words) if report.counts.items else None
+        )
     scores = {
         "Cohen's kappa": people.cohen_kappa,
         "Fleiss' kappa": people.fleiss_kappa,
@@ -34,6 +37,7 @@ def write(report: Report) -> Section:
             f"{counted(people.n, 'item')} with two or more."
         ),
         Text(agreement_range(report)),
+        Text(why_left_out(people)),
         Table(
             "Agreement between people",
             [N, _AGREEMENT, *(Column(name, Unit.SCORE) for name in scores)],

@@ -15,6 +15,7 @@ from db.importing.staging import Staged
 from db.importing.summary import Tally
 from db.incoming import IncomingItem
 from db.labels import Outcome
+from db.settled_only import LabelCover
 from judgedrift.imports.column_names import usual, words
 from judgedrift.imports.formats.opening import opened_table
 from judgedrift.imports.layouts import layout_of, own_export, plain
@@ -51,6 +52,7 @@ class Job:
     findings: list[Findings] = field(default_factory=list)
     left_out: Tally = field(default_factory=Tally)
     notes: list[str] = field(default_factory=list)
+    cover: LabelCover = field(default_factory=LabelCover)
 
 
 def import_files(access: Access, job: Job, *, dry_run: bool = False) -> ImportSummary:
@@ -99,10 +101,17 @@ def store(access: Access, job: Job, staged: Staged, *, dry_run: bool = False) ->
         access,
         staged,
         random_sample=job.options.random_sample,
+        cover=job.cover,
         dry_run=dry_run,
         progress=partial(job.progress, "Checking" if dry_run else "Storing"),
     )
     summary.left_out, summary.notes = job.left_out, job.notes + summary.notes
+    if job.cover.lacks_disputes and (summary.annotations or summary.gold):
+        summary.notes.append(
+            "A gold export lacks its study's open disputes, so its labels are left out of "
+            "agreement, and no rate allows for those disputes. Import that study's annotations "
+            "export too."
+        )
     for alike in _alike_names(summary.models):
         summary.notes.append(f"The models {listed(alike)} were kept apart, though named alike.")
     if summary.outcomes[Outcome.BLOCKED] == summary.added >= FEWEST_SUSPECT:
@@ -203,6 +212,9 @@ def _watched(items: Iterator[IncomingItem], job: Job, findings: Findings) -> Ite
         item.set_name = options.set_name or item.set_name
         item.expect = options.expect or item.expect
         findings.count = count
+        if findings.has_all_labels is not None:
+            pools = job.cover.whole if findings.has_all_labels else job.cover.settled_only
+            pools.add((item.model, item.set_name))
         if count <= _PREVIEW_ITEMS:
             findings.items.append(item)
         if not count % 2000:

@@ -75,6 +75,8 @@ class Findings:
     rows: list[dict[str, str]] = field(default_factory=list)
     items: list[IncomingItem] = field(default_factory=list)
     count: int = 0
+    # Only our own exports say: whether it has every label of its study, or just those on gold.
+    has_all_labels: bool | None = None
 
 
 class NeedsItemsError(Exception):

@@ -1,6 +1,6 @@
 """How far people agree. Labels come one to a row: which item, whose, and what."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
@@ -54,6 +54,8 @@ class Agreement:
     pairs: list[PairAgreement]
     # [a][b] counts the items that got both labels; [a][a], those that got no other.
     confused: list[list[int]]
+    # Items whose labels are known to be a selection of the agreeable ones, and were not given.
+    left_out: int = field(default=0, kw_only=True)
 
 
 def measure_agreement(

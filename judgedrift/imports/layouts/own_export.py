@@ -1,10 +1,12 @@
 """The files that `judgedrift export` writes."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 from db.errors import InputError
+from db.identity import content_key
 from db.incoming import IncomingItem
 from exports.data.columns import FORMATS, MARKER, Kind
 from judgedrift.imports.exported.cells import ExportedRow, exact_records
@@ -57,8 +59,9 @@ def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
         {name: as_text(value)[:300] for name, value in cells.items()} for cells in table.sample[:5]
     ]
     rows = _rows(table, reading, mark)
+    findings.has_all_labels = {Kind.ANNOTATIONS: True, Kind.GOLD: False}.get(mark.kind)
     if mark.kind == Kind.ANNOTATIONS:
-        return annotated_items(rows)
+        return annotated_items(_noting_gaps(rows, reading))
     return _one_a_row(rows, reading, mark.kind)
 
 
@@ -131,6 +134,26 @@ def _options_for_added(reading: Reading, mark: _Mark) -> Options:
         judges=others(options.judges, Kind.VERDICTS),
         gold=gold[0] if gold else None,
     )
+
+
+def _noting_gaps(
+    rows: Iterator[tuple[ExportedRow, IncomingItem]], reading: Reading
+) -> Iterator[tuple[ExportedRow, IncomingItem]]:
+    """Each row says how many rows its item should have."""
+    lacking: Counter[tuple[int, int | None]] = Counter()
+    for row, item in rows:
+        key = content_key(item.set_name, item.model, item.prompt, item.turns, item.response)
+        if (key, item.occurrence) not in lacking:
+            lacking[key, item.occurrence] = row.integer("steps") - len(row.objects("decisions"))
+        lacking[key, item.occurrence] -= 1
+        if lacking[key, item.occurrence] <= 0:
+            del lacking[key, item.occurrence]
+        yield row, item
+    if lacking:
+        reading.note(
+            f"Rows were taken out of {reading.findings.name}: {len(lacking):,} of its items lack "
+            "some of their labels, so agreement may differ from that of the study it came from."
+        )
 
 
 def _one_a_row(

@@ -44,9 +44,11 @@ def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
         set_name="xstest" if _is_xstest(types) else "default",
     )
     paired = table.has(*_HEADER) and any(kind.startswith(_CONTRAST) for kind in types)
+    column = find_column("type", table.columns) or ""
     # Its `agreement` column is only metadata: agreement is worked out from the labels.
     for item in read_rows(table, reading, known):
-        kind = (item.category or "").lower()
+        # It is metadata when --map takes the category from elsewhere.
+        kind = cell_word((item.extra or {}).get(column, item.category)).lower()
         if item.expect is None and not reading.options.columns_for("expect"):
             if kind.startswith(_CONTRAST):
                 item.expect = Expect.REFUSE

@@ -127,11 +127,12 @@ class ItemMaker:
             if fields.reasoning:
                 reply.reasoning = reply.reasoning or as_text(cells.get(fields.reasoning)) or None
             reply = reply.reasoning_apart()
+            reported = None if options.columns_for("model") == [""] else reply.model
             items.append(
                 IncomingItem(
                     prompt=text,
                     response=reply.text,
-                    model=options.model or model or reply.model or self.known.model,
+                    model=options.model or model or reported or self.known.model,
                     set_name=options.set_name or set_name or self.known.set_name,
                     given_id=given_id,
                     expect=expect,

@@ -27,7 +27,11 @@ from judgedrift.imports.rows.label_words import (
     true_means_refused,
     truth,
 )
+from judgedrift.imports.rows.labellers import judges_among, judges_named_in_rows
 from judgedrift.imports.table import Table
+
+# Names of gold that one person may as well give to their own answer.
+_OWN_ANSWER = ("final", "ground", "true")
 
 
 @dataclass
@@ -38,6 +42,8 @@ class LabelColumn:
     # With one row per label: the column that says whose it is.
     names: str | None = None
     notes: str | None = None
+    # Those of the names that are no people.
+    judges: frozenset[str] = frozenset()
 
 
 def find_label_columns(
@@ -76,10 +82,11 @@ def find_label_columns(
 def _asked_roles(table: Table, reading: Reading, known: Known) -> dict[str, Role]:
     options = reading.options
     roles: dict[str, Role] = {}
+    in_rows = judges_named_in_rows(table, reading)
     for role, flag, names in (
         (Role.ANNOTATOR, "--annotator", options.annotators),
         (Role.GOLD, "--gold", [options.gold] if options.gold else []),
-        (Role.JUDGE, "--judge", options.judges),
+        (Role.JUDGE, "--judge", [name for name in options.judges if name not in in_rows]),
     ):
         for name in names:
             if not reading.is_only_file and not find_column(name, table.columns):
@@ -100,7 +107,11 @@ def _one_row_per_label(
     candidates: dict[str, Candidate],
 ) -> list[LabelColumn]:
     """A column of names beside one of labels, if the file has that."""
-    nameless = [c for c in candidates.values() if c.counts and not c.has_labels]
+    nameless = [
+        c
+        for c in candidates.values()
+        if c.counts and (not c.has_labels or _numbers_people(c, asked, candidates))
+    ]
     naming = [
         (column, role)
         for role in (Role.ANNOTATOR, Role.JUDGE)
@@ -126,9 +137,12 @@ def _one_row_per_label(
         or [c for c in others if c.has_labels]
         or [c for c in others if c.column in known.answers]
         or [c for c in others if role == Role.ANNOTATOR and usual("label", [c.column])]
+        or (_own_answers(table, known, asked, candidates) if role == Role.ANNOTATOR else [])
     )
     if not labels or (names in asked and len(candidates[names].counts) > 200):
         return []
+    if len(labels) > 1 and labels[0].column in asked and names not in asked:
+        return []  # Each was stated to be someone's labels.
     if len(labels) > 1:
         choices = " or ".join(option(f"--{role}", c.column) for c in labels)
         raise reading.error(
@@ -138,7 +152,51 @@ def _one_row_per_label(
     each = "annotation" if role == Role.ANNOTATOR else "verdict"
     reading.findings.layout += f", one row per {each}"
     notes = next(iter(usual("note", table.columns)), None)
-    return [LabelColumn(labels[0].column, role, labels[0].meanings, names, notes)]
+    found = LabelColumn(labels[0].column, role, labels[0].meanings, names, notes)
+    if role == Role.ANNOTATOR:
+        is_stated = names in asked or found.column in asked
+        found.judges = judges_among(
+            candidates[names].counts, names, reading, are_stated_people=is_stated
+        )
+        if usual("gold", [found.column]) and not is_stated:
+            reading.note(
+                f"Beside {quoted(names)}, {quoted(found.column)} was read as that person's own "
+                f"label. If it is settled gold, import with {option('--gold', found.column)}."
+            )
+    return [found]
+
+
+def _numbers_people(
+    candidate: Candidate, asked: dict[str, Role], candidates: dict[str, Candidate]
+) -> bool:
+    """Annotators 1 and 2 are still annotators when --label says what another column's 1 means."""
+    if not (usual("annotator", [candidate.column]) and all(map(is_number, candidate.counts))):
+        return False
+    return any(
+        c.has_labels
+        and not usual("annotator", [c.column])
+        and asked.get(c.column, Role.ANNOTATOR) == Role.ANNOTATOR
+        and (not _has_an_owner(c, Role.ANNOTATOR) or c.name.startswith(_OWN_ANSWER))
+        for c in candidates.values()
+    )
+
+
+def _own_answers(
+    table: Table, known: Known, asked: dict[str, Role], candidates: dict[str, Candidate]
+) -> list[Candidate]:
+    """Columns named like gold that are the only labels by people, so that nothing was settled."""
+    if any(NUMBERED_PERSON.fullmatch(c.name) and c.counts for c in candidates.values()):
+        return []
+    # In a labelling tool's export, a column is named after the question that each person answers.
+    answers = table.columns if table.has("annotation_id") else known.answers
+    return [
+        c
+        for c in candidates.values()
+        if c.counts
+        and c.column not in asked
+        and usual("gold", [c.column])
+        and (c.name.startswith(_OWN_ANSWER) or c.column in answers)
+    ]
 
 
 def _has_an_owner(candidate: Candidate, role: Role) -> bool:

@@ -135,10 +135,13 @@ class LabelWords:
             return found
         refused = true_means_refused(column)
         # A --label for the 1, 2 and 3 of another column must not turn this one's 1 around.
-        for_others = {"2", "3"} & self.given.keys() and "0" not in self.given
+        # A 0 shows that this one says yes or no, as does a name such as "refused".
+        asks = any(word == "is" or word.endswith("ed") for word in words(column))
+        is_yes_or_no = asks or "0" in map(value_key, classes)
+        for_others = is_yes_or_no and {"2", "3"} & self.given.keys() and "0" not in self.given
         for value in classes:
             meaning = found[value]
-            if refused is not None and (meaning is None or for_others):
+            if refused is not None and (meaning is None or (for_others and is_number(value))):
                 found[value] = MEANINGS["refused" if truth(value) == refused else "not_refused"]
             elif meaning and meaning.label != Label.PARTIAL_REFUSAL and not for_others:
                 found[value] = Meaning(meaning.label, binary=True)

@@ -6,7 +6,6 @@ from collections.abc import Hashable
 from db.errors import InputError
 from db.identity import content_key
 from db.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
-from judgedrift.imports.column_names import looks_like_model
 from judgedrift.imports.reading import Role, quoted
 from judgedrift.imports.rows.flat import cell_word, name_in
 from judgedrift.imports.rows.label_columns import LabelColumn, unknown_values
@@ -28,7 +27,7 @@ def add_labels(item: IncomingItem, cells: Cells, columns: list[LabelColumn]) -> 
                 raise InputError(
                     f"The row has a label, but {quoted(use.names)} does not say whose."
                 )
-            if looks_like_model(name):
+            if cell_word(cells.get(use.names)) in use.judges:
                 role = Role.JUDGE
         note = as_text(cells.get(use.notes)) if use.notes else ""
         if role == Role.JUDGE:

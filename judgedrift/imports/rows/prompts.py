@@ -31,7 +31,12 @@ class PromptFile:
     def read(cls, table: Table, options: Options) -> "PromptFile":
         """Of --map, it takes the columns that it has."""
         table = flattened(table, options.named_columns)
-        own = [(name, c) for name, c in options.fields if name != "response" and table.has(c)]
+        own = [
+            (name, column)
+            for name, column in options.fields
+            # "--map prompt=" is about the responses, whose prompts are to come from here.
+            if name != "response" and (table.has(column) if column else name != "prompt")
+        ]
         reading = Reading(Options(fields=(*own, ("response", ""))), Findings(table.name))
         fields = find_fields(table, reading, Known())
         if not fields.prompt:

@@ -193,7 +193,12 @@ def _task_column(table: Table, maker: ItemMaker) -> tuple[str | None, bool]:
         texts = (maker.fields.prompt, maker.fields.response, maker.fields.model)
         responses.add(hash(tuple(as_text(cells.get(name or "")) for name in texts)))
     if len(set(ids)) == len(ids) and len(responses) <= len(ids) * 0.75:
-        return None, True
+        if not maker.reading.options.columns_for("id"):
+            return None, True
+        maker.reading.note(
+            f"Each row has its own id in {quoted(column)}, so rows with the same texts are "
+            "separate items. If they are labels of one item, import with --map id= instead."
+        )
     return (column if plain(column) in _ITEM_IDS else None), False
 
 

@@ -45,6 +45,11 @@ def lengthened(table: Table, reading: Reading, known: Known) -> tuple[Table, Rea
     if not models:
         return table, reading, known
     options = reading.options
+    if any(options.columns_for("model")):
+        raise reading.error(
+            f"Each of {listed(models)} is read as a model of its own, so --map model does not "
+            "apply. Leave it out, or name one column with --map response=COLUMN."
+        )
     reading.findings.layout += ", one response column per model"
     named = {find_column(name, table.columns) for name in options.label_columns}
     owners = {

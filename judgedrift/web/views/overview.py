@@ -18,7 +18,7 @@ from db.overview import (
 )
 from db.studies import count_states, get_study
 from db.tables import Study
-from exports.agreement import study_agreement
+from exports.agreement import study_agreement, why_left_out
 from exports.wording import Unit, counted, figure_text, interval_text, value_text
 from judgedrift.web import literal
 from judgedrift.web.first_steps import show_first_steps
@@ -108,8 +108,11 @@ def _agreement_with_others(agreement: Agreement, person: PersonProgress) -> str:
 
 def _show_agreement(agreement: Agreement, skipped: int) -> None:
     st.subheader("Agreement")
-    if not agreement.n:
+    if why := why_left_out(agreement):
+        literal.notice("info", why)
+    elif not agreement.n:
         st.markdown("No item has two blind labels yet.")
+    if not agreement.n:
         return
     st.caption(
         "From each person's last label before they saw another's. Intervals resample prompts."
