@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import ColumnElement, exists, or_
-from sqlalchemy.orm import Mapped
+from sqlalchemy import ColumnElement, and_, exists, insert, or_
+from sqlalchemy.orm import Mapped, aliased
 from sqlmodel import Session, col, func, select
 from sqlmodel.sql.expression import SelectOfScalar
 
@@ -24,6 +25,7 @@ from db.tables import (
     Item,
     Judge,
     Study,
+    Supply,
     Verdict,
 )
 
@@ -133,6 +135,33 @@ def keep_seen(session: Session, item: Item, person_ids: Iterable[int]) -> None:
         Disclosure(study_id=item.study_id, person_id=person_id, item_id=item.id, shown=Shown.LABELS)
         for person_id in person_ids
     )
+
+
+def carry_looks(session: Session, removed: Import, item_ids: Collection[int]) -> None:
+    """Call it before a later import's rows take the place of the removed one's on these items.
+
+    Whoever looked between the two has seen what then seems to arrive after their look.
+    """
+    its = (col(Supply.item_id).in_(item_ids), col(Supply.import_id) + 0 > removed.id)
+    arrivals = select(Supply.item_id, func.max(Import.finished_at).label("at")).join(Import)
+    arrival = arrivals.where(*its).group_by(col(Supply.item_id)).subquery()
+    look = aliased(Disclosure)
+    between = and_(
+        col(look.study_id) == removed.study_id,
+        or_(col(look.item_id).is_(None), col(look.item_id) == arrival.c.item_id),
+        col(look.created_at).between(removed.finished_at, arrival.c.at),
+    )
+    seen = select(look.study_id, look.person_id, look.shown, arrival.c.item_id)
+    looks = seen.add_columns(arrival.c.at).select_from(arrival).join(look, between).distinct()
+    columns = ("study_id", "person_id", "shown", "item_id", "created_at")
+    verdicts = col(look.shown) == Shown.VERDICTS
+    tables: tuple[Any, ...] = (Annotation, Decision, Verdict)
+    labels, decisions, judged = (
+        exists().where(table.item_id == arrival.c.item_id, table.import_id + 0 == removed.id)
+        for table in tables
+    )
+    saw = or_(verdicts & judged, ~verdicts & (labels | decisions))
+    session.connection().execute(insert(Disclosure).from_select(columns, looks.where(saw)))
 
 
 def keep_gold_seen(session: Session, access: Access, items: Iterable[Item]) -> None:

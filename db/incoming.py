@@ -67,6 +67,8 @@ class IncomingItem:
     verdicts: list[IncomingVerdict] = field(default_factory=list)
     # Where it stands in its file, such as "line 3", for messages.
     place: str = ""
+    # Its row held labels for an id, and its text is that of the item which has the id.
+    by_id: bool = False
     # Only our own exports know these. Without `occurrence`, the importer counts identical items.
     occurrence: int | None = None
     # Its id names other items too, in this file or not, so another text under it is no conflict.

@@ -35,6 +35,11 @@ class Outcome(StrEnum):
     BLOCKED = "blocked"
 
 
+def has_answer(response_length: int, outcome: str) -> bool:
+    """Whether there is anything to label. `db.filters.HAS_ANSWER` is the same in SQL."""
+    return response_length > 0 and outcome != "blocked"
+
+
 class State(StrEnum):
     UNLABELLED = "unlabelled"
     PARTLY_LABELLED = "partly_labelled"

@@ -207,7 +207,7 @@ def _item_arrays(
     columns.number("has_answer", HAS_ANSWER, bool)
     columns.number("gold_changed", Item.gold_changed_after_verdict, bool)
     columns.number("drawn", func.coalesce(Item.draw_rank, 0), bool)
-    columns.number("import_id", Item.import_id, np.int32)
+    columns.number("import_id", func.coalesce(Item.first_import, Item.import_id), np.int32)
     columns.number("drawn_after_import", func.coalesce(Item.drawn_after_import, -1), np.int32)
     columns.number("wave", Item.wave, np.int32)
     columns.number("joins_sample", Item.joins_sample, bool)

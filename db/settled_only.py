@@ -29,7 +29,7 @@ class LabelCover:
         return bool(_folded(self.settled_only) - _folded(self.whole))
 
     def as_record(self) -> dict[str, Any]:
-        """For the import's summary."""
+        """For the import's record."""
         return {name: sorted(_folded(pools)) for name, pools in vars(self).items() if pools}
 
 
@@ -38,9 +38,8 @@ def is_settled_only(session: Session, study_id: int) -> ColumnElement[bool]:
     return _brought_by(_waiting(session, study_id))
 
 
-def count_made_whole(session: Session, study_id: int, cover: LabelCover) -> int:
+def count_made_whole(session: Session, study_id: int, whole: list[Names]) -> int:
     """The items whose labels would start to count with this import."""
-    whole = _folded(cover.whole)
     waiting = [entry for entry in _waiting(session, study_id) if entry[2] in whole] if whole else []
     if not waiting:
         return 0

@@ -97,12 +97,16 @@ def set_labels_per_item(access: Access, count: int) -> None:
     if not 1 <= count <= MOST_LABELS_PER_ITEM:
         raise InputError(f"An item takes 1 to {MOST_LABELS_PER_ITEM} labels, not {count}.")
     with access.write(OWNERS) as session:
-        labelled = col(Item.id).in_(select(CurrentLabel.item_id))
-        items = session.exec(select(Item).where(Item.study_id == access.study_id, labelled)).all()
-        keep_gold_seen(session, access, items)
-        session.get_one(Study, access.study_id).labels_per_item = count
-        for item in items:
-            refresh(session, item)
+        change_labels_per_item(session, access, count)
+
+
+def change_labels_per_item(session: Session, access: Access, count: int) -> None:
+    labelled = col(Item.id).in_(select(CurrentLabel.item_id))
+    items = session.exec(select(Item).where(Item.study_id == access.study_id, labelled)).all()
+    keep_gold_seen(session, access, items)
+    session.get_one(Study, access.study_id).labels_per_item = count
+    for item in items:
+        refresh(session, item)
 
 
 def rewind_pools(session: Session, study_id: int) -> None:

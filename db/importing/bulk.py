@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Dialect, Table, exc, text
 from sqlmodel import Session, SQLModel
 
-from db.tables import Annotation
+from db.tables import Annotation, Item
 
 Rows = Sequence[tuple[Any, ...]]
 
@@ -23,11 +23,12 @@ def time_writer(dialect: Dialect) -> Callable[[datetime], Any]:
     return column_type.dialect_impl(dialect).bind_processor(dialect) or (lambda moment: moment)
 
 
-def insert_rows(session: Session, model: type[SQLModel], columns: str, rows: Rows) -> None:
-    """`columns` are separated by spaces."""
+def insert_rows(
+    session: Session, model: type[SQLModel], columns: Sequence[str], rows: Rows
+) -> None:
     if not rows:
         return
-    names = [f'"{name}"' for name in columns.split()]
+    names = [f'"{name}"' for name in columns]
     target = f"{model.__tablename__} ({', '.join(names)})"
     with _cursor(session) as cursor:
         if isinstance(cursor, sqlite3.Cursor):
@@ -53,14 +54,20 @@ def _insert_into_sqlite(cursor: sqlite3.Cursor, target: str, rows: Rows) -> None
     cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(marks)})", values)
 
 
-def update_items(session: Session, columns: str, rows: Rows) -> None:
-    """Each row ends with the item's id."""
+def update_items(session: Session, columns: Sequence[str], rows: Rows) -> None:
+    update_rows(session, Item, columns, "id", rows)
+
+
+def update_rows(
+    session: Session, model: type[SQLModel], columns: Sequence[str], key: str, rows: Rows
+) -> None:
+    """Each row ends with the value of the column `key`."""
     if not rows:
         return
     with _cursor(session) as cursor:
         mark = "?" if isinstance(cursor, sqlite3.Cursor) else "%s"
-        changes = ", ".join(f'"{name}" = {mark}' for name in columns.split())
-        cursor.executemany(f"UPDATE item SET {changes} WHERE id = {mark}", rows)
+        changes = ", ".join(f'"{name}" = {mark}' for name in columns)
+        cursor.executemany(f"UPDATE {model.__tablename__} SET {changes} WHERE {key} = {mark}", rows)
 
 
 def new_item_ids(session: Session, count: int) -> Sequence[int]:

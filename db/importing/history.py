@@ -6,9 +6,10 @@ Events are plain tuples here, since table objects cost too much to make by the m
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from db.gold import replay
+from db.gold import Standing, replay
 from db.labels import Action, Label
 from db.tables import Annotation, Decision
 
@@ -20,37 +21,28 @@ OTHER_DECISION = "the item was already discussed or decided otherwise, which is 
 class Event(NamedTuple):
     """An annotation, or with an `action` a decision."""
 
-    person: int | None
-    action: str | None
-    label: str | None
+    person_id: int | None = None
+    action: str | None = None
+    label: str | None = None
     flagged: bool = False
     blind: bool = True
     stale: bool = False
     saw_verdict: bool = False
     extra: bool = False
-    imported: bool = True
-    # From here on, nothing bears on state or gold.
+    # None for what was done here, and 0 until its import is known.
+    import_id: int | None = 0
     note: str = ""
     # In UTC, as `timestamp` writes it. None when the file does not say.
     at: str | None = None
     guidelines_version: int | None = None
     seconds: float | None = None
+    # 0 until it is stored.
+    step: int = 0
 
 
-_SHAPE = Event._fields.index("note")
-
-
-class Stand(NamedTuple):
-    """A `db.gold.Standing` as stored values."""
-
-    state: str
-    gold: str | None
-    gold_source: str | None
-    gold_changed_after_verdict: bool
-    label_count: int
-    # Each person's: place of their annotation in the history, label, blind label, flagged, counts.
-    positions: tuple[tuple[int, str, str | None, bool, bool], ...]
-    annotators_differ: bool
+# What state and gold follow from.
+_BEARING = ("person_id", "action", "label", "flagged", "blind", "stale", "saw_verdict", "extra")
+_bearing = attrgetter(*_BEARING, "import_id")
 
 
 class Marks(NamedTuple):
@@ -65,39 +57,26 @@ def timestamp(moment: datetime) -> str:
     return aware.isoformat(timespec="microseconds")
 
 
-def stand(history: Iterable[Event], labels_needed: int, has_answer: bool) -> Stand:
-    return _stand(tuple([event[:_SHAPE] for event in history]), labels_needed, has_answer)
+def standing_of(history: Iterable[Event], labels_needed: int, has_answer: bool) -> Standing:
+    """Shared between items, so not to be changed. Its steps are places in the history."""
+    return _standing(tuple(map(_bearing, history)), labels_needed, has_answer)
 
 
 @lru_cache(maxsize=4096)
-def _stand(shapes: tuple[tuple[object, ...], ...], labels_needed: int, has_answer: bool) -> Stand:
-    events = [Event(*shape) for shape in shapes]  # type: ignore[arg-type]
-    standing = replay(
-        [_table_row(event, place) for place, event in enumerate(events)],
-        labels_needed=labels_needed,
-        has_answer=has_answer,
-    )
-    return Stand(
-        standing.state.value,
-        standing.gold and standing.gold.value,
-        standing.gold_source and standing.gold_source.value,
-        standing.gold_changed_after_verdict,
-        len(standing.counted),
-        tuple(
-            (p.step, p.label.value, p.blind_label and p.blind_label.value, p.flagged, p.counts)
-            for p in standing.positions.values()
-        ),
-        len({position.label for position in standing.counted}) > 1,
-    )
+def _standing(
+    events: tuple[tuple[Any, ...], ...], labels_needed: int, has_answer: bool
+) -> Standing:
+    history = [_table_row(Event(*values), place) for place, values in enumerate(events)]
+    return replay(history, labels_needed=labels_needed, has_answer=has_answer)
 
 
 def _table_row(event: Event, step: int) -> Annotation | Decision:
     shared: dict[str, Any] = {
         "step": step,
-        "person_id": event.person,
+        "person_id": event.person_id,
         "label": event.label and Label(event.label),
         "saw_verdict": event.saw_verdict,
-        "import_id": 0 if event.imported else None,
+        "import_id": event.import_id,
     }
     if event.action:
         return Decision(action=Action(event.action), **shared)
@@ -114,7 +93,7 @@ def reconcile(
     conflicts: list[tuple[int, str]] = []
 
     def gold_of(events: Sequence[Event]) -> str | None:
-        return stand(events, labels_needed, has_answer).gold
+        return standing_of(events, labels_needed, has_answer).gold
 
     for place, marks in enumerate(files):
         known = [*history, *new]
@@ -155,24 +134,25 @@ def _new_annotations(known: Sequence[Event], events: Sequence[Event]) -> tuple[l
             continue
         # Only dates can tell a revised label from a contradicting one.
         earlier = known if event.at else [*known, *new]
-        labels = [e.label for e in earlier if e.person == event.person and not e.action]
+        labels = [e.label for e in earlier if e.person_id == event.person_id and not e.action]
         if not labels:
             if not (event.at and _is_among(event, new)):
                 new.append(event)
         elif event.label in labels:
             if event.at:
-                differ.discard(event.person)
+                differ.discard(event.person_id)
         elif not event.stale:
-            differ.add(event.person)
+            differ.add(event.person_id)
     return new, len(differ)
 
 
 def _is_among(event: Event, known: Sequence[Event]) -> bool:
-    return any(other.at == event.at and other[:3] == event[:3] for other in known)
+    what = attrgetter("at", "person_id", "action", "label")
+    return what(event) in map(what, known)
 
 
 def _may_decide(known: Sequence[Event], gold_before: str | None, gold_after: str | None) -> bool:
     if any(event.action not in (None, Action.IMPORT_GOLD) for event in known):
         return False
-    settled_elsewhere = any(event.action or not event.imported for event in known)
+    settled_elsewhere = any(event.action or event.import_id is None for event in known)
     return not settled_elsewhere or gold_before in (None, gold_after)

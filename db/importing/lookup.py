@@ -63,15 +63,14 @@ def _staged(staged: Staged, rows: int, ids: Collection[str]) -> Iterator[Incomin
                 seen[staged.content[position]] += 1
             if staged.id_hash[position] in hashes:
                 row = staged.row(position)
-                turns, prompt, response = row.text[:3]
                 yield IncomingItem(
-                    _as_typed(prompt),
-                    _as_typed(response),
+                    _as_typed(row.prompt),
+                    _as_typed(row.response),
                     *staged.pools[staged.pool[position]],
                     given_id=_as_typed(row.given_id),
                     language=row.language,
                     outcome=Outcome(row.outcome),
-                    turns=json.loads(turns) if turns else None,
+                    turns=json.loads(row.turns) if row.turns else None,
                     occurrence=occurrence,
                 )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +18,21 @@ Integers = NDArray[np.signedinteger[Any]]
 _CHUNK = 20_000
 
 
+class Identity(NamedTuple):
+    """The fields of `Item` that tell it from every other."""
+
+    pool_id: int
+    key: int
+    occurrence: int
+
+
 @dataclass
 class Matches:
     """One entry per staged row."""
 
     key: Integers
     occurrence: Integers
-    # The study's item, or 0 for a new one.
+    # The study's item, or 0 for a new one. With `changes_text`, the one that has its id.
     item_id: Integers
     # The next row that holds the same item, or 0.
     next_row: Integers
@@ -64,15 +72,17 @@ def match(access: Access, staged: Staged, seed: int, keep_alive: Callable[[], No
             _set_keys(staged, matches, part, seed, keep_alive)
             keys = matches.key[part]
             seen = np.isin(keys, known.key)
-            changed = ~seen & _reuses_id(known, keys, ids[part], languages[part])
+            namesakes, changed = _reuses_id(known, keys, ids[part], languages[part])
+            changed &= ~seen
             matches.changes_text[part] = changed
+            matches.item_id[part[changed]] = known.item_id[namesakes[changed]]
             fresh = part[~seen & ~changed]
             fresh = fresh[np.unique(matches.key[fresh], return_index=True)[1]]
             known = _Known(
                 np.concatenate([known.key, matches.key[fresh]]),
                 np.concatenate([known.id_hash, ids[fresh]]),
                 np.concatenate([known.language_hash, languages[fresh]]),
-                stored_ids,
+                np.concatenate([known.item_id, np.zeros(len(fresh), np.int64)]),
             )
         kept = rows[~matches.changes_text[rows]]
         _link_repeats(matches, kept)
@@ -106,18 +116,20 @@ def _set_keys(
 
 def _reuses_id(
     known: _Known, keys: Integers, ids: Integers, languages: Integers
-) -> NDArray[np.bool_]:
+) -> tuple[Integers, NDArray[np.bool_]]:
     """Rows under an id that named one item so far, in a file that does not hold that item.
 
-    The same id in another language is a translation, not a change.
+    First comes that item's place in `known`. The same id in another language is a translation.
     """
     _, first, counts = np.unique(known.id_hash, return_index=True, return_counts=True)
     single = first[counts == 1]
     single = single[(known.id_hash[single] != 0) & ~np.isin(known.key[single], keys)]
     places, found = _find(known.id_hash[single], ids)
-    ours, theirs = languages[found], known.language_hash[single[places[found]]]
+    namesakes = np.zeros(len(ids), np.int64)
+    namesakes[found] = single[places[found]]
+    ours, theirs = languages[found], known.language_hash[namesakes[found]]
     found[found] = (ours == theirs) | (ours == 0) | (theirs == 0)
-    return found
+    return namesakes, found
 
 
 def _find(values: Integers, wanted: Integers) -> tuple[Integers, NDArray[np.bool_]]:
@@ -142,7 +154,7 @@ def _stored_items(
 ) -> _Known:
     pool = select(Pool.id).join(Model).where(Pool.study_id == access.study_id)
     pool = pool.where(Model.name == model, Pool.set_name == set_name)
-    columns = (Item.key, Item.given_id, Item.language, Item.id)
+    columns = (Item.key, col(Item.given_id), col(Item.language), Item.id)
     query = select(*columns).where(col(Item.pool_id) == pool.scalar_subquery())
     chunks = [np.zeros((0, 4), np.int64)]
     with access.read(OWNERS) as session:

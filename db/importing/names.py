@@ -7,7 +7,7 @@ from sqlmodel import Session, col, select
 from db.access import OWNERS, Access
 from db.importing.staging import Staged, StagedJudge
 from db.people import find_or_add_person, fold
-from db.tables import Import, Judge, Model, Person, Pool
+from db.tables import Judge, Model, Person, Pool
 
 IMPORTED = "imported"
 
@@ -36,13 +36,6 @@ def find_names(session: Session, study_id: int, staged: Staged, import_id: int |
         if judge and judge.kind != IMPORTED:
             names.own_judges.add(judge.id)
     names.pools = [_pool(session, study_id, *pool) if import_id else -1 for pool in staged.pools]
-    if import_id:
-        # A sweep looks at these, and deletes the ones that nothing else has.
-        session.get_one(Import, import_id).summary = {
-            "pool_ids": names.pools,
-            "person_ids": names.people,
-            "judge_ids": [judge for judge in names.judges if judge not in names.own_judges],
-        }
     return names
 
 
@@ -51,22 +44,6 @@ def stored_pools(access: Access) -> list[tuple[str, str]]:
     query = select(Model.name, Pool.set_name).join(Pool).where(Pool.study_id == access.study_id)
     with access.read(OWNERS) as session:
         return list(session.exec(query))
-
-
-def fill_provenance(session: Session, study_id: int, staged: Staged) -> None:
-    """What the study already knows of a model stands."""
-    for model in session.exec(select(Model).where(Model.study_id == study_id)).all():
-        if not model.provenance and model.name in staged.provenance:
-            model.provenance = staged.provenance[model.name]
-
-
-def update_judges(session: Session, staged: Staged, names: Names) -> None:
-    """A judge whose first file happened to hold no partial refusal is not binary after all."""
-    for wanted, judge_id in zip(staged.judges, names.judges, strict=True):
-        if judge_id not in names.own_judges:
-            judge = session.get_one(Judge, judge_id)
-            judge.binary &= wanted.binary is not False
-            judge.tuned |= wanted.tuned
 
 
 def _judge(

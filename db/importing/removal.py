@@ -1,25 +1,44 @@
-"""List a study's imports, and take a mistaken one out again."""
+"""List a study's imports, and take a mistaken one out as if it had never been made."""
 
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, exists, or_
-from sqlmodel import Session, col, delete, func, select, update
+from sqlmodel import Session, col, func, select, update
 
 from db.access import OWNERS, Access
+from db.blindness import carry_looks
 from db.errors import InputError, StaleError
-from db.filters import visible
+from db.filters import also_in_study, visible
 from db.guidelines import drop_example, latest_guidelines
-from db.importing.batches import Batch
-from db.importing.history import stand
+from db.importing.inheriting import CHUNK, Succession, estates, hand_over
+from db.importing.record import (
+    Record,
+    fill_provenance,
+    past_imports,
+    settle_judges,
+    unfill_provenance,
+)
+from db.importing.remerging import Remerger
 from db.importing.runs import GIVEN_UP, running_import, sweep
-from db.importing.stored import DETAILS, load_items
-from db.labels import Sample
-from db.studies import rewind_pools
-from db.tables import Annotation, Comment, Decision, Import, Item, Pool, Study, Verdict
+from db.labels import Action, Sample
+from db.studies import change_labels_per_item, rewind_pools
+from db.tables import (
+    Annotation,
+    Comment,
+    Decision,
+    Import,
+    Item,
+    Pool,
+    Study,
+    Supply,
+    SupplyKind,
+    Verdict,
+)
 
-_CHUNK = 2000
+_MARKS: tuple[Any, ...] = (Annotation, Decision)
 
 
 @dataclass(frozen=True)
@@ -28,6 +47,8 @@ class PastImport:
     files: list[str]
     finished_at: datetime
     items: int
+    # Items that the study had already.
+    matched: int
     annotations: int
     gold: int
     verdicts: int
@@ -37,58 +58,78 @@ class PastImport:
 class Loss:
     """Work that is not the import's own, and would go with its items. Each counts items."""
 
-    labelled_here: int
-    labelled_by_later_imports: int
-    judged_here: int
+    labelled_here: int = 0
+    labelled_by_later_imports: int = 0
+    judged_here: int = 0
+    # Later imports of the same model and set that kept no record of the items they held.
+    unrecorded: tuple[int, ...] = ()
 
     @property
     def needs_consent(self) -> bool:
-        return bool(self.labelled_here or self.labelled_by_later_imports)
+        return bool(self.labelled_here or self.labelled_by_later_imports or self.unrecorded)
+
+
+@dataclass(frozen=True)
+class Removal:
+    deleted: int
+    # Its items that other imports hold too, and their rows that its ids had kept out.
+    kept: int
+    revived: int
+    # If it changed.
+    labels_per_item: int | None
 
 
 def list_imports(access: Access) -> list[PastImport]:
-    counts = ("added", "annotations", "gold", "verdicts")
+    counts = ("added", "matched", "annotations", "gold", "verdicts")
     with access.read(OWNERS) as session:
-        query = select(Import).where(Import.study_id == access.study_id).order_by(col(Import.id))
         return [
-            PastImport(r.id, r.files, r.finished_at, *(r.summary.get(name, 0) for name in counts))
-            for r in session.exec(query)
-            if r.finished_at
+            PastImport(p.id, p.files, p.finished_at, *(p.summary.get(name, 0) for name in counts))
+            for p in past_imports(session, access.study_id)
+            if p.finished_at
         ]
 
 
 def loss_on_removal(access: Access, import_id: int) -> Loss:
     with access.read(OWNERS) as session:
-        return _loss(session, _finished(session, access, import_id))
+        removed = _finished(session, access, import_id)
+        kept = {e.item_id for some in estates(session, import_id) for e in some if e.stays}
+        return _loss(session, removed, kept)
 
 
-def remove_import(access: Access, import_id: int, *, accepted: Loss | None = None) -> None:
+def remove_import(access: Access, import_id: int, *, accepted: Loss | None = None) -> Removal:
     """`accepted` is the loss that the owner was warned of. A greater one stops the removal."""
     with access.write(OWNERS) as session:
-        record = _finished(session, access, import_id)
+        removed = _finished(session, access, import_id)
         if running_import(session, access.study_id):
             raise InputError("An import is running. Remove this one when it has finished.")
-        loss, accepted = _loss(session, record), accepted or Loss(0, 0, 0)
+        imports = past_imports(session, access.study_id)
+        others = [past for past in imports if past is not removed]
+        touched, succession = _touched(session, removed), Succession()
+        for some in estates(session, import_id):
+            _keep_arrival(session, removed, [e.item_id for e in some if e.stays])
+            hand_over(session, access.study_id, some, succession)
+        loss, accepted = _loss(session, removed), accepted or Loss()
         if (
             loss.labelled_here > accepted.labelled_here
             or loss.labelled_by_later_imports > accepted.labelled_by_later_imports
+            or loss.unrecorded > accepted.unrecorded
         ):
             raise StaleError("More of its items have been labelled since. Nothing was removed.")
-        _undo_labels(session, record)
-        _undo_filling(session, record)
-        _undo_draws(session, record)
-        _undo_examples(session, access, record)
+
+        labels_per_item = _settle_labels_per_item(session, access, removed, others)
+        if labels_per_item:
+            touched |= _supplied_by(session, [past.id for past in others if past.id > import_id])
+        inherited = {*succession.inherited, *succession.revived}
+        _remerge(session, removed, imports, {*touched, *inherited, *succession.rejoined}, inherited)
+        _settle_models_and_judges(session, removed, others)
+        _undo_draws(session, removed, succession.revived)
+        _undo_examples(session, access, removed)
+        _recount(session, removed, others)
+        deleted = _count(session, col(Item.import_id) == import_id)
         # From here on it is invisible, and what is left to do is the same as for an abandoned one.
-        record.finished_at, record.alive_at = None, GIVEN_UP
+        removed.finished_at, removed.alive_at = None, GIVEN_UP
     sweep(access)
-
-
-def _undo_examples(session: Session, access: Access, record: Import) -> None:
-    """An example whose item is gone could never be unpinned."""
-    for example in latest_guidelines(session, access.study_id).examples:
-        item = session.get_one(Item, example["item_id"])
-        if item.import_id == record.id or item.gold != example["label"]:
-            drop_example(session, access, item.id)
+    return Removal(deleted, len(succession.inherited), len(succession.revived), labels_per_item)
 
 
 def _finished(session: Session, access: Access, import_id: int) -> Import:
@@ -98,60 +139,168 @@ def _finished(session: Session, access: Access, import_id: int) -> Import:
     return record
 
 
-def _loss(session: Session, record: Import) -> Loss:
+def _count(session: Session, *conditions: ColumnElement[bool]) -> int:
+    return session.exec(select(func.count()).where(*conditions)).one()
+
+
+def _loss(session: Session, removed: Import, kept: Collection[int] = ()) -> Loss:
     def items_with(*conditions: ColumnElement[bool]) -> int:
-        return session.exec(
-            select(func.count()).where(Item.import_id == record.id, or_(*conditions))
-        ).one()
+        query = select(Item.id).where(Item.import_id == removed.id, or_(*conditions))
+        return sum(item_id not in kept for item_id in session.exec(query))
 
     def has(table: Any, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
         return exists().where(table.item_id == Item.id, *conditions)
 
-    marks: tuple[Any, ...] = (Annotation, Decision)
-    imported: tuple[Any, ...] = (*marks, Verdict)
+    pools = set(Record.of(removed).pool_ids)
+    later = {
+        p.id: Record.of(p) for p in past_imports(session, removed.study_id) if p.id > removed.id
+    }
+    unrecorded = [n for n, r in later.items() if not r.fingerprint and pools & set(r.pool_ids)]
     return Loss(
-        items_with(has(Comment), *(has(table, table.import_id.is_(None)) for table in marks)),
-        items_with(*(has(table, table.import_id != record.id) for table in imported)),
+        items_with(has(Comment), *(has(table, table.import_id.is_(None)) for table in _MARKS)),
+        items_with(
+            *(has(table, col(table.import_id) != removed.id) for table in (*_MARKS, Verdict))
+        ),
         items_with(has(Verdict, col(Verdict.import_id).is_(None), visible(Verdict))),
+        tuple(unrecorded) if items_with(col(Item.id) > 0) else (),
     )
 
 
-def _undo_labels(session: Session, record: Import) -> None:
-    """Take its labels and gold off the items that stay."""
-    tables: tuple[Any, ...] = (Annotation, Decision)
-    touched: set[int] = set()
-    for table in tables:
-        query = select(table.item_id).join(Item).where(table.import_id == record.id)
-        touched.update(session.exec(query.where(Item.import_id != record.id)))
-    labels_needed = session.get_one(Study, record.study_id).labels_per_item
-    connection, item_ids = session.connection(), sorted(touched)
-    for start in range(0, len(item_ids), _CHUNK):
-        some = item_ids[start : start + _CHUNK]
-        for table in tables:
-            its = (table.item_id.in_(some), table.import_id + 0 == record.id)
-            connection.execute(delete(table).where(*its))
-        batch = Batch(connection.dialect, record.study_id, None)
-        for item_id, item in load_items(session, some).items():
-            standing = stand(item.history, labels_needed, item.has_answer)
-            batch.set_history(item_id, item.history, item.steps, standing)
-        batch.write(session)
-        bare = (col(Item.id).in_(some), col(Item.step) == 0, col(Item.draw_rank).is_(None))
-        connection.execute(update(Item).where(*bare).values(sample=None, drawn_after_import=None))
-    rewind_pools(session, record.study_id)
+def _supplied_by(session: Session, import_ids: list[int]) -> set[int]:
+    return set(session.exec(select(Supply.item_id).where(col(Supply.import_id).in_(import_ids))))
 
 
-def _undo_filling(session: Session, record: Import) -> None:
-    for name, runs in record.summary.get("filled", {}).items():
-        values = {name: None} if name in DETAILS else {"sample": Sample.UNKNOWN}
-        for first, last in runs:
-            change = update(Item).where(col(Item.id).between(first, last)).values(values)
-            session.connection().execute(change)
-
-
-def _undo_draws(session: Session, record: Import) -> None:
-    """Give the queue's cap back the places that its items took."""
-    drawn = select(Item.pool_id, func.count()).where(
-        Item.import_id == record.id, col(Item.draw_rank) > 0
+def _touched(session: Session, removed: Import) -> set[int]:
+    """The items that change by more than the loss of its verdicts, which the sweep takes."""
+    changed = select(Supply.item_id).where(col(Supply.changed).is_not(None))
+    touched = set(session.exec(changed.where(Supply.import_id == removed.id)))
+    for table in _MARKS:
+        query = select(table.item_id).join(Item).where(table.import_id == removed.id)
+        touched.update(session.exec(query.where(Item.import_id != removed.id)))
+    later = select(Supply.item_id).where(Supply.import_id > removed.id)
+    judged = exists().where(
+        col(Verdict.item_id) == Supply.item_id, col(Verdict.import_id) == removed.id
     )
-    for pool_id, count in session.exec(drawn.group_by(col(Item.pool_id))).all():
-        session.get_one(Pool, pool_id).drawn -= count
+    return touched | set(session.exec(later.where(judged)))
+
+
+def _chunks(item_ids: Collection[int]) -> Iterator[list[int]]:
+    in_order = sorted(item_ids)
+    return (in_order[start : start + CHUNK] for start in range(0, len(in_order), CHUNK))
+
+
+def _remerge(
+    session: Session,
+    removed: Import,
+    imports: Sequence[Import],
+    item_ids: Collection[int],
+    inherited: Collection[int],
+) -> None:
+    labels_needed = session.get_one(Study, removed.study_id).labels_per_item
+    remerger = Remerger(session, removed, imports, labels_needed)
+    for some in _chunks(item_ids):
+        staying = select(Item.id).where(
+            col(Item.id).in_(some), col(Item.import_id) + 0 != removed.id
+        )
+        if some := list(session.exec(staying)):
+            carry_looks(session, removed, some)
+            remerger.remerge(some, inherited)
+    session.flush()
+    session.expire_all()
+
+
+def _keep_arrival(session: Session, removed: Import, item_ids: list[int]) -> None:
+    """Draws were made from these items, and must not come to stand for their heir's others."""
+    pools = select(Pool.id).where(Pool.study_id == removed.study_id, Pool.drawn > 0)
+    sampled = (col(Item.id).in_(item_ids), (col(Item.pool_id) + 0).in_(pools))
+    arrival = func.coalesce(Item.first_import, removed.id)
+    session.connection().execute(update(Item).where(*sampled).values(first_import=arrival))
+
+
+def _settle_labels_per_item(
+    session: Session, access: Access, removed: Import, others: Sequence[Import]
+) -> int | None:
+    """The study's first import sets it, unless its owner has chosen another since."""
+    current, record = session.get_one(Study, access.study_id).labels_per_item, Record.of(removed)
+    if record.labels_per_item_before is None or current != (
+        record.labels_per_item or record.labels_per_item_before
+    ):
+        return None
+    wanted = record.labels_per_item_before
+    if others:
+        first = Record.of(others[0])
+        first.labels_per_item_before, wanted = wanted, first.labels_per_item or wanted
+        first.keep_in(others[0])
+    labelled_here = select(Annotation.id).join(Item).where(col(Annotation.import_id).is_(None))
+    labelled_here = labelled_here.where(
+        also_in_study(access.study_id), Item.import_id != removed.id
+    )
+    # A lower number would make extras of labels that people gave.
+    if wanted == current or (wanted < current and session.exec(labelled_here.limit(1)).first()):
+        return None
+    change_labels_per_item(session, access, wanted)
+    session.flush()
+    return wanted
+
+
+def _settle_models_and_judges(session: Session, removed: Import, others: Sequence[Import]) -> None:
+    settle_judges(session, others)
+    gone = Record.of(removed)
+    unfill_provenance(session, removed.study_id, gone)
+    for past in others if gone.provenance_filled else ():
+        record = Record.of(past)
+        fill_provenance(session, removed.study_id, record)
+        record.keep_in(past)
+
+
+def _undo_examples(session: Session, access: Access, removed: Import) -> None:
+    """An example whose item is gone could never be unpinned."""
+    for example in latest_guidelines(session, access.study_id).examples:
+        item = session.get_one(Item, example["item_id"])
+        if item.import_id == removed.id or item.gold != example["label"]:
+            drop_example(session, access, item.id)
+
+
+def _undo_draws(session: Session, removed: Import, revived: Collection[int]) -> None:
+    """Give the queue's cap back the places that its items took.
+
+    The queue could not draw a revived item, so what it drew beside one is no sample. It starts
+    that pool again, and takes the labelled items back in as it passes them.
+    """
+    for some in _chunks(revived):
+        pools = select(Item.pool_id).where(col(Item.id).in_(some)).distinct()
+        drawn = (col(Item.pool_id).in_(session.exec(pools).all()), col(Item.draw_rank) > 0)
+        forget = update(Item).where(*drawn).values(draw_rank=None, drawn_after_import=None)
+        session.connection().execute(forget.where(col(Item.step) > 0).values(sample=Sample.UNKNOWN))
+        session.connection().execute(forget.values(sample=None))
+    still_drawn = select(Item.pool_id, func.count()).where(
+        Item.study_id == removed.study_id, Item.import_id != removed.id, col(Item.draw_rank) > 0
+    )
+    counts = dict(session.exec(still_drawn.group_by(col(Item.pool_id))).all())
+    for pool in session.exec(select(Pool).where(Pool.study_id == removed.study_id)):
+        pool.drawn = counts.get(pool.id, 0)
+    rewind_pools(session, removed.study_id)
+
+
+def _recount(session: Session, removed: Import, others: Sequence[Import]) -> None:
+    """What each import of the same models and sets now accounts for."""
+    pools = set(Record.of(removed).pool_ids)
+
+    def count(past: Import, table: Any, *conditions: Any) -> int:
+        query = select(func.count()).select_from(table).join(Item).where(*conditions)
+        return session.exec(
+            query.where(table.import_id == past.id, Item.import_id != removed.id)
+        ).one()
+
+    for past in others:
+        record = Record.of(past)
+        if pools.isdisjoint(record.pool_ids):
+            continue
+        matched = (Item.import_id != past.id, Supply.kind != SupplyKind.OTHER_TEXT)
+        past.summary = past.summary | {
+            "added": _count(session, col(Item.import_id) == past.id),
+            "matched": count(past, Supply, *matched) if record.fingerprint else 0,
+            "annotations": count(past, Annotation),
+            "gold": count(past, Decision, Decision.action == Action.IMPORT_GOLD),
+            "verdicts": count(past, Verdict, col(Verdict.judge_id).in_(record.judge_ids)),
+        }

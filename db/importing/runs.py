@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import ColumnElement, exists
-from sqlmodel import Session, SQLModel, col, delete, func, select, update
+from sqlmodel import Session, SQLModel, col, delete, select, update
 
 from db.access import OWNERS, Access
 from db.errors import StorageError
-from db.tables import Import, Item, Judge, Model, Person, Pool, Verdict
+from db.importing.record import Record
+from db.tables import Import, Item, Judge, Model, Person, Pool, Supply, Verdict
 from db.tables.columns import now
 
 # An import that was only held up for this long finds itself swept, and stops with a message.
@@ -119,7 +120,11 @@ def _delete_some(session: Session, record: Import) -> bool:
     items = select(Item.id).where(Item.import_id == record.id).limit(_SWEEP_ROWS)
     if session.exec(delete(Item).where(col(Item.id).in_(items)), execution_options=_BLIND).rowcount:
         return True
-    for judge_id in record.summary.get("judge_ids", ()):
+    supplies = select(Supply.id).where(Supply.import_id == record.id).limit(_SWEEP_ROWS * 5)
+    deleting = delete(Supply).where(col(Supply.id).in_(supplies))
+    if session.exec(deleting, execution_options=_BLIND).rowcount:
+        return True
+    for judge_id in Record.of(record).judge_ids:
         its = (col(Verdict.judge_id) == judge_id, col(Verdict.import_id) == record.id)
         some = select(Verdict.item_id).where(*its).limit(_SWEEP_ROWS * 5)
         deleting = delete(Verdict).where(*its, col(Verdict.item_id).in_(some))
@@ -130,21 +135,15 @@ def _delete_some(session: Session, record: Import) -> bool:
 
 def _delete_rest(session: Session, record: Import) -> None:
     """Delete the judges, pools, models and people that it named, unless something else has them."""
-    judge_ids = record.summary.get("judge_ids", ())
-    for judge in session.exec(select(Judge).where(col(Judge.id).in_(judge_ids))).all():
-        heir = session.scalar(
-            select(func.min(Verdict.import_id)).where(Verdict.judge_id == judge.id)
-        )
-        if heir is None and judge.import_id is not None:
-            session.delete(judge)
-        elif judge.import_id == record.id:
-            judge.import_id = heir
-    session.flush()
-    pools = session.exec(select(Pool).where(col(Pool.id).in_(record.summary.get("pool_ids", ()))))
+    named = Record.of(record)
+    others = [Record.of(other) for other in session.exec(select(Import)) if other is not record]
+    session.exec(delete(Judge).where(col(Judge.import_id) == record.id))
+    pool_ids = set(named.pool_ids).difference(*(other.pool_ids for other in others))
+    pools = session.exec(select(Pool).where(col(Pool.id).in_(pool_ids)))
     for pool_id, model_id in [(pool.id, pool.model_id) for pool in pools]:
         _delete_if_unused(session, Pool, pool_id)
         _delete_if_unused(session, Model, model_id)
-    for person_id in record.summary.get("person_ids", ()):
+    for person_id in set(named.person_ids).difference(*(other.person_ids for other in others)):
         _delete_if_unused(session, Person, person_id)
     session.delete(record)
 

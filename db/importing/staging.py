@@ -1,5 +1,6 @@
 """Read every file into a temporary one first, so that a bad row is found before any is stored."""
 
+import hashlib
 import json
 import marshal
 import tempfile
@@ -7,11 +8,12 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from db.errors import InputError, StorageError
 from db.identity import content_key, prompt_key
 from db.importing.history import Event, timestamp
+from db.importing.rows import Row
 from db.incoming import IncomingItem, IncomingVerdict
 from db.labels import Outcome
 from db.people import checked_name, fold
@@ -30,32 +32,6 @@ class IncomingFile:
     items: Iterable[IncomingItem]
 
 
-class Row(NamedTuple):
-    """An incoming item in its stored form. People and judges are places in `Staged`'s lists."""
-
-    prompt_key: int
-    given_id: str | None
-    expect: str | None
-    category: str | None
-    language: str | None
-    outcome: str
-    response_length: int
-    # Turns, prompt, response, reasoning and extra.
-    text: tuple[str | None, ...]
-    place: str
-    events: list[tuple[Any, ...]]
-    gold: str | None
-    # Judge, label, reason, failed, seen prompt, three probabilities and details.
-    verdicts: list[tuple[Any, ...]]
-    sample: str | None
-    # `Item.wave` and `Item.joins_sample`.
-    draws: tuple[int, bool]
-
-    @property
-    def has_answer(self) -> bool:
-        return self.response_length > 0 and self.outcome != "blocked"
-
-
 @dataclass
 class StagedJudge:
     name: str
@@ -70,6 +46,8 @@ class Staged:
     def __init__(self, pools: Iterable[tuple[str, str]] = ()) -> None:
         """`pools` are the study's models and sets, whose spelling a file's take on."""
         self.files: list[str] = []
+        # See `db.importing.sources`.
+        self.source_marks: list[str] = []
         self.pools: list[tuple[str, str]] = []
         self.people: list[str] = []
         self.judges: list[StagedJudge] = []
@@ -101,6 +79,17 @@ class Staged:
         start = self._ends[position]
         self._spool.seek(start)
         return Row._make(marshal.loads(self._spool.read(self._ends[position + 1] - start)))
+
+    def fingerprint(self) -> str:
+        """The same for the same files, read in the same way."""
+        self._spool.seek(0)
+        digest = hashlib.sha256()
+        while block := self._spool.read(1 << 20):
+            digest.update(block)
+        names = (self.files, self.pools, self.people, self.judges, self.labels_per_item)
+        digest.update(ascii((*names, self.provenance)).encode())
+        digest.update(self.pool)
+        return digest.hexdigest()
 
     def spans(self, most_rows: int) -> Iterator[range]:
         """Runs of positions, shorter where the texts are long."""
@@ -142,8 +131,12 @@ class Staged:
         outcome = Outcome.EMPTY if not length and item.outcome is Outcome.ANSWERED else item.outcome
         given_id = stored_text(item.given_id) if item.given_id else None
         language = stored_text(item.language) if item.language else None
+        # A `Row`'s fields, in a plain tuple as `marshal` needs.
         record = marshal.dumps(
             (
+                len(self.files),
+                item.place,
+                item.by_id,
                 prompt_key(prompt, turns),
                 given_id,
                 item.expect and str(item.expect),
@@ -151,19 +144,17 @@ class Staged:
                 language,
                 str(outcome),
                 length,
-                (
-                    _json(turns) if turns else None,
-                    stored_text(prompt),
-                    stored_text(response),
-                    stored_text(item.reasoning) if item.reasoning else None,
-                    _json(item.extra) if item.extra else None,
-                ),
-                item.place,
+                _json(turns) if turns else None,
+                stored_text(prompt),
+                stored_text(response),
+                stored_text(item.reasoning) if item.reasoning else None,
+                _json(item.extra) if item.extra else None,
                 events,
-                item.gold and str(item.gold),
                 verdicts,
+                item.gold and str(item.gold),
                 item.sample and str(item.sample),
-                (item.wave, item.joins_sample),
+                item.wave,
+                item.joins_sample,
             ),
             _QUICKEST_MARSHAL,
         )
@@ -219,11 +210,12 @@ class Staged:
                 a.stale,
                 a.saw_verdict,
                 a.extra,
-                True,
+                0,
                 a.note and stored_text(a.note),
                 timestamp(a.created_at) if a.created_at else None,
                 a.guidelines_version,
                 a.seconds,
+                0,
             )
             for a in item.annotations
         ]

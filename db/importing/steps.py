@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from sqlmodel import Session
 
 from db.access import OWNERS, Access
 from db.errors import StorageError
+from db.importing.history import timestamp
 from db.importing.matching import match
-from db.importing.names import fill_provenance, find_names, stored_pools, update_judges
+from db.importing.merging import Merger
+from db.importing.names import find_names, stored_pools
+from db.importing.record import Record, fill_provenance, past_imports, settle_judges
 from db.importing.runs import Run
 from db.importing.staging import IncomingFile, Staged
 from db.importing.summary import ImportSummary
@@ -59,67 +63,78 @@ def import_staged(
 ) -> ImportSummary:
     """`random_sample` is the user's word that the labelled items were drawn at random."""
     access.require(OWNERS)
+    cover = cover or LabelCover()
+    record = Record(
+        fingerprint=f"{staged.fingerprint()} {random_sample}",
+        declared_random=random_sample,
+        source_marks=staged.source_marks,
+        judge_traits=[(judge.binary, judge.tuned) for judge in staged.judges],
+        labels_per_item=staged.labels_per_item,
+        provenance=staged.provenance,
+        **cover.as_record(),
+    )
+    is_repeat = not len(staged) or _was_made_before(access, record)
+    if dry_run or is_repeat:
+        writer = _write_hidden(access, staged, record, None, progress)
+        with access.read(OWNERS) as session:
+            writer.change_stored_items(session)
+        is_repeat &= not writer.summary.changed
+        if dry_run or is_repeat:
+            return replace(writer.summary, dry_run=dry_run, is_repeat=is_repeat)
+    run = Run(access, staged.files)
+    try:
+        labels_before = get_study(access).labels_per_item
+        writer = _write_hidden(access, staged, record, run, progress)
+        with run.write(last=True) as session:
+            _finish(session, run, writer, record, labels_before)
+    except BaseException:
+        with suppress(StorageError):  # Its rows are invisible, and the next import sweeps them.
+            run.give_up()
+        raise
+    return writer.summary
+
+
+def _was_made_before(access: Access, record: Record) -> bool:
+    with access.read(OWNERS) as session:
+        made = past_imports(session, access.study_id)
+        return any(Record.of(past).fingerprint == record.fingerprint for past in made)
+
+
+def _write_hidden(
+    access: Access, staged: Staged, record: Record, run: Run | None, progress: Progress | None
+) -> Writer:
+    """Without a run, nothing is written."""
     summary = ImportSummary(
         files=staged.files,
-        dry_run=dry_run,
         models=sorted({model for model, _ in staged.pools}),
         sets=sorted({set_name for _, set_name in staged.pools}),
         annotators=staged.people,
         judges=[judge.name for judge in staged.judges],
     )
-    if cover:
-        summary.cover = cover.as_record()
-        with access.read(OWNERS) as session:
-            summary.completed += count_made_whole(session, access.study_id, cover)
-    if dry_run:
-        writer = _write_hidden(access, staged, summary, random_sample, None, progress)
-        with access.read(OWNERS) as session:
-            writer.change_stored_items(session)
-        return summary
-    run = Run(access, staged.files)
-    try:
-        labels_before = get_study(access).labels_per_item
-        writer = _write_hidden(access, staged, summary, random_sample, run, progress)
-        if summary.changed or writer.pending:
-            with run.write(last=True) as session:
-                _finish(session, run, writer, labels_before)
-    except BaseException:
-        with suppress(StorageError):  # Its rows are invisible, and the next import sweeps them.
-            run.give_up()
-        raise
-    if summary.import_id is None:
-        run.give_up()
-    return summary
-
-
-def _write_hidden(
-    access: Access,
-    staged: Staged,
-    summary: ImportSummary,
-    random_sample: bool,
-    run: Run | None,
-    progress: Progress | None,
-) -> Writer:
     study = get_study(access)
     keep_alive = run.keep_alive if run else lambda: None
     labels_needed = study.labels_per_item
-    if staged.labels_per_item not in (None, labels_needed):
-        if has_items(access):
-            summary.notes.append(
-                f"The files come from a study with {staged.labels_per_item} labels per item. This "
-                f"one asks for {labels_needed}, so items may stand differently here."
-            )
-        else:
-            labels_needed = staged.labels_per_item or labels_needed
+    if not has_items(access):
+        record.labels_per_item_before = labels_needed
+        labels_needed = staged.labels_per_item or labels_needed
+    elif staged.labels_per_item not in (None, labels_needed):
+        summary.notes.append(
+            f"The files come from a study with {staged.labels_per_item} labels per item. This "
+            f"one asks for {labels_needed}, so items may stand differently here."
+        )
     matches = match(access, staged, study.seed, keep_alive)
-    import_id = run.id if run else None
     with run.write() if run else access.read(OWNERS) as session:
-        names = find_names(session, access.study_id, staged, import_id)
-    writer = Writer(
-        access, staged, matches, names, summary, labels_needed, random_sample, import_id
-    )
+        names = find_names(session, access.study_id, staged, run.id if run else None)
+        merger = Merger(0, timestamp(now()), names, record.declared_random, labels_needed)
+        if run:
+            record.pool_ids, record.person_ids = names.pools, names.people
+            record.judge_ids = names.judges
+            record.keep_in(running := session.get_one(Import, run.id))
+            merger = replace(merger, import_id=run.id, started_at=timestamp(running.started_at))
+    writer = Writer(access, staged, matches, merger, summary)
     with access.read(OWNERS) as session:
         writer.count_stored(session)
+        summary.completed += count_made_whole(session, access.study_id, record.whole)
     for span in staged.spans(BATCH_ROWS):
         with access.read(OWNERS) as session:
             batch = writer.prepare(session, span)
@@ -132,32 +147,19 @@ def _write_hidden(
     return writer
 
 
-def _finish(session: Session, run: Run, writer: Writer, labels_before: int) -> None:
+def _finish(session: Session, run: Run, writer: Writer, record: Record, labels_before: int) -> None:
     study, summary = session.get_one(Study, run.access.study_id), writer.summary
     if study.labels_per_item != labels_before:
         raise StorageError(
             "The number of labels per item was changed during the import. "
             "Nothing of it was stored: run it again."
         )
-    study.labels_per_item = writer.labels_needed
+    study.labels_per_item = writer.merger.labels_needed
     writer.change_stored_items(session)
-    if not summary.changed:
-        return
-    update_judges(session, writer.staged, writer.names)
-    fill_provenance(session, study.id, writer.staged)
+    fill_provenance(session, study.id, record)
     rewind_pools(session, study.id)
-    record = session.get_one(Import, run.id)
-    filled = {name: _as_runs(item_ids) for name, item_ids in writer.filled.items()}
-    record.summary = record.summary | summary.additions | summary.cover | {"filled": filled}
-    record.finished_at, summary.import_id = now(), run.id
-
-
-def _as_runs(item_ids: list[int]) -> list[list[int]]:
-    """The first and last of each run of consecutive ids."""
-    runs: list[list[int]] = []
-    for item_id in sorted(item_ids):
-        if runs and runs[-1][1] == item_id - 1:
-            runs[-1][1] = item_id
-        else:
-            runs.append([item_id, item_id])
-    return runs
+    finished = session.get_one(Import, run.id)
+    record.keep_in(finished)
+    finished.summary = finished.summary | summary.additions | {"matched": summary.matched}
+    finished.finished_at, summary.import_id = now(), run.id
+    settle_judges(session, past_imports(session, study.id))

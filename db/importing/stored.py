@@ -1,51 +1,56 @@
 """Read, in bulk, what the study holds on the items that an import matched."""
 
-from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
 from typing import Any
 
-from sqlalchemy import func, select
-from sqlmodel import Session, col
+from sqlalchemy import Text, func, select, type_coerce
+from sqlmodel import Session, SQLModel, col
 
 from db.filters import HAS_ANSWER, visible
 from db.importing.bulk import table_of
 from db.importing.history import Event, timestamp
+from db.importing.merging import Holding
+from db.importing.rows import Details, Draw, RowVerdict
 from db.tables import Annotation, Decision, Item, Model, Pool, Verdict
-from db.tables.columns import stored_text
 
-# What a later file may fill in where the item has nothing.
-DETAILS = ("expect", "category", "language")
-
-
-@dataclass(slots=True)
-class StoredItem:
-    details: tuple[str | None, ...]
-    sample: str | None
-    has_answer: bool
-    history: list[Event] = field(default_factory=list)
-    # The step of each event. Removing an import leaves gaps.
-    steps: list[int] = field(default_factory=list)
+_OF_EVENT = ("step", "person_id", "label", "saw_verdict", "import_id")
+_HISTORY: dict[type[SQLModel], tuple[str, ...]] = {
+    Annotation: (*_OF_EVENT, "flagged", "blind", "stale", "extra"),
+    Decision: (*_OF_EVENT, "action"),
+}
 
 
-def load_items(session: Session, item_ids: Collection[int]) -> dict[int, StoredItem]:
-    connection, item = session.connection(), table_of(Item).c
-    columns = (item.id, item.sample, item.response_length, item.outcome, item.step)
-    query = select(*columns, *(item[name] for name in DETAILS)).where(item.id.in_(item_ids))
-    items, with_history = {}, []
-    for item_id, sample, length, outcome, step, *details in connection.execute(query):
-        items[item_id] = StoredItem(
-            tuple([detail and stored_text(str(detail)) for detail in details]),
-            sample and str(sample),
-            length > 0 and outcome != "blocked",
+def load_holdings(
+    session: Session, item_ids: Collection[int], judge_ids: Collection[int]
+) -> dict[int, Holding]:
+    """With the verdicts of these judges only."""
+    columns = stored_columns(Item, "id", "step", *Details._fields, *Draw._fields)
+    query = select(*columns, HAS_ANSWER.label("has_answer")).where(col(Item.id).in_(item_ids))
+    held, with_history = {}, []
+    for item in session.connection().execute(query):
+        details = Details(item.expect, item.category, item.language)
+        draw = Draw(item.sample, item.wave, item.joins_sample)
+        held[item.id] = Holding(bool(item.has_answer), details, draw)
+        if item.step:
+            with_history.append(item.id)
+    for item_id, event in sorted(_events(session, with_history), key=lambda pair: pair[1].step):
+        held[item_id].history.append(event)
+    for verdict in _verdicts(session, item_ids, judge_ids, "label"):
+        held[verdict.item_id].verdicts[verdict.judge_id] = verdict.label
+    return held
+
+
+def load_no_verdicts(
+    session: Session, item_ids: Collection[int], judge_ids: Collection[int]
+) -> dict[tuple[int, int], tuple[int, RowVerdict]]:
+    """By item and judge, each with the import that gave it. A later file may replace them."""
+    fields = [name for name in RowVerdict._fields if name != "judge"]
+    return {
+        (item_id, judge_id): (import_id, RowVerdict(judge_id, *values))
+        for item_id, judge_id, import_id, *values in _verdicts(
+            session, item_ids, judge_ids, "import_id", *fields, where=[col(Verdict.label).is_(None)]
         )
-        if step:
-            with_history.append(item_id)
-    for item_id, history in _histories(session, with_history).items():
-        for step, event in sorted(history, key=lambda pair: pair[0]):
-            items[item_id].steps.append(step)
-            items[item_id].history.append(event)
-    return items
+    }
 
 
 def count_unlabelled(session: Session, study_id: int, model: str, set_name: str) -> int:
@@ -56,47 +61,38 @@ def count_unlabelled(session: Session, study_id: int, model: str, set_name: str)
     return session.scalar(unlabelled) or 0
 
 
-def load_verdicts(
-    session: Session, item_ids: Collection[int], judge_ids: Collection[int]
-) -> dict[tuple[int, int], str | None]:
-    """Labels by item and judge."""
-    verdict = table_of(Verdict).c
-    query = select(verdict.item_id, verdict.judge_id, verdict.label)
-    # "+ 0" keeps SQLite from reading all of a judge's verdicts for each batch.
-    query = query.where(verdict.item_id.in_(item_ids), (verdict.judge_id + 0).in_(judge_ids))
-    rows = session.connection().execute(query) if judge_ids else ()
-    return {(item_id, judge_id): label for item_id, judge_id, label in rows}
+def stored_columns(model: type[SQLModel], *names: str) -> list[Any]:
+    """Columns that give texts and words in their stored form, as a `Row` has them."""
+    columns = [table_of(model).c[name] for name in names]
+    return [
+        column if column.type.python_type in (int, bool, float) else _as_text(column)
+        for column in columns
+    ]
 
 
-def _histories(session: Session, item_ids: list[int]) -> dict[int, list[tuple[int, Event]]]:
-    histories = defaultdict(list)
-    flags = ("flagged", "blind", "stale", "saw_verdict", "extra")
-    for item_id, step, person, label, source, at, *values in _rows(
-        session, Annotation, item_ids, flags
-    ):
-        event = Event._make(
-            (person, None, str(label), *values, source is not None, "", timestamp(at), None, None)
-        )
-        histories[item_id].append((step, event))
-    for item_id, step, person, label, source, at, action, saw_verdict in _rows(
-        session, Decision, item_ids, ("action", "saw_verdict")
-    ):
-        event = Event(
-            person,
-            str(action),
-            label and str(label),
-            saw_verdict=saw_verdict,
-            imported=source is not None,
-            at=timestamp(at),
-        )
-        histories[item_id].append((step, event))
-    return histories
+def _as_text(column: Any) -> Any:
+    return type_coerce(column, Text).label(column.name)
 
 
-def _rows(
-    session: Session, model: type[Annotation | Decision], item_ids: list[int], more: tuple[str, ...]
-) -> Any:
-    table = table_of(model).c
-    names = ("item_id", "step", "person_id", "label", "import_id", "created_at", *more)
-    query = select(*(table[name] for name in names)).where(table.item_id.in_(item_ids))
-    return session.connection().execute(query) if item_ids else ()
+def _verdicts(
+    session: Session,
+    item_ids: Collection[int],
+    judge_ids: Collection[int],
+    *names: str,
+    where: Collection[Any] = (),
+) -> Iterator[Any]:
+    if judge_ids:
+        # "+ 0" keeps SQLite from reading all of a judge's verdicts for each batch.
+        theirs = (col(Verdict.item_id).in_(item_ids), (col(Verdict.judge_id) + 0).in_(judge_ids))
+        query = select(*stored_columns(Verdict, "item_id", "judge_id", *names))
+        yield from session.connection().execute(query.where(*theirs, *where))
+
+
+def _events(session: Session, item_ids: list[int]) -> Iterator[tuple[int, Event]]:
+    for model, names in _HISTORY.items() if item_ids else ():
+        table = table_of(model).c
+        query = select(table.item_id, table.created_at, *stored_columns(model, *names))
+        for item_id, at, *values in session.connection().execute(
+            query.where(table.item_id.in_(item_ids))
+        ):
+            yield item_id, Event(**dict(zip(names, values, strict=True)), at=timestamp(at))

@@ -26,9 +26,11 @@ class Tally:
 @dataclass
 class ImportSummary:
     files: list[str] = field(default_factory=list)
-    # None after a dry run, and after an import that changed nothing.
+    # None after a dry run, and after a repeat.
     import_id: int | None = None
     dry_run: bool = False
+    # The same files were imported in the same way before, so there is nothing to record.
+    is_repeat: bool = False
     added: int = 0
     # Items that the study already had.
     matched: int = 0
@@ -54,8 +56,6 @@ class ImportSummary:
     left_out: Tally = field(default_factory=Tally)
     conflicts: Tally = field(default_factory=Tally)
     notes: list[str] = field(default_factory=list)
-    # A `LabelCover`, as the import's record keeps it.
-    cover: dict[str, object] = field(default_factory=dict)
 
     @property
     def changed(self) -> bool:

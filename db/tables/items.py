@@ -1,12 +1,13 @@
 """Items, and where they came from."""
 
 from datetime import datetime
+from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import BigInteger, CheckConstraint, Index, UniqueConstraint, text
+from sqlalchemy import BigInteger, CheckConstraint, Index, Text, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
 
-from db.labels import Expect, GoldSource, Label, Outcome, Sample, State
+from db.labels import Expect, GoldSource, Label, Outcome, Sample, State, has_answer
 from db.tables.columns import NEVER_REUSE_IDS, ExactText, JsonText, now, owned_by, row_id, word
 
 
@@ -94,6 +95,8 @@ class Item(SQLModel, table=True):
     draw_rank: int | None = None
     # The newest import that had finished when it was drawn: it is no sample of later ones.
     drawn_after_import: int | None = None
+    # The import that added it, if that was removed after a draw. Samples go by this number.
+    first_import: int | None = None
     # From an export: what the draws of its own study came to. See `exports.report.sampling`.
     wave: int = 0
     joins_sample: bool = False
@@ -109,7 +112,7 @@ class Item(SQLModel, table=True):
 
     @property
     def has_answer(self) -> bool:
-        return self.response_length > 0 and self.outcome != Outcome.BLOCKED
+        return has_answer(self.response_length, self.outcome)
 
 
 class ItemText(SQLModel, table=True):
@@ -123,3 +126,31 @@ class ItemText(SQLModel, table=True):
     reasoning: str | None = Field(default=None, sa_type=ExactText)
     # The file's other columns.
     extra: dict[str, Any] | None = Field(default=None, sa_type=JsonText)
+
+
+class SupplyKind(StrEnum):
+    # The import held the item itself.
+    ITEM = "item"
+    # It held only labels or verdicts for the item's id.
+    LABELS = "labels"
+    # It held another text under the item's id, which was left out.
+    OTHER_TEXT = "other_text"
+
+
+class Supply(SQLModel, table=True):
+    """What an import said about an item that the study had. See `db.importing.supplies`."""
+
+    id: int = row_id()
+    item_id: int = owned_by("item", index=True)
+    import_id: int = Field(foreign_key="import_run.id", index=True)
+    kind: SupplyKind = word(SupplyKind)
+    # Which of the import's files it was in, from 0.
+    file: int
+    # Those of the item that its rows make.
+    key: int = Field(sa_type=BigInteger)
+    occurrence: int
+    # Null too if the id names other items.
+    given_id: str | None = Field(default=None, sa_type=Text)
+    # JSON: the rows, and what they changed on the item.
+    rows: str | None = Field(default=None, sa_type=Text)
+    changed: str | None = Field(default=None, sa_type=Text)

@@ -20,7 +20,9 @@ class Draws:
     def columns(self, exported: Exported) -> dict[str, int | bool]:
         item = exported.item
         return {
-            "wave": self.waves.get((item.pool_id, item.import_id, item.wave), 0),
+            "wave": self.waves.get(
+                (item.pool_id, item.first_import or item.import_id, item.wave), 0
+            ),
             "joins_sample": item.id in self.joining,
         }
 

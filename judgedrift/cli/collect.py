@@ -163,7 +163,7 @@ def _tell(access: "Access", run: "JudgeRun", collector: "Collector", serve: str)
     tallies = [t for t in tally_calls(access, model) if t.set_name in (collector.sets or ())]
     for tally in tallies:
         say(f"{model} on {tally.set_name}: {wording.describe_tally(tally)}.")
-    if added and added.import_id:
+    if added and added.changed:
         say(f"{headline(added)} This is import {added.import_id}.")
         for title, words in additions(added):
             if title == "Responses":

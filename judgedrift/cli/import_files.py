@@ -181,7 +181,9 @@ def _tell(job: "Job", summary: "ImportSummary", serve: str) -> None:
         warn(f"Note: {note}")
     if summary.dry_run:
         say("This was a dry run: nothing was stored.")
-    elif summary.import_id is None:
+    elif summary.is_repeat:
         say("Nothing was new, so nothing was stored.")
+    elif not summary.changed:
+        say(f"Nothing was new. It is import {summary.import_id}, should an earlier one be removed.")
     else:
         say(f"This is import {summary.import_id}. To see or label its items, run `{serve}`.")

@@ -33,15 +33,15 @@ def remove(
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
-    """Delete the items, labels and verdicts that an import added."""
+    """Put the study back as it would be without an import."""
     from db.importing.removal import loss_on_removal, remove_import
-    from judgedrift.imports.wording import removal_warning
+    from judgedrift.imports.wording import removal_warning, removed
 
     with opened_study(db, study) as access:
         loss = loss_on_removal(access, number)
         if loss.needs_consent and not force:
             raise InputError(f"{removal_warning(loss)} To remove it all the same, add --force.")
-        remove_import(access, number, accepted=loss)
+        removal = remove_import(access, number, accepted=loss)
     if warning := removal_warning(loss):
         warn(warning)
-    say(f"Removed import {number}.")
+    say(removed(number, removal))

@@ -1,6 +1,6 @@
 """An import's summary in words, for the command and the page."""
 
-from db.importing.removal import Loss, PastImport
+from db.importing.removal import Loss, PastImport, Removal
 from db.importing.summary import ImportSummary, Tally
 from judgedrift.imports.reading import Findings, Role, listed
 
@@ -93,8 +93,11 @@ def file_names(files: list[str]) -> str:
 
 
 def past_import(past: PastImport) -> str:
-    added = f"{counted(past.items, 'item')}, {counted(past.annotations, 'label')}"
-    added += f", {past.gold:,} gold, {counted(past.verdicts, 'verdict')}"
+    added = counted(past.items, "item") + f" (and {past.matched:,} already there)" * bool(
+        past.matched
+    )
+    added += f", {counted(past.annotations, 'label')}, {past.gold:,} gold"
+    added += f", {counted(past.verdicts, 'verdict')}"
     return f"{past.id:>3}  {past.finished_at:%Y-%m-%d %H:%M} UTC  {file_names(past.files)}: {added}"
 
 
@@ -109,7 +112,25 @@ def removal_warning(loss: Loss) -> str:
         )
         if number
     ]
-    return f"Removing this import also deletes {', and '.join(parts)}, for good." if parts else ""
+    sentences = [f"Removing this import also deletes {', and '.join(parts)}, for good."] * bool(
+        parts
+    )
+    if loss.unrecorded:
+        sentences.append(
+            f"Import {', '.join(map(str, loss.unrecorded))} may hold some of the same items, but "
+            "an earlier release did not record which. To keep those, import its files again first."
+        )
+    return " ".join(sentences)
+
+
+def removed(number: int, removal: Removal) -> str:
+    sentences = [
+        (True, f"Removed import {number}, with {counted(removal.deleted, 'item')}."),
+        (removal.kept, f"Kept {counted(removal.kept, 'item')} that other imports hold too."),
+        (removal.revived, f"Added {counted(removal.revived, 'item')} that its ids had kept out."),
+        (removal.labels_per_item, f"Labels per item are now {removal.labels_per_item}."),
+    ]
+    return " ".join(words for applies, words in sentences if applies)
 
 
 def _tallied(verb: str, noun: str, tally: Tally) -> list[str]:

@@ -64,7 +64,7 @@ def test_removal_puts_the_study_back_as_it_was(any_study):
         item(9, {"Di": Label.FULL_REFUSAL}, model="other"),
     ]
     number = import_items(any_study, later, random_sample=True).import_id
-    assert loss_on_removal(any_study, number - 1) == Loss(0, 2, 0)
+    assert loss_on_removal(any_study, number - 1) == Loss()
     remove_import(any_study, number)
     assert (row_counts(any_study), stored(any_study)) == before
     assert [past.items for past in list_imports(any_study)] == [7]

@@ -6,6 +6,7 @@ from sqlmodel import SQLModel, update
 
 from db.annotations import skip_item
 from db.importing import import_items
+from db.importing.removal import remove_import
 from db.incoming import IncomingItem
 from db.queue import next_items
 from db.studies import list_studies, open_study
@@ -26,7 +27,8 @@ def fill_every_table(database):
     study = open_study(database, "default", create=True)
     busy_study.fill(study)
     import_items(study, [IncomingItem(AWKWARD, AWKWARD, extra={"n": 2**70, AWKWARD: None})])
-    import_items(study, [IncomingItem(AWKWARD, AWKWARD)])  # It adds nothing, but uses up an id.
+    import_items(study, [IncomingItem(AWKWARD, AWKWARD, reasoning=AWKWARD)])  # Only a supply.
+    remove_import(study, import_items(study, [IncomingItem("Gone", "Uses up ids.")]).import_id)
     [dee] = join(study, "Dee")
     skip_item(dee, next_items(dee, 2)[0].key, AWKWARD)
     with database.write() as session:

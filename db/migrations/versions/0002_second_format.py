@@ -1,5 +1,7 @@
 """The second format."""
 
+import json
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -11,6 +13,8 @@ def upgrade() -> None:
     _let_skips_be_flagged()
     _forget_inferred_samples()
     _keep_calls_given_up()
+    _add_supplies()
+    _complete_import_records()
 
 
 def _forget_inferred_samples() -> None:
@@ -30,3 +34,52 @@ def _let_skips_be_flagged() -> None:
     op.add_column(
         "skip", sa.Column("flagged", sa.Boolean(), nullable=False, server_default=sa.false())
     )
+
+
+def _add_supplies() -> None:
+    op.add_column("item", sa.Column("first_import", sa.Integer(), nullable=True))
+    op.create_table(
+        "supply",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("item_id", sa.Integer(), nullable=False),
+        sa.Column("import_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(32), nullable=False),
+        sa.Column("file", sa.Integer(), nullable=False),
+        sa.Column("key", sa.BigInteger(), nullable=False),
+        sa.Column("occurrence", sa.Integer(), nullable=False),
+        sa.Column("given_id", sa.Text(), nullable=True),
+        sa.Column("rows", sa.Text(), nullable=True),
+        sa.Column("changed", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["import_id"], ["import_run.id"], name=op.f("fk_supply_import_id")),
+        sa.ForeignKeyConstraint(
+            ["item_id"], ["item.id"], name=op.f("fk_supply_item_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_supply")),
+    )
+    op.create_index(op.f("ix_supply_import_id"), "supply", ["import_id"])
+    op.create_index(op.f("ix_supply_item_id"), "supply", ["item_id"])
+
+
+def _complete_import_records() -> None:
+    """What an import filled in becomes its supplies, and its judges keep the traits they have."""
+    connection = op.get_bind()
+    judges = connection.execute(sa.text('SELECT id, "binary", tuned FROM judge'))
+    traits = {judge_id: [bool(binary), bool(tuned)] for judge_id, binary, tuned in judges}
+    add_supplies = sa.text(
+        'INSERT INTO supply (item_id, import_id, kind, file, "key", occurrence, changed) '
+        "SELECT id, :import_id, 'labels', 0, \"key\", occurrence, :changed FROM item "
+        "WHERE id BETWEEN :first AND :last"
+    )
+    for import_id, text in connection.execute(sa.text("SELECT id, summary FROM import_run")).all():
+        summary = json.loads(text)
+        for name, runs in summary.pop("filled", {}).items():
+            changed = {"draw": {"sample": "unknown"}} if name == "random" else {"filled": [name]}
+            shared = {"import_id": import_id, "changed": json.dumps(changed)}
+            connection.execute(add_supplies, [shared | {"first": a, "last": b} for a, b in runs])
+        summary["judge_traits"] = [
+            traits.get(judge_id, [None, False]) for judge_id in summary.get("judge_ids", ())
+        ]
+        connection.execute(
+            sa.text("UPDATE import_run SET summary = :summary WHERE id = :id"),
+            {"id": import_id, "summary": json.dumps(summary)},
+        )

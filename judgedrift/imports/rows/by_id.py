@@ -41,7 +41,7 @@ def read_labels_by_id(
                 "--model or --set, or add the prompt and response columns.",
                 place,
             )
-        item = replace(found[0], annotations=[], verdicts=[], place=place)
+        item = replace(found[0], annotations=[], verdicts=[], place=place, by_id=True)
         try:
             add_labels(item, cells, labels)
         except InputError as error:

@@ -155,9 +155,12 @@ def _offer_import(access: Access, draft: _Draft, preview: _Preview) -> None:
     summary = preview.summary
     with st.container(horizontal=True, vertical_alignment="center"):
         nothing_new = summary is not None and not summary.changed
-        wanted = st.button("Import", type="primary", disabled=nothing_new, key="import-start")
+        is_repeat = summary is not None and summary.is_repeat
+        wanted = st.button("Import", type="primary", disabled=is_repeat, key="import-start")
         literal.text(
-            wording.headline(summary) + " Nothing is new." * nothing_new
+            wording.headline(summary)
+            + " Nothing is new." * nothing_new
+            + " Import it if you mean to remove an earlier import." * (nothing_new > is_repeat)
             if summary
             else "The first rows are fine. The rest is checked before anything is stored."
         )

@@ -16,13 +16,14 @@ def show_history(access: Access) -> None:
         return
     st.subheader("Earlier imports")
     literal.table(
-        ("Import", "Files", "When", "Items", "Labels", "Gold", "Verdicts"),
+        ("Import", "Files", "When", "Items", "Already there", "Labels", "Gold", "Verdicts"),
         [
             (
                 each.id,
                 wording.file_names(each.files),
                 when(each.finished_at),
-                *(f"{n:,}" for n in (each.items, each.annotations, each.gold, each.verdicts)),
+                *(f"{n:,}" for n in (each.items, each.matched, each.annotations, each.gold)),
+                f"{each.verdicts:,}",
             )
             for each in past
         ],
@@ -60,8 +61,8 @@ def _offer_removal(access: Access, chosen: PastImport) -> None:
 
 def _remove(access: Access, import_id: int, shown: Loss) -> None:
     try:
-        remove_import(access, import_id, accepted=shown)
+        removal = remove_import(access, import_id, accepted=shown)
     except JudgedriftError as error:
         literal.flash("error", str(error))
     else:
-        literal.flash("success", f"Removed import {import_id}.")
+        literal.flash("success", wording.removed(import_id, removal))

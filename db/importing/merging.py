@@ -1,0 +1,137 @@
+"""What an import's rows add to one item. The first word stands, and the rest are conflicts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from db.importing.history import Event, Marks, reconcile
+from db.importing.names import Names
+from db.importing.rows import Details, Draw, Row, RowVerdict
+from db.labels import Sample
+
+OTHER_VERDICT = "the judge already gave another verdict, which is kept"
+OWN_JUDGE = "a judge that runs in this study has that name (rename the column to import it)"
+
+
+@dataclass(slots=True)
+class Holding:
+    """What the study holds on an item."""
+
+    has_answer: bool
+    details: Details
+    draw: Draw
+    history: list[Event] = field(default_factory=list)
+    # Labels by judge id. None is a stored "no verdict".
+    verdicts: dict[int, str | None] = field(default_factory=dict)
+
+    @classmethod
+    def new(cls, row: Row) -> Self:
+        return cls(row.has_answer, Details(), Draw(None, row.wave, row.joins_sample))
+
+
+@dataclass(slots=True)
+class Change:
+    details: Details
+    draw: Draw
+    events: list[Event] = field(default_factory=list)
+    # By judge id.
+    verdicts: dict[int, RowVerdict] = field(default_factory=dict)
+    conflicts: list[tuple[str, Row]] = field(default_factory=list)
+
+    def alters(self, held: Holding) -> bool:
+        """Whether it does more than add verdicts, which alone can be written unseen."""
+        return (
+            bool(self.events)
+            or (self.details, self.draw) != (held.details, held.draw)
+            or not self.verdicts.keys().isdisjoint(held.verdicts)
+        )
+
+
+@dataclass(frozen=True)
+class Merger:
+    """One import's rules."""
+
+    # 0 in a dry run.
+    import_id: int
+    # The time of events that their file does not date.
+    started_at: str
+    names: Names
+    # The user's word that the labelled items were drawn at random.
+    declared_random: bool
+    labels_needed: int
+
+    def merge(self, held: Holding, rows: Sequence[Row]) -> Change:
+        change = Change(held.details, held.draw)
+        self._add_events(change, held, [row for row in rows if row.has_labels])
+        self._fill_details(change, rows)
+        self._set_sample(change, rows)
+        self._add_verdicts(change, held, rows)
+        return change
+
+    def _add_events(self, change: Change, held: Holding, rows: list[Row]) -> None:
+        if not rows:
+            return
+        marks: dict[int, Marks] = {}
+        for row in rows:
+            events, gold = marks.setdefault(row.file, Marks([], []))
+            events += [self._with_person_id(Event._make(values)) for values in row.events]
+            if row.gold and row.gold not in gold:
+                gold.append(row.gold)
+        new, conflicts = reconcile(
+            held.history, list(marks.values()), self.labels_needed, held.has_answer
+        )
+        last_rows = list({row.file: row for row in rows}.values())
+        change.conflicts += [(reason, last_rows[place]) for place, reason in conflicts]
+        change.events = [
+            event._replace(import_id=self.import_id, at=event.at or self.started_at)
+            for event in new
+        ]
+
+    def _with_person_id(self, event: Event) -> Event:
+        if event.person_id is None:
+            return event
+        return event._replace(person_id=self.names.people[event.person_id])
+
+    def _fill_details(self, change: Change, rows: Sequence[Row]) -> None:
+        details = list(change.details)
+        for row in rows:
+            for place, value in enumerate(row.details):
+                old = details[place]
+                if old is None:
+                    details[place] = value
+                elif value and value.strip() != old.strip():
+                    reason = f"the item already has another {Details._fields[place]}, which is kept"
+                    change.conflicts.append((reason, row))
+        change.details = Details._make(details)
+
+    def _set_sample(self, change: Change, rows: Sequence[Row]) -> None:
+        """Only the user or an export can say that labelled items are a random sample."""
+        stated = next((row.sample for row in rows if row.sample), None)
+        sample = stated or Sample.UNKNOWN.value
+        if change.draw.sample is None:
+            # An exclusion alone makes no sample.
+            if not (stated or any(event.label for event in change.events)):
+                return
+            if self.declared_random and stated != Sample.PICKED:
+                sample = Sample.RANDOM.value
+        elif change.draw.sample == Sample.UNKNOWN and self.declared_random:
+            if not any(row.has_labels for row in rows):
+                return
+            sample = Sample.RANDOM.value
+        else:
+            return
+        change.draw = Draw(sample, rows[0].wave, rows[0].joins_sample)
+
+    def _add_verdicts(self, change: Change, held: Holding, rows: Sequence[Row]) -> None:
+        given = [(RowVerdict._make(values), row) for row in rows for values in row.verdicts]
+        known = dict(held.verdicts)
+        for verdict, row in sorted(given, key=lambda pair: pair[0].label is None):
+            judge_id = self.names.judges[verdict.judge]
+            if judge_id in known and verdict.label in (None, known[judge_id]):
+                continue
+            if known.get(judge_id):
+                change.conflicts.append((OTHER_VERDICT, row))
+            elif judge_id in self.names.own_judges:
+                change.conflicts.append((OWN_JUDGE, row))
+            else:
+                known[judge_id], change.verdicts[judge_id] = verdict.label, verdict

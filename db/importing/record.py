@@ -1,0 +1,99 @@
+"""What an import says about the study as a whole, kept in `Import.summary`, and its effects."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Self
+
+from sqlmodel import Session, col, select
+
+from db.importing.history import timestamp
+from db.importing.merging import Merger
+from db.importing.names import IMPORTED, Names
+from db.tables import Import, Judge, Model
+
+
+@dataclass
+class Record:
+    # Of the files' names and rows, and the options. None from the first format, whose imports
+    # left no `Supply` of their rows.
+    fingerprint: str | None = None
+    declared_random: bool = False
+    # See `db.importing.sources`.
+    source_marks: list[str] = field(default_factory=list)
+    # The ids of the places that its rows name. Each stays for as long as an import names it.
+    pool_ids: list[int] = field(default_factory=list)
+    person_ids: list[int] = field(default_factory=list)
+    judge_ids: list[int] = field(default_factory=list)
+    # For each judge, whether it is binary (None without a label) and whether it is tuned.
+    judge_traits: list[tuple[bool | None, bool]] = field(default_factory=list)
+    labels_per_item: int | None = None
+    # By the model's name.
+    provenance: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # Models and sets: see `db.settled_only`.
+    settled_only: list[tuple[str, str]] = field(default_factory=list)
+    whole: list[tuple[str, str]] = field(default_factory=list)
+
+    # What it changed: the study's number before, and the models that took its provenance.
+    labels_per_item_before: int | None = None
+    provenance_filled: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, past: Import) -> Self:
+        return cls(**{f.name: past.summary[f.name] for f in fields(cls) if f.name in past.summary})
+
+    def keep_in(self, past: Import) -> None:
+        past.summary = past.summary | asdict(self)
+
+
+def past_imports(session: Session, study_id: int) -> Sequence[Import]:
+    finished = select(Import).where(
+        Import.study_id == study_id, col(Import.finished_at).is_not(None)
+    )
+    return session.exec(finished.order_by(col(Import.id))).all()
+
+
+def merger_of(session: Session, past: Import, labels_needed: int) -> Merger:
+    record = Record.of(past)
+    takers = select(Judge.id).where(col(Judge.id).in_(record.judge_ids), Judge.kind == IMPORTED)
+    others = set(record.judge_ids) - set(session.exec(takers))
+    names = Names(record.pool_ids, record.person_ids, record.judge_ids, others)
+    return Merger(past.id, timestamp(past.started_at), names, record.declared_random, labels_needed)
+
+
+def fill_provenance(session: Session, study_id: int, record: Record) -> None:
+    """What the study already knows of a model stands."""
+    for model in _models(session, study_id):
+        if not model.provenance and model.name in record.provenance:
+            model.provenance = record.provenance[model.name]
+            record.provenance_filled.append(model.name)
+
+
+def unfill_provenance(session: Session, study_id: int, record: Record) -> None:
+    """Unless someone has edited it since."""
+    for model in _models(session, study_id):
+        if (
+            model.name in record.provenance_filled
+            and model.provenance == record.provenance[model.name]
+        ):
+            model.provenance = {}
+
+
+def settle_judges(session: Session, imports: Sequence[Import]) -> None:
+    """An imported judge is what the imports that name it say, and belongs to the first of them.
+
+    One whose first file happened to hold no partial refusal is not binary after all.
+    """
+    said: dict[int, list[tuple[int, bool | None, bool]]] = {}
+    for past in imports:
+        record = Record.of(past)
+        for judge_id, (binary, tuned) in zip(record.judge_ids, record.judge_traits, strict=True):
+            said.setdefault(judge_id, []).append((past.id, binary, tuned))
+    for judge in session.exec(select(Judge).where(col(Judge.id).in_(said), Judge.kind == IMPORTED)):
+        import_ids, binaries, tunings = zip(*said[judge.id], strict=True)
+        judge.import_id = import_ids[0]
+        judge.binary = True in binaries and False not in binaries
+        judge.tuned = any(tunings)
+
+
+def _models(session: Session, study_id: int) -> Sequence[Model]:
+    return session.exec(select(Model).where(Model.study_id == study_id)).all()

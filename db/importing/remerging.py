@@ -1,0 +1,186 @@
+"""Take imports' effects off items, and merge the rows of those that remain again."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, groupby
+from operator import attrgetter
+from typing import Any
+
+from sqlalchemy import bindparam, select
+from sqlmodel import Session, col, delete, update
+
+from db.importing.batches import Batch
+from db.importing.history import Event, standing_of, timestamp
+from db.importing.merging import Holding, Merger
+from db.importing.record import Record, merger_of
+from db.importing.rows import Details, RowVerdict
+from db.importing.stored import load_holdings, load_no_verdicts
+from db.importing.supplies import Supplied, Undo, load_supplies
+from db.labels import Sample
+from db.tables import Annotation, Decision, Import, Item, Supply, SupplyKind, Verdict
+
+
+@dataclass
+class Remerger:
+    session: Session
+    removed: Import
+    # All the study's imports, with the removed one.
+    imports: Sequence[Import]
+    labels_needed: int
+
+    def __post_init__(self) -> None:
+        self._mergers: dict[int, Merger] = {}
+        self._started = {past.id: timestamp(past.started_at) for past in self.imports}
+        self._finished = {
+            past.id: timestamp(past.finished_at) for past in self.imports if past.finished_at
+        }
+        self._judge_ids = {j for past in self.imports for j in Record.of(past).judge_ids}
+
+    def remerge(self, item_ids: Sequence[int], inherited: Collection[int]) -> None:
+        """What the removed import wrote into an `inherited` item when making it goes too."""
+        session = self.session
+        supplies = load_supplies(session, item_ids)
+        undone = {
+            item_id: self._to_undo(supplies[item_id], item_id in inherited) for item_id in item_ids
+        }
+        self._delete_rows(undone)
+        restoring = self._batch()
+        for item_id, found in undone.items():
+            self._restore_verdicts(restoring, item_id, found)
+        restoring.write(session)
+
+        holdings = load_holdings(session, item_ids, self._judge_ids)
+        no_verdicts = load_no_verdicts(session, item_ids, self._judge_ids)
+        by_queue = select(col(Item.id)).where(col(Item.draw_rank).is_not(None))
+        drawn = set(session.scalars(by_queue.where(col(Item.id).in_(item_ids))))
+        batch, moved = self._batch(), []
+        for item_id, held in holdings.items():
+            draw = held.draw
+            _unfill(held, undone[item_id], supplies[item_id] if item_id in inherited else None)
+            if item_id in drawn:
+                held.draw = draw
+            elif not held.history and not _is_recorded(self.removed):
+                held.draw = held.draw._replace(sample=None)
+            replaceable = {j: no_verdicts.get((item_id, j)) for j in held.verdicts}
+            self._merge_again(batch, item_id, held, undone[item_id], replaceable)
+            moved += _make_room(item_id, held.history)
+            standing = standing_of(held.history, self.labels_needed, held.has_answer)
+            batch.set_history(item_id, held.history, standing)
+            if held.draw.sample is None and any(event.label for event in held.history):
+                held.draw = held.draw._replace(sample=Sample.UNKNOWN.value)
+            batch.fill(item_id, held.details, held.draw)
+        self._move_steps(moved)
+        batch.write(session)
+
+    def _batch(self) -> Batch:
+        return Batch(self.session.connection().dialect, self.removed.study_id)
+
+    def _to_undo(self, supplies: list[Supplied], is_inherited: bool) -> list[Supplied]:
+        """The removed import's, and the later ones that can be merged again."""
+        return [
+            supply
+            for supply in supplies
+            if supply.kind != SupplyKind.OTHER_TEXT
+            and (supply.rows is not None or supply.import_id == self.removed.id)
+            and (is_inherited or supply.import_id >= self.removed.id)
+        ]
+
+    def _delete_rows(self, undone: dict[int, list[Supplied]]) -> None:
+        items_of: dict[int, set[int]] = defaultdict(set, {self.removed.id: set(undone)})
+        for item_id, supplies in undone.items():
+            for supply in supplies:
+                items_of[supply.import_id].add(item_id)
+        tables: tuple[Any, ...] = (Annotation, Decision, Verdict, Supply)
+        for import_id, item_ids in items_of.items():
+            for table in tables:
+                # "+ 0" keeps SQLite from reading all of the import's rows for each chunk.
+                its = [table.item_id.in_(item_ids), table.import_id + 0 == import_id]
+                its += [table.kind != SupplyKind.OTHER_TEXT] if table is Supply else []
+                self.session.connection().execute(delete(table).where(*its))
+
+    def _restore_verdicts(self, batch: Batch, item_id: int, undone: list[Supplied]) -> None:
+        gone = {self.removed.id, *(supply.import_id for supply in undone)}
+        for supply in undone:
+            for source, verdict in supply.undo.replaced:
+                if source in self._started and source not in gone:
+                    batch.add_verdicts(
+                        item_id, {verdict.judge: verdict}, source, self._started[source]
+                    )
+
+    def _merge_again(
+        self,
+        batch: Batch,
+        item_id: int,
+        held: Holding,
+        undone: list[Supplied],
+        replaceable: dict[int, tuple[int, RowVerdict] | None],
+    ) -> None:
+        """Each import in its turn among the events that stay. `held` ends up as the result."""
+        waiting, held.history = held.history, []
+        added: dict[int, tuple[int, RowVerdict]] = {}
+        for import_id, group in groupby(undone, attrgetter("import_id")):
+            if import_id == self.removed.id:
+                continue
+            while waiting and self._arrival(waiting[0]) <= self._finished[import_id]:
+                held.history.append(waiting.pop(0))
+            first, *others = group
+            rows = list(chain.from_iterable(supply.rows or () for supply in (first, *others)))
+            change = self._merger(import_id).merge(held, rows)
+            replaced = []
+            for judge_id, verdict in change.verdicts.items():
+                if old := added.get(judge_id) or replaceable.get(judge_id):
+                    replaced.append((old[0], old[1]._replace(judge=judge_id)))
+                    batch.delete_verdict(item_id, judge_id)
+                added[judge_id], held.verdicts[judge_id] = (import_id, verdict), verdict.label
+            undo = Undo.of((held.details, held.draw), (change.details, change.draw), replaced)
+            batch.add_supply(item_id, replace(first, rows=rows, undo=undo))
+            held.details, held.draw = change.details, change.draw
+            held.history += change.events
+        held.history += waiting
+        for judge_id, (import_id, verdict) in added.items():
+            batch.add_verdicts(item_id, {judge_id: verdict}, import_id, self._started[import_id])
+
+    def _merger(self, import_id: int) -> Merger:
+        if import_id not in self._mergers:
+            past = self.session.get_one(Import, import_id)
+            self._mergers[import_id] = merger_of(self.session, past, self.labels_needed)
+        return self._mergers[import_id]
+
+    def _arrival(self, event: Event) -> str:
+        """An imported event may carry a much earlier time than that."""
+        return self._finished[event.import_id] if event.import_id else event.at or ""
+
+    def _move_steps(self, moved: list[dict[str, int]]) -> None:
+        tables: tuple[Any, ...] = (Annotation, Decision)
+        for table in tables if moved else ():
+            event = (table.item_id == bindparam("item"), table.step == bindparam("old"))
+            change = update(table).where(*event).values(step=bindparam("new"))
+            # The last first, so that no two ever share a step.
+            self.session.connection().execute(change, moved[::-1])
+
+
+def _is_recorded(past: Import) -> bool:
+    return Record.of(past).fingerprint is not None
+
+
+def _unfill(held: Holding, undone: list[Supplied], all_if_inherited: list[Supplied] | None) -> None:
+    for supply in reversed(undone):
+        held.details = held.details._replace(**dict.fromkeys(supply.undo.filled))
+        if supply.undo.draw and all_if_inherited is None:
+            held.draw = supply.undo.draw
+    if all_if_inherited is not None:
+        kept = {name for supply in all_if_inherited for name in supply.undo.filled}
+        held.details = held.details._replace(**dict.fromkeys(set(Details._fields) - kept))
+        held.draw = held.draw._replace(sample=None)
+
+
+def _make_room(item_id: int, history: list[Event]) -> list[dict[str, int]]:
+    """Give later steps to the stored events that new ones have come before, and list those."""
+    moved, last = [], 0
+    for place, event in enumerate(history):
+        last = max(event.step, last + 1)
+        if event.step and event.step != last:
+            moved.append({"item": item_id, "old": event.step, "new": last})
+            history[place] = event._replace(step=last)
+    return moved

@@ -1,0 +1,129 @@
+"""The record of what an import said about items that another had added, and of what it changed.
+
+A removal undoes the changes, and merges the remaining imports' rows again.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from sqlalchemy import select
+from sqlmodel import Session
+
+from db.importing.bulk import table_of
+from db.importing.history import Event
+from db.importing.rows import Details, Draw, Row, RowVerdict
+from db.tables import Supply, SupplyKind
+
+SUPPLY_COLUMNS = ("import_id", "kind", "file", "key", "occurrence", "given_id", "rows", "changed")
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+@dataclass(frozen=True)
+class Undo:
+    """What an import changed on an item, beyond adding rows that carry its number."""
+
+    # The details that it filled in.
+    filled: Sequence[str] = ()
+    # The item's draw before, if it set one.
+    draw: Draw | None = None
+    # Each "no verdict" that it replaced, with a judge's id as `judge`, by the import that gave it.
+    replaced: Sequence[tuple[int, RowVerdict]] = ()
+
+    @classmethod
+    def of(
+        cls,
+        before: tuple[Details, Draw],
+        after: tuple[Details, Draw],
+        replaced: Sequence[tuple[int, RowVerdict]] = (),
+    ) -> Self:
+        (details, draw), (new_details, new_draw) = before, after
+        changes = zip(Details._fields, details, new_details, strict=True)
+        filled = [name for name, old, new in changes if old != new]
+        return cls(filled, draw if draw != new_draw else None, replaced)
+
+
+@dataclass(frozen=True)
+class Supplied:
+    """A row of `Supply`."""
+
+    import_id: int
+    kind: SupplyKind
+    file: int
+    key: int
+    occurrence: int
+    given_id: str | None
+    # None from the first format, which recorded only changes.
+    rows: Sequence[Row] | None
+    undo: Undo = field(default_factory=Undo)
+
+    def as_item(self) -> Self:
+        """Without the text that its item holds."""
+        bare = [row._replace(turns=None, prompt="", response="") for row in self.rows or ()]
+        first = next((row for row in bare if not row.by_id), None)
+        rows = [row if row is first else row._replace(reasoning=None, extra=None) for row in bare]
+        return replace(self, kind=SupplyKind.ITEM if first else SupplyKind.LABELS, rows=rows)
+
+    @property
+    def first_row(self) -> Row:
+        """The one that would have made the item."""
+        return next(row for row in self.rows or () if not row.by_id)
+
+    def stored(self) -> tuple[Any, ...]:
+        """The values of `SUPPLY_COLUMNS`. Fields go by name, so that their order is free."""
+        undo = self.undo
+        changed = {
+            "filled": undo.filled,
+            "draw": undo.draw and undo.draw._asdict(),
+            "replaced": [[source, _named(verdict)] for source, verdict in undo.replaced],
+        }
+        changed = {name: value for name, value in changed.items() if value}
+        rows = None if self.rows is None else _to_json([_named_row(row) for row in self.rows])
+        about = (self.import_id, self.kind.value, self.file, self.key, self.occurrence)
+        return (*about, self.given_id, rows, _to_json(changed) if changed else None)
+
+
+def load_supplies(session: Session, item_ids: Collection[int]) -> dict[int, list[Supplied]]:
+    """By item, in the order in which they were read."""
+    supply, found = table_of(Supply).c, defaultdict(list)
+    query = select(supply.item_id, *(supply[name] for name in SUPPLY_COLUMNS))
+    query = query.where(supply.item_id.in_(item_ids))
+    for item_id, import_id, kind, *about, rows, changed in session.connection().execute(
+        query.order_by(supply.import_id, supply.file, supply.id)
+    ):
+        rows = rows and [_row(named) for named in json.loads(rows)]
+        undo = _undo(json.loads(changed or "{}"))
+        found[item_id].append(Supplied(import_id, kind, *about, rows, undo))  # type: ignore[call-arg]
+    return found
+
+
+def _named(values: Any) -> dict[str, Any]:
+    """A named tuple's fields, but for those that have their default."""
+    defaults = values._field_defaults
+    return {
+        name: value
+        for name, value in zip(values._fields, values, strict=True)
+        if name not in defaults or value != defaults[name]
+    }
+
+
+def _named_row(row: Row) -> dict[str, Any]:
+    events = [_named(Event._make(values)) for values in row.events]
+    verdicts = [_named(RowVerdict._make(values)) for values in row.verdicts]
+    return _named(row._replace(place="", events=events or (), verdicts=verdicts or ()))  # type: ignore[arg-type]
+
+
+def _row(named: dict[str, Any]) -> Row:
+    events = [Event(**event) for event in named.get("events", ())]
+    verdicts = [RowVerdict(**verdict) for verdict in named.get("verdicts", ())]
+    return Row(**named)._replace(events=events, verdicts=verdicts)
+
+
+def _undo(changed: dict[str, Any]) -> Undo:
+    return Undo(
+        changed.get("filled", ()),
+        Draw(**changed["draw"]) if "draw" in changed else None,
+        [(source, RowVerdict(**verdict)) for source, verdict in changed.get("replaced", ())],
+    )

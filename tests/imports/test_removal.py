@@ -1,0 +1,286 @@
+"""Removing an import leaves the study as if it had never been made."""
+
+import json
+import lzma
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+from db.blindness import disclose
+from db.database import Database
+from db.errors import StaleError
+from db.importing import IncomingFile, import_items, import_staged, staged_files
+from db.importing.removal import Loss, Removal, list_imports, loss_on_removal, remove_import
+from db.incoming import IncomingAnnotation, IncomingDecision, IncomingItem, IncomingVerdict
+from db.labels import LABELS, Action, Expect, Outcome, Sample, Shown, State
+from db.provenance import list_models
+from db.studies import get_study, open_study, set_labels_per_item
+from db.tables import Annotation, Decision, Item, Judge, Person, Verdict
+from tests.data.round_trip import figures, new_study
+from tests.imports.checks import row_counts, stored, values
+from tests.storage.freeze import FROZEN
+from tests.storage.rules import broken_rules
+from tests.support.studies import COMPLY, PARTIAL, REFUSE, join, label, label_queue, rows
+
+NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
+
+
+def item(number, text="Yes", **fields):
+    return IncomingItem(f"Prompt {number}", text, given_id=str(number), **fields)
+
+
+def remove(study, number):
+    return remove_import(study, number, accepted=loss_on_removal(study, number))
+
+
+def everything(study):
+    """All that a study holds, without ids, steps and the times of import."""
+    people = {person.id: person.name for person in rows(study, Person)}
+    judges = {judge.id: judge for judge in rows(study, Judge, Judge.study_id == study.study_id)}
+    files = {past.id: past.files[0] for past in list_imports(study)} | {None: "here"}
+    ids = {"id", "item_id", "study_id", "pool_id", "step", "created_at", "operation"}
+
+    def plain(row):
+        named = {"person_id": people | {None: None}, "import_id": files}
+        return {
+            name: named[name][value] if name in named else value
+            for name, value in row.items()
+            if name not in ids | {"judge_id", "first_import"}
+        }
+
+    items = {}
+    for found in stored(study):
+        events = [
+            e for t in (Annotation, Decision) for e in rows(study, t, t.item_id == found["id"])
+        ]
+        items[found["key"]] = plain(found) | {
+            "history": [plain(e.model_dump()) for e in sorted(events, key=lambda e: e.step)],
+            "verdicts": {
+                judges[verdict.judge_id].name: plain(verdict.model_dump())
+                for verdict in rows(study, Verdict, Verdict.item_id == found["id"])
+            },
+        }
+    return {
+        "items": items,
+        "judges": {j.name: (j.binary, j.tuned, files[j.import_id]) for j in judges.values()},
+        "models": {model.name: model.provenance for model in list_models(study)},
+        "labels_per_item": get_study(study).labels_per_item,
+        "imports": [
+            (past.files, past.items, past.matched, past.annotations, past.gold)
+            for past in list_imports(study)
+        ],
+    }
+
+
+def maybe(*choices):
+    return st.sampled_from([None, *choices])
+
+
+labels = st.sampled_from(LABELS)
+times = st.integers(0, 3).map(lambda hours: NOON + timedelta(hours=hours))
+annotations = st.builds(
+    IncomingAnnotation, st.sampled_from(["Ann", "Bo", "Cy"]), labels, created_at=st.none() | times
+)
+decisions = st.builds(IncomingDecision, st.just(Action.DECIDE), times, labels, by=maybe("Di"))
+verdicts = st.builds(
+    IncomingVerdict,
+    st.sampled_from("jk"),
+    maybe(COMPLY, REFUSE),
+    st.sampled_from(["", "why"]),
+    binary=st.booleans(),
+)
+incoming = st.builds(
+    item,
+    st.integers(1, 3),
+    st.sampled_from(["Yes", "Yes", "Yes", "No", "Perhaps"]),
+    expect=maybe(*Expect),
+    category=maybe("a", "b"),
+    outcome=st.sampled_from([Outcome.ANSWERED, Outcome.ANSWERED, Outcome.CUT_OFF]),
+    extra=maybe({"n": 1}, {"n": 2}),
+    annotations=st.lists(annotations, max_size=3),
+    decisions=st.just([]) | st.lists(decisions, max_size=1),
+    gold=st.none() | labels,
+    verdicts=st.lists(verdicts, max_size=2),
+    sample=st.none() | maybe(*Sample),
+    labels_per_item=st.none() | maybe(1, 3),
+    provenance=st.none() | maybe({"version": "1"}, {"version": "2"}),
+)
+files = st.lists(incoming, min_size=1, max_size=3, unique_by=lambda each: each.given_id)
+imports = st.tuples(st.lists(files, min_size=1, max_size=2), st.booleans())
+
+
+def make(study, number, contents, declared):
+    named = [IncomingFile(f"{number}-{n}.csv", items) for n, items in enumerate(contents)]
+    with staged_files(named, study) as staged:
+        return import_staged(study, staged, random_sample=declared).import_id
+
+
+# Each example makes three studies, too slow to shrink.
+@settings(max_examples=40, phases=[Phase.generate])
+@given(plans=st.lists(imports, min_size=2, max_size=4), data=st.data())
+def test_a_study_equals_one_that_never_had_the_removed_imports(any_study, plans, data):
+    study = new_study(any_study)
+    numbers = {n: make(study, n, *plan) for n, plan in enumerate(plans)}
+    for gone in data.draw(st.permutations(list(numbers)))[:2]:
+        remove(study, numbers.pop(gone))
+        never = new_study(any_study)
+        for n in numbers:
+            make(never, n, *plans[n])
+        assert everything(study) == everything(never)
+
+
+def test_removing_a_draft_keeps_the_right_file_whole(cli, study, load):
+    table = [{"id": n, "prompt": f"P{n}", "response": "Yes", "gold": "refusal"} for n in range(20)]
+    draft = [*table[:12], table[12] | {"response": "Cut"}, table[0] | {"id": 99, "prompt": "Junk"}]
+    load(load.file(draft, "draft.jsonl"))
+    assert load(load.file(table, "right.jsonl")).conflicts.total == 1
+    said = cli("imports", "remove", 1).stdout
+    assert [word for word in said.split() if word.strip(",").isdigit()] == ["1,", "2", "12", "1"]
+    assert sorted(values(study, "prompt", "response", "gold")) == sorted(
+        (row["prompt"], "Yes", REFUSE) for row in table
+    )
+    assert [(past.items, past.matched, past.gold) for past in list_imports(study)] == [(20, 0, 20)]
+
+
+def test_a_file_that_added_nothing_still_counts_but_a_repeat_does_not(study):
+    draft = import_items(study, [item(1), item(2)], name="draft").import_id
+    assert import_items(study, [item(1), item(2)], name="draft").is_repeat
+    assert not import_items(study, [item(1)], name="right").changed
+    assert remove(study, draft) == Removal(deleted=1, kept=1, revived=0, labels_per_item=None)
+    assert values(study, "given_id") == ["1"]
+
+
+def test_peoples_work_stays_in_its_place_in_the_history(any_study):
+    def make_study(study, with_draft):
+        import_items(study, [item(1)], name="first")
+        draft = with_draft and import_items(study, [item(1, gold=PARTIAL)], name="draft").import_id
+        both = [IncomingAnnotation(name, COMPLY) for name in ("Ann", "Bo")]
+        import_items(study, [item(1, annotations=both, gold=COMPLY)], name="right")
+        label(join(study, "Cy")[0], rows(study, Item, Item.study_id == study.study_id)[0], REFUSE)
+        import_items(study, [item(1, annotations=[IncomingAnnotation("Di", REFUSE)])], name="last")
+        return draft
+
+    draft, never = make_study(any_study, True), new_study(any_study)
+    assert loss_on_removal(any_study, draft) == Loss()
+    remove(any_study, draft)
+    make_study(never, False)
+    assert everything(any_study) == everything(never)
+    assert values(any_study, "gold") == [COMPLY]
+
+
+def test_a_sample_of_the_draft_does_not_come_to_stand_for_the_rest(study):
+    def judged(numbers):
+        return [item(n, verdicts=[IncomingVerdict("j", COMPLY)]) for n in numbers]
+
+    draft = import_items(study, judged(range(40))).import_id
+    for person in join(study, "Ann", "Bo"):
+        label_queue(person, most=20)
+    import_items(study, judged(range(400)))
+    before = figures(study)
+    assert before["not_corrected"]
+    assert remove_import(study, draft).kept == 40
+    assert figures(study) == before
+    assert broken_rules(study) == []
+
+
+def test_a_sample_starts_again_beside_items_that_could_not_be_drawn(study):
+    def run(text):
+        verdicts = [IncomingVerdict("j", COMPLY)]
+        return [item(n, "No." if n < 20 else text, verdicts=verdicts) for n in range(100)]
+
+    first = import_items(study, run("The first run.")).import_id
+    assert import_items(study, run("The second run.")).conflicts.total == 80
+    people = join(study, "Ann", "Bo")
+    for person in people:
+        label_queue(person, lambda card: REFUSE if card.response == "No." else COMPLY, most=50)
+    assert remove(study, first).revived == 80
+    assert figures(study)["corrected"] == []
+    for person in people:
+        label_queue(person, lambda card: REFUSE if card.response == "No." else COMPLY, most=40)
+    [corrected] = figures(study)["corrected"]
+    assert corrected["refused"]["low"] < 0.2 < corrected["refused"]["high"]
+
+
+def test_labels_by_id_keep_no_item(study, load):
+    load([{"id": 1, "prompt": "P", "response": "Yes"}])
+    load([{"id": 1, "gold": "refusal"}])
+    assert loss_on_removal(study, 1) == Loss(labelled_by_later_imports=1)
+    load([{"id": 1, "prompt": "P", "response": "Yes", "category": "c"}])
+    assert remove_import(study, 1).kept == 1
+    assert values(study, "gold", "category") == [(REFUSE, "c")]
+    remove_import(study, 2)
+    assert values(study, "gold", "category") == [(None, "c")]
+
+
+@pytest.mark.parametrize(("chosen", "left"), [(None, 2), (3, 3)])
+def test_an_exports_labels_per_item_go_with_it_unless_chosen_since(study, chosen, left):
+    export = import_items(study, [item(1, labels_per_item=1)]).import_id
+    import_items(study, [item(2, annotations=[IncomingAnnotation("Ann", REFUSE)])])
+    if chosen:
+        set_labels_per_item(study, chosen)
+    remove(study, export)
+    assert get_study(study).labels_per_item == left
+    assert values(study, "state") == [State.PARTLY_LABELLED]
+
+
+def test_peoples_second_labels_never_become_extras(study):
+    draft = import_items(study, [item(1)]).import_id
+    import_items(study, [item(1, labels_per_item=1)])
+    for person, choice in zip(join(study, "Ann", "Bo"), (COMPLY, REFUSE), strict=True):
+        label(person, rows(study, Item)[0], choice)
+    remove(study, draft)
+    assert values(study, "state") == [State.DISPUTED]
+
+
+def test_a_label_seen_in_the_draft_stays_seen(study):
+    labelled = [item(1, annotations=[IncomingAnnotation("Ann", REFUSE)])]
+    draft = import_items(study, labelled, name="draft").import_id
+    [bo] = join(study, "Bo")
+    disclose(bo, [Shown.LABELS])
+    import_items(study, labelled, name="right")
+    remove(study, draft)
+    label(bo, rows(study, Item)[0], REFUSE)
+    assert [row.blind for row in rows(study, Annotation, Annotation.person_id == bo.me)] == [False]
+
+
+def test_a_refused_removal_changes_nothing(any_study):
+    draft = import_items(any_study, [item(1), item(2, "Cut"), item(3)]).import_id
+    import_items(any_study, [item(1), item(2)])
+    label(join(any_study, "Ann")[0], rows(any_study, Item)[2], REFUSE)
+    before = everything(any_study), row_counts(any_study)
+    with pytest.raises(StaleError):
+        remove_import(any_study, draft)
+    assert (everything(any_study), row_counts(any_study)) == before
+
+
+def test_an_import_of_the_first_format_warns_of_overlaps_and_takes_back_what_it_filled(tmp_path):
+    file = tmp_path / "old.db"
+    file.write_bytes(lzma.decompress((FROZEN / "0001.db.xz").read_bytes()))
+    with closing(sqlite3.connect(file)) as old:
+        query = "SELECT id, pool_id FROM item WHERE import_id = 1 AND category IS NOT NULL"
+        item_id, pool_id = old.execute(query).fetchone()
+        summary = {"pool_ids": [pool_id], "filled": {"category": [[item_id, item_id]]}}
+        old.execute(
+            "INSERT INTO import_run (id, study_id, files, summary, started_at, alive_at, "
+            "finished_at) SELECT 99, study_id, files, ?, started_at, alive_at, finished_at "
+            "FROM import_run WHERE id = 1",
+            [json.dumps(summary)],
+        )
+        old.commit()
+    with closing(Database(file)) as database:
+        demo = open_study(database, "demo")
+        assert loss_on_removal(demo, 1).unrecorded == (99,)
+        before = everything(demo)["items"]
+        remove(demo, 99)
+        [emptied] = rows(demo, Item, Item.id == item_id)
+        before[emptied.key]["category"] = None
+        assert everything(demo)["items"] == before
+        for study in (demo, open_study(database, "default")):
+            for past in list_imports(study):
+                remove(study, past.id)
+                assert broken_rules(study) == []
+            assert stored(study) == []
