@@ -12,6 +12,7 @@ from db.database import Database
 from db.errors import InputError, JudgedriftError, StorageError
 from db.file_modes import keep_as_private
 from db.sqlite import companions_of
+from db.importing.sources import import_of_file
 
 _OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -30,6 +31,11 @@ def check_target(path: Path, database: Database | None = None) -> None:
         if target.exists() and not target.is_file():
             kind = "a folder" if target.is_dir() else "not an ordinary file"
             raise InputError(f"{path} is {kind}. Choose another file name.")
+        if database and target.exists() and (number := import_of_file(database, target)):
+            raise InputError(
+                f"{path} is a file that import {number} read, and this would replace it. "
+                "Choose another file name."
+            )
     except OSError as error:
         raise _explained(error, path) from error
 

@@ -11,6 +11,7 @@ from db.access import OWNERS, Access
 from db.errors import InputError
 from db.importing import ImportSummary, IncomingFile, import_staged, staged_files
 from db.importing.lookup import items_by_id
+from db.importing.sources import marks_of
 from db.importing.staging import Staged
 from db.importing.summary import Tally
 from db.incoming import IncomingItem
@@ -71,6 +72,7 @@ def read_files(job: Job, access: Access | None) -> Iterator[Staged]:
         with opened_table(job.prompts.path, job.prompts.name, job.options.named_columns) as table:
             shared.prompts = PromptFile.read(_parts(table, shared)[0][1], job.options)
     with staged_files((), access) as staged:
+        staged.source_marks += marks_of(job.prompts.path) if job.prompts else []
         missing, later = [], []
         for source in job.sources:
             if len(job.sources) > 1 and source.path.is_file() and not source.path.stat().st_size:
@@ -169,6 +171,9 @@ def _stage(job: Job, source: Source, shared: Reading, staged: Staged) -> list[se
                 IncomingFile(table.name, _watched(layout.read(table, reading), job, findings))
             )
             missing.append(reading.missing)
+    # An export holds nothing of the user's own, so the next may replace it.
+    if not all(own_export.is_unextended(table) for _, table in parts):
+        staged.source_marks += marks_of(source.path)
     return missing
 
 

@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 from python_calamine import CalamineWorkbook
 
+from db.database import Database
 from db.errors import InputError, NotAllowedError
 from db.importing import import_items
 from db.incoming import IncomingItem
@@ -25,6 +26,7 @@ from tests.data.busy_study import (
     fill,
     read,
 )
+from tests.data.round_trip import take_in
 from tests.support.environment import ROOT, TEXTS
 from tests.support.studies import COMPLY, PARTIAL, REFUSE, add_items, join, label
 
@@ -211,3 +213,26 @@ def test_the_command(study, cli, tmp_path):
 def test_the_manual_lists_every_column():
     manual = (ROOT / "docs" / "exporting.md").read_text(encoding="utf-8")
     assert [name for kind in Kind for name in COLUMNS[kind] if f"`{name}`" not in manual] == []
+
+
+def test_nothing_is_written_over_a_file_that_was_imported(cli, tmp_path):
+    mine = tmp_path / "mine.csv"
+    mine.write_text(text := "prompt,response,remark,and a long header\nHello,Hi,keep me\n")
+    (tmp_path / "mine.json").write_text('[{"prompt": "Bye", "response": "Bye"}]')
+    cli("import", "mine.csv", "mine.json")
+    assert "import 1" in cli("export", "gold", "--out", "mine.csv", code=2).stderr
+    assert "import 1" in cli("report", "--out", "mine.json", code=2).stderr
+    assert mine.read_text() == text
+
+    study = open_study(Database(tmp_path / "judgedrift.db"), "other", create=True)
+    mine.write_text(f"{text}Added,Since,\n")
+    (tmp_path / "moved.csv").write_text(text)
+    for path in (mine, tmp_path / "moved.csv"):
+        with pytest.raises(InputError, match="import 1"):
+            export_data(study, Export(Kind.ITEMS), path)
+
+    mine.unlink()
+    for _ in range(2):
+        export_data(open_study(study.database, "default"), Export(Kind.ITEMS), mine)
+        take_in(study, mine)
+    study.database.close()

@@ -45,6 +45,11 @@ def recognises(table: Table) -> bool:
     return bool(_MARK.fullmatch(as_text(marks[0])))
 
 
+def is_unextended(table: Table) -> bool:
+    """Whether it is an export to which nobody has added a column."""
+    return any(list(own) == table.columns for kinds in FORMATS.values() for own in kinds.values())
+
+
 def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
     findings = reading.findings
     findings.columns = table.columns
