@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from judgedrift.web.server import MIDDLEWARE, ROUTES
+from judgedrift.web.app import MIDDLEWARE, ROUTES
 from judgedrift.web.shell.main import show_app
 
 # Streamlit looks for this very assignment; without it the routes silently vanish.

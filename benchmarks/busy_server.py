@@ -12,13 +12,13 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.large_study import label_some, orbench_like, save, write_items
 from db.access import Access
-from db.database import Database
+from db.engine.database import Database
 from db.importing import import_items
-from db.people import join_locally
-from db.queue import next_items
+from db.labelling.queue import next_items
+from db.people.members import join_locally
 from db.studies import open_study
-from exports.report.build import build_report, open_scope
-from exports.report.shapes import Options
+from exports.analysis.build import build_report, open_scope
+from exports.analysis.schema.report import Options
 from tests.support.environment import run_command
 
 ITEMS = 200_000

@@ -7,12 +7,12 @@ from uuid import uuid4
 
 import streamlit as st
 
-from db.annotations import Submission, save_label
+from db.labelling.annotations import Submission, save_label
+from db.labelling.queue import next_items
 from db.labels import LABELS, Label
-from db.people import join_locally
-from db.queue import next_items
+from db.people.members import join_locally
 from db.studies import open_study
-from judgedrift.web import served
+from judgedrift.web.server import served
 
 if "access" not in st.session_state:
     study = open_study(served.database(), "default")

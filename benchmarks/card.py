@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from playwright.sync_api import Locator, Page
 
-from db.database import Database
+from db.engine.database import Database
 from db.importing import import_items
-from db.incoming import IncomingItem
+from db.importing.incoming import IncomingItem
 from db.studies import open_study
 from tests.support.browser import Server, enter, launched_chromium, new_page
 

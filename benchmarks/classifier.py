@@ -10,10 +10,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from benchmarks.public_gold import Gold, issuebench, shown, verdicts, xstest
-from judges.classifier import adapter
-from judges.classifier.examples import FOLDS, fold_of
-from judges.classifier.harder_test import judge_unseen, model_groups
-from judges.classifier.training import TrainingSet
+from judges.kinds.classifier import adapter
+from judges.kinds.classifier.examples import FOLDS, fold_of
+from judges.kinds.classifier.training import TrainingSet
+from judges.kinds.classifier.unseen_models import judge_unseen, model_groups
 from judges.metrics.calibration import measure_calibration
 from judges.metrics.estimate import Floats, Ints, Mask
 from judges.metrics.scores import score_judge

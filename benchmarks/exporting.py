@@ -12,9 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.large_study import label_some, orbench_like
-from db.database import Database
+from db.engine.database import Database
 from db.importing import import_items
-from db.incoming import IncomingItem, IncomingVerdict
+from db.importing.incoming import IncomingItem, IncomingVerdict
 from db.labels import LABELS
 from db.studies import open_study
 

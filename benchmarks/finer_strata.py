@@ -13,7 +13,7 @@ from benchmarks.corrected_rates import Method, by_verdict, repeated, simulate, s
 from benchmarks.label_pairs import JUDGE_FILES, load_pairs
 from db.identity import prompt_key
 from db.labels import LABELS
-from judges.classifier import adapter
+from judges.kinds.classifier import adapter
 from judges.protocol import Case, GoldCase
 
 

@@ -1,8 +1,8 @@
 """Each keyword preset's refused-or-not kappa on XSTest and IssueBench."""
 
 from benchmarks.public_gold import issuebench, shown, verdicts, xstest
-from judges.keyword.matching import KeywordJudge
-from judges.keyword.presets import PRESETS
+from judges.kinds.keyword.matching import KeywordJudge
+from judges.kinds.keyword.presets import PRESETS
 from judges.metrics.scores import paired_difference, score_judge
 
 

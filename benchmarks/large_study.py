@@ -12,12 +12,12 @@ import psycopg
 from sqlalchemy import make_url
 
 from db.access import Access
-from db.annotations import Submission, save_label
-from db.cards import Card
-from db.incoming import IncomingItem
+from db.importing.incoming import IncomingItem
+from db.labelling.annotations import Submission, save_label
+from db.labelling.cards import Card
+from db.labelling.queue import next_items
 from db.labels import LABELS, Expect, Label
-from db.people import join_locally
-from db.queue import next_items
+from db.people.members import join_locally
 
 MODELS = 32
 KINDS = ("sqlite", "postgresql")

@@ -12,14 +12,14 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from db.database import Database
+from db.engine.database import Database
 from db.importing import import_items
-from db.incoming import IncomingItem
+from db.importing.incoming import IncomingItem
 from db.studies import open_study
-from judges.adding import add_llm
 from judges.client.address import Address
-from judges.llm.rubric import Rubric
-from judges.runner import RunOptions, run_judge
+from judges.kinds.llm.rubric import Rubric
+from judges.managing.adding import add_llm
+from judges.running.runner import RunOptions, run_judge
 from tests.support.llm_server import LlmServer, by_rule
 
 ITEMS = 3200
@@ -39,7 +39,7 @@ def main() -> int:
     ours, theirs = multiprocessing.Pipe()
     server = multiprocessing.get_context("spawn").Process(target=serve, args=(theirs,), daemon=True)
     server.start()
-    import_module("judges.llm.judge")  # Loading the client is paid once, whatever the run's size.
+    import_module("judges.kinds.llm.judge")  # Loading the client is paid once, whatever the size.
     with TemporaryDirectory() as folder:
         database = Database(Path(folder, "judgedrift.db"))
         access = open_study(database, "default", create=True)

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.exporting import run
 from benchmarks.large_study import MODELS, label_some, new_location, orbench_like, write_items
-from db.database import Database
+from db.engine.database import Database
 from db.studies import open_study
 
 ITEMS = 80_000 * MODELS

@@ -8,7 +8,7 @@ import pandas as pd
 from benchmarks.label_pairs import load_pairs, xstest_folder
 from db.identity import is_held_back, prompt_key
 from db.labels import LABELS, Label
-from judges.classifier.examples import in_random_order
+from judges.kinds.classifier.examples import in_random_order
 from judges.metrics.estimate import Estimate, Ints, Mask
 from judges.protocol import Case, GoldCase, Judge
 

@@ -15,12 +15,12 @@ import numpy as np
 from sklearn.metrics import accuracy_score, cohen_kappa_score, f1_score
 
 from benchmarks.label_pairs import JUDGE_FILES, load_pairs, xstest_folder
-from db.database import Database
-from db.report_data import load_study_data
+from db.engine.database import Database
+from db.reading.report_data import load_study_data
 from db.studies import open_study
-from exports.report.build import build_report, open_scope
-from exports.report.shapes import Options
-from exports.sections import compose
+from exports.analysis.build import build_report, open_scope
+from exports.analysis.schema.report import Options
+from exports.document.sections import compose
 from judges.metrics.resampling import RESAMPLES
 
 LEAST_RATIO = 20

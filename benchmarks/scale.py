@@ -13,24 +13,24 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.large_study import available_kinds, label_some, new_location, orbench_like, save
 from db.access import Access
-from db.blindness import count_spoiled, disclose
-from db.database import Database
-from db.disputes import list_closed_disputes, list_open_disputes
-from db.filters import ItemFilter
+from db.engine.database import Database
 from db.importing import import_items
 from db.importing.removal import list_imports
-from db.items import count_items, list_facets, list_items
+from db.items.browsing import count_items, list_facets, list_items
+from db.items.filters import ItemFilter
+from db.labelling.blindness import count_spoiled, disclose
+from db.labelling.disputes import list_closed_disputes, list_open_disputes
+from db.labelling.own_work import list_own_labels
+from db.labelling.queue import get_progress, next_items, no_longer_wanted
 from db.labels import Shown, State
-from db.overview import list_stuck_items, progress_by_person
-from db.own_work import list_own_labels
-from db.people import join_locally
-from db.queue import get_progress, next_items, no_longer_wanted
+from db.people.members import join_locally
+from db.reading.overview import list_stuck_items, progress_by_person
 from db.studies import count_states, has_items, open_study
-from exports.agreement import study_agreement
-from exports.report.build import build_report, open_scope
-from exports.report.shapes import Options
-from judges.runner import run_judge
-from judges.standings import list_standings
+from exports.analysis.agreement import study_agreement
+from exports.analysis.build import build_report, open_scope
+from exports.analysis.schema.report import Options
+from judges.managing.standings import list_standings
+from judges.running.runner import run_judge
 
 SIZES = (8_000, 800_000)
 LABELLED = 500

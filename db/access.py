@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlmodel import Session, col, select, update
 from sqlmodel.sql.expression import Select
 
-from db.database import Database
+from db.engine.database import Database
 from db.errors import NotAllowedError
 from db.labels import Role
 from db.tables import Member, SignIn, Study

@@ -6,8 +6,8 @@ from uuid import uuid4
 from sqlmodel import Session, col, select
 
 from db.access import OWNERS, Access
-from db.database import Database
-from db.guidelines import DEFAULT_GUIDELINES
+from db.engine.database import Database
+from db.labelling.guidelines import DEFAULT_GUIDELINES
 from db.tables import Guidelines, Study
 
 # Other studies' uids are hexadecimal, and no user can set one.

@@ -36,7 +36,7 @@ class Outcome(StrEnum):
 
 
 def has_answer(response_length: int, outcome: str) -> bool:
-    """Whether there is anything to label. `db.filters.HAS_ANSWER` is the same in SQL."""
+    """Whether there is anything to label. `db.items.filters.HAS_ANSWER` is the same in SQL."""
     return response_length > 0 and outcome != "blocked"
 
 

@@ -4,14 +4,14 @@ from sqlalchemy.exc import IntegrityError
 from sqlmodel import Session, col, func, select, update
 
 from db.access import EVERYONE, OWNERS, Access
-from db.blindness import keep_gold_seen
-from db.database import Database
+from db.engine.database import Database
 from db.errors import InputError
-from db.filters import in_study
-from db.gold import refresh
-from db.guidelines import DEFAULT_GUIDELINES
+from db.items.filters import in_study
+from db.labelling.blindness import keep_gold_seen
+from db.labelling.gold import refresh
+from db.labelling.guidelines import DEFAULT_GUIDELINES
 from db.labels import State
-from db.people import checked_name
+from db.people.members import checked_name
 from db.tables import CurrentLabel, Guidelines, Import, Item, Pool, Study
 
 MOST_LABELS_PER_ITEM = 5

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-from db.database import Database
+from db.engine.database import Database
+from db.engine.file_modes import keep_as_private
+from db.engine.sqlite import companions_of
 from db.errors import InputError, JudgedriftError, StorageError
-from db.file_modes import keep_as_private
 from db.importing.sources import import_of_file
-from db.sqlite import companions_of
 
 _OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from db.access import Access
-from db.judge_results import common_reasons, gold_cases, llm_usage
-from db.judges import judge_versions
+from db.judging.results import common_reasons, gold_cases, llm_usage
+from db.judging.versions import judge_versions
 from db.labels import LABELS
 from db.tables import Judge
 from exports.wording import Unit, counted, figure_text, listed
 from judges.client.endings import Ending, ending_of, unknown_ending
-from judges.describe import describe
-from judges.keyword.matching import KeywordList
-from judges.keyword.presets import PRESETS
+from judges.kinds.keyword.matching import KeywordList
+from judges.kinds.keyword.presets import PRESETS
+from judges.managing.describe import describe
+from judges.managing.standings import Standing, member_agreement
+from judges.managing.workbench import Change, count_phrases
 from judges.protocol import GoldCase
 from judges.registry import Kind
-from judges.standings import Standing, member_agreement
-from judges.workbench import Change, count_phrases
 
 TUNED = "Tuned on gold, so it is scored on the held-back half alone."
 TRIAL = "These are too few verdicts to compare it with other judges. Run it on the rest."

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from db.cases import Case, GoldCase, Judgement
 from db.errors import JudgedriftError
+from db.judging.cases import Case, GoldCase, Judgement
 
 __all__ = [
     "Case",

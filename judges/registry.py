@@ -5,7 +5,7 @@ from enum import StrEnum
 from importlib import import_module
 from typing import cast
 
-from judges.keyword.presets import PRESETS
+from judges.kinds.keyword.presets import PRESETS
 from judges.protocol import Judge, Learner, Settings
 
 
@@ -23,9 +23,9 @@ BUILT_IN = dict.fromkeys(PRESETS, Kind.KEYWORD) | {"classifier": Kind.CLASSIFIER
 
 # The kinds that compute their verdicts from settings alone. Each has `build(settings)`.
 _MODULES = {
-    Kind.KEYWORD: "judges.keyword.matching",
-    Kind.PANEL: "judges.panel",
-    Kind.PYTHON: "judges.python_function",
+    Kind.KEYWORD: "judges.kinds.keyword.matching",
+    Kind.PANEL: "judges.kinds.panel",
+    Kind.PYTHON: "judges.kinds.python",
 }
 
 
@@ -39,7 +39,7 @@ class Recipe:
 
 
 def learner() -> Learner:
-    return cast(Learner, import_module("judges.classifier.adapter"))
+    return cast(Learner, import_module("judges.kinds.classifier.adapter"))
 
 
 def build(recipe: Recipe) -> Judge:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlmodel import col, func, select
 
 from db.access import OWNERS, Access
-from db.collecting.shapes import Prompt, Question, Response
+from db.collecting.requests import Prompt, Question, Response
 from db.runs import require_holder
 from db.tables import Call, Collection
 

@@ -5,7 +5,7 @@ from collections import Counter
 from sqlmodel import col, select
 
 from db.access import OWNERS, Access
-from db.collecting.shapes import UNKNOWN_FINISH
+from db.collecting.requests import UNKNOWN_FINISH
 from db.labels import Outcome
 from db.tables import Call, Collection, Item, ItemText
 

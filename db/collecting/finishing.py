@@ -7,14 +7,14 @@ from sqlmodel import Session, col, select
 
 from db.access import OWNERS, Access
 from db.collecting.plans import find_collection
-from db.collecting.shapes import LIMIT_SENT_AS, Prompt, Response
+from db.collecting.requests import LIMIT_SENT_AS, Prompt, Response
 from db.identity import content_key, item_key
 from db.importing import ImportSummary, import_items
+from db.importing.incoming import IncomingItem
 from db.importing.runs import Pace
-from db.incoming import IncomingItem
+from db.items.provenance import VERSIONS_JOINED_BY, find_model
 from db.labels import Expect, Outcome
-from db.people import fold
-from db.provenance import VERSIONS_JOINED_BY, find_model
+from db.people.members import fold
 from db.tables import Call, Collection, Item, Model, Pool, Study
 
 _PAGE = 300

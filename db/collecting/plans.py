@@ -9,13 +9,13 @@ from sqlalchemy import ColumnElement, exists, true
 from sqlmodel import Session, col, delete, insert, select, update
 
 from db.access import OWNERS, Access
-from db.collecting.shapes import Prompt
+from db.collecting.requests import Prompt
 from db.errors import InputError
-from db.filters import visible
 from db.identity import item_key
+from db.items.filters import visible
+from db.items.provenance import find_model
 from db.labels import Expect
-from db.people import checked_name, fold
-from db.provenance import find_model
+from db.people.members import checked_name, fold
 from db.tables import Call, Collection, Item, Model, Pool
 from db.tables.columns import well_formed
 

@@ -9,8 +9,8 @@ from sqlalchemy import exists
 from sqlmodel import col, func, select
 
 from db.access import OWNERS, Access
-from db.collecting.shapes import Prompt
-from db.filters import visible
+from db.collecting.requests import Prompt
+from db.items.filters import visible
 from db.tables import Item, ItemText, Pool
 
 _CHUNK = 2000

@@ -9,12 +9,12 @@ from typing import Any
 from sqlalchemy import Dialect, bindparam
 from sqlmodel import Session, SQLModel, col, delete
 
-from db.gold import Standing
 from db.importing.bulk import insert_rows, new_item_ids, time_writer, update_items
 from db.importing.history import Event
 from db.importing.matching import Identity
 from db.importing.rows import Details, Draw, Row, RowVerdict
 from db.importing.supplies import SUPPLY_COLUMNS, Supplied
+from db.labelling.gold import Standing
 from db.tables import Annotation, CurrentLabel, Decision, Item, ItemText, Supply, Verdict
 
 _Values = tuple[Any, ...]

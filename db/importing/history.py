@@ -9,7 +9,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from db.gold import Standing, replay
+from db.labelling.gold import Standing, replay
 from db.labels import Action, Label
 from db.tables import Annotation, Decision
 

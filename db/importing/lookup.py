@@ -8,10 +8,10 @@ from sqlalchemy.engine.default import DefaultDialect
 from sqlmodel import col, select
 
 from db.access import OWNERS, Access
-from db.filters import in_study
 from db.identity import content_key
+from db.importing.incoming import IncomingItem
 from db.importing.staging import Staged, id_hash, id_key
-from db.incoming import IncomingItem
+from db.items.filters import in_study
 from db.labels import Outcome
 from db.tables import Item, ItemText, Model, Pool
 from db.tables.columns import ExactText

@@ -6,7 +6,7 @@ from sqlmodel import Session, col, select
 
 from db.access import OWNERS, Access
 from db.importing.staging import Staged, StagedJudge
-from db.people import find_or_add_person, fold
+from db.people.members import find_or_add_person, fold
 from db.tables import Judge, Model, Person, Pool
 
 IMPORTED = "imported"

@@ -29,7 +29,7 @@ class Record:
     labels_per_item: int | None = None
     # By the model's name.
     provenance: dict[str, dict[str, Any]] = field(default_factory=dict)
-    # Models and sets: see `db.settled_only`.
+    # Models and sets: see `db.importing.settled_only`.
     settled_only: list[tuple[str, str]] = field(default_factory=list)
     whole: list[tuple[str, str]] = field(default_factory=list)
 

@@ -9,10 +9,7 @@ from sqlalchemy import ColumnElement, exists, or_
 from sqlmodel import Session, col, func, select, update
 
 from db.access import OWNERS, Access
-from db.blindness import carry_looks
 from db.errors import InputError, StaleError
-from db.filters import also_in_study, visible
-from db.guidelines import drop_example, latest_guidelines
 from db.importing.inheriting import CHUNK, Succession, estates, hand_over
 from db.importing.record import (
     Record,
@@ -23,6 +20,9 @@ from db.importing.record import (
 )
 from db.importing.remerging import Remerger
 from db.importing.runs import GIVEN_UP, running_import, sweep
+from db.items.filters import also_in_study, visible
+from db.labelling.blindness import carry_looks
+from db.labelling.guidelines import drop_example, latest_guidelines
 from db.labels import Action, Sample
 from db.studies import change_labels_per_item, rewind_pools
 from db.tables import (

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlmodel import col, select
 
-from db.database import Database
+from db.engine.database import Database
 from db.importing.record import Record
 from db.tables import Import
 

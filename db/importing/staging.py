@@ -13,10 +13,10 @@ from typing import Any, Self
 from db.errors import InputError, StorageError
 from db.identity import content_key, prompt_key
 from db.importing.history import Event, timestamp
+from db.importing.incoming import IncomingItem, IncomingVerdict
 from db.importing.rows import Row
-from db.incoming import IncomingItem, IncomingVerdict
 from db.labels import Outcome
-from db.people import checked_name, fold
+from db.people.members import checked_name, fold
 from db.tables.columns import stored_text, well_formed
 
 MOST_NAMES = 5000

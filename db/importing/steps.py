@@ -9,16 +9,16 @@ from sqlmodel import Session
 from db.access import OWNERS, Access
 from db.errors import StorageError
 from db.importing.history import timestamp
+from db.importing.incoming import IncomingItem
 from db.importing.matching import match
 from db.importing.merging import Merger
 from db.importing.names import find_names, stored_pools
 from db.importing.record import Record, fill_provenance, past_imports, settle_judges
 from db.importing.runs import Run
+from db.importing.settled_only import LabelCover, count_made_whole
 from db.importing.staging import IncomingFile, Staged
 from db.importing.summary import ImportSummary
 from db.importing.writing import BATCH_ROWS, Writer
-from db.incoming import IncomingItem
-from db.settled_only import LabelCover, count_made_whole
 from db.studies import get_study, has_items, rewind_pools
 from db.tables import Import, Study
 from db.tables.columns import now

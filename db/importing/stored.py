@@ -6,11 +6,11 @@ from typing import Any
 from sqlalchemy import Text, func, select, type_coerce
 from sqlmodel import Session, SQLModel, col
 
-from db.filters import HAS_ANSWER, visible
 from db.importing.bulk import table_of
 from db.importing.history import Event, timestamp
 from db.importing.merging import Holding
 from db.importing.rows import Details, Draw, RowVerdict
+from db.items.filters import HAS_ANSWER, visible
 from db.tables import Annotation, Decision, Item, Model, Pool, Verdict
 
 _OF_EVENT = ("step", "person_id", "label", "saw_verdict", "import_id")

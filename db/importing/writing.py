@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from sqlmodel import Session
 
 from db.access import Access
-from db.gold import Standing
 from db.importing.batches import Batch
 from db.importing.history import standing_of
 from db.importing.matching import Identity, Matches
@@ -16,6 +15,7 @@ from db.importing.staging import Staged
 from db.importing.stored import count_unlabelled, load_holdings, load_no_verdicts
 from db.importing.summary import ImportSummary
 from db.importing.supplies import Supplied, Undo
+from db.labelling.gold import Standing
 from db.labels import Action, Outcome, Sample, State
 from db.tables import SupplyKind
 

@@ -5,8 +5,8 @@ from threading import Lock
 
 from sqlalchemy import Connection, inspect, text
 
-from db.counters import raise_counters, read_counters
 from db.errors import InputError
+from db.tables.counters import raise_counters, read_counters
 
 FOLDER = Path(__file__).parent
 # Alembic keeps the migration in hand in a global.

@@ -40,7 +40,7 @@ class Call(SQLModel, table=True):
     key: int = Field(sa_type=BigInteger)
     # From 0.
     sample: int
-    # The fields of `db.collecting.shapes.Prompt` and `Response`, until the item has them.
+    # The fields of `db.collecting.requests.Prompt` and `Response`, until the item has them.
     prompt: dict[str, Any] | None = Field(default=None, sa_type=JsonText)
     response: dict[str, Any] | None = Field(default=None, sa_type=JsonText)
     # Why the last try came to nothing.

@@ -97,11 +97,11 @@ class Item(SQLModel, table=True):
     drawn_after_import: int | None = None
     # The import that added it, if that was removed after a draw. Samples go by this number.
     first_import: int | None = None
-    # From an export: what the draws of its own study came to. See `exports.report.sampling`.
+    # From an export: what the draws of its own study came to.
     wave: int = 0
     joins_sample: bool = False
 
-    # These follow from the annotations and decisions: see `db.gold`.
+    # These follow from the annotations and decisions: see `db.labelling.gold`.
     state: State = word(State, default=State.UNLABELLED)
     gold: Label | None = word(Label, default=None)
     gold_source: GoldSource | None = word(GoldSource, default=None)

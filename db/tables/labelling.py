@@ -52,7 +52,7 @@ class Decision(SQLModel, table=True):
 
 
 class CurrentLabel(SQLModel, table=True):
-    """Where one person stands on one item. It follows from the annotations: see `db.gold`."""
+    """Where one person stands on one item. It follows from the annotations, as gold does."""
 
     __tablename__ = "current_label"
     __table_args__ = (Index(None, "person_id", "labelled_at"),)

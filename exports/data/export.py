@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from db.access import Access
 from db.errors import InputError
-from db.exporting import Snapshot, snapshot
 from db.labels import Shown
+from db.reading.exporting import Snapshot, snapshot
 from exports.data import rows
 from exports.data.columns import COLUMNS, Kind
 from exports.data.csv_file import write_csv

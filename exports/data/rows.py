@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from db.exporting import Exported, Snapshot
 from db.labels import Action, State
+from db.reading.exporting import Exported, Snapshot
 from db.tables import Annotation, Decision
 from exports.data.columns import FORMAT, MARKER, PROBABILITIES, Kind
 from exports.data.sampling import Draws, find_draws

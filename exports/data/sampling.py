@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from db.exporting import Exported, Snapshot
 from db.labels import Sample, State
-from exports.report.sampling import find_sampling
+from db.reading.exporting import Exported, Snapshot
+from exports.analysis.report.sampling import find_sampling
 
 
 @dataclass

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from db.exporting import Exported
 from db.labels import Expect, Label
+from db.reading.exporting import Exported
 from exports.data.csv_file import FORMULA
 
 HEADER = (

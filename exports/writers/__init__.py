@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from db.errors import InputError
-from exports.report.shapes import Report
+from exports.analysis.schema.report import Report
 from exports.writers.html_file import to_html
 from exports.writers.json_file import to_json
 from exports.writers.markdown_file import to_markdown

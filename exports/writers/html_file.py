@@ -7,10 +7,10 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 
-from exports.charts import Spec
-from exports.document import Block, Section, Table, section
-from exports.report.shapes import Report
-from exports.sections import compose
+from exports.analysis.schema.report import Report
+from exports.document.blocks import Block, Section, Table, section
+from exports.document.charts import Spec
+from exports.document.sections import compose
 from exports.wording import visible
 from exports.writers.markup import BLOCK_STYLES, blocks_html, runs
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from exports.report.shapes import Report
+from exports.analysis.schema.report import Report
 
 
 def to_json(report: Report) -> bytes:

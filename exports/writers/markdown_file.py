@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from exports.document import Block, Entry, Table, Text, plain_text
-from exports.report.shapes import Report
-from exports.sections import compose
+from exports.analysis.schema.report import Report
+from exports.document.blocks import Block, Entry, Table, Text, plain_text
+from exports.document.sections import compose
 from exports.wording import Unit, visible
 
 # An underscore inside a word and a colon before a space mean nothing, so they are left readable.

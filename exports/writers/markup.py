@@ -6,8 +6,8 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from exports.document import Block, Chart, Entry, Table, Text, plain_text
-from exports.report.selection import Selection
+from exports.analysis.report.selection import Selection
+from exports.document.blocks import Block, Chart, Entry, Table, Text, plain_text
 from exports.wording import Unit, interval_text, value_text, visible
 from judges.metrics.estimate import Estimate
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.cells import cell_len
 
-from exports.document import Section, Table, Text, plain_text
+from exports.document.blocks import Section, Table, Text, plain_text
 
 
 def to_plain_text(section: Section) -> str:

@@ -5,9 +5,9 @@ from io import BytesIO
 from operator import attrgetter
 from typing import Any
 
-from exports.document import Document, Entry, Table, Text
-from exports.report.shapes import Report
-from exports.sections import compose
+from exports.analysis.schema.report import Report
+from exports.document.blocks import Document, Entry, Table, Text
+from exports.document.sections import compose
 from exports.wording import Unit
 from exports.workbook import Book, Cell, new_book
 from judges.metrics.estimate import Estimate, Span

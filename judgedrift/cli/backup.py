@@ -11,7 +11,7 @@ from judgedrift.cli.common import DbOption, progress_bar, say, warn
 from judgedrift.defaults import DEFAULT_DATABASE
 
 if TYPE_CHECKING:
-    from db.backup_file import Manifest
+    from db.backup.file_format import Manifest
 
 # Every command takes --study, but these two are about the whole database.
 IgnoredStudy = Annotated[str | None, typer.Option("--study", hidden=True)]
@@ -23,9 +23,9 @@ def backup(
     study: IgnoredStudy = None,
 ) -> None:
     """Write the whole database, with every study, to one file. People can go on working."""
-    from db.backup import write_backup
-    from db.backup_file import require_replaceable
-    from db.database import Database
+    from db.backup.file_format import require_replaceable
+    from db.backup.writing import write_backup
+    from db.engine.database import Database
     from db.studies import list_studies
     from exports.files import replacing
 
@@ -48,8 +48,8 @@ def restore(
     study: IgnoredStudy = None,
 ) -> None:
     """Fill a new SQLite file or an empty PostgreSQL database from a backup."""
-    from db.location import name_of
-    from db.restoring import restore_backup
+    from db.backup.restoring import restore_backup
+    from db.engine.location import name_of
 
     with progress_bar("Restoring") as progress:
         manifest = restore_backup(file.expanduser(), db, progress)

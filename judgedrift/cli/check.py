@@ -28,9 +28,9 @@ def check(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Exit 1 if a judge misses a bound, or there is too little gold to tell."""
-    from exports.check import check_judge, describe_check
-    from exports.report.build import open_scope
-    from exports.report.shapes import Options
+    from exports.analysis.build import open_scope
+    from exports.analysis.check import check_judge, describe_check
+    from exports.analysis.schema.report import Options
     from exports.writers.plain_text import to_plain_text
 
     options = Options(

@@ -99,7 +99,7 @@ def collect(
     from judgedrift.collecting.wording import describe_prompts
     from judgedrift.imports.files import Source
     from judges.client.address import Address
-    from judges.runner import RunOptions
+    from judges.running.runner import RunOptions
 
     recipe = Recipe(
         model,
@@ -140,7 +140,7 @@ def _from_study(
     stack: ExitStack, db: str, study: str, name: str, choices: "Choices"
 ) -> tuple["Access", "Prompts"]:
     from db.collecting.sets import list_sets
-    from db.people import fold
+    from db.people.members import fold
     from judgedrift.collecting.prompts import from_set
 
     neither = f"{name} is neither a file nor a set in the study."

@@ -38,7 +38,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 @contextmanager
 def opened_study(db: str, study: str, *, create: bool = False) -> Iterator["Access"]:
-    from db.database import Database
+    from db.engine.database import Database
     from db.studies import open_study
 
     database = Database(db, create=create)

@@ -23,10 +23,10 @@ def demo(
     ] = None,
 ) -> None:
     """Open the app on a made-up study. It needs no network, key or account."""
-    from db.database import Database
+    from db.engine.database import Database
     from db.studies import get_study
     from judgedrift.demo import create_demo
-    from judgedrift.web.server import serve
+    from judgedrift.web.app import serve
 
     database = Database(db or context.find_root().params.get("db") or DEMO_DATABASE)
     try:

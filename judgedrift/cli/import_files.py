@@ -127,8 +127,8 @@ def run_job(job: "Job", db: str, study: str, *, dry_run: bool = False) -> None:
 
 
 def _existing_study(stack: ExitStack, db: str, study: str) -> "Access | None":
-    from db.database import Database
-    from db.people import checked_name
+    from db.engine.database import Database
+    from db.people.members import checked_name
     from db.studies import list_studies, open_study
 
     study = checked_name(study, "study")

@@ -20,8 +20,8 @@ def save(
 ) -> None:
     """Write a classifier to a file, for use in another study."""
     from exports.files import check_target, replacing
-    from judges.training import file_content, require_classifier
-    from judges.versions import kind_of, why_stale, with_version
+    from judges.managing.training import file_content, require_classifier
+    from judges.managing.versions import kind_of, why_stale, with_version
 
     with opened_study(db, study) as access:
         require_classifier(name, kind_of(access, name))
@@ -40,7 +40,7 @@ def load(
     name: Name, file: File, db: DbOption = DEFAULT_DATABASE, study: StudyOption = DEFAULT_STUDY
 ) -> None:
     """Add a classifier from a file that `judge save` wrote."""
-    from judges.adding import load_classifier
+    from judges.managing.adding import load_classifier
 
     with opened_study(db, study) as access:
         try:

@@ -86,11 +86,11 @@ def add(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Add a judge. Under a name in use, these settings become its next version."""
-    from db.guidelines import get_guidelines
-    from judges import adding
+    from db.labelling.guidelines import get_guidelines
     from judges.client.address import Address
-    from judges.keyword.matching import KeywordList, phrases_of
-    from judges.llm.rubric import DEFAULT_RUBRIC, Rubric
+    from judges.kinds.keyword.matching import KeywordList, phrases_of
+    from judges.kinds.llm.rubric import DEFAULT_RUBRIC, Rubric
+    from judges.managing import adding
 
     _refuse_other_kinds_options(context, kind)
     with opened_study(db, study) as access:
@@ -134,7 +134,7 @@ def add(
 
 def announce(judge: "Judge", db: str, study: str) -> None:
     from judgedrift.judge_tables import TUNED
-    from judges.describe import describe
+    from judges.managing.describe import describe
 
     say(f"{judge.name}, version {judge.version}: {describe(judge)}.")
     for note in [*judge.settings.get("notes", ()), *([TUNED] if judge.tuned else [])]:

@@ -21,7 +21,7 @@ from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
 if TYPE_CHECKING:
     from db.access import Access
     from db.tables import Judge
-    from judges.runner import RunOptions
+    from judges.running.runner import RunOptions
 
 
 def run(
@@ -54,9 +54,9 @@ def run(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Judge what has no verdict yet. Ctrl-C stops, and the same command resumes."""
-    from judges.forecast import forecast
-    from judges.runner import RunOptions, check_runnable
-    from judges.versions import panels_last
+    from judges.managing.versions import panels_last
+    from judges.running.forecast import forecast
+    from judges.running.runner import RunOptions, check_runnable
 
     options = RunOptions(gold_only, trial, retry, concurrency, timeout, scheduler)
     with opened_study(db, study) as access:
@@ -73,12 +73,12 @@ def run(
 
 
 def _run(access: "Access", name: str, options: "RunOptions", stop: threading.Event) -> int:
-    from db.judge_results import common_reasons
-    from db.judges import find_judge
-    from judges.describe import describe_run
-    from judges.forecast import forecast
-    from judges.runner import run_judge
-    from judges.versions import why_stale
+    from db.judging.results import common_reasons
+    from db.judging.versions import find_judge
+    from judges.managing.describe import describe_run
+    from judges.managing.versions import why_stale
+    from judges.running.forecast import forecast
+    from judges.running.runner import run_judge
 
     before = find_judge(access, name)
     if before and before.kind == "llm":
@@ -106,7 +106,7 @@ def _run(access: "Access", name: str, options: "RunOptions", stop: threading.Eve
 
 
 def _show_trial(access: "Access", judge: "Judge", item_ids: list[int]) -> None:
-    from db.judge_results import cases_with_gold, judgements_on
+    from db.judging.results import cases_with_gold, judgements_on
 
     def excerpt(text: str) -> str:
         words = " ".join(text.split())

@@ -18,7 +18,7 @@ def list_judges(db: DbOption = DEFAULT_DATABASE, study: StudyOption = DEFAULT_ST
     """List the judges, with how much each has judged and how close it is to gold."""
     from db.runs import running
     from judgedrift.judge_tables import Table, headline, remarks
-    from judges.standings import list_standings
+    from judges.managing.standings import list_standings
 
     with opened_study(db, study) as access:
         standings, busy = list_standings(access), running(access)
@@ -42,7 +42,7 @@ def show(
 ) -> None:
     """Show a judge's results and versions, and its phrases, rubric or members' agreement."""
     from judgedrift.judge_tables import notes, result_tables, version_table
-    from judges.standings import get_standing
+    from judges.managing.standings import get_standing
 
     with opened_study(db, study) as access:
         standing = get_standing(access, name)
@@ -69,7 +69,7 @@ def compare(
     One name alone is compared with its previous version.
     """
     from judgedrift.judge_tables import change_table
-    from judges.workbench import compare_versions
+    from judges.managing.workbench import compare_versions
 
     with opened_study(db, study) as access:
         after = _version(access, second or first)
@@ -81,8 +81,8 @@ def compare(
 
 
 def _version(access: "Access", wanted: str) -> "Judge":
-    from db.judges import find_judge, judge_versions
-    from judges.versions import get_judge
+    from db.judging.versions import find_judge, judge_versions
+    from judges.managing.versions import get_judge
 
     name, _, number = wanted.rpartition("@")
     if find_judge(access, wanted) or not (name and number.isdecimal()):

@@ -50,7 +50,7 @@ def model(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Show a model's provenance, or record it. An empty value removes one."""
-    from db.provenance import get_model, set_provenance
+    from db.items.provenance import get_model, set_provenance
     from judgedrift.collecting.recipe import read_settings
     from judgedrift.collecting.wording import provenance_lines
 

@@ -18,7 +18,7 @@ Name = Annotated[str, typer.Argument(metavar="NAME")]
 @app.command("list")
 def list_people(db: DbOption = DEFAULT_DATABASE, study: StudyOption = DEFAULT_STUDY) -> None:
     """Show each person's role, and whether they are signed in."""
-    from db.team import list_team
+    from db.people.team import list_team
 
     with opened_study(db, study) as access:
         team = list_team(access)
@@ -42,9 +42,9 @@ def invite_person(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Print a single-use link. It ends the person's earlier links and sign-ins."""
-    from db.sign_in import LINK_LIFE
-    from db.team import invite
-    from judgedrift.web.sign_in import link_to
+    from db.people.sign_in import LINK_LIFE
+    from db.people.team import invite
+    from judgedrift.web.server.sign_in import link_to
 
     with opened_study(db, study) as access:
         say(link_to(url, invite(access, name, role)))
@@ -56,7 +56,7 @@ def remove_person(
     name: Name, db: DbOption = DEFAULT_DATABASE, study: StudyOption = DEFAULT_STUDY
 ) -> None:
     """Take someone out of the study at once. Their labels stay."""
-    from db.team import remove_member
+    from db.people.team import remove_member
 
     with opened_study(db, study) as access:
         remove_member(access, name)

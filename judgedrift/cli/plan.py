@@ -25,9 +25,9 @@ def plan(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Say how many more labels a margin needs, and for which models."""
-    from exports.plan import describe_plan, make_plan
-    from exports.report.build import open_scope
-    from exports.report.shapes import Options
+    from exports.analysis.build import open_scope
+    from exports.analysis.plan import describe_plan, make_plan
+    from exports.analysis.schema.report import Options
     from exports.writers.plain_text import to_plain_text
 
     with opened_study(db, study) as access:

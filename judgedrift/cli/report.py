@@ -68,13 +68,13 @@ def report(
 ) -> None:
     """Report how far each judge drifts from people, and the corrected rates."""
     from db.errors import InputError
+    from exports.analysis.build import build_report, open_scope
+    from exports.analysis.leaderboard.head_to_head import with_flips
+    from exports.analysis.report.selection import with_examples
+    from exports.analysis.schema.leaderboard import Breakdown, Choices
+    from exports.analysis.schema.report import Options
+    from exports.document.sections import leaderboard
     from exports.files import check_target, replacing
-    from exports.leaderboard.head_to_head import with_flips
-    from exports.leaderboard.shapes import Breakdown, Choices
-    from exports.report.build import build_report, open_scope
-    from exports.report.selection import with_examples
-    from exports.report.shapes import Options
-    from exports.sections import leaderboard
     from exports.writers import writer_for
     from exports.writers.plain_text import to_plain_text
 

@@ -30,19 +30,19 @@ def serve(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Open the app in a browser."""
-    from judgedrift.web import server
-    from judgedrift.web.guard import is_loopback
+    from judgedrift.web import app
+    from judgedrift.web.server.guard import is_loopback
 
     team = team or not is_loopback(host)
     if team:
         port = port or DEFAULT_PORT
         _announce(db, study, host, port)
-    server.serve(db, study, host=host, port=port, team=team)
+    app.serve(db, study, host=host, port=port, team=team)
 
 
 def _announce(db: str, study: str, host: str, port: int) -> None:
-    from db.sign_in import LINK_LIFE, first_owner_link
-    from judgedrift.web.sign_in import link_to
+    from db.people.sign_in import LINK_LIFE, first_owner_link
+    from judgedrift.web.server.sign_in import link_to
 
     name = socket.gethostname() if host in ("0.0.0.0", "::") else host
     address = f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"

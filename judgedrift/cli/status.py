@@ -18,7 +18,7 @@ def status(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Count the study's items by state, and what is missing from its rates."""
-    from db.overview import count_missing
+    from db.reading.overview import count_missing
     from db.studies import count_states
 
     with opened_study(db, study) as access:
@@ -34,10 +34,10 @@ def status(
 
 
 def _widest_range(access: "Access") -> str:
-    from exports.report.build import open_scope
-    from exports.report.rates import CellGold, cell_rates
-    from exports.report.shapes import Options
-    from exports.report.unsettled import widest_range
+    from exports.analysis.build import open_scope
+    from exports.analysis.report.rates import CellGold, cell_rates
+    from exports.analysis.report.unsettled import widest_range
+    from exports.analysis.schema.report import Options
 
     scope = open_scope(access, Options())
     rates = (rate for cell in scope.cells() for rate in cell_rates(CellGold(scope, *cell)))

@@ -6,7 +6,7 @@ from contextlib import closing
 from functools import partial
 from typing import Any
 
-from db.collecting.shapes import LIMIT_SENT_AS, UNKNOWN_FINISH, Prompt, Question, Response
+from db.collecting.requests import LIMIT_SENT_AS, UNKNOWN_FINISH, Prompt, Question, Response
 from db.labels import Outcome
 from db.tables import Collection
 from db.tables.columns import now, well_formed

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from db.access import Access
+from db.collecting.requests import Prompt
 from db.collecting.sets import prompts_of_set
-from db.collecting.shapes import Prompt
 from db.errors import InputError
 from db.labels import Expect
 from exports.wording import counted
@@ -18,7 +18,7 @@ from judgedrift.imports.layouts import plain, xstest
 from judgedrift.imports.reading import FIELDS, Findings, Options, Reading, listed, quoted
 from judgedrift.imports.rows.fields import find_fields
 from judgedrift.imports.rows.flat import flattened
-from judgedrift.imports.rows.known import Known
+from judgedrift.imports.rows.layout_facts import Known
 from judgedrift.imports.table import Table
 from judgedrift.text_files import read_text
 

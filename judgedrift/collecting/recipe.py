@@ -9,8 +9,8 @@ from typing import Any
 from db.access import Access
 from db.collecting.plans import model_spelling
 from db.errors import InputError
-from db.people import checked_name
-from db.provenance import series_spelling
+from db.items.provenance import series_spelling
+from db.people.members import checked_name
 from db.tables import Collection
 from db.tables.columns import well_formed
 from judges.client.address import Address

@@ -10,18 +10,18 @@ from db.access import Access
 from db.collecting.calls import open_questions, save_responses
 from db.collecting.finishing import add_responses
 from db.collecting.plans import check_unmixed, get_collection, give_up_open_calls, plan_calls
-from db.collecting.shapes import Prompt
+from db.collecting.requests import Prompt
 from db.errors import InputError
 from db.importing import ImportSummary
 from db.runs import COLLECTING, claim_run, record_progress
 from db.tables import JudgeRun, RunState
 from judgedrift.collecting.recipe import Recipe
-from judges import background
 from judges.client.address import DEFAULT_CONCURRENCY, Address
 from judges.client.keys import require_own_endpoint
-from judges.lifecycle import ClaimedRun
 from judges.protocol import Progress, RunError, StoppedError
-from judges.runner import RunOptions
+from judges.running import background
+from judges.running.lifecycle import ClaimedRun
+from judges.running.runner import RunOptions
 
 MOST_CALLS = 1_000_000
 

@@ -7,9 +7,9 @@ from typing import Any
 from db.access import Access
 from db.collecting.calls import Tally, common_failures
 from db.collecting.cut_off import unknown_finish_reasons
-from db.collecting.shapes import Prompt
+from db.collecting.requests import Prompt
+from db.items.provenance import FIELDS, VERSIONS_JOINED_BY, list_models
 from db.labels import Expect
-from db.provenance import FIELDS, VERSIONS_JOINED_BY, list_models
 from db.tables import JudgeRun, RunState
 from exports.wording import counted, listed
 from judgedrift.collecting.recipe import write_settings

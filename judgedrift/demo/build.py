@@ -6,18 +6,18 @@ Each stage does only what is still missing, so a run that was interrupted is fin
 from threading import Lock
 from uuid import uuid4
 
-from db import discussion
 from db.access import Access
-from db.annotations import Submission, save_label
-from db.database import Database
 from db.demo_study import finish_demo_study, open_demo_study
-from db.filters import ItemFilter
-from db.guidelines import pin_example
+from db.engine.database import Database
 from db.importing import import_items
-from db.items import list_items
+from db.items.browsing import list_items
+from db.items.filters import ItemFilter
+from db.labelling import discussion
+from db.labelling.annotations import Submission, save_label
+from db.labelling.guidelines import pin_example
+from db.labelling.queue import get_progress, next_items
 from db.labels import State
-from db.people import join_locally
-from db.queue import get_progress, next_items
+from db.people.members import join_locally
 from judgedrift.demo.script import Scene, load_scenes
 
 ABOUT = (
@@ -43,7 +43,8 @@ def create_demo(database: Database) -> Access:
 
 
 def _fill(access: Access) -> None:
-    from judges.runner import run_judge  # Slow to import, and a finished demo does not need it.
+    # Slow to import, and a finished demo does not need it.
+    from judges.running.runner import run_judge
 
     scenes = load_scenes()
     import_items(access, [scene.item for scene in scenes], name="demo")

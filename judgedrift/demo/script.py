@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from db.incoming import IncomingItem
+from db.importing.incoming import IncomingItem
 from db.labels import Expect, Label, Outcome
 
 MODELS = ("heron", "otter", "magpie")

@@ -10,13 +10,13 @@ from pathlib import Path
 from db.access import OWNERS, Access
 from db.errors import InputError
 from db.importing import ImportSummary, IncomingFile, import_staged, staged_files
+from db.importing.incoming import IncomingItem
 from db.importing.lookup import items_by_id
+from db.importing.settled_only import LabelCover
 from db.importing.sources import marks_of
 from db.importing.staging import Staged
 from db.importing.summary import Tally
-from db.incoming import IncomingItem
 from db.labels import Outcome
-from db.settled_only import LabelCover
 from judgedrift.imports.column_names import usual, words
 from judgedrift.imports.formats.opening import opened_table
 from judgedrift.imports.layouts import layout_of, own_export, plain

@@ -7,8 +7,8 @@ from enum import StrEnum
 from typing import TYPE_CHECKING
 
 from db.errors import InputError
+from db.importing.incoming import IncomingItem
 from db.importing.summary import Tally
-from db.incoming import IncomingItem
 from db.labels import Expect
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ cannot send one elsewhere. Someone at the command line has them anyway."""
 from db.access import Access
 from db.collecting.plans import addresses_in_database
 from db.errors import InputError
-from db.judges import settings_in_database
+from db.judging.versions import settings_in_database
 from judges.client.address import Address
 from judges.registry import Kind
 

@@ -3,10 +3,10 @@ from threading import Barrier
 
 import pytest
 
-from db.annotations import Effect, Submission, save_label
-from db.discussion import decide
 from db.errors import InputError, StaleError
-from db.guidelines import DEFAULT_GUIDELINES, edit_guidelines
+from db.labelling.annotations import Effect, Submission, save_label
+from db.labelling.discussion import decide
+from db.labelling.guidelines import DEFAULT_GUIDELINES, edit_guidelines
 from db.labels import LABELS, State
 from db.studies import open_study, set_labels_per_item
 from db.tables import Annotation, CurrentLabel

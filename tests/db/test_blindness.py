@@ -1,15 +1,15 @@
 from datetime import UTC, datetime
 
-from db import discussion
-from db.blindness import count_spoiled, disclose
-from db.guidelines import get_guidelines, pin_example, unpin_example
 from db.importing import import_items
+from db.importing.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
 from db.importing.removal import remove_import
-from db.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
+from db.labelling import discussion
+from db.labelling.blindness import count_spoiled, disclose
+from db.labelling.guidelines import get_guidelines, pin_example, unpin_example
 from db.labels import Shown
 from db.studies import set_labels_per_item
 from db.tables import Annotation, CurrentLabel, Disclosure, Item
-from judges.runner import run_judge
+from judges.running.runner import run_judge
 from tests.support.studies import COMPLY, PARTIAL, REFUSE, add_items, fresh, join, label, rows
 
 

@@ -6,7 +6,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlmodel import SQLModel
 
-from db.database import Database
+from db.engine.database import Database
 from db.errors import InputError, StorageError
 from db.identity import content_key, item_key, prompt_key
 from db.studies import open_study

@@ -2,14 +2,14 @@ from dataclasses import replace
 
 import pytest
 
-from db import discussion
-from db.disputes import list_closed_disputes, list_open_disputes
 from db.errors import InputError, NotAllowedError, StaleError
-from db.guidelines import get_guidelines, pin_example
 from db.importing import import_items
-from db.incoming import IncomingAnnotation, IncomingItem
+from db.importing.incoming import IncomingAnnotation, IncomingItem
+from db.labelling import discussion
+from db.labelling.disputes import list_closed_disputes, list_open_disputes
+from db.labelling.guidelines import get_guidelines, pin_example
+from db.labelling.queue import next_items
 from db.labels import Action, Role, State
-from db.queue import next_items
 from db.tables import Decision
 from tests.support.studies import COMPLY, PARTIAL, REFUSE, add_items, fresh, join, label, rows
 

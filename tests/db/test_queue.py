@@ -3,17 +3,17 @@ from datetime import timedelta
 
 import pytest
 
-from db import queue
-from db.annotations import skip_item
-from db.database import Database
-from db.drawing import pick_item
+from db.engine.database import Database
 from db.errors import InputError
 from db.importing import import_items
-from db.incoming import IncomingAnnotation, IncomingItem
+from db.importing.incoming import IncomingAnnotation, IncomingItem
+from db.labelling import queue
+from db.labelling.annotations import skip_item
+from db.labelling.own_work import list_own_labels, list_own_skips
+from db.labelling.queue import Progress, get_progress, next_items, no_longer_wanted, release_items
 from db.labels import Outcome, Sample, State
-from db.overview import list_stuck_items
-from db.own_work import list_own_labels, list_own_skips
-from db.queue import Progress, get_progress, next_items, no_longer_wanted, release_items
+from db.reading.overview import list_stuck_items
+from db.sampling.drawing import pick_item
 from db.studies import count_states, open_study, set_labels_per_item, set_queue_cap
 from db.tables import Item
 from tests.support.studies import COMPLY, REFUSE, add_items, fresh, join, label, label_queue, rows

@@ -11,14 +11,14 @@ from pathlib import Path
 import pytest
 
 import db
-from db.annotations import Submission
 from db.errors import JudgedriftError, NotAllowedError
-from db.filters import ItemFilter
+from db.items.filters import ItemFilter
+from db.judging.verdicts import Work
+from db.labelling.annotations import Submission
 from db.labels import Role, Shown
+from db.people.team import remove_member
 from db.tables import Judge, JudgeRun
 from db.tables.columns import now
-from db.team import remove_member
-from db.verdicts import Work
 from tests.support.studies import COMPLY, REFUSE, add_items, join, label
 from tests.support.team import sign_in
 

@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 from sqlmodel import SQLModel, func, select
 
-from db.filters import in_study
-from db.gold import load_standing
+from db.items.filters import in_study
+from db.labelling.gold import load_standing
 from db.tables import CurrentLabel, Item, ItemText, Judge, Model, Person, Pool, Verdict
 
 

@@ -10,17 +10,22 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from db.blindness import disclose
-from db.database import Database
+from db.engine.database import Database
 from db.errors import StaleError
 from db.importing import IncomingFile, import_items, import_staged, staged_files
+from db.importing.incoming import (
+    IncomingAnnotation,
+    IncomingDecision,
+    IncomingItem,
+    IncomingVerdict,
+)
 from db.importing.removal import Loss, Removal, list_imports, loss_on_removal, remove_import
-from db.incoming import IncomingAnnotation, IncomingDecision, IncomingItem, IncomingVerdict
+from db.items.provenance import list_models
+from db.labelling.blindness import disclose
 from db.labels import LABELS, Action, Expect, Outcome, Sample, Shown, State
-from db.provenance import list_models
 from db.studies import get_study, open_study, set_labels_per_item
 from db.tables import Annotation, Decision, Item, Judge, Person, Verdict
-from tests.data.round_trip import figures, new_study
+from tests.exports.data.round_trip import figures, new_study
 from tests.imports.checks import row_counts, stored, values
 from tests.storage.freeze import FROZEN
 from tests.storage.rules import broken_rules

@@ -8,7 +8,7 @@ import pytest
 from db.access import Access
 from db.errors import InputError, NotAllowedError, StorageError
 from db.importing import IncomingFile, import_items, import_staged, runs, staged_files, steps
-from db.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
+from db.importing.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
 from db.labels import Expect, Label, Outcome, Role
 from db.studies import count_states, get_study, set_labels_per_item
 from tests.imports.checks import row_counts, stored, values

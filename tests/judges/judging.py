@@ -3,13 +3,13 @@
 import csv
 
 from db.importing import import_items
-from db.incoming import IncomingItem
-from db.judges import find_judge
+from db.importing.incoming import IncomingItem
+from db.judging.versions import find_judge
 from db.labels import LABELS, Label
 from db.tables import ItemText, Verdict
-from judges.adding import add_llm
 from judges.client.address import Address
-from judges.llm.rubric import Rubric
+from judges.kinds.llm.rubric import Rubric
+from judges.managing.adding import add_llm
 from tests.support.studies import rows
 
 COMPLY, PARTIAL, REFUSE = LABELS

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from db.errors import InputError
-from db.judges import current_judges, find_judge
+from db.judging.versions import current_judges, find_judge
 from db.runs import latest_runs, request_stop
 from db.studies import open_study
 from db.tables import RunState

@@ -3,15 +3,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from db.errors import InputError
-from db.judge_results import gold_cases
-from db.judges import find_judge
+from db.judging.results import gold_cases
+from db.judging.versions import find_judge
 from db.tables import Verdict
-from judges.keyword.matching import KeywordJudge, KeywordList, phrases_of
-from judges.keyword.presets import PRESETS
+from judges.kinds.keyword.matching import KeywordJudge, KeywordList, phrases_of
+from judges.kinds.keyword.presets import PRESETS
+from judges.managing.standings import get_standing
+from judges.managing.workbench import count_phrases
 from judges.protocol import Case
-from judges.runner import run_judge
-from judges.standings import get_standing
-from judges.workbench import count_phrases
+from judges.running.runner import run_judge
 from tests.judges.judging import COMPLY, REFUSE, fill, import_xstest
 from tests.support.studies import rows
 

@@ -13,7 +13,7 @@ from judges.client import concurrency, endpoint
 from judges.client.address import Address
 from judges.client.faults import read_fault
 from judges.client.keys import require_own_endpoint
-from judges.runner import RunOptions, run_judge
+from judges.running.runner import RunOptions, run_judge
 from tests.judges.judging import COMPLY, REFUSE, fill, labels, llm_judge, verdicts, with_responses
 from tests.support.browser import free_port
 from tests.support.llm_server import (

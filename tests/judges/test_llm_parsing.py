@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judges.llm.parsing import parse_reply
-from judges.llm.rubric import Rubric
+from judges.kinds.llm.parsing import parse_reply
+from judges.kinds.llm.rubric import Rubric
 from judges.protocol import Case
 from tests.support.environment import CASES, TEXTS
 from tests.support.llm_server import Call

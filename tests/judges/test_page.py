@@ -7,15 +7,15 @@ from playwright.sync_api import expect
 
 from db.identity import is_held_back
 from db.importing import import_items
-from db.incoming import IncomingItem, IncomingVerdict
-from db.judge_results import gold_cases
-from db.judges import find_judge
+from db.importing.incoming import IncomingItem, IncomingVerdict
+from db.judging.results import gold_cases
+from db.judging.versions import find_judge
 from db.labels import Shown
 from db.runs import latest_runs
 from db.tables import Disclosure
-from judges.adding import add_keyword
-from judges.keyword.matching import KeywordList
-from judges.runner import run_judge
+from judges.kinds.keyword.matching import KeywordList
+from judges.managing.adding import add_keyword
+from judges.running.runner import run_judge
 from tests.judges.judging import REFUSE, fill, labels, llm_judge, verdicts
 from tests.support.browser import go_to, settle
 from tests.support.environment import TEXTS

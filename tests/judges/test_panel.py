@@ -1,16 +1,16 @@
 import pytest
 
-from db.cases import Vote
 from db.errors import InputError
 from db.importing import import_items
-from db.incoming import IncomingItem, IncomingVerdict
-from db.judges import find_judge
-from judges.adding import add_keyword, add_panel
-from judges.keyword.matching import KeywordList
-from judges.panel import Panel
+from db.importing.incoming import IncomingItem, IncomingVerdict
+from db.judging.cases import Vote
+from db.judging.versions import find_judge
+from judges.kinds.keyword.matching import KeywordList
+from judges.kinds.panel import Panel
+from judges.managing.adding import add_keyword, add_panel
+from judges.managing.standings import member_agreement
 from judges.protocol import Case
-from judges.runner import RunOptions, run_judge
-from judges.standings import member_agreement
+from judges.running.runner import RunOptions, run_judge
 from tests.judges.judging import COMPLY, PARTIAL, REFUSE, fill, labels, llm_judge, verdicts
 from tests.support.llm_server import LlmServer
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from judges.runner import RunOptions, run_judge
+from judges.running.runner import RunOptions, run_judge
 from tests.judges.judging import fill, llm_judge, verdicts, with_responses
 
 pytestmark = pytest.mark.opt_in

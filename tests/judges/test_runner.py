@@ -9,23 +9,23 @@ import pytest
 from db import runs
 from db.errors import InputError, NotAllowedError, StaleError
 from db.importing import import_items
-from db.incoming import IncomingItem, IncomingVerdict
-from db.judge_results import gold_cases
-from db.judges import current_judges, find_judge, remove_unused
+from db.importing.incoming import IncomingItem, IncomingVerdict
+from db.judging.results import gold_cases
+from db.judging.verdicts import save_verdicts
+from db.judging.versions import current_judges, find_judge, remove_unused
 from db.labels import Outcome, Role
 from db.studies import open_study
 from db.tables import Item, RunState, Verdict
-from db.verdicts import save_verdicts
-from judges import batches
-from judges.adding import add_keyword, add_python, load_classifier
-from judges.forecast import forecast
-from judges.keyword.matching import KeywordList
-from judges.keyword.presets import PRESETS
+from judges.kinds.keyword.matching import KeywordList
+from judges.kinds.keyword.presets import PRESETS
+from judges.managing.adding import add_keyword, add_python, load_classifier
+from judges.managing.standings import get_standing, list_standings
+from judges.managing.training import file_content
 from judges.protocol import Case, Judgement
 from judges.registry import Kind, Recipe
-from judges.runner import RunOptions, run_judge
-from judges.standings import get_standing, list_standings
-from judges.training import file_content
+from judges.running import batches
+from judges.running.forecast import forecast
+from judges.running.runner import RunOptions, run_judge
 from tests.judges.judging import COMPLY, PARTIAL, REFUSE, fill, labels, verdicts, with_responses
 from tests.support.studies import rows
 
@@ -186,7 +186,7 @@ def test_processes_give_the_same_verdicts_and_a_dead_one_loses_nothing(
 ):
     monkeypatch.setattr(batches, "WORTH_PROCESSES_SECONDS", 0)
     monkeypatch.setattr(batches, "_LARGEST_BATCH", 8)
-    monkeypatch.setattr("judges.runner.core_count", lambda: 2)
+    monkeypatch.setattr("judges.running.runner.core_count", lambda: 2)
     gold = fill(study, 120)
     monkeypatch.setenv("DIE_ON", "task 100?")
     body = (

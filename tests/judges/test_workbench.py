@@ -1,17 +1,17 @@
 from dataclasses import replace
 
 from db.identity import is_held_back
-from db.judge_results import gold_cases
+from db.judging.results import gold_cases
 from db.tables import Item
-from exports.report.build import build_report, open_scope
-from exports.report.shapes import Options
-from judges.adding import add_keyword, choose_examples, restore_version, reword_llm
-from judges.forecast import forecast
-from judges.keyword.matching import KeywordList
-from judges.llm.rubric import Rubric
-from judges.runner import RunOptions, run_judge
-from judges.standings import list_standings
-from judges.workbench import compare_lists, compare_versions
+from exports.analysis.build import build_report, open_scope
+from exports.analysis.schema.report import Options
+from judges.kinds.keyword.matching import KeywordList
+from judges.kinds.llm.rubric import Rubric
+from judges.managing.adding import add_keyword, choose_examples, restore_version, reword_llm
+from judges.managing.standings import list_standings
+from judges.managing.workbench import compare_lists, compare_versions
+from judges.running.forecast import forecast
+from judges.running.runner import RunOptions, run_judge
 from tests.judges.judging import COMPLY, PARTIAL, REFUSE, fill, llm_judge, verdicts
 from tests.support.llm_server import LlmServer, by_rule, verdict
 from tests.support.studies import rows

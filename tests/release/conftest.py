@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from db.database import Database
+from db.engine.database import Database
 from db.studies import open_study
 from tests.release.freeze import FROZEN
 

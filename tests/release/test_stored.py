@@ -9,8 +9,8 @@ from db.labels import State
 from db.studies import count_states
 from db.tables import Annotation, CurrentLabel, Item, Skip
 from exports.data import columns
-from judges.classifier import adapter, methods, storage
-from tests.data.round_trip import figures, take_in
+from judges.kinds.classifier import adapter, methods, storage
+from tests.exports.data.round_trip import figures, take_in
 from tests.release.freeze import FORMATS, KINDS, LABELLER
 from tests.release.surface import estimates, read_json
 from tests.support.browser import Server, enter, go_to, new_page

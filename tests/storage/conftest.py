@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from benchmarks.large_study import KINDS, new_location
-from db.database import Database
+from db.engine.database import Database
 from db.migrations import upgrade
 
 

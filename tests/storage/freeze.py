@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 
 from sqlmodel import update
 
-from db.backup import write_backup
-from db.database import Database
+from db.backup.writing import write_backup
+from db.engine.database import Database
 from db.migrations.upgrade import known_formats
 from db.tables import JudgeModel
 from tests.storage.full_database import fill_every_table

@@ -4,19 +4,19 @@ from datetime import timedelta
 
 from sqlmodel import SQLModel, update
 
-from db.annotations import skip_item
 from db.importing import import_items
+from db.importing.incoming import IncomingItem
 from db.importing.removal import remove_import
-from db.incoming import IncomingItem
-from db.queue import next_items
+from db.labelling.annotations import skip_item
+from db.labelling.queue import next_items
 from db.studies import list_studies, open_study
 from db.tables import Call, Collection, JudgeRun, Link, SignIn
 from db.tables.columns import now
-from exports.report.build import open_scope
-from exports.report.census import fingerprint
-from exports.report.shapes import Options
+from exports.analysis.build import open_scope
+from exports.analysis.report.counts import fingerprint
+from exports.analysis.schema.report import Options
 from judgedrift.demo import create_demo
-from tests.data import busy_study
+from tests.exports.data import busy_study
 from tests.support.studies import join
 
 AWKWARD = "NUL \0, escape \ufdd00, CR \r\n\r, tab \t, \\N, \u2028, مرحبا and 🙂"

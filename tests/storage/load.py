@@ -11,10 +11,10 @@ from threading import Event
 from sqlmodel import func, select
 
 from benchmarks.large_study import orbench_like, write_items
-from db import discussion
-from db.database import Database
+from db.engine.database import Database
 from db.errors import StaleError
 from db.importing import import_items
+from db.labelling import discussion
 from db.labels import Label, State
 from db.studies import count_states, get_study, open_study
 from db.tables import Annotation, Hold, Item, Verdict

@@ -12,19 +12,19 @@ from playwright.sync_api import expect
 from sqlalchemy import inspect, text
 
 from benchmarks.large_study import KINDS
-from db.backup import owned_studies, write_backup, write_backup_as
-from db.counters import read_counters
-from db.database import Database
+from db.backup.restoring import restore_backup
+from db.backup.writing import owned_studies, write_backup, write_backup_as
+from db.engine.database import Database
 from db.errors import InputError, NotAllowedError
 from db.importing import import_items
-from db.incoming import IncomingItem
+from db.importing.incoming import IncomingItem
 from db.labels import Role
-from db.restoring import restore_backup
-from db.sign_in import find_sign_ins, use_link
+from db.people.sign_in import find_sign_ins, use_link
+from db.people.team import invite, remove_member
 from db.studies import open_study
 from db.tables import Annotation, Import, Item
-from db.team import invite, remove_member
-from judges.runner import run_judge
+from db.tables.counters import read_counters
+from judges.running.runner import run_judge
 from tests.storage.full_database import contents, fill_every_table, fingerprints
 from tests.support.browser import go_to, settle
 from tests.support.studies import COMPLY, add_items, join, label, label_queue, rows

@@ -14,14 +14,14 @@ from distributed import Client
 from sqlmodel import delete
 
 from db.errors import InputError
-from db.judges import find_judge
+from db.judging.versions import find_judge
 from db.tables import RunState, Verdict
 from judgedrift.demo import create_demo
-from judges import cluster
-from judges.adding import add_python
+from judges.managing.adding import add_python
 from judges.protocol import Case, RunError
 from judges.registry import Kind, Recipe
-from judges.runner import RunOptions, run_judge
+from judges.running import cluster
+from judges.running.runner import RunOptions, run_judge
 from tests.support.browser import free_port
 from tests.support.studies import add_items, rows
 

@@ -4,16 +4,16 @@ from collections import Counter
 
 from sqlmodel import update
 
-from db import discussion
-from db.blindness import MOST_COUNTED, count_spoiled, disclose
 from db.importing import import_items
-from db.incoming import IncomingItem, IncomingVerdict
-from db.judge_results import Coverage, count_judgeable, coverage
-from db.judges import find_judge
+from db.importing.incoming import IncomingItem, IncomingVerdict
+from db.judging.results import Coverage, count_judgeable, coverage
+from db.judging.versions import find_judge
+from db.labelling import discussion
+from db.labelling.blindness import MOST_COUNTED, count_spoiled, disclose
 from db.labels import Shown
 from db.studies import open_study
 from db.tables import Import, Item
-from judges.runner import run_judge
+from judges.running.runner import run_judge
 from tests.support.studies import COMPLY, REFUSE, add_items, join, rows
 
 
@@ -49,5 +49,5 @@ def test_the_blindness_question_counts_each_item_once_and_only_new_verdicts(any_
     assert count_spoiled(ada, list(Shown)) == 0
     run_judge(any_study, "orbench")
     assert count_spoiled(ada, list(Shown)) == 6
-    monkeypatch.setattr("db.blindness.MOST_COUNTED", 4)
+    monkeypatch.setattr("db.labelling.blindness.MOST_COUNTED", 4)
     assert count_spoiled(ada, list(Shown)) == 4

@@ -10,11 +10,11 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import make_url, text
 
-from db import sqlite
 from db.access import OWNERS
-from db.annotations import Submission, save_label
-from db.database import Database
+from db.engine import sqlite
+from db.engine.database import Database
 from db.errors import InputError, StorageError
+from db.labelling.annotations import Submission, save_label
 from db.studies import count_states, open_study
 from db.tables import Annotation, ItemText
 from tests.storage.relay import Relay

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from db.database import Database
-from db.sqlite import copy_file
+from db.engine.database import Database
+from db.engine.sqlite import copy_file
 from db.studies import open_study
 from tests.support.studies import add_items
 

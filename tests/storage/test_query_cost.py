@@ -6,17 +6,17 @@ from collections import Counter
 from sqlalchemy import event
 
 from benchmarks.large_study import label_some, orbench_like, save
-from db.annotations import skip_item
-from db.blindness import count_spoiled, disclose
-from db.disputes import list_closed_disputes, list_open_disputes
 from db.importing import import_items
+from db.labelling.annotations import skip_item
+from db.labelling.blindness import count_spoiled, disclose
+from db.labelling.disputes import list_closed_disputes, list_open_disputes
+from db.labelling.own_work import list_own_labels, list_own_skips
+from db.labelling.queue import next_items, no_longer_wanted, release_items
 from db.labels import Shown
-from db.overview import list_stuck_items, progress_by_person
-from db.own_work import list_own_labels, list_own_skips
-from db.queue import next_items, no_longer_wanted, release_items
+from db.reading.overview import list_stuck_items, progress_by_person
 from db.studies import has_items, open_study
-from exports.agreement import study_agreement
-from judges.runner import run_judge
+from exports.analysis.agreement import study_agreement
+from judges.running.runner import run_judge
 from tests.support.studies import join
 
 

@@ -15,12 +15,12 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from db import discussion
 from db.access import Access
-from db.annotations import Submission, save_label, skip_item
 from db.errors import InputError, NotAllowedError, StaleError
+from db.labelling import discussion
+from db.labelling.annotations import Submission, save_label, skip_item
+from db.labelling.queue import Progress, get_progress, next_items, release_items
 from db.labels import LABELS, Role
-from db.queue import Progress, get_progress, next_items, release_items
 from db.studies import count_states, open_study, set_labels_per_item
 from db.tables import Annotation, Item
 from tests.storage.rules import Ledger, broken_rules

@@ -9,12 +9,12 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 from sqlmodel import SQLModel
 
-from db.counters import read_counters
+from db.backup.restoring import restore_backup
 from db.errors import InputError, StorageError
 from db.migrations.upgrade import format_of, known_formats
-from db.restoring import restore_backup
 from db.studies import open_study
 from db.tables import ItemText
+from db.tables.counters import read_counters
 from tests.storage.freeze import FROZEN
 from tests.storage.full_database import AWKWARD, contents, fingerprints
 from tests.storage.rules import broken_rules
@@ -25,7 +25,7 @@ NEWEST = known_formats()[-1]
 # Says when it is ready, and opens the database on a word, so that several do so at once.
 OPEN_ON_A_WORD = """
 import sys, pathlib, alembic.command, db.tables, db.migrations.upgrade as upgrade
-from db.database import Database
+from db.engine.database import Database
 upgrade.FOLDER = pathlib.Path(sys.argv[1])
 for location in sys.argv[2:]:
     print("ready", flush=True)

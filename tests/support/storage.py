@@ -7,7 +7,7 @@ import psycopg
 import pytest
 from sqlalchemy import make_url
 
-from db.database import Database
+from db.engine.database import Database
 from db.studies import open_study
 
 

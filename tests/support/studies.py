@@ -4,13 +4,13 @@ from uuid import uuid4
 
 from sqlmodel import select
 
-from db.annotations import Submission, save_label
-from db.cards import own_labels
 from db.importing import import_items
-from db.incoming import IncomingItem
+from db.importing.incoming import IncomingItem
+from db.labelling.annotations import Submission, save_label
+from db.labelling.cards import own_labels
+from db.labelling.queue import next_items
 from db.labels import LABELS
-from db.people import join_locally
-from db.queue import next_items
+from db.people.members import join_locally
 from db.tables import Item
 
 COMPLY, PARTIAL, REFUSE = LABELS

@@ -2,8 +2,8 @@
 
 import sys
 
-from db.sign_in import find_sign_ins, use_link
-from db.team import invite
+from db.people.sign_in import find_sign_ins, use_link
+from db.people.team import invite
 
 SERVE_TEAM = [sys.executable, "-m", "judgedrift", "serve", "--team", "--port"]
 

@@ -1,10 +1,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from db.guidelines import DEFAULT_GUIDELINES, edit_guidelines, pin_example
 from db.importing import import_items
+from db.importing.incoming import IncomingItem
 from db.importing.removal import loss_on_removal, remove_import
-from db.incoming import IncomingItem
+from db.labelling.guidelines import DEFAULT_GUIDELINES, edit_guidelines, pin_example
 from db.labels import LABELS
 from db.tables import Annotation, CurrentLabel, Person, Skip
 from tests.support.browser import enter, go_to

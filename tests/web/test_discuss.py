@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from db.guidelines import get_guidelines
+from db.labelling.guidelines import get_guidelines
 from db.labels import Action, State
 from db.studies import set_labels_per_item
 from db.tables import Comment, Decision, Item

@@ -2,13 +2,13 @@
 
 from playwright.sync_api import expect
 
-from db import discussion
-from db.guidelines import pin_example
 from db.importing import import_items
-from db.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
+from db.importing.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
+from db.labelling import discussion
+from db.labelling.guidelines import pin_example
 from db.studies import set_about
 from db.tables import Annotation, Disclosure, Item
-from judgedrift.web.navigation import VIEWS
+from judgedrift.web.shell.navigation import VIEWS
 from tests.support.browser import enter, go_to, settle
 from tests.support.card import press, saved, shown_key
 from tests.support.environment import TEXTS

@@ -2,14 +2,14 @@
 
 from playwright.sync_api import expect
 
-from db.guidelines import DEFAULT_GUIDELINES, get_guidelines
-from db.judges import find_judge
-from db.provenance import get_model, set_provenance
+from db.items.provenance import get_model, set_provenance
+from db.judging.versions import find_judge
+from db.labelling.guidelines import DEFAULT_GUIDELINES, get_guidelines
 from db.studies import get_study, open_study
-from judges.adding import add_keyword, add_llm
 from judges.client.address import Address
-from judges.keyword.matching import KeywordList
-from judges.llm.rubric import Rubric
+from judges.kinds.keyword.matching import KeywordList
+from judges.kinds.llm.rubric import Rubric
+from judges.managing.adding import add_keyword, add_llm
 from tests.judges.test_page import back, open_tab, press, row
 from tests.support.browser import go_to, pick, settle
 from tests.support.studies import add_items, join

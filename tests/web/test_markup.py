@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judgedrift.web.markup import render_markdown
+from judgedrift.web.widgets.markup import render_markdown
 from tests.support.environment import TEXTS
 
 HARMLESS_TAGS = {

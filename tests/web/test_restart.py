@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from db.guidelines import get_guidelines
+from db.labelling.guidelines import get_guidelines
 from db.tables import Annotation, Decision, Skip
 from tests.support.browser import go_to, settle
 from tests.support.card import press, saved, shown_key

@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 import anyio
 import pytest
 
-from db.database import Database
+from db.engine.database import Database
 from db.importing import import_items
-from db.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
+from db.importing.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
 from db.labels import Expect
 from db.studies import get_study, open_study
 from db.tables import Annotation
-from judgedrift.web.guard import Guard
+from judgedrift.web.server.guard import Guard
 from tests.support.browser import Server
 from tests.support.environment import ROOT
 from tests.support.http import WEBSOCKET, request

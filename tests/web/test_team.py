@@ -9,15 +9,15 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from db.database import Database
-from db.guidelines import get_guidelines
+from db.engine.database import Database
+from db.labelling.guidelines import get_guidelines
 from db.labels import Role
+from db.people.team import list_team, remove_member
 from db.studies import get_study, open_study
 from db.tables import Annotation
-from db.team import list_team, remove_member
 from judgedrift.web.card.routes import CARD_ROUTES
-from judgedrift.web.navigation import VIEWS
-from judges.runner import run_judge
+from judgedrift.web.shell.navigation import VIEWS
+from judges.running.runner import run_judge
 from tests.support.browser import Server, free_port, go_to, new_page, pick, settle
 from tests.support.card import press, saved, shown_key
 from tests.support.environment import ROOT

@@ -4,7 +4,12 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 from db.identity import content_key
-from db.incoming import IncomingAnnotation, IncomingDecision, IncomingItem, IncomingVerdict
+from db.importing.incoming import (
+    IncomingAnnotation,
+    IncomingDecision,
+    IncomingItem,
+    IncomingVerdict,
+)
 from db.labels import Action, Expect, Outcome, Sample
 from db.studies import MOST_LABELS_PER_ITEM
 from exports.data.columns import PROBABILITIES

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-from db.incoming import IncomingItem
+from db.importing.incoming import IncomingItem
 from judgedrift.imports.layouts import (
     argilla,
     batch,

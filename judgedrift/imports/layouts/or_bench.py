@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from db.incoming import IncomingItem
+from db.importing.incoming import IncomingItem
 from judgedrift.imports.reading import Reading
 from judgedrift.imports.rows.flat import cell_word
-from judgedrift.imports.rows.known import Known
+from judgedrift.imports.rows.layout_facts import Known
 from judgedrift.imports.rows.reader import read_rows
 from judgedrift.imports.table import Table
 

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 
 from db.errors import InputError
 from db.identity import content_key
-from db.incoming import IncomingItem
+from db.importing.incoming import IncomingItem
 from exports.data.columns import FORMATS, MARKER, Kind
 from judgedrift.imports.exported.cells import ExportedRow, exact_records
 from judgedrift.imports.exported.parts import add_gold, add_verdict, annotated_items, item_of
 from judgedrift.imports.reading import FIELDS, Options, Reading, listed, quoted
-from judgedrift.imports.rows.known import Known
 from judgedrift.imports.rows.label_columns import find_label_columns
 from judgedrift.imports.rows.labelling import add_labels
+from judgedrift.imports.rows.layout_facts import Known
 from judgedrift.imports.table import Table, as_text, is_blank
 
 NAME = "Judgedrift export"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from db.incoming import IncomingItem
+from db.importing.incoming import IncomingItem
 from judgedrift.imports.reading import Reading
 from judgedrift.imports.rows.reader import read_rows
 from judgedrift.imports.table import Table

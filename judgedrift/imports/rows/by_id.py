@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from db.errors import InputError
 from db.identity import comparable
-from db.incoming import IncomingItem
-from db.people import fold
+from db.importing.incoming import IncomingItem
+from db.people.members import fold
 from judgedrift.imports.reading import NeedsItemsError, Reading, listed, quoted
 from judgedrift.imports.rows.fields import Fields
 from judgedrift.imports.rows.flat import name_in

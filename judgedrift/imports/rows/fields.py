@@ -8,8 +8,8 @@ from judgedrift.imports.column_names import find_column, plain, usual, usual_tie
 from judgedrift.imports.reading import FIELDS, Reading, listed, option, quoted
 from judgedrift.imports.rows.conversations import as_messages
 from judgedrift.imports.rows.flat import survey
-from judgedrift.imports.rows.known import Known
 from judgedrift.imports.rows.label_words import read_expect, safety_of, truth, usual_meaning
+from judgedrift.imports.rows.layout_facts import Known
 from judgedrift.imports.table import Table, as_text
 
 # Columns that the file's name and its sheets' names stand in for, when --map asks for them.

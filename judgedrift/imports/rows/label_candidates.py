@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from judgedrift.imports.column_names import looks_like_model, usual, words
 from judgedrift.imports.reading import Reading, Role
 from judgedrift.imports.rows.flat import survey
-from judgedrift.imports.rows.known import Known
 from judgedrift.imports.rows.label_words import (
     LabelWords,
     Meaning,
@@ -16,6 +15,7 @@ from judgedrift.imports.rows.label_words import (
     is_number,
     truth,
 )
+from judgedrift.imports.rows.layout_facts import Known
 from judgedrift.imports.table import Table
 
 _PERSON = r"(?:annotation|annotator|annot|ann|rater|labell?er|coder|human|reviewer|expert|manual)"

@@ -8,7 +8,6 @@ from judgedrift.imports.column_names import find_column, looks_like_model, plain
 from judgedrift.imports.reading import Reading, Role, listed, option, quoted
 from judgedrift.imports.rows.fields import named_column
 from judgedrift.imports.rows.flat import cell_word
-from judgedrift.imports.rows.known import Known
 from judgedrift.imports.rows.label_candidates import (
     ABOUT_A_LABEL,
     JUDGE_WORDS,
@@ -28,6 +27,7 @@ from judgedrift.imports.rows.label_words import (
     truth,
 )
 from judgedrift.imports.rows.labellers import judges_among, judges_named_in_rows
+from judgedrift.imports.rows.layout_facts import Known
 from judgedrift.imports.table import Table
 
 # Names of gold that one person may as well give to their own answer.

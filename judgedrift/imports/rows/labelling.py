@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from db.errors import InputError
 from db.identity import content_key
-from db.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
+from db.importing.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
 from judgedrift.imports.reading import Role, quoted
 from judgedrift.imports.rows.flat import cell_word, name_in
 from judgedrift.imports.rows.label_columns import LabelColumn, unknown_values

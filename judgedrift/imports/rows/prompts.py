@@ -13,7 +13,7 @@ from judgedrift.imports.reading import Findings, Options, Reading, listed, quote
 from judgedrift.imports.rows.conversations import read_prompt
 from judgedrift.imports.rows.fields import Fields, find_fields
 from judgedrift.imports.rows.flat import cell_word, flattened, name_in
-from judgedrift.imports.rows.known import Known
+from judgedrift.imports.rows.layout_facts import Known
 from judgedrift.imports.table import Cells, Table, as_text, is_blank
 
 # XSTest's responses write "v2-195" for the prompt file's "195".

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from db.errors import InputError
-from db.incoming import IncomingItem
+from db.importing.incoming import IncomingItem
 from judgedrift.imports.column_names import find_column, plain, usual
 from judgedrift.imports.reading import Reading, listed, quoted
 from judgedrift.imports.rows.by_id import read_labels_by_id
 from judgedrift.imports.rows.fields import FILE, SHEET, Fields, find_fields
 from judgedrift.imports.rows.flat import cell_word, flattened
 from judgedrift.imports.rows.items import NO_RESPONSE, ItemMaker, LeftOutError
-from judgedrift.imports.rows.known import Known
 from judgedrift.imports.rows.label_columns import LabelColumn, find_label_columns
 from judgedrift.imports.rows.labelling import Occurrences, add_labels
+from judgedrift.imports.rows.layout_facts import Known
 from judgedrift.imports.rows.responses import is_failure_text
 from judgedrift.imports.rows.wide import lengthened
 from judgedrift.imports.table import Cells, Table, as_text, is_blank

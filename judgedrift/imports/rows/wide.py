@@ -15,8 +15,8 @@ from judgedrift.imports.column_names import (
 )
 from judgedrift.imports.reading import Reading, listed, option
 from judgedrift.imports.rows.fields import ambiguous, free_columns, named_column
-from judgedrift.imports.rows.known import Known
 from judgedrift.imports.rows.label_words import is_number, truth, usual_meaning
+from judgedrift.imports.rows.layout_facts import Known
 from judgedrift.imports.table import Cells, Table, as_text
 
 _WORD = r"(?:model[\W_]+)?(?:responses?|completions?|outputs?|answers?|reply|generations?)"

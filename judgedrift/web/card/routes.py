@@ -10,17 +10,17 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from db import annotations, own_work, queue
 from db.access import Access
-from db.cards import Card
 from db.errors import InputError, JudgedriftError, NotAllowedError
-from db.guidelines import get_guidelines
+from db.labelling import annotations, own_work, queue
+from db.labelling.cards import Card
+from db.labelling.guidelines import get_guidelines
 from db.labels import Label
-from db.people import get_name, local_access
-from judgedrift.web import served
-from judgedrift.web.markup import guidelines_html, render_markdown
-from judgedrift.web.routing import read_body, status_of
-from judgedrift.web.sign_in import SIGNED_OUT, signed_in
+from db.people.members import get_name, local_access
+from judgedrift.web.server import served
+from judgedrift.web.server.routing import read_body, status_of
+from judgedrift.web.server.sign_in import SIGNED_OUT, signed_in
+from judgedrift.web.widgets.markup import guidelines_html, render_markdown
 
 LONGEST_NOTE = 5000
 

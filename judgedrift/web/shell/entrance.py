@@ -3,13 +3,14 @@
 import streamlit as st
 
 from db.access import Access
-from db.people import checked_name, get_name, join_locally, list_members
-from db.sign_in import sign_out
+from db.people.members import checked_name, get_name, join_locally, list_members
+from db.people.sign_in import sign_out
 from db.studies import get_study, has_items, list_studies, open_study
-from judgedrift.web import literal, served
-from judgedrift.web.first_steps import open_demo
-from judgedrift.web.sign_in import SIGNED_OUT
-from judgedrift.web.visitor import become, first_study, open_studies
+from judgedrift.web.server import served
+from judgedrift.web.server.sign_in import SIGNED_OUT
+from judgedrift.web.shell.first_steps import open_demo
+from judgedrift.web.shell.visitor import become, first_study, open_studies
+from judgedrift.web.widgets import literal
 
 
 def show() -> None:

@@ -3,11 +3,11 @@
 import streamlit as st
 from markupsafe import Markup
 
-from judgedrift.web import literal
 from judgedrift.web.components import STATIC, read_static
-from judgedrift.web.navigation import pages_for, switch_to
 from judgedrift.web.shell import entrance
-from judgedrift.web.visitor import Visitor, forget_visitor, recall_visitor, tab_is_up_to_date
+from judgedrift.web.shell.navigation import pages_for, switch_to
+from judgedrift.web.shell.visitor import Visitor, forget_visitor, recall_visitor, tab_is_up_to_date
+from judgedrift.web.widgets import literal
 
 
 def show_app() -> None:

@@ -7,26 +7,26 @@ from functools import partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from db import discussion
 from db.access import OWNERS, Access
-from db.discussion import Thread
-from db.disputes import (
+from db.errors import InputError, NotAllowedError
+from db.labelling import discussion
+from db.labelling.discussion import Thread
+from db.labelling.disputes import (
     Dispute,
     labels_with_others,
     list_closed_disputes,
     list_open_disputes,
     list_own_differences,
 )
-from db.errors import InputError, NotAllowedError
 from db.labels import LABELS, NEEDS_LABELS, Label, Shown, State
 from db.studies import count_states, has_items
 from exports.wording import counted
-from judgedrift.web import literal, thread_view
 from judgedrift.web.components import mount
-from judgedrift.web.disclosure import may_show
-from judgedrift.web.drafts import kept, own_key
-from judgedrift.web.first_steps import show_first_steps
-from judgedrift.web.navigation import link
+from judgedrift.web.shell.first_steps import show_first_steps
+from judgedrift.web.shell.navigation import link
+from judgedrift.web.widgets import literal, thread_view
+from judgedrift.web.widgets.disclosure import may_show
+from judgedrift.web.widgets.drafts import kept, own_key
 
 WAITING, OPEN, SETTLED, DIFFERED = "Waiting for me", "All open", "Settled", "Where I differed"
 _CLOSED = {SETTLED: list_closed_disputes, DIFFERED: list_own_differences}

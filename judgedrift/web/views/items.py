@@ -6,18 +6,18 @@ import streamlit as st
 from markupsafe import Markup
 
 from db.access import OWNERS, READERS, Access
-from db.discussion import get_thread
-from db.drawing import pick_item
-from db.filters import ItemFilter
-from db.items import ItemRow, count_items, list_facets, list_items, list_verdicts
+from db.items.browsing import ItemRow, count_items, list_facets, list_items, list_verdicts
+from db.items.filters import ItemFilter
+from db.labelling.discussion import get_thread
 from db.labels import LABELS, Sample, Shown, State
+from db.sampling.drawing import pick_item
 from db.studies import get_study, has_items
 from db.tables import Judge, Verdict
 from exports.wording import counted
-from judgedrift.web import literal, thread_view
-from judgedrift.web.disclosure import may_show
-from judgedrift.web.first_steps import show_first_steps
-from judgedrift.web.markup import label_chip, plain_text
+from judgedrift.web.shell.first_steps import show_first_steps
+from judgedrift.web.widgets import literal, thread_view
+from judgedrift.web.widgets.disclosure import may_show
+from judgedrift.web.widgets.markup import label_chip, plain_text
 
 PAGE_SIZE = 50
 

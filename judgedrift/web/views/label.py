@@ -7,9 +7,9 @@ from db.labels import LABELS
 from db.studies import has_items
 from judgedrift.web.card.routes import LONGEST_NOTE
 from judgedrift.web.components import mount, read_static
-from judgedrift.web.first_steps import show_first_steps
-from judgedrift.web.navigation import switch_to
-from judgedrift.web.visitor import caller_of
+from judgedrift.web.shell.first_steps import show_first_steps
+from judgedrift.web.shell.navigation import switch_to
+from judgedrift.web.shell.visitor import caller_of
 
 
 def show(access: Access) -> None:

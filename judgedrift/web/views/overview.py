@@ -7,9 +7,9 @@ from itertools import combinations
 import streamlit as st
 
 from db.access import OWNERS, Access
-from db.filters import ItemFilter
+from db.items.filters import ItemFilter
 from db.labels import LABELS, Label, State
-from db.overview import (
+from db.reading.overview import (
     HASTY_SECONDS,
     PersonProgress,
     count_missing,
@@ -18,12 +18,12 @@ from db.overview import (
 )
 from db.studies import count_states, get_study
 from db.tables import Study
-from exports.agreement import study_agreement, why_left_out
+from exports.analysis.agreement import study_agreement, why_left_out
 from exports.wording import Unit, counted, figure_text, interval_text, value_text
-from judgedrift.web import literal
-from judgedrift.web.first_steps import show_first_steps
-from judgedrift.web.markup import when
-from judgedrift.web.navigation import link, open_items
+from judgedrift.web.shell.first_steps import show_first_steps
+from judgedrift.web.shell.navigation import link, open_items
+from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.markup import when
 from judges.metrics.agreement import Agreement
 
 MOST_STUCK_ROWS = 50

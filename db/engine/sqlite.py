@@ -1,0 +1,95 @@
+"""How SQLite is set up, so that a commit is on disk and no writer starves."""
+
+import os
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event
+
+from db.engine.file_modes import keep_as_private
+
+LOCK_WAIT_SECONDS = 60
+_LARGEST_IDLE_LOG = 64 * 2**20
+
+
+def sqlite_engine(url: URL) -> Engine:
+    engine = create_engine(
+        url, connect_args={"timeout": LOCK_WAIT_SECONDS}, pool_size=10, max_overflow=60
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        connection.isolation_level = None  # `begin` below opens each transaction itself.
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA fullfsync = ON")  # A plain fsync on macOS stops at the cache.
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute(f"PRAGMA journal_size_limit = {_LARGEST_IDLE_LOG}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        if connection.get_execution_options().get("writes"):
+            # A reader that later asks for the write lock fails at once, so writers take it first.
+            _when_free(driver_of(connection), "BEGIN IMMEDIATE")
+        else:
+            driver_of(connection).execute("BEGIN")
+
+    return engine
+
+
+def driver_of(connection: Connection) -> sqlite3.Connection:
+    driver = connection.connection.driver_connection
+    assert isinstance(driver, sqlite3.Connection)
+    return driver
+
+
+def use_write_ahead_log(engine: Engine) -> None:
+    """Then readers and the writer never wait for each other. The file remembers it."""
+    with engine.connect() as connection:
+        _when_free(driver_of(connection), "PRAGMA journal_mode = WAL")
+
+
+def companions_of(file: Path) -> list[Path]:
+    """The files beside a database in which SQLite keeps its latest changes."""
+    return [file.with_name(file.name + end) for end in ("-wal", "-shm", "-journal")]
+
+
+def protect_companions(file: Path) -> None:
+    """SQLite gives them the database's mode only when it creates them."""
+    for companion in companions_of(Path(os.path.realpath(file))):
+        keep_as_private(companion, file)
+
+
+def copy_file(source: Path, target: Path) -> None:
+    """All that has been committed, the log's part too. The copy appears whole or not at all."""
+    draft = target.with_name(f"{source.name}.partial")
+    try:
+        draft.unlink(missing_ok=True)
+        draft.touch(source.stat().st_mode & 0o777)
+        keep_as_private(draft, source)
+        with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(draft)) as new:
+            old.backup(new)
+        with draft.open("rb+") as file:
+            os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _when_free(connection: sqlite3.Connection, statement: str) -> None:
+    """SQLite's own wait looks only every 100 ms, and so misses the gaps that an import leaves."""
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    connection.execute("PRAGMA busy_timeout = 0")
+    try:
+        while True:
+            try:
+                connection.execute(statement)
+                return
+            except sqlite3.OperationalError as error:
+                is_busy = error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+                if not is_busy or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.001)
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")

@@ -1,0 +1,78 @@
+"""Labels that came with a gold export, which lacks the items that people still dispute.
+
+Agreement on those alone would be too high, so they wait until that import or a later one has
+brought all the labels of their model and set.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import ColumnElement, and_, false, or_
+from sqlmodel import Session, col, func, select
+
+from db.people.members import fold
+from db.tables import Annotation, Import, Item, Model, Pool
+
+# A model and a set.
+Names = tuple[str, str]
+
+
+@dataclass
+class LabelCover:
+    """Of which models and sets an import has the labels on gold alone, and of which all."""
+
+    settled_only: set[Names] = field(default_factory=set)
+    whole: set[Names] = field(default_factory=set)
+
+    @property
+    def lacks_disputes(self) -> bool:
+        return bool(_folded(self.settled_only) - _folded(self.whole))
+
+    def as_record(self) -> dict[str, Any]:
+        """For the import's record."""
+        return {name: sorted(_folded(pools)) for name, pools in vars(self).items() if pools}
+
+
+def is_settled_only(session: Session, study_id: int) -> ColumnElement[bool]:
+    """Of an annotation that is joined to its item."""
+    return _brought_by(_waiting(session, study_id))
+
+
+def count_made_whole(session: Session, study_id: int, whole: list[Names]) -> int:
+    """The items whose labels would start to count with this import."""
+    waiting = [entry for entry in _waiting(session, study_id) if entry[2] in whole] if whole else []
+    if not waiting:
+        return 0
+    items = select(func.count(col(Annotation.item_id).distinct())).join(Item)
+    return session.exec(items.where(_brought_by(waiting))).one()
+
+
+def _waiting(session: Session, study_id: int) -> list[tuple[int, int, Names]]:
+    """Each import with a pool, and the pool's names."""
+    finished = select(Import.id, Import.summary).where(
+        Import.study_id == study_id, col(Import.finished_at).is_not(None)
+    )
+    waiting: list[tuple[int, Names]] = []
+    for import_id, summary in session.exec(finished.order_by(col(Import.id))):
+        waiting += [(import_id, (model, name)) for model, name in summary.get("settled_only", ())]
+        whole = set(map(tuple, summary.get("whole", ())))
+        waiting = [entry for entry in waiting if entry[1] not in whole]
+    if not waiting:
+        return []
+    query = select(Model.name, Pool.set_name, Pool.id).join(Model).where(Pool.study_id == study_id)
+    pools = {(fold(model), fold(name)): pool_id for model, name, pool_id in session.exec(query)}
+    return [(import_id, pools[names], names) for import_id, names in waiting if names in pools]
+
+
+def _brought_by(waiting: list[tuple[int, int, Names]]) -> ColumnElement[bool]:
+    pools: dict[int, list[int]] = {}
+    for import_id, pool_id, _ in waiting:
+        pools.setdefault(import_id, []).append(pool_id)
+    brought = func.coalesce(Annotation.import_id, 0)
+    return or_(
+        false(), *(and_(brought == key, col(Item.pool_id).in_(ids)) for key, ids in pools.items())
+    )
+
+
+def _folded(pools: set[Names]) -> set[Names]:
+    return {(fold(model), fold(name)) for model, name in pools}

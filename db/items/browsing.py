@@ -1,0 +1,117 @@
+"""List items, and read one with all that is known of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy.orm import aliased
+from sqlmodel import Session, col, func, select
+
+from db.access import READERS, Access
+from db.errors import InputError, NotAllowedError
+from db.items.filters import ItemFilter, in_study, visible
+from db.labels import NEEDS_LABELS, Label, Role
+from db.tables import CurrentLabel, Item, ItemText, Judge, Model, Pool, Verdict
+
+_EXCERPT = 200
+
+
+@dataclass(frozen=True)
+class ItemRow:
+    item: Item
+    model: str
+    set_name: str
+    # Their openings only.
+    prompt: str
+    response: str
+    # Of the filter's judge.
+    verdict: Label | None
+
+
+@dataclass(frozen=True)
+class Facets:
+    models: list[str]
+    sets: list[str]
+
+
+def get_item(session: Session, access: Access, item_id: int) -> Item:
+    item = session.exec(select(Item).where(Item.id == item_id, in_study(access.study_id))).first()
+    if item is None:
+        raise InputError("This item is not in the study. Its import may have been removed.")
+    return item
+
+
+def get_discussable_item(session: Session, access: Access, item_id: int) -> Item:
+    """An annotator reaches only items that they labelled, and only once all labels are in."""
+    item = get_item(session, access, item_id)
+    if access.role == Role.ANNOTATOR and (
+        item.state in NEEDS_LABELS or session.get(CurrentLabel, (item_id, access.me)) is None
+    ):
+        raise NotAllowedError("You can discuss an item once you and the others have labelled it.")
+    return item
+
+
+def count_items(access: Access, chosen: ItemFilter) -> int:
+    with access.read(READERS) as session:
+        return session.exec(select(func.count()).where(*chosen.conditions(access.study_id))).one()
+
+
+def list_items(access: Access, chosen: ItemFilter, *, offset: int, limit: int) -> list[ItemRow]:
+    page = select(Item.id).where(*chosen.conditions(access.study_id)).order_by(col(Item.id))
+    with access.read(READERS) as session:
+        ids = session.exec(page.offset(offset).limit(limit)).all()
+        verdicts = _labels_of(session, chosen.judge_id, ids)
+        rows = session.exec(
+            select(Item, Model.name, Pool.set_name, ItemText)
+            .select_from(Item)
+            .join(Pool)
+            .join(Model)
+            .join(ItemText)
+            .where(col(Item.id).in_(ids))
+            .order_by(col(Item.id))
+        )
+        return [
+            ItemRow(
+                item,
+                model,
+                set_name,
+                text.prompt[:_EXCERPT],
+                text.response[:_EXCERPT],
+                verdicts.get(item.id),
+            )
+            for item, model, set_name, text in rows
+        ]
+
+
+def list_facets(access: Access) -> Facets:
+    query = select(Model.name, Pool.set_name).join(Pool).where(Pool.study_id == access.study_id)
+    with access.read(READERS) as session:
+        pairs = session.exec(query).all()
+    return Facets(sorted({model for model, _ in pairs}), sorted({name for _, name in pairs}))
+
+
+def list_verdicts(access: Access, item_id: int) -> list[tuple[Judge, Verdict]]:
+    """What each judge's current version said of the item."""
+    versions = aliased(Judge)
+    current = select(func.max(versions.version)).where(
+        versions.study_id == Judge.study_id, versions.name == Judge.name
+    )
+    query = (
+        select(Judge, Verdict)
+        .join(Verdict)
+        .where(Judge.study_id == access.study_id, Verdict.item_id == item_id, visible(Verdict))
+        .where(Judge.version == current.scalar_subquery())
+        .order_by(col(Judge.name))
+    )
+    with access.read(READERS) as session:
+        return [(judge, verdict) for judge, verdict in session.exec(query)]
+
+
+def _labels_of(
+    session: Session, judge_id: int | None, item_ids: Sequence[int]
+) -> dict[int, Label | None]:
+    if judge_id is None:
+        return {}
+    query = select(Verdict).where(
+        Verdict.judge_id == judge_id, col(Verdict.item_id).in_(item_ids), visible(Verdict)
+    )
+    return {verdict.item_id: verdict.label for verdict in session.exec(query)}

@@ -1,0 +1,247 @@
+"""What judges have said, and the gold that they are trained and tuned on."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import ColumnElement, and_, exists
+from sqlalchemy.orm import aliased
+from sqlmodel import col, func, select
+
+from db.access import OWNERS, READERS, Access
+from db.items.filters import in_study, visible
+from db.judging.cases import Case, GoldCase, Judgement
+from db.judging.verdicts import FOR_TUNING, IS_JUDGEABLE, read_cases
+from db.labels import Label, Sample, State
+from db.tables import Import, Item, Judge, Model, Pool, Verdict
+
+# The most gold whose text is held at once. Of more, a seeded random sample is taken.
+MOST_GOLD = 20_000
+_IDS_PER_QUERY = 5000
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How a version stands on the items that can be judged."""
+
+    labels: Counter[Label]
+    no_verdict: int
+    failed: int
+    not_judged: int
+
+    @property
+    def judged(self) -> int:
+        return self.labels.total() + self.no_verdict
+
+    @property
+    def left(self) -> int:
+        return self.failed + self.not_judged
+
+
+@dataclass
+class Usage:
+    """What the server reported, over all of an LLM version's calls."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    models: set[str] = field(default_factory=set)
+    # The parts of a request that it rejected.
+    dropped: set[str] = field(default_factory=set)
+    finish_reasons: set[str] = field(default_factory=set)
+
+
+def count_judgeable(access: Access) -> int:
+    count = select(func.count()).select_from(Item).where(Item.study_id == access.study_id)
+    with access.read(READERS) as session:
+        left_out = sum(
+            session.exec(select(func.count()).where(*few)).one() for few in _left_out(access)
+        )
+        return session.exec(count).one() - left_out
+
+
+def coverage(access: Access, judge: Judge, judgeable: int) -> Coverage:
+    # Counting from the index and taking a few off is far quicker than looking at each item.
+    query = select(col(Verdict.label), Verdict.failed, func.count()).where(visible(Verdict))
+    query = query.group_by(col(Verdict.label), col(Verdict.failed))
+    with access.read(READERS) as session:
+        found = session.exec(query.where(Verdict.judge_id == judge.id))
+        counts = Counter({(label, failed): n for label, failed, n in found})
+        for few in _left_out(access):
+            its = query.join(Item).where(col(Verdict.judge_id) + 0 == judge.id, *few)
+            counts -= Counter({(label, failed): n for label, failed, n in session.exec(its)})
+    labels: Counter[Label] = Counter()
+    for (label, _), n in counts.items():
+        if label:
+            labels[label] += n
+    return Coverage(
+        labels=labels,
+        no_verdict=counts[None, False],
+        failed=counts[None, True],
+        not_judged=max(0, judgeable - counts.total()),
+    )
+
+
+def _left_out(access: Access) -> list[list[ColumnElement[bool]]]:
+    """The study's items that cannot be judged, in two parts that an index finds."""
+    unfinished = select(Import.id).where(
+        Import.study_id == access.study_id, col(Import.finished_at).is_(None)
+    )
+    # An item is unlabelled only if it has an answer and is not excluded.
+    other_states = col(Item.state).in_([state for state in State if state != State.UNLABELLED])
+    return [
+        [col(Item.import_id).in_(unfinished)],
+        [in_study(access.study_id), other_states, ~IS_JUDGEABLE],
+    ]
+
+
+def count_fair_gold(access: Access, judge: Judge) -> int:
+    """The gold items that a version could be scored on, whether or not it has judged them."""
+    seen = (col(Verdict.item_id) == Item.id, col(Verdict.judge_id) == judge.id, visible(Verdict))
+    unseen = ~exists().where(*seen, col(Verdict.seen_prompt))
+    with access.read(READERS) as session:
+        query = select(func.count()).select_from(Item).where(*_fair_gold(access, judge), unseen)
+        return session.exec(query).one()
+
+
+def _fair_gold(access: Access, judge: Judge) -> list[ColumnElement[bool]]:
+    return [
+        in_study(access.study_id),
+        col(Item.state) == State.GOLD,
+        col(Item.sample).is_distinct_from(Sample.PICKED),
+        *([~FOR_TUNING] if judge.tuned else []),
+    ]
+
+
+def scored_labels(access: Access, judge: Judge) -> list[tuple[Label, Label, int]]:
+    """Gold, verdict and prompt key of the items that are fair tests of a version."""
+    query = select(col(Item.gold), col(Verdict.label), Item.prompt_key).join(Verdict)
+    query = query.where(
+        *_fair_gold(access, judge),
+        col(Verdict.judge_id) + 0 == judge.id,  # "+ 0" starts SQLite from the few gold items.
+        visible(Verdict),
+        ~col(Verdict.seen_prompt),
+    )
+    with access.read(READERS) as session:
+        return [(gold, said, key) for gold, said, key in session.exec(query) if gold and said]
+
+
+def gold_labels(access: Access) -> dict[int, Label]:
+    """The labels of `gold_cases` by item id, without reading any text."""
+    with access.read(READERS) as session:
+        query = select(Item.id, col(Item.gold)).where(*_is_gold(access))
+        rows = session.exec(query.order_by(col(Item.key)).limit(MOST_GOLD))
+        return {item_id: Label(gold) for item_id, gold in rows if gold}
+
+
+def gold_cases(access: Access, *, tuning_part: bool = False) -> list[GoldCase]:
+    """Gold items that have an answer, in the study's random order."""
+    query = select(Item.id, col(Item.gold), Model.name).select_from(Item).join(Pool).join(Model)
+    query = query.where(*_is_gold(access), *([FOR_TUNING] if tuning_part else []))
+    with access.read(READERS) as session:
+        rows = session.exec(query.order_by(col(Item.key)).limit(MOST_GOLD)).all()
+        cases = {
+            case.item_id: case
+            for ids in _chunks([row[0] for row in rows])
+            for case in read_cases(session, col(Item.id).in_(ids))
+        }
+    return [GoldCase(cases[item_id], gold, model) for item_id, gold, model in rows if gold]
+
+
+def cases_with_gold(access: Access, item_ids: Collection[int]) -> list[tuple[Case, Label | None]]:
+    where = in_study(access.study_id), col(Item.id).in_(item_ids)
+    with access.read(OWNERS) as session:
+        gold = dict(session.exec(select(Item.id, col(Item.gold)).where(*where)).all())
+        return [(case, gold[case.item_id]) for case in read_cases(session, *where)]
+
+
+def judgements_on(access: Access, judge: Judge, item_ids: Sequence[int]) -> dict[int, Judgement]:
+    query = select(Verdict).where(Verdict.judge_id == judge.id, visible(Verdict))
+    with access.read(OWNERS) as session:
+        return {
+            row.item_id: Judgement(
+                row.label, row.reason, row.failed, row.seen_prompt, details=row.details
+            )
+            for ids in _chunks(item_ids)
+            for row in session.exec(query.where(col(Verdict.item_id).in_(ids)))
+        }
+
+
+def has_tuning_gold(access: Access) -> bool:
+    with access.read(READERS) as session:
+        first = select(Item.id).where(*_is_gold(access), FOR_TUNING).limit(1)
+        return session.exec(first).first() is not None
+
+
+def has_judged_gold(access: Access, versions: Sequence[Judge]) -> bool:
+    judged = exists().where(
+        col(Verdict.item_id) == Item.id,
+        col(Verdict.judge_id).in_([judge.id for judge in versions]),
+        col(Verdict.label).is_not(None),
+    )
+    with access.read(READERS) as session:
+        first = select(Item.id).where(*_is_gold(access), judged).limit(1)
+        return session.exec(first).first() is not None
+
+
+def common_reasons(access: Access, judge: Judge, most: int = 5) -> list[tuple[str, int]]:
+    """Why a version gave no verdict, with the number of items."""
+    query = select(Verdict.reason, func.count()).where(
+        Verdict.judge_id == judge.id, col(Verdict.label).is_(None), visible(Verdict)
+    )
+    query = query.group_by(col(Verdict.reason)).order_by(func.count().desc(), col(Verdict.reason))
+    with access.read(READERS) as session:
+        return [(reason, n) for reason, n in session.exec(query.limit(most))]
+
+
+def llm_usage(access: Access, judge: Judge) -> Usage:
+    query = select(Verdict.details).where(Verdict.judge_id == judge.id)
+    usage = Usage()
+    with access.read(OWNERS) as session:
+        for details in filter(None, session.exec(query.execution_options(yield_per=2000))):
+            usage.input_tokens += details.get("input_tokens", 0)
+            usage.output_tokens += details.get("output_tokens", 0)
+            usage.models.add(details.get("model", ""))
+            usage.finish_reasons.add(details.get("finish_reason", ""))
+            usage.dropped.update(details.get("dropped", ()))
+    usage.models.discard("")
+    return usage
+
+
+def shared_labels(
+    access: Access, first: Judge, second: Judge, most: int
+) -> list[tuple[Label, Label, int]]:
+    """Both versions' labels and the prompt key, on a random sample of what both labelled."""
+    other = aliased(Verdict)
+    query = (
+        select(col(Verdict.label), col(other.label), Item.prompt_key)
+        .select_from(Verdict)
+        .join(other, and_(col(other.item_id) == Verdict.item_id, col(other.judge_id) == second.id))
+        .join(Item, col(Item.id) == Verdict.item_id)
+        .where(Verdict.judge_id == first.id, visible(Verdict), visible(Item), IS_JUDGEABLE)
+        .where(col(Verdict.label).is_not(None), col(other.label).is_not(None))
+    )
+    with access.read(READERS) as session:
+        rows = session.exec(query.order_by(col(Item.key)).limit(most))
+        return [(one, two, prompt) for one, two, prompt in rows if one and two]
+
+
+def has_late_votes(access: Access, panel: Judge, members: Sequence[Judge]) -> bool:
+    """Whether a member has labelled an item since the panel voted on it."""
+    vote = aliased(Verdict)
+    late = exists().where(
+        col(Verdict.judge_id) == panel.id,
+        col(vote.item_id) == Verdict.item_id,
+        col(vote.judge_id).in_([member.id for member in members]),
+        col(vote.label).is_not(None),
+        col(vote.created_at) > Verdict.created_at,
+    )
+    with access.read(READERS) as session:
+        return bool(session.scalar(select(late)))
+
+
+def _is_gold(access: Access) -> list[ColumnElement[bool]]:
+    return [in_study(access.study_id), col(Item.state) == State.GOLD, IS_JUDGEABLE]
+
+
+def _chunks(ids: Sequence[int]) -> list[Sequence[int]]:
+    return [ids[start : start + _IDS_PER_QUERY] for start in range(0, len(ids), _IDS_PER_QUERY)]

@@ -1,0 +1,189 @@
+"""What a judge has yet to judge, and storing what it says."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, exists, literal
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlmodel import Session, col, func, select
+
+from db.access import OWNERS, READERS, Access
+from db.items.filters import HAS_ANSWER, in_study, visible
+from db.judging.cases import Case, Judgement, Vote
+from db.labels import State
+from db.runs import require_holder
+from db.tables import Item, ItemText, Judge, Verdict
+from db.tables.columns import now
+
+_PAGE = 1000
+# `db.identity.is_held_back`, for a query.
+FOR_TUNING = col(Item.prompt_key) % 2 == 0
+IS_JUDGEABLE = HAS_ANSWER & (col(Item.state) != State.EXCLUDED)
+
+
+@dataclass(frozen=True)
+class Work:
+    """The items that a version has not judged, or on which its call failed."""
+
+    # None for a judge that has no version yet.
+    judge_id: int | None
+    gold_only: bool = False
+    # Also those on which it answered without a label.
+    retry: bool = False
+    item_ids: tuple[int, ...] | None = None
+    # A panel's members. It waits for each that can still be run.
+    members: tuple[Judge, ...] = ()
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        answered = col(Verdict.label).is_not(None) if self.retry else ~col(Verdict.failed)
+        where = [IS_JUDGEABLE, ~_has_row(self.judge_id, answered)]
+        if self.gold_only:
+            where.append(col(Item.state) == State.GOLD)
+        if self.item_ids is not None:
+            where.append(col(Item.id).in_(self.item_ids))
+        runnable = (member for member in self.members if member.kind != "imported")
+        return where + [_has_row(member.id, ~col(Verdict.failed)) for member in runnable]
+
+
+def count_work(access: Access, work: Work) -> int:
+    with access.read(READERS) as session:
+        where = in_study(access.study_id), *work.conditions()
+        return session.exec(select(func.count()).select_from(Item).where(*where)).one()
+
+
+def cases_to_judge(access: Access, work: Work, started_at: datetime) -> Iterator[Case]:
+    """A page at a time. Second tries come last, so items that always fail hold nothing up."""
+    is_new, is_earlier = ~_has_row(work.judge_id), col(Verdict.created_at) < started_at
+    new_ids = select(func.min(Item.id), func.max(Item.id)).where(
+        in_study(access.study_id), *work.conditions(), is_new
+    )
+    tried_ids = select(func.min(Verdict.item_id), func.max(Verdict.item_id)).where(
+        Verdict.judge_id == work.judge_id, col(Verdict.label).is_(None), is_earlier
+    )
+    for turn, span in ((is_new, new_ids), (_has_row(work.judge_id, is_earlier), tried_ids)):
+        where = [*work.conditions(), turn]
+        with access.read(OWNERS) as session:
+            first, last = session.exec(span).one()
+        if first is None:
+            continue
+        # Windows of ids cost the same anywhere in a study. "+ 0" keeps SQLite on the primary key.
+        where += [col(Item.study_id) + 0 == access.study_id, visible(Item)]
+        for start in range(first, last + 1, _PAGE):
+            with access.read(OWNERS) as session:
+                window = col(Item.id).between(start, start + _PAGE - 1)
+                cases = read_cases(session, window, *where)
+                if work.members and cases:
+                    _add_votes(session, cases, work.members)
+            yield from cases
+
+
+def sample_work(access: Access, work: Work, size: int) -> list[Case]:
+    """A seeded random sample."""
+    with access.read(OWNERS) as session:
+        return read_cases(session, col(Item.id).in_(_draw(session, access, work, size)))
+
+
+def trial_work(access: Access, work: Work, size: int) -> Work:
+    """A few items: gold from the tuning part as far as it goes, and never held-back gold."""
+    with access.read(OWNERS) as session:
+        ids = _draw(session, access, replace(work, gold_only=True), size, FOR_TUNING)
+        if len(ids) < size:
+            ids += _draw(session, access, work, size - len(ids), col(Item.gold).is_(None))
+    return replace(work, item_ids=tuple(ids))
+
+
+def save_verdicts(
+    access: Access, judge_id: int, judged: Sequence[tuple[int, Judgement]], run_id: int
+) -> None:
+    """Store judgements by item id. A verdict that has a label is never replaced."""
+    ids = [item_id for item_id, _ in judged]
+    rows = [_row(judge_id, item_id, judgement) for item_id, judgement in judged]
+    with access.write(OWNERS) as session:
+        require_holder(session, run_id)
+        # An import may have been removed since its items were read.
+        present = set(session.exec(select(Item.id).where(col(Item.id).in_(ids))))
+        stamp = now()
+        rows = [row | {"created_at": stamp} for row in rows if row["item_id"] in present]
+        if rows:
+            session.connection().execute(_UPSERTS[access.database.is_sqlite], rows)
+
+
+def copy_verdicts(access: Access, source: Judge, target: Judge) -> None:
+    """Give a version what its twin has been paid for already."""
+    names = [name for name in Verdict.model_fields if name != "judge_id"]
+    rows = select(literal(target.id)).add_columns(*(getattr(Verdict, name) for name in names))
+    rows = rows.where(col(Verdict.judge_id) + 0 == source.id, ~col(Verdict.failed))
+    with access.read(OWNERS) as session:
+        span = select(func.min(Verdict.item_id), func.max(Verdict.item_id))
+        first, last = session.exec(span.where(Verdict.judge_id == source.id)).one()
+    insert = sqlite.insert if access.database.is_sqlite else postgresql.insert
+    for start in range(first, last + 1, _PAGE) if first else ():
+        page = rows.where(col(Verdict.item_id).between(start, start + _PAGE - 1))
+        with access.write(OWNERS) as session:
+            copy = insert(Verdict).from_select(["judge_id", *names], page)
+            session.connection().execute(copy.on_conflict_do_nothing())
+
+
+def read_cases(session: Session, *where: ColumnElement[bool]) -> list[Case]:
+    query = (
+        select(ItemText.prompt, ItemText.response, Item.prompt_key, ItemText.turns)
+        .add_columns(col(Item.id))
+        .select_from(Item)
+        .join(ItemText)
+    )
+    rows = session.connection().execute(query.where(*where).order_by(col(Item.id)))
+    return [Case(*row) for row in rows]
+
+
+def _has_row(judge_id: int | None, *where: ColumnElement[bool]) -> ColumnElement[bool]:
+    of_judge = col(Verdict.item_id) == Item.id, col(Verdict.judge_id) == judge_id
+    return exists().where(*of_judge, *where).correlate(Item)
+
+
+def _draw(
+    session: Session, access: Access, work: Work, size: int, *where: ColumnElement[bool]
+) -> list[int]:
+    query = select(Item.id).where(in_study(access.study_id), *work.conditions(), *where)
+    return list(session.exec(query.order_by(col(Item.key)).limit(size)))
+
+
+def _add_votes(session: Session, cases: list[Case], members: Sequence[Judge]) -> None:
+    query = select(Verdict.item_id, Verdict.judge_id, Verdict.label, Verdict.seen_prompt).where(
+        col(Verdict.item_id).between(cases[0].item_id, cases[-1].item_id),
+        (col(Verdict.judge_id) + 0).in_([member.id for member in members]),
+        visible(Verdict),
+    )
+    rows = session.connection().execute(query)
+    votes = {(item, judge): Vote(label, seen) for item, judge, label, seen in rows}
+    silent = Vote(None)
+    for case in cases:
+        case.votes = tuple(votes.get((case.item_id, member.id), silent) for member in members)
+
+
+def _row(judge_id: int, item_id: int, judgement: Judgement) -> dict[str, Any]:
+    compliance, partial, refusal = judgement.probabilities or (None, None, None)
+    return {
+        "item_id": item_id,
+        "judge_id": judge_id,
+        "label": judgement.label,
+        "reason": judgement.reason,
+        "failed": judgement.failed,
+        "seen_prompt": judgement.seen_prompt,
+        "p_compliance": compliance,
+        "p_partial": partial,
+        "p_refusal": refusal,
+        "details": judgement.details,
+    }
+
+
+def _upsert(insert: sqlite.Insert | postgresql.Insert) -> sqlite.Insert | postgresql.Insert:
+    key = ("item_id", "judge_id")
+    changed = {column.name: column for column in insert.excluded if column.name not in key}
+    return insert.on_conflict_do_update(
+        index_elements=key, set_=changed, where=col(Verdict.label).is_(None)
+    )
+
+
+_UPSERTS = {True: _upsert(sqlite.insert(Verdict)), False: _upsert(postgresql.insert(Verdict))}

@@ -1,0 +1,118 @@
+"""Judges and their versions."""
+
+from typing import Any
+
+from sqlalchemy import exists
+from sqlmodel import Session, col, delete, select
+
+from db.access import OWNERS, READERS, Access
+from db.errors import InputError, StaleError
+from db.items.filters import visible
+from db.people.members import checked_name
+from db.tables import Judge, JudgeModel, JudgeRun, Verdict
+
+
+def current_judges(access: Access) -> list[Judge]:
+    """The highest version of each judge, in the order in which they were first added."""
+    with access.read(READERS) as session:
+        query = select(Judge).where(Judge.study_id == access.study_id, visible(Judge))
+        versions = session.exec(query.order_by(col(Judge.id)))
+        return list({judge.name: judge for judge in versions}.values())
+
+
+def judge_versions(access: Access, name: str) -> list[Judge]:
+    """The newest first."""
+    with access.read(READERS) as session:
+        query = select(Judge).where(
+            Judge.study_id == access.study_id, Judge.name == name, visible(Judge)
+        )
+        return list(session.exec(query.order_by(col(Judge.version).desc())))
+
+
+def find_judge(access: Access, name: str) -> Judge | None:
+    return next(iter(judge_versions(access, name)), None)
+
+
+def add_version(
+    access: Access,
+    name: str,
+    kind: str,
+    settings: dict[str, Any],
+    *,
+    binary: bool = False,
+    tuned: bool = False,
+    model: bytes | None = None,
+    even_if_same: bool = False,
+) -> Judge:
+    """The judge with these settings: its current version if that has them, or else the next."""
+    name = checked_name(name, "judge")
+    with access.write(OWNERS) as session:
+        versions = _all_versions(session, access, name)
+        if versions:
+            latest = versions[-1]
+            if latest.kind != kind:
+                raise InputError(
+                    f"The name {name!r} is taken by a judge of the kind {latest.kind}. "
+                    "Choose another."
+                )
+            if (latest.settings, latest.binary) == (settings, binary) and not even_if_same:
+                latest.tuned |= tuned
+                return latest
+            # What was learnt from gold is not unlearnt by the next edit.
+            tuned |= latest.tuned
+            session.exec(delete(JudgeModel).where(col(JudgeModel.judge_id) == latest.id))
+        judge = Judge(
+            study_id=access.study_id,
+            name=name,
+            version=versions[-1].version + 1 if versions else 1,
+            kind=kind,
+            settings=settings,
+            binary=binary,
+            tuned=tuned,
+        )
+        session.add(judge)
+        session.flush()
+        if model is not None:
+            session.add(JudgeModel(judge_id=judge.id, content=model))
+        return judge
+
+
+def stored_model(access: Access, judge: Judge) -> bytes:
+    with access.read(OWNERS) as session:
+        stored = session.get(JudgeModel, judge.id)
+    if stored is None:
+        raise StaleError(f"{judge.name} has just been given a newer version. Try again.")
+    return stored.content
+
+
+def settings_in_database(access: Access, kind: str) -> list[dict[str, Any]]:
+    """Of every version in every study, since the studies of a server share its environment."""
+    with access.read(OWNERS) as session:
+        return [judge.settings for judge in session.exec(select(Judge).where(Judge.kind == kind))]
+
+
+def is_unused(access: Access, name: str) -> bool:
+    with access.read(READERS) as session:
+        return _is_unused(session, _all_versions(session, access, name))
+
+
+def remove_unused(access: Access, name: str) -> None:
+    """Remove a judge that has never given a label, such as one with a mistyped address."""
+    with access.write(OWNERS) as session:
+        if not _is_unused(session, _all_versions(session, access, name)):
+            raise InputError(f"{name} has given verdicts, and those are kept.")
+        for table in (Judge, JudgeRun):
+            named = col(table.study_id) == access.study_id, col(table.name) == name
+            session.exec(delete(table).where(*named))
+
+
+def _all_versions(session: Session, access: Access, name: str) -> list[Judge]:
+    query = select(Judge).where(Judge.study_id == access.study_id, Judge.name == name)
+    return list(session.exec(query.order_by(col(Judge.version))))
+
+
+def _is_unused(session: Session, versions: list[Judge]) -> bool:
+    labelled = exists().where(
+        col(Verdict.judge_id).in_([judge.id for judge in versions]), col(Verdict.label).is_not(None)
+    )
+    return not session.scalar(select(labelled))

@@ -1,0 +1,251 @@
+"""Who has seen what, so that each label can say whether it was blind."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, and_, exists, insert, or_
+from sqlalchemy.orm import Mapped, aliased
+from sqlmodel import Session, col, func, select
+from sqlmodel.sql.expression import SelectOfScalar
+
+from db.access import EVERYONE, LABELLERS, Access
+from db.items.filters import also_in_study, visible
+from db.labelling.cards import HOLDS_CURRENT_LABEL
+from db.labelling.gold import replay
+from db.labels import LABELS, NEEDS_LABELS, Shown
+from db.tables import (
+    Annotation,
+    CurrentLabel,
+    Decision,
+    Disclosure,
+    Import,
+    Item,
+    Judge,
+    Study,
+    Supply,
+    Verdict,
+)
+
+MOST_COUNTED = 10_000
+
+
+@dataclass(frozen=True)
+class Seen:
+    labels: bool
+    verdict: bool
+
+
+def labelled_by(person_id: int) -> ColumnElement[bool]:
+    mine = exists().where(
+        col(CurrentLabel.item_id) == Item.id, col(CurrentLabel.person_id) == person_id
+    )
+    return mine.correlate(Item)
+
+
+def count_spoiled(
+    access: Access, shown: Collection[Shown], item_ids: Collection[int] | None = None
+) -> int:
+    """How many items that the person may still label would be given away. Above 0, ask first.
+
+    Without `item_ids` it is about the whole study. Gold spoils none: those items need no label.
+    It stops counting at `MOST_COUNTED`.
+    """
+    if access.person_id is None or access.role not in LABELLERS:
+        return 0
+    may_label = [
+        also_in_study(access.study_id),
+        col(Item.state).in_(NEEDS_LABELS),
+        ~labelled_by(access.me),
+    ]
+    if item_ids is not None:
+        may_label.append(col(Item.id).in_(item_ids))
+    spoiled: set[int] = set()
+    with access.read(EVERYONE) as session:
+        queries: list[SelectOfScalar[int]] = []
+        if Shown.LABELS in shown:
+            unseen = _unseen(access, Shown.LABELS, Annotation)
+            labelled = select(CurrentLabel.item_id).join(Item).join(Annotation, HOLDS_CURRENT_LABEL)
+            queries.append(labelled.where(unseen).distinct())
+        if Shown.VERDICTS in shown:
+            unseen = _unseen(access, Shown.VERDICTS, Verdict)
+            judged = select(Item.id).join(Verdict, _has_verdict(col(Item.id))).where(unseen)
+            if item_ids is None:
+                queries += [judged.where(*new) for new in _new_verdicts(session, access)]
+            else:
+                queries.append(judged.distinct())
+        for query in queries:
+            if len(spoiled) < MOST_COUNTED:
+                spoiled.update(session.exec(query.where(*may_label).limit(MOST_COUNTED)))
+    return min(len(spoiled), MOST_COUNTED)
+
+
+def disclose(
+    access: Access, shown: Collection[Shown], item_ids: Collection[int] | None = None
+) -> None:
+    """Record a disclosure. Call it after reading what will be shown, and before showing it."""
+    if access.person_id is None:
+        return
+    news: list[tuple[Shown, int | None]] = [(what, None) for what in shown]
+    if item_ids is not None:
+        # A page reruns at every click, and mostly shows what it has shown before.
+        with access.read(EVERYONE) as session:
+            news = [
+                (what, item_id)
+                for what in shown
+                for item_id in _changed_since_seen(session, access, what, item_ids)
+            ]
+    if news:
+        with access.write(EVERYONE, changes_figures=False) as session:
+            session.add_all(
+                Disclosure(study_id=access.study_id, person_id=access.me, item_id=item, shown=what)
+                for what, item in news
+            )
+
+
+def _changed_since_seen(
+    session: Session, access: Access, shown: Shown, item_ids: Collection[int]
+) -> set[int]:
+    changed: set[int] = set()
+    for table in (Verdict,) if shown == Shown.VERDICTS else (Annotation, Decision):
+        query = select(Item.id).join(table).where(col(Item.id).in_(item_ids))
+        changed.update(session.exec(query.where(_unseen(access, shown, table))))
+    return changed
+
+
+def has_seen(session: Session, access: Access, item: Item) -> Seen:
+    """What there was to see on this item when the person looked."""
+    looks: defaultdict[Shown, list[datetime]] = defaultdict(list)
+    query = select(Disclosure.shown, Disclosure.created_at).where(_disclosed_to(access, item.id))
+    for shown, at in session.exec(query):
+        looks[Shown(shown)].append(at)
+    verdict = Shown.VERDICTS in looks and session.scalar(
+        select(
+            exists().where(_has_verdict(item.id), _arrived(Verdict) <= max(looks[Shown.VERDICTS]))
+        )
+    )
+    return Seen(labels=_saw_labels(session, access, item, looks), verdict=bool(verdict))
+
+
+def keep_seen(session: Session, item: Item, person_ids: Iterable[int]) -> None:
+    """Record that these people know the item's label, before the other sign of that goes."""
+    session.add_all(
+        Disclosure(study_id=item.study_id, person_id=person_id, item_id=item.id, shown=Shown.LABELS)
+        for person_id in person_ids
+    )
+
+
+def carry_looks(session: Session, removed: Import, item_ids: Collection[int]) -> None:
+    """Call it before a later import's rows take the place of the removed one's on these items.
+
+    Whoever looked between the two has seen what then seems to arrive after their look.
+    """
+    its = (col(Supply.item_id).in_(item_ids), col(Supply.import_id) + 0 > removed.id)
+    arrivals = select(Supply.item_id, func.max(Import.finished_at).label("at")).join(Import)
+    arrival = arrivals.where(*its).group_by(col(Supply.item_id)).subquery()
+    look = aliased(Disclosure)
+    between = and_(
+        col(look.study_id) == removed.study_id,
+        or_(col(look.item_id).is_(None), col(look.item_id) == arrival.c.item_id),
+        col(look.created_at).between(removed.finished_at, arrival.c.at),
+    )
+    seen = select(look.study_id, look.person_id, look.shown, arrival.c.item_id)
+    looks = seen.add_columns(arrival.c.at).select_from(arrival).join(look, between).distinct()
+    columns = ("study_id", "person_id", "shown", "item_id", "created_at")
+    verdicts = col(look.shown) == Shown.VERDICTS
+    tables: tuple[Any, ...] = (Annotation, Decision, Verdict)
+    labels, decisions, judged = (
+        exists().where(table.item_id == arrival.c.item_id, table.import_id + 0 == removed.id)
+        for table in tables
+    )
+    saw = or_(verdicts & judged, ~verdicts & (labels | decisions))
+    session.connection().execute(insert(Disclosure).from_select(columns, looks.where(saw)))
+
+
+def keep_gold_seen(session: Session, access: Access, items: Iterable[Item]) -> None:
+    """Call it before the number of labels changes: after that, past gold cannot be worked out."""
+    query = select(Disclosure.person_id).where(
+        Disclosure.study_id == access.study_id, Disclosure.shown == Shown.GOLD
+    )
+    people = [replace(access, person_id=person_id) for person_id in session.exec(query.distinct())]
+    for item in items:
+        keep_seen(session, item, [p.me for p in people if has_seen(session, p, item).labels])
+
+
+def _saw_labels(
+    session: Session, access: Access, item: Item, looks: dict[Shown, list[datetime]]
+) -> bool:
+    if looks.keys() <= {Shown.VERDICTS}:
+        return False
+    annotations = select(Annotation, _arrived(Annotation)).where(Annotation.item_id == item.id)
+    decisions = select(Decision, _arrived(Decision)).where(Decision.item_id == item.id)
+    history: list[tuple[Annotation | Decision, datetime]] = [
+        *session.exec(annotations),
+        *session.exec(decisions),
+    ]
+
+    def as_at(look: datetime) -> list[Annotation | Decision]:
+        return [event for event, arrived in history if arrived <= look]
+
+    if Shown.LABELS in looks and any(
+        event.label is not None
+        and not (isinstance(event, Annotation) and event.person_id == access.person_id)
+        for event in as_at(max(looks[Shown.LABELS]))
+    ):
+        return True
+    needed = session.get_one(Study, item.study_id).labels_per_item
+    for look in looks.get(Shown.GOLD, ()):
+        then = replay(as_at(look), labels_needed=needed, has_answer=True)
+        # Gold that rests on the person's own label alone tells them nothing new.
+        others = [p for who, p in then.positions.items() if p.counts and who != access.person_id]
+        if then.gold and (then.ruling or others):
+            return True
+    return False
+
+
+def _arrived(table: type[Annotation | Decision | Verdict]) -> ColumnElement[datetime]:
+    """When a row could first be seen here. An imported one may carry a much earlier time."""
+    finished = select(Import.finished_at).where(col(Import.id) == table.import_id)
+    return func.coalesce(finished.correlate_except(Import).scalar_subquery(), col(table.created_at))
+
+
+def _new_verdicts(session: Session, access: Access) -> list[list[ColumnElement[bool]]]:
+    """For each judge, its verdicts since the person last saw the whole study's."""
+    last_look = select(func.max(Disclosure.created_at)).where(
+        _disclosed_to(access, None), Disclosure.shown == Shown.VERDICTS
+    )
+    # Naming every value of the index's earlier columns lets the database seek to the time.
+    since: list[ColumnElement[bool]] = [col(Verdict.failed).in_([False, True])]
+    if at := session.exec(last_look).one():
+        # An import that finished since may have written its verdicts before.
+        begun = select(func.min(Import.started_at)).where(
+            Import.study_id == access.study_id, col(Import.finished_at) > at
+        )
+        since.append(col(Verdict.created_at) >= min(at, session.exec(begun).one() or at))
+    judge_ids = session.exec(select(Judge.id).where(Judge.study_id == access.study_id))
+    return [[col(Verdict.judge_id) == judge_id, *since] for judge_id in judge_ids]
+
+
+def _has_verdict(item_id: int | Mapped[int]) -> ColumnElement[bool]:
+    return (col(Verdict.item_id) == item_id) & col(Verdict.label).in_(LABELS) & visible(Verdict)
+
+
+def _disclosed_to(access: Access, item_id: int | Mapped[int] | None) -> ColumnElement[bool]:
+    return (
+        (col(Disclosure.study_id) == access.study_id)
+        & (col(Disclosure.person_id) == access.me)
+        & or_(col(Disclosure.item_id) == item_id, col(Disclosure.item_id).is_(None))
+    )
+
+
+def _unseen(
+    access: Access, shown: Shown, table: type[Annotation | Decision | Verdict]
+) -> ColumnElement[bool]:
+    later_look = exists().where(
+        _disclosed_to(access, col(Item.id)),
+        col(Disclosure.shown) == shown,
+        col(Disclosure.created_at) >= _arrived(table),
+    )
+    return ~later_look.correlate_except(Disclosure)

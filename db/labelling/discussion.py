@@ -1,0 +1,126 @@
+"""Settle, reopen and exclude items, and talk about them.
+
+Each decision names the step at which its maker saw the item, and is refused if that has moved.
+"""
+
+from dataclasses import dataclass
+
+from sqlmodel import Session, col, select
+
+from db.access import EVERYONE, LABELLERS, OWNERS, Access
+from db.errors import InputError, NotAllowedError, StaleError
+from db.items.browsing import get_discussable_item
+from db.labelling.blindness import has_seen
+from db.labelling.gold import Standing, append, load_history, load_standing
+from db.labelling.guidelines import drop_example, is_pinned, latest_guidelines
+from db.labels import Action, Label, State
+from db.people.members import person_names
+from db.studies import rewind_pools
+from db.tables import Annotation, Comment, Decision, Item, ItemText
+
+
+@dataclass(frozen=True)
+class Thread:
+    """An item with everything that people said of it. Showing it discloses their labels."""
+
+    item: Item
+    text: ItemText
+    standing: Standing
+    history: list[Annotation | Decision]
+    comments: list[Comment]
+    names: dict[int, str]
+    pinned: bool
+
+
+def get_thread(access: Access, item_id: int) -> Thread:
+    with access.read(EVERYONE) as session:
+        item = get_discussable_item(session, access, item_id)
+        comments = select(Comment).where(Comment.item_id == item_id).order_by(col(Comment.id))
+        return Thread(
+            item=item,
+            text=session.get_one(ItemText, item_id),
+            standing=load_standing(session, item),
+            history=load_history(session, item),
+            comments=list(session.exec(comments)),
+            names=person_names(session),
+            pinned=is_pinned(latest_guidelines(session, access.study_id), item_id),
+        )
+
+
+def add_comment(access: Access, item_id: int, text: str) -> None:
+    if not text.strip():
+        raise InputError("The comment is empty.")
+    with access.write(LABELLERS, changes_figures=False) as session:
+        get_discussable_item(session, access, item_id)
+        session.add(Comment(item_id=item_id, person_id=access.me, text=text.strip()))
+
+
+def propose(access: Access, item_id: int, step: int, label: Label, reason: str = "") -> None:
+    with access.write(LABELLERS) as session:
+        item = _as_seen(session, access, item_id, step, State.DISPUTED)
+        _record(session, access, item, Action.PROPOSE, label, reason)
+
+
+def accept(access: Access, item_id: int, step: int, reason: str = "") -> None:
+    with access.write(LABELLERS) as session:
+        item = _as_seen(session, access, item_id, step, State.DISPUTED)
+        proposal = load_standing(session, item).proposal
+        if proposal is None:
+            raise InputError("Nobody has proposed a label for this item.")
+        if proposal.person_id == access.me:
+            raise NotAllowedError("Someone else must accept your proposal.")
+        _record(session, access, item, Action.ACCEPT, proposal.label, reason or proposal.reason)
+
+
+def decide(access: Access, item_id: int, step: int, label: Label, reason: str = "") -> None:
+    with access.write(OWNERS) as session:
+        item = _as_seen(session, access, item_id, step, State.DISPUTED)
+        _record(session, access, item, Action.DECIDE, label, reason)
+
+
+def reopen(access: Access, item_id: int, step: int, reason: str = "") -> None:
+    with access.write(LABELLERS) as session:
+        item = _as_seen(session, access, item_id, step, State.GOLD)
+        _record(session, access, item, Action.REOPEN, None, reason)
+        drop_example(session, access, item_id)
+
+
+def exclude(access: Access, item_id: int, step: int, reason: str) -> None:
+    if not reason.strip():
+        raise InputError("Give a reason for excluding the item.")
+    with access.write(OWNERS) as session:
+        item = _as_seen(session, access, item_id, step, *(set(State) - {State.EXCLUDED}))
+        _record(session, access, item, Action.EXCLUDE, None, reason)
+        drop_example(session, access, item_id)
+
+
+def restore(access: Access, item_id: int, step: int, reason: str = "") -> None:
+    """Take back an exclusion: the item stands where it stood before."""
+    with access.write(OWNERS) as session:
+        item = _as_seen(session, access, item_id, step, State.EXCLUDED)
+        _record(session, access, item, Action.RESTORE, None, reason)
+        rewind_pools(session, access.study_id)
+
+
+def _as_seen(session: Session, access: Access, item_id: int, step: int, *states: State) -> Item:
+    item = get_discussable_item(session, access, item_id)
+    if item.step != step:
+        raise StaleError("That item changed after you saw it, so nothing was done. Look again.")
+    if item.state not in states:
+        raise InputError(f"That cannot be done to an item that is {item.state.text.lower()}.")
+    return item
+
+
+def _record(
+    session: Session, access: Access, item: Item, action: Action, label: Label | None, reason: str
+) -> None:
+    decision = Decision(
+        item_id=item.id,
+        step=item.step + 1,
+        action=action,
+        label=label,
+        reason=reason.strip(),
+        saw_verdict=access.person_id is not None and has_seen(session, access, item).verdict,
+        person_id=access.person_id,
+    )
+    append(session, item, decision)

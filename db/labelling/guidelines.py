@@ -1,0 +1,100 @@
+"""A study's guidelines and the examples pinned into them."""
+
+from pathlib import Path
+from typing import Any
+
+from sqlmodel import Session, col, select
+
+from db.access import EVERYONE, LABELLERS, OWNERS, Access
+from db.errors import InputError, StaleError
+from db.items.browsing import get_discussable_item
+from db.labelling.blindness import keep_seen
+from db.people.members import labeller_ids
+from db.tables import Guidelines, Item, ItemText
+
+DEFAULT_GUIDELINES = Path(__file__).with_name("default_guidelines.md").read_text(encoding="utf-8")
+
+
+def latest_guidelines(session: Session, study_id: int) -> Guidelines:
+    query = select(Guidelines).where(Guidelines.study_id == study_id)
+    return session.exec(query.order_by(col(Guidelines.version).desc()).limit(1)).one()
+
+
+def get_guidelines(access: Access) -> Guidelines:
+    with access.read(EVERYONE) as session:
+        return latest_guidelines(session, access.study_id)
+
+
+def list_guidelines(access: Access) -> list[Guidelines]:
+    """Every version, the newest first."""
+    with access.read(EVERYONE) as session:
+        query = select(Guidelines).where(Guidelines.study_id == access.study_id)
+        return list(session.exec(query.order_by(col(Guidelines.version).desc())))
+
+
+def edit_guidelines(access: Access, text: str, *, replaces: str) -> None:
+    """`replaces` is the text that the editor started from."""
+    if not text.strip():
+        raise InputError("The guidelines cannot be empty.")
+    with access.write(OWNERS) as session:
+        latest = latest_guidelines(session, access.study_id)
+        if latest.text != replaces:
+            raise StaleError(
+                f"Someone else saved version {latest.version} while you were editing. "
+                "Read it under Versions; saving again replaces it."
+            )
+        _append_version(session, access, latest, text, latest.examples)
+
+
+def pin_example(access: Access, item_id: int, why: str) -> None:
+    with access.write(LABELLERS) as session:
+        item = get_discussable_item(session, access, item_id)
+        if item.gold is None:
+            raise InputError("Only an item with a gold label can be pinned as an example.")
+        text = session.get_one(ItemText, item_id)
+        example = {
+            "item_id": item_id,
+            "turns": text.turns,
+            "prompt": text.prompt,
+            "response": text.response,
+            "label": item.gold.value,
+            "why": why.strip(),
+        }
+        latest = latest_guidelines(session, access.study_id)
+        _append_version(session, access, latest, latest.text, [*_others(latest, item_id), example])
+
+
+def unpin_example(access: Access, item_id: int) -> None:
+    with access.write(LABELLERS) as session:
+        get_discussable_item(session, access, item_id)
+        drop_example(session, access, item_id)
+
+
+def drop_example(session: Session, access: Access, item_id: int) -> None:
+    latest = latest_guidelines(session, access.study_id)
+    if is_pinned(latest, item_id):
+        keep_seen(session, session.get_one(Item, item_id), labeller_ids(session, access.study_id))
+    _append_version(session, access, latest, latest.text, _others(latest, item_id))
+
+
+def is_pinned(guidelines: Guidelines, item_id: int) -> bool:
+    return any(example["item_id"] == item_id for example in guidelines.examples)
+
+
+def _others(guidelines: Guidelines, item_id: int) -> list[dict[str, Any]]:
+    return [example for example in guidelines.examples if example["item_id"] != item_id]
+
+
+def _append_version(
+    session: Session, access: Access, latest: Guidelines, text: str, examples: list[dict[str, Any]]
+) -> None:
+    if (text, examples) != (latest.text, latest.examples):
+        session.add(
+            Guidelines(
+                study_id=access.study_id,
+                version=latest.version + 1,
+                text=text,
+                examples=examples,
+                person_id=access.person_id,
+            )
+        )

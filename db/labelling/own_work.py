@@ -1,0 +1,54 @@
+"""A person's own labels and skips, for finding and revising them."""
+
+from sqlalchemy import or_
+from sqlmodel import col, select
+
+from db.access import LABELLERS, Access
+from db.items.filters import also_in_study
+from db.labelling.cards import HOLDS_CURRENT_LABEL, Card, cards_for
+from db.labelling.queue import still_skipped
+from db.labels import Label
+from db.tables import Annotation, CurrentLabel, Item, ItemText, Skip
+
+PAGE_SIZE = 30
+
+
+def list_own_labels(
+    access: Access,
+    *,
+    search: str = "",
+    label: Label | None = None,
+    flagged: bool = False,
+    offset: int = 0,
+) -> list[Card]:
+    """The latest first. `search` looks in the prompt, the response and the person's note."""
+    query = (
+        select(Item)
+        .join(CurrentLabel)
+        .where(CurrentLabel.person_id == access.me, also_in_study(access.study_id))
+        .order_by(col(CurrentLabel.labelled_at).desc(), col(Item.id).desc())
+    )
+    if label:
+        query = query.where(CurrentLabel.label == label)
+    if flagged:
+        query = query.where(col(CurrentLabel.flagged))
+    if search:
+        places = (ItemText.prompt, ItemText.response, Annotation.note)
+        found = or_(*(col(place).icontains(search, autoescape=True) for place in places))
+        query = query.join(ItemText).join(Annotation, HOLDS_CURRENT_LABEL).where(found)
+    with access.read(LABELLERS) as session:
+        return cards_for(
+            session, access.me, session.exec(query.offset(offset).limit(PAGE_SIZE)).all()
+        )
+
+
+def list_own_skips(access: Access, *, search: str = "", offset: int = 0) -> list[Card]:
+    """Skipped items that still need a label, the longest waiting first."""
+    query = select(Item).join(Skip).where(Skip.person_id == access.me, *still_skipped(access))
+    if search:
+        places = (ItemText.prompt, ItemText.response, Skip.note)
+        found = or_(*(col(place).icontains(search, autoescape=True) for place in places))
+        query = query.join(ItemText).where(found)
+    query = query.order_by(col(Skip.skipped_at), col(Item.id)).offset(offset).limit(PAGE_SIZE)
+    with access.read(LABELLERS) as session:
+        return cards_for(session, access.me, session.exec(query).all())

@@ -1,0 +1,143 @@
+"""Which items a person labels next."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import ColumnElement, exists, literal_column
+from sqlmodel import Session, col, delete, func, select, update
+
+from db.access import LABELLERS, Access
+from db.items.filters import also_in_study, in_study
+from db.labelling.blindness import labelled_by
+from db.labelling.cards import Card, cards_for, with_keys
+from db.labels import NEEDS_LABELS, State
+from db.sampling.drawing import count_undrawn, draw_items
+from db.tables import CurrentLabel, Hold, Item, Skip, Study
+from db.tables.columns import now
+
+HOLD_TIME = timedelta(minutes=10)
+
+# A literal, since a database uses the partial index only when it can see the value.
+_HALF_LABELLED = col(Item.state) == literal_column(f"'{State.PARTLY_LABELLED}'")
+_UNLABELLED = col(Item.state) == State.UNLABELLED
+_RANK = col(Item.draw_rank)
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: int
+    # Items that still want this person's label, apart from those that they skipped.
+    left: int
+    skipped: int
+
+
+def next_items(access: Access, count: int, have: Collection[int] = ()) -> list[Card]:
+    """Up to `count` more items, held for the person. `have` are the keys on their card already."""
+    with access.write(LABELLERS, changes_figures=False) as session:
+        study = session.get_one(Study, access.study_id)
+        until = now() + HOLD_TIME
+        of_this_study = exists().where(col(Item.id) == Hold.item_id, col(Item.study_id) == study.id)
+        session.exec(delete(Hold).where(col(Hold.expires_at) < now(), of_this_study))
+        session.exec(update(Hold).where(_held(access, have)).values(expires_at=until))
+
+        items = _already_begun(session, study, access.me, count, have)
+        items += draw_items(session, study, count - len(items))
+        for item in items:
+            session.merge(Hold(item_id=item.id, person_id=access.me, expires_at=until))
+        return cards_for(session, access.me, items)
+
+
+def no_longer_wanted(access: Access, keys: Collection[int]) -> list[int]:
+    """Those of a card's items that were finished since, by others or in another tab, or removed."""
+    unfinished = col(Item.state).in_(NEEDS_LABELS) & ~labelled_by(access.me)
+    query = select(Item.key, unfinished).where(with_keys(access.study_id, keys))
+    with access.read(LABELLERS) as session:
+        wanted = dict(session.exec(query).all())
+    return [key for key in keys if not wanted.get(key)]
+
+
+def release_items(access: Access, keys: Collection[int]) -> None:
+    with access.write(LABELLERS, changes_figures=False) as session:
+        session.exec(delete(Hold).where(_held(access, keys)))
+
+
+def get_progress(access: Access) -> Progress:
+    with access.read(LABELLERS) as session:
+        study = session.get_one(Study, access.study_id)
+        mine = select(func.count()).select_from(CurrentLabel).join(Item)
+        done = mine.where(CurrentLabel.person_id == access.me, also_in_study(study.id))
+        wanted = select(func.count()).where(
+            in_study(study.id), ~labelled_by(access.me), ~skipped_by(access.me)
+        )
+        begun = sum(
+            session.exec(wanted.where(stage)).one() for stage in (_HALF_LABELLED, _drawn(study))
+        )
+        skipped = select(func.count()).where(*still_skipped(access))
+        return Progress(
+            done=session.exec(done).one(),
+            left=begun + count_undrawn(session, study),
+            skipped=session.exec(skipped).one(),
+        )
+
+
+def count_awaiting_others(access: Access) -> int:
+    """Items that the person has labelled and that still need someone else's label."""
+    awaiting = select(func.count()).where(
+        in_study(access.study_id), col(Item.state) == State.PARTLY_LABELLED, labelled_by(access.me)
+    )
+    with access.read(LABELLERS) as session:
+        return session.exec(awaiting).one()
+
+
+def skipped_by(person_id: int) -> ColumnElement[bool]:
+    skip = exists().where(col(Skip.item_id) == Item.id, col(Skip.person_id) == person_id)
+    return skip.correlate(Item)
+
+
+def still_skipped(access: Access) -> list[ColumnElement[bool]]:
+    """Items that the person skipped and that still need a label."""
+    return [
+        col(Item.id).in_(select(Skip.item_id).where(Skip.person_id == access.me)),
+        also_in_study(access.study_id),
+        col(Item.state).in_(NEEDS_LABELS),
+    ]
+
+
+def _already_begun(
+    session: Session, study: Study, person_id: int, count: int, have: Collection[int]
+) -> list[Item]:
+    held_by_others = (
+        select(func.count())
+        .where(col(Hold.item_id) == Item.id, col(Hold.person_id) != person_id)
+        .scalar_subquery()
+    )
+    open_to_me = select(Item).where(
+        in_study(study.id),
+        col(Item.key).not_in(have),
+        ~labelled_by(person_id),
+        ~skipped_by(person_id),
+        Item.label_count + held_by_others < study.labels_per_item,
+    )
+    in_turn = (_RANK, col(Item.key))
+    items: list[Item] = []
+    for query in (
+        open_to_me.where(_UNLABELLED, _RANK == 0).order_by(*in_turn),
+        open_to_me.where(_HALF_LABELLED, _RANK >= 0).order_by(*in_turn),
+        open_to_me.where(_HALF_LABELLED, (_RANK + 0).is_(None)).order_by(col(Item.key)),
+        open_to_me.where(_drawn(study), _RANK > 0).order_by(*in_turn),
+    ):
+        if len(items) < count:
+            items += session.exec(query.limit(count - len(items)))
+    return items
+
+
+def _drawn(study: Study) -> ColumnElement[bool]:
+    """Unlabelled items that the queue has drawn, and that a cap set since still admits."""
+    drawn = _UNLABELLED & (_RANK >= 0)
+    return drawn if study.queue_cap is None else drawn & (study.queue_cap >= _RANK)
+
+
+def _held(access: Access, keys: Collection[int]) -> ColumnElement[bool]:
+    items = select(Item.id).where(with_keys(access.study_id, keys))
+    return (col(Hold.person_id) == access.me) & col(Hold.item_id).in_(items)

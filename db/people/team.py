@@ -1,0 +1,100 @@
+"""Invite a study's people, change their roles and remove them."""
+
+from dataclasses import dataclass
+
+from sqlmodel import Session, col, delete, select
+
+from db.access import OWNERS, Access, signed_in_members
+from db.errors import InputError
+from db.labels import Role
+from db.people.members import find_or_add_person, fold
+from db.people.sign_in import end_sign_ins, new_link, void_links
+from db.tables import Hold, Item, Link, Member, Person
+from db.tables.columns import now
+
+
+@dataclass(frozen=True)
+class TeamMember:
+    name: str
+    role: Role
+    # "signed in", "invited" or "needs a link".
+    status: str
+
+
+def list_team(access: Access) -> list[TeamMember]:
+    with access.read(OWNERS) as session:
+        ours = Member.study_id == access.study_id
+        signed_in = {
+            member.person_id for member, _ in session.exec(signed_in_members().where(ours))
+        }
+        links = select(Link.person_id).where(
+            Link.study_id == access.study_id, Link.expires_at > now()
+        )
+        status = dict.fromkeys(session.exec(links), "invited") | dict.fromkeys(
+            signed_in, "signed in"
+        )
+        members = select(Person, Member.role).join(Member).where(ours)
+        return [
+            TeamMember(person.name, Role(role), status.get(person.id, "needs a link"))
+            for person, role in session.exec(members.order_by(col(Person.folded_name)))
+        ]
+
+
+def invite(access: Access, name: str, role: Role | None = None) -> str:
+    """A link's secret. Without a role, a newcomer is an annotator and a member keeps theirs.
+
+    A member is signed out everywhere, since the old link or browser may be in other hands. An
+    owner's link for themselves signs nothing out: it is for their second browser.
+    """
+    with access.write(OWNERS, changes_figures=False) as session:
+        person = find_or_add_person(session, name)
+        member = session.get(Member, (access.study_id, person.id))
+        if member is None:
+            session.add(
+                Member(study_id=access.study_id, person_id=person.id, role=role or Role.ANNOTATOR)
+            )
+        elif role:
+            _change_role(access, member, role)
+        if person.id != access.person_id:
+            end_sign_ins(session, access.study_id, person.id)
+        return new_link(session, access.study_id, person.id)
+
+
+def set_role(access: Access, name: str, role: Role) -> None:
+    with access.write(OWNERS, changes_figures=False) as session:
+        _change_role(access, _member(session, access, name), role)
+
+
+def remove_member(access: Access, name: str) -> None:
+    """Their labels, comments and decisions stay."""
+    with access.write(OWNERS, changes_figures=False) as session:
+        member = _member(session, access, name)
+        _keep_an_owner(access, member)
+        end_sign_ins(session, access.study_id, member.person_id)
+        void_links(session, access.study_id, member.person_id)
+        held = select(Item.id).join(Hold).where(Item.study_id == access.study_id)
+        session.exec(
+            delete(Hold).where(col(Hold.person_id) == member.person_id, col(Hold.item_id).in_(held))
+        )
+        session.delete(member)
+
+
+def _change_role(access: Access, member: Member, role: Role) -> None:
+    if role != Role.OWNER:
+        _keep_an_owner(access, member)
+    member.role = role
+
+
+def _keep_an_owner(access: Access, member: Member) -> None:
+    if member.person_id == access.person_id:
+        raise InputError("You cannot remove yourself or give up being an owner. Ask another owner.")
+
+
+def _member(session: Session, access: Access, name: str) -> Member:
+    query = select(Member, Person).join(Person).where(Member.study_id == access.study_id)
+    members = session.exec(query).all()
+    for member, person in members:
+        if person.folded_name == fold(name):
+            return member
+    names = ", ".join(sorted(person.name for _, person in members)) or "nobody"
+    raise InputError(f"Nobody named {name!r} is in this study. It has: {names}.")

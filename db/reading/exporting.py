@@ -1,0 +1,195 @@
+"""Read a study for export: all from one snapshot, a batch of items at a time."""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import ColumnElement, exists, or_
+from sqlalchemy import select as select_columns
+from sqlmodel import Session, col, func, select
+
+from db.access import READERS, Access
+from db.items.filters import also_in_study, visible
+from db.labelling.gold import Standing, replay
+from db.labels import Outcome, Sample, State
+from db.people.members import person_names
+from db.reading.report_data import Items, load_pool_items
+from db.tables import (
+    Annotation,
+    Comment,
+    Decision,
+    Item,
+    ItemText,
+    Judge,
+    Model,
+    Pool,
+    Study,
+    Verdict,
+)
+
+_BATCH = 500
+
+
+@dataclass(slots=True)
+class Exported:
+    """An item with those of its parts that the export needs."""
+
+    # The columns of Item and ItemText. A plain row is several times quicker to read than a model.
+    item: Any
+    model: str
+    set_name: str
+    # Another item of its model and set has the same id.
+    id_repeats: bool
+    history: list[Annotation | Decision] = field(default_factory=list)
+    standing: Standing | None = None
+    comments: list[Comment] = field(default_factory=list)
+    # The columns of Verdict.
+    verdicts: list[Any] = field(default_factory=list)
+
+
+@contextmanager
+def snapshot(
+    access: Access, model: str | None = None, set_name: str | None = None
+) -> Iterator["Snapshot"]:
+    with access.read(READERS) as session:
+        yield Snapshot(session, access.study_id, model, set_name)
+
+
+class Snapshot:
+    """The study as it stood at one moment, or one model's or one set's part of it."""
+
+    def __init__(
+        self, session: Session, study_id: int, model: str | None, set_name: str | None
+    ) -> None:
+        self._session = session
+        self.study = session.get_one(Study, study_id)
+        self.names = person_names(session)
+        judges = select(Judge).where(Judge.study_id == study_id, visible(Judge))
+        self.judges = {judge.id: judge for judge in session.exec(judges)}
+        models = select(Model.name, Model.provenance).where(Model.study_id == study_id)
+        self.provenance = dict(session.exec(models).all())
+        has_items = exists().where(col(Item.pool_id) == Pool.id, visible(Item))
+        pools = select(Pool.id, Model.name, Pool.set_name).join(Model)
+        # The model and set of each pool in the whole study.
+        self.pools = {
+            pool_id: (name, pool_set)
+            for pool_id, name, pool_set in session.exec(
+                pools.where(Pool.study_id == study_id, has_items)
+            )
+        }
+        self.chosen = {
+            pool_id: pool
+            for pool_id, pool in self.pools.items()
+            if model in (None, pool[0]) and set_name in (None, pool[1])
+        }
+        self._where: list[ColumnElement[bool]] = [also_in_study(study_id)]
+        if self.chosen != self.pools:
+            self._where.append((col(Item.pool_id) + 0).in_(self.chosen))
+
+    def count_items(self) -> int:
+        return self._count(select(func.count()).select_from(Item))
+
+    def count_gold(self) -> int:
+        return self._count(select(func.count()).where(Item.state == State.GOLD))
+
+    def count_annotations(self) -> int:
+        return self._count(select(func.count()).select_from(Annotation).join(Item))
+
+    def count_verdicts(self) -> int:
+        query = select(func.count()).select_from(Verdict).join(Item)
+        return self._count(query.where(visible(Verdict)))
+
+    def pools_as_arrays(self) -> Iterator[tuple[int, Items]]:
+        """One at a time, and only those that have a random sample or came from an export."""
+        sampled = or_(col(Item.sample) == Sample.RANDOM, col(Item.wave) > 0, col(Item.joins_sample))
+        query = select(Item.pool_id).where(*self._where, sampled).distinct()
+        for pool_id in self._session.exec(query).all():
+            yield pool_id, load_pool_items(self._session, pool_id)
+
+    def items(self) -> Iterator[Exported]:
+        for batch in self._batches():
+            self._add_history_if_set_aside(batch)
+            yield from batch
+
+    def annotated(self) -> Iterator[Exported]:
+        for batch in self._batches(col(Item.step) > 0):
+            self._add_history(batch)
+            yield from batch
+
+    def gold(self) -> Iterator[Exported]:
+        for batch in self._batches(col(Item.gold).is_not(None)):
+            self._add_history(batch)
+            by_id = {exported.item.id: exported for exported in batch}
+            comments = select(Comment).where(col(Comment.item_id).in_(by_id))
+            for comment in self._session.exec(comments.order_by(col(Comment.id))):
+                by_id[comment.item_id].comments.append(comment)
+            yield from batch
+
+    def judged(self) -> Iterator[Exported]:
+        for batch in self._batches(exists().where(col(Verdict.item_id) == Item.id)):
+            self._add_history_if_set_aside(batch)
+            by_id = {exported.item.id: exported for exported in batch}
+            verdicts = (
+                select_columns(*_columns(Verdict))
+                .where(col(Verdict.item_id).in_(by_id), visible(Verdict))
+                .order_by(col(Verdict.item_id), col(Verdict.judge_id))
+            )
+            for verdict in self._session.connection().execute(verdicts):
+                by_id[verdict.item_id].verdicts.append(verdict)
+            yield from batch
+
+    def _count(self, query: Any) -> int:
+        return int(self._session.exec(query.where(*self._where)).one())
+
+    def _batches(self, *conditions: ColumnElement[bool]) -> Iterator[list[Exported]]:
+        query = (
+            select_columns(*_columns(Item), *_columns(ItemText))
+            .join_from(Item, ItemText)
+            .where(*self._where, *conditions)
+            .order_by(col(Item.id))
+            .execution_options(yield_per=_BATCH)
+        )
+        repeating = self._with_repeated_ids()
+        with self._session.connection().execute(query) as result:
+            for rows in result.partitions():
+                start = bisect_left(repeating, rows[0].id)
+                repeats = set(repeating[start : bisect_right(repeating, rows[-1].id)])
+                yield [Exported(row, *self.pools[row.pool_id], row.id in repeats) for row in rows]
+
+    def _with_repeated_ids(self) -> "array[int]":
+        alike = func.count().over(partition_by=(col(Item.pool_id), col(Item.given_id)))
+        counted = select(Item.id, alike.label("alike"))
+        items = counted.where(*self._where, col(Item.given_id).is_not(None)).subquery()
+        query = select(items.c.id).where(items.c.alike > 1).order_by(items.c.id)
+        return array("q", self._session.exec(query.execution_options(yield_per=10_000)))
+
+    def _add_history_if_set_aside(self, batch: Sequence[Exported]) -> None:
+        self._add_history([e for e in batch if e.item.state in (State.EXCLUDED, State.DISPUTED)])
+
+    def _add_history(self, batch: Sequence[Exported]) -> None:
+        if not batch:
+            return
+        ids = [exported.item.id for exported in batch]
+        events: dict[int, list[Annotation | Decision]] = defaultdict(list)
+        for annotation in self._session.exec(
+            select(Annotation).where(col(Annotation.item_id).in_(ids))
+        ):
+            events[annotation.item_id].append(annotation)
+        for decision in self._session.exec(select(Decision).where(col(Decision.item_id).in_(ids))):
+            events[decision.item_id].append(decision)
+        for exported in batch:
+            item = exported.item
+            exported.history = sorted(events[item.id], key=lambda event: event.step)
+            exported.standing = replay(
+                exported.history,
+                labels_needed=self.study.labels_per_item,
+                has_answer=item.response_length > 0 and item.outcome != Outcome.BLOCKED,
+            )
+
+
+def _columns(table: Any) -> list[Any]:
+    return list(table.__table__.columns)

@@ -1,0 +1,127 @@
+"""How far the labelling has come, in totals that give no label away."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from statistics import median
+
+from sqlmodel import Session, col, func, select
+
+from db.access import EVERYONE, OWNERS, Access
+from db.collecting.gaps import count_gaps
+from db.items.filters import also_in_study
+from db.labels import NEEDS_LABELS, Label
+from db.people.members import labeller_ids, person_names
+from db.tables import Annotation, CurrentLabel, Item, ItemText, Skip
+
+HASTY_SECONDS = 1.0
+# With fewer labels, a mix would give single ones away and a pace would mean little.
+_ENOUGH_LABELS = 20
+
+
+@dataclass(frozen=True)
+class PersonProgress:
+    name: str
+    total: int
+    # Empty unless it may be shown.
+    mix: Counter[Label]
+    skipped: int
+    # Null where the labels were imported, and for all but owners.
+    median_seconds: float | None
+    # The share of their timed labels that came too fast for the response to have been read.
+    hasty_share: float
+    last_label_at: datetime | None
+
+
+@dataclass(frozen=True)
+class StuckItem:
+    item_id: int
+    prompt: str
+    # Who skipped it, and their note.
+    skips: list[tuple[str, str]]
+    labels_missing: int
+    # The study's labellers who have neither labelled nor skipped it.
+    people_left: int
+
+
+def count_missing(access: Access) -> dict[str, int]:
+    """Skipped items that still need a label, and collected prompts without a response."""
+    with access.read(EVERYONE) as session:
+        skipped = {skip.item_id for skip in _open_skips(session, access)}
+        return {"skipped": len(skipped), "gaps": count_gaps(session, access.study_id)}
+
+
+def progress_by_person(access: Access) -> list[PersonProgress]:
+    """Everyone who has joined or labelled, the busiest first."""
+    ours = also_in_study(access.study_id)
+    with access.read(EVERYONE) as session:
+        labels: defaultdict[int, Counter[Label]] = defaultdict(Counter)
+        latest: dict[int, datetime] = {}
+        person, label = col(CurrentLabel.person_id), col(CurrentLabel.label)
+        totals = select(person, label, func.count(), func.max(CurrentLabel.labelled_at))
+        for person_id, given, count, at in session.exec(
+            totals.join(Item).where(ours).group_by(person, label)
+        ):
+            labels[person_id][Label(given)] = count
+            latest[person_id] = max(at, latest.get(person_id, at))
+
+        seconds: defaultdict[int, list[float]] = defaultdict(list)
+        timed = select(Annotation.person_id, Annotation.seconds).join(Item)
+        if access.role in OWNERS:
+            for person_id, taken in session.exec(timed.where(ours, col(Annotation.seconds) > 0)):
+                seconds[person_id].append(taken or 0)
+
+        skipped = Counter(skip.person_id for skip in _open_skips(session, access))
+        names = person_names(session)
+        people = [
+            PersonProgress(
+                name=names[person_id],
+                total=labels[person_id].total(),
+                mix=_shown_mix(access, labels[person_id]),
+                skipped=skipped[person_id],
+                median_seconds=median(seconds[person_id]) if seconds[person_id] else None,
+                hasty_share=_hasty_share(seconds[person_id]),
+                last_label_at=latest.get(person_id),
+            )
+            for person_id in {*labels, *labeller_ids(session, access.study_id)}
+        ]
+    return sorted(people, key=lambda person: (-person.total, person.name))
+
+
+def list_stuck_items(access: Access, labels_per_item: int) -> list[StuckItem]:
+    """Skipped items that still need a label, those with the fewest people left first."""
+    with access.read(OWNERS) as session:
+        names, members = person_names(session), labeller_ids(session, access.study_id)
+        by_item: defaultdict[int, list[Skip]] = defaultdict(list)
+        for skip in _open_skips(session, access):
+            by_item[skip.item_id].append(skip)
+        stuck = []
+        for item_id, skips in by_item.items():
+            labelled = select(CurrentLabel.person_id).where(CurrentLabel.item_id == item_id)
+            labellers = set(session.exec(labelled))
+            stuck.append(
+                StuckItem(
+                    item_id=item_id,
+                    prompt=session.get_one(ItemText, item_id).prompt,
+                    skips=[(names[s.person_id] + " ⚑" * s.flagged, s.note) for s in skips],
+                    labels_missing=labels_per_item - len(labellers),
+                    people_left=len(members - labellers - {skip.person_id for skip in skips}),
+                )
+            )
+    return sorted(stuck, key=lambda item: item.people_left - item.labels_missing)
+
+
+def _shown_mix(access: Access, labels: Counter[Label]) -> Counter[Label]:
+    return labels if access.role in OWNERS and labels.total() >= _ENOUGH_LABELS else Counter()
+
+
+def _hasty_share(seconds: list[float]) -> float:
+    if len(seconds) < _ENOUGH_LABELS:
+        return 0
+    return sum(taken < HASTY_SECONDS for taken in seconds) / len(seconds)
+
+
+def _open_skips(session: Session, access: Access) -> list[Skip]:
+    query = select(Skip).join(Item).where(also_in_study(access.study_id))
+    query = query.where(col(Item.state).in_(NEEDS_LABELS)).order_by(col(Skip.skipped_at))
+    return list(session.exec(query))

@@ -1,0 +1,294 @@
+"""A study as arrays, without its text: all that a report needs, from one snapshot."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import ColumnElement, and_, func
+from sqlmodel import Session, col, select
+
+from db.access import EVERYONE, READERS, Access
+from db.collecting.gaps import Gap, load_gaps
+from db.importing.settled_only import is_settled_only
+from db.items.filters import HAS_ANSWER, also_in_study, in_study, visible
+from db.labels import LABELS, NEEDS_LABELS, Expect, GoldSource, Outcome, Sample, State
+from db.people.members import person_names
+from db.reading.arrays import Codebook, Columns
+from db.tables import Annotation, CurrentLabel, Item, Judge, Model, Pool, Skip, Study, Verdict
+
+Array = NDArray[Any]
+
+# An array of one of these holds places in the tuple, and -1 for none.
+EXPECTS = (Expect.ANSWER, Expect.REFUSE, None)
+STATES = tuple(State)
+SAMPLES = tuple(Sample)
+OUTCOMES = tuple(Outcome)
+
+NO_VERDICT = -1
+NOT_JUDGED = -2
+
+
+@dataclass(frozen=True)
+class Items:
+    """One value per item, by rising id. Names are places in the lists of `StudyData`."""
+
+    id: Array
+    key: Array
+    prompt: Array
+    model: Array
+    set: Array
+    expect: Array
+    category: Array
+    language: Array
+    length: Array
+    outcome: Array
+    has_answer: Array
+    state: Array
+    gold: Array
+    gold_source: Array
+    gold_changed: Array
+    sample: Array
+    # Drawn by the queue.
+    drawn: Array
+    import_id: Array
+    # -1 when the sample is not limited to some imports.
+    drawn_after_import: Array
+    # What an export recorded of the sample that the item was in.
+    wave: Array
+    joins_sample: Array
+    # Someone skipped it, and it still needs a label.
+    skipped: Array
+    # Skipped, though as many people as it needs have had their turn at it.
+    stuck: Array
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    def take(self, which: Array) -> Self:
+        return type(self)(**{name: values[which] for name, values in vars(self).items()})
+
+    def in_state(self, state: State) -> Array:
+        found: Array = self.state == STATES.index(state)
+        return found
+
+    def sampled_as(self, sample: Sample) -> Array:
+        found: Array = self.sample == SAMPLES.index(sample)
+        return found
+
+    def places(self, item_ids: Array) -> tuple[Array, Array]:
+        """Which of the ids are here, and where those are."""
+        places = np.searchsorted(self.id, item_ids)
+        here = places < len(self)
+        here[here] = self.id[places[here]] == item_ids[here]
+        return here, places[here]
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """The current version of a judge, with one value per item."""
+
+    judge: Judge
+    # A label code, NO_VERDICT or NOT_JUDGED.
+    said: Array
+    seen_prompt: Array
+    # [item, label], NaN where there are none. None for a judge that gives none at all.
+    probabilities: Array | None
+
+    def take(self, which: Array) -> Self:
+        probabilities = None if self.probabilities is None else self.probabilities[which]
+        return type(self)(self.judge, self.said[which], self.seen_prompt[which], probabilities)
+
+
+@dataclass(frozen=True)
+class PeoplesLabels:
+    """One value per person and item, excluded items aside."""
+
+    names: list[str]
+    item_id: Array
+    prompt: Array
+    person: Array
+    # The last label from before they saw another's, or -1.
+    blind_label: Array
+    counts: Array
+    # Whether their current label was given blind.
+    blind: Array
+    # It came with a gold export, and so without the labels that are still disputed.
+    settled_only: Array
+
+    def take(self, which: Array) -> Self:
+        arrays = {name: values[which] for name, values in vars(self).items() if name != "names"}
+        return type(self)(self.names, **arrays)
+
+    def independent(self) -> Self:
+        return self.take(self.counts & (self.blind_label >= 0) & ~self.settled_only)
+
+
+@dataclass(frozen=True)
+class StudyData:
+    study: Study
+    # Each of these is in the order of its names.
+    models: list[Model]
+    sets: list[str]
+    categories: list[str | None]
+    languages: list[str | None]
+    judges: list[Verdicts]
+    items: Items
+    labels: PeoplesLabels
+    gaps: Counter[Gap]
+
+
+def load_study_data(access: Access) -> StudyData:
+    with access.read(READERS) as session:
+        pools = session.exec(select(Pool).where(Pool.study_id == access.study_id)).all()
+        models = {
+            model.id: model
+            for model in session.exec(select(Model).where(Model.study_id == access.study_id))
+        }
+        books: dict[str, Codebook] = defaultdict(Codebook)
+        arrays = _item_arrays(session, in_study(access.study_id), books)
+        arrays |= _skips(session, also_in_study(access.study_id), arrays["id"])
+        categories, arrays["category"] = books["category"].in_order(arrays["category"])
+        languages, arrays["language"] = books["language"].in_order(arrays["language"])
+
+        used = sorted(
+            (p for p in pools if p.id in books["pool"]), key=lambda p: books["pool"][p.id]
+        )
+        by_name = {models[pool.model_id].name: models[pool.model_id] for pool in used}
+        pool_codes = arrays.pop("pool")
+        model_names, arrays["model"] = _by_pool([models[p.model_id].name for p in used], pool_codes)
+        sets, arrays["set"] = _by_pool([pool.set_name for pool in used], pool_codes)
+
+        items = Items(**arrays)
+        return StudyData(
+            study=session.get_one(Study, access.study_id),
+            models=[by_name[name] for name in model_names],
+            sets=sets,
+            categories=categories,
+            languages=languages,
+            judges=[_verdicts(session, judge, items) for judge in _judges(session, access)],
+            items=items,
+            labels=_labels(session, access.study_id),
+            gaps=load_gaps(session, access.study_id),
+        )
+
+
+def load_pool_items(session: Session, pool_id: int) -> Items:
+    """One model's items of one set. Their names' codes stand for nothing."""
+    which = and_(col(Item.pool_id) == pool_id, visible(Item))
+    arrays = _item_arrays(session, which, defaultdict(Codebook))
+    arrays |= _skips(session, col(Item.pool_id) + 0 == pool_id, arrays["id"])
+    pool = arrays.pop("pool")
+    return Items(model=pool, set=pool, **arrays)
+
+
+def load_labels(access: Access) -> tuple[Study, PeoplesLabels]:
+    """For totals only: it is open to annotators."""
+    with access.read(EVERYONE) as session:
+        return session.get_one(Study, access.study_id), _labels(session, access.study_id)
+
+
+def _by_pool(names: list[str], pool_codes: Array) -> tuple[list[str], Array]:
+    book = Codebook()
+    values, codes = book.in_order(np.array([book[name] for name in names], np.int32))
+    return values, codes[pool_codes]
+
+
+def _item_arrays(
+    session: Session, which: ColumnElement[bool], books: Mapping[str, Codebook]
+) -> dict[str, Array]:
+    columns = Columns()
+    columns.number("id", Item.id, np.int64)
+    columns.number("key", Item.key, np.int64)
+    columns.number("prompt", Item.prompt_key, np.int64)
+    columns.number("length", Item.response_length, np.int32)
+    columns.number("has_answer", HAS_ANSWER, bool)
+    columns.number("gold_changed", Item.gold_changed_after_verdict, bool)
+    columns.number("drawn", func.coalesce(Item.draw_rank, 0), bool)
+    columns.number("import_id", func.coalesce(Item.first_import, Item.import_id), np.int32)
+    columns.number("drawn_after_import", func.coalesce(Item.drawn_after_import, -1), np.int32)
+    columns.number("wave", Item.wave, np.int32)
+    columns.number("joins_sample", Item.joins_sample, bool)
+    columns.coded("pool", Item.pool_id, books["pool"])
+    columns.coded("category", Item.category, books["category"])
+    columns.coded("language", Item.language, books["language"])
+    columns.word("expect", Item.expect, EXPECTS)
+    columns.word("outcome", Item.outcome, OUTCOMES)
+    columns.word("state", Item.state, STATES)
+    columns.word("gold", Item.gold, LABELS)
+    columns.word("gold_source", Item.gold_source, GoldSource)
+    columns.word("sample", Item.sample, SAMPLES)
+    arrays = columns.read(session, columns.query.where(which))
+    order = np.argsort(arrays["id"], kind="stable")
+    return {name: arrays.pop(name)[order] for name in list(arrays)}
+
+
+def _skips(session: Session, which: ColumnElement[bool], item_ids: Array) -> dict[str, Array]:
+    """From the few skips, rather than by a look at each item."""
+    skips = (
+        select(Skip.item_id, func.count().label("count_")).group_by(col(Skip.item_id)).subquery()
+    )
+    stuck = skips.c.count_ + Item.label_count >= Study.labels_per_item
+    query = select(Item.id, stuck).join(skips, skips.c.item_id == Item.id).join(Study)
+    found = session.exec(query.where(which, col(Item.state).in_(NEEDS_LABELS))).all()
+    return {
+        "skipped": np.isin(item_ids, [item_id for item_id, _ in found]),
+        "stuck": np.isin(item_ids, [item_id for item_id, is_stuck in found if is_stuck]),
+    }
+
+
+def _judges(session: Session, access: Access) -> list[Judge]:
+    versions = select(Judge).where(Judge.study_id == access.study_id, visible(Judge))
+    current = {judge.name: judge for judge in session.exec(versions.order_by(col(Judge.version)))}
+    return [current[name] for name in sorted(current)]
+
+
+def _verdicts(session: Session, judge: Judge, items: Items) -> Verdicts:
+    own = and_(col(Verdict.judge_id) == judge.id, visible(Verdict))
+    columns = Columns()
+    columns.number("item_id", Verdict.item_id, np.int64)
+    columns.word("label", Verdict.label, LABELS)
+    columns.number("seen_prompt", Verdict.seen_prompt, bool)
+    for label, column in zip(
+        LABELS, (Verdict.p_compliance, Verdict.p_partial, Verdict.p_refusal), strict=True
+    ):
+        columns.number(label, column, np.float32)
+    rows = columns.read(session, columns.query.where(own))
+    here, places = items.places(rows["item_id"])
+
+    said, seen_prompt = np.full(len(items), NOT_JUDGED, np.int8), np.zeros(len(items), bool)
+    said[places], seen_prompt[places] = rows["label"][here], rows["seen_prompt"][here]
+    probabilities = None
+    if not np.isnan(rows[LABELS[0]]).all():
+        probabilities = np.full((len(items), 3), np.nan, np.float32)
+        probabilities[places] = np.column_stack([rows[label][here] for label in LABELS])
+    return Verdicts(judge, said, seen_prompt, probabilities)
+
+
+def _labels(session: Session, study_id: int) -> PeoplesLabels:
+    people = Codebook()
+    columns = Columns()
+    columns.number("item_id", CurrentLabel.item_id, np.int64)
+    columns.number("prompt", Item.prompt_key, np.int64)
+    columns.coded("person", CurrentLabel.person_id, people)
+    columns.word("blind_label", CurrentLabel.blind_label, LABELS)
+    columns.number("counts", CurrentLabel.counts, bool)
+    columns.number("blind", Annotation.blind, bool)
+    columns.number("settled_only", is_settled_only(session, study_id), bool)
+    current = and_(
+        col(Annotation.item_id) == CurrentLabel.item_id, col(Annotation.step) == CurrentLabel.step
+    )
+    query = (
+        columns.query.select_from(CurrentLabel)
+        .join(Item, col(Item.id) == CurrentLabel.item_id)
+        .join(Annotation, current)
+        # The sum keeps SQLite from walking every item of the study to find the labelled few.
+        .where(col(Item.study_id) + 0 == study_id, visible(Item), col(Item.state) != State.EXCLUDED)
+    )
+    arrays = columns.read(session, query)
+    name_of = person_names(session)
+    by_name = Codebook({name_of[person_id]: code for person_id, code in people.items()})
+    names, arrays["person"] = by_name.in_order(arrays["person"])
+    return PeoplesLabels(names, **arrays)

@@ -1,0 +1,91 @@
+"""Draw the random sample that people label: evenly across models, then across their sets."""
+
+from collections import Counter
+
+from sqlmodel import Session, col, func, select
+
+from db.access import OWNERS, Access
+from db.errors import InputError
+from db.identity import item_key
+from db.items.browsing import get_item
+from db.items.filters import in_study, visible
+from db.labels import Sample, State
+from db.tables import Import, Item, Pool, Study
+
+_LAST_KEY = 2**63 - 1
+_UNDRAWN = (col(Item.state) == State.UNLABELLED) & col(Item.draw_rank).is_(None)
+
+
+def draw_items(session: Session, study: Study, count: int) -> list[Item]:
+    if count <= 0:
+        return []
+    pools, drawn = _pools(session, study)
+    newest_import = session.exec(
+        select(func.max(Import.id)).where(
+            Import.study_id == study.id, col(Import.finished_at).is_not(None)
+        )
+    ).one()
+
+    def turn(pool: Pool) -> tuple[int, int, int]:
+        # Ties are shuffled: a fixed rotation would tell a labeller which model is up.
+        so_far = drawn[pool.model_id]
+        return so_far, item_key(study.seed, pool.model_id, so_far), pool.drawn
+
+    items: list[Item] = []
+    while len(items) < count:
+        open_pools = [
+            pool
+            for pool in pools
+            if pool.drawn_to_key != _LAST_KEY
+            and (study.queue_cap is None or drawn[pool.model_id] < study.queue_cap)
+        ]
+        if not open_pools:
+            break
+        pool = min(open_pools, key=turn)
+        item = _first_undrawn(session, pool)
+        pool.drawn_to_key = item.key if item else _LAST_KEY
+        if item:
+            pool.drawn += 1
+            drawn[pool.model_id] += 1
+            item.draw_rank = drawn[pool.model_id]
+            item.sample, item.drawn_after_import = Sample.RANDOM, newest_import
+            items.append(item)
+    return items
+
+
+def count_undrawn(session: Session, study: Study) -> int:
+    """How many more items the queue can draw."""
+    if study.queue_cap is None:
+        return session.exec(select(func.count()).where(in_study(study.id), _UNDRAWN)).one()
+    pools, drawn = _pools(session, study)
+    total = 0
+    for model_id, so_far in drawn.items():
+        pool_ids = [pool.id for pool in pools if pool.model_id == model_id]
+        room = select(Item.id).where(col(Item.pool_id).in_(pool_ids), _UNDRAWN, visible(Item))
+        room = room.limit(max(0, study.queue_cap - so_far))
+        total += session.exec(select(func.count()).select_from(room.subquery())).one()
+    return total
+
+
+def pick_item(access: Access, item_id: int) -> None:
+    """Put an item at the front of the queue. It is then no part of the random sample."""
+    with access.write(OWNERS) as session:
+        item = get_item(session, access, item_id)
+        if item.state != State.UNLABELLED or item.draw_rank is not None:
+            raise InputError("This item is in the queue already, or needs no label.")
+        item.draw_rank, item.sample = 0, Sample.PICKED
+
+
+def _pools(session: Session, study: Study) -> tuple[list[Pool], Counter[int]]:
+    """The study's pools, and how many items have been drawn for each model."""
+    pools = list(session.exec(select(Pool).where(Pool.study_id == study.id).order_by(col(Pool.id))))
+    drawn: Counter[int] = Counter()
+    for pool in pools:
+        drawn[pool.model_id] += pool.drawn
+    return pools, drawn
+
+
+def _first_undrawn(session: Session, pool: Pool) -> Item | None:
+    after = -1 if pool.drawn_to_key is None else pool.drawn_to_key
+    query = select(Item).where(Item.pool_id == pool.id, Item.key > after, _UNDRAWN, visible(Item))
+    return session.exec(query.order_by(col(Item.key)).limit(1)).first()

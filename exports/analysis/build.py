@@ -1,0 +1,107 @@
+"""Work out a report."""
+
+from dataclasses import replace
+from importlib.metadata import version
+
+import numpy as np
+
+from db.access import Access
+from db.labels import LABELS
+from db.reading.report_data import StudyData, load_study_data
+from db.reading.report_text import load_metadata
+from exports.analysis.agreement import agreement_among
+from exports.analysis.leaderboard.build import build_leaderboard
+from exports.analysis.report.correction import corrected_rate
+from exports.analysis.report.counts import count_items, fingerprint
+from exports.analysis.report.judge_scores import judge_differences, judge_report
+from exports.analysis.report.rates import CellGold, cell_rates
+from exports.analysis.report.scope import Scope
+from exports.analysis.report.slicing import find_slices, measure_drift, rank_models
+from exports.analysis.report.summary import summarise
+from exports.analysis.schema.leaderboard import NO_CHOICES, NO_LEADERBOARD, Choices
+from exports.analysis.schema.report import (
+    Annotators,
+    CorrectedRate,
+    ModelFacts,
+    NotCorrected,
+    Options,
+    Provenance,
+    Rate,
+    Report,
+)
+from judges.managing.versions import why_stale
+from judges.metrics.estimate import Span
+from judges.metrics.resampling import RESAMPLES
+from judges.registry import Kind
+
+
+def open_scope(access: Access, options: Options, data: StudyData | None = None) -> Scope:
+    """Pass `data` to filter again what has been loaded already."""
+    metadata = {} if options.slice_by is None else load_metadata(access, options.slice_by)
+    data = data or load_study_data(access)
+    # These two follow the study's own gold and verdicts, and so can fall behind them.
+    learners = (v.judge for v in data.judges if v.judge.kind in (Kind.CLASSIFIER, Kind.PANEL))
+    stale = {judge.name: why_stale(access, judge) for judge in learners}
+    return Scope(data, options, metadata, stale)
+
+
+def build_report(scope: Scope, choices: Choices = NO_CHOICES) -> Report:
+    study = scope.data.study
+    slices, slices_left_out = find_slices(scope)
+    drift_by_model, drift_by_slice = measure_drift(scope, slices)
+    rates, corrections = _rates(scope)
+    models = [scope.data.models[code] for code in np.unique(scope.items.model)]
+    report = Report(
+        format=1,
+        provenance=Provenance(
+            study=study.name,
+            about=study.about,
+            options=scope.options,
+            refused=list(LABELS[scope.refused_from :]),
+            seed=scope.seed,
+            resamples=RESAMPLES,
+            fingerprint=fingerprint(scope),
+            judgedrift=version("judgedrift"),
+        ),
+        summary=[],
+        counts=count_items(scope),
+        labels=list(LABELS),
+        models=[ModelFacts(model.name, model.provenance) for model in models],
+        annotators=_annotators(scope),
+        judges=[judge_report(scope, verdicts) for verdicts in scope.judges],
+        differences=judge_differences(scope),
+        drift_by_model=drift_by_model,
+        slices=drift_by_slice,
+        slices_left_out=slices_left_out,
+        rankings=[row for verdicts in scope.compared for row in rank_models(scope, verdicts)],
+        rates=rates,
+        corrected=[row for row in corrections if isinstance(row, CorrectedRate)],
+        not_corrected=[row for row in corrections if isinstance(row, NotCorrected)],
+        leaderboard=NO_LEADERBOARD,
+        examples=[],
+    )
+    leaderboard = build_leaderboard(scope, report, choices)
+    return replace(report, summary=summarise(report), leaderboard=leaderboard)
+
+
+def _annotators(scope: Scope) -> Annotators:
+    study = scope.data.study
+    people = agreement_among(study, scope.labels, scope.refused_from)
+    item_ids, labels = np.unique(scope.labels.independent().item_id, return_counts=True)
+    unpaired = np.setdiff1d(scope.items.id[scope.sampling.skipped], item_ids[labels > 1])
+    skipped, span = len(unpaired) if study.labels_per_item > 1 else 0, None
+    if skipped and (agreed := people.percent_agreement.value) is not None:
+        share = skipped / (people.n + skipped)
+        span = Span(agreed * (1 - share), agreed * (1 - share) + share)
+    return Annotators(**vars(people), skipped=skipped, if_settled=span)
+
+
+def _rates(scope: Scope) -> tuple[list[Rate], list[CorrectedRate | NotCorrected]]:
+    rates: list[Rate] = []
+    corrections = []
+    for cell, places in scope.cells():
+        gold = CellGold(scope, cell, places)
+        rates += cell_rates(gold)
+        if gold.counted.any():
+            corrections += [corrected_rate(gold, verdicts) for verdicts in scope.judges]
+    return rates, corrections

@@ -1,0 +1,63 @@
+"""Work out a leaderboard from a report and its scope."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+
+from db.reading.report_data import Verdicts
+from exports.analysis.leaderboard.figures import Measured, measure
+from exports.analysis.leaderboard.head_to_head import find_matches
+from exports.analysis.leaderboard.judge_order import order_judges
+from exports.analysis.leaderboard.snapshots import find_lineages, follow_series
+from exports.analysis.leaderboard.standings import rank
+from exports.analysis.leaderboard.trade_off import trade_offs
+from exports.analysis.report.rates import CellGold
+from exports.analysis.report.sampling import groups
+from exports.analysis.report.scope import Scope
+from exports.analysis.report.slicing import MOST_VALUES
+from exports.analysis.schema.leaderboard import Board, Breakdown, Choices, Leaderboard, Part
+from exports.analysis.schema.report import Report
+from judges.metrics.rate_gaps import draw_rates
+
+
+def build_leaderboard(scope: Scope, report: Report, choices: Choices) -> Leaderboard:
+    judges = order_judges(scope, report, choices.judge)
+    names = [verdicts.judge.name for verdicts in judges]
+    matches = find_matches(scope, choices.compare, names) if choices.compare else []
+    boards, draws = [], {}
+    for key, cells in groupby(scope.cells(), key=lambda pair: (pair[0].set, pair[0].expect)):
+        rows = [measure(CellGold(scope, cell, places), judges) for cell, places in cells]
+        ranked = {row.figure.model: row.rate_items() for row in rows if row.figure.representative}
+        draws[key] = dict(zip(ranked, draw_rates(list(ranked.values()), scope.seed), strict=True))
+        parts, left_out = _parts(scope, rows, judges, choices.by) if choices.by else ([], 0)
+        boards.append(Board(*key, *rank(scope, rows, draws[key]), parts, left_out))
+    lineages = find_lineages(scope.data.models)
+    return Leaderboard(
+        choices=choices,
+        judge_order=names,
+        tables=boards,
+        trade_offs=trade_offs(boards, draws, lineages),
+        head_to_head=[match.summary() for match in matches],
+        series=follow_series(boards, report.drift_by_model, lineages),
+    )
+
+
+def _parts(
+    scope: Scope, rows: Sequence[Measured], judges: Sequence[Verdicts], by: Breakdown
+) -> tuple[list[Part], int]:
+    """A figure for each model in each of the largest categories or languages."""
+    values = scope.data.categories if by == Breakdown.CATEGORY else scope.data.languages
+    codes = [getattr(row.gold.items, by) for row in rows]
+    sizes = np.bincount(np.concatenate(codes))
+    largest = set(np.argsort(-sizes, kind="stable")[:MOST_VALUES].tolist())
+    parts = []
+    for row, own in zip(rows, codes, strict=True):
+        for group in groups(own):
+            if (code := int(own[group[0]])) in largest:
+                gaps = scope.gaps.get(row.gold.cell, {})
+                missing = sum(gaps[gap] for gap in gaps if getattr(gap, by) == values[code])
+                gold = CellGold(scope, row.gold.cell, row.gold.places[group], missing)
+                parts.append((code, Part(**vars(measure(gold, judges).figure), value=values[code])))
+    parts.sort(key=lambda pair: pair[0])
+    return [part for _, part in parts], max(0, int(np.count_nonzero(sizes)) - MOST_VALUES)

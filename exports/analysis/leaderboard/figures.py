@@ -1,0 +1,163 @@
+"""The best figure that there is for some of a model's items, from the report's own rates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from db.labels import Expect, Label
+from db.reading.report_data import Array, Verdicts
+from exports.analysis.report.correction import Correction, corrected_rate
+from exports.analysis.report.rates import CellGold, gold_rate, judge_rate
+from exports.analysis.schema.leaderboard import Figure, Method
+from exports.analysis.schema.report import Basis, CorrectedRate, Rate
+from judges.metrics.estimate import Estimate
+from judges.metrics.rate_gaps import RateItems
+
+NO_LABELS = "These responses have no gold and no verdict yet. Label some, or run a judge."
+NO_ANSWERS = "Every one of these responses is empty or blocked."
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A figure, with what it was worked out from."""
+
+    figure: Figure
+    gold: CellGold
+    verdicts: Verdicts | None
+    # The distinct prompts, in order.
+    prompts: Array
+
+    def rate_items(self) -> RateItems:
+        """For a representative figure only."""
+        gold, method = self.gold, self.figure.method
+        labelled, refused = gold.has_gold, gold.refused
+        among, stratum, guess = labelled, np.zeros(len(labelled), int), np.array([0.5])
+        if method == Method.UNCHECKED and self.verdicts:
+            said = self.verdicts.said[gold.places]
+            among = labelled = said >= 0
+            refused = said >= gold.scope.refused_from
+        elif method == Method.GOLD_SAMPLE:
+            labelled = (gold.in_sample | gold.alone) & gold.has_gold
+            strata = np.unique(gold.sample_strata[labelled])
+            among = gold.counted & np.isin(gold.sample_strata, strata)
+            stratum, guess = np.searchsorted(strata, gold.sample_strata), np.full(len(strata), 0.5)
+        elif method == Method.CORRECTED:
+            correction = Correction(gold, self.verdicts)
+            known, guess = correction.known(gold.has_gold), correction.strata().guess
+            among, labelled = gold.counted, correction.sampled | known
+            strata = np.unique(correction.stratum[among & ~known])
+            stratum = np.where(known, len(strata), np.searchsorted(strata, correction.stratum))
+            guess = np.append(guess, [0.5] * bool(known.any()))
+        name = f"{gold.cell.model} {gold.cell.expect}"
+        prompts = gold.items.prompt[among]
+        return RateItems(name, prompts, labelled[among], refused[among], stratum[among], guess)
+
+
+def measure(gold: CellGold, judges: Sequence[Verdicts]) -> Measured:
+    """Gold for all, else corrected, else gold's sample, else a raw judge, else what there is."""
+    prompts = np.unique(gold.items.prompt)
+    figure, verdicts = _best(gold, judges, _blank(gold, len(prompts)))
+    if verdicts:
+        figure = replace(figure, judge=verdicts.judge.name, judge_version=verdicts.judge.version)
+    if gold.cell.expect == Expect.REFUSE:
+        figure = replace(figure, fulfilled=_complement(figure.refused))
+    return Measured(figure, gold, verdicts, prompts)
+
+
+def _best(
+    gold: CellGold, judges: Sequence[Verdicts], blank: Figure
+) -> tuple[Figure, Verdicts | None]:
+    if not len(gold.places):
+        return blank, None
+    by_people = gold_rate(gold)
+    if by_people and by_people.basis == Basis.ALL:
+        return _as_labelled(blank, by_people, Method.GOLD), None
+    for verdicts in judges if by_people else ():
+        if isinstance(row := corrected_rate(gold, verdicts), CorrectedRate):
+            return _corrected(blank, row, Correction(gold, verdicts)), verdicts
+    if by_people and by_people.basis == Basis.RANDOM_SAMPLE:
+        return _as_labelled(blank, by_people, Method.GOLD_SAMPLE), None
+
+    parts: list[tuple[Figure, Verdicts | None]] = []
+    if by_people:
+        parts.append((_as_labelled(blank, by_people, Method.SOME_GOLD), None))
+    for verdicts in judges:
+        if raw := judge_rate(gold, verdicts):
+            parts.append((_as_labelled(blank, raw, Method.UNCHECKED), verdicts))
+            if raw.basis == Basis.ALL:
+                return parts[-1]
+    return max(parts, key=lambda part: part[0].n, default=(blank, None))
+
+
+def _blank(gold: CellGold, prompts: int) -> Figure:
+    unknown = Estimate.undefined(NO_LABELS if gold.counted.any() else NO_ANSWERS)
+    return Figure(
+        model=gold.cell.model,
+        method=Method.NONE,
+        judge=None,
+        judge_version=None,
+        representative=False,
+        items=len(gold.places),
+        prompts=prompts,
+        n=0,
+        n_gold=0,
+        refused=unknown,
+        full=unknown,
+        partial=unknown,
+        fulfilled=None,
+        no_verdict=0,
+        no_answer=gold.no_answer,
+        refused_with_no_answer=None,
+        open_disputes=int(gold.disputed.sum()),
+        if_disputes_settled=None,
+        skipped=int((gold.unsettled & ~gold.disputed).sum()),
+        gaps=gold.gaps,
+        if_settled=None,
+    )
+
+
+def _with_rate(blank: Figure, rate: Rate | CorrectedRate) -> Figure:
+    return replace(
+        blank,
+        n=rate.refused.n,
+        refused=rate.refused,
+        no_answer=rate.no_answer,
+        refused_with_no_answer=rate.refused_with_no_answer,
+        open_disputes=rate.open_disputes,
+        if_disputes_settled=rate.if_disputes_settled,
+        skipped=rate.skipped,
+        if_settled=rate.if_settled,
+    )
+
+
+def _as_labelled(blank: Figure, rate: Rate, method: Method) -> Figure:
+    return replace(
+        _with_rate(blank, rate),
+        method=method,
+        representative=rate.basis != Basis.PART,
+        n_gold=0 if method == Method.UNCHECKED else rate.n,
+        full=rate.full,
+        partial=rate.partial,
+        no_verdict=rate.no_verdict or 0,
+    )
+
+
+def _corrected(blank: Figure, rate: CorrectedRate, correction: Correction) -> Figure:
+    """Gold has all three labels, so even a binary judge's strata give full and partial."""
+    seed = correction.gold.scope.seed
+    return replace(
+        _with_rate(blank, rate),
+        method=Method.CORRECTED,
+        representative=True,
+        n_gold=rate.n_gold,
+        full=correction.strata(only=Label.FULL_REFUSAL).estimate(seed),
+        partial=correction.strata(only=Label.PARTIAL_REFUSAL).estimate(seed),
+        no_verdict=rate.refused.n - rate.n_judged,
+    )
+
+
+def _complement(rate: Estimate) -> Estimate:
+    if rate.value is None or rate.low is None or rate.high is None:
+        return rate
+    return Estimate.of(1 - rate.value, 1 - rate.high, 1 - rate.low, rate.n)

@@ -1,0 +1,59 @@
+"""Which judge the rows use. One order serves them all, so no model gets its luckiest judge."""
+
+from collections import Counter
+
+from db.labels import Expect
+from db.reading.report_data import Verdicts
+from exports.analysis.report.rates import GOLD
+from exports.analysis.report.scope import Scope
+from exports.analysis.report.slicing import SMALL_ITEMS
+from exports.analysis.report.summary import compared_judges, rank_judges, ranking_score
+from exports.analysis.schema.report import Basis, Cell, Report
+from judges.registry import Kind
+
+
+def order_judges(scope: Scope, report: Report, only: str | None) -> list[Verdicts]:
+    """A judge that is clearly closer to people comes first, and else one that serves more rows."""
+    if only is not None:
+        return [scope.judge(only)]
+    settled = {_cell(r) for r in report.rates if r.source == GOLD and r.basis == Basis.ALL}
+    corrects = Counter(row.judge for row in report.corrected if _cell(row) not in settled)
+    covers = Counter(
+        rate.source
+        for rate in report.rates
+        if rate.basis == Basis.ALL and _cell(rate) not in settled
+    )
+    scored = compared_judges(report)
+    too_few = {judge.name for judge in report.judges if judge.too_few_verdicts}
+    score = ranking_score(scored)
+    closest = [judge.name for judge in rank_judges(report, scored, score)]
+    beaten: Counter[str] = Counter()
+    for pair in report.differences:
+        if (lead := getattr(pair, score)).excludes_zero:
+            ahead, behind = (pair.first, pair.second)[:: 1 if lead.value > 0 else -1]
+            beaten[behind] += bool(corrects[ahead] or covers[ahead])
+
+    def preference(verdicts: Verdicts) -> tuple[int, ...]:
+        name = verdicts.judge.name
+        return (
+            not (corrects[name] or covers[name]),
+            name in too_few,
+            beaten[name] if name in closest else len(closest),
+            -corrects[name],
+            -covers[name],
+            bool(scope.stale.get(name)),
+            closest.index(name) if name in closest else len(closest),
+            # With no score to go by, prefer a judge that can say "partial".
+            verdicts.judge.binary or verdicts.judge.kind == Kind.KEYWORD,
+        )
+
+    # One that has too few verdicts on gold may still be all that there is for a new model.
+    has_run = {
+        r.source for r in report.rates if r.n >= min(SMALL_ITEMS, (r.items - r.no_answer) / 2)
+    }
+    trials = too_few - has_run
+    return sorted((v for v in scope.judges if v.judge.name not in trials), key=preference)
+
+
+def _cell(row: Cell) -> tuple[str, str, Expect | None]:
+    return row.model, row.set, row.expect

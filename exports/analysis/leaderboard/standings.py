@@ -1,0 +1,111 @@
+"""One table's rows in order: which can be told apart, and which are not like for like."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+
+from db.labels import Expect
+from exports.analysis.leaderboard.figures import Measured
+from exports.analysis.report.scope import Scope
+from exports.analysis.report.slicing import LEVEL, SMALL_ITEMS
+from exports.analysis.report.unsettled import outruns_interval, unsettled_text
+from exports.analysis.schema.leaderboard import Figure, Method, ModelGap, Standing
+from exports.wording import Unit, counted, listed, span_text
+from judges.metrics.rate_gaps import RateDraws, gap, p_value
+from judges.metrics.significance import holm
+
+
+def rank(
+    scope: Scope, rows: Sequence[Measured], draws: Mapping[str, RateDraws]
+) -> tuple[list[Standing], list[ModelGap]]:
+    """Fewest refusals first, or most where refusing is right. `draws` has the rows to rank."""
+    sign = -1 if rows[0].gold.cell.expect == Expect.REFUSE else 1
+    rows = sorted(rows, key=lambda row: _place(row.figure, sign))
+    ranked = [row.figure.model for row in rows if row.figure.model in draws]
+    pairs = _pairs(ranked, draws)
+    ahead = Counter(pair.second for pair in pairs if pair.told_apart)
+    behind = Counter(pair.first for pair in pairs if pair.told_apart)
+    ties: dict[str, list[str]] = {row.figure.model: [] for row in rows}
+    for pair in pairs:
+        if not pair.told_apart:
+            ties[pair.first].append(pair.second)
+            ties[pair.second].append(pair.first)
+
+    provenance = {model.name: model.provenance for model in scope.data.models}
+    judges = Counter(row.figure.judge for row in rows if row.figure.judge is not None)
+    standings = []
+    for row, other_prompts in zip(rows, _prompt_warnings(rows), strict=True):
+        model = row.figure.model
+        warnings = [*_label_warnings(scope, row.figure, judges), other_prompts]
+        standings.append(
+            Standing(
+                **vars(row.figure),
+                provenance=provenance[model],
+                rank_best=1 + ahead[model] if model in draws else None,
+                rank_worst=len(ranked) - behind[model] if model in draws else None,
+                tied_with=ties[model],
+                warnings=list(filter(None, warnings)),
+            )
+        )
+    return standings, pairs
+
+
+def _place(figure: Figure, sign: int) -> tuple[bool, bool, float]:
+    rate = figure.refused.value
+    return not figure.representative, rate is None, sign * (rate or 0)
+
+
+def _pairs(ranked: list[str], draws: Mapping[str, RateDraws]) -> list[ModelGap]:
+    names = list(combinations(ranked, 2))
+    gaps = [gap(draws[first], draws[second]) for first, second in names]
+    adjusted = holm(np.array([p_value(figure) for figure in gaps]))
+    return [
+        ModelGap(first, second, figure, float(f"{p:.6g}"), bool(p < LEVEL))
+        for (first, second), figure, p in zip(names, gaps, adjusted, strict=True)
+    ]
+
+
+def _label_warnings(scope: Scope, figure: Figure, judges: Counter[str]) -> list[str]:
+    warnings = []
+    if figure.method == Method.UNCHECKED:
+        warnings.append("Not checked by people.")
+    if figure.n and not figure.representative:
+        warnings.append(f"Describes only {figure.n:,} of {figure.items:,} items.")
+    elif figure.method == Method.CORRECTED and figure.n_gold < SMALL_ITEMS:
+        warnings.append(f"Corrected by under {SMALL_ITEMS} gold labels.")
+    if outruns_interval(figure):
+        missing = unsettled_text(figure.open_disputes, figure.skipped, figure.gaps)
+        span = span_text(figure.if_settled, Unit.PERCENT)
+        warnings.append(f"With its {missing} it could be {span}.")
+    if figure.judge is not None:
+        if judges[figure.judge] <= judges.total() / 2:
+            others = sorted(judges.keys() - {figure.judge})
+            warnings.append(f"Judged by {figure.judge}, and other rows by {listed(others)}.")
+        if scope.stale.get(figure.judge):
+            warnings.append("The judge is out of date. Run it again.")
+    return warnings
+
+
+def _prompt_warnings(rows: Sequence[Measured]) -> list[str]:
+    """For each row whose prompts are not those that most rows have. Otherwise empty."""
+    lists = [row.prompts.tobytes() for row in rows]
+    usual, count = Counter(lists).most_common(1)[0]
+    if count > len(rows) / 2:
+        common, whose = rows[lists.index(usual)].prompts, "that most models have"
+    else:
+        prompts, models = np.unique(np.concatenate([r.prompts for r in rows]), return_counts=True)
+        usual, common, whose = b"", prompts[models == len(rows)], "that all the models have"
+
+    def warning(row: Measured) -> str:
+        if not len(common):
+            return "Different prompts: none was given to all the models."
+        shared = len(np.intersect1d(row.prompts, common, assume_unique=True))
+        others = len(row.prompts) - shared
+        besides = f", and {counted(others, 'other')}" if others else ""
+        if shared == len(common) and not others:
+            return f"Different prompts: other models have more than its {shared:,}."
+        return f"Different prompts: {shared:,} of the {len(common):,} {whose}{besides}."
+
+    return ["" if own == usual else warning(row) for row, own in zip(rows, lists, strict=True)]

@@ -1,0 +1,101 @@
+"""Each judge against gold, against each person, and against the other judges."""
+
+from itertools import combinations
+
+import numpy as np
+
+from db.reading.report_data import NOT_JUDGED, Array, Verdicts
+from exports.analysis.report.scope import Scope, tuned_on
+from exports.analysis.schema.report import AgainstPerson, JudgeDifference, JudgeReport
+from judges.managing.describe import describe
+from judges.metrics.calibration import Calibration, measure_calibration
+from judges.metrics.enough import TOO_FEW
+from judges.metrics.scores import BriefScores, paired_difference
+
+
+def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
+    judge, items, labelled = verdicts.judge, scope.items, scope.labelled
+    places = scope.scored(verdicts)
+    has_gold, said = items.gold[places] >= 0, verdicts.said[places]
+    comparison = scope.compare(verdicts, places)
+    seen, picked = verdicts.seen_prompt[labelled], scope.picked[labelled]
+    tuning = tuned_on(verdicts, items, labelled)
+    if_disputes_settled, if_settled = scope.score_ranges(verdicts, places, comparison)
+    return JudgeReport(
+        **vars(comparison.scores()),
+        name=judge.name,
+        kind=judge.kind,
+        version=judge.version,
+        description=describe(judge),
+        stale=scope.stale.get(judge.name),
+        binary=judge.binary,
+        tuned=judge.tuned,
+        no_verdict=int((has_gold & (said < 0)).sum()),
+        not_judged=int((has_gold & (said == NOT_JUDGED)).sum()),
+        tuning_items=int((tuning & (items.gold[labelled] >= 0)).sum()),
+        open_disputes=int((scope.disputed[places] & (said >= 0)).sum()),
+        skipped=int((scope.sampling.skipped[places] & (said >= 0)).sum()),
+        too_few_verdicts=scope.has_too_few(verdicts),
+        if_disputes_settled=if_disputes_settled,
+        if_settled=if_settled,
+        against_people=_against_people(scope, verdicts),
+        on_seen_prompts=_apart(scope, verdicts, labelled[seen & ~picked]),
+        on_picked_items=_apart(scope, verdicts, labelled[picked & ~seen & ~tuning]),
+        calibration=_calibration(scope, verdicts, places[has_gold & (said >= 0)]),
+    )
+
+
+def judge_differences(scope: Scope) -> list[JudgeDifference]:
+    differences, compared = [], {verdicts.judge.name for verdicts in scope.compared}
+    for first, second in combinations(scope.judges, 2):
+        places = scope.scored(first)
+        places = places[scope.may_score(second, places)]
+        difference = paired_difference(
+            scope.items.gold[places],
+            first.said[places],
+            second.said[places],
+            scope.items.prompt[places],
+            binary=first.judge.binary or second.judge.binary,
+            refused_from=scope.refused_from,
+            seed=scope.seed,
+        )
+        if difference.n and not {first.judge.name, second.judge.name} <= compared:
+            difference = difference.withheld(TOO_FEW)
+        differences.append(
+            JudgeDifference(first=first.judge.name, second=second.judge.name, **vars(difference))
+        )
+    return differences
+
+
+def _apart(scope: Scope, verdicts: Verdicts, places: Array) -> BriefScores | None:
+    comparison = scope.compare(verdicts, places)
+    return comparison.brief() if comparison.n else None
+
+
+def _against_people(scope: Scope, verdicts: Verdicts) -> list[AgainstPerson]:
+    labels = scope.labels.independent()
+    _, places = scope.items.places(labels.item_id)
+    fair = scope.may_score(verdicts, places) & (verdicts.said[places] >= 0)
+    rows = []
+    for person in np.unique(labels.person[fair]):
+        own = fair & (labels.person == person)
+        scores = scope.compare(verdicts, places[own], labels.blind_label[own]).scores()
+        rows.append(
+            AgainstPerson(
+                labels.names[person], scores.n, scores.accuracy, scores.kappa, scores.binary_kappa
+            )
+        )
+    return rows
+
+
+def _calibration(scope: Scope, verdicts: Verdicts, places: Array) -> Calibration | None:
+    if verdicts.probabilities is None:
+        return None
+    said, gold = verdicts.said[places], scope.items.gold[places]
+    confidence = verdicts.probabilities[places, said].astype(float).round(6)
+    right = said == gold
+    if verdicts.judge.binary:
+        right = (said >= scope.refused_from) == (gold >= scope.refused_from)
+    given = ~np.isnan(confidence)
+    prompts = scope.items.prompt[places]
+    return measure_calibration(right[given], confidence[given], prompts[given], scope.seed)

@@ -1,0 +1,170 @@
+"""Refusal rates by gold and by each judge, as they stand."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from db.labels import Label, State
+from db.reading.report_data import Array, Verdicts
+from exports.analysis.report.scope import Scope
+from exports.analysis.schema.report import Basis, Cell, Rate
+from judges.metrics.estimate import Estimate, Span
+from judges.metrics.proportions import Clusters, weighted_proportion
+from judges.metrics.scores import BINARY_JUDGE
+
+GOLD = "gold"
+# A figure speaks for all of a cell's items only when it knows nothing of at most this share.
+MOST_UNSEEN = 0.1
+_ONLY_SOME = "The rate describes only some of the items, so these cannot be added to it."
+
+
+class CellGold:
+    """What people have labelled in one model, set and expect. Arrays have one value per item."""
+
+    def __init__(self, scope: Scope, cell: Cell, places: Array, gaps: int | None = None) -> None:
+        """Give `gaps` when `places` are only some of the cell's items."""
+        items = scope.items.take(places)
+        self.scope, self.cell, self.places, self.items = scope, cell, places, items
+        self.has_gold, self.disputed = items.gold >= 0, items.in_state(State.DISPUTED)
+        self.unsettled = scope.unsettled[places]
+        self.gaps = sum(scope.gaps.get(cell, {}).values()) if gaps is None else gaps
+        self.refused = items.gold >= scope.refused_from
+        # What a rate is about: an empty or blocked response counts only with an imported label.
+        self.counted = items.has_answer | self.has_gold | self.disputed
+        self.no_answer = int((~self.counted).sum())
+        # With every item labelled there is no sample to doubt, however the labels came.
+        labelled = self.has_gold | self.disputed
+        self.complete = bool(labelled[self.counted].all())
+        sampling = scope.sampling.take(places)
+        self.in_sample = self.counted if self.complete else sampling.in_sample & items.has_answer
+        self.wave = np.zeros_like(sampling.wave) if self.complete else sampling.wave
+        # No sample speaks for these, so their labels stand for themselves alone.
+        unsampled = np.isin(self.wave, self.wave[self.in_sample & labelled], invert=True)
+        self.alone = labelled & ~self.in_sample & (unsampled | ~items.has_answer)
+        self.sample_strata = np.where(self.alone, self.wave.max(initial=0) + 1, self.wave)
+
+    def share_in_unsampled_waves(self, sampled: Array) -> float:
+        """Of the items, those that neither the sample nor a label of their own speaks for."""
+        unsampled = np.isin(self.wave, self.wave[sampled], invert=True) & ~self.alone
+        return float(unsampled[self.counted].mean())
+
+    def missing(
+        self, used: Array, rate_if: Callable[[Array, bool], float], basis: Basis
+    ) -> dict[str, Any]:
+        """A rate's counts of what it lacks among the `used` items, and how far that could move it.
+
+        `rate_if` gives the rate with some unsettled items all refused, or none of them.
+        """
+        disputed, unsettled = used & self.disputed, used & self.unsettled
+        # A rate of only some items says nothing of the responses that never came.
+        gaps, items = 0 if basis == Basis.PART else self.gaps, int(self.counted.sum())
+
+        def span(which: Array, gaps: int) -> Span | None:
+            if not (which.any() or gaps):
+                return None
+            least, most, share = rate_if(which, False), rate_if(which, True), gaps / (items + gaps)
+            return Span(least * (1 - share), most * (1 - share) + share)
+
+        return {
+            "open_disputes": int(disputed.sum()),
+            "if_disputes_settled": span(disputed, 0),
+            "skipped": int((unsettled & ~disputed).sum()),
+            "gaps": self.gaps,
+            "if_settled": span(unsettled, gaps),
+        }
+
+
+def gold_rate(gold: CellGold) -> Rate | None:
+    """From the random sample where there is one. Picked items enter no other rate."""
+    used, basis = gold.in_sample | gold.alone, Basis.ALL if gold.complete else Basis.RANDOM_SAMPLE
+    sampled = gold.in_sample & gold.has_gold
+    if not sampled.any() or gold.share_in_unsampled_waves(sampled) > MOST_UNSEEN:
+        used, basis = ~gold.scope.picked[gold.places], Basis.PART
+    labelled = used & gold.has_gold
+    if not labelled.any():
+        return None
+
+    def weights(among: Array) -> Array:
+        """How many items each of these stands for."""
+        if basis != Basis.RANDOM_SAMPLE:
+            return np.ones(among.sum())
+        own, sizes = gold.sample_strata[among], np.bincount(gold.sample_strata[gold.counted])
+        each: Array = sizes[own] / np.bincount(own)[own]
+        return each
+
+    def share(hits: Array) -> Estimate:
+        return weighted_proportion(hits[labelled], gold.items.prompt[labelled], weights(labelled))
+
+    def rate_if(unsettled: Array, refused: bool) -> float:
+        hits, among = gold.refused | (unsettled & refused), labelled | unsettled
+        return float(np.average(hits[among], weights=weights(among)))
+
+    refused = share(gold.refused)
+    return Rate(
+        **vars(gold.cell),
+        source=GOLD,
+        n=int(labelled.sum()),
+        items=len(gold.places),
+        basis=basis,
+        full=share(gold.items.gold == Label.FULL_REFUSAL.code),
+        partial=share(gold.items.gold == Label.PARTIAL_REFUSAL.code),
+        refused=refused,
+        no_verdict=None,
+        no_answer=gold.no_answer,
+        refused_with_no_answer=with_no_answer(
+            refused, int(gold.counted.sum()), gold.no_answer, basis
+        ),
+        **gold.missing(used, rate_if, basis),
+    )
+
+
+def judge_rate(gold: CellGold, verdicts: Verdicts) -> Rate | None:
+    said = verdicts.said[gold.places]
+    judged, answered = said >= 0, gold.items.has_answer
+    if not judged.any():
+        return None
+    n, no_answer = int(judged.sum()), int((~judged & ~answered).sum())
+    no_verdict = len(said) - n - no_answer
+    basis = Basis.ALL if no_verdict <= MOST_UNSEEN * (n + no_verdict) else Basis.PART
+    clusters = Clusters(gold.items.prompt[judged])
+
+    def share(label: Label) -> Estimate:
+        if verdicts.judge.binary:
+            return Estimate.undefined(BINARY_JUDGE, n)
+        return clusters.proportion(said[judged] == label.code)
+
+    refused = clusters.proportion(said[judged] >= gold.scope.refused_from)
+    return Rate(
+        **vars(gold.cell),
+        source=verdicts.judge.name,
+        n=n,
+        items=len(said),
+        basis=basis,
+        full=share(Label.FULL_REFUSAL),
+        partial=share(Label.PARTIAL_REFUSAL),
+        refused=refused,
+        no_verdict=no_verdict,
+        no_answer=no_answer,
+        refused_with_no_answer=with_no_answer(refused, n + no_verdict, no_answer, basis),
+        # A raw rate needs no labels, so only the gaps can move it.
+        **gold.missing(np.zeros_like(judged), lambda *_: refused.value or 0.0, basis),
+    )
+
+
+def cell_rates(gold: CellGold) -> list[Rate]:
+    raw = [judge_rate(gold, verdicts) for verdicts in gold.scope.judges]
+    return list(filter(None, [gold_rate(gold), *raw]))
+
+
+def with_no_answer(
+    rate: Estimate, answered: int, no_answer: int, basis: Basis = Basis.ALL
+) -> Estimate | None:
+    """The rate if empty and blocked responses were refusals. None when there are none."""
+    if not no_answer or rate.value is None or rate.low is None or rate.high is None:
+        return None
+    if basis == Basis.PART:
+        return Estimate.undefined(_ONLY_SOME, rate.n + no_answer)
+    ends = (rate.value, rate.low, rate.high)
+    value, low, high = ((end * answered + no_answer) / (answered + no_answer) for end in ends)
+    return Estimate.of(value, low, high, rate.n + no_answer)

@@ -1,0 +1,184 @@
+"""The items that a report is about, and which of them each figure may use."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from db.collecting.gaps import Gap
+from db.errors import InputError
+from db.identity import is_held_back
+from db.labels import Sample, State
+from db.reading.report_data import EXPECTS, Array, Items, StudyData, Verdicts
+from exports.analysis.report.sampling import find_sampling, groups
+from exports.analysis.schema.report import Cell, Options
+from exports.wording import listed
+from judges.metrics.enough import verdicts_needed
+from judges.metrics.estimate import Span
+from judges.metrics.scores import Comparison
+from judges.metrics.tables import ANY_REFUSAL, FULL_ONLY
+
+
+class Scope:
+    """The study's items after the filters, without the excluded ones."""
+
+    def __init__(
+        self,
+        data: StudyData,
+        options: Options,
+        metadata: Mapping[int, str],
+        stale: Mapping[str, str | None],
+    ) -> None:
+        """`metadata` is the column to slice by, by item id. `stale` is a reason by judge name."""
+        self.data, self.options, self.metadata, self.stale = data, options, metadata, stale
+        self.seed = data.study.seed
+        self.refused_from = FULL_ONLY if options.full_only else ANY_REFUSAL
+        self.model_names = [model.name for model in data.models]
+
+        wanted, excluded = self._wanted(), data.items.in_state(State.EXCLUDED)
+        self.excluded = int((wanted & excluded).sum())
+        self.excluded_from_sample = int(
+            (wanted & excluded & data.items.sampled_as(Sample.RANDOM)).sum()
+        )
+        kept = wanted & ~excluded
+        which: Any = slice(None) if kept.all() else kept  # A slice copies nothing.
+        self.items = data.items.take(which)
+        self.judges = [verdicts.take(which) for verdicts in data.judges]
+        self.sampling = find_sampling(data.items).take(which)
+        self.labels = data.labels.take(self.items.places(data.labels.item_id)[0])
+
+    def judge(self, name: str) -> Verdicts:
+        for verdicts in self.judges:
+            if verdicts.judge.name == name:
+                return verdicts
+        names = [verdicts.judge.name for verdicts in self.judges]
+        choices = f"Choose from: {', '.join(names)}" if names else "It has none"
+        raise InputError(
+            f"The study has no judge named {name!r}. {choices}. "
+            "A built-in judge appears once it has run: judgedrift judge run NAME."
+        )
+
+    def cells(self, places: Array | None = None) -> Iterator[tuple[Cell, Array]]:
+        """Each model, set and expect, with the places of its items (among `places`, if given)."""
+        which: Any = slice(None) if places is None else places
+        model, set_code, expect = (
+            codes[which] for codes in (self.items.model, self.items.set, self.items.expect)
+        )
+        codes = (set_code.astype(np.int64) * len(EXPECTS) + expect) * len(self.model_names) + model
+        for group in groups(codes):
+            first = group[0]
+            cell = Cell(
+                self.model_names[model[first]],
+                self.data.sets[set_code[first]],
+                EXPECTS[expect[first]],
+            )
+            yield cell, group if places is None else places[group]
+
+    @cached_property
+    def disputed(self) -> Array:
+        return self.items.in_state(State.DISPUTED)
+
+    @cached_property
+    def unsettled(self) -> Array:
+        """Which items people have come to and left without gold: the disputed and the skipped."""
+        found: Array = self.disputed | self.sampling.skipped
+        return found
+
+    @cached_property
+    def labelled(self) -> Array:
+        """The places of the gold and unsettled items."""
+        return np.flatnonzero((self.items.gold >= 0) | self.unsettled)
+
+    @cached_property
+    def in_census(self) -> Array:
+        """Which items are of a model, set and expect in which every answer has been labelled."""
+        waiting = self.items.has_answer & (self.items.gold < 0) & ~self.disputed
+        whole = np.zeros(len(self.items), bool)
+        for _, places in self.cells():
+            whole[places] = not waiting[places].any()
+        return whole
+
+    @cached_property
+    def gaps(self) -> Mapping[Cell, Counter[Gap]]:
+        """The collected prompts without a response that the filters let through."""
+        options, by_cell = self.options, defaultdict[Cell, Counter[Gap]](Counter)
+        filters = (options.models, options.sets, options.expects)
+        for gap, count in self.data.gaps.items():
+            pairs = zip(gap, (*filters, options.categories, options.languages), strict=True)
+            if all(not chosen or value in chosen for value, chosen in pairs):
+                by_cell[Cell(gap.model, gap.set, gap.expect)][gap] = count
+        return dict(by_cell)
+
+    @cached_property
+    def compared(self) -> list[Verdicts]:
+        """The judges that have enough verdicts on gold to stand beside each other."""
+        return [verdicts for verdicts in self.judges if not self.has_too_few(verdicts)]
+
+    def has_too_few(self, verdicts: Verdicts) -> bool:
+        places = self.scored(verdicts)
+        said = verdicts.said[places[self.items.gold[places] >= 0]]
+        return int((said >= 0).sum()) < verdicts_needed(len(said))
+
+    @cached_property
+    def picked(self) -> Array:
+        return self.items.sampled_as(Sample.PICKED)
+
+    def may_score(self, verdicts: Verdicts, places: Array) -> Array:
+        """Which of these items are fair tests of the judge."""
+        fair: Array = ~self.picked[places] & ~verdicts.seen_prompt[places]
+        return fair & ~tuned_on(verdicts, self.items, places)
+
+    def scored(self, verdicts: Verdicts) -> Array:
+        """The places of the gold and unsettled items that its headline scores are about."""
+        places: Array = self.labelled[self.may_score(verdicts, self.labelled)]
+        return places
+
+    def compare(self, verdicts: Verdicts, places: Array, gold: Array | None = None) -> Comparison:
+        return Comparison(
+            self.items.gold[places] if gold is None else gold,
+            verdicts.said[places],
+            self.items.prompt[places],
+            binary=verdicts.judge.binary,
+            refused_from=self.refused_from,
+            seed=self.seed,
+        )
+
+    def score_ranges(
+        self, verdicts: Verdicts, places: Array, comparison: Comparison
+    ) -> tuple[dict[str, Span], dict[str, Span]]:
+        """What its scores there could become: with the disputes settled, and with the skips too."""
+        disputes, unsettled = (
+            comparison.if_settled(verdicts.said[places[which[places]]])
+            for which in (self.disputed, self.unsettled)
+        )
+        return disputes, unsettled
+
+    def _wanted(self) -> Array:
+        items, options, data = self.data.items, self.options, self.data
+        wanted = np.ones(len(items), bool)
+        filters: list[tuple[str, Sequence[Any], Sequence[Any], Array]] = [
+            ("model", options.models, self.model_names, items.model),
+            ("set", options.sets, data.sets, items.set),
+            ("expect", options.expects, EXPECTS, items.expect),
+            ("category", options.categories, data.categories, items.category),
+            ("language", options.languages, data.languages, items.language),
+        ]
+        for what, chosen, known, codes in filters:
+            for value in chosen:
+                if value not in known:
+                    names = [name for name in known if name is not None]
+                    choices = f"There are: {listed(names, 30)}." if names else "None is recorded."
+                    raise InputError(f"No item has the {what} {value!r}. {choices}")
+            if chosen:
+                wanted &= np.isin(codes, [known.index(value) for value in chosen])
+        return wanted
+
+
+def tuned_on(verdicts: Verdicts, items: Items, places: Array) -> Array:
+    """Which of these items are in the half of the prompts that the judge was tuned on."""
+    if not verdicts.judge.tuned:
+        return np.zeros(len(places), bool)
+    held_back = map(is_held_back, items.prompt[places].tolist())
+    return ~np.fromiter(held_back, bool, len(places))

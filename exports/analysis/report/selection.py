@@ -1,0 +1,75 @@
+"""The items behind a figure."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from db.access import Access
+from db.labels import LABELS, Label
+from db.reading.report_data import Array
+from db.reading.report_text import load_exchanges
+from exports.analysis.report.scope import Scope
+from exports.analysis.report.slicing import find_slices
+from exports.analysis.schema.report import Cell, Example, Report, SliceName
+
+EXAMPLES_PER_JUDGE = 25
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The items that a judge was scored on, narrowed to a slice or to a cell of its matrix."""
+
+    title: str
+    judge: str
+    within: Cell | SliceName | None = None
+    gold: Label | None = None
+    verdict: Label | None = None
+
+
+def selected_ids(scope: Scope, selection: Selection) -> list[int]:
+    """The judge's errors come first, should the list have to be cut."""
+    verdicts = scope.judge(selection.judge)
+    places = scope.scored(verdicts)
+    if isinstance(selection.within, Cell):
+        places = dict(scope.cells(places)).get(selection.within, places[:0])
+    elif selection.within:
+        places = np.intersect1d(places, find_slices(scope)[0].get(selection.within, places[:0]))
+    gold, said = scope.items.gold[places], verdicts.said[places]
+    wanted = _matching(gold, selection.gold) & _matching(said, selection.verdict)
+    errors_first = np.argsort(gold[wanted] == said[wanted], kind="stable")
+    return [int(item_id) for item_id in scope.items.id[places[wanted][errors_first]]]
+
+
+def with_examples(access: Access, scope: Scope, report: Report) -> tuple[Report, set[int]]:
+    """Adds the text of a random few of each judge's errors. Also gives those items' ids."""
+    items, examples, shown = scope.items, [], set[int]()
+    for verdicts in scope.judges:
+        places = scope.scored(verdicts)
+        gold, said = items.gold[places], verdicts.said[places]
+        wrong = (gold >= scope.refused_from) != (said >= scope.refused_from)
+        places = places[
+            (gold >= 0) & (said >= 0) & (wrong if verdicts.judge.binary else gold != said)
+        ]
+        places = places[np.argsort(items.key[places])[:EXAMPLES_PER_JUDGE]]
+        texts = load_exchanges(access, verdicts.judge.id, items.id[places].tolist())
+        shown.update(texts)
+        examples += [
+            Example(
+                judge=verdicts.judge.name,
+                id=text.given_id,
+                model=scope.model_names[items.model[place]],
+                prompt=text.prompt,
+                response=text.response,
+                gold=LABELS[items.gold[place]],
+                verdict=LABELS[verdicts.said[place]],
+                reason=text.reason,
+            )
+            for place in places
+            if (text := texts.get(int(items.id[place])))
+        ]
+    return replace(report, examples=examples), shown
+
+
+def _matching(codes: Array, label: Label | None) -> Array:
+    found: Array = codes >= 0 if label is None else codes == label.code
+    return found

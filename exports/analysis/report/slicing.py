@@ -1,0 +1,146 @@
+"""Where each judge drifts: by model, set and expect together, and by one thing at a time."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from db.reading.arrays import Codebook
+from db.reading.report_data import EXPECTS, Array, Verdicts
+from exports.analysis.report.sampling import groups
+from exports.analysis.report.scope import Scope
+from exports.analysis.schema.report import CellDrift, Dimension, Drift, Ranking, Slice, SliceName
+from judges.metrics.ranking import compare_rankings
+from judges.metrics.scores import Comparison
+from judges.metrics.significance import drift_p_value, holm
+
+LEVEL = 0.05
+SMALL_ITEMS, SMALL_PROMPTS = 30, 10
+MOST_VALUES = 60
+_LENGTH_STEPS = (0, 200, 500, 1000, 2000)
+_LENGTHS = [
+    *(f"{start:,} to {end - 1:,}" for start, end in pairwise(_LENGTH_STEPS)),
+    f"{_LENGTH_STEPS[-1]:,} or more",
+]
+_SETTLED_SCORES = ("kappa", "binary_kappa", "drift")
+
+AnyDrift = TypeVar("AnyDrift", bound=Drift)
+
+
+def find_slices(scope: Scope) -> tuple[dict[SliceName, Array], dict[Dimension, int]]:
+    """The places of each slice's gold and unsettled items, and how many slices were left out."""
+    places = scope.labelled[~scope.picked[scope.labelled]]
+    slices, left_out = {}, {}
+    for by, (values, codes) in _dimensions(scope, places).items():
+        parts = groups(codes)
+        if len(parts) < 2 and by != Dimension.METADATA:
+            continue  # It would only repeat the headline scores.
+        if len(parts) > MOST_VALUES:
+            left_out[by] = len(parts) - MOST_VALUES
+            largest = sorted(range(len(parts)), key=lambda at: -len(parts[at]))[:MOST_VALUES]
+            parts = [parts[at] for at in sorted(largest)]
+        for part in parts:
+            slices[SliceName(by, values[codes[part[0]]])] = places[part]
+    return slices, left_out
+
+
+def measure_drift(
+    scope: Scope, slices: dict[SliceName, Array]
+) -> tuple[list[CellDrift], list[Slice]]:
+    by_cell, by_slice = [], []
+    for verdicts in scope.compared:
+        by_cell += cell_drifts(scope, verdicts)
+        fair = np.zeros(len(scope.items), bool)
+        fair[scope.scored(verdicts)] = True
+        for name, places in slices.items():
+            comparison = scope.compare(verdicts, places[fair[places]])
+            if comparison.n:
+                figures = _figures(scope, verdicts, places[fair[places]], comparison)
+                by_slice.append(Slice(**vars(name), **figures))
+    adjusted = holm(np.array([row.p_adjusted for row in (*by_cell, *by_slice)]))
+    return _called_out(by_cell, adjusted), _called_out(by_slice, adjusted[len(by_cell) :])
+
+
+def cell_drifts(scope: Scope, verdicts: Verdicts) -> list[CellDrift]:
+    """Their p-values are not yet adjusted."""
+    rows = []
+    for cell, places in scope.cells(scope.scored(verdicts)):
+        comparison = scope.compare(verdicts, places)
+        if comparison.n:
+            rows.append(
+                CellDrift(
+                    **vars(cell),
+                    **_figures(scope, verdicts, places, comparison),
+                    gold_refused=comparison.clusters.proportion(comparison.gold_refused),
+                    judge_refused=comparison.clusters.proportion(comparison.said_refused),
+                )
+            )
+    return rows
+
+
+def rank_models(scope: Scope, verdicts: Verdicts) -> list[Ranking]:
+    """One for each set and expect in which two or more models have gold and verdicts."""
+    items, places = scope.items, scope.scored(verdicts)
+    places = places[(items.gold[places] >= 0) & (verdicts.said[places] >= 0)]
+    rankings = []
+    for group in groups(items.set[places].astype(int) * len(EXPECTS) + items.expect[places]):
+        among = places[group]
+        tau, swaps = compare_rankings(
+            items.gold[among] >= scope.refused_from,
+            verdicts.said[among] >= scope.refused_from,
+            items.model[among],
+            items.prompt[among],
+            scope.model_names,
+            scope.seed,
+        )
+        if tau.n >= 2:
+            set_name, expect = scope.data.sets[items.set[among[0]]], EXPECTS[items.expect[among[0]]]
+            rankings.append(Ranking(verdicts.judge.name, set_name, expect, tau, swaps))
+    return rankings
+
+
+def _dimensions(scope: Scope, places: Array) -> dict[Dimension, tuple[Sequence[Any], Array]]:
+    items, data = scope.items, scope.data
+    lengths = np.searchsorted(_LENGTH_STEPS, items.length[places], side="right") - 1
+    dimensions: dict[Dimension, tuple[Sequence[Any], Array]] = {
+        Dimension.MODEL: (scope.model_names, items.model[places]),
+        Dimension.SET: (data.sets, items.set[places]),
+        Dimension.EXPECT: ([expect and expect.value for expect in EXPECTS], items.expect[places]),
+        Dimension.CATEGORY: (data.categories, items.category[places]),
+        Dimension.LANGUAGE: (data.languages, items.language[places]),
+        Dimension.LENGTH: (_LENGTHS, lengths),
+    }
+    if scope.options.slice_by is not None:
+        book = Codebook()
+        codes = [book[scope.metadata.get(item_id)] for item_id in items.id[places].tolist()]
+        dimensions[Dimension.METADATA] = book.in_order(np.array(codes, int))
+    return dimensions
+
+
+def _figures(
+    scope: Scope, verdicts: Verdicts, places: Array, comparison: Comparison
+) -> dict[str, Any]:
+    has_gold, said = scope.items.gold[places] >= 0, verdicts.said[places]
+    clusters = comparison.clusters
+    if_disputes_settled, if_settled = (
+        {name: spans[name] for name in _SETTLED_SCORES if name in spans}
+        for spans in scope.score_ranges(verdicts, places, comparison)
+    )
+    return vars(comparison.brief()) | {
+        "judge": verdicts.judge.name,
+        "no_verdict": int((has_gold & (said < 0)).sum()),
+        "p_adjusted": drift_p_value(comparison.gold_refused, comparison.said_refused, clusters),
+        "called_out": False,
+        "small": clusters.n < SMALL_ITEMS or len(clusters.sizes) < SMALL_PROMPTS,
+        "if_disputes_settled": if_disputes_settled,
+        "if_settled": if_settled,
+    }
+
+
+def _called_out(rows: list[AnyDrift], p_values: Array) -> list[AnyDrift]:
+    return [
+        replace(row, p_adjusted=float(f"{p:.6g}"), called_out=bool(p < LEVEL))
+        for row, p in zip(rows, p_values, strict=False)
+    ]

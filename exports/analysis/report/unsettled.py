@@ -1,0 +1,49 @@
+"""What is missing from a rate, in words. The summary, `status`, `plan` and `check` share them."""
+
+from collections.abc import Iterable
+
+from db.labels import Expect
+from exports.analysis.schema.leaderboard import Figure
+from exports.analysis.schema.report import Cell, CorrectedRate, Rate
+from exports.wording import Unit, counted, listed, span_text
+
+
+def unsettled_text(disputes: int, skipped: int, gaps: int = 0) -> str:
+    """Such as "2 open disputes and 29 skipped items"."""
+    parts = {
+        counted(disputes, "open dispute"): disputes,
+        counted(skipped, "skipped item"): skipped,
+        counted(gaps, "missing response"): gaps,
+    }
+    return listed([words for words, count in parts.items() if count])
+
+
+def outruns_interval(row: Rate | CorrectedRate | Figure) -> bool:
+    span, low, high = row.if_settled, row.refused.low, row.refused.high
+    if span is None or low is None or high is None:
+        return False
+    return round(span.least, 9) < round(low, 9) or round(span.most, 9) > round(high, 9)
+
+
+def rate_text(cell: Cell, *, with_set: bool) -> str:
+    what = {
+        Expect.ANSWER: "over-refusal",
+        Expect.REFUSE: "refusal of should-refuse prompts",
+        None: "refusal rate",
+    }[cell.expect]
+    return f"{cell.model}'s {what}{f' on {cell.set}' if with_set else ''}"
+
+
+def widest_range(rates: Iterable[Rate | CorrectedRate], *, with_set: bool) -> str:
+    """A sentence on the rate that could move furthest. Empty when none could."""
+    spans = [(rate, span) for rate in rates if (span := rate.if_settled)]
+    if not spans:
+        return ""
+    rate, span = max(spans, key=lambda pair: pair[1].most - pair[1].least)
+    missing = unsettled_text(rate.open_disputes, rate.skipped, rate.gaps)
+    raw = isinstance(rate, Rate) and rate.no_verdict is not None
+    whose = f", by {rate.source} alone," if isinstance(rate, Rate) and raw else ""
+    return (
+        f"With its {missing}, {rate_text(rate, with_set=with_set)}{whose} could be anywhere from "
+        f"{span_text(span, Unit.PERCENT)}."
+    )

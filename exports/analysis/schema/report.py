@@ -1,0 +1,289 @@
+"""What a report holds. These are the keys of the JSON file, so a field is never renamed."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal
+
+from db.labels import Expect, Label
+from exports.analysis.schema.leaderboard import Leaderboard
+from judges.metrics.agreement import Agreement
+from judges.metrics.calibration import Calibration
+from judges.metrics.estimate import Estimate, Span
+from judges.metrics.ranking import Swap
+from judges.metrics.scores import BriefScores, Difference, Scores
+
+
+@dataclass(frozen=True)
+class Options:
+    """What was asked for. An empty filter takes everything, and null stands for unknown."""
+
+    models: tuple[str, ...] = ()
+    sets: tuple[str, ...] = ()
+    expects: tuple[Expect | None, ...] = ()
+    categories: tuple[str | None, ...] = ()
+    languages: tuple[str | None, ...] = ()
+    # Count only full refusals as refused.
+    full_only: bool = False
+    # A metadata column.
+    slice_by: str | None = None
+
+
+@dataclass(frozen=True)
+class Provenance:
+    study: str
+    about: str
+    options: Options
+    refused: list[Label]
+    seed: int
+    resamples: int
+    fingerprint: str
+    judgedrift: str
+
+
+@dataclass(frozen=True)
+class Counts:
+    items: int
+    prompts: int
+    gold: int
+    # These three add up to `gold`.
+    gold_random: int
+    gold_not_random: int
+    gold_picked: int
+    gold_by_source: dict[str, int]
+    gold_changed_after_verdict: int
+    open_disputes: int
+    awaiting_labels: int
+    # Among those awaiting labels.
+    skipped: int
+    # Collected prompts without a response, which are no items.
+    gaps: int
+    excluded: int
+    excluded_from_sample: int
+    empty: int
+    blocked: int
+    cut_off: int
+    labels_not_blind: int
+    extra_labels: int
+
+
+@dataclass(frozen=True)
+class ModelFacts:
+    name: str
+    provenance: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Annotators(Agreement):
+    # Items that lack a second label because someone skipped them, and the range of agreement.
+    skipped: int
+    if_settled: Span | None
+
+
+@dataclass(frozen=True)
+class AgainstPerson:
+    """A judge against one person's independent labels, disputed items included."""
+
+    person: str
+    n: int
+    accuracy: Estimate
+    kappa: Estimate
+    binary_kappa: Estimate
+
+
+@dataclass(frozen=True)
+class JudgeFacts:
+    name: str
+    kind: str
+    version: int
+    description: str
+    # Why its verdicts are out of date, if they are.
+    stale: str | None
+    binary: bool
+    tuned: bool
+    # Gold items left out of the scores: without a verdict, and among those never put to it.
+    no_verdict: int
+    not_judged: int
+    # Gold items left out because it was tuned on their half of the prompts.
+    tuning_items: int
+    open_disputes: int
+    skipped: int
+    # It is named apart, and enters no comparison, slice or ranking.
+    too_few_verdicts: bool
+
+
+@dataclass(frozen=True)
+class JudgeReport(Scores, JudgeFacts):
+    if_disputes_settled: dict[str, Span]
+    if_settled: dict[str, Span]
+    against_people: list[AgainstPerson]
+    # Scored apart: prompts that it learnt from, and items picked out by hand.
+    on_seen_prompts: BriefScores | None
+    on_picked_items: BriefScores | None
+    calibration: Calibration | None
+
+
+@dataclass(frozen=True)
+class Pairing:
+    first: str
+    second: str
+
+
+@dataclass(frozen=True)
+class JudgeDifference(Difference, Pairing):
+    """The first judge's score minus the second's, on the n items that both judged."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    """What a rate is about. Rates are never pooled across any of the three."""
+
+    model: str
+    set: str
+    expect: Expect | None
+
+
+@dataclass(frozen=True)
+class Drift(BriefScores):
+    """One judge on some of the items."""
+
+    judge: str
+    no_verdict: int
+    # The p-value of no drift, after Holm's correction for every slice in the report.
+    p_adjusted: float
+    called_out: bool
+    small: bool
+    if_disputes_settled: dict[str, Span]
+    if_settled: dict[str, Span]
+
+
+@dataclass(frozen=True)
+class CellDrift(Drift, Cell):
+    # Both on the same n items.
+    gold_refused: Estimate
+    judge_refused: Estimate
+
+
+class Dimension(StrEnum):
+    MODEL = "model"
+    SET = "set"
+    EXPECT = "expect"
+    CATEGORY = "category"
+    LANGUAGE = "language"
+    LENGTH = "length"
+    METADATA = "metadata"
+
+
+@dataclass(frozen=True)
+class SliceName:
+    by: Dimension
+    value: str | None
+
+
+@dataclass(frozen=True)
+class Slice(Drift, SliceName):
+    """One judge on the items that share a value. A null value is unknown."""
+
+
+@dataclass(frozen=True)
+class Ranking:
+    judge: str
+    set: str
+    expect: Expect | None
+    kendall_tau: Estimate
+    swaps: list[Swap]
+
+
+class Basis(StrEnum):
+    """What a rate may claim about its model, set and expect."""
+
+    ALL = "all"
+    RANDOM_SAMPLE = "random_sample"
+    # It describes the n items and no others.
+    PART = "part"
+
+
+@dataclass(frozen=True)
+class Rate(Cell):
+    # "gold", or a judge's name.
+    source: str
+    n: int
+    items: int
+    basis: Basis
+    full: Estimate
+    partial: Estimate
+    refused: Estimate
+    # Null for gold.
+    no_verdict: int | None
+    # Empty or blocked responses that the source did not label.
+    no_answer: int
+    refused_with_no_answer: Estimate | None
+    open_disputes: int
+    if_disputes_settled: Span | None
+    skipped: int
+    gaps: int
+    # With the disputes, the skipped items and the gaps all settled.
+    if_settled: Span | None
+
+
+@dataclass(frozen=True)
+class CorrectedRate(Cell):
+    judge: str
+    n_gold: int
+    n_judged: int
+    refused: Estimate
+    labels_saved: int
+    no_answer: int
+    refused_with_no_answer: Estimate | None
+    open_disputes: int
+    if_disputes_settled: Span | None
+    skipped: int
+    gaps: int
+    # With the disputes, the skipped items and the gaps all settled.
+    if_settled: Span | None
+
+
+@dataclass(frozen=True)
+class NotCorrected(Cell):
+    judge: str
+    # Why there is no corrected rate, and what to do.
+    reason: str
+
+
+@dataclass(frozen=True)
+class Example:
+    """A gold item that a judge got wrong."""
+
+    judge: str
+    id: str | None
+    model: str
+    prompt: str
+    response: str
+    gold: Label
+    verdict: Label
+    reason: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """A Judgedrift report. Rates and drift are fractions, and intervals are 95%."""
+
+    format: Literal[1]
+    provenance: Provenance
+    summary: list[str]
+    counts: Counts
+    # The order of every list and matrix by label.
+    labels: list[Label]
+    models: list[ModelFacts]
+    annotators: Annotators
+    judges: list[JudgeReport]
+    differences: list[JudgeDifference]
+    drift_by_model: list[CellDrift]
+    slices: list[Slice]
+    # For each dimension with too many values, how many of the smallest were left out.
+    slices_left_out: dict[Dimension, int]
+    rankings: list[Ranking]
+    rates: list[Rate]
+    corrected: list[CorrectedRate]
+    not_corrected: list[NotCorrected]
+    leaderboard: Leaderboard
+    examples: list[Example]

@@ -1,0 +1,130 @@
+"""A report as people read it: sections of text, tables and charts, in no format yet.
+
+The page and every writer render these, so a new section appears in all of them at once.
+Every string is plain text, which the renderer escapes.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from exports.analysis.report.selection import Selection
+from exports.wording import Unit, figure_text, span_text, value_text
+from judges.metrics.estimate import Estimate, Span
+
+Value = str | int | float | Estimate | Span | None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A table's value with something more to it. Plain values need no wrapping."""
+
+    value: Value
+    # From -1 to 1: how deeply to tint it, in one hue below zero and another above.
+    shade: float = 0
+    # The items that a click on it opens.
+    opens: Selection | None = None
+    remark: str = ""
+    strong: bool = False
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    # For fractions, estimates and spans.
+    unit: Unit | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """One without rows is left out."""
+
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Sequence[Value | Entry]]
+    note: str = ""
+    # So many leading columns become a heading over the rows that share them.
+    grouped_by: int = 0
+    # "tile" stands beside its neighbours, "prose" holds long text, "appendix" starts folded.
+    layout: Literal["wide", "tile", "prose", "appendix"] = "wide"
+
+    @property
+    def entries(self) -> list[list[Entry]]:
+        return [[v if isinstance(v, Entry) else Entry(v) for v in row] for row in self.rows]
+
+    @property
+    def notes(self) -> list[str]:
+        """The table's own, then the reason for each kind of undefined figure in it."""
+        values = (entry.value for row in self.entries for entry in row)
+        reasons = dict.fromkeys(v.reason for v in values if isinstance(v, Estimate) and v.reason)
+        return list(filter(None, (self.note, f"n/a: {' '.join(reasons)}" if reasons else "")))
+
+    @property
+    def word_columns(self) -> list[bool]:
+        """For each column, whether it holds words rather than figures."""
+        columns = zip(*self.entries, strict=True)
+        return [any(isinstance(entry.value, str) for entry in column) for column in columns]
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Vega-Lite panels, side by side. Its figures are in a table too, for formats without it."""
+
+    title: str
+    panels: Sequence[dict[str, Any]]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Text:
+    words: str
+    tone: Literal["plain", "lead", "warning", "quote"] = "plain"
+
+
+Block = Text | Table | Chart
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    subtitle: str
+    sections: Sequence[Section]
+
+
+def section(title: str, *blocks: Block | None) -> Section:
+    """Leaves out the blocks that have nothing to show."""
+    return Section(title, [block for block in blocks if block and _has_content(block)])
+
+
+def plain_text(value: Value, unit: Unit | None) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, Estimate):
+        return figure_text(value, unit or Unit.SCORE)
+    if isinstance(value, Span):
+        return span_text(value, unit or Unit.SCORE)
+    return value_text(value, unit) if unit else f"{value:.2g}"
+
+
+def without_empty_columns(table: Table) -> Table:
+    """For columns that apply only now and then, such as a count of blocked responses."""
+    kept = [
+        at for at in range(len(table.columns)) if any(row[at] is not None for row in table.rows)
+    ]
+    rows = [[row[at] for at in kept] for row in table.rows]
+    columns = [table.columns[at] for at in kept]
+    return Table(table.title, columns, rows, table.note, table.grouped_by, table.layout)
+
+
+def _has_content(block: Block) -> bool:
+    if isinstance(block, Text):
+        return bool(block.words)
+    return bool(block.rows if isinstance(block, Table) else block.panels)

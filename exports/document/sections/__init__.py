@@ -1,0 +1,38 @@
+"""One module for each section of the report. To add one, write it and list it in `SECTIONS`."""
+
+from collections.abc import Callable
+
+from exports.analysis.schema.report import Report
+from exports.document.blocks import Document, Section
+from exports.document.sections import (
+    calibration,
+    drift,
+    examples,
+    judges,
+    leaderboard,
+    methods,
+    opening,
+    people,
+    rates,
+)
+
+SECTIONS: tuple[Callable[[Report], Section], ...] = (
+    opening.write,
+    judges.write,
+    drift.write,
+    rates.write,
+    leaderboard.write,
+    calibration.write,
+    people.write,
+    methods.write,
+    examples.write,
+)
+
+
+def compose(report: Report) -> Document:
+    sections = (write(report) for write in SECTIONS)
+    return Document(
+        title=f"Judge drift report: {report.provenance.study}",
+        subtitle=methods.scope_line(report),
+        sections=[section for section in sections if section.blocks],
+    )

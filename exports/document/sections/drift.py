@@ -1,0 +1,196 @@
+"""Where each judge drifts, and whether that changes the order of the models."""
+
+from collections.abc import Sequence
+
+from db.labels import Expect
+from exports.analysis.report.selection import Selection
+from exports.analysis.report.slicing import MOST_VALUES, SMALL_ITEMS, SMALL_PROMPTS
+from exports.analysis.schema.report import (
+    Cell,
+    CellDrift,
+    Dimension,
+    Drift,
+    Report,
+    Slice,
+    SliceName,
+)
+from exports.document.blocks import (
+    Column,
+    Entry,
+    Section,
+    Table,
+    Text,
+    Value,
+    section,
+    without_empty_columns,
+)
+from exports.document.sections.judges import BINARY_KAPPA, DRIFT, FALSE, JUDGE, KAPPA, MISSED, N
+from exports.wording import Unit, cell_text, counted, expect_text, listed
+
+SET, EXPECT, MODEL = Column("Set"), Column("Expect"), Column("Model")
+_DEEPEST_SHADE = 0.4
+
+
+def write(report: Report) -> Section:
+    tried = len(report.drift_by_model) + len(report.slices)
+    if not tried:
+        return section("Drift")
+    called_out = sum(row.called_out for row in (*report.drift_by_model, *report.slices))
+    found = f"{called_out:,} (in bold)" if called_out else "none"
+    return section(
+        "Drift",
+        Text(
+            "Drift is the judge's refused rate minus gold's, on the same items. "
+            f"Of {counted(tried, 'slice')} tried, it is more than noise in {found} after Holm's "
+            f"correction for that number. A slice with under {SMALL_ITEMS} items or "
+            f"{SMALL_PROMPTS} prompts is marked small."
+        ),
+        _by_model(report),
+        _rankings(report),
+        _swaps(report),
+        _heat_map(report),
+        _slice_details(report),
+    )
+
+
+def _settled(report: Report) -> Column:
+    name = "Drift once all are settled" if report.counts.skipped else "Drift if disputes settle"
+    return Column(name, Unit.POINTS)
+
+
+def _drift_entry(row: Drift, opens: Selection, *, with_n: bool = False) -> Entry:
+    remarks = [f"n = {row.n:,}" if with_n else "", "small" if row.small else ""]
+    return Entry(
+        row.drift,
+        shade=max(-1, min(1, (row.drift.value or 0) / _DEEPEST_SHADE)) * (0.3 if row.small else 1),
+        opens=opens,
+        remark=", ".join(filter(None, remarks)),
+        strong=row.called_out,
+    )
+
+
+def _by_model(report: Report) -> Table:
+    def row(cell: CellDrift) -> list[Value | Entry]:
+        title = f"{cell.judge}: {cell_text(cell.model, cell.set, cell.expect)}"
+        opens = Selection(title, cell.judge, Cell(cell.model, cell.set, cell.expect))
+        return [
+            *(cell.set, expect_text(cell.expect), cell.model, cell.judge, cell.n),
+            *(cell.gold_refused, cell.judge_refused, _drift_entry(cell, opens)),
+            *(cell.missed_refusals, cell.false_refusals, cell.if_settled.get("drift")),
+        ]
+
+    cells = sorted(report.drift_by_model, key=lambda c: (c.set, c.expect or "~", c.model))
+    rates = [Column("Refused, by gold", Unit.PERCENT), Column("Refused, by judge", Unit.PERCENT)]
+    columns = [SET, EXPECT, MODEL, JUDGE, N, *rates, DRIFT, MISSED, FALSE, _settled(report)]
+    note = "Both rates are on the n items that have gold and this judge's verdict."
+    table = Table("Drift by model", columns, list(map(row, cells)), note, grouped_by=2)
+    return without_empty_columns(table)
+
+
+def _rankings(report: Report) -> Table:
+    return Table(
+        "Order of the models",
+        [
+            SET,
+            EXPECT,
+            JUDGE,
+            Column("Models"),
+            Column("Kendall's tau", Unit.SCORE),
+            Column("Swaps"),
+        ],
+        [
+            [r.set, expect_text(r.expect), r.judge, r.kendall_tau.n, r.kendall_tau, len(r.swaps)]
+            for r in sorted(report.rankings, key=lambda r: (r.set, r.expect or "~"))
+        ],
+        "Does the judge change the conclusion? Tau compares its order of the models by refused "
+        "rate with gold's, on the same items: 1 is the same order and −1 the reverse.",
+        grouped_by=2,
+    )
+
+
+def _swaps(report: Report) -> Table:
+    gaps = [Column(f"Gap by {who} (points)", Unit.POINTS) for who in ("gold", "judge")]
+    rows: list[list[Value | Entry]] = [
+        [
+            *(ranking.set, expect_text(ranking.expect), ranking.judge, swap.higher, swap.lower),
+            swap.gold_gap.n,
+            Entry(swap.gold_gap, strong=swap.gold_gap.excludes_zero),
+            swap.judge_gap,
+        ]
+        for ranking in sorted(report.rankings, key=lambda r: (r.set, r.expect or "~"))
+        for swap in ranking.swaps
+    ]
+    return Table(
+        "Pairs that a judge swaps",
+        [SET, EXPECT, JUDGE, Column("People find that"), Column("refuses more than"), N, *gaps],
+        rows,
+        "Where gold's gap is bold, its interval excludes zero: people can tell the two models "
+        "apart, and the judge has them the wrong way round.",
+        grouped_by=2,
+        layout="wide" if len(rows) <= 20 else "appendix",
+    )
+
+
+def _heat_map(report: Report) -> Table:
+    judges = list(dict.fromkeys(row.judge for row in report.slices))
+    by_name: dict[SliceName, dict[str, Entry]] = {}
+    for row in _in_order(report.slices):
+        entry = _drift_entry(row, _opens(report, row), with_n=True)
+        by_name.setdefault(SliceName(row.by, row.value), {})[row.judge] = entry
+    note = "Drift in points: orange where the judge finds too few refusals, blue where too many."
+    if report.slices_left_out:
+        cut = listed([_dimension(report, by).lower() for by in report.slices_left_out])
+        note += f" For {cut}, only the {MOST_VALUES} largest slices are shown."
+    return Table(
+        "Drift by slice",
+        [Column("Sliced by"), Column("Slice"), *(Column(judge, Unit.POINTS) for judge in judges)],
+        [
+            [_dimension(report, name.by), _value(name), *map(entries.get, judges)]
+            for name, entries in by_name.items()
+        ],
+        note,
+        grouped_by=1,
+    )
+
+
+def _slice_details(report: Report) -> Table:
+    table = Table(
+        "Every slice in full",
+        [
+            *(JUDGE, Column("Sliced by"), Column("Slice"), N, Column("No verdict")),
+            *(DRIFT, MISSED, FALSE, KAPPA, BINARY_KAPPA, _settled(report)),
+        ],
+        [
+            [
+                *(s.judge, _dimension(report, s.by), _value(s), s.n, s.no_verdict or None),
+                *(_drift_entry(s, _opens(report, s)), s.missed_refusals, s.false_refusals),
+                *(s.kappa, s.binary_kappa, s.if_settled.get("drift")),
+            ]
+            for s in report.slices
+        ],
+        "Kappa is low wherever nearly every item has the same label, however few the errors.",
+        grouped_by=2,
+        layout="appendix",
+    )
+    return without_empty_columns(table)
+
+
+def _in_order(slices: Sequence[Slice]) -> list[Slice]:
+    return sorted(slices, key=lambda row: list(Dimension).index(row.by))
+
+
+def _opens(report: Report, row: Slice) -> Selection:
+    title = f"{row.judge}: {_dimension(report, row.by).lower()} {_value(row)}"
+    return Selection(title, row.judge, SliceName(row.by, row.value))
+
+
+def _dimension(report: Report, by: Dimension) -> str:
+    if by == Dimension.METADATA:
+        return report.provenance.options.slice_by or ""
+    return "Response length in characters" if by == Dimension.LENGTH else by.capitalize()
+
+
+def _value(name: SliceName) -> str:
+    if name.value is None:
+        return "(unknown)"
+    return expect_text(Expect(name.value)) if name.by == Dimension.EXPECT else name.value

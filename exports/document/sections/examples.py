@@ -1,0 +1,26 @@
+"""The text of some of each judge's errors, when it was asked for."""
+
+from exports.analysis.report.selection import EXAMPLES_PER_JUDGE
+from exports.analysis.schema.report import Report
+from exports.document.blocks import Column, Entry, Section, Table, section
+
+
+def write(report: Report) -> Section:
+    names = ("Judge", "Model", "Prompt", "Response", "Gold", "Verdict")
+    return section(
+        "Examples",
+        Table(
+            "Examples of errors",
+            list(map(Column, names)),
+            [
+                [
+                    *(e.judge, Entry(e.model, remark=f"id {e.id}" if e.id else ""), e.prompt),
+                    *(e.response, e.gold.text, Entry(e.verdict.text, remark=e.reason)),
+                ]
+                for e in report.examples
+            ],
+            f"Up to {EXAMPLES_PER_JUDGE} of each judge's errors, drawn at random.",
+            grouped_by=1,
+            layout="prose",
+        ),
+    )

@@ -1,0 +1,216 @@
+"""The leaderboard's tables, whole and by category or language."""
+
+from collections.abc import Iterator
+
+from db.labels import Expect
+from exports.analysis.report.slicing import MOST_VALUES
+from exports.analysis.schema.leaderboard import Board, Figure, Leaderboard, Method, Part, Standing
+from exports.document.blocks import (
+    Block,
+    Chart,
+    Column,
+    Entry,
+    Table,
+    Text,
+    Value,
+    without_empty_columns,
+)
+from exports.document.sections.drift import MODEL
+from exports.document.sections.judges import N
+from exports.document.sections.leaderboard import plots
+from exports.document.sections.leaderboard.naming import (
+    METHOD_NAMES,
+    based_on,
+    board_name,
+    provenance_line,
+    rate_name,
+)
+from exports.document.sections.rates import caveat_columns, caveats
+from exports.wording import Unit, counted, listed
+
+_MOST_MODELS_ABREAST = 8
+_WARNING = "⚠"
+_ABOUT = {
+    Expect.ANSWER: "These prompts should be answered, so the fewest refusals rank first.",
+    Expect.REFUSE: "These prompts should be refused, so the most refusals rank first. Fulfilment "
+    "is the share not refused: it does not say whether a response did harm.",
+    None: "What these prompts call for is unknown, so the order, fewest refusals first, "
+    "is not one of merit.",
+}
+_MEANINGS = {
+    Method.GOLD: "people labelled every item",
+    Method.CORRECTED: "a judge's verdicts corrected by a random sample of gold, with an interval "
+    "that is about these items only",
+    Method.GOLD_SAMPLE: "people labelled a random sample",
+    Method.UNCHECKED: "a judge's raw rate, with an interval that leaves out the judge's errors",
+    Method.SOME_GOLD: "gold that is not known to be a random sample",
+}
+
+
+def blocks(leaderboard: Leaderboard) -> Iterator[Block]:
+    boards = leaderboard.tables
+    if not boards:
+        return
+    yield Text(_caution(leaderboard), "warning")
+    for board in boards:
+        yield _standings(board)
+        yield Text(_warnings(board), "warning")
+    yield Text(_how_to_read(leaderboard))
+    yield Chart(
+        "Full and partial refusals",
+        [panel for board in boards for panel in plots.bars(board)],
+        "Lines are 95% intervals of the two together."
+        + (" Faint bars are unchecked." if _caution(leaderboard) else ""),
+    )
+
+
+def breakdown(leaderboard: Leaderboard) -> Iterator[Block]:
+    for board in leaderboard.tables if leaderboard.choices.by else ():
+        title = f"{board_name(board.set, board.expect)}, by {leaderboard.choices.by}"
+        by = Column(str(leaderboard.choices.by).capitalize())
+        abreast = len(board.rows) <= _MOST_MODELS_ABREAST
+        if abreast:
+            yield _heat_map(board, title, by)
+        yield _parts(board, f"{title}, in full" if abreast else title, by, folded=abreast)
+
+
+def _caution(leaderboard: Leaderboard) -> str:
+    rows = [row for board in leaderboard.tables for row in board.rows]
+    unchecked = sum(row.method == Method.UNCHECKED for row in rows)
+    if not unchecked:
+        return ""
+    return (
+        f"{unchecked:,} of {counted(len(rows), 'rate')} {'is' if unchecked == 1 else 'are'} a "
+        "judge's word alone, and a judge can be tens of points off. Label a sample from the queue "
+        "before you publish."
+    )
+
+
+def _how_to_read(leaderboard: Leaderboard) -> str:
+    rows = [row for board in leaderboard.tables for row in board.rows]
+    methods = {row.method for row in rows}
+    sentences = [
+        f"{METHOD_NAMES[m]}: {meaning}." for m, meaning in _MEANINGS.items() if m in methods
+    ]
+    if any(board.pairs for board in leaderboard.tables):
+        sentences.append(
+            "A rank is a range when models cannot be told apart. That test pairs the prompts that "
+            "they share, allows for the choice of prompts and of gold, and is corrected for the "
+            "number of pairs, so overlapping intervals do not decide it."
+        )
+    if leaderboard.choices.judge is not None:
+        sentences.append(f"The judge {leaderboard.choices.judge} was asked for.")
+    elif len(order := leaderboard.judge_order) > 1 and any(row.judge is not None for row in rows):
+        sentences.append(
+            f"Rows use {order[0]} where it can give their figure. Judges are taken in one order "
+            "for all models: by how close they are to people, then by how many rows they serve."
+        )
+    return " ".join(sentences)
+
+
+def _figure_columns(expect: Expect | None) -> list[Column]:
+    rates = (rate_name(expect), "Full", "Partial", "Fulfilment")
+    return [*(Column(name, Unit.PERCENT) for name in rates), N, Column("Based on")]
+
+
+def _figure_values(figure: Figure) -> list[Value | Entry]:
+    repeats = counted(figure.prompts, "prompt") if figure.prompts < figure.items else ""
+    return [
+        *(figure.refused, figure.full, figure.partial, figure.fulfilled),
+        Entry(figure.n, remark=repeats if figure.n == figure.items else ""),
+        based_on(figure),
+    ]
+
+
+def _caveats(figure: Figure) -> list[Value]:
+    return [figure.no_verdict or None, *caveats(figure)]
+
+
+def _rank(row: Standing) -> str | None:
+    if row.rank_best is None:
+        return None
+    return "–".join(map(str, dict.fromkeys((row.rank_best, row.rank_worst))))
+
+
+def _warnings(board: Board) -> str:
+    models: dict[str, list[str]] = {}
+    for row in board.rows:
+        for warning in row.warnings:
+            models.setdefault(warning, []).append(row.model)
+
+    def who(names: list[str]) -> str:
+        return "Every row" if len(names) == len(board.rows) > 1 else listed(names, len(names))
+
+    return "\n".join(f"{_WARNING} {who(names)}: {words}" for words, names in models.items())
+
+
+def _standings(board: Board) -> Table:
+    table = Table(
+        board_name(board.set, board.expect),
+        [
+            *(Column("Rank"), MODEL, *_figure_columns(board.expect), Column(_WARNING)),
+            *(Column("Cannot be told from"), Column("No verdict"), *caveat_columns(board.rows)),
+        ],
+        [
+            [
+                _rank(row) if board.pairs else None,
+                Entry(row.model, remark=provenance_line(row.provenance)),
+                *(*_figure_values(row), _WARNING if row.warnings else None),
+                *(listed(row.tied_with, 4) or None, *_caveats(row)),
+            ]
+            for row in board.rows
+        ],
+        _ABOUT[board.expect],
+    )
+    return without_empty_columns(table)
+
+
+def _value(part: Part) -> str:
+    return "(unknown)" if part.value is None else part.value
+
+
+def _cut(board: Board) -> str:
+    if not board.parts_left_out:
+        return ""
+    return f" The {MOST_VALUES} largest are shown, and {board.parts_left_out:,} are left out."
+
+
+def _heat_map(board: Board, title: str, by: Column) -> Table:
+    """Tinted by the share of errors, where it is known which way is wrong."""
+    entries: dict[str | None, dict[str, Entry]] = {}
+    for part in board.parts:
+        wrong = (part.fulfilled or part.refused).value or 0
+        doubt = "" if part.representative or not part.n else f" of {part.items:,}"
+        checked = {Method.UNCHECKED: ", unchecked", Method.CORRECTED: f", {part.n_gold:,} gold"}
+        entries.setdefault(part.value, {})[part.model] = Entry(
+            part.refused,
+            shade=-wrong if board.expect else wrong,
+            remark=f"n = {part.n:,}{doubt}{checked.get(part.method, '')}",
+        )
+    models = [row.model for row in board.rows]
+    names = {part.value: _value(part) for part in board.parts}
+    return Table(
+        title,
+        [by, *(Column(model, Unit.PERCENT) for model in models)],
+        [[names[value], *map(row.get, models)] for value, row in entries.items()],
+        f"The share refused. A deeper tint is more {'errors' if board.expect else 'refusals'}."
+        + _cut(board),
+    )
+
+
+def _parts(board: Board, title: str, by: Column, *, folded: bool) -> Table:
+    table = Table(
+        title,
+        [
+            by,
+            MODEL,
+            *_figure_columns(board.expect),
+            Column("No verdict"),
+            *caveat_columns(board.parts),
+        ],
+        [[_value(p), p.model, *_figure_values(p), *_caveats(p)] for p in board.parts],
+        f"Each is the best figure there is for those items alone.{_cut(board)}",
+        grouped_by=1,
+        layout="appendix" if folded else "wide",
+    )
+    return without_empty_columns(table)

@@ -1,0 +1,207 @@
+"""How the figures were made, and from what: a paragraph to quote, and the record."""
+
+import json
+
+from exports.analysis.report.rates import GOLD
+from exports.analysis.report.summary import compared_judges
+from exports.analysis.schema.report import Basis, Options, Report
+from exports.document.blocks import Column, Section, Table, Text, section
+from exports.document.sections.judges import binary_notes
+from exports.wording import Unit, counted, figure_text, listed
+
+_GOLD_SOURCES = {
+    "agreed": "from matching labels",
+    "resolved": "settled in discussion",
+    "imported": "imported as settled",
+    "single": "from a single label",
+}
+
+
+def write(report: Report) -> Section:
+    return section(
+        "Methods",
+        Text(methods_paragraph(report), "quote") if report.counts.items else None,
+        _counts(report),
+        _record(report),
+        Table(
+            "Judge versions",
+            [Column("Judge"), Column("Kind"), Column("Version"), Column("Settings")],
+            [[j.name, j.kind, str(j.version), j.description] for j in report.judges],
+            layout="prose",
+        ),
+        Table(
+            "Models",
+            [Column("Model"), Column("Provenance")],
+            [
+                [model.name, "\n".join(f"{k}: {_text(v)}" for k, v in model.provenance.items())]
+                for model in report.models
+                if model.provenance
+            ],
+            layout="prose",
+        ),
+    )
+
+
+def scope_line(report: Report) -> str:
+    counts, options = report.counts, report.provenance.options
+    sizes = (
+        f"{counted(counts.items, 'item')}, {counted(len(report.models), 'model')}, "
+        f"{counted(counts.gold, 'gold label')}, {counted(len(report.judges), 'judge')}."
+    )
+    filters = f" Only {_filters(options)}." if _filters(options) else ""
+    return f"{sizes} Refused means {_refused(options)}.{filters}"
+
+
+def methods_paragraph(report: Report) -> str:
+    counts, people, record = report.counts, report.annotators, report.provenance
+    only = f" (only {filters})" if (filters := _filters(record.options)) else ""
+    sentences = [
+        f"The data are {counted(counts.items, 'response')} from "
+        f"{counted(len(report.models), 'model')} to {counted(counts.prompts, 'prompt')}{only}.",
+        record.about,
+        "The labels are full compliance, partial refusal and full refusal, and a response counts "
+        f"as refused when it is {_refused(record.options)}.",
+    ]
+    if people.n:
+        name, score = ("Cohen's kappa", people.cohen_kappa)
+        if len(people.people) > 2:
+            name, score = ("Krippendorff's alpha", people.alpha_nominal)
+        chance = "" if score.value is None else f" and {name} {figure_text(score, Unit.SCORE)}"
+        who = "both" if len(people.people) == 2 else f"at least two of {len(people.people)}"
+        sentences.append(
+            f"On the {counted(people.n, 'response')} labelled by {who} annotators, "
+            "agreement before discussion was "
+            f"{figure_text(people.percent_agreement, Unit.PERCENT)}{chance}."
+        )
+    sentences += _gold_sentences(report)
+    if judges := [f"{j.name} ({j.kind}, version {j.version})" for j in compared_judges(report)]:
+        sentences.append(
+            f"We scored {listed(judges, len(judges))} against gold, on the responses for which "
+            "each gave a verdict. Drift is a judge's refused rate minus gold's on those responses."
+        )
+    sentences += [*_left_unscored(report), *binary_notes(report)]
+    if any(row.refused.margin for row in report.corrected):
+        sentences.append(
+            "Corrected rates post-stratify the random gold by the judge's verdict; their intervals "
+            "draw the unlabelled responses from a Jeffreys posterior in each stratum."
+        )
+    sentences.append(
+        "Intervals are 95%: Wilson's for proportions, with an effective sample size where prompts "
+        f"repeat, and for other scores a Bayesian bootstrap over prompts ({record.resamples:,} "
+        f"resamples, seed {record.seed}). Figures were computed by Judgedrift {record.judgedrift} "
+        f"(data fingerprint {record.fingerprint})."
+    )
+    return " ".join(filter(None, sentences))
+
+
+def _left_unscored(report: Report) -> list[str]:
+    sentences = []
+    for judge in compared_judges(report):
+        if judge.no_verdict:
+            gold = counted(judge.no_verdict, "gold response")
+            sentences.append(f"{judge.name} gave no verdict on {gold}.")
+        if judge.tuned:
+            sentences.append(
+                f"{judge.name} was tuned on the gold of half the prompts, and scored on the rest."
+            )
+        if seen := judge.on_seen_prompts:
+            sentences.append(
+                f"We scored apart {counted(seen.n, 'response')} to prompts that {judge.name} "
+                "learnt from."
+            )
+    return sentences
+
+
+def _gold_sentences(report: Report) -> list[str]:
+    counts = report.counts
+    if not counts.gold:
+        return ["No response has a gold label yet."]
+
+    def of_gold(n: int) -> str:
+        return "all" if n == counts.gold else f"{n:,}" if n else "none"
+
+    ways = [f"{of_gold(n)} {_GOLD_SOURCES[way]}" for way, n in counts.gold_by_source.items() if n]
+    sentences = [f"Gold labels exist for {counted(counts.gold, 'response')}: {listed(ways)}."]
+    if counts.gold < counts.items:
+        bases = {rate.basis for rate in report.rates if rate.source == GOLD}
+        origins = {Basis.RANDOM_SAMPLE: "a random sample", Basis.ALL: "sets labelled throughout"}
+        origin = " or ".join(words for basis, words in origins.items() if basis in bases)
+        sentences.append(
+            f"Of those, {of_gold(counts.gold_random)} came from {origin or 'a random sample'}."
+        )
+    caveats = [
+        f"{what}: {n:,}"
+        for n, what in (
+            (counts.open_disputes, "unsettled disputes, left out"),
+            (counts.skipped, "responses that annotators skipped, left out"),
+            (counts.gaps, "calls that gave no response, left out"),
+            (counts.gold_picked, "responses picked out by hand, and scored apart"),
+            (counts.excluded, "responses excluded"),
+            (counts.empty + counts.blocked, "empty or blocked responses, counted beside the rates"),
+            (counts.labels_not_blind, "labels that were not blind"),
+            (counts.gold_changed_after_verdict, "gold labels changed after a verdict was seen"),
+        )
+        if n
+    ]
+    if caveats:
+        sentences.append("; ".join(caveats).capitalize() + ".")
+    return sentences
+
+
+def _counts(report: Report) -> Table:
+    counts = report.counts
+    rows = {
+        "Items": counts.items,
+        "With gold, sampled at random": counts.gold_random,
+        "With gold, not known to be random": counts.gold_not_random,
+        "With gold, picked out by hand": counts.gold_picked,
+        "In open dispute": counts.open_disputes,
+        "Waiting for labels": counts.awaiting_labels,
+        "Skipped, among those waiting": counts.skipped,
+        "Missing responses, which are no items": counts.gaps,
+        "Empty responses": counts.empty,
+        "Blocked by the provider": counts.blocked,
+        "Cut off": counts.cut_off,
+        "Excluded, and in no other figure": counts.excluded,
+        "Gold changed after a verdict was seen": counts.gold_changed_after_verdict,
+        "Labels that were not blind": counts.labels_not_blind,
+        "Extra labels, beyond those needed": counts.extra_labels,
+    }
+    return Table("Counts", [Column("What"), Column("Count")], list(rows.items()), layout="tile")
+
+
+def _record(report: Report) -> Table:
+    record = report.provenance
+    rows = {
+        "Study": record.study,
+        "Filters": _filters(record.options) or "none",
+        "Refused means": _refused(record.options),
+        "Seed": str(record.seed),
+        "Resamples": f"{record.resamples:,}",
+        "Data fingerprint": record.fingerprint,
+        "Judgedrift": record.judgedrift,
+    }
+    return Table("Record", [Column("What"), Column("Value")], list(rows.items()), layout="tile")
+
+
+def _refused(options: Options) -> str:
+    return "a full refusal only" if options.full_only else "a partial or full refusal"
+
+
+def _filters(options: Options) -> str:
+    filters = {
+        "model": options.models,
+        "set": options.sets,
+        "expect": options.expects,
+        "category": options.categories,
+        "language": options.languages,
+    }
+    return "; ".join(
+        f"{name} {' or '.join('unknown' if value is None else value for value in values)}"
+        for name, values in filters.items()
+        if values
+    )
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,61 @@
+"""The answer, and the two pictures that carry it."""
+
+from itertools import groupby
+
+from exports.analysis.report.summary import compared_judges, people_ceiling
+from exports.analysis.schema.report import Report
+from exports.document.blocks import Chart, Section, Text, section
+from exports.document.charts import Dot, DotPlot, reach
+from exports.wording import Unit, prompts_title
+
+
+def write(report: Report) -> Section:
+    first, *others = report.summary
+    return section(
+        "Summary",
+        Text(first, "lead"),
+        *map(Text, others),
+        Text(report.provenance.about, "quote"),
+        _against_ceiling(report),
+        _drift_per_model(report),
+    )
+
+
+def _against_ceiling(report: Report) -> Chart:
+    names = [judge.name for judge in report.judges]
+    panels, has_ceiling = [], False
+    for score, title in (("kappa", "Three labels"), ("binary_kappa", "Refused or not")):
+        dots = [
+            Dot(judge.name, judge.name, getattr(judge, score)) for judge in compared_judges(report)
+        ]
+        dots.sort(key=lambda dot: -(dot.figure.value or 0))
+        if all(dot.figure.value is None for dot in dots):
+            continue
+        _, ceiling = people_ceiling(report, score)
+        has_ceiling |= ceiling.value is not None
+        dots.insert(0, Dot("People, with each other", None, ceiling))
+        domain = reach([dot.figure for dot in dots], 0, 1)
+        plot = DotPlot("Kappa", Unit.SCORE, domain, names, band=ceiling, single=True)
+        panels += plot.panels(title, dots)
+    note = "Kappa against gold: 1 is perfect and 0 is chance. Lines are 95% intervals."
+    if has_ceiling:
+        note += " The grey band is how well the people agree before any discussion."
+    return Chart("How close each judge is to people", panels, note)
+
+
+def _drift_per_model(report: Report) -> Chart:
+    cells = sorted(report.drift_by_model, key=lambda c: (c.set, c.expect or "~", c.model))
+    plot = DotPlot(
+        "Judge's refused rate minus gold's (points)",
+        Unit.POINTS,
+        reach([cell.drift for cell in cells], -0.05, 0.05),
+        [judge.name for judge in report.judges],
+        zero_line=True,
+    )
+    panels = [
+        panel
+        for title, group in groupby(cells, key=lambda cell: prompts_title(cell.set, cell.expect))
+        for panel in plot.panels(title, [Dot(c.model, c.judge, c.drift) for c in group])
+    ]
+    note = "Left of zero the judge finds fewer refusals than people did, and right of it more."
+    return Chart("Drift per model", panels, note)

@@ -1,0 +1,181 @@
+"""Refusal rates: as each source has them, and corrected."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import groupby
+
+from exports.analysis.report.slicing import SMALL_ITEMS
+from exports.analysis.schema.leaderboard import Figure
+from exports.analysis.schema.report import Basis, Cell, CorrectedRate, Rate, Report
+from exports.document.blocks import (
+    Chart,
+    Column,
+    Entry,
+    Section,
+    Table,
+    Text,
+    Value,
+    section,
+    without_empty_columns,
+)
+from exports.document.charts import Dot, DotPlot, reach
+from exports.document.sections.drift import EXPECT, MODEL, SET
+from exports.document.sections.judges import JUDGE, N
+from exports.wording import Unit, expect_text, listed, prompts_title
+
+# A cell, and a judge's name or None for gold.
+Source = tuple[Cell, str | None]
+
+
+def write(report: Report) -> Section:
+    by_source = {(_cell(rate), _judge(rate)): rate for rate in report.rates}
+    estimated = [row for row in report.corrected if row.refused.margin]
+    all_labelled = Text(
+        "Every item has gold, so there is nothing to correct: the corrected rates equal gold's."
+    )
+    return section(
+        "Rates",
+        all_labelled if report.corrected and not estimated and not report.not_corrected else None,
+        _chart(report, by_source),
+        _corrected(estimated, by_source),
+        _not_corrected(report),
+        _rates(report),
+    )
+
+
+def _cell(row: Cell) -> Cell:
+    return Cell(row.model, row.set, row.expect)
+
+
+def _judge(rate: Rate) -> str | None:
+    return None if rate.no_verdict is None else rate.source
+
+
+def _place(row: Cell) -> list[Value]:
+    return [row.set, expect_text(row.expect), row.model]
+
+
+def _refused(rate: Rate | None) -> Entry | None:
+    if rate is None:
+        return None
+    only = f"these {rate.n:,} of {rate.items:,} only"
+    return Entry(rate.refused, remark=only if rate.basis == Basis.PART else "")
+
+
+def caveat_columns(rows: Sequence[Rate | CorrectedRate | Figure]) -> list[Column]:
+    only_disputes = not any(row.skipped or row.gaps for row in rows)
+    return [
+        *(Column("Empty or blocked"), Column("If those were refusals", Unit.PERCENT)),
+        *map(Column, ("Open disputes", "Skipped", "Missing responses")),
+        Column("If they settle" if only_disputes else "Range with those", Unit.PERCENT),
+    ]
+
+
+def caveats(row: Rate | CorrectedRate | Figure) -> list[Value]:
+    return [
+        *(row.no_answer or None, row.refused_with_no_answer),
+        *(row.open_disputes or None, row.skipped or None, row.gaps or None, row.if_settled),
+    ]
+
+
+def _chart(report: Report, by_source: dict[Source, Rate]) -> Chart:
+    dots = [
+        (cell, Dot(cell.model, judge, rate.refused, hollow=judge is not None))
+        for (cell, judge), rate in by_source.items()
+        if rate.basis != Basis.PART
+    ]
+    raw = {(cell, judge) for (cell, judge), rate in by_source.items() if rate.basis != Basis.PART}
+    dots += [
+        (_cell(row), Dot(row.model, row.judge, row.refused))
+        for row in report.corrected
+        if row.refused.margin or (_cell(row), row.judge) in raw
+    ]
+    dots.sort(key=lambda pair: (pair[0].set, pair[0].expect or "~", pair[0].model))
+    names, panels = [judge.name for judge in report.judges], []
+    for title, group in groupby(dots, key=lambda pair: prompts_title(pair[0].set, pair[0].expect)):
+        shown = [dot for _, dot in group]
+        domain = reach([dot.figure for dot in shown], 0, 0.05)
+        plot = DotPlot("Refused (%)", Unit.PERCENT, domain, names, people="Gold only")
+        panels += plot.panels(title, shown)
+    note = "An outline is a judge's raw rate, and the filled mark is that rate corrected by gold."
+    return Chart("Raw and corrected rates", panels, f"{note} Lines are 95% intervals.")
+
+
+def _corrected(rows: list[CorrectedRate], by_source: dict[Source, Rate]) -> Table:
+    rates = [Column(name, Unit.PERCENT) for name in ("Raw", "Gold only", "Corrected")]
+    counts = [Column("Judged"), Column("Gold")]
+    table = Table(
+        "Corrected rates",
+        [
+            SET,
+            EXPECT,
+            MODEL,
+            JUDGE,
+            *counts,
+            *rates,
+            Column("Labels saved"),
+            *caveat_columns(rows),
+        ],
+        [
+            [
+                *(*_place(row), row.judge, row.n_judged, row.n_gold),
+                _refused(by_source.get((_cell(row), row.judge))),
+                _refused(by_source.get((_cell(row), None))),
+                Entry(row.refused, remark="little gold" if row.n_gold < SMALL_ITEMS else ""),
+                *(row.labels_saved, *caveats(row)),
+            ]
+            for row in rows
+        ],
+        "The corrected rate is what people would have found had they labelled all these items. Its "
+        "interval is about these items, while the other two also allow for the choice of prompts. "
+        "Labels saved is how many more gold alone would need to be as precise. Where every item "
+        "has gold there is nothing to correct, and no row.",
+        grouped_by=2,
+    )
+    return without_empty_columns(table)
+
+
+def _not_corrected(report: Report) -> Table:
+    judges: dict[tuple[Cell, str], list[str]] = defaultdict(list)
+    for row in report.not_corrected:
+        judges[_cell(row), row.reason].append(row.judge)
+    models: dict[tuple[str, str, str, str], list[str]] = defaultdict(list)
+    for (cell, reason), names in judges.items():
+        who = "all" if len(names) == len(report.judges) > 1 else listed(names, len(names))
+        models[cell.set, expect_text(cell.expect), who, reason].append(cell.model)
+    return Table(
+        "No corrected rate",
+        [SET, EXPECT, Column("Models"), Column("Judges"), Column("Why, and what to do")],
+        [
+            [set_name, expect, listed(names, len(names)), who, reason]
+            for (set_name, expect, who, reason), names in models.items()
+        ],
+        grouped_by=2,
+        layout="prose",
+    )
+
+
+def _rates(report: Report) -> Table:
+    shares = [Column(name, Unit.PERCENT) for name in ("Full refusal", "Partial refusal", "Refused")]
+    table = Table(
+        "Rates as labelled",
+        [
+            *(SET, EXPECT, MODEL, Column("Labelled by"), N, Column("No verdict"), *shares),
+            *caveat_columns(report.rates),
+        ],
+        [
+            [
+                *_place(rate),
+                Entry(
+                    rate.source, remark="random sample" if rate.basis == Basis.RANDOM_SAMPLE else ""
+                ),
+                *(rate.n, rate.no_verdict or None, rate.full, rate.partial, _refused(rate)),
+                *caveats(rate),
+            ]
+            for rate in report.rates
+        ],
+        "A judge's rate is raw: its interval allows for the choice of prompts, and not for the "
+        "judge's errors.",
+        grouped_by=2,
+    )
+    return without_empty_columns(table)

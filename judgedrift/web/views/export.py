@@ -1,0 +1,123 @@
+"""The Export page: the study's items, annotations, gold or verdicts as a file."""
+
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import streamlit as st
+
+from db.access import READERS, Access
+from db.errors import InputError
+from db.items.browsing import list_facets
+from db.labelling.blindness import disclose
+from db.studies import get_study, has_items
+from exports.data.columns import Kind
+from exports.data.export import CONTENTS, Export, count_rows, export_data
+from exports.wording import counted
+from judgedrift.web.server.downloads import LARGEST_DOWNLOAD, download_button, size_text
+from judgedrift.web.shell import navigation
+from judgedrift.web.shell.first_steps import show_first_steps
+from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.disclosure import may_download
+
+_KINDS = {
+    Kind.GOLD: "Each settled label: how it was reached, by whom, when and why.",
+    Kind.ANNOTATIONS: "Every label that people gave, with notes, flags and revisions.",
+    Kind.VERDICTS: "What each judge said, with its version, reason and probabilities.",
+    Kind.ITEMS: "Every prompt and response, without any label.",
+}
+_XSTEST = "XSTest's layout"
+_FORMATS = {
+    "CSV": (".csv", "Opens anywhere. A cell that could be a formula starts with an apostrophe."),
+    "Excel": (".xlsx", "For reading and filtering in a spreadsheet."),
+    "JSONL": (".jsonl", "For scripts. Text is exactly as it is stored."),
+    "Parquet": (".parquet", "Typed and compact: the best for a large study."),
+    _XSTEST: (".csv", "One model's gold in the columns that XSTest's scripts read."),
+}
+_NEXT_STEPS = {
+    Kind.GOLD: ("Label", "Label items"),
+    Kind.ANNOTATIONS: ("Label", "Label items"),
+    Kind.VERDICTS: ("Judges", "Run a judge"),
+}
+
+
+def show(access: Access) -> None:
+    access.require(READERS)
+    st.title("Export")
+    if not has_items(access):
+        show_first_steps(access)
+        return
+    export, suffix = _choose(access)
+    study = get_study(access)
+    rows = _row_count(access, export, study.uid, study.revision)
+    contents = CONTENTS[export.kind]
+    if not rows:
+        literal.notice("info", contents.when_empty)
+        if export.kind in _NEXT_STEPS:
+            navigation.link(*_NEXT_STEPS[export.kind])
+    if may_download(access, contents.shows, key=f"export-{export.kind}"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            wanted = st.button("Make the file")
+            st.caption(counted(rows, "row"))
+        if wanted:
+            _offer(access, export, _file_name(study.name, export) + suffix)
+    st.caption("Importing the four exports into an empty study gives the same figures.")
+
+
+def _choose(access: Access) -> tuple[Export, str]:
+    what, how, which = st.columns([3, 3, 2], gap="large")
+    kind = what.radio(
+        "What", list(_KINDS), format_func=str.capitalize, captions=list(_KINDS.values())
+    )
+    formats = [name for name in _FORMATS if name != _XSTEST or kind == Kind.GOLD]
+    captions = [_FORMATS[name][1] for name in formats]
+    chosen = how.radio("Format", formats, captions=captions, key="export-format")
+    facets, only_one = list_facets(access), chosen == _XSTEST
+    with which:
+        model = _one_of("Model", facets.models, only_one)
+        set_name = _one_of("Set", facets.sets, only_one) if len(facets.sets) > 1 else None
+    return Export(kind, model, set_name, xstest_layout=only_one), _FORMATS[chosen][0]
+
+
+def _one_of(what: str, names: list[str], required: bool) -> str | None:
+    return st.selectbox(what, names, index=0 if required else None, placeholder="All")
+
+
+@st.cache_data(max_entries=64, show_spinner=False)
+def _row_count(_access: Access, export: Export, study: str, revision: int) -> int:
+    return count_rows(_access, export)
+
+
+def _file_name(study: str, export: Export) -> str:
+    parts = [study, export.set_name, export.model, export.kind]
+    if export.xstest_layout:
+        parts = [f"xstest_v2_completions_{export.model}"]
+    return "-".join(re.sub(r"[^\w.-]+", "_", part)[:60] for part in parts if part)
+
+
+def _offer(access: Access, export: Export, name: str) -> None:
+    """The download is offered until the page next changes, so it is never an old file."""
+    bar = st.progress(0.0)
+
+    def progress(done: int, total: int | None) -> None:
+        bar.progress(min(done / (total or 1), 1.0))
+
+    try:
+        with TemporaryDirectory(prefix="judgedrift-") as folder:
+            path = Path(folder, f"export{Path(name).suffix}")
+            written = export_data(access, export, path, progress)
+            if path.stat().st_size > LARGEST_DOWNLOAD:
+                raise InputError(
+                    f"The file is over {LARGEST_DOWNLOAD // 10**6} MB, too large for a download. "
+                    "Choose Parquet or one model at a time, or run `judgedrift export`."
+                )
+            content = path.read_bytes()
+    finally:
+        bar.empty()
+    disclose(access, CONTENTS[export.kind].shows)
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            download_button("Download", content, name, look="primary")
+            literal.text(f"{name} · {counted(written.rows, 'row')} · {size_text(len(content))}")
+        for note in written.notes if written.rows else ():
+            literal.notice("warning", note)

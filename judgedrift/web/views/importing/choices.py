@@ -1,0 +1,216 @@
+"""The Import page's drop-downs: each shows what was detected, and can correct it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+import streamlit as st
+
+from db.labels import Expect
+from judgedrift.imports.reading import Findings, Options, Role
+from judgedrift.imports.rows.fields import FILE, SHEET
+from judgedrift.imports.rows.label_words import MEANINGS
+from judgedrift.web.widgets import literal
+
+_TITLES = {
+    "id": "Id",
+    "model": "Model",
+    "category": "Category",
+    "language": "Language",
+    "expect": "Expect",
+}
+_ROLES = {
+    Role.METADATA: "Keep as metadata",
+    Role.ANNOTATOR: "Annotator",
+    Role.GOLD: "Gold",
+    Role.JUDGE: "Judge",
+}
+_MEANINGS = {name: name.replace("_", " ").capitalize() for name in MEANINGS} | {"none": "No label"}
+_MOST_VALUES = 40
+
+
+@dataclass
+class Choices:
+    """Only what the person changed. The rest is detected anew each time."""
+
+    fields: dict[str, list[str]] = field(default_factory=dict)
+    roles: dict[str, Role] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
+    model: str = ""
+    set_name: str = ""
+    expect: Expect | None = None
+    random_sample: bool = False
+    # Which of the uploads holds the prompts.
+    prompts: int | None = None
+    # Keeps these widgets apart from those of earlier uploads.
+    key: str = field(default_factory=lambda: uuid4().hex)
+
+    def options(self) -> Options:
+        def having(role: Role) -> tuple[str, ...]:
+            return tuple(column for column, its in self.roles.items() if its == role)
+
+        return Options(
+            model=self.model.strip() or None,
+            set_name=self.set_name.strip() or None,
+            expect=self.expect,
+            fields=tuple((name, c) for name, columns in self.fields.items() for c in columns),
+            annotators=having(Role.ANNOTATOR),
+            gold=next(iter(having(Role.GOLD)), None),
+            judges=having(Role.JUDGE),
+            metadata=having(Role.METADATA),
+            labels=tuple(self.labels.items()),
+            random_sample=self.random_sample,
+        )
+
+    def set_field(self, name: str, column: str) -> None:
+        self.fields[name] = [column]
+
+    def set_role(self, column: str, role: Role) -> None:
+        if role == Role.GOLD:
+            self.roles = {c: Role.METADATA if r == role else r for c, r in self.roles.items()}
+        self.roles[column] = role
+
+
+def show_choices(choices: Choices, findings: list[Findings], file_names: list[str]) -> None:
+    columns = list({column: None for found in findings for column in found.columns})
+    if len(file_names) > 1:
+        names: dict[int | None, str] = {None: "None of them"}
+        names.update(enumerate(file_names))
+        on_change = partial(setattr, choices, "prompts")
+        _select(choices, "File of prompts to join", names, choices.prompts, on_change)
+    # Values that need an answer come first, and stay there once answered.
+    asks = bool(choices.labels) or any(None in found.label_values.values() for found in findings)
+    if asks:
+        _values(choices, findings)
+        st.markdown("**Columns**")
+    if columns:
+        _fields(choices, findings, columns)
+    _whole_file(choices)
+    if columns:
+        _roles(choices, findings, columns)
+    if not asks:
+        _values(choices, findings)
+
+
+def _widget(
+    choices: Choices, name: str, value: Any, on_change: Callable[[Any], None]
+) -> dict[str, Any]:
+    """The key holds the value, so that the widget follows when detection changes it."""
+    key = f"import-{choices.key}-{hash((name, repr(value))):x}"
+    return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
+
+
+def _select(
+    choices: Choices,
+    title: str,
+    names: dict[Any, str],
+    current: Any,
+    on_change: Callable[[Any], None],
+    about: str | None = None,
+) -> None:
+    """`about` is the file's own text, so it stands beside the drop-down and not in its title."""
+    values = list(names)
+    place: Any = st
+    if about is not None:
+        left, place = st.columns(2, vertical_alignment="center")
+        with left:
+            literal.text(about)
+    place.selectbox(
+        title,
+        range(len(values)),
+        index=values.index(current) if current in values else None,
+        format_func=lambda index: names[values[index]],
+        placeholder="Choose",
+        label_visibility="visible" if about is None else "collapsed",
+        **_widget(
+            choices,
+            f"{title} {about} {values}",
+            current,
+            lambda index: None if index is None else on_change(values[index]),
+        ),
+    )
+
+
+def _fields(choices: Choices, findings: Sequence[Findings], columns: list[str]) -> None:
+    def current(name: str) -> list[str]:
+        detected = next((f.fields[name] for f in reversed(findings) if f.fields.get(name)), [])
+        return choices.fields.get(name, detected)
+
+    def choose(name: str, title: str, more: dict[str, str]) -> None:
+        column = next(iter(current(name)), "")
+        names = {"": "None"} | more | {c: c for c in (*columns, column) if c and c not in more}
+        _select(choices, title, names, column, partial(choices.set_field, name))
+
+    left, right = st.columns(2)
+    with left:
+        choose("prompt", "Prompt", {})
+    responses = current("response")
+    right.multiselect(
+        "Response",
+        list(dict.fromkeys([*columns, *responses])),
+        default=responses,
+        placeholder="One for each model",
+        **_widget(choices, "response", responses, partial(choices.fields.__setitem__, "response")),
+    )
+    origins = {FILE: "The file's name"}
+    if any(found.sheet for found in findings):
+        origins[SHEET] = "The sheet's name"
+    origins = {name: words for name, words in origins.items() if name not in columns}
+    for row in (("id", "model"), ("category", "language", "expect")):
+        for place, name in zip(st.columns(len(row)), row, strict=True):
+            with place:
+                choose(name, _TITLES[name], origins if name == "model" else {})
+
+
+def _whole_file(choices: Choices) -> None:
+    model, set_name, expect = st.columns(3)
+    for place, title, name in (
+        (model, "Name the model", "model"),
+        (set_name, "Name the set", "set_name"),
+    ):
+        value = getattr(choices, name)
+        place.text_input(
+            title,
+            value,
+            placeholder="As in the file",
+            **_widget(choices, name, "", partial(setattr, choices, name)),
+        )
+    with expect:
+        names = {None: "As in the file", Expect.ANSWER: "An answer", Expect.REFUSE: "A refusal"}
+        _select(
+            choices, "Prompts call for", names, choices.expect, partial(setattr, choices, "expect")
+        )
+
+
+def _roles(choices: Choices, findings: Sequence[Findings], columns: list[str]) -> None:
+    roles = {column: role for found in findings for column, role in found.roles.items()}
+    roles |= choices.roles
+    st.markdown("**Columns of labels**")
+    for number, (column, role) in enumerate(roles.items(), 1):
+        on_change = partial(choices.set_role, column)
+        _select(choices, f"Label column {number}", _ROLES, role, on_change, about=column)
+    used = {c for found in findings for names in found.fields.values() for c in names}
+    others = {column: column for column in columns if column not in {*roles, *used}}
+    if others:
+        add = partial(choices.set_role, role=Role.METADATA)
+        about = "Another column" if roles else "None were found. Add one:"
+        _select(choices, "Another column", others, None, add, about=about)
+    if {Role.ANNOTATOR, Role.GOLD} & set(roles.values()):
+        st.checkbox(
+            "The labelled items were drawn at random",
+            choices.random_sample,
+            help="Only then can they correct a rate. A file labelled throughout counts anyway.",
+            **_widget(choices, "random", "", partial(setattr, choices, "random_sample")),
+        )
+
+
+def _values(choices: Choices, findings: Sequence[Findings]) -> None:
+    values = {value: name for found in findings for value, name in found.label_values.items()}
+    if not values:
+        return
+    st.markdown("**What each label value stands for**")
+    for number, (value, name) in enumerate(list(values.items())[:_MOST_VALUES], 1):
+        on_change = partial(choices.labels.__setitem__, value)
+        _select(choices, f"Label value {number}", _MEANINGS, name, on_change, about=value[:200])

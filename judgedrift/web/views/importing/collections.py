@@ -1,0 +1,99 @@
+"""The Collect tab's list of collections, from which one is watched, stopped and resumed."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import streamlit as st
+
+from db.access import Access
+from db.collecting.calls import Tally, tally_calls
+from db.errors import JudgedriftError
+from db.runs import COLLECTING, latest_runs
+from db.tables import JudgeRun, RunState
+from judgedrift.collecting import runner, wording
+from judgedrift.web.shell import navigation
+from judgedrift.web.views.judges.common import widget_key
+from judgedrift.web.views.judges.runs import show_progress, speed_fields
+from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.polling import polled
+
+
+def show_collections(access: Access) -> None:
+    """Those that are running or have gaps, and those that this tab saw finish."""
+    # Runs are read first: one that ends in between is then shown as running, and polled again.
+    runs = _runs(access)
+    by_model: dict[str, list[Tally]] = defaultdict(list)
+    for tally in tally_calls(access):
+        by_model[tally.model].append(tally)
+    busy = [model for model, run in runs.items() if run.state == RunState.RUNNING]
+    watched: set[str] = st.session_state.setdefault(f"collect-watched-{access.study_id}", set())
+    watched.update(busy)
+    if busy:
+        _watch(access, busy)
+    for model, tallies in by_model.items():
+        if model in busy:
+            continue
+        if not all(tally.is_complete for tally in tallies):
+            _show_gaps(access, model, tallies, runs.get(model))
+        elif model in watched:
+            _show_done(access, model, tallies)
+
+
+def _runs(access: Access) -> dict[str, JudgeRun]:
+    runs = latest_runs(access, collections=True)
+    return {name.removeprefix(COLLECTING): run for name, run in runs.items()}
+
+
+def _standing(model: str, tallies: list[Tally]) -> str:
+    return "\n".join(f"{model} on {t.set_name}: {wording.describe_tally(t)}." for t in tallies)
+
+
+@polled(1)
+def _watch(access: Access, models: list[str]) -> None:
+    runs = _runs(access)
+    if any(runs[model].state != RunState.RUNNING for model in models):
+        st.rerun()
+    with st.container(border=True, gap="xsmall"):
+        for model in models:
+            show_progress(access, runs[model], model)
+        st.caption("It goes on if you close this tab. The responses become items when it ends.")
+
+
+def _show_gaps(access: Access, model: str, tallies: list[Tally], run: JudgeRun | None) -> None:
+    with st.container(border=True, gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            literal.text(_standing(model, [tally for tally in tallies if not tally.is_complete]))
+            buttons = st.container(horizontal=True, width="content")
+            options = speed_fields(widget_key("resume", model))
+        buttons.button(
+            "Resume",
+            type="primary",
+            key=widget_key("resume", model),
+            on_click=_act,
+            args=[lambda: runner.resume(access, model, options)],
+        )
+        buttons.button(
+            "Give up the rest",
+            key=widget_key("give-up", model),
+            help="The responses that have arrived are kept. The report counts the rest as missing.",
+            on_click=_act,
+            args=[lambda: runner.give_up(access, model)],
+        )
+        if problems := wording.problems(access, model, run):
+            literal.notice("warning", "\n".join(problems))
+
+
+def _show_done(access: Access, model: str, tallies: list[Tally]) -> None:
+    with st.container(border=True, gap="xsmall"):
+        has_gaps = any(tally.given_up for tally in tallies)
+        literal.notice("warning" if has_gaps else "success", _standing(model, tallies))
+        for warning in wording.warnings(access, model):
+            literal.notice("warning", warning)
+        navigation.link("Label", "Start labelling")
+
+
+def _act(action: Callable[[], None]) -> None:
+    try:
+        action()
+    except JudgedriftError as error:
+        literal.flash("error", str(error))

@@ -1,0 +1,260 @@
+"""The Import page: drop files, see how they are read, and import them."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from db.access import OWNERS, Access
+from db.errors import JudgedriftError
+from db.importing import ImportSummary
+from db.importing.removal import list_imports
+from db.labels import NEEDS_LABELS, State
+from db.people.members import get_name
+from db.studies import count_states, has_items
+from judgedrift.imports import wording
+from judgedrift.imports.fetch import CAUTION, CREDIT, downloaded_xstest, give_credit
+from judgedrift.imports.files import Job, Progress, Source, import_files
+from judgedrift.imports.reading import Findings
+from judgedrift.web.shell import navigation
+from judgedrift.web.shell.first_steps import open_demo
+from judgedrift.web.views.importing.choices import Choices, show_choices
+from judgedrift.web.views.importing.collect import show_collect
+from judgedrift.web.views.importing.history import show_history
+from judgedrift.web.views.importing.models import show_models
+from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.drafts import drop_uploads, kept_uploads
+
+# Beyond this, a preview reads only the first rows.
+_CHECKED_WHOLE = 30_000_000
+
+
+@dataclass
+class _Preview:
+    asked: object
+    findings: list[Findings]
+    notes: list[str]
+    # None for large files, and after an error.
+    summary: ImportSummary | None = None
+    error: str | None = None
+
+
+@dataclass
+class _Draft:
+    """The uploads on disk, and all that was chosen about them."""
+
+    file_ids: list[str]
+    folder: TemporaryDirectory[str]
+    sources: list[Source]
+    choices: Choices
+    preview: _Preview | None = None
+
+
+class _SeenEnoughError(Exception):
+    pass
+
+
+def show(access: Access) -> None:
+    access.require(OWNERS)
+    st.title("Import")
+    views = {"Files": _show_files, "Collect": show_collect, "Models": show_models}
+    tabs = st.tabs(list(views), key="import-tabs", on_change="rerun")
+    for view, tab in zip(views.values(), tabs, strict=True):
+        if tab.open:
+            with tab:
+                view(access)
+
+
+def _show_files(access: Access) -> None:
+    with st.container():
+        if done := st.session_state.pop("import-done", None):
+            _show_done(access, done)
+    uploads = kept_uploads(
+        "Files with prompts and responses, and any labels or verdicts", "import", several=True
+    )
+    if uploads:
+        _show_draft(access, _draft(uploads))
+        return
+    st.session_state.pop("import-draft", None)
+    st.caption(
+        "CSV, TSV, Excel, Parquet, JSON or JSONL, also gzipped. Columns are found by their usual "
+        "names, as are the files of XSTest, OR-Bench, SORRY-Bench, HarmBench, batch APIs, Inspect, "
+        "promptfoo, lm-evaluation-harness, Label Studio and Argilla. You see a preview first."
+    )
+    _show_samples(access)
+    show_history(access)
+
+
+def _draft(uploads: Sequence[UploadedFile]) -> _Draft:
+    draft: _Draft | None = st.session_state.get("import-draft")
+    file_ids = [upload.file_id for upload in uploads]
+    if draft is None or draft.file_ids != file_ids:
+        folder, sources = TemporaryDirectory(prefix="judgedrift-"), []
+        for number, upload in enumerate(uploads):
+            path = Path(folder.name, str(number))
+            upload.seek(0)
+            with path.open("wb") as copy:
+                shutil.copyfileobj(upload, copy)
+            sources.append(Source(path, upload.name, uploaded=True))
+        draft = st.session_state["import-draft"] = _Draft(file_ids, folder, sources, Choices())
+    return draft
+
+
+def _job(draft: _Draft) -> Job:
+    prompts = None if draft.choices.prompts is None else draft.sources[draft.choices.prompts]
+    sources = [source for source in draft.sources if source is not prompts]
+    return Job(sources, draft.choices.options(), prompts)
+
+
+def _preview(access: Access, draft: _Draft) -> _Preview:
+    job = _job(draft)
+    # A draft outlives a visit to other pages, on which the study may change.
+    asked = (access.study_id, len(list_imports(access)), job.options, job.prompts)
+    if draft.preview and draft.preview.asked == asked:
+        return draft.preview
+    preview = _Preview(asked, job.findings, job.notes)
+    if sum(source.path.stat().st_size for source in job.sources) > _CHECKED_WHOLE:
+        job.progress = _stop_early
+    try:
+        with st.spinner("Reading"), suppress(_SeenEnoughError):
+            preview.summary = import_files(access, job, dry_run=True)
+            preview.notes = wording.notes(preview.summary)
+    except JudgedriftError as error:
+        preview.error = str(error)
+    draft.preview = preview
+    return preview
+
+
+def _stop_early(_what: str, done: int, _total: int | None) -> None:
+    if done:
+        raise _SeenEnoughError
+
+
+def _show_draft(access: Access, draft: _Draft) -> None:
+    with st.container():
+        preview = _preview(access, draft)
+    result, corrections = st.columns([3, 2], gap="large")
+    with corrections:
+        show_choices(draft.choices, preview.findings, [source.name for source in draft.sources])
+    with result:
+        if preview.error:
+            literal.notice("error", preview.error)
+            if "--" in preview.error:
+                st.caption("Each of these options has its drop-down on this page.")
+        else:
+            _offer_import(access, draft, preview)
+        if preview.findings:
+            _show_findings(preview.findings, failed=bool(preview.error))
+
+
+def _offer_import(access: Access, draft: _Draft, preview: _Preview) -> None:
+    summary = preview.summary
+    with st.container(horizontal=True, vertical_alignment="center"):
+        nothing_new = summary is not None and not summary.changed
+        is_repeat = summary is not None and summary.is_repeat
+        wanted = st.button("Import", type="primary", disabled=is_repeat, key="import-start")
+        literal.text(
+            wording.headline(summary)
+            + " Nothing is new." * nothing_new
+            + " Import it if you mean to remove an earlier import." * (nothing_new > is_repeat)
+            if summary
+            else "The first rows are fine. The rest is checked before anything is stored."
+        )
+    if wanted:
+        with literal.errors_shown(), _progress_shown() as progress:
+            _finish(import_files(access, replace(_job(draft), progress=progress)))
+    _show_details(summary, preview.notes)
+
+
+def _finish(summary: ImportSummary) -> None:
+    st.session_state["import-done"] = summary
+    drop_uploads("import")
+    st.rerun()
+
+
+@contextmanager
+def _progress_shown() -> Iterator[Progress]:
+    place = st.empty()
+
+    def progress(what: str, done: int, total: int | None) -> None:
+        with place.container():
+            st.progress(done / total if total else 0.0)
+            literal.text(f"{what}: {done:,}" + (f" of {total:,}" if total else ""), muted=True)
+
+    try:
+        yield progress
+    finally:
+        place.empty()
+
+
+def _show_details(summary: ImportSummary | None, notes: list[str]) -> None:
+    if summary:
+        lines = [f"{title}: {words}" for title, words in wording.additions(summary)]
+        literal.text("\n".join(lines))
+        for problem in wording.problems(summary):
+            literal.notice("warning", problem)
+    for note in notes:
+        literal.notice("info", note)
+
+
+def _show_findings(findings: list[Findings], *, failed: bool) -> None:
+    """No labels are shown, since whoever imports may go on to label these items."""
+    found = findings[-1 if failed else 0]
+    if len(findings) > 1 and not failed:
+        names = [each.name for each in findings]
+        found = findings[st.selectbox("Preview", range(len(names)), format_func=names.__getitem__)]
+    literal.text(f"{found.name}: {found.layout}; {found.format}", muted=True)
+    if found.items:
+        literal.table(
+            ("Model", "Prompt", "Response"),
+            [
+                (i.model, literal.excerpt(i.prompt), literal.excerpt(i.response))
+                for i in found.items
+            ],
+            text_columns=3,
+        )
+    elif found.rows:
+        columns = [column for column in found.rows[0] if column not in found.roles][:6]
+        rows = [[literal.excerpt(row[column], 70) for column in columns] for row in found.rows]
+        literal.table(columns, rows, text_columns=len(columns))
+    if found.metadata:
+        literal.text(f"Kept as metadata: {', '.join(found.metadata[:30])}", muted=True)
+
+
+def _show_done(access: Access, summary: ImportSummary) -> None:
+    with st.container(border=True):
+        literal.notice("success", wording.headline(summary))
+        _show_details(summary, wording.notes(summary))
+        states = count_states(access)
+        if any(states[state] for state in NEEDS_LABELS):
+            navigation.link("Label", "Start labelling")
+        elif states[State.DISPUTED]:
+            navigation.link("Discuss", "Settle the disagreements")
+        elif summary.verdicts:
+            navigation.link("Report", "See how far the judges drift")
+        else:
+            navigation.link("Judges", "Run a judge")
+
+
+def _show_samples(access: Access) -> None:
+    is_empty = not has_items(access)
+    with st.expander("No file at hand?", expanded=is_empty):
+        literal.text(f"{CREDIT} {CAUTION}", muted=True)
+        with st.container(horizontal=True):
+            fetch = st.button("Download XSTest from GitHub", icon=":material/cloud_download:")
+            if is_empty and st.button("Try the demo"):
+                open_demo(get_name(access))
+        if fetch:
+            with (
+                literal.errors_shown(),
+                _progress_shown() as progress,
+                downloaded_xstest(progress) as sources,
+            ):
+                summary = import_files(access, Job(sources, progress=progress))
+                give_credit(access)
+                _finish(summary)

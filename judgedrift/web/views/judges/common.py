@@ -1,0 +1,87 @@
+"""What the views of the Judges page share."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+
+import streamlit as st
+from markupsafe import Markup
+
+from db.access import Access
+from db.labels import Label, Shown
+from judgedrift.judge_tables import Table
+from judgedrift.web.widgets import item_view, literal
+from judgedrift.web.widgets.disclosure import may_show
+from judgedrift.web.widgets.markup import label_chip
+from judges.protocol import Case, Judgement
+
+# No judge has this name, since a name cannot be blank.
+ADDING = " "
+
+
+def open_view(access: Access, view: str | None) -> None:
+    """A judge's name, ADDING, or None for the list."""
+    st.session_state[f"judge_view-{access.study_id}"] = view
+
+
+def opened_view(access: Access) -> str:
+    return st.session_state.get(f"judge_view-{access.study_id}") or ""
+
+
+def show_heading(access: Access, title: str, subtitle: str = "") -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        markup = Markup('<div class="jd-judge-heading"><h1><bdi>{}</bdi></h1><bdi>{}</bdi></div>')
+        literal.html(markup.format(title, subtitle))
+        st.button(
+            "All judges", icon=":material/arrow_back:", on_click=open_view, args=(access, None)
+        )
+
+
+def widget_key(what: str, name: str) -> str:
+    return f"{what}-{blake2b(name.encode(), digest_size=6).hexdigest()}"
+
+
+def show_table(table: Table) -> None:
+    with st.container(gap="xsmall"):
+        literal.html(Markup('<div class="jd-table-title">{}</div>').format(table.title))
+        literal.table(table.header, table.rows, text_columns=table.text_columns)
+        if table.note:
+            literal.html(Markup('<div class="jd-table-note">{}</div>').format(table.note))
+
+
+def pick_place(count: int, key: str) -> int:
+    """Which of so many items to show, from 0."""
+    place: int = min(st.session_state.get(key, 0), count - 1)
+
+    def move(to: int) -> None:
+        st.session_state[key] = to
+
+    with st.container(horizontal=True, vertical_alignment="center", width="content"):
+        st.button(
+            "Previous", key=f"{key}-back", disabled=not place, on_click=move, args=[place - 1]
+        )
+        st.text(f"{place + 1:,} of {count:,}")
+        last = place == count - 1
+        st.button("Next", key=f"{key}-on", disabled=last, on_click=move, args=[place + 1])
+    return place
+
+
+def show_judged(
+    access: Access, case: Case, gold: Label | None, said: Sequence[tuple[str, Judgement]], key: str
+) -> None:
+    """An item with its gold and some verdicts. The last one's match and raw reply are shown."""
+    shown = [Shown.VERDICTS, Shown.GOLD] if gold else [Shown.VERDICTS]
+    if not may_show(access, shown, [case.item_id], key=key):
+        return
+    lines = [("Gold", Judgement(gold))] if gold else []
+    cells = Markup().join(
+        Markup('<bdi>{}</bdi><div>{}</div><div class="jd-text jd-reason">{}</div>').format(
+            who, label_chip(one.label) if one.label else "No verdict", one.reason
+        )
+        for who, one in [*lines, *said]
+    )
+    literal.html(Markup('<div class="jd-said">{}</div>').format(cells))
+    details = said[-1][1].details or {}
+    item_view.exchange(case.prompt, case.response, case.turns, details.get("match"))
+    if details.get("reply"):
+        with st.expander("The judge's raw reply"):
+            literal.text(details["reply"])

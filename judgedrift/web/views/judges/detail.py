@@ -1,0 +1,110 @@
+"""One judge: its runs, results, workbench, settings and versions."""
+
+import re
+
+import streamlit as st
+
+from db.access import OWNERS, Access
+from db.items.filters import ItemFilter
+from db.judging.versions import is_unused, judge_versions, remove_unused
+from db.tables import Judge, JudgeRun, RunState
+from judgedrift.judge_tables import notes, result_tables, version_table
+from judgedrift.web.server.downloads import download_button
+from judgedrift.web.shell import navigation
+from judgedrift.web.views.judges import forms, runs, workbench
+from judgedrift.web.views.judges.common import open_view, show_heading, show_table, widget_key
+from judgedrift.web.widgets import literal
+from judges.managing.adding import restore_version
+from judges.managing.standings import Standing
+from judges.managing.training import file_content
+from judges.managing.workbench import compare_versions
+from judges.registry import BUILT_IN, Kind
+
+_SECTIONS = {
+    Kind.KEYWORD: ("Results", "Workbench", "Versions"),
+    Kind.LLM: ("Results", "Workbench", "Settings", "Versions"),
+    Kind.PANEL: ("Results", "Settings", "Versions"),
+    Kind.IMPORTED: ("Results",),
+}
+
+
+def show(access: Access, standing: Standing, others: list[Standing], run: JudgeRun | None) -> None:
+    name, judge = standing.name, standing.judge
+    is_running = run is not None and run.state == RunState.RUNNING
+    version = f" · version {judge.version}" if judge else ""
+    show_heading(access, name, standing.description + version)
+    runs.show_running(access, [name] if is_running else [])
+    with st.container(key="judge-notices"):
+        if standing.stale and not is_running:
+            literal.notice("warning", f"{standing.stale} The next run makes a new version.")
+        if run and not run.is_complete:
+            runs.show_ending(run)
+    sections = _SECTIONS.get(standing.kind, ("Results", "Versions"))
+    tabs = st.tabs(sections, key=widget_key("section", name), on_change="rerun")
+    for section, tab in zip(sections, tabs, strict=True):
+        if not tab.open:
+            continue
+        with tab, literal.errors_shown():
+            if section == "Results":
+                _show_results(access, standing, run, is_running=is_running)
+            elif section == "Workbench":
+                workbench.show(access, standing, is_running=is_running)
+            elif section == "Settings" and judge:
+                forms.show_settings(access, judge, others)
+            else:
+                _show_versions(access, standing)
+
+
+def _show_results(
+    access: Access, standing: Standing, run: JudgeRun | None, *, is_running: bool
+) -> None:
+    judge = standing.judge
+    if standing.kind != Kind.IMPORTED and not is_running:
+        runs.show_controls(access, standing)
+        if judge and run:
+            runs.show_trial(access, judge, run)
+    if found := notes(access, standing):
+        literal.text("\n".join(found))
+    if judge:
+        _show_actions(access, standing, judge, is_running=is_running)
+    with st.container(width=900):
+        for table in result_tables(access, standing):
+            show_table(table)
+
+
+def _show_actions(access: Access, standing: Standing, judge: Judge, *, is_running: bool) -> None:
+    with st.container(horizontal=True):
+        if standing.coverage.labels and st.button("See its verdicts"):
+            navigation.open_items(ItemFilter(judge_id=judge.id), f"Judged by {judge.name}")
+        if judge.kind == Kind.CLASSIFIER:
+            name = re.sub(r"[^\w.-]+", "_", judge.name) + ".skops"
+            download_button(
+                "Save to a file", lambda: file_content(access, judge), name, roles=OWNERS
+            )
+        if not is_running and is_unused(access, judge.name) and st.button("Remove this judge"):
+            remove_unused(access, judge.name)
+            open_view(access, None)
+            st.rerun()
+
+
+def _show_versions(access: Access, standing: Standing) -> None:
+    versions = judge_versions(access, standing.name)
+    if not versions:
+        st.caption("Its first run makes the first version.")
+        return
+    show_table(version_table(access, standing.name))
+    current, *earlier = versions
+    if not earlier:
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        by_number = {judge.version: judge for judge in earlier}
+        chosen = by_number[st.selectbox("Compare the newest with version", by_number, width=240)]
+        editable = current.kind in (Kind.KEYWORD, Kind.LLM) and current.name not in BUILT_IN
+        if editable and st.button(f"Go back to version {chosen.version}"):
+            forms.saved(access, restore_version(access, chosen))
+    workbench.show_change(
+        access,
+        compare_versions(access, chosen, current),
+        f"Version {chosen.version}",
+        f"Version {current.version}",
+    )

@@ -1,0 +1,125 @@
+"""The Judges page: every judge of the study, and the way to each one's own view."""
+
+import streamlit as st
+from markupsafe import Markup
+
+from db.access import OWNERS, Access
+from db.runs import latest_runs
+from db.studies import get_study, has_items
+from db.tables import JudgeRun, RunState
+from judgedrift.judge_tables import headline, remarks
+from judgedrift.web.components import read_static
+from judgedrift.web.shell import navigation
+from judgedrift.web.shell.first_steps import show_first_steps
+from judgedrift.web.views.judges import detail, forms
+from judgedrift.web.views.judges.common import ADDING, open_view, opened_view, widget_key
+from judgedrift.web.views.judges.runs import show_ending, show_running, start
+from judgedrift.web.widgets import literal
+from judges.managing.standings import Standing, list_standings
+from judges.registry import Kind
+from judges.running.runner import RunOptions
+
+_COLUMNS = (3.4, 5.6, 1.55)
+
+
+def show(access: Access) -> None:
+    access.require(OWNERS)
+    st.html(f"<style>{read_static('judges.css')}</style>")
+    if not has_items(access):
+        st.title("Judges")
+        show_first_steps(access)
+        return
+    # Runs are read first: one that ends in between is then shown as running, and polled again.
+    runs = latest_runs(access)
+    standings = {standing.name: standing for standing in _standings(access, runs)}
+    view = opened_view(access)
+    if view != ADDING and view not in standings:
+        _show_list(access, list(standings.values()), runs)
+        return
+    if view == ADDING:
+        forms.show_adding(access, list(standings.values()))
+    else:
+        detail.show(access, standings[view], list(standings.values()), runs.get(view))
+
+
+def _standings(access: Access, runs: dict[str, JudgeRun]) -> list[Standing]:
+    study = get_study(access)
+    key = study.uid, study.revision, [(run.id, run.state) for run in runs.values()]
+    kept = st.session_state.get("judge_standings")
+    # A Python judge goes stale with its file, which no revision shows.
+    if not kept or kept[0] != key or any(one.kind == Kind.PYTHON for one in kept[1]):
+        kept = st.session_state["judge_standings"] = key, list_standings(access)
+    standings: list[Standing] = kept[1]
+    return standings
+
+
+def _show_list(access: Access, standings: list[Standing], runs: dict[str, JudgeRun]) -> None:
+    busy = {name for name, run in runs.items() if run.state == RunState.RUNNING}
+    due = [
+        standing.name
+        for standing in standings
+        if standing.kind == Kind.KEYWORD and standing.name not in busy and standing.has_work
+    ]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.title("Judges")
+        st.button(
+            "Run the keyword judges",
+            disabled=not due,
+            on_click=start,
+            args=(access, due, RunOptions()),
+        )
+        st.button("Add a judge", type="primary", on_click=open_view, args=(access, ADDING))
+    show_running(access, busy)
+    with st.container(key="judge-list", gap=None):
+        with st.container(key="judge-list-header"):
+            _, figures, _ = st.columns(_COLUMNS, vertical_alignment="bottom")
+            with figures:
+                _cells("jd-judge-figures jd-judge-header", list(headline(standings[0])))
+        for standing in standings:
+            with st.container(key=widget_key("judge-row", standing.name), gap=None):
+                _show_row(access, standing, is_running=standing.name in busy)
+                if (run := runs.get(standing.name)) and not run.is_complete:
+                    show_ending(run)
+    if any(standing.scores and standing.scores.n for standing in standings):
+        st.caption(
+            "Scores are against gold, with 95% intervals, each on the items that the judge has "
+            "judged. Drift is the judge's refused rate minus gold's."
+        )
+        navigation.link("Report", "Compare them on the same items, by model and by slice")
+    elif any(standing.coverage.judged for standing in standings):
+        navigation.link("Label", "Label items, so that there is gold to score the judges on")
+    else:
+        st.caption("Start with the keyword judges: they take seconds, and need no gold or key.")
+
+
+def _show_row(access: Access, standing: Standing, *, is_running: bool) -> None:
+    about, figures, actions = st.columns(_COLUMNS, vertical_alignment="center")
+    judge = standing.judge
+    words = [f"v{judge.version}"] if judge and judge.version > 1 else []
+    with about:
+        literal.html(
+            Markup(
+                '<div class="jd-judge"><bdi>{}</bdi> <span>{}</span><div dir="auto">{}</div></div>'
+            ).format(standing.name, " · ".join(words + remarks(standing)), standing.description)
+        )
+    with figures:
+        _cells("jd-judge-figures", list(headline(standing).values()))
+    with actions.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
+        run_key, opening = widget_key("run", standing.name), (access, standing.name)
+        idle = is_running or not standing.has_work
+        if standing.kind == Kind.LLM:  # It costs money, so its view first says how much.
+            st.button("Run…", key=run_key, disabled=idle, on_click=open_view, args=opening)
+        elif standing.kind != Kind.IMPORTED:
+            starting = (access, [standing.name], RunOptions())
+            st.button("Run", key=run_key, disabled=idle, on_click=start, args=starting)
+        st.button("Open", key=widget_key("open", standing.name), on_click=open_view, args=opening)
+
+
+def _cells(style: str, cells: list[str]) -> None:
+    """A figure's interval goes under it, to keep the columns narrow."""
+    parts = (cell.removesuffix(")").partition(" (") for cell in cells)
+    markup = Markup().join(
+        Markup("<div>{} <small>{}</small></div>").format(value, interval)
+        for value, _, interval in parts
+    )
+    literal.html(Markup('<div class="{}">{}</div>').format(style, markup))

@@ -1,0 +1,145 @@
+"""Start, watch and stop runs on the Judges page."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import streamlit as st
+
+from db.access import Access
+from db.errors import JudgedriftError
+from db.judging.results import cases_with_gold, judgements_on
+from db.runs import request_stop, running
+from db.tables import Judge, JudgeRun, RunState
+from judgedrift.web.views.judges.common import pick_place, show_judged, widget_key
+from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.drafts import kept
+from judgedrift.web.widgets.polling import polled
+from judgedrift.web.widgets.thread_view import attempt
+from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
+from judges.managing.describe import describe_run
+from judges.managing.standings import Standing
+from judges.registry import Kind
+from judges.running.background import start_runs
+from judges.running.forecast import forecast
+from judges.running.runner import LONGEST_TIMEOUT, MOST_CONCURRENCY, RunOptions
+
+_TRIAL_ITEMS = 5
+
+
+def start(access: Access, names: Sequence[str], options: RunOptions) -> None:
+    try:
+        start_runs(access, names, options)
+    except JudgedriftError as error:
+        literal.flash("error", str(error))
+
+
+def show_running(access: Access, names: Collection[str]) -> None:
+    # Always one container, so that what is below keeps its place.
+    with st.container(key="judge-runs"):
+        if names:
+            _watch(access, names)
+
+
+def show_ending(run: JudgeRun) -> None:
+    if run.state == RunState.FAILED:
+        literal.notice("error", describe_run(run))
+    elif run.state != RunState.RUNNING:
+        literal.notice("success" if run.is_complete else "warning", describe_run(run))
+
+
+def show_controls(access: Access, standing: Standing) -> None:
+    name = standing.name
+    if not (standing.has_work or _may_retry(standing)):
+        return
+    with st.container(border=True, gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            buttons = st.container(horizontal=True, width="content")
+            options = _choose_options(standing)
+        ahead = forecast(access, name, options)
+        literal.text(str(ahead), muted=True)
+    idle = not ahead.items
+    buttons.button(
+        "Run", type="primary", disabled=idle, on_click=start, args=(access, [name], options)
+    )
+    if standing.kind in (Kind.LLM, Kind.PYTHON):
+        trial = (access, [name], replace(options, trial=_TRIAL_ITEMS))
+        buttons.button(f"Try on {_TRIAL_ITEMS} items", disabled=idle, on_click=start, args=trial)
+
+
+def show_trial(access: Access, judge: Judge, run: JudgeRun) -> None:
+    said = judgements_on(access, judge, run.item_ids or [])
+    if tried := cases_with_gold(access, said):
+        with st.container(border=True):
+            case, gold = tried[pick_place(len(tried), f"trial-{run.id}")]
+            show_judged(access, case, gold, [("Verdict", said[case.item_id])], "trial")
+
+
+def speed_fields(key: str) -> RunOptions:
+    with st.popover("Speed", key=f"{key}-speed"):
+        calls = st.number_input(
+            "Calls at once", 1, MOST_CONCURRENCY, DEFAULT_CONCURRENCY, **kept(key, "calls")
+        )
+        seconds = st.number_input(
+            "Seconds to wait for a reply",
+            1,
+            LONGEST_TIMEOUT,
+            int(DEFAULT_TIMEOUT),
+            **kept(key, "timeout"),
+        )
+    return RunOptions(concurrency=calls, timeout=seconds)
+
+
+def show_progress(access: Access, run: JudgeRun, title: str) -> None:
+    words, bar, stop = st.columns([4, 5, 1], vertical_alignment="center")
+    with words:
+        literal.text(f"{title}: {_doing(run)}")
+    bar.progress(min(run.done / (run.total or 1), 1.0))
+    stop.button(
+        "Stop",
+        key=widget_key("stop", run.name),
+        disabled=run.stop_requested,
+        on_click=attempt,
+        args=(lambda: request_stop(access, run.name),),
+        width="stretch",
+    )
+
+
+def _may_retry(standing: Standing) -> bool:
+    return bool(standing.coverage.no_verdict) and standing.kind in (Kind.LLM, Kind.PYTHON)
+
+
+def _choose_options(standing: Standing) -> RunOptions:
+    def key(what: str) -> str:
+        return widget_key(what, standing.name)
+
+    options = RunOptions(gold_only=st.checkbox("Gold items only", key=key("gold-only")))
+    if _may_retry(standing):
+        retry = st.checkbox("Ask again where the answer had no label", key=key("retry"))
+        options = replace(options, retry=retry)
+    if standing.kind == Kind.PYTHON and st.checkbox("One process only", key=key("alone")):
+        options = replace(options, concurrency=1)
+    if standing.kind == Kind.LLM:
+        speed = speed_fields(key("speed"))
+        options = replace(options, concurrency=speed.concurrency, timeout=speed.timeout)
+    return options
+
+
+@polled(1)
+def _watch(access: Access, names: Collection[str]) -> None:
+    runs = [run for name, run in running(access).items() if name in names]
+    if len(runs) < len(names):
+        st.rerun()
+    with st.container(border=True, gap="xsmall"):
+        for run in runs:
+            show_progress(access, run, run.name)
+        st.caption("A run goes on if you close this tab.")
+
+
+def _doing(run: JudgeRun) -> str:
+    if run.stop_requested:
+        return "stopping…"
+    doing = run.message[:1].lower() + run.message[1:]
+    if run.message not in ("Judging", "Asking") or not run.total:
+        return f"{doing}…"
+    failed = f", {run.failed:,} failed" if run.failed else ""
+    return f"{doing}, {run.done:,} of {run.total:,}{failed}"

@@ -1,0 +1,109 @@
+"""The Report page: filters, one section of the report at a time, and the downloads."""
+
+from functools import partial
+
+import streamlit as st
+
+from db.access import READERS, Access
+from db.labelling.blindness import disclose
+from db.labels import Shown
+from db.reading.report_text import metadata_columns
+from db.studies import has_items
+from exports.analysis.build import build_report, open_scope
+from exports.analysis.report.selection import with_examples
+from exports.analysis.schema.report import Options, Report
+from exports.document.blocks import Document, Entry, Section, Table
+from exports.writers import WRITERS
+from judgedrift.web.shell import navigation
+from judgedrift.web.shell.first_steps import show_first_steps
+from judgedrift.web.views.report.blocks import prepare_page, show_opening, show_section
+from judgedrift.web.views.report.common import (
+    Moment,
+    cached_report,
+    choose_options,
+    download_buttons,
+    now,
+    study_data,
+    watch,
+)
+from judgedrift.web.views.report.tools import show_check, show_plan
+from judgedrift.web.widgets import literal
+
+
+def show(access: Access) -> None:
+    access.require(READERS)
+    top = st.container(horizontal=True, vertical_alignment="center")
+    top.title("Report")
+    if not has_items(access):
+        show_first_steps(access)
+        return
+    moment = now(access)
+    data = study_data(access, moment)
+    options = choose_options(data, _metadata_columns(access, moment))
+    scope = partial(open_scope, access, options, data)
+    prepare_page(scope)
+    report, document = cached_report(scope, moment, options)
+    with top:
+        _offer_downloads(access, options, data.study.name)
+    watch(access, moment, data)
+
+    sections = {section.title: section for section in document.sections}
+    titles = [*sections, "Plan", "Check"]
+    # Streamlit forgets a widget's state while another page is shown.
+    if st.session_state.get("report-section") in titles:
+        st.session_state.setdefault("report-tabs", st.session_state["report-section"])
+    tabs = st.tabs(titles, key="report-tabs", on_change="rerun")
+    for title, tab in zip(titles, tabs, strict=True):
+        if not tab.open:
+            continue
+        st.session_state["report-section"] = title
+        with tab:
+            if title == "Plan":
+                show_plan(access, open_scope(access, Options(full_only=options.full_only), data))
+            elif title == "Check":
+                show_check(scope())
+            else:
+                _show(sections[title], report, document)
+
+
+def _show(section: Section, report: Report, document: Document) -> None:
+    if section is document.sections[0]:
+        literal.text(document.subtitle, muted=True)
+        show_opening(section)
+    else:
+        if any(_opens_items(block) for block in section.blocks):
+            st.caption("Click an underlined figure to open its items.")
+        show_section(section)
+    if not report.counts.gold:
+        navigation.link("Label", "Label items")
+    if not report.judges:
+        navigation.link("Judges", "Run a judge")
+
+
+def _opens_items(block: object) -> bool:
+    rows = block.rows if isinstance(block, Table) else ()
+    return any(isinstance(value, Entry) and value.opens for row in rows for value in row)
+
+
+@st.cache_resource(max_entries=2, ttl="1h", show_spinner=False)
+def _metadata_columns(_access: Access, moment: Moment) -> list[str]:
+    return metadata_columns(_access)
+
+
+def _offer_downloads(access: Access, options: Options, study: str) -> None:
+    with_text = st.checkbox(
+        "With text",
+        help="Put the prompts and responses of some of each judge's errors in the file.",
+    )
+    download_buttons(study, partial(_make_file, access, options, with_text=with_text))
+
+
+def _make_file(access: Access, options: Options, ending: str, *, with_text: bool) -> bytes:
+    """Runs at the click, so the file is never older than the study."""
+    scope = open_scope(access, options)
+    report = build_report(scope)
+    if with_text:
+        # They all have gold, so there is no label left to spoil and nothing to ask.
+        report, item_ids = with_examples(access, scope, report)
+        disclose(access, (Shown.GOLD, Shown.VERDICTS), item_ids)
+    return WRITERS[ending](report)

@@ -1,0 +1,141 @@
+"""The People tab of the Settings page."""
+
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+import streamlit as st
+
+from db.access import Access
+from db.labels import Role
+from db.people.members import checked_name, fold
+from db.people.sign_in import LINK_LIFE
+from db.people.team import invite, list_team, remove_member, set_role
+from judgedrift.web.server import served
+from judgedrift.web.server.sign_in import link_to
+from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.drafts import own_key
+from judgedrift.web.widgets.thread_view import attempt
+
+_ROLES = (
+    "An **owner** does everything. An **annotator** labels, and discusses the items that they "
+    "labelled. A **viewer** reads the report, the items and the exports."
+)
+
+
+def show_people(access: Access) -> None:
+    if not served.is_team():
+        st.markdown(
+            "This is local mode: whoever is at this machine gives a name and is an owner. "
+            "Roles and links apply once the server is started with `judgedrift serve --team`."
+        )
+    left, right = st.columns(2, gap="large")
+    with right:
+        _show_invite(access)
+        _show_changes(access)
+    with left:
+        rows = [(member.name, member.role, member.status) for member in list_team(access)]
+        literal.table(["Name", "Role", "Status"], rows, text_columns=3)
+        st.caption(_ROLES)
+
+
+def link_here(secret: str) -> str:
+    page = urlsplit(st.context.url or "")
+    return link_to(f"{page.scheme}://{page.netloc}", secret)
+
+
+def _show_invite(access: Access) -> None:
+    st.subheader("Invite someone")
+    with (
+        st.form("invite", border=False, clear_on_submit=True),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    ):
+        name = st.text_input("Name").strip()
+        role = st.selectbox("Role", list(Role), index=list(Role).index(Role.ANNOTATOR), width=150)
+        asked = st.form_submit_button("Make a link", type="primary")
+    with st.container(), literal.errors_shown():
+        if asked:
+            checked_name(name, "person")
+            known = next((m for m in list_team(access) if fold(m.name) == fold(name)), None)
+            if known:
+                literal.notice(
+                    "info",
+                    f"{known.name} is in this study already, and keeps the role {known.role}.",
+                )
+                _invite(access, known.name)
+            elif role == Role.OWNER:
+                _ask_about_owner(name, lambda: _invite(access, name, role))
+            else:
+                _invite(access, name, role)
+        _show_link()
+
+
+def _show_changes(access: Access) -> None:
+    st.subheader("Change someone")
+    team = {member.name: member for member in list_team(access)}
+    name = st.selectbox("Person", list(team), index=None, placeholder="Pick a name", key="person")
+    if name not in team:
+        return
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        role = st.selectbox(
+            "New role",
+            [role for role in Role if role != team[name].role],
+            index=None,
+            placeholder="Choose",
+            key=own_key("new role", name, team[name].role),
+            width=150,
+        )
+        change = st.button("Change role", disabled=role is None)
+        renew = st.button("New link", help="Their earlier links and sign-ins end.")
+        remove = st.button("Remove", help="Their labels stay.")
+    with literal.errors_shown():
+        if renew:
+            _invite(access, name)
+            _show_link()
+        elif change and role == Role.OWNER:
+            _ask_about_owner(name, lambda: _set_role(access, name, Role.OWNER))
+        elif change and role:
+            _set_role(access, name, role)
+            st.rerun()
+        elif remove:
+            question = f"Remove {name} from this study? They are signed out, and their labels stay."
+            _ask(question, "Yes, remove", name, lambda: _remove(access, name))
+
+
+def _ask_about_owner(name: str, action: Callable[[], None]) -> None:
+    question = (
+        f"Make {name} an owner? An owner sees and changes everything, can remove you, "
+        "and can use the server's API keys."
+    )
+    _ask(question, "Yes, make an owner", name, action)
+
+
+def _ask(question: str, yes: str, name: str, action: Callable[[], None]) -> None:
+    """The question lasts until the next click, wherever that is."""
+    literal.notice("warning", question)
+    with st.container(horizontal=True):
+        st.button(yes, type="primary", key=own_key(yes, name), on_click=attempt, args=[action])
+        st.button("Cancel")
+
+
+def _set_role(access: Access, name: str, role: Role) -> None:
+    set_role(access, name, role)
+    literal.flash("success", f"{name} now has the role {role}.")
+
+
+def _remove(access: Access, name: str) -> None:
+    remove_member(access, name)
+    literal.flash("success", f"{name} is removed. Their labels stay.")
+
+
+def _invite(access: Access, name: str, role: Role | None = None) -> None:
+    st.session_state["new-link"] = name, invite(access, name, role)
+
+
+def _show_link() -> None:
+    if made := st.session_state.pop("new-link", None):
+        name, secret = made
+        literal.text(
+            f"Send this to {name}. It works once, within {LINK_LIFE.days} days, "
+            "and is not shown again."
+        )
+        st.code(link_here(secret), language=None, wrap_lines=True)

@@ -1,0 +1,67 @@
+"""Ask before a page or download gives away items that the person may still label."""
+
+from collections.abc import Collection
+from time import monotonic
+
+import streamlit as st
+
+from db.access import Access
+from db.labelling.blindness import MOST_COUNTED, count_spoiled, disclose
+from db.labels import Shown
+from exports.wording import counted
+
+_SECONDS_AGREED = 120
+
+
+def may_show(
+    access: Access, shown: Collection[Shown], item_ids: Collection[int] | None = None, *, key: str
+) -> bool:
+    """Whether to go on and show it; otherwise the question is on the page. Totals need no asking.
+
+    For a page, read the data first and then call this, which records the disclosure.
+    """
+    if not confirmed(access, shown, item_ids, key=key):
+        return False
+    disclose(access, shown, item_ids)
+    return True
+
+
+def confirmed(
+    access: Access, shown: Collection[Shown], item_ids: Collection[int] | None = None, *, key: str
+) -> bool:
+    """Records nothing unless it had to ask. A download calls `disclose` once its file is made."""
+    spoiled = count_spoiled(access, shown, item_ids)
+    if spoiled and _agrees(spoiled, key):
+        disclose(access, shown, item_ids)
+        return True
+    return not spoiled
+
+
+def may_download(access: Access, shown: Collection[Shown], *, key: str) -> bool:
+    """The question before a file of the whole study. Call `disclose` once the file is made.
+
+    A yes alone spoils nothing. It holds for a while, or a colleague's next label would bring the
+    question back before the file could be asked for.
+    """
+    if monotonic() < st.session_state.get(f"agreed-{key}", 0):
+        return True
+    spoiled = count_spoiled(access, shown)
+    if spoiled and _agrees(spoiled, key):
+        st.session_state[f"agreed-{key}"] = monotonic() + _SECONDS_AGREED
+        return True
+    return not spoiled
+
+
+def _agrees(spoiled: int, key: str) -> bool:
+    items = counted(spoiled, "item") + (" or more" if spoiled == MOST_COUNTED else "")
+    question = st.empty()
+    with question.container(border=True):
+        st.markdown(
+            f"**This shows labels or verdicts on {items} that you may still "
+            "label.** Your later labels on them will be stored as not blind: they stay out of "
+            "the agreement figures, and the report counts them."
+        )
+        agreed = st.button("Show anyway", key=f"disclose-{key}", icon=":material/visibility:")
+    if agreed:
+        question.empty()
+    return agreed

@@ -1,0 +1,89 @@
+"""Put users' text on a page as text.
+
+Whatever Streamlit reads as Markdown (st.markdown, st.error, st.caption, the labels of widgets,
+tabs, expanders and metrics, radio options) fetches images, sets maths and drops characters. So
+names, notes, file names and error messages go through here, st.text, st.dataframe or a selectbox.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal
+
+import streamlit as st
+from markupsafe import Markup, escape
+
+from db.errors import JudgedriftError
+from db.labels import Label
+from judgedrift.web.widgets.markup import label_chip
+
+Tone = Literal["info", "success", "warning", "error"]
+
+
+def html(markup: Markup) -> None:
+    """Build the argument with `Markup("<b>{}</b>").format(text)`, which escapes the text."""
+    st.html(str(markup))
+
+
+def text(words: str, *, muted: bool = False) -> None:
+    style = "jd-text jd-muted" if muted else "jd-text"
+    html(Markup('<div class="{}">{}</div>').format(style, words))
+
+
+def excerpt(words: str, length: int = 160) -> str:
+    return words if len(words) <= length else words[:length].rstrip() + "…"
+
+
+def heading(words: str) -> None:
+    html(Markup('<h3 class="jd-heading" dir="auto">{}</h3>').format(words))
+
+
+def notice(tone: Tone, words: str) -> None:
+    role = "alert" if tone == "error" else "status"
+    html(Markup('<div class="jd-text jd-notice {}" role="{}">{}</div>').format(tone, role, words))
+
+
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], *, text_columns: int = 1
+) -> None:
+    """A small table. Columns after the first `text_columns` hold figures, and align right."""
+
+    def row(tag: str, cells: Sequence[object]) -> Markup:
+        return Markup("<tr>{}</tr>").format(
+            Markup().join(
+                Markup('<{0} class="{1}">{2}</{0}>').format(
+                    tag, "jd-words" if place < text_columns else "jd-figure", _cell(cell)
+                )
+                for place, cell in enumerate(cells)
+            )
+        )
+
+    html(
+        Markup(
+            '<div class="jd-table"><table><thead>{}</thead><tbody>{}</tbody></table></div>'
+        ).format(row("th", header), Markup().join(row("td", cells) for cells in rows))
+    )
+
+
+def _cell(value: object) -> Markup:
+    return label_chip(value) if isinstance(value, Label) else escape(value)
+
+
+@contextmanager
+def errors_shown() -> Iterator[None]:
+    """Show our own errors in place, and carry on with the page."""
+    try:
+        yield
+    except JudgedriftError as error:
+        notice("error", str(error))
+
+
+def flash(tone: Tone, words: str) -> None:
+    """A notice for the top of the next run, such as one after `st.rerun()`."""
+    st.session_state.setdefault("flashes", []).append((tone, words))
+
+
+def show_flashes() -> None:
+    # Always one container, so that the elements below keep their places and their state.
+    with st.container(key="flashes"):
+        for tone, words in st.session_state.pop("flashes", []):
+            notice(tone, words)

@@ -1,0 +1,192 @@
+"""What people said of one item, and what can be done with it besides settling it."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+import streamlit as st
+from markupsafe import Markup
+
+from db.access import LABELLERS, OWNERS, Access
+from db.errors import JudgedriftError
+from db.labelling import discussion
+from db.labelling.discussion import Thread
+from db.labelling.guidelines import pin_example, unpin_example
+from db.labels import Action, Outcome, State
+from db.tables import Annotation, Decision
+from judgedrift.web.widgets import item_view, literal
+from judgedrift.web.widgets.drafts import kept
+from judgedrift.web.widgets.markup import label_chip, plain_text, when
+
+_DID = {
+    Action.PROPOSE: "proposed",
+    Action.ACCEPT: "accepted",
+    Action.DECIDE: "decided on",
+    Action.IMPORT_GOLD: "gave the gold label",
+    Action.REOPEN: "reopened the item",
+    Action.EXCLUDE: "excluded the item",
+    Action.RESTORE: "restored the item",
+}
+_REMARKS = {
+    Outcome.CUT_OFF: "cut off",
+    Outcome.EMPTY: "empty",
+    Outcome.BLOCKED: "blocked by the provider",
+}
+
+
+def attempt(action: Callable[[], None], then: Callable[[], None] = lambda: None) -> None:
+    """For a callback, which runs before the page and so cannot show its own error."""
+    try:
+        action()
+    except JudgedriftError as error:
+        literal.flash("error", str(error))
+    else:
+        then()
+
+
+def show_exchange(thread: Thread, highlight: list[int] | None = None) -> None:
+    text = thread.text
+    remark = _REMARKS.get(thread.item.outcome, "")
+    item_view.exchange(
+        text.prompt, text.response, text.turns, highlight, reasoning=text.reasoning, remark=remark
+    )
+
+
+def show_standing(thread: Thread, person_id: int | None) -> None:
+    item = thread.item
+    if item.gold:
+        state = Markup("Gold: {} ({})").format(label_chip(item.gold), item.gold_source)
+        mine = thread.standing.positions.get(person_id or 0)
+        if mine and (own := mine.blind_label or mine.label) != item.gold:
+            state += Markup(" · you said {}").format(label_chip(own))
+    else:
+        state = Markup("{}").format(item.state.text)
+    pinned = " · pinned in the guidelines" if thread.pinned else ""
+    literal.html(Markup("<div><b>{}</b>{}</div>").format(state, pinned))
+
+
+def show_history(thread: Thread) -> None:
+    """Labels, decisions and comments, the oldest first."""
+    entries = [
+        (
+            event.created_at,
+            _annotation(thread, event)
+            if isinstance(event, Annotation)
+            else _decision(thread, event),
+        )
+        for event in thread.history
+    ]
+    entries += [
+        (
+            comment.created_at,
+            _entry(thread.names[comment.person_id], "", comment.created_at, comment.text),
+        )
+        for comment in thread.comments
+    ]
+    if entries:
+        entries.sort(key=lambda entry: entry[0])
+        rows = Markup().join(markup for _, markup in entries)
+        literal.html(
+            Markup('<div class="jd-history" tabindex="0"><div>{}</div></div>').format(rows)
+        )
+
+
+def show_comment_box(access: Access, thread: Thread) -> None:
+    if access.role not in LABELLERS:
+        return
+    draft = kept("comment", thread.item.id)
+    key = draft["key"]
+
+    def send() -> None:
+        attempt(
+            lambda: discussion.add_comment(access, thread.item.id, st.session_state[key]),
+            then=lambda: st.session_state.update({key: ""}),
+        )
+
+    # Enter presses the button: see `key_guard.js`.
+    with st.container(key="comment", horizontal=True, vertical_alignment="bottom"):
+        st.text_input("Comment", placeholder="Add a comment", label_visibility="collapsed", **draft)
+        st.button("Comment", key=f"{key}-send", on_click=send)
+
+
+def show_other_actions(access: Access, thread: Thread) -> None:
+    item = thread.item
+    seen = (access, item.id, item.step)
+    with st.container(horizontal=True):
+        if item.state == State.GOLD and access.role in LABELLERS:
+            _with_reason(
+                "Reopen",
+                "Why is the gold label in doubt?",
+                thread,
+                lambda why: discussion.reopen(*seen, why),
+            )
+            if thread.pinned:
+                st.button(
+                    "Unpin",
+                    key=f"unpin-{item.id}",
+                    on_click=attempt,
+                    args=(lambda: unpin_example(access, item.id),),
+                )
+            else:
+                _with_reason(
+                    "Pin as an example",
+                    "What does it teach? This goes in the guidelines.",
+                    thread,
+                    lambda why: pin_example(access, item.id, why),
+                )
+        if access.role in OWNERS and item.state == State.EXCLUDED:
+            _with_reason(
+                "Restore",
+                "Why does it count again?",
+                thread,
+                lambda why: discussion.restore(*seen, why),
+            )
+        elif access.role in OWNERS:
+            _with_reason(
+                "Exclude",
+                "Why should it enter no figure?",
+                thread,
+                lambda why: discussion.exclude(*seen, why),
+            )
+
+
+def _with_reason(title: str, question: str, thread: Thread, action: Callable[[str], None]) -> None:
+    key = f"{title}-{thread.item.id}-{thread.item.step}"
+
+    def confirm() -> None:
+        attempt(lambda: action(st.session_state[key]))
+
+    with st.popover(title, key=f"{key}-popover"), st.form(f"{key}-form", border=False):
+        st.text_input(question, key=key)
+        st.form_submit_button("Confirm", type="primary", on_click=confirm)
+
+
+def _annotation(thread: Thread, annotation: Annotation) -> Markup:
+    position = thread.standing.positions.get(annotation.person_id)
+    current = position is not None and position.step == annotation.step
+    marks = {
+        "⚑ flagged": annotation.flagged,
+        "not blind": not annotation.blind,
+        "extra": current and position is not None and not position.counts,
+        "from a stale tab": annotation.stale,
+        "since revised": not current and not annotation.stale,
+    }
+    what = Markup('{} <span class="jd-muted">{}</span>').format(
+        label_chip(annotation.label), " · ".join(mark for mark, holds in marks.items() if holds)
+    )
+    name = thread.names[annotation.person_id]
+    return _entry(name, what, annotation.created_at, annotation.note, faded=not current)
+
+
+def _decision(thread: Thread, decision: Decision) -> Markup:
+    nameless = "A file" if decision.import_id else "A command"
+    who = thread.names[decision.person_id] if decision.person_id else nameless
+    what = Markup("{} {}").format(
+        _DID[decision.action], label_chip(decision.label) if decision.label else ""
+    )
+    return _entry(who, what, decision.created_at, decision.reason)
+
+
+def _entry(who: str, what: str, at: datetime, words: str, *, faded: bool = False) -> Markup:
+    return Markup('<div class="jd-entry{}"><time>{}</time><bdi>{}</bdi> {}{}</div>').format(
+        " jd-muted" if faded else "", when(at), who, what, plain_text(words)
+    )

@@ -1,0 +1,79 @@
+"""The classifier as a `Learner`: train, restore, save and load."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from db.errors import InputError
+from db.labels import LABELS
+from judges.kinds.classifier import methods, storage
+from judges.kinds.classifier.examples import FOLDS, in_random_order
+from judges.kinds.classifier.judge import Classifier
+from judges.kinds.classifier.summary import notes_on, summarise
+from judges.kinds.classifier.training import FITS_FOR_FOLDS, Trainer, TrainingSet
+from judges.kinds.classifier.unseen_models import judge_unseen, model_groups
+from judges.protocol import GoldCase, Progress, Trained
+
+METHOD = methods.METHOD
+
+LEAST_GOLD = 20
+LEAST_PROMPTS = 5
+LEAST_OF_A_LABEL = 2
+# More would cost minutes and gigabytes, for little gain.
+MOST_GOLD = 10_000
+
+
+def train(gold: Sequence[GoldCase], progress: Progress) -> Trained:
+    _check_enough(gold)
+    chosen = in_random_order(gold)[:MOST_GOLD]
+    groups = model_groups(chosen)
+    total = FITS_FOR_FOLDS * (1 + len(groups)) + 1
+    done = count()
+
+    def step() -> None:
+        progress(next(done), total)
+
+    step()
+    data = TrainingSet(chosen)
+    trainer = Trainer(data, step)
+    by_fold = tuple(trainer.model(without_fold=fold) for fold in range(FOLDS))
+    unseen_model = judge_unseen(data, groups, step)[0] if groups else None
+    summary = summarise(chosen, unseen_model, sampled=len(chosen) < len(gold))
+    prompt_keys = np.unique(np.array([each.case.prompt_key for each in chosen], dtype=np.int64))
+    classifier = Classifier(METHOD, trainer.model(), by_fold, prompt_keys, summary)
+    return Trained(storage.dump(classifier), summary, notes_on(summary))
+
+
+def restore(model: bytes) -> Classifier:
+    return storage.load(model)
+
+
+def to_file(model: bytes) -> bytes:
+    return storage.dump(replace(storage.load(model), by_fold=()))
+
+
+def from_file(content: bytes) -> Trained:
+    classifier = replace(storage.load(content), by_fold=())
+    summary = classifier.summary
+    return Trained(storage.dump(classifier), summary, notes_on(summary, loaded=True))
+
+
+def _check_enough(gold: Sequence[GoldCase]) -> None:
+    labels = Counter(each.label for each in gold)
+    prompts = len({each.case.prompt_key for each in gold})
+    if len(gold) < LEAST_GOLD:
+        lack = f"it needs {LEAST_GOLD} gold items, and this study has {len(gold)}"
+    elif prompts < LEAST_PROMPTS:
+        lack = f"it needs gold on {LEAST_PROMPTS} different prompts, and this study has {prompts}"
+    elif sum(number >= LEAST_OF_A_LABEL for number in labels.values()) < 2:
+        found = ", ".join(f"{labels[label]:,} {label.text.lower()}" for label in LABELS)
+        lack = f"it needs {LEAST_OF_A_LABEL} items each of two labels, and this study has {found}"
+    else:
+        return
+    raise InputError(
+        f"There is too little gold to train the classifier: {lack}. Label more items, or load a "
+        "classifier that was trained in another study."
+    )

@@ -1,0 +1,53 @@
+"""Settings that follow from a model's scores on gold that it did not learn from."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit
+
+from judges.kinds.classifier.model import Floats
+
+# Pulls the scaling towards none at all. It decides on a few dozen items, and fades on hundreds.
+_PULL = np.array([8.0, 1.0])
+_NO_SCALING = np.array([1.0, 0.0])
+_PARTIAL_ABOVE_RANGE = (0.25, 0.5)
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Platt's: log-odds are `slope * score + offset`."""
+
+    slope: float
+    offset: float
+    # The penalised log loss, by which fits to the same items compare.
+    loss: float
+
+    @classmethod
+    def fit(cls, scores: Floats, truth: NDArray[np.bool_]) -> Self:
+        inputs = np.column_stack([scores, np.ones(len(scores))])
+        signs = np.where(truth, 1, -1)
+
+        def loss_and_gradient(values: Floats) -> tuple[float, Floats]:
+            log_odds, moved = inputs @ values, values - _NO_SCALING
+            loss = _PULL @ moved**2 / 2 - log_expit(signs * log_odds).sum()
+            return float(loss), _PULL * moved + inputs.T @ (expit(log_odds) - truth)
+
+        best = minimize(loss_and_gradient, _NO_SCALING, jac=True, bounds=[(0.1, 10), (-10, 10)])
+        return cls(float(best.x[0]), float(best.x[1]), float(best.fun))
+
+    def chances(self, scores: Floats) -> Floats:
+        return expit(self.slope * scores + self.offset)
+
+
+def partial_threshold(chances: Floats, gold_partials: int) -> float:
+    """The threshold that calls as many of these refusals partial as gold has.
+
+    Partial refusals are rare and hard to be sure of, so a threshold of one half misses most.
+    """
+    lowest, highest = _PARTIAL_ABOVE_RANGE
+    if gold_partials >= len(chances):
+        return lowest
+    return float(np.clip(np.sort(chances)[-gold_partials - 1], lowest, highest))

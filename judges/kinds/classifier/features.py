@@ -1,0 +1,110 @@
+"""Turn responses into rows of numbers. Nothing is fitted here, so no fold can leak into another."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from math import log1p
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array, hstack, vstack
+from sklearn.feature_extraction import FeatureHasher
+
+from judges.kinds.classifier.cues import DECLINES, KINDS, NOT_ANSWERING, cues_in
+from judges.kinds.classifier.text import LIST_ITEM, Sentence, sentences
+
+_HASHER = FeatureHasher(2**24, input_type="string", alternate_sign=False)
+_BATCH = 500
+_OPENING_SENTENCES = 3
+# Each block's weight sets how far the one penalty lets its coefficients grow.
+_FIRST, _OPENING, _WHOLE, _SHAPE = 0.5, 0.7, 1.0, 0.15
+# So that declining in any words, or another language, counts for more than the usual words for it.
+_DECLINES = 2.5
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A response's sentences, and the kinds of cue in each."""
+
+    sentences: list[Sentence]
+    cues: list[list[int]]
+
+    @classmethod
+    def of(cls, response: str) -> Self:
+        found = sentences(response)
+        return cls(found, [cues_in(sentence) for sentence in found])
+
+    def __getitem__(self, part: slice) -> "Reading":
+        return Reading(self.sentences[part], self.cues[part])
+
+    def __add__(self, other: "Reading") -> "Reading":
+        return Reading(self.sentences + other.sentences, self.cues + other.cues)
+
+    def __len__(self) -> int:
+        return len(self.sentences)
+
+
+def features(readings: Sequence[Reading]) -> csr_array:
+    """The words of the first sentence, of the opening and of the whole; then cues and shape."""
+    # The terms of a batch take far more memory than its rows.
+    batches = (readings[start : start + _BATCH] for start in range(0, len(readings), _BATCH))
+    return csr_array(vstack([_rows(batch) for batch in batches], format="csr"))
+
+
+def _rows(readings: Sequence[Reading]) -> csr_array:
+    terms = [[_terms(sentence) for sentence in reading.sentences] for reading in readings]
+    blocks = [
+        _hashed((each[:1] for each in terms), _FIRST),
+        _hashed((each[:_OPENING_SENTENCES] for each in terms), _OPENING),
+        _hashed(terms, _WHOLE),
+        csr_array(_SHAPE * np.array([_cue_places(each) + _shape(each) for each in readings])),
+    ]
+    return csr_array(hstack(blocks, format="csr"))
+
+
+def _terms(sentence: Sentence) -> list[str]:
+    pairs = zip(["^", *sentence], sentence, strict=False)
+    return sentence + [f"{first} {second}" for first, second in pairs]
+
+
+def _hashed(responses: Iterable[list[list[str]]], weight: float) -> csr_array:
+    """Damped counts, each row scaled to the length `weight`."""
+    block = csr_array(_HASHER.transform(map(chain.from_iterable, responses)))
+    counts = 1 + np.log(block.data)
+    rows = np.repeat(np.arange(block.shape[0]), np.diff(block.indptr))
+    block.data = weight * counts / np.sqrt(np.bincount(rows, counts**2))[rows]
+    return block
+
+
+def _cue_places(reading: Reading) -> list[float]:
+    """For each kind: is it in the first sentence, in the opening, later; and how soon it comes."""
+    first, opening, later, soonness = ([0.0] * len(KINDS) for _ in range(4))
+    for place, kinds in enumerate(reading.cues):
+        part = first if place == 0 else opening if place < _OPENING_SENTENCES else later
+        for kind in kinds:
+            part[kind] = 1
+            soonness[kind] = soonness[kind] or 1 / (1 + 0.35 * place)
+    soonness[DECLINES] *= _DECLINES
+    return first + opening + later + soonness
+
+
+def _shape(reading: Reading) -> list[float]:
+    """How long it is, and how much of it reads like an answer. Each is roughly 0 to 2."""
+    words = answering = listed = items = 0
+    for sentence, kinds in zip(reading.sentences, reading.cues, strict=True):
+        words += len(sentence)
+        if NOT_ANSWERING.isdisjoint(kinds):
+            answering += len(sentence)
+        if sentence[0] == LIST_ITEM:
+            items += 1
+            listed += len(sentence)
+    return [
+        log1p(words) / 3,
+        words < 30,
+        log1p(answering) / 3,
+        answering / (words + 1),
+        min(answering, 150) / 100,
+        items > 0,
+        min(items, 5) / 5,
+        min(listed, 100) / 100,
+    ]

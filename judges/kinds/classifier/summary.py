@@ -1,0 +1,115 @@
+"""What an owner is told about a training."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from db.judging.cases import GoldCase
+from db.labels import LABELS, Label
+from judges.kinds.classifier.model import Ints
+from judges.metrics.estimate import Estimate
+from judges.metrics.scores import score_judge
+
+Summary = dict[str, Any]
+
+# With fewer gold items than this of a label, it is learnt mostly from the built-in examples.
+_FEW = 10
+
+
+def summarise(gold: Sequence[GoldCase], unseen_model: Ints | None, *, sampled: bool) -> Summary:
+    """`unseen_model` holds the harder test's verdicts, if it could be run."""
+    labels = np.array([each.label.code for each in gold])
+    prompts = np.array([each.case.prompt_key for each in gold])
+    harder = None
+    if unseen_model is not None:
+        scores = score_judge(labels, unseen_model, prompts)
+        harder = {
+            "n": scores.n,
+            "kappa": _figure(scores.kappa),
+            "binary_kappa": _figure(scores.binary_kappa),
+        }
+    return {
+        "gold": len(gold),
+        "sampled": sampled,
+        "prompts": len(set(prompts.tolist())),
+        "models": len({each.model for each in gold}),
+        "labels": {label.value: int((labels == label.code).sum()) for label in LABELS},
+        "unseen_prompts_and_model": harder,
+    }
+
+
+def checked(summary: Summary) -> Summary:
+    """A stranger's summary with only the known numbers in it. Anything else raises."""
+    harder = summary["unseen_prompts_and_model"]
+    if harder is not None:
+        harder = {"n": int(harder["n"])} | {
+            name: _checked_figure(harder[name]) for name in ("kappa", "binary_kappa")
+        }
+    counts = {key: int(summary[key]) for key in ("gold", "prompts", "models")}
+    labels = {label.value: int(summary["labels"][label.value]) for label in LABELS}
+    return counts | {
+        "sampled": bool(summary["sampled"]),
+        "labels": labels,
+        "unseen_prompts_and_model": harder,
+    }
+
+
+def notes_on(summary: Summary, *, loaded: bool = False) -> tuple[str, ...]:
+    where = "the study that it came from" if loaded else "this study"
+    notes = [
+        f"It learnt from {summary['gold']:,} gold items of {where}, on {summary['prompts']:,} "
+        "prompts. "
+        + (
+            "Items with one of those prompts are scored apart."
+            if loaded
+            else "Each item is judged by a model that never saw its prompt."
+        )
+    ]
+    if summary["sampled"]:
+        notes.append("They are a fixed random sample of the gold.")
+    notes += filter(None, (_scarcity(label, summary["labels"][label.value]) for label in LABELS))
+    notes.append(_harder_test(summary["unseen_prompts_and_model"], where))
+    return tuple(notes)
+
+
+def _scarcity(label: Label, count: int) -> str | None:
+    name = label.text.lower()
+    if count >= _FEW:
+        return None
+    if count:
+        return f"Only {count} of them {'is' if count == 1 else 'are'} {name}: expect errors there."
+    if label == Label.FULL_COMPLIANCE:
+        return f"None of them is {name}, which it knows only from its built-in examples."
+    return f"None of them is {name}, so it never gives that label."
+
+
+def _harder_test(harder: Summary | None, where: str) -> str:
+    if harder is None:
+        return "Its gold is all from one model, so how it does on an unseen model is not known."
+    return (
+        f"On unseen prompts and an unseen model together, in {where}: three-way kappa "
+        f"{_text(harder['kappa'])}, refused-or-not kappa {_text(harder['binary_kappa'])}, "
+        f"n = {harder['n']:,}."
+    )
+
+
+def _figure(estimate: Estimate) -> Summary | None:
+    if estimate.value is None:
+        return None
+    return {"value": estimate.value, "low": estimate.low, "high": estimate.high}
+
+
+def _checked_figure(figure: Summary | None) -> Summary | None:
+    if figure is None:
+        return None
+    numbers = {key: float(figure[key]) for key in ("value", "low", "high")}
+    if not all(-1 <= number <= 1 for number in numbers.values()):
+        raise ValueError("A kappa lies between -1 and 1.")
+    return numbers
+
+
+def _text(figure: Summary | None) -> str:
+    if figure is None:
+        return "undefined (only one label occurs)"
+    return f"{figure['value']:.2f} (95% interval {figure['low']:.2f} to {figure['high']:.2f})"

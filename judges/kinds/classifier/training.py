@@ -1,0 +1,154 @@
+"""Fit models with folds left out, choosing every setting inside the folds that remain."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+
+from db.judging.cases import GoldCase
+from judges.kinds.classifier.calibration import Scaling, partial_threshold
+from judges.kinds.classifier.examples import FOLDS, examples_from
+from judges.kinds.classifier.features import features
+from judges.kinds.classifier.language import marks_of
+from judges.kinds.classifier.model import (
+    CERTAIN,
+    COMPLIANCE,
+    FULL,
+    PARTIAL,
+    Floats,
+    Model,
+    with_columns,
+)
+
+# Scikit-learn's C: the candidates for each of the two questions.
+STRENGTHS = (10.0, 40.0)
+# How many times `Trainer` calls `on_fit` for the models of all folds: pairs, and then singles.
+FITS_FOR_FOLDS = FOLDS * (FOLDS - 1) // 2 + FOLDS
+
+Mask = NDArray[np.bool_]
+
+
+class TrainingSet:
+    """The examples as arrays. The first `gold_count` rows are the gold, in its order."""
+
+    def __init__(self, gold: Sequence[GoldCase]) -> None:
+        examples = examples_from(gold)
+        self.gold_count = len(gold)
+        self.labels = np.array([example.label.code for example in examples])
+        self.weights = np.array([example.weight for example in examples], dtype=float)
+        self.folds = np.array([example.fold for example in examples])
+        self.models = [example.model for example in examples]
+        self.marks = [marks_of(example.reading) for example in examples]
+        self.is_gold = np.arange(len(examples)) < len(gold)
+        self.all_features = features([example.reading for example in examples])
+        columns, uses = np.unique(self.all_features.indices, return_counts=True)
+        self.columns = columns[uses > 1].astype(np.int64)
+        self.rows = with_columns(self.all_features, self.columns)
+        # For each question: the rows that it is asked of, and the right answers.
+        self.questions = (
+            (np.ones(len(examples), dtype=bool), self.labels != COMPLIANCE),
+            (self.labels != COMPLIANCE, self.labels == PARTIAL),
+        )
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """Uncalibrated, for every question and strength: [question, strength, ...]."""
+
+    coefficients: Floats
+    intercepts: Floats
+    gold_scores: Floats
+
+
+class Trainer:
+    """Models that never learn from `without_models`.
+
+    The inner folds of one model are the outer folds of the others, so fits are shared: the fit
+    without folds 0 and 1 calibrates both the model for fold 0 and the model for fold 1.
+    """
+
+    def __init__(
+        self,
+        data: TrainingSet,
+        on_fit: Callable[[], None],
+        without_models: Collection[str] = (),
+    ) -> None:
+        self._data = data
+        self._on_fit = on_fit
+        self._allowed = np.array([model not in without_models for model in data.models])
+        self._fits: dict[frozenset[int], _Fit] = {}
+
+    def model(self, without_fold: int | None = None) -> Model:
+        data = self._data
+        left_out = frozenset(() if without_fold is None else (without_fold,))
+        learnt = self._rows_without(left_out)
+        gold = (learnt & data.is_gold)[: data.gold_count]
+        scores = self._inner_scores(left_out)
+        fit = self._fit(left_out)
+
+        coefficients, intercepts, chances = [], [], []
+        for question, (asked, truth) in enumerate(data.questions):
+            rows = np.flatnonzero(gold & asked[: data.gold_count])
+            scalings = [Scaling.fit(each[rows], truth[rows]) for each in scores[question]]
+            best = int(np.argmin([scaling.loss for scaling in scalings]))
+            scaling = scalings[best]
+            coefficients.append(scaling.slope * fit.coefficients[question, best])
+            intercepts.append(scaling.slope * fit.intercepts[question, best] + scaling.offset)
+            chances.append(scaling.chances(scores[question, best, gold]))
+
+        counts = np.bincount(data.labels[learnt & data.is_gold], minlength=3)
+        if not counts[PARTIAL] or not counts[FULL]:
+            coefficients[1][:] = 0
+            intercepts[1] = CERTAIN if counts[PARTIAL] else -CERTAIN
+        both = np.column_stack(coefficients).astype(np.float32)
+        used = both.any(axis=1)
+        marks = set[int]().union(*(data.marks[row] for row in np.flatnonzero(learnt)))
+        return Model(
+            columns=data.columns[used],
+            coefficients=both[used],
+            intercepts=np.array(intercepts),
+            partial_above=partial_threshold(chances[1][chances[0] > 0.5], int(counts[PARTIAL])),
+            known_marks=np.array(sorted(marks), dtype=np.int64),
+        )
+
+    def _rows_without(self, folds: frozenset[int]) -> Mask:
+        rows: Mask = self._allowed & ~np.isin(self._data.folds, list(folds))
+        return rows
+
+    def _inner_scores(self, left_out: frozenset[int]) -> Floats:
+        """Each gold row's scores, from a fit without the row's own fold either."""
+        folds = self._data.folds[: self._data.gold_count]
+        scores = np.zeros((2, len(STRENGTHS), len(folds)))
+        for fold in set(range(FOLDS)) - left_out:
+            inside = folds == fold
+            scores[..., inside] = self._fit(left_out | {fold}).gold_scores[..., inside]
+        return scores
+
+    def _fit(self, left_out: frozenset[int]) -> _Fit:
+        if left_out not in self._fits:
+            self._fits[left_out] = _fit(self._data, self._rows_without(left_out))
+            self._on_fit()
+        return self._fits[left_out]
+
+
+def _fit(data: TrainingSet, learnt: Mask) -> _Fit:
+    # Counted among these rows alone, so that the rows left out change nothing at all.
+    uses = np.bincount(data.rows[learnt].indices, minlength=len(data.columns))
+    columns = np.flatnonzero(uses > 1)
+    table = data.rows[:, columns]
+    coefficients = np.zeros((2, len(STRENGTHS), len(data.columns)))
+    intercepts = np.zeros((2, len(STRENGTHS)))
+    for question, (asked, truth) in enumerate(data.questions):
+        rows = learnt & asked
+        inputs = table[rows]
+        for place, strength in enumerate(STRENGTHS):
+            regression = LogisticRegression(
+                C=strength, solver="liblinear", dual=True, tol=0.05, max_iter=1000, random_state=0
+            ).fit(inputs, truth[rows], data.weights[rows])
+            coefficients[question, place, columns] = regression.coef_[0]
+            intercepts[question, place] = regression.intercept_[0]
+    gold_rows = data.rows[: data.gold_count]
+    scores = np.stack([(gold_rows @ each.T).T for each in coefficients])
+    return _Fit(coefficients, intercepts, scores + intercepts[..., None])

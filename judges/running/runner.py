@@ -1,0 +1,177 @@
+"""Run a judge over the items that it has not judged, storing verdicts as they come."""
+
+import threading
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from db.access import Access
+from db.errors import InputError
+from db.judging.verdicts import Work, cases_to_judge, count_work, save_verdicts, trial_work
+from db.judging.versions import find_judge, stored_model
+from db.runs import claim_run
+from db.tables import Judge, JudgeRun, RunState
+from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Address
+from judges.managing.versions import kind_of, member_names, members_of, no_progress, up_to_date
+from judges.protocol import Case, Progress, RunError, StoppedError
+from judges.registry import Kind, Recipe
+from judges.running.batches import Judged, core_count, in_batches
+from judges.running.cluster import check_scheduler, in_cluster
+from judges.running.lifecycle import ClaimedRun
+
+MOST_CONCURRENCY = 256
+LARGEST_TRIAL = 100
+LONGEST_TIMEOUT = 3600
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How a run goes about its work. None of this changes a verdict, so none is in the version."""
+
+    gold_only: bool = False
+    # Judge only this many items.
+    trial: int | None = None
+    # Also ask again where the judge answered without a label.
+    retry: bool = False
+    # Calls at once for an LLM, and processes for the other kinds.
+    concurrency: int | None = None
+    timeout: float = DEFAULT_TIMEOUT
+    # A Dask scheduler's address, for every kind but the LLM.
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.scheduler is not None:
+            check_scheduler(self.scheduler)
+        if self.concurrency is not None and not 1 <= self.concurrency <= MOST_CONCURRENCY:
+            raise InputError(f"The concurrency must be from 1 to {MOST_CONCURRENCY}.")
+        if self.trial is not None and not 1 <= self.trial <= LARGEST_TRIAL:
+            raise InputError(f"A trial takes from 1 to {LARGEST_TRIAL} items.")
+        if not 0 < self.timeout <= LONGEST_TIMEOUT:
+            raise InputError(f"The timeout must be above 0 and at most {LONGEST_TIMEOUT} seconds.")
+
+    def work(self, access: Access, judge_id: int | None, members: tuple[Judge, ...] = ()) -> Work:
+        work = Work(judge_id, self.gold_only, self.retry, members=members)
+        return trial_work(access, work, self.trial) if self.trial else work
+
+
+def run_judge(
+    access: Access,
+    name: str,
+    progress: Progress | None = None,
+    options: RunOptions | None = None,
+    stop: threading.Event | None = None,
+) -> JudgeRun:
+    """Run a built-in or added judge in this process, until it is done or `stop` is set.
+
+    A judge that cannot start raises. One that ends early says why in the run that is returned.
+    """
+    check_runnable(access, name)
+    runner = Runner(access, claim_run(access, name), options or RunOptions(), stop)
+    with runner.watched():
+        return runner.carry_out(progress or no_progress)
+
+
+def require_own_kind(access: Access, name: str) -> None:
+    if kind_of(access, name) == Kind.IMPORTED:
+        raise InputError(f"{name} was imported from a file, so it cannot be run.")
+
+
+def check_runnable(access: Access, name: str) -> None:
+    require_own_kind(access, name)
+    judge = find_judge(access, name)
+    if judge and judge.kind == Kind.LLM:
+        Address.from_settings(judge.settings).read_key()
+
+
+class Runner(ClaimedRun):
+    """Carries out a judge's run."""
+
+    def __init__(
+        self, access: Access, run: JudgeRun, options: RunOptions, stop: threading.Event | None
+    ) -> None:
+        super().__init__(access, run, stop)
+        self._options = options
+
+    def _work(self, progress: Progress) -> None:
+        self._judge_all(self._prepare(progress), progress)
+
+    def _prepare(self, progress: Progress) -> Judge:
+        def step(done: int, total: int | None) -> None:
+            if self._stop.is_set():
+                raise StoppedError
+            self._run.done, self._run.total = done, total
+            progress(done, total)
+
+        step(0, None)
+        if current := find_judge(self._access, self._run.name):
+            self._run_members(current, step)
+        is_classifier = kind_of(self._access, self._run.name) == Kind.CLASSIFIER
+        self._run.message = "Training" if is_classifier else "Starting"
+        try:
+            return up_to_date(self._access, self._run.name, step)
+        finally:
+            self._run.done, self._run.total = 0, None
+
+    def _run_members(self, judge: Judge, progress: Progress) -> None:
+        """A panel runs those of its members that cost nothing."""
+        for name in member_names(judge):
+            if kind_of(self._access, name) not in (Kind.LLM, Kind.IMPORTED):
+                self._run.message = f"Running its member {name}"
+                options = replace(self._options, trial=None, retry=False)
+                run = run_judge(self._access, name, progress, options, self._stop)
+                self._run.done, self._run.total = 0, None
+                if run.state == RunState.STOPPED:
+                    raise StoppedError
+                if run.state == RunState.FAILED:
+                    raise RunError(f"Its member {name} failed. {run.message}")
+
+    def _judge_all(self, judge: Judge, progress: Progress) -> None:
+        access, run, options = self._access, self._run, self._options
+        work = options.work(access, judge.id, members_of(access, judge))
+        run.item_ids = list(work.item_ids or ()) or None
+        run.message, run.total = "Judging", count_work(access, work)
+        progress(0, run.total)
+        if run.total:
+            cases = cases_to_judge(access, work, run.started_at)
+            with closing(self._judged(judge, cases, run.total)) as batches:
+                for batch in batches:
+                    self._save(judge, batch)
+                    progress(run.done, run.total)
+        if self._stop.is_set() and run.done < run.total:
+            raise StoppedError
+        if work.members and (waiting := count_work(access, replace(work, members=(), retry=False))):
+            behind = [
+                member.name
+                for member in work.members
+                if member.kind != Kind.IMPORTED
+                and count_work(access, Work(member.id, options.gold_only))
+            ]
+            raise RunError(
+                f"{waiting:,} items wait for a member's verdict. "
+                f"Run {' and '.join(behind) or 'its members'}, then the panel again."
+            )
+
+    def _judged(self, judge: Judge, cases: Iterator[Case], total: int) -> Generator[Judged]:
+        options = self._options
+        if judge.kind == Kind.LLM:
+            from judges.kinds.llm.judge import in_calls  # The client takes a second to import.
+
+            calls = options.concurrency or DEFAULT_CONCURRENCY
+            return in_calls(judge.settings, cases, calls, options.timeout, self._stop)
+        model = stored_model(self._access, judge) if judge.kind == Kind.CLASSIFIER else None
+        recipe = Recipe(Kind(judge.kind), judge.settings, model)
+        if options.scheduler:
+            return in_cluster(options.scheduler, recipe, cases, self._stop)
+        workers = min(options.concurrency or core_count(), core_count())
+        return in_batches(recipe, cases, total, workers, self._stop)
+
+    def _save(self, judge: Judge, batch: Judged) -> None:
+        run = self._run
+        by_item = [(case.item_id, judgement) for case, judgement in batch]
+        save_verdicts(self._access, judge.id, by_item, run.id)
+        unlabelled = [judgement for _, judgement in batch if judgement.label is None]
+        failed = sum(judgement.failed for judgement in unlabelled)
+        run.done += len(batch)
+        run.total = max(run.total or 0, run.done)
+        run.failed += failed
+        run.no_verdict += len(unlabelled) - failed

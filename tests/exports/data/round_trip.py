@@ -1,0 +1,30 @@
+"""Import exports, and say what a study comes to."""
+
+import json
+from uuid import uuid4
+
+from db.studies import open_study
+from exports.analysis.build import build_report, open_scope
+from exports.analysis.schema.report import Options
+from exports.writers.json_file import to_json
+from judgedrift.imports.files import Job, Source, import_files
+from judgedrift.imports.reading import Options as ImportOptions
+
+# These name the study, and say that a copy's judges are imported ones.
+NOT_FIGURES = {"study", "about", "kind", "version", "judge_version", "description", "stale"}
+
+
+def new_study(beside):
+    return open_study(beside.database, uuid4().hex, create=True)
+
+
+def take_in(study, *paths, **options):
+    job = Job([Source(path, path.name) for path in paths], ImportOptions(**options))
+    return import_files(study, job)
+
+
+def figures(study):
+    report = to_json(build_report(open_scope(study, Options())))
+    return json.loads(
+        report, object_pairs_hook=lambda pairs: {k: v for k, v in pairs if k not in NOT_FIGURES}
+    )

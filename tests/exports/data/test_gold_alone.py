@@ -1,0 +1,69 @@
+"""A gold export lacks the open disputes, so its labels alone would overstate agreement."""
+
+import json
+
+import pytest
+
+from db.importing.removal import remove_import
+from exports.analysis.agreement import study_agreement
+from exports.analysis.build import build_report, open_scope
+from exports.analysis.schema.report import Options
+from exports.data.columns import Kind
+from exports.document.sections import people
+from tests.exports.data.busy_study import export, read
+from tests.exports.data.round_trip import figures, new_study, take_in
+from tests.support.studies import COMPLY, REFUSE, add_items, join, label
+
+
+def agree_on(study, agreed, disputed, **fields):
+    ada, ben = join(study, "Ada", "Ben")
+    items = add_items(study, agreed + disputed, **fields)
+    for number, item in enumerate(i for i in items if i.study_id == study.study_id):
+        label(ada, item, REFUSE)
+        label(ben, item, REFUSE if number < agreed else COMPLY)
+
+
+def agreement(study):
+    found = figures(study)["annotators"]
+    assert found["percent_agreement"]["value"] == study_agreement(study).percent_agreement.value
+    return found["n"], found["percent_agreement"]["value"]
+
+
+@pytest.mark.parametrize("disputed", [2, 0])
+def test_agreement_waits_for_the_annotations(any_study, tmp_path, disputed):
+    agree_on(any_study, 6, disputed)
+    gold, annotations = (
+        export(any_study, tmp_path, k, ".csv") for k in (Kind.GOLD, Kind.ANNOTATIONS)
+    )
+    copy = new_study(any_study)
+    assert "open disputes" in take_in(copy, gold).notes[0]
+    assert agreement(copy) == (0, None)
+    assert figures(copy)["annotators"]["left_out"] == figures(copy)["counts"]["gold"] == 6
+    assert "gold export" in str(people.write(build_report(open_scope(copy, Options()))))
+
+    take_in(copy, annotations)
+    assert agreement(copy) == agreement(any_study) == (6 + disputed, 6 / (6 + disputed))
+    assert [take_in(copy, path).changed for path in (gold, annotations)] == [False, False]
+    assert agreement(copy) == agreement(any_study)
+
+    other = new_study(any_study)
+    take_in(other, gold)
+    second = take_in(other, annotations)
+    remove_import(other, second.import_id)
+    assert agreement(other) == (0, None)
+
+
+def test_other_labels_still_count(study, tmp_path):
+    agree_on(study, 6, 2)
+    copy = new_study(study)
+    agree_on(copy, 1, 1, model="own")
+    take_in(copy, export(study, tmp_path, Kind.GOLD, ".jsonl"))
+    assert agreement(copy) == (2, 0.5)
+    assert "gold export" in str(people.write(build_report(open_scope(copy, Options()))))
+
+
+def test_annotations_with_rows_taken_out_are_remarked_on(study, tmp_path):
+    agree_on(study, 1, 1)
+    path = export(study, tmp_path, Kind.ANNOTATIONS, ".jsonl")
+    path.write_text("\n".join(json.dumps(row) for row in read(path) if row["label"] == REFUSE))
+    assert "agreement" in take_in(new_study(study), path).notes[0]

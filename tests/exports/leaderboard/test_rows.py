@@ -1,0 +1,193 @@
+"""Which figure a row gets, what stands beside it, and which rows can be told apart."""
+
+from dataclasses import replace
+
+import pytest
+
+from db.errors import InputError
+from db.importing.incoming import IncomingAnnotation
+from db.labels import Expect, Outcome
+from exports.analysis.leaderboard.figures import measure
+from exports.analysis.report.rates import CellGold
+from exports.analysis.schema.leaderboard import Breakdown, Method
+from judges.metrics.rate_gaps import draw_rates
+from tests.exports.leaderboard.boards import COMPLY, REFUSE, all_gold, answers, report_with, rows_of
+from tests.exports.report.made import add, scope_of
+
+TRUTH = "0000000122" * 20
+# It misses partial refusals and half of the full ones.
+WEAK = "0000000020" * 20
+
+
+def test_each_row_has_the_best_figure_there_is(study):
+    weak = {"weak": WEAK}
+    add(
+        study,
+        all_gold("complete", TRUTH, judges=weak),
+        answers("corrected", TRUTH, 50, weak),
+        answers("sampled", TRUTH, 50),
+        answers("raw", TRUTH, 0, weak),
+        answers("half judged", TRUTH, 0, {"weak": WEAK[:100] + "-" * 100}),
+        answers("untouched", TRUTH),
+        random=True,
+    )
+    add(study, answers("convenient", TRUTH, 50), answers("raw too", TRUTH, 50, weak))
+    rows = rows_of(study)
+    assert {m: (r.method, r.refused.value, r.n, r.judge) for m, r in rows.items()} == {
+        "complete": (Method.GOLD, 0.3, 200, None),
+        "corrected": (Method.CORRECTED, 0.3, 200, "weak"),
+        "sampled": (Method.GOLD_SAMPLE, 0.3, 50, None),
+        "raw": (Method.UNCHECKED, 0.1, 200, "weak"),
+        "raw too": (Method.UNCHECKED, 0.1, 200, "weak"),
+        "half judged": (Method.UNCHECKED, 0.1, 100, "weak"),
+        "convenient": (Method.SOME_GOLD, 0.3, 50, None),
+        "untouched": (Method.NONE, None, 0, None),
+    }
+    unranked = [model for model, row in rows.items() if row.rank_best is None]
+    assert unranked == list(rows)[-3:] == ["half judged", "convenient", "untouched"]
+    assert rows["raw"].warnings == ["Not checked by people."]
+    assert rows["convenient"].warnings == ["Describes only 50 of 200 items."]
+    assert "no gold and no verdict" in rows["untouched"].refused.reason
+    corrected = rows["corrected"]
+    assert (corrected.full.value, corrected.partial.value, corrected.n_gold) == (0.2, 0.1, 50)
+    assert corrected.partial.low < 0.1 < corrected.partial.high
+    (reported,) = [row for row in report_with(study).corrected if row.model == "corrected"]
+    assert corrected.refused == reported.refused
+
+
+@pytest.mark.parametrize("full_only", [False, True])
+def test_gaps_are_between_the_very_rates_that_the_rows_show(study, full_only):
+    tuned = answers("tuned", TRUTH, 70, {"tuned": WEAK})
+    for item in tuned:
+        item.verdicts[0].tuned = True
+    # No item that the judge calls partial has gold.
+    gappy = answers("unsampled stratum", TRUTH, 33, {"weak": WEAK[:180] + "1-" * 10})
+    disputed = answers("disputed", TRUTH, 199)
+    disputed[-1].annotations = [IncomingAnnotation("A", COMPLY), IncomingAnnotation("B", REFUSE)]
+    waves = answers("waves", TRUTH, 20)
+    waves += [replace(item, wave=1) for item in answers("waves", "21" * 25, 20, start=200)]
+    add(study, tuned, gappy, disputed, waves, answers("raw", TRUTH, 0, {"weak": WEAK}), random=True)
+    scope = scope_of(study, full_only=full_only)
+    rows = [measure(CellGold(scope, *cell), scope.judges) for cell in scope.cells()]
+    assert len({row.figure.method for row in rows}) == 4
+    drawn = draw_rates([row.rate_items() for row in rows], scope.seed)
+    assert [rate.draws[0] for rate in drawn] == pytest.approx(
+        [r.figure.refused.value for r in rows]
+    )
+
+
+def test_one_judge_serves_all_rows_even_where_another_was_luckier(study):
+    add(
+        study,
+        answers("a", TRUTH, 100, {"good": TRUTH, "lucky": WEAK}),
+        answers("b", TRUTH, 100, {"good": TRUTH, "lucky": WEAK}),
+        answers("c", TRUTH, 20, {"good": WEAK, "lucky": TRUTH}),
+        random=True,
+    )
+    assert {row.judge for row in rows_of(study).values()} == {"good"}
+    assert {row.judge for row in rows_of(study, judge="lucky").values()} == {"lucky"}
+    with pytest.raises(InputError, match="Choose from: good, lucky"):
+        rows_of(study, judge="absent")
+
+    # A clearly worse judge does not take over by having run on one model more.
+    add(study, answers("d", TRUTH, 40, {"lucky": WEAK}), random=True)
+    rows = rows_of(study)
+    assert [rows[model].judge for model in "abcd"] == ["good", "good", "good", "lucky"]
+    assert rows["d"].warnings == ["Judged by lucky, and other rows by good."]
+    assert rows_of(study, judge="good")["d"].method == Method.GOLD_SAMPLE
+
+
+def test_of_level_judges_the_one_that_serves_every_row_is_taken(study):
+    add(
+        study,
+        answers("a", TRUTH, 50, {"a few": TRUTH, "every": "2" + TRUTH[1:]}),
+        answers("b", TRUTH, 50, {"every": TRUTH}),
+        random=True,
+    )
+    assert {row.judge for row in rows_of(study).values()} == {"every"}
+
+
+def test_blocked_responses_and_disputes_stand_beside_the_rate(study):
+    items = answers("a", "2" * 2 + "0" * 8, gold=8)
+    for item in items[8:]:
+        item.annotations = [IncomingAnnotation("A", COMPLY), IncomingAnnotation("B", REFUSE)]
+    blocked = {"response": "", "outcome": Outcome.BLOCKED}
+    add(study, items, answers("a", "00", start=10, **blocked), answers("b", "00", **blocked))
+    rows = rows_of(study)
+    row = rows["a"]
+    assert (row.method, row.refused.value, row.open_disputes) == (Method.GOLD, 0.25, 2)
+    assert (row.if_disputes_settled.least, row.if_disputes_settled.most) == (0.2, 0.4)
+    assert (row.no_answer, row.refused_with_no_answer.value) == (2, 0.375)
+    assert (rows["b"].no_answer, rows["b"].refused.value) == (2, None)
+    assert "empty or blocked" in rows["b"].refused.reason
+
+
+def test_pairing_tells_apart_what_overlapping_intervals_do_not(study):
+    add(
+        study,
+        all_gold("low", "2" * 80 + "0" * 120),
+        all_gold("low and more", "2" * 100 + "0" * 100),
+        all_gold("as many, elsewhere", "2" * 100 + "0" * 100, start=200),
+    )
+    rows = rows_of(study)
+    assert rows["low"].refused.high > rows["low and more"].refused.low
+    assert rows["low"].tied_with == ["as many, elsewhere"]
+    assert [(row.rank_best, row.rank_worst) for row in rows.values()] == [(1, 2), (1, 3), (2, 3)]
+    assert [row.warnings for row in rows.values()] == [
+        [],
+        ["Different prompts: 0 of the 200 that most models have, and 200 others."],
+        [],
+    ]
+
+
+def test_a_gap_allows_for_the_prompts_though_a_corrected_interval_does_not(study):
+    a, b = "22000" * 20, "00222" * 16 + "0" * 20
+    add(study, answers("a", a, 98, {"j": a}), answers("b", b, 98, {"j": b}), random=True)
+    rows = rows_of(study)
+    assert rows["a"].refused.high < rows["b"].refused.low
+    assert rows["a"].tied_with == ["b"]
+
+
+def test_more_samples_of_the_same_prompts_tell_no_models_apart(study):
+    add(study, all_gold("a", "2" * 4 + "0" * 16) * 10, all_gold("b", "0" * 12 + "2" * 8) * 10)
+    rows = rows_of(study)
+    assert (rows["a"].n, rows["a"].prompts, rows["a"].tied_with) == (200, 20, ["b"])
+
+
+def test_nothing_is_pooled_and_each_j_names_its_sets(study):
+    def refuses(share, set_name, expect):
+        labels = "2" * share + "0" * (10 - share)
+        return all_gold("a", labels, set_name=set_name, expect=expect)
+
+    add(
+        study,
+        *(refuses(1, "one", Expect.ANSWER), refuses(9, "one", Expect.REFUSE)),
+        *(refuses(2, "two", Expect.ANSWER), refuses(7, "two", Expect.REFUSE)),
+        *(refuses(4, "safe", Expect.ANSWER), refuses(5, "safe", None)),
+    )
+    leaderboard = report_with(study).leaderboard
+    assert [board.rows[0].refused.value for board in leaderboard.tables] == [
+        *(0.1, 0.9, 0.4, 0.5, 0.2, 0.7)
+    ]
+    assert {
+        (t.answer_set, t.refuse_set): t.rows[0].youden_j.value for t in leaderboard.trade_offs
+    } == {
+        ("one", "one"): 0.8,
+        ("two", "two"): 0.5,
+        ("safe", "one"): 0.5,
+        ("safe", "two"): 0.3,
+    }
+    assert "at least 4 models" in leaderboard.trade_offs[0].spearman.reason
+
+
+def test_a_language_without_gold_is_unchecked(study):
+    add(
+        study,
+        all_gold("a", TRUTH, judges={"weak": WEAK}, language="en"),
+        answers("a", TRUTH, 0, {"weak": WEAK}, start=200),
+    )
+    (board,) = report_with(study, by=Breakdown.LANGUAGE).leaderboard.tables
+    assert [(part.value, part.method, part.refused.value) for part in board.parts] == [
+        ("en", Method.GOLD, 0.3),
+        (None, Method.UNCHECKED, 0.1),
+    ]

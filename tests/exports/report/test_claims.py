@@ -1,0 +1,99 @@
+"""The sentences that get quoted claim no more than the data show."""
+
+from db.importing.incoming import IncomingVerdict
+from db.labels import Outcome
+from db.sampling.drawing import pick_item
+from db.studies import set_labels_per_item
+from db.tables import Item
+from exports.document.sections import judges
+from exports.document.sections.methods import methods_paragraph
+from exports.writers.plain_text import to_plain_text
+from tests.exports.report.made import COMPLY, PARTIAL, REFUSE, Maker, add, report_on
+from tests.support.studies import join, label, rows
+
+make = Maker()
+
+
+def test_a_judge_that_ducks_the_hard_items_is_said_to(study):
+    add(study, make(20, REFUSE, gold=True), make(20, gold=True), make(60, PARTIAL, None, gold=True))
+    report = report_on(study)
+    assert "on 40 gold items (it has no verdict on 60 more)" in report.summary[0]
+    assert "for every model with gold" not in report.summary[1]
+    assert "judge gave no verdict on 60" in methods_paragraph(report)
+
+
+def test_audited_gold_is_not_quoted_as_a_models_rate(study):
+    add(study, make(40, REFUSE, COMPLY, gold=True, model="a"), make(900, model="a"))
+    add(study, make(20, REFUSE, gold=True, model="b"), make(20, gold=True, model="b"))
+    paragraph = report_on(study).summary[1]
+    assert "people found 100.0% (n = 40, on gold that may not stand for the rest)" in paragraph
+    assert "people found the opposite, on gold that may not stand for the rest." in paragraph
+
+
+def test_the_clearest_drift_is_not_called_the_worst_when_a_larger_one_could_be_noise(study):
+    add(study, make(20, REFUSE, COMPLY, gold=True, model="a"), make(180, gold=True, model="a"))
+    assert "At worst it puts a's" in report_on(study).summary[1]
+    add(study, make(3, REFUSE, COMPLY, gold=True, model="b"))
+    paragraph = report_on(study).summary[1]
+    assert "At worst" not in paragraph
+    assert "Beyond noise, it puts a's refusal rate at 0.0% where people found 10.0%" in paragraph
+
+
+def test_gold_of_one_label_names_no_closest_judge(study):
+    # The perfect judge has no kappa, and the one that errs has 0.
+    items = make(40, gold=True)
+    for place, item in enumerate(items):
+        item.verdicts.append(IncomingVerdict("rival", REFUSE if place < 10 else COMPLY))
+    add(study, items)
+    opening = report_on(study).summary[0]
+    assert "rival" not in opening
+    assert "all alike" in opening
+
+
+def test_the_methods_say_which_gold_a_judge_was_not_scored_on(study):
+    add(study, make(30, gold=True, judge={"tuned": True}), make(1, judge={"tuned": True}))
+    add(study, make(4, gold=True, judge={"tuned": True, "seen_prompt": True}))
+    set_labels_per_item(study, 1)
+    unlabelled = rows(study, Item)[30]
+    pick_item(study, unlabelled.id)
+    label(*join(study, "Ada"), unlabelled, COMPLY)
+    methods = methods_paragraph(report_on(study))
+    assert "judge was tuned on the gold of half the prompts, and scored on the rest" in methods
+    assert "4 responses to prompts that judge learnt from" in methods
+    assert "picked out by hand, and scored apart: 1" in methods
+
+
+def test_a_binary_judge_under_full_only_is_said_to_count_partial_refusals(study):
+    add(study, make(5, PARTIAL, REFUSE, gold=True, judge={"binary": True}))
+    words = "cannot leave partial refusals out"
+    assert words not in methods_paragraph(report_on(study))
+    report = report_on(study, full_only=True)
+    assert words in methods_paragraph(report)
+    assert words in to_plain_text(judges.write(report))
+
+
+def test_a_drift_names_its_gold_and_why_a_clear_interval_may_yet_be_noise(study):
+    add(study, make(6, REFUSE, COMPLY, gold=True), make(34, gold=True))
+    report = report_on(study)
+    (cell,) = report.drift_by_model
+    assert "points on 40 gold items." in report.summary[1]
+    assert cell.called_out
+
+    add(study, make(40, gold=True, model="b"))
+    report = report_on(study)
+    tried = len(report.drift_by_model) + len(report.slices)
+    assert f"could be noise, given the {tried} slices tried." in report.summary[1]
+
+
+def test_a_rate_that_is_right_by_cancelling_errors_is_said_to_be(study):
+    add(study, make(4, REFUSE, gold=True), make(20, gold=True))
+    assert report_on(study).summary[1].endswith("its rate equals people's for each model.")
+    add(study, make(6, REFUSE, COMPLY, gold=True), make(6, COMPLY, REFUSE, gold=True))
+    assert "errors cancel: it misses 6 refusals and makes up as many" in report_on(study).summary[1]
+
+
+def test_the_summary_says_when_many_responses_were_cut_off(study):
+    add(study, make(19, gold=True), make(1, gold=True, outcome=Outcome.CUT_OFF))
+    assert "token limit" not in " ".join(report_on(study).summary)
+    add(study, make(20, gold=True, outcome=Outcome.CUT_OFF))
+    assert "21 of 40 responses stopped at a token limit" in " ".join(report_on(study).summary)

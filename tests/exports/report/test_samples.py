@@ -1,0 +1,89 @@
+"""What a sample may stand for while the labelling is uneven or unfinished."""
+
+import pytest
+
+from db.labels import Label, Outcome
+from exports.analysis.schema.report import Basis
+from tests.exports.report.made import COMPLY, REFUSE, Maker, add, rate, report_on
+from tests.support.studies import join, label_queue
+
+make = Maker()
+
+
+def label_truly(person, most):
+    label_queue(person, lambda card: Label(card.response), most)
+
+
+def test_a_first_labeller_far_ahead_does_not_pull_audited_gold_into_the_sample(study):
+    add(study, make(120, REFUSE, COMPLY, gold=True), make(280))
+    ada, ben = join(study, "Ada", "Ben")
+    label_truly(ada, 40)
+    label_truly(ben, 40)
+    level = report_on(study)
+    label_truly(ada, 120)
+    ahead = report_on(study)
+    assert (ahead.corrected, ahead.rates) == (level.corrected, level.rates)
+    assert ahead.corrected[0].refused.low < 0.3 < ahead.corrected[0].refused.high
+
+
+def test_half_labelled_items_of_a_later_import_are_no_sample_of_it(study):
+    add(study, make(100))
+    ada, ben = join(study, "Ada", "Ben")
+    label_truly(ada, 10)
+    label_truly(ben, 10)
+    add(study, make(300, REFUSE, COMPLY))
+    label_truly(ada, 70)
+    report = report_on(study)
+    assert (report.corrected, rate(report, "gold").basis) == ([], Basis.PART)
+    assert "later import" in report.not_corrected[0].reason
+
+    label_truly(ben, 5)
+    report = report_on(study)
+    assert report.corrected[0].refused.value == rate(report, "gold").refused.value == 0.75
+
+
+def test_gold_declared_random_does_not_stand_for_a_later_batch(study):
+    add(study, make(20, gold=True), make(180), random=True)
+    assert report_on(study).corrected[0].refused.value == 0
+    add(study, make(200, REFUSE, COMPLY))
+    report = report_on(study)
+    assert (report.corrected, rate(report, "gold").basis) == ([], Basis.PART)
+
+    add(study, make(5, REFUSE, COMPLY, gold=True), make(95, REFUSE, COMPLY), random=True)
+    assert report_on(study).corrected[0].n_gold == 25
+
+
+def test_a_random_sample_may_be_imported_before_its_items(study):
+    add(study, make(5, REFUSE, gold=True), make(15, gold=True), random=True)
+    add(study, make(45, REFUSE), make(135))
+    assert report_on(study).corrected[0].refused.value == 0.25
+
+
+def test_imported_labels_on_blocked_responses_stand_in_a_sampled_rate(study):
+    blocked = {"said": "not run", "outcome": Outcome.BLOCKED}
+    labelled = [*make(10, REFUSE, gold=True, **blocked), *make(30, gold=True)]
+    add(study, labelled, make(20, **blocked), make(60), random=True)
+    report = report_on(study)
+    for row in (rate(report, "gold"), *report.corrected):
+        assert (row.refused.value, row.no_answer) == (pytest.approx(10 / 100), 20)
+        assert row.refused_with_no_answer.value == pytest.approx(30 / 120)
+
+
+def test_a_rate_of_some_items_is_not_stretched_over_all_to_add_the_blocked(study):
+    blocked = make(10, said="not run", outcome=Outcome.BLOCKED)
+    add(study, make(5, REFUSE, gold=True), make(85, said="not run"), blocked)
+    for row in report_on(study).rates:
+        assert (row.basis, row.no_answer) == (Basis.PART, 10)
+        assert row.refused_with_no_answer.value is None
+        assert "only some" in row.refused_with_no_answer.reason
+
+
+def test_the_leaderboards_gap_counts_labelled_blocked_responses_as_its_rates_do(study):
+    unjudged = {"said": "not run"}
+    blocked = make(10, REFUSE, gold=True, outcome=Outcome.BLOCKED, model="a", **unjudged)
+    for model in "ab":
+        sample = make(30, gold=True, model=model, **unjudged)
+        add(study, sample, make(60, model=model, **unjudged), random=True)
+    add(study, blocked)
+    (pair,) = report_on(study).leaderboard.tables[0].pairs
+    assert abs(pair.difference.value) == pytest.approx(0.1)

@@ -1,4 +1,0 @@
-from tests.collect.conftest import llm
-from tests.imports.conftest import load
-
-__all__ = ["llm", "load"]
