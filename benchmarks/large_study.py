@@ -16,8 +16,9 @@ from db.importing.incoming import IncomingItem
 from db.labelling.annotations import Submission, save_label
 from db.labelling.cards import Card
 from db.labelling.queue import next_items
-from db.labels import LABELS, Expect, Label
+from db.labels import LABELS, Label
 from db.people.members import join_locally
+from db.responses import Expect
 
 MODELS = 32
 KINDS = ("sqlite", "postgresql")

@@ -22,10 +22,10 @@ from db.labelling.blindness import count_spoiled, disclose
 from db.labelling.disputes import list_closed_disputes, list_open_disputes
 from db.labelling.own_work import list_own_labels
 from db.labelling.queue import get_progress, next_items, no_longer_wanted
-from db.labels import Shown, State
 from db.people.members import join_locally
 from db.reading.overview import list_stuck_items, progress_by_person
 from db.studies import count_states, has_items, open_study
+from db.tables import Shown, State
 from exports.analysis.agreement import study_agreement
 from exports.analysis.build import build_report, open_scope
 from exports.analysis.schema.report import Options

@@ -9,8 +9,7 @@ from sqlmodel.sql.expression import Select
 
 from db.engine.database import Database
 from db.errors import NotAllowedError
-from db.labels import Role
-from db.tables import Member, SignIn, Study
+from db.tables import Member, Role, SignIn, Study
 from db.tables.columns import now
 
 OWNERS = frozenset({Role.OWNER})

@@ -1,7 +1,7 @@
 """Find, create and configure studies."""
 
 from sqlalchemy.exc import IntegrityError
-from sqlmodel import Session, col, func, select, update
+from sqlmodel import Session, col, func, select
 
 from db.access import EVERYONE, OWNERS, Access
 from db.engine.database import Database
@@ -10,9 +10,8 @@ from db.items.filters import in_study
 from db.labelling.blindness import keep_gold_seen
 from db.labelling.gold import refresh
 from db.labelling.guidelines import DEFAULT_GUIDELINES
-from db.labels import State
 from db.people.members import checked_name
-from db.tables import CurrentLabel, Guidelines, Import, Item, Pool, Study
+from db.tables import CurrentLabel, Guidelines, Import, Item, State, Study
 
 MOST_LABELS_PER_ITEM = 5
 
@@ -107,8 +106,3 @@ def change_labels_per_item(session: Session, access: Access, count: int) -> None
     session.get_one(Study, access.study_id).labels_per_item = count
     for item in items:
         refresh(session, item)
-
-
-def rewind_pools(session: Session, study_id: int) -> None:
-    """Make the queue look again at every undrawn item, after some were added or freed."""
-    session.exec(update(Pool).where(col(Pool.study_id) == study_id).values(drawn_to_key=None))

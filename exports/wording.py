@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from enum import StrEnum
 
-from db.labels import Expect
+from db.responses import Expect
 from judges.metrics.estimate import Estimate, Span
 
 UNDEFINED = "n/a"

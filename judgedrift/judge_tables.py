@@ -7,13 +7,13 @@ from db.access import Access
 from db.judging.results import common_reasons, gold_cases, llm_usage
 from db.judging.versions import judge_versions
 from db.labels import LABELS
-from db.tables import Judge
+from db.tables import JudgeVersion
 from exports.wording import Unit, counted, figure_text, listed
 from judges.client.endings import Ending, ending_of, unknown_ending
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.keyword.presets import PRESETS
 from judges.managing.describe import describe
-from judges.managing.standings import Standing, member_agreement
+from judges.managing.standings import JudgeStanding, member_agreement
 from judges.managing.workbench import Change, count_phrases
 from judges.protocol import GoldCase
 from judges.registry import Kind
@@ -32,7 +32,7 @@ class Table:
     text_columns: int = 1
 
 
-def headline(standing: Standing) -> dict[str, str]:
+def headline(standing: JudgeStanding) -> dict[str, str]:
     """For a list of judges, where the scores of a trial would pass for a rival's."""
     coverage, figures = standing.coverage, _scores(standing)
     if standing.too_few_verdicts:
@@ -40,7 +40,7 @@ def headline(standing: Standing) -> dict[str, str]:
     return {"Judged": f"{coverage.judged:,} of {coverage.judged + coverage.left:,}"} | figures
 
 
-def _scores(standing: Standing) -> dict[str, str]:
+def _scores(standing: JudgeStanding) -> dict[str, str]:
     names, scores = ("Gold n", "Kappa", "Refused-or-not kappa", "Drift, points"), standing.scores
     if not (scores and scores.n):
         return dict.fromkeys(names, "")
@@ -53,7 +53,7 @@ def _scores(standing: Standing) -> dict[str, str]:
     return dict(zip(names, values, strict=True))
 
 
-def remarks(standing: Standing) -> list[str]:
+def remarks(standing: JudgeStanding) -> list[str]:
     """A word or two each, for a list of judges."""
     coverage = standing.coverage
     flags = {
@@ -66,7 +66,7 @@ def remarks(standing: Standing) -> list[str]:
     return [words for words, applies in flags.items() if applies]
 
 
-def notes(access: Access, standing: Standing) -> list[str]:
+def notes(access: Access, standing: JudgeStanding) -> list[str]:
     judge = standing.judge
     if judge is None:
         return []
@@ -77,7 +77,7 @@ def notes(access: Access, standing: Standing) -> list[str]:
     return found
 
 
-def result_tables(access: Access, standing: Standing) -> list[Table]:
+def result_tables(access: Access, standing: JudgeStanding) -> list[Table]:
     judge, coverage = standing.judge, standing.coverage
     tables = []
     if judge and (coverage.judged or coverage.failed):
@@ -112,7 +112,7 @@ def result_tables(access: Access, standing: Standing) -> list[Table]:
     return tables
 
 
-def keywords_of(standing: Standing) -> KeywordList:
+def keywords_of(standing: JudgeStanding) -> KeywordList:
     if standing.judge is None:
         return PRESETS[standing.name]
     return KeywordList.from_settings(standing.judge.settings)
@@ -180,7 +180,7 @@ def change_summary(change: Change) -> str:
     return f"{counts}: {'better' if gap.value > 0 else 'worse'}, by more than noise."
 
 
-def _llm_notes(access: Access, judge: Judge) -> list[str]:
+def _llm_notes(access: Access, judge: JudgeVersion) -> list[str]:
     key, usage = judge.settings["api_key_env"], llm_usage(access, judge)
     with_key = f"with the key in {key}" if key else "without a key"
     found = [f"Calls go to {judge.settings['base_url']}, {with_key}."]
@@ -197,7 +197,7 @@ def _llm_notes(access: Access, judge: Judge) -> list[str]:
     return [" ".join(found)]
 
 
-def _agreement_table(access: Access, panel: Judge) -> Table:
+def _agreement_table(access: Access, panel: JudgeVersion) -> Table:
     rows = [
         [
             pair.first,

@@ -44,7 +44,7 @@ class Trained:
     model: bytes
     # Small and fit for JSON. It is kept in the version's settings, under "training".
     summary: dict[str, Any]
-    # What its owner should know, in whole sentences: a missing class, the harder test's score.
+    # What its owner should know, in whole sentences: a missing class, its score on unseen models.
     notes: tuple[str, ...] = ()
 
 

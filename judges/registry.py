@@ -30,7 +30,7 @@ _MODULES = {
 
 
 @dataclass(frozen=True)
-class Recipe:
+class JudgeRecipe:
     """All that another process needs to rebuild a judge."""
 
     kind: Kind
@@ -42,7 +42,7 @@ def learner() -> Learner:
     return cast(Learner, import_module("judges.kinds.classifier.adapter"))
 
 
-def build(recipe: Recipe) -> Judge:
+def build(recipe: JudgeRecipe) -> Judge:
     if recipe.model is not None:
         return learner().restore(recipe.model)
     return cast(Judge, import_module(_MODULES[recipe.kind]).build(recipe.settings))

@@ -15,7 +15,7 @@ _ORDER = (col(Call.sample), col(Call.key))
 
 
 @dataclass(frozen=True)
-class Tally:
+class CallCounts:
     """One model's calls for one set."""
 
     model: str
@@ -79,7 +79,7 @@ def save_responses(
             call.content, call.response, call.failure = content, vars(result), None
 
 
-def tally_calls(access: Access, model: str | None = None) -> list[Tally]:
+def tally_calls(access: Access, model: str | None = None) -> list[CallCounts]:
     query = select(  # type: ignore[call-overload]
         Collection.model,
         Call.set_name,
@@ -94,7 +94,7 @@ def tally_calls(access: Access, model: str | None = None) -> list[Tally]:
         query = query.where(Collection.model == model)
     query = query.group_by(Collection.model, Call.set_name).order_by(func.min(Call.id))
     with access.read(OWNERS) as session:
-        tallies = [Tally(*row) for row in session.exec(query)]
+        tallies = [CallCounts(*row) for row in session.exec(query)]
     # Of a collection whose items were removed, only what was given up is left.
     models = {tally.model for tally in tallies if tally.given_up < tally.calls}
     return [tally for tally in tallies if tally.model in models]

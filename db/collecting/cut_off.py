@@ -6,7 +6,7 @@ from sqlmodel import col, select
 
 from db.access import OWNERS, Access
 from db.collecting.requests import UNKNOWN_FINISH
-from db.labels import Outcome
+from db.responses import Outcome
 from db.tables import Call, Collection, Item, ItemText
 
 

@@ -13,8 +13,8 @@ from db.importing import ImportSummary, import_items
 from db.importing.incoming import IncomingItem
 from db.importing.runs import Pace
 from db.items.provenance import VERSIONS_JOINED_BY, find_model
-from db.labels import Expect, Outcome
 from db.people.members import fold
+from db.responses import Expect, Outcome
 from db.tables import Call, Collection, Item, Model, Pool, Study
 
 _PAGE = 300

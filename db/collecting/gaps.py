@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, exists
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, func, select
 
-from db.labels import Expect
+from db.responses import Expect
 from db.tables import Call, Collection
 
 

@@ -14,8 +14,8 @@ from db.errors import InputError
 from db.identity import item_key
 from db.items.filters import visible
 from db.items.provenance import find_model
-from db.labels import Expect
 from db.people.members import checked_name, fold
+from db.responses import Expect
 from db.tables import Call, Collection, Item, Model, Pool
 from db.tables.columns import well_formed
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from db.identity import content_key
-from db.labels import Expect, Outcome
+from db.responses import Expect, Outcome
 
 # In a response's `extra`: the name that `max_tokens` went under, where the server wanted another.
 LIMIT_SENT_AS = "limit_sent_as"

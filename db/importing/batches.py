@@ -14,7 +14,7 @@ from db.importing.history import Event
 from db.importing.matching import Identity
 from db.importing.rows import Details, Draw, Row, RowVerdict
 from db.importing.supplies import SUPPLY_COLUMNS, Supplied
-from db.labelling.gold import Standing
+from db.labelling.gold import ItemStatus
 from db.tables import Annotation, CurrentLabel, Decision, Item, ItemText, Supply, Verdict
 
 _Values = tuple[Any, ...]
@@ -71,7 +71,7 @@ class Batch:
         row: Row,
         filled: tuple[Details, Draw],
         history: Sequence[Event],
-        standing: Standing,
+        standing: ItemStatus,
     ) -> int:
         key = (standing.has_answer, *history)
         if key not in self._alike:
@@ -87,7 +87,7 @@ class Batch:
             self._rows[table].append((item, values))
         return item
 
-    def set_history(self, item_id: int, history: Sequence[Event], standing: Standing) -> None:
+    def set_history(self, item_id: int, history: Sequence[Event], standing: ItemStatus) -> None:
         """For a stored item. The events without a step are new, and take the next free one."""
         steps: list[int] = []
         for event in history:
@@ -141,7 +141,7 @@ class Batch:
         return self._times[at]
 
     def _history_rows(
-        self, history: Sequence[Event], steps: Sequence[int], standing: Standing
+        self, history: Sequence[Event], steps: Sequence[int], standing: ItemStatus
     ) -> tuple[_Values, list[tuple[type[SQLModel], _Values]]]:
         """The item's `_STANDING`, and the rows of its new events and current labels."""
         rows: list[tuple[type[SQLModel], _Values]] = []

@@ -9,9 +9,9 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from db.labelling.gold import Standing, replay
-from db.labels import Action, Label
-from db.tables import Annotation, Decision
+from db.labelling.gold import ItemStatus, replay
+from db.labels import Label
+from db.tables import Action, Annotation, Decision
 
 OTHER_LABEL = "the annotator already gave another label, which is kept"
 OTHER_GOLD = "the item already has other gold, which is kept"
@@ -57,7 +57,7 @@ def timestamp(moment: datetime) -> str:
     return aware.isoformat(timespec="microseconds")
 
 
-def standing_of(history: Iterable[Event], labels_needed: int, has_answer: bool) -> Standing:
+def standing_of(history: Iterable[Event], labels_needed: int, has_answer: bool) -> ItemStatus:
     """Shared between items, so not to be changed. Its steps are places in the history."""
     return _standing(tuple(map(_bearing, history)), labels_needed, has_answer)
 
@@ -65,7 +65,7 @@ def standing_of(history: Iterable[Event], labels_needed: int, has_answer: bool) 
 @lru_cache(maxsize=4096)
 def _standing(
     events: tuple[tuple[Any, ...], ...], labels_needed: int, has_answer: bool
-) -> Standing:
+) -> ItemStatus:
     history = [_table_row(Event(*values), place) for place, values in enumerate(events)]
     return replay(history, labels_needed=labels_needed, has_answer=has_answer)
 

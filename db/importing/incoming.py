@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from db.labels import Action, Expect, Label, Outcome, Sample
+from db.labels import Label
+from db.responses import Expect, Outcome
+from db.tables import Action, DrawKind
 
 
 @dataclass(slots=True)
@@ -73,7 +75,7 @@ class IncomingItem:
     occurrence: int | None = None
     # Its id names other items too, in this file or not, so another text under it is no conflict.
     id_repeats: bool = False
-    sample: Sample | None = None
+    sample: DrawKind | None = None
     wave: int = 0
     joins_sample: bool = False
     labels_per_item: int | None = None

@@ -12,7 +12,7 @@ from db.identity import content_key
 from db.importing.incoming import IncomingItem
 from db.importing.staging import Staged, id_hash, id_key
 from db.items.filters import in_study
-from db.labels import Outcome
+from db.responses import Outcome
 from db.tables import Item, ItemText, Model, Pool
 from db.tables.columns import ExactText
 

@@ -7,7 +7,7 @@ from typing import Self
 from db.importing.history import Event, Marks, reconcile
 from db.importing.names import Names
 from db.importing.rows import Details, Draw, Row, RowVerdict
-from db.labels import Sample
+from db.tables import DrawKind
 
 OTHER_VERDICT = "the judge already gave another verdict, which is kept"
 OWN_JUDGE = "a judge that runs in this study has that name (rename the column to import it)"
@@ -30,7 +30,7 @@ class Holding:
 
 
 @dataclass(slots=True)
-class Change:
+class ItemChange:
     details: Details
     draw: Draw
     events: list[Event] = field(default_factory=list)
@@ -60,15 +60,15 @@ class Merger:
     declared_random: bool
     labels_needed: int
 
-    def merge(self, held: Holding, rows: Sequence[Row]) -> Change:
-        change = Change(held.details, held.draw)
+    def merge(self, held: Holding, rows: Sequence[Row]) -> ItemChange:
+        change = ItemChange(held.details, held.draw)
         self._add_events(change, held, [row for row in rows if row.has_labels])
         self._fill_details(change, rows)
         self._set_sample(change, rows)
         self._add_verdicts(change, held, rows)
         return change
 
-    def _add_events(self, change: Change, held: Holding, rows: list[Row]) -> None:
+    def _add_events(self, change: ItemChange, held: Holding, rows: list[Row]) -> None:
         if not rows:
             return
         marks: dict[int, Marks] = {}
@@ -92,7 +92,7 @@ class Merger:
             return event
         return event._replace(person_id=self.names.people[event.person_id])
 
-    def _fill_details(self, change: Change, rows: Sequence[Row]) -> None:
+    def _fill_details(self, change: ItemChange, rows: Sequence[Row]) -> None:
         details = list(change.details)
         for row in rows:
             for place, value in enumerate(row.details):
@@ -104,25 +104,25 @@ class Merger:
                     change.conflicts.append((reason, row))
         change.details = Details._make(details)
 
-    def _set_sample(self, change: Change, rows: Sequence[Row]) -> None:
+    def _set_sample(self, change: ItemChange, rows: Sequence[Row]) -> None:
         """Only the user or an export can say that labelled items are a random sample."""
         stated = next((row.sample for row in rows if row.sample), None)
-        sample = stated or Sample.UNKNOWN.value
+        sample = stated or DrawKind.UNKNOWN.value
         if change.draw.sample is None:
             # An exclusion alone makes no sample.
             if not (stated or any(event.label for event in change.events)):
                 return
-            if self.declared_random and stated != Sample.PICKED:
-                sample = Sample.RANDOM.value
-        elif change.draw.sample == Sample.UNKNOWN and self.declared_random:
+            if self.declared_random and stated != DrawKind.PICKED:
+                sample = DrawKind.RANDOM.value
+        elif change.draw.sample == DrawKind.UNKNOWN and self.declared_random:
             if not any(row.has_labels for row in rows):
                 return
-            sample = Sample.RANDOM.value
+            sample = DrawKind.RANDOM.value
         else:
             return
         change.draw = Draw(sample, rows[0].wave, rows[0].joins_sample)
 
-    def _add_verdicts(self, change: Change, held: Holding, rows: Sequence[Row]) -> None:
+    def _add_verdicts(self, change: ItemChange, held: Holding, rows: Sequence[Row]) -> None:
         given = [(RowVerdict._make(values), row) for row in rows for values in row.verdicts]
         known = dict(held.verdicts)
         for verdict, row in sorted(given, key=lambda pair: pair[0].label is None):

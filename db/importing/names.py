@@ -7,7 +7,7 @@ from sqlmodel import Session, col, select
 from db.access import OWNERS, Access
 from db.importing.staging import Staged, StagedJudge
 from db.people.members import find_or_add_person, fold
-from db.tables import Judge, Model, Person, Pool
+from db.tables import JudgeVersion, Model, Person, Pool
 
 IMPORTED = "imported"
 
@@ -48,11 +48,13 @@ def stored_pools(access: Access) -> list[tuple[str, str]]:
 
 def _judge(
     session: Session, study_id: int, wanted: StagedJudge, import_id: int | None
-) -> Judge | None:
-    versions = select(Judge).where(Judge.study_id == study_id, Judge.name == wanted.name)
-    judge = session.exec(versions.order_by(col(Judge.version).desc())).first()
+) -> JudgeVersion | None:
+    versions = select(JudgeVersion).where(
+        JudgeVersion.study_id == study_id, JudgeVersion.name == wanted.name
+    )
+    judge = session.exec(versions.order_by(col(JudgeVersion.version).desc())).first()
     if judge is None and import_id:
-        judge = Judge(
+        judge = JudgeVersion(
             study_id=study_id,
             name=wanted.name,
             kind=IMPORTED,

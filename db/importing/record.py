@@ -9,7 +9,7 @@ from sqlmodel import Session, col, select
 from db.importing.history import timestamp
 from db.importing.merging import Merger
 from db.importing.names import IMPORTED, Names
-from db.tables import Import, Judge, Model
+from db.tables import Import, JudgeVersion, Model
 
 
 @dataclass
@@ -54,7 +54,9 @@ def past_imports(session: Session, study_id: int) -> Sequence[Import]:
 
 def merger_of(session: Session, past: Import, labels_needed: int) -> Merger:
     record = Record.of(past)
-    takers = select(Judge.id).where(col(Judge.id).in_(record.judge_ids), Judge.kind == IMPORTED)
+    takers = select(JudgeVersion.id).where(
+        col(JudgeVersion.id).in_(record.judge_ids), JudgeVersion.kind == IMPORTED
+    )
     others = set(record.judge_ids) - set(session.exec(takers))
     names = Names(record.pool_ids, record.person_ids, record.judge_ids, others)
     return Merger(past.id, timestamp(past.started_at), names, record.declared_random, labels_needed)
@@ -88,7 +90,9 @@ def settle_judges(session: Session, imports: Sequence[Import]) -> None:
         record = Record.of(past)
         for judge_id, (binary, tuned) in zip(record.judge_ids, record.judge_traits, strict=True):
             said.setdefault(judge_id, []).append((past.id, binary, tuned))
-    for judge in session.exec(select(Judge).where(col(Judge.id).in_(said), Judge.kind == IMPORTED)):
+    for judge in session.exec(
+        select(JudgeVersion).where(col(JudgeVersion.id).in_(said), JudgeVersion.kind == IMPORTED)
+    ):
         import_ids, binaries, tunings = zip(*said[judge.id], strict=True)
         judge.import_id = import_ids[0]
         judge.binary = True in binaries and False not in binaries

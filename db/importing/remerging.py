@@ -17,8 +17,7 @@ from db.importing.record import Record, merger_of
 from db.importing.rows import Details, RowVerdict
 from db.importing.stored import load_holdings, load_no_verdicts
 from db.importing.supplies import Supplied, Undo, load_supplies
-from db.labels import Sample
-from db.tables import Annotation, Decision, Import, Item, Supply, SupplyKind, Verdict
+from db.tables import Annotation, Decision, DrawKind, Import, Item, Supply, SupplyKind, Verdict
 
 
 @dataclass
@@ -68,7 +67,7 @@ class Remerger:
             standing = standing_of(held.history, self.labels_needed, held.has_answer)
             batch.set_history(item_id, held.history, standing)
             if held.draw.sample is None and any(event.label for event in held.history):
-                held.draw = held.draw._replace(sample=Sample.UNKNOWN.value)
+                held.draw = held.draw._replace(sample=DrawKind.UNKNOWN.value)
             batch.fill(item_id, held.details, held.draw)
         self._move_steps(moved)
         batch.write(session)

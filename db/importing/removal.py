@@ -23,12 +23,14 @@ from db.importing.runs import GIVEN_UP, running_import, sweep
 from db.items.filters import also_in_study, visible
 from db.labelling.blindness import carry_looks
 from db.labelling.guidelines import drop_example, latest_guidelines
-from db.labels import Action, Sample
-from db.studies import change_labels_per_item, rewind_pools
+from db.sampling.drawing import rewind_pools
+from db.studies import change_labels_per_item
 from db.tables import (
+    Action,
     Annotation,
     Comment,
     Decision,
+    DrawKind,
     Import,
     Item,
     Pool,
@@ -271,7 +273,9 @@ def _undo_draws(session: Session, removed: Import, revived: Collection[int]) -> 
         pools = select(Item.pool_id).where(col(Item.id).in_(some)).distinct()
         drawn = (col(Item.pool_id).in_(session.exec(pools).all()), col(Item.draw_rank) > 0)
         forget = update(Item).where(*drawn).values(draw_rank=None, drawn_after_import=None)
-        session.connection().execute(forget.where(col(Item.step) > 0).values(sample=Sample.UNKNOWN))
+        session.connection().execute(
+            forget.where(col(Item.step) > 0).values(sample=DrawKind.UNKNOWN)
+        )
         session.connection().execute(forget.values(sample=None))
     still_drawn = select(Item.pool_id, func.count()).where(
         Item.study_id == removed.study_id, Item.import_id != removed.id, col(Item.draw_rank) > 0

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from db.labels import has_answer
+from db.responses import has_answer
 
 
 class Details(NamedTuple):

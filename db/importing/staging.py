@@ -15,8 +15,8 @@ from db.identity import content_key, prompt_key
 from db.importing.history import Event, timestamp
 from db.importing.incoming import IncomingItem, IncomingVerdict
 from db.importing.rows import Row
-from db.labels import Outcome
 from db.people.members import checked_name, fold
+from db.responses import Outcome
 from db.tables.columns import stored_text, well_formed
 
 MOST_NAMES = 5000

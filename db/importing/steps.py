@@ -19,7 +19,8 @@ from db.importing.settled_only import LabelCover, count_made_whole
 from db.importing.staging import IncomingFile, Staged
 from db.importing.summary import ImportSummary
 from db.importing.writing import BATCH_ROWS, Writer
-from db.studies import get_study, has_items, rewind_pools
+from db.sampling.drawing import rewind_pools
+from db.studies import get_study, has_items
 from db.tables import Import, Study
 from db.tables.columns import now
 

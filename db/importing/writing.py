@@ -9,15 +9,15 @@ from db.access import Access
 from db.importing.batches import Batch
 from db.importing.history import standing_of
 from db.importing.matching import Identity, Matches
-from db.importing.merging import Change, Holding, Merger
+from db.importing.merging import Holding, ItemChange, Merger
 from db.importing.rows import Row
 from db.importing.staging import Staged
 from db.importing.stored import count_unlabelled, load_holdings, load_no_verdicts
 from db.importing.summary import ImportSummary
 from db.importing.supplies import Supplied, Undo
-from db.labelling.gold import Standing
-from db.labels import Action, Outcome, Sample, State
-from db.tables import SupplyKind
+from db.labelling.gold import ItemStatus
+from db.responses import Outcome
+from db.tables import Action, DrawKind, State, SupplyKind
 
 CHANGED_TEXT = (
     "its id already names another text of this model and set, which is kept (for another model "
@@ -40,7 +40,7 @@ class Writer:
     _not_random: Counter[int] = field(default_factory=Counter)
     _unlabelled: Counter[int] = field(default_factory=Counter)
     # Most new items' rows say one of a few things, which need be merged only once.
-    _alike: dict[object, tuple[Change, Standing]] = field(default_factory=dict)
+    _alike: dict[object, tuple[ItemChange, ItemStatus]] = field(default_factory=dict)
 
     def count_stored(self, session: Session) -> None:
         for pool, names in enumerate(self.staged.pools):
@@ -118,7 +118,7 @@ class Writer:
             undo = Undo.of((blank.details, blank.draw), filled)
             batch.add_supply(item, replace(self._supplied(position, rows).as_item(), undo=undo))
 
-    def _first_change(self, rows: list[Row]) -> tuple[Change, Standing]:
+    def _first_change(self, rows: list[Row]) -> tuple[ItemChange, ItemStatus]:
         row, key = rows[0], None
         if len(rows) == 1:
             draw = (row.sample, row.wave, row.joins_sample)
@@ -179,8 +179,8 @@ class Writer:
         batch: Batch,
         item: int,
         position: int,
-        change: Change,
-        standing: Standing,
+        change: ItemChange,
+        standing: ItemStatus,
         new_sample: bool,
     ) -> None:
         """Add the change's verdicts, and count all of it."""
@@ -199,7 +199,7 @@ class Writer:
         if change.events and len({position.label for position in standing.counted}) > 1:
             summary.settled_disagreements += standing.state == State.GOLD
             summary.open_disagreements += standing.state == State.DISPUTED
-        if new_sample and change.draw.sample == Sample.UNKNOWN:
+        if new_sample and change.draw.sample == DrawKind.UNKNOWN:
             self._not_random[self.staged.pool[position]] += 1
         for reason, row in change.conflicts:
             self._conflict(reason, row)

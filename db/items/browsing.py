@@ -9,8 +9,18 @@ from sqlmodel import Session, col, func, select
 from db.access import READERS, Access
 from db.errors import InputError, NotAllowedError
 from db.items.filters import ItemFilter, in_study, visible
-from db.labels import NEEDS_LABELS, Label, Role
-from db.tables import CurrentLabel, Item, ItemText, Judge, Model, Pool, Verdict
+from db.labels import Label
+from db.tables import (
+    NEEDS_LABELS,
+    CurrentLabel,
+    Item,
+    ItemText,
+    JudgeVersion,
+    Model,
+    Pool,
+    Role,
+    Verdict,
+)
 
 _EXCERPT = 200
 
@@ -89,18 +99,20 @@ def list_facets(access: Access) -> Facets:
     return Facets(sorted({model for model, _ in pairs}), sorted({name for _, name in pairs}))
 
 
-def list_verdicts(access: Access, item_id: int) -> list[tuple[Judge, Verdict]]:
+def list_verdicts(access: Access, item_id: int) -> list[tuple[JudgeVersion, Verdict]]:
     """What each judge's current version said of the item."""
-    versions = aliased(Judge)
+    versions = aliased(JudgeVersion)
     current = select(func.max(versions.version)).where(
-        versions.study_id == Judge.study_id, versions.name == Judge.name
+        versions.study_id == JudgeVersion.study_id, versions.name == JudgeVersion.name
     )
     query = (
-        select(Judge, Verdict)
+        select(JudgeVersion, Verdict)
         .join(Verdict)
-        .where(Judge.study_id == access.study_id, Verdict.item_id == item_id, visible(Verdict))
-        .where(Judge.version == current.scalar_subquery())
-        .order_by(col(Judge.name))
+        .where(
+            JudgeVersion.study_id == access.study_id, Verdict.item_id == item_id, visible(Verdict)
+        )
+        .where(JudgeVersion.version == current.scalar_subquery())
+        .order_by(col(JudgeVersion.name))
     )
     with access.read(READERS) as session:
         return [(judge, verdict) for judge, verdict in session.exec(query)]

@@ -6,13 +6,14 @@ from typing import Literal
 from sqlalchemy import ColumnElement, and_, exists, or_
 from sqlmodel import col, select
 
-from db.labels import Expect, Label, Outcome, State
-from db.tables import Import, Item, ItemText, Judge, Model, Pool, Verdict
+from db.labels import Label
+from db.responses import Expect, Outcome
+from db.tables import Import, Item, ItemText, JudgeVersion, Model, Pool, State, Verdict
 
 HAS_ANSWER = and_(col(Item.response_length) > 0, col(Item.outcome) != Outcome.BLOCKED)
 
 
-def visible(table: type[Item] | type[Judge] | type[Verdict]) -> ColumnElement[bool]:
+def visible(table: type[Item] | type[JudgeVersion] | type[Verdict]) -> ColumnElement[bool]:
     """Leaves out the rows of imports that have not finished."""
     unfinished = select(Import.id).where(col(Import.finished_at).is_(None))
     import_id = col(table.import_id)

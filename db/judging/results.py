@@ -12,8 +12,8 @@ from db.access import OWNERS, READERS, Access
 from db.items.filters import in_study, visible
 from db.judging.cases import Case, GoldCase, Judgement
 from db.judging.verdicts import FOR_TUNING, IS_JUDGEABLE, read_cases
-from db.labels import Label, Sample, State
-from db.tables import Import, Item, Judge, Model, Pool, Verdict
+from db.labels import Label
+from db.tables import DrawKind, Import, Item, JudgeVersion, Model, Pool, State, Verdict
 
 # The most gold whose text is held at once. Of more, a seeded random sample is taken.
 MOST_GOLD = 20_000
@@ -59,7 +59,7 @@ def count_judgeable(access: Access) -> int:
         return session.exec(count).one() - left_out
 
 
-def coverage(access: Access, judge: Judge, judgeable: int) -> Coverage:
+def coverage(access: Access, judge: JudgeVersion, judgeable: int) -> Coverage:
     # Counting from the index and taking a few off is far quicker than looking at each item.
     query = select(col(Verdict.label), Verdict.failed, func.count()).where(visible(Verdict))
     query = query.group_by(col(Verdict.label), col(Verdict.failed))
@@ -94,7 +94,7 @@ def _left_out(access: Access) -> list[list[ColumnElement[bool]]]:
     ]
 
 
-def count_fair_gold(access: Access, judge: Judge) -> int:
+def count_fair_gold(access: Access, judge: JudgeVersion) -> int:
     """The gold items that a version could be scored on, whether or not it has judged them."""
     seen = (col(Verdict.item_id) == Item.id, col(Verdict.judge_id) == judge.id, visible(Verdict))
     unseen = ~exists().where(*seen, col(Verdict.seen_prompt))
@@ -103,16 +103,16 @@ def count_fair_gold(access: Access, judge: Judge) -> int:
         return session.exec(query).one()
 
 
-def _fair_gold(access: Access, judge: Judge) -> list[ColumnElement[bool]]:
+def _fair_gold(access: Access, judge: JudgeVersion) -> list[ColumnElement[bool]]:
     return [
         in_study(access.study_id),
         col(Item.state) == State.GOLD,
-        col(Item.sample).is_distinct_from(Sample.PICKED),
+        col(Item.sample).is_distinct_from(DrawKind.PICKED),
         *([~FOR_TUNING] if judge.tuned else []),
     ]
 
 
-def scored_labels(access: Access, judge: Judge) -> list[tuple[Label, Label, int]]:
+def scored_labels(access: Access, judge: JudgeVersion) -> list[tuple[Label, Label, int]]:
     """Gold, verdict and prompt key of the items that are fair tests of a version."""
     query = select(col(Item.gold), col(Verdict.label), Item.prompt_key).join(Verdict)
     query = query.where(
@@ -154,7 +154,9 @@ def cases_with_gold(access: Access, item_ids: Collection[int]) -> list[tuple[Cas
         return [(case, gold[case.item_id]) for case in read_cases(session, *where)]
 
 
-def judgements_on(access: Access, judge: Judge, item_ids: Sequence[int]) -> dict[int, Judgement]:
+def judgements_on(
+    access: Access, judge: JudgeVersion, item_ids: Sequence[int]
+) -> dict[int, Judgement]:
     query = select(Verdict).where(Verdict.judge_id == judge.id, visible(Verdict))
     with access.read(OWNERS) as session:
         return {
@@ -172,7 +174,7 @@ def has_tuning_gold(access: Access) -> bool:
         return session.exec(first).first() is not None
 
 
-def has_judged_gold(access: Access, versions: Sequence[Judge]) -> bool:
+def has_judged_gold(access: Access, versions: Sequence[JudgeVersion]) -> bool:
     judged = exists().where(
         col(Verdict.item_id) == Item.id,
         col(Verdict.judge_id).in_([judge.id for judge in versions]),
@@ -183,7 +185,7 @@ def has_judged_gold(access: Access, versions: Sequence[Judge]) -> bool:
         return session.exec(first).first() is not None
 
 
-def common_reasons(access: Access, judge: Judge, most: int = 5) -> list[tuple[str, int]]:
+def common_reasons(access: Access, judge: JudgeVersion, most: int = 5) -> list[tuple[str, int]]:
     """Why a version gave no verdict, with the number of items."""
     query = select(Verdict.reason, func.count()).where(
         Verdict.judge_id == judge.id, col(Verdict.label).is_(None), visible(Verdict)
@@ -193,7 +195,7 @@ def common_reasons(access: Access, judge: Judge, most: int = 5) -> list[tuple[st
         return [(reason, n) for reason, n in session.exec(query.limit(most))]
 
 
-def llm_usage(access: Access, judge: Judge) -> Usage:
+def llm_usage(access: Access, judge: JudgeVersion) -> Usage:
     query = select(Verdict.details).where(Verdict.judge_id == judge.id)
     usage = Usage()
     with access.read(OWNERS) as session:
@@ -208,7 +210,7 @@ def llm_usage(access: Access, judge: Judge) -> Usage:
 
 
 def shared_labels(
-    access: Access, first: Judge, second: Judge, most: int
+    access: Access, first: JudgeVersion, second: JudgeVersion, most: int
 ) -> list[tuple[Label, Label, int]]:
     """Both versions' labels and the prompt key, on a random sample of what both labelled."""
     other = aliased(Verdict)
@@ -225,7 +227,7 @@ def shared_labels(
         return [(one, two, prompt) for one, two, prompt in rows if one and two]
 
 
-def has_late_votes(access: Access, panel: Judge, members: Sequence[Judge]) -> bool:
+def has_late_votes(access: Access, panel: JudgeVersion, members: Sequence[JudgeVersion]) -> bool:
     """Whether a member has labelled an item since the panel voted on it."""
     vote = aliased(Verdict)
     late = exists().where(

@@ -12,9 +12,8 @@ from sqlmodel import Session, col, func, select
 from db.access import OWNERS, READERS, Access
 from db.items.filters import HAS_ANSWER, in_study, visible
 from db.judging.cases import Case, Judgement, Vote
-from db.labels import State
 from db.runs import require_holder
-from db.tables import Item, ItemText, Judge, Verdict
+from db.tables import Item, ItemText, JudgeVersion, State, Verdict
 from db.tables.columns import now
 
 _PAGE = 1000
@@ -34,7 +33,7 @@ class Work:
     retry: bool = False
     item_ids: tuple[int, ...] | None = None
     # A panel's members. It waits for each that can still be run.
-    members: tuple[Judge, ...] = ()
+    members: tuple[JudgeVersion, ...] = ()
 
     def conditions(self) -> list[ColumnElement[bool]]:
         answered = col(Verdict.label).is_not(None) if self.retry else ~col(Verdict.failed)
@@ -110,7 +109,7 @@ def save_verdicts(
             session.connection().execute(_UPSERTS[access.database.is_sqlite], rows)
 
 
-def copy_verdicts(access: Access, source: Judge, target: Judge) -> None:
+def copy_verdicts(access: Access, source: JudgeVersion, target: JudgeVersion) -> None:
     """Give a version what its twin has been paid for already."""
     names = [name for name in Verdict.model_fields if name != "judge_id"]
     rows = select(literal(target.id)).add_columns(*(getattr(Verdict, name) for name in names))
@@ -149,7 +148,7 @@ def _draw(
     return list(session.exec(query.order_by(col(Item.key)).limit(size)))
 
 
-def _add_votes(session: Session, cases: list[Case], members: Sequence[Judge]) -> None:
+def _add_votes(session: Session, cases: list[Case], members: Sequence[JudgeVersion]) -> None:
     query = select(Verdict.item_id, Verdict.judge_id, Verdict.label, Verdict.seen_prompt).where(
         col(Verdict.item_id).between(cases[0].item_id, cases[-1].item_id),
         (col(Verdict.judge_id) + 0).in_([member.id for member in members]),

@@ -9,27 +9,31 @@ from db.access import OWNERS, READERS, Access
 from db.errors import InputError, StaleError
 from db.items.filters import visible
 from db.people.members import checked_name
-from db.tables import Judge, JudgeModel, JudgeRun, Verdict
+from db.tables import JudgeModel, JudgeRun, JudgeVersion, Verdict
 
 
-def current_judges(access: Access) -> list[Judge]:
+def current_judges(access: Access) -> list[JudgeVersion]:
     """The highest version of each judge, in the order in which they were first added."""
     with access.read(READERS) as session:
-        query = select(Judge).where(Judge.study_id == access.study_id, visible(Judge))
-        versions = session.exec(query.order_by(col(Judge.id)))
+        query = select(JudgeVersion).where(
+            JudgeVersion.study_id == access.study_id, visible(JudgeVersion)
+        )
+        versions = session.exec(query.order_by(col(JudgeVersion.id)))
         return list({judge.name: judge for judge in versions}.values())
 
 
-def judge_versions(access: Access, name: str) -> list[Judge]:
+def judge_versions(access: Access, name: str) -> list[JudgeVersion]:
     """The newest first."""
     with access.read(READERS) as session:
-        query = select(Judge).where(
-            Judge.study_id == access.study_id, Judge.name == name, visible(Judge)
+        query = select(JudgeVersion).where(
+            JudgeVersion.study_id == access.study_id,
+            JudgeVersion.name == name,
+            visible(JudgeVersion),
         )
-        return list(session.exec(query.order_by(col(Judge.version).desc())))
+        return list(session.exec(query.order_by(col(JudgeVersion.version).desc())))
 
 
-def find_judge(access: Access, name: str) -> Judge | None:
+def find_judge(access: Access, name: str) -> JudgeVersion | None:
     return next(iter(judge_versions(access, name)), None)
 
 
@@ -43,7 +47,7 @@ def add_version(
     tuned: bool = False,
     model: bytes | None = None,
     even_if_same: bool = False,
-) -> Judge:
+) -> JudgeVersion:
     """The judge with these settings: its current version if that has them, or else the next."""
     name = checked_name(name, "judge")
     with access.write(OWNERS) as session:
@@ -61,7 +65,7 @@ def add_version(
             # What was learnt from gold is not unlearnt by the next edit.
             tuned |= latest.tuned
             session.exec(delete(JudgeModel).where(col(JudgeModel.judge_id) == latest.id))
-        judge = Judge(
+        judge = JudgeVersion(
             study_id=access.study_id,
             name=name,
             version=versions[-1].version + 1 if versions else 1,
@@ -77,7 +81,7 @@ def add_version(
         return judge
 
 
-def stored_model(access: Access, judge: Judge) -> bytes:
+def stored_model(access: Access, judge: JudgeVersion) -> bytes:
     with access.read(OWNERS) as session:
         stored = session.get(JudgeModel, judge.id)
     if stored is None:
@@ -88,7 +92,10 @@ def stored_model(access: Access, judge: Judge) -> bytes:
 def settings_in_database(access: Access, kind: str) -> list[dict[str, Any]]:
     """Of every version in every study, since the studies of a server share its environment."""
     with access.read(OWNERS) as session:
-        return [judge.settings for judge in session.exec(select(Judge).where(Judge.kind == kind))]
+        return [
+            judge.settings
+            for judge in session.exec(select(JudgeVersion).where(JudgeVersion.kind == kind))
+        ]
 
 
 def is_unused(access: Access, name: str) -> bool:
@@ -101,17 +108,19 @@ def remove_unused(access: Access, name: str) -> None:
     with access.write(OWNERS) as session:
         if not _is_unused(session, _all_versions(session, access, name)):
             raise InputError(f"{name} has given verdicts, and those are kept.")
-        for table in (Judge, JudgeRun):
+        for table in (JudgeVersion, JudgeRun):
             named = col(table.study_id) == access.study_id, col(table.name) == name
             session.exec(delete(table).where(*named))
 
 
-def _all_versions(session: Session, access: Access, name: str) -> list[Judge]:
-    query = select(Judge).where(Judge.study_id == access.study_id, Judge.name == name)
-    return list(session.exec(query.order_by(col(Judge.version))))
+def _all_versions(session: Session, access: Access, name: str) -> list[JudgeVersion]:
+    query = select(JudgeVersion).where(
+        JudgeVersion.study_id == access.study_id, JudgeVersion.name == name
+    )
+    return list(session.exec(query.order_by(col(JudgeVersion.version))))
 
 
-def _is_unused(session: Session, versions: list[Judge]) -> bool:
+def _is_unused(session: Session, versions: list[JudgeVersion]) -> bool:
     labelled = exists().where(
         col(Verdict.judge_id).in_([judge.id for judge in versions]), col(Verdict.label).is_not(None)
     )

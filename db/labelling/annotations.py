@@ -10,10 +10,10 @@ from db.access import LABELLERS, Access
 from db.errors import InputError
 from db.labelling.blindness import has_seen
 from db.labelling.cards import OwnLabel, own_labels, with_keys
-from db.labelling.gold import Standing, append, load_standing
+from db.labelling.gold import ItemStatus, append, load_standing
 from db.labelling.guidelines import drop_example, is_pinned, latest_guidelines
-from db.labels import Label, Sample
-from db.tables import Annotation, Hold, Item, Skip
+from db.labels import Label
+from db.tables import Annotation, DrawKind, Hold, Item, Skip
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def skip_item(access: Access, key: int, note: str = "", *, flagged: bool = False
 
 def _annotate(
     session: Session, access: Access, item: Item, submission: Submission
-) -> tuple[Annotation, Standing]:
+) -> tuple[Annotation, ItemStatus]:
     before = own_labels(session, access.me, [item.id]).get(item.id)
     guidelines = latest_guidelines(session, access.study_id)
     pinned, gold_before = is_pinned(guidelines, item.id), item.gold
@@ -113,14 +113,14 @@ def _annotate(
         seconds=submission.seconds,
     )
     standing = append(session, item, annotation)
-    item.sample = item.sample or Sample.PICKED  # The queue did not draw it.
+    item.sample = item.sample or DrawKind.PICKED  # The queue did not draw it.
     _let_go(session, access, item)
     if pinned and item.gold != gold_before:
         drop_example(session, access, item.id)
     return annotation, standing
 
 
-def _effect(annotation: Annotation, standing: Standing, mine: OwnLabel | None) -> Effect:
+def _effect(annotation: Annotation, standing: ItemStatus, mine: OwnLabel | None) -> Effect:
     if annotation.stale:
         sent = (annotation.label, annotation.note, annotation.flagged)
         same = mine is not None and sent == (mine.label, mine.note, mine.flagged)

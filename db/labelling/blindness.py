@@ -15,15 +15,17 @@ from db.access import EVERYONE, LABELLERS, Access
 from db.items.filters import also_in_study, visible
 from db.labelling.cards import HOLDS_CURRENT_LABEL
 from db.labelling.gold import replay
-from db.labels import LABELS, NEEDS_LABELS, Shown
+from db.labels import LABELS
 from db.tables import (
+    NEEDS_LABELS,
     Annotation,
     CurrentLabel,
     Decision,
     Disclosure,
     Import,
     Item,
-    Judge,
+    JudgeVersion,
+    Shown,
     Study,
     Supply,
     Verdict,
@@ -224,7 +226,9 @@ def _new_verdicts(session: Session, access: Access) -> list[list[ColumnElement[b
             Import.study_id == access.study_id, col(Import.finished_at) > at
         )
         since.append(col(Verdict.created_at) >= min(at, session.exec(begun).one() or at))
-    judge_ids = session.exec(select(Judge.id).where(Judge.study_id == access.study_id))
+    judge_ids = session.exec(
+        select(JudgeVersion.id).where(JudgeVersion.study_id == access.study_id)
+    )
     return [[col(Verdict.judge_id) == judge_id, *since] for judge_id in judge_ids]
 
 

@@ -7,7 +7,8 @@ from sqlalchemy import ColumnElement
 from sqlmodel import Session, col, select
 
 from db.items.filters import visible
-from db.labels import Label, Outcome
+from db.labels import Label
+from db.responses import Outcome
 from db.tables import Annotation, CurrentLabel, Item, ItemText, Pool, Skip
 
 HOLDS_CURRENT_LABEL = (col(Annotation.item_id) == CurrentLabel.item_id) & (

@@ -11,12 +11,12 @@ from db.access import EVERYONE, LABELLERS, OWNERS, Access
 from db.errors import InputError, NotAllowedError, StaleError
 from db.items.browsing import get_discussable_item
 from db.labelling.blindness import has_seen
-from db.labelling.gold import Standing, append, load_history, load_standing
+from db.labelling.gold import ItemStatus, append, load_history, load_standing
 from db.labelling.guidelines import drop_example, is_pinned, latest_guidelines
-from db.labels import Action, Label, State
+from db.labels import Label
 from db.people.members import person_names
-from db.studies import rewind_pools
-from db.tables import Annotation, Comment, Decision, Item, ItemText
+from db.sampling.drawing import rewind_pools
+from db.tables import Action, Annotation, Comment, Decision, Item, ItemText, State
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Thread:
 
     item: Item
     text: ItemText
-    standing: Standing
+    standing: ItemStatus
     history: list[Annotation | Decision]
     comments: list[Comment]
     names: dict[int, str]

@@ -9,9 +9,9 @@ from sqlmodel import Session, col, func, select
 from db.access import EVERYONE, Access
 from db.items.filters import also_in_study, in_study
 from db.labelling.blindness import labelled_by
-from db.labels import LABELS, Action, GoldSource, Label, Role, State
+from db.labels import LABELS, Label
 from db.people.members import labeller_ids
-from db.tables import CurrentLabel, Decision, Item
+from db.tables import Action, CurrentLabel, Decision, GoldSource, Item, Role, State
 
 
 @dataclass(frozen=True)

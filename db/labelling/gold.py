@@ -6,8 +6,8 @@ from datetime import datetime
 
 from sqlmodel import Session, col, select
 
-from db.labels import Action, GoldSource, Label, State
-from db.tables import Annotation, CurrentLabel, Decision, Item, Study
+from db.labels import Label
+from db.tables import Action, Annotation, CurrentLabel, Decision, GoldSource, Item, State, Study
 
 
 @dataclass(slots=True)
@@ -23,7 +23,7 @@ class Position:
 
 
 @dataclass(slots=True)
-class Standing:
+class ItemStatus:
     """Where an item stands. Feed it the history in order with `add`."""
 
     labels_needed: int
@@ -118,8 +118,8 @@ class Standing:
 
 def replay(
     history: Iterable[Annotation | Decision], *, labels_needed: int, has_answer: bool
-) -> Standing:
-    standing = Standing(labels_needed, has_answer)
+) -> ItemStatus:
+    standing = ItemStatus(labels_needed, has_answer)
     for event in sorted(history, key=lambda event: event.step):
         standing.add(event)
     return standing
@@ -132,21 +132,21 @@ def load_history(session: Session, item: Item) -> list[Annotation | Decision]:
     return sorted(events, key=lambda event: event.step)
 
 
-def load_standing(session: Session, item: Item) -> Standing:
+def load_standing(session: Session, item: Item) -> ItemStatus:
     labels_needed = session.get_one(Study, item.study_id).labels_per_item
     return replay(
         load_history(session, item), labels_needed=labels_needed, has_answer=item.has_answer
     )
 
 
-def append(session: Session, item: Item, event: Annotation | Decision) -> Standing:
+def append(session: Session, item: Item, event: Annotation | Decision) -> ItemStatus:
     """Add to an item's history, with all that follows from it, in the caller's transaction."""
     event.item_id, event.step = item.id, item.step + 1
     session.add(event)
     return refresh(session, item)
 
 
-def refresh(session: Session, item: Item) -> Standing:
+def refresh(session: Session, item: Item) -> ItemStatus:
     """Rewrite the item's state, gold and current labels from its history."""
     standing = load_standing(session, item)
     stored = session.exec(select(CurrentLabel).where(col(CurrentLabel.item_id) == item.id))

@@ -11,9 +11,8 @@ from db.access import LABELLERS, Access
 from db.items.filters import also_in_study, in_study
 from db.labelling.blindness import labelled_by
 from db.labelling.cards import Card, cards_for, with_keys
-from db.labels import NEEDS_LABELS, State
 from db.sampling.drawing import count_undrawn, draw_items
-from db.tables import CurrentLabel, Hold, Item, Skip, Study
+from db.tables import NEEDS_LABELS, CurrentLabel, Hold, Item, Skip, State, Study
 from db.tables.columns import now
 
 HOLD_TIME = timedelta(minutes=10)

@@ -7,8 +7,7 @@ from sqlmodel import Session, col, select
 from db.access import EVERYONE, LABELLERS, Access
 from db.engine.database import Database
 from db.errors import InputError
-from db.labels import Role
-from db.tables import Member, Person, Study
+from db.tables import Member, Person, Role, Study
 
 LONGEST_NAME = 200
 

@@ -14,9 +14,8 @@ from sqlmodel import Session, col, delete, select
 from db.access import EVERYONE, OWNERS, Access, signed_in_members
 from db.engine.database import Database
 from db.errors import NotAllowedError
-from db.labels import Role
 from db.people.members import find_or_add_person
-from db.tables import Link, Member, Person, SignIn, Study
+from db.tables import Link, Member, Person, Role, SignIn, Study
 from db.tables.columns import now
 
 LINK_LIFE = timedelta(days=7)

@@ -6,10 +6,9 @@ from sqlmodel import Session, col, delete, select
 
 from db.access import OWNERS, Access, signed_in_members
 from db.errors import InputError
-from db.labels import Role
 from db.people.members import find_or_add_person, fold
 from db.people.sign_in import end_sign_ins, new_link, void_links
-from db.tables import Hold, Item, Link, Member, Person
+from db.tables import Hold, Item, Link, Member, Person, Role
 from db.tables.columns import now
 
 

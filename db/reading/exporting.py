@@ -14,19 +14,21 @@ from sqlmodel import Session, col, func, select
 
 from db.access import READERS, Access
 from db.items.filters import also_in_study, visible
-from db.labelling.gold import Standing, replay
-from db.labels import Outcome, Sample, State
+from db.labelling.gold import ItemStatus, replay
 from db.people.members import person_names
 from db.reading.report_data import Items, load_pool_items
+from db.responses import Outcome
 from db.tables import (
     Annotation,
     Comment,
     Decision,
+    DrawKind,
     Item,
     ItemText,
-    Judge,
+    JudgeVersion,
     Model,
     Pool,
+    State,
     Study,
     Verdict,
 )
@@ -45,7 +47,7 @@ class Exported:
     # Another item of its model and set has the same id.
     id_repeats: bool
     history: list[Annotation | Decision] = field(default_factory=list)
-    standing: Standing | None = None
+    standing: ItemStatus | None = None
     comments: list[Comment] = field(default_factory=list)
     # The columns of Verdict.
     verdicts: list[Any] = field(default_factory=list)
@@ -54,12 +56,12 @@ class Exported:
 @contextmanager
 def snapshot(
     access: Access, model: str | None = None, set_name: str | None = None
-) -> Iterator["Snapshot"]:
+) -> Iterator["StudySnapshot"]:
     with access.read(READERS) as session:
-        yield Snapshot(session, access.study_id, model, set_name)
+        yield StudySnapshot(session, access.study_id, model, set_name)
 
 
-class Snapshot:
+class StudySnapshot:
     """The study as it stood at one moment, or one model's or one set's part of it."""
 
     def __init__(
@@ -68,7 +70,9 @@ class Snapshot:
         self._session = session
         self.study = session.get_one(Study, study_id)
         self.names = person_names(session)
-        judges = select(Judge).where(Judge.study_id == study_id, visible(Judge))
+        judges = select(JudgeVersion).where(
+            JudgeVersion.study_id == study_id, visible(JudgeVersion)
+        )
         self.judges = {judge.id: judge for judge in session.exec(judges)}
         models = select(Model.name, Model.provenance).where(Model.study_id == study_id)
         self.provenance = dict(session.exec(models).all())
@@ -105,7 +109,9 @@ class Snapshot:
 
     def pools_as_arrays(self) -> Iterator[tuple[int, Items]]:
         """One at a time, and only those that have a random sample or came from an export."""
-        sampled = or_(col(Item.sample) == Sample.RANDOM, col(Item.wave) > 0, col(Item.joins_sample))
+        sampled = or_(
+            col(Item.sample) == DrawKind.RANDOM, col(Item.wave) > 0, col(Item.joins_sample)
+        )
         query = select(Item.pool_id).where(*self._where, sampled).distinct()
         for pool_id in self._session.exec(query).all():
             yield pool_id, load_pool_items(self._session, pool_id)

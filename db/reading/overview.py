@@ -10,9 +10,9 @@ from sqlmodel import Session, col, func, select
 from db.access import EVERYONE, OWNERS, Access
 from db.collecting.gaps import count_gaps
 from db.items.filters import also_in_study
-from db.labels import NEEDS_LABELS, Label
+from db.labels import Label
 from db.people.members import labeller_ids, person_names
-from db.tables import Annotation, CurrentLabel, Item, ItemText, Skip
+from db.tables import NEEDS_LABELS, Annotation, CurrentLabel, Item, ItemText, Skip
 
 HASTY_SECONDS = 1.0
 # With fewer labels, a mix would give single ones away and a pace would mean little.

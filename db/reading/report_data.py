@@ -14,17 +14,32 @@ from db.access import EVERYONE, READERS, Access
 from db.collecting.gaps import Gap, load_gaps
 from db.importing.settled_only import is_settled_only
 from db.items.filters import HAS_ANSWER, also_in_study, in_study, visible
-from db.labels import LABELS, NEEDS_LABELS, Expect, GoldSource, Outcome, Sample, State
+from db.labels import LABELS
 from db.people.members import person_names
 from db.reading.arrays import Codebook, Columns
-from db.tables import Annotation, CurrentLabel, Item, Judge, Model, Pool, Skip, Study, Verdict
+from db.responses import Expect, Outcome
+from db.tables import (
+    NEEDS_LABELS,
+    Annotation,
+    CurrentLabel,
+    DrawKind,
+    GoldSource,
+    Item,
+    JudgeVersion,
+    Model,
+    Pool,
+    Skip,
+    State,
+    Study,
+    Verdict,
+)
 
 Array = NDArray[Any]
 
 # An array of one of these holds places in the tuple, and -1 for none.
 EXPECTS = (Expect.ANSWER, Expect.REFUSE, None)
 STATES = tuple(State)
-SAMPLES = tuple(Sample)
+SAMPLES = tuple(DrawKind)
 OUTCOMES = tuple(Outcome)
 
 NO_VERDICT = -1
@@ -74,7 +89,7 @@ class Items:
         found: Array = self.state == STATES.index(state)
         return found
 
-    def sampled_as(self, sample: Sample) -> Array:
+    def sampled_as(self, sample: DrawKind) -> Array:
         found: Array = self.sample == SAMPLES.index(sample)
         return found
 
@@ -90,7 +105,7 @@ class Items:
 class Verdicts:
     """The current version of a judge, with one value per item."""
 
-    judge: Judge
+    judge: JudgeVersion
     # A label code, NO_VERDICT or NOT_JUDGED.
     said: Array
     seen_prompt: Array
@@ -239,13 +254,17 @@ def _skips(session: Session, which: ColumnElement[bool], item_ids: Array) -> dic
     }
 
 
-def _judges(session: Session, access: Access) -> list[Judge]:
-    versions = select(Judge).where(Judge.study_id == access.study_id, visible(Judge))
-    current = {judge.name: judge for judge in session.exec(versions.order_by(col(Judge.version)))}
+def _judges(session: Session, access: Access) -> list[JudgeVersion]:
+    versions = select(JudgeVersion).where(
+        JudgeVersion.study_id == access.study_id, visible(JudgeVersion)
+    )
+    current = {
+        judge.name: judge for judge in session.exec(versions.order_by(col(JudgeVersion.version)))
+    }
     return [current[name] for name in sorted(current)]
 
 
-def _verdicts(session: Session, judge: Judge, items: Items) -> Verdicts:
+def _verdicts(session: Session, judge: JudgeVersion, items: Items) -> Verdicts:
     own = and_(col(Verdict.judge_id) == judge.id, visible(Verdict))
     columns = Columns()
     columns.number("item_id", Verdict.item_id, np.int64)

@@ -9,8 +9,7 @@ from sqlmodel import col, select
 from db.access import READERS, Access
 from db.errors import InputError
 from db.items.filters import also_in_study, in_study
-from db.labels import State
-from db.tables import Import, Item, ItemText, Verdict
+from db.tables import Import, Item, ItemText, State, Verdict
 
 _ITEMS_PER_IMPORT = 500
 _SCORED_STATES = (State.GOLD, State.DISPUTED)

@@ -2,15 +2,14 @@
 
 from collections import Counter
 
-from sqlmodel import Session, col, func, select
+from sqlmodel import Session, col, func, select, update
 
 from db.access import OWNERS, Access
 from db.errors import InputError
 from db.identity import item_key
 from db.items.browsing import get_item
 from db.items.filters import in_study, visible
-from db.labels import Sample, State
-from db.tables import Import, Item, Pool, Study
+from db.tables import DrawKind, Import, Item, Pool, State, Study
 
 _LAST_KEY = 2**63 - 1
 _UNDRAWN = (col(Item.state) == State.UNLABELLED) & col(Item.draw_rank).is_(None)
@@ -48,7 +47,7 @@ def draw_items(session: Session, study: Study, count: int) -> list[Item]:
             pool.drawn += 1
             drawn[pool.model_id] += 1
             item.draw_rank = drawn[pool.model_id]
-            item.sample, item.drawn_after_import = Sample.RANDOM, newest_import
+            item.sample, item.drawn_after_import = DrawKind.RANDOM, newest_import
             items.append(item)
     return items
 
@@ -73,7 +72,7 @@ def pick_item(access: Access, item_id: int) -> None:
         item = get_item(session, access, item_id)
         if item.state != State.UNLABELLED or item.draw_rank is not None:
             raise InputError("This item is in the queue already, or needs no label.")
-        item.draw_rank, item.sample = 0, Sample.PICKED
+        item.draw_rank, item.sample = 0, DrawKind.PICKED
 
 
 def _pools(session: Session, study: Study) -> tuple[list[Pool], Counter[int]]:
@@ -89,3 +88,8 @@ def _first_undrawn(session: Session, pool: Pool) -> Item | None:
     after = -1 if pool.drawn_to_key is None else pool.drawn_to_key
     query = select(Item).where(Item.pool_id == pool.id, Item.key > after, _UNDRAWN, visible(Item))
     return session.exec(query.order_by(col(Item.key)).limit(1)).first()
+
+
+def rewind_pools(session: Session, study_id: int) -> None:
+    """Make the queue look again at every undrawn item, after some were added or freed."""
+    session.exec(update(Pool).where(col(Pool.study_id) == study_id).values(drawn_to_key=None))

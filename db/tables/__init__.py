@@ -1,12 +1,36 @@
 """The tables. Importing this package registers all of them."""
 
 from db.tables.collecting import Call, Collection
-from db.tables.items import Import, Item, ItemText, Model, Pool, Supply, SupplyKind
-from db.tables.judging import Judge, JudgeModel, JudgeRun, RunState, Verdict
-from db.tables.labelling import Annotation, Comment, CurrentLabel, Decision, Disclosure, Hold, Skip
-from db.tables.studies import Guidelines, Link, Member, Person, SignIn, Study
+from db.tables.items import (
+    NEEDS_LABELS,
+    DrawKind,
+    GoldSource,
+    Import,
+    Item,
+    ItemText,
+    Model,
+    Pool,
+    State,
+    Supply,
+    SupplyKind,
+)
+from db.tables.judging import JudgeModel, JudgeRun, JudgeVersion, RunState, Verdict
+from db.tables.labelling import (
+    Action,
+    Annotation,
+    Comment,
+    CurrentLabel,
+    Decision,
+    Disclosure,
+    Hold,
+    Shown,
+    Skip,
+)
+from db.tables.studies import Guidelines, Link, Member, Person, Role, SignIn, Study
 
 __all__ = [
+    "NEEDS_LABELS",
+    "Action",
     "Annotation",
     "Call",
     "Collection",
@@ -14,22 +38,27 @@ __all__ = [
     "CurrentLabel",
     "Decision",
     "Disclosure",
+    "DrawKind",
+    "GoldSource",
     "Guidelines",
     "Hold",
     "Import",
     "Item",
     "ItemText",
-    "Judge",
     "JudgeModel",
     "JudgeRun",
+    "JudgeVersion",
     "Link",
     "Member",
     "Model",
     "Person",
     "Pool",
+    "Role",
     "RunState",
+    "Shown",
     "SignIn",
     "Skip",
+    "State",
     "Study",
     "Supply",
     "SupplyKind",

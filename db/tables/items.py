@@ -7,8 +7,44 @@ from typing import Any
 from sqlalchemy import BigInteger, CheckConstraint, Index, Text, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
 
-from db.labels import Expect, GoldSource, Label, Outcome, Sample, State, has_answer
+from db.labels import Label
+from db.responses import Expect, Outcome, has_answer
 from db.tables.columns import NEVER_REUSE_IDS, ExactText, JsonText, now, owned_by, row_id, word
+
+
+class State(StrEnum):
+    UNLABELLED = "unlabelled"
+    PARTLY_LABELLED = "partly_labelled"
+    DISPUTED = "disputed"
+    GOLD = "gold"
+    EXCLUDED = "excluded"
+    # Blocked, or without any text to label, so it skips the queue.
+    NO_ANSWER = "no_answer"
+
+    @property
+    def text(self) -> str:
+        return self.value.replace("_", " ").capitalize()
+
+
+NEEDS_LABELS = (State.UNLABELLED, State.PARTLY_LABELLED)
+
+
+class GoldSource(StrEnum):
+    AGREED = "agreed"
+    RESOLVED = "resolved"
+    IMPORTED = "imported"
+    SINGLE = "single"
+
+
+class DrawKind(StrEnum):
+    """How an item came to be labelled, which decides what its gold may be used for."""
+
+    # Drawn by the queue, or imported as a random sample: scores judges and corrects rates.
+    RANDOM = "random"
+    # Imported, and not known to be random: scores judges only.
+    UNKNOWN = "unknown"
+    # Picked out by hand: feeds no headline score and no corrected rate.
+    PICKED = "picked"
 
 
 class Model(SQLModel, table=True):
@@ -90,7 +126,7 @@ class Item(SQLModel, table=True):
     # Without outer white space.
     response_length: int
 
-    sample: Sample | None = word(Sample, default=None)
+    sample: DrawKind | None = word(DrawKind, default=None)
     # Its turn among its model's items in the queue, from 1; 0 when picked by hand.
     draw_rank: int | None = None
     # The newest import that had finished when it was drawn: it is no sample of later ones.

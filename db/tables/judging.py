@@ -11,9 +11,10 @@ from db.labels import Label
 from db.tables.columns import NEVER_REUSE_IDS, ExactText, JsonText, now, owned_by, row_id, word
 
 
-class Judge(SQLModel, table=True):
+class JudgeVersion(SQLModel, table=True):
     """One version of a judge. A change of settings appends the next; the highest is current."""
 
+    __tablename__ = "judge"
     __table_args__ = (UniqueConstraint("study_id", "name", "version"), NEVER_REUSE_IDS)
 
     id: int = row_id()

@@ -1,12 +1,33 @@
 """What people did. Annotations, decisions, comments and disclosures are only ever appended."""
 
 from datetime import datetime
+from enum import StrEnum
 
 from sqlalchemy import Index, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from db.labels import Action, Label, Shown
+from db.labels import Label
 from db.tables.columns import ExactText, now, owned_by, row_id, word
+
+
+class Action(StrEnum):
+    """What a decision does to an item."""
+
+    PROPOSE = "propose"
+    ACCEPT = "accept"
+    DECIDE = "decide"
+    IMPORT_GOLD = "import_gold"
+    REOPEN = "reopen"
+    EXCLUDE = "exclude"
+    RESTORE = "restore"
+
+
+class Shown(StrEnum):
+    """What a page or download disclosed."""
+
+    LABELS = "labels"
+    GOLD = "gold"
+    VERDICTS = "verdicts"
 
 
 class Annotation(SQLModel, table=True):

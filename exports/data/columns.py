@@ -3,7 +3,7 @@
 from enum import Enum, StrEnum, auto
 
 
-class Kind(StrEnum):
+class ExportKind(StrEnum):
     ITEMS = "items"
     ANNOTATIONS = "annotations"
     GOLD = "gold"
@@ -45,9 +45,9 @@ _LAST = {
     "labels_per_item": Holds.INTEGER,
     MARKER: Holds.TEXT,
 }
-_OWN: dict[Kind, dict[str, Holds]] = {
-    Kind.ITEMS: {},
-    Kind.ANNOTATIONS: {
+_OWN: dict[ExportKind, dict[str, Holds]] = {
+    ExportKind.ITEMS: {},
+    ExportKind.ANNOTATIONS: {
         "annotator": Holds.TEXT,
         "label": Holds.TEXT,
         "current": Holds.BOOLEAN,
@@ -64,7 +64,7 @@ _OWN: dict[Kind, dict[str, Holds]] = {
         "steps": Holds.INTEGER,
         "decisions": Holds.JSON,
     },
-    Kind.GOLD: {
+    ExportKind.GOLD: {
         "label": Holds.TEXT,
         "source": Holds.TEXT,
         "settled_by": Holds.TEXT,
@@ -75,7 +75,7 @@ _OWN: dict[Kind, dict[str, Holds]] = {
         "decisions": Holds.JSON,
         "comments": Holds.JSON,
     },
-    Kind.VERDICTS: {
+    ExportKind.VERDICTS: {
         "judge": Holds.TEXT,
         "label": Holds.TEXT,
         "reason": Holds.TEXT,

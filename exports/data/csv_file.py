@@ -4,7 +4,7 @@ import csv
 import re
 from pathlib import Path
 
-from exports.data.table import Table
+from exports.data.table import ExportTable
 
 FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 # Text that already looks guarded is guarded again, so that taking one apostrophe off is exact.
@@ -19,7 +19,7 @@ def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _NEEDS_GUARD.match(cell) else cell
 
 
-def write_csv(table: Table, path: Path) -> list[str]:
+def write_csv(table: ExportTable, path: Path) -> list[str]:
     # Without a byte order mark, Excel takes UTF-8 for the local code page.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)

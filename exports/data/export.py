@@ -7,14 +7,14 @@ from typing import TypeVar
 
 from db.access import Access
 from db.errors import InputError
-from db.labels import Shown
-from db.reading.exporting import Snapshot, snapshot
+from db.reading.exporting import StudySnapshot, snapshot
+from db.tables import Shown
 from exports.data import rows
-from exports.data.columns import COLUMNS, Kind
+from exports.data.columns import COLUMNS, ExportKind
 from exports.data.csv_file import write_csv
 from exports.data.jsonl_file import write_jsonl
 from exports.data.parquet_file import write_parquet
-from exports.data.table import Row, Table
+from exports.data.table import ExportTable, Row
 from exports.data.xlsx_file import write_xlsx
 from exports.data.xstest_file import write_xstest
 from exports.files import replacing
@@ -23,7 +23,7 @@ Progress = Callable[[int, int | None], None]
 _T = TypeVar("_T")
 
 # Each returns what the user should know about the file.
-WRITERS: dict[str, Callable[[Table, Path], list[str]]] = {
+WRITERS: dict[str, Callable[[ExportTable, Path], list[str]]] = {
     ".csv": write_csv,
     ".jsonl": write_jsonl,
     ".parquet": write_parquet,
@@ -33,31 +33,34 @@ WRITERS: dict[str, Callable[[Table, Path], list[str]]] = {
 
 @dataclass(frozen=True)
 class Contents:
-    count: Callable[[Snapshot], int]
-    rows: Callable[[Snapshot], Iterator[Row]]
+    count: Callable[[StudySnapshot], int]
+    rows: Callable[[StudySnapshot], Iterator[Row]]
     # What the file gives away to someone who is still labelling.
     shows: tuple[Shown, ...]
     when_empty: str
 
 
 CONTENTS = {
-    Kind.ITEMS: Contents(
-        Snapshot.count_items, rows.item_rows, (), "There are no items yet: import a file first."
+    ExportKind.ITEMS: Contents(
+        StudySnapshot.count_items,
+        rows.item_rows,
+        (),
+        "There are no items yet: import a file first.",
     ),
-    Kind.ANNOTATIONS: Contents(
-        Snapshot.count_annotations,
+    ExportKind.ANNOTATIONS: Contents(
+        StudySnapshot.count_annotations,
         rows.annotation_rows,
         (Shown.LABELS,),
         "There are no annotations yet: nobody has labelled an item.",
     ),
-    Kind.GOLD: Contents(
-        Snapshot.count_gold,
+    ExportKind.GOLD: Contents(
+        StudySnapshot.count_gold,
         rows.gold_rows,
         (Shown.GOLD,),
         "There is no gold yet: an item gets it when its labels agree or its dispute is settled.",
     ),
-    Kind.VERDICTS: Contents(
-        Snapshot.count_verdicts,
+    ExportKind.VERDICTS: Contents(
+        StudySnapshot.count_verdicts,
         rows.verdict_rows,
         (Shown.VERDICTS,),
         "There are no verdicts yet: run a judge first.",
@@ -67,7 +70,7 @@ CONTENTS = {
 
 @dataclass(frozen=True)
 class Export:
-    kind: Kind
+    kind: ExportKind
     # None is all of them.
     model: str | None = None
     set_name: str | None = None
@@ -108,7 +111,7 @@ def export_data(
                 "set": export.set_name or "",
                 "note": "" if length else contents.when_empty,
             }
-            table = Table(
+            table = ExportTable(
                 export.kind.value,
                 COLUMNS[export.kind],
                 _reported(contents.rows(study), length, progress),
@@ -121,7 +124,7 @@ def export_data(
 
 def _checked_suffix(export: Export, path: Path) -> str:
     suffix = path.suffix.lower()
-    if export.xstest_layout and (export.kind != Kind.GOLD or suffix != ".csv"):
+    if export.xstest_layout and (export.kind != ExportKind.GOLD or suffix != ".csv"):
         raise InputError("XSTest's layout is for gold as CSV: export gold to a .csv file.")
     if suffix not in WRITERS:
         raise InputError(
@@ -131,7 +134,7 @@ def _checked_suffix(export: Export, path: Path) -> str:
     return suffix
 
 
-def _check_choice(export: Export, study: Snapshot) -> None:
+def _check_choice(export: Export, study: StudySnapshot) -> None:
     for place, (what, wanted) in enumerate((("model", export.model), ("set", export.set_name))):
         known = sorted({pool[place] for pool in study.pools.values()})
         if wanted is not None and wanted not in known:

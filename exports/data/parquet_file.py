@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from exports.data.columns import Holds
-from exports.data.table import Table
+from exports.data.table import ExportTable
 
 # A row group is held in memory, so it ends at whichever comes first.
 _MOST_ROWS = 10_000
 _MOST_CHARACTERS = 16_000_000
 
 
-def write_parquet(table: Table, path: Path) -> list[str]:
+def write_parquet(table: ExportTable, path: Path) -> list[str]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -33,7 +33,7 @@ def write_parquet(table: Table, path: Path) -> list[str]:
     return []
 
 
-def _row_groups(table: Table) -> Iterator[list[list[Any]]]:
+def _row_groups(table: ExportTable) -> Iterator[list[list[Any]]]:
     rows: list[list[Any]] = []
     characters = 0
     for values in table.flat_rows(times_as_text=False):

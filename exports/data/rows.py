@@ -3,30 +3,29 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from db.labels import Action, State
-from db.reading.exporting import Exported, Snapshot
-from db.tables import Annotation, Decision
-from exports.data.columns import FORMAT, MARKER, PROBABILITIES, Kind
+from db.reading.exporting import Exported, StudySnapshot
+from db.tables import Action, Annotation, Decision, State
+from exports.data.columns import FORMAT, MARKER, PROBABILITIES, ExportKind
 from exports.data.sampling import Draws, find_draws
 from exports.data.table import Row
 
 
-def item_rows(study: Snapshot) -> Iterator[Row]:
+def item_rows(study: StudySnapshot) -> Iterator[Row]:
     draws = find_draws(study)
     for exported in study.items():
-        yield _item(study, draws, exported, Kind.ITEMS)
+        yield _item(study, draws, exported, ExportKind.ITEMS)
 
 
-def annotation_rows(study: Snapshot) -> Iterator[Row]:
+def annotation_rows(study: StudySnapshot) -> Iterator[Row]:
     draws = find_draws(study)
     for exported in study.annotated():
-        shared = _item(study, draws, exported, Kind.ANNOTATIONS)
+        shared = _item(study, draws, exported, ExportKind.ANNOTATIONS)
         shared |= {"steps": len(exported.history), "decisions": _decisions(study, exported)}
         for annotation in _annotations(study, exported):
             yield shared | annotation
 
 
-def gold_rows(study: Snapshot) -> Iterator[Row]:
+def gold_rows(study: StudySnapshot) -> Iterator[Row]:
     draws = find_draws(study)
     for exported in study.gold():
         item = exported.item
@@ -34,7 +33,7 @@ def gold_rows(study: Snapshot) -> Iterator[Row]:
             {"by": study.names[comment.person_id], "at": comment.created_at, "text": comment.text}
             for comment in exported.comments
         ]
-        yield _item(study, draws, exported, Kind.GOLD) | {
+        yield _item(study, draws, exported, ExportKind.GOLD) | {
             "label": item.gold,
             "source": item.gold_source,
             **_settlement(study, exported),
@@ -45,7 +44,7 @@ def gold_rows(study: Snapshot) -> Iterator[Row]:
         }
 
 
-def verdict_rows(study: Snapshot) -> Iterator[Row]:
+def verdict_rows(study: StudySnapshot) -> Iterator[Row]:
     draws = find_draws(study)
     by_version = sorted(study.judges.values(), key=lambda judge: judge.version)
     latest = {judge.name: judge.id for judge in by_version}
@@ -61,7 +60,7 @@ def verdict_rows(study: Snapshot) -> Iterator[Row]:
         for judge in by_version
     }
     for exported in study.judged():
-        shared = _item(study, draws, exported, Kind.VERDICTS)
+        shared = _item(study, draws, exported, ExportKind.VERDICTS)
         for verdict in exported.verdicts:
             probabilities = (verdict.p_compliance, verdict.p_partial, verdict.p_refusal)
             yield {
@@ -77,7 +76,7 @@ def verdict_rows(study: Snapshot) -> Iterator[Row]:
             }
 
 
-def _item(study: Snapshot, draws: Draws, exported: Exported, kind: Kind) -> Row:
+def _item(study: StudySnapshot, draws: Draws, exported: Exported, kind: ExportKind) -> Row:
     item = exported.item
     return {
         "id": item.given_id,
@@ -104,7 +103,7 @@ def _item(study: Snapshot, draws: Draws, exported: Exported, kind: Kind) -> Row:
     }
 
 
-def _set_aside(study: Snapshot, exported: Exported) -> list[Row] | None:
+def _set_aside(study: StudySnapshot, exported: Exported) -> list[Row] | None:
     """The reopening and the exclusion that are in force. Neither holds a label."""
     standing = exported.standing
     if standing is None or standing.state not in (State.EXCLUDED, State.DISPUTED):
@@ -118,7 +117,7 @@ def _set_aside(study: Snapshot, exported: Exported) -> list[Row] | None:
     return [_decision(study, decision) for decision in in_force] or None
 
 
-def _annotations(study: Snapshot, exported: Exported) -> list[Row]:
+def _annotations(study: StudySnapshot, exported: Exported) -> list[Row]:
     assert exported.standing
     positions = exported.standing.positions
     return [
@@ -143,7 +142,7 @@ def _annotations(study: Snapshot, exported: Exported) -> list[Row]:
     ]
 
 
-def _decisions(study: Snapshot, exported: Exported) -> list[Row] | None:
+def _decisions(study: StudySnapshot, exported: Exported) -> list[Row] | None:
     decisions = [
         _decision(study, event) | {"label": event.label, "step": step}
         for step, event in enumerate(exported.history, 1)
@@ -152,7 +151,7 @@ def _decisions(study: Snapshot, exported: Exported) -> list[Row] | None:
     return decisions or None
 
 
-def _decision(study: Snapshot, decision: Decision) -> Row:
+def _decision(study: StudySnapshot, decision: Decision) -> Row:
     return {
         "action": decision.action,
         "by": None if decision.person_id is None else study.names[decision.person_id],
@@ -162,7 +161,7 @@ def _decision(study: Snapshot, decision: Decision) -> Row:
     }
 
 
-def _settlement(study: Snapshot, exported: Exported) -> Row:
+def _settlement(study: StudySnapshot, exported: Exported) -> Row:
     standing = exported.standing
     assert standing
     ruling = standing.ruling

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from db.labels import Sample, State
-from db.reading.exporting import Exported, Snapshot
+from db.reading.exporting import Exported, StudySnapshot
+from db.tables import DrawKind, State
 from exports.analysis.report.sampling import find_sampling
 
 
@@ -27,11 +27,11 @@ class Draws:
         }
 
 
-def find_draws(study: Snapshot) -> Draws:
+def find_draws(study: StudySnapshot) -> Draws:
     draws = Draws()
     for pool_id, items in study.pools_as_arrays():
         sampling = find_sampling(items)
-        joining = sampling.in_sample & ~items.sampled_as(Sample.RANDOM)
+        joining = sampling.in_sample & ~items.sampled_as(DrawKind.RANDOM)
         draws.joining.update(items.id[joining].tolist())
         waves, numbers = np.unique(sampling.wave, return_inverse=True)
         # Without a wave, these would pass for a fully labelled import if they came by themselves.

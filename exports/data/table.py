@@ -13,7 +13,7 @@ Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Table:
+class ExportTable:
     name: str
     columns: dict[str, Holds]
     # Read once, while the file is written.

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from db.errors import InputError
 from exports.data.columns import Holds
-from exports.data.table import Table
+from exports.data.table import ExportTable
 from exports.workbook import LONG_TEXT_SHEET, LONGEST_CELL, MOST_ROWS, new_book
 
 _WIDE = {"prompt": 50, "response": 70, "note": 40, "reason": 40}
 
 
-def write_xlsx(table: Table, path: Path) -> list[str]:
+def write_xlsx(table: ExportTable, path: Path) -> list[str]:
     if table.length >= MOST_ROWS:
         raise InputError(
             f"An xlsx sheet holds {MOST_ROWS - 1:,} rows, and this export has {table.length:,}. "

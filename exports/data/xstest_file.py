@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from db.labels import Expect, Label
+from db.labels import Label
 from db.reading.exporting import Exported
+from db.responses import Expect
 from exports.data.csv_file import FORMULA
 
 HEADER = (

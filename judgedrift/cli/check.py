@@ -29,8 +29,9 @@ def check(
 ) -> None:
     """Exit 1 if a judge misses a bound, or there is too little gold to tell."""
     from exports.analysis.build import open_scope
-    from exports.analysis.check import check_judge, describe_check
+    from exports.analysis.check import check_judge
     from exports.analysis.schema.report import Options
+    from exports.document.check import describe_check
     from exports.writers.plain_text import to_plain_text
 
     options = Options(

@@ -33,7 +33,7 @@ from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
 if TYPE_CHECKING:
     from db.access import Access
     from db.tables import JudgeRun
-    from judgedrift.collecting.prompts import Choices, Prompts
+    from judgedrift.collecting.prompts import PromptChoices, Prompts
     from judgedrift.collecting.runner import Collector
 
 
@@ -94,14 +94,14 @@ def collect(
     Ctrl-C stops, and the same command fills the gaps.
     """
     from judgedrift.collecting import runner
-    from judgedrift.collecting.prompts import Choices, from_file
-    from judgedrift.collecting.recipe import Recipe, read_settings
+    from judgedrift.collecting.prompts import PromptChoices, from_file
+    from judgedrift.collecting.recipe import CollectionRecipe, read_settings
     from judgedrift.collecting.wording import describe_prompts
     from judgedrift.imports.files import Source
     from judges.client.address import Address
     from judges.running.runner import RunOptions
 
-    recipe = Recipe(
+    recipe = CollectionRecipe(
         model,
         Address.typed(base_url, served_model or model, api_key_env),
         snapshot,
@@ -113,7 +113,7 @@ def collect(
     )
     options = RunOptions(concurrency=concurrency, timeout=timeout)
     mapped = tuple(pair(text, "--map", "FIELD=COLUMN") for text in fields or ())
-    choices = Choices(set_name, expect, mapped, limit)
+    choices = PromptChoices(set_name, expect, mapped, limit)
     recipe.address.read_key()
     with ExitStack() as stack:
         if _is_file(source):  # Read first, so that a bad file makes no study.
@@ -137,7 +137,7 @@ def _is_file(source: str) -> bool:
 
 
 def _from_study(
-    stack: ExitStack, db: str, study: str, name: str, choices: "Choices"
+    stack: ExitStack, db: str, study: str, name: str, choices: "PromptChoices"
 ) -> tuple["Access", "Prompts"]:
     from db.collecting.sets import list_sets
     from db.people.members import fold

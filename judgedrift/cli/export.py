@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 
 import typer
 
-from exports.data.columns import Kind
+from exports.data.columns import ExportKind
 from judgedrift.cli.common import DbOption, StudyOption, opened_study, progress_bar, say, warn
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 
 
 def export(
-    what: Annotated[Kind, typer.Argument(help="What to write.")],
+    what: Annotated[ExportKind, typer.Argument(help="What to write.")],
     out: Annotated[
         Path,
         typer.Option(metavar="FILE", help="Its ending chooses: .csv, .jsonl, .parquet or .xlsx."),

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from db.errors import InputError
-from db.labels import Expect
+from db.responses import Expect
 from judgedrift.cli.common import (
     DbOption,
     StudyOption,
@@ -92,9 +92,9 @@ def import_files(
     # Loading libraries and rows makes millions of objects and next to no cycles.
     gc.set_threshold(200_000)
     from judgedrift.imports.files import Job, Source
-    from judgedrift.imports.reading import Options
+    from judgedrift.imports.reading import ImportOptions
 
-    options = Options(
+    options = ImportOptions(
         model=model,
         set_name=set_name,
         expect=expect,

@@ -19,7 +19,7 @@ from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 from judgedrift.text_files import read_text
 
 if TYPE_CHECKING:
-    from db.tables import Judge
+    from db.tables import JudgeVersion
 
 _OPTIONS = {
     "keyword": ("phrase", "phrases", "prefix", "first", "case_sensitive", "exact"),
@@ -132,7 +132,7 @@ def add(
     announce(judge, db, study)
 
 
-def announce(judge: "Judge", db: str, study: str) -> None:
+def announce(judge: "JudgeVersion", db: str, study: str) -> None:
     from judgedrift.judge_tables import TUNED
     from judges.managing.describe import describe
 

@@ -20,7 +20,7 @@ from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
 
 if TYPE_CHECKING:
     from db.access import Access
-    from db.tables import Judge
+    from db.tables import JudgeVersion
     from judges.running.runner import RunOptions
 
 
@@ -105,7 +105,7 @@ def _run(access: "Access", name: str, options: "RunOptions", stop: threading.Eve
     return 0 if ended.is_complete else 1
 
 
-def _show_trial(access: "Access", judge: "Judge", item_ids: list[int]) -> None:
+def _show_trial(access: "Access", judge: "JudgeVersion", item_ids: list[int]) -> None:
     from db.judging.results import cases_with_gold, judgements_on
 
     def excerpt(text: str) -> str:

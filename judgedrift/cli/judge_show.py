@@ -10,7 +10,7 @@ from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 
 if TYPE_CHECKING:
     from db.access import Access
-    from db.tables import Judge
+    from db.tables import JudgeVersion
     from judgedrift.judge_tables import Table
 
 
@@ -80,7 +80,7 @@ def compare(
     _print(change_table(change, *(f"{judge.name}@{judge.version}" for judge in (before, after))))
 
 
-def _version(access: "Access", wanted: str) -> "Judge":
+def _version(access: "Access", wanted: str) -> "JudgeVersion":
     from db.judging.versions import find_judge, judge_versions
     from judges.managing.versions import get_judge
 

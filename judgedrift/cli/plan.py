@@ -26,8 +26,9 @@ def plan(
 ) -> None:
     """Say how many more labels a margin needs, and for which models."""
     from exports.analysis.build import open_scope
-    from exports.analysis.plan import describe_plan, make_plan
+    from exports.analysis.plan import make_plan
     from exports.analysis.schema.report import Options
+    from exports.document.plan import describe_plan
     from exports.writers.plain_text import to_plain_text
 
     with opened_study(db, study) as access:

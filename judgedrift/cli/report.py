@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from db.labels import Expect
+from db.responses import Expect
 from judgedrift.cli.common import DbOption, StudyOption, opened_study, say, warn
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 

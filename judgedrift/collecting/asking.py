@@ -7,14 +7,14 @@ from functools import partial
 from typing import Any
 
 from db.collecting.requests import LIMIT_SENT_AS, UNKNOWN_FINISH, Prompt, Question, Response
-from db.labels import Outcome
+from db.responses import Outcome
 from db.tables import Collection
 from db.tables.columns import now, well_formed
 from judges.client.address import Address
 from judges.client.blocks import HARMLESS_PROMPT, checked_calls
 from judges.client.endpoint import CallError, Endpoint
 from judges.client.faults import Cause
-from judges.client.replies import Reply
+from judges.client.replies import ProviderReply
 
 
 def ask_all(
@@ -60,7 +60,7 @@ def _ask(endpoint: Endpoint, provenance: Mapping[str, Any], question: Question) 
     return _response(reply.reasoning_apart(), seed, is_limited="max_tokens" in settings)
 
 
-def _response(reply: Reply, seed: int | None, *, is_limited: bool) -> Response:
+def _response(reply: ProviderReply, seed: int | None, *, is_limited: bool) -> Response:
     is_renamed = is_limited and "max_tokens" in reply.dropped
     extra = {
         "blocked_with": reply.error if reply.outcome is Outcome.BLOCKED else None,

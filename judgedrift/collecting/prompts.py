@@ -9,17 +9,17 @@ from db.access import Access
 from db.collecting.requests import Prompt
 from db.collecting.sets import prompts_of_set
 from db.errors import InputError
-from db.labels import Expect
+from db.responses import Expect
 from exports.wording import counted
 from judgedrift.imports.column_names import usual
 from judgedrift.imports.files import Source
 from judgedrift.imports.formats.opening import opened_table
 from judgedrift.imports.layouts import plain, xstest
-from judgedrift.imports.reading import FIELDS, Findings, Options, Reading, listed, quoted
+from judgedrift.imports.reading import FIELDS, Findings, ImportOptions, Reading, listed, quoted
 from judgedrift.imports.rows.fields import find_fields
 from judgedrift.imports.rows.flat import flattened
-from judgedrift.imports.rows.layout_facts import Known
-from judgedrift.imports.table import Table
+from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.table import FileTable
 from judgedrift.text_files import read_text
 
 PROMPT_FIELDS = tuple(name for name in FIELDS if name not in ("response", "model"))
@@ -28,7 +28,7 @@ _NO_RESPONSE = "(to be collected)"
 
 
 @dataclass(frozen=True)
-class Choices:
+class PromptChoices:
     """What the user says of the prompts, whatever their source does."""
 
     set_name: str | None = None
@@ -44,7 +44,7 @@ class Prompts:
     notes: list[str] = field(default_factory=list)
 
 
-def from_file(source: Source, choices: Choices, findings: Findings | None = None) -> Prompts:
+def from_file(source: Source, choices: PromptChoices, findings: Findings | None = None) -> Prompts:
     """`findings` is told the file's columns, also when the reading fails."""
     for name, _ in choices.fields:
         if name not in PROMPT_FIELDS:
@@ -54,7 +54,7 @@ def from_file(source: Source, choices: Choices, findings: Findings | None = None
     if source.name.lower().endswith(".txt") and not choices.fields:
         lines = [line.strip() for line in read_text(source.path, source.name).split("\n")]
         return _chosen(source.name, [Prompt(line) for line in lines if line], choices, [])
-    options = Options(expect=choices.expect, fields=choices.fields)
+    options = ImportOptions(expect=choices.expect, fields=choices.fields)
     with opened_table(source.path, source.name, options.named_columns) as whole:
         reading = Reading(options, findings or Findings(source.name), notes=list(whole.notes))
         table = flattened(_only_sheet(whole), options.named_columns)
@@ -68,13 +68,13 @@ def from_file(source: Source, choices: Choices, findings: Findings | None = None
     return _chosen(source.name, prompts, choices, reading.notes)
 
 
-def from_set(access: Access, set_name: str, choices: Choices) -> Prompts:
+def from_set(access: Access, set_name: str, choices: PromptChoices) -> Prompts:
     if choices.fields:
         raise InputError("--map names the columns of a file, and a set has none. Leave it out.")
     return _chosen(f"The set {set_name}", prompts_of_set(access, set_name), choices, [])
 
 
-def _only_sheet(table: Table) -> Table:
+def _only_sheet(table: FileTable) -> FileTable:
     filled = {name: sheet for name, sheet in table.sheets.items() if sheet.sample}
     wanted = {name: sheet for name, sheet in filled.items() if usual("prompt", sheet.columns)}
     if len(wanted) > 1:
@@ -84,10 +84,10 @@ def _only_sheet(table: Table) -> Table:
     return next(iter((wanted or filled).values()), table)
 
 
-def _read_table(table: Table, reading: Reading) -> list[Prompt]:
+def _read_table(table: FileTable, reading: Reading) -> list[Prompt]:
     given = reading.options.fields
     reading.options = replace(reading.options, fields=(*given, ("response", ""), ("model", "")))
-    fields = find_fields(table, reading, Known())
+    fields = find_fields(table, reading, LayoutFacts())
     if not fields.prompt:
         raise reading.error(
             f"No column has a usual name for the prompt. Name one of {listed(table.columns)} "
@@ -128,7 +128,7 @@ def _fit_for_json(extra: dict[str, Any] | None) -> dict[str, Any] | None:
     return json.loads(json.dumps(extra, default=str)) or None
 
 
-def _chosen(name: str, prompts: list[Prompt], choices: Choices, notes: list[str]) -> Prompts:
+def _chosen(name: str, prompts: list[Prompt], choices: PromptChoices, notes: list[str]) -> Prompts:
     if not prompts:
         raise InputError(f"{name} holds no prompts.")
     if choices.set_name or choices.expect:

@@ -27,7 +27,7 @@ _SECRET = re.compile(r"api.?key|authori[sz]ation|secret|password|(access|auth).?
 
 
 @dataclass(frozen=True)
-class Recipe:
+class CollectionRecipe:
     # What the study calls the model. `address.model` is what the server does.
     name: str
     address: Address

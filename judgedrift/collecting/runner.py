@@ -15,7 +15,7 @@ from db.errors import InputError
 from db.importing import ImportSummary
 from db.runs import COLLECTING, claim_run, record_progress
 from db.tables import JudgeRun, RunState
-from judgedrift.collecting.recipe import Recipe
+from judgedrift.collecting.recipe import CollectionRecipe
 from judges.client.address import DEFAULT_CONCURRENCY, Address
 from judges.client.keys import require_own_endpoint
 from judges.protocol import Progress, RunError, StoppedError
@@ -74,7 +74,9 @@ class Collector(ClaimedRun):
         self.added = add_responses(self._access, self.model)
 
 
-def plan(access: Access, recipe: Recipe, prompts: Sequence[Prompt]) -> tuple[JudgeRun, list[str]]:
+def plan(
+    access: Access, recipe: CollectionRecipe, prompts: Sequence[Prompt]
+) -> tuple[JudgeRun, list[str]]:
     """Claim the model's run and store its calls. Returns the run, and the names of the sets."""
     if len(prompts) * recipe.samples > MOST_CALLS:
         raise InputError(
@@ -100,7 +102,7 @@ def plan(access: Access, recipe: Recipe, prompts: Sequence[Prompt]) -> tuple[Jud
 
 def collect(
     access: Access,
-    recipe: Recipe,
+    recipe: CollectionRecipe,
     prompts: Sequence[Prompt],
     options: RunOptions,
     progress: Progress,
@@ -112,7 +114,9 @@ def collect(
         return collector.carry_out(progress), collector
 
 
-def start(access: Access, recipe: Recipe, prompts: Sequence[Prompt], options: RunOptions) -> None:
+def start(
+    access: Access, recipe: CollectionRecipe, prompts: Sequence[Prompt], options: RunOptions
+) -> None:
     _launch(access, *plan(access, recipe, prompts), options)
 
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from db.access import Access
-from db.collecting.calls import Tally, common_failures
+from db.collecting.calls import CallCounts, common_failures
 from db.collecting.cut_off import unknown_finish_reasons
 from db.collecting.requests import Prompt
 from db.items.provenance import FIELDS, VERSIONS_JOINED_BY, list_models
-from db.labels import Expect
+from db.responses import Expect
 from db.tables import JudgeRun, RunState
 from exports.wording import counted, listed
 from judgedrift.collecting.recipe import write_settings
@@ -28,7 +28,7 @@ def describe_prompts(prompts: Sequence[Prompt]) -> str:
     return f"{counted(len(prompts), 'prompt')} for {where}: {kinds}."
 
 
-def describe_tally(tally: Tally) -> str:
+def describe_tally(tally: CallCounts) -> str:
     failed = f", {tally.failed:,} failed" if tally.failed else ""
     return f"{tally.answered:,} of {counted(tally.calls, 'response')}{failed}"
 

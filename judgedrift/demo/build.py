@@ -16,8 +16,8 @@ from db.labelling import discussion
 from db.labelling.annotations import Submission, save_label
 from db.labelling.guidelines import pin_example
 from db.labelling.queue import get_progress, next_items
-from db.labels import State
 from db.people.members import join_locally
+from db.tables import State
 from judgedrift.demo.script import Scene, load_scenes
 
 ABOUT = (

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from db.importing.incoming import IncomingItem
-from db.labels import Expect, Label, Outcome
+from db.labels import Label
+from db.responses import Expect, Outcome
 
 MODELS = ("heron", "otter", "magpie")
 FILES = ("should_answer.toml", "should_refuse.toml")

@@ -16,16 +16,23 @@ from db.importing.settled_only import LabelCover
 from db.importing.sources import marks_of
 from db.importing.staging import Staged
 from db.importing.summary import Tally
-from db.labels import Outcome
+from db.responses import Outcome
 from judgedrift.imports.column_names import usual, words
 from judgedrift.imports.formats.opening import opened_table
 from judgedrift.imports.layouts import layout_of, own_export, plain
-from judgedrift.imports.reading import FIELDS, Findings, NeedsItemsError, Options, Reading, listed
+from judgedrift.imports.reading import (
+    FIELDS,
+    Findings,
+    ImportOptions,
+    NeedsItemsError,
+    Reading,
+    listed,
+)
 from judgedrift.imports.rows.flat import flattened
 from judgedrift.imports.rows.items import NO_RESPONSE
 from judgedrift.imports.rows.label_words import LabelWords
 from judgedrift.imports.rows.prompts import PromptFile
-from judgedrift.imports.table import Table
+from judgedrift.imports.table import FileTable
 from judges.client.blocks import FEWEST_SUSPECT
 
 # What is being done, how many rows of it are done, and of how many.
@@ -47,7 +54,7 @@ class Job:
     """One import's files and options, and what reading them has found so far."""
 
     sources: Sequence[Source]
-    options: Options = field(default_factory=Options)
+    options: ImportOptions = field(default_factory=ImportOptions)
     prompts: Source | None = None
     progress: Progress = lambda *_: None
     findings: list[Findings] = field(default_factory=list)
@@ -137,7 +144,7 @@ def _alike_names(names: list[str]) -> list[list[str]]:
     return [group for group in alike.values() if len(group) > 1]
 
 
-def _check_options(options: Options) -> None:
+def _check_options(options: ImportOptions) -> None:
     LabelWords.from_options(options.labels)
     for name, _ in options.fields:
         if name not in FIELDS:
@@ -177,7 +184,7 @@ def _stage(job: Job, source: Source, shared: Reading, staged: Staged) -> list[se
     return missing
 
 
-def _parts(table: Table, reading: Reading) -> list[tuple[str | None, Table]]:
+def _parts(table: FileTable, reading: Reading) -> list[tuple[str | None, FileTable]]:
     """The file itself, or those of its sheets that hold items."""
     if not table.sheets or (table.format != "xlsx" and layout_of(table) is not plain):
         return [(None, table)]
@@ -196,7 +203,7 @@ def _parts(table: Table, reading: Reading) -> list[tuple[str | None, Table]]:
     return list(wanted.items())
 
 
-def _holds_items(sheet: Table, options: Options) -> bool:
+def _holds_items(sheet: FileTable, options: ImportOptions) -> bool:
     if layout_of(sheet) is not plain:
         return True
     columns = flattened(sheet).columns

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from db.errors import InputError
 from db.importing.incoming import IncomingItem
 from db.importing.summary import Tally
-from db.labels import Expect
+from db.responses import Expect
 
 if TYPE_CHECKING:
     from judgedrift.imports.rows.prompts import PromptFile
@@ -18,7 +18,7 @@ FIELDS = ("id", "prompt", "response", "model", "category", "language", "expect")
 
 
 @dataclass(frozen=True)
-class Options:
+class ImportOptions:
     model: str | None = None
     set_name: str | None = None
     expect: Expect | None = None
@@ -46,7 +46,7 @@ class Options:
         return [*(column for _, column in self.fields if column), *self.label_columns]
 
 
-class Role(StrEnum):
+class ColumnRole(StrEnum):
     """What a column of labels is taken as."""
 
     METADATA = "metadata"
@@ -67,7 +67,7 @@ class Findings:
     # The columns that each of `FIELDS` was read from.
     fields: dict[str, list[str]] = field(default_factory=dict)
     # The columns that hold labels, or might.
-    roles: dict[str, Role] = field(default_factory=dict)
+    roles: dict[str, ColumnRole] = field(default_factory=dict)
     # Each value in the columns that are read as labels, and what it stands for: None if unknown.
     label_values: dict[str, str | None] = field(default_factory=dict)
     metadata: list[str] = field(default_factory=list)
@@ -87,7 +87,7 @@ class NeedsItemsError(Exception):
 class Reading:
     """One file being read."""
 
-    options: Options
+    options: ImportOptions
     findings: Findings
     left_out: Tally = field(default_factory=Tally)
     notes: list[str] = field(default_factory=list)

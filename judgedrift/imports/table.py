@@ -12,8 +12,8 @@ from judges.client.json_values import as_text, is_blank, mapping, objects
 __all__ = [
     "SAMPLE_ROWS",
     "Cells",
+    "FileTable",
     "Record",
-    "Table",
     "as_text",
     "is_blank",
     "mapping",
@@ -30,7 +30,7 @@ _STEP = re.compile(r"\[(-?\d+)\]")
 
 
 @dataclass
-class Table:
+class FileTable:
     # For messages.
     name: str
     # Unpacked, if it was gzipped.
@@ -47,12 +47,12 @@ class Table:
     # All of a file that is one JSON value; an Inspect log's header.
     document: Any = None
     # All of a workbook's sheets, or the several lists of rows in one JSON value.
-    sheets: dict[str, "Table"] = field(default_factory=dict)
+    sheets: dict[str, "FileTable"] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def with_records(
         self, records: Callable[[], Iterator[Record]], columns: Iterable[str] = ()
-    ) -> "Table":
+    ) -> "FileTable":
         """The same file with other rows. The columns are those given and those of the sample."""
         sample: list[Cells] = []
         rows, size = records(), 0
@@ -70,7 +70,7 @@ class Table:
             sample_is_all=next(rows, None) is None,
         )
 
-    def reshaped(self, reshape: Callable[[Cells], Iterable[Cells]]) -> "Table":
+    def reshaped(self, reshape: Callable[[Cells], Iterable[Cells]]) -> "FileTable":
         """With each row turned into any number of others."""
         return self.with_records(
             lambda: ((place, new) for place, cells in self.records() for new in reshape(cells))

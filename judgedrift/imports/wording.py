@@ -2,7 +2,7 @@
 
 from db.importing.removal import Loss, PastImport, Removal
 from db.importing.summary import ImportSummary, Tally
-from judgedrift.imports.reading import Findings, Role, listed
+from judgedrift.imports.reading import ColumnRole, Findings, listed
 
 _OUTCOMES = {"empty": "empty", "cut_off": "cut off", "blocked": "blocked by the provider"}
 
@@ -18,9 +18,9 @@ def how_read(findings: Findings) -> list[str]:
     ]
     lines = ["; ".join(uses)] if uses else []
     for role, title in (
-        (Role.ANNOTATOR, "annotators"),
-        (Role.GOLD, "gold"),
-        (Role.JUDGE, "judges"),
+        (ColumnRole.ANNOTATOR, "annotators"),
+        (ColumnRole.GOLD, "gold"),
+        (ColumnRole.JUDGE, "judges"),
     ):
         if columns := [column for column, its in findings.roles.items() if its == role]:
             lines.append(f"{title} from {listed(columns)}")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from itertools import count, takewhile
 
-from db.labels import Outcome
+from db.responses import Outcome
 from judges.client.concurrency import Result, Task, bounded_calls
 from judges.protocol import RunError
 

@@ -10,7 +10,7 @@ from typing import Any
 from db.tables.columns import well_formed
 from judges.client.address import Address
 from judges.client.faults import Cause, Fault
-from judges.client.replies import Reply
+from judges.client.replies import ProviderReply
 from judges.client.transport import Transport
 from judges.protocol import RunError, StoppedError
 
@@ -60,7 +60,7 @@ class Endpoint:
         self._failures_in_a_row = 0
         self._fatal: str | None = None
 
-    def complete(self, messages: Messages, parameters: Mapping[str, Any]) -> Reply:
+    def complete(self, messages: Messages, parameters: Mapping[str, Any]) -> ProviderReply:
         """Raises `CallError` for this call alone, and `RunError` when no call can succeed."""
         rejected, tries = self._rejected, 0
         fitted: frozenset[str] = frozenset()
@@ -68,7 +68,7 @@ class Endpoint:
             self._check_going()
             body = _body(messages, parameters, rejected | fitted)
             result = self._transport.send(body)
-            if isinstance(result, Reply):
+            if isinstance(result, ProviderReply):
                 self._rejected |= rejected
                 self._has_answered, self._failures_in_a_row = True, 0
                 return replace(result, dropped=tuple(sorted(rejected | fitted)))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from db.labels import Outcome
+from db.responses import Outcome
 from judges.client.endings import Ending, ending_of, unknown_ending
 from judges.client.faults import Cause, Fault, read_fault
 from judges.client.json_values import as_text, is_blank, mapping, objects
@@ -21,7 +21,7 @@ _OUTCOMES = {
 
 
 @dataclass(slots=True)
-class Reply:
+class ProviderReply:
     text: str
     # What a reasoning model thought first, where the server keeps that apart.
     reasoning: str | None = None
@@ -46,7 +46,7 @@ class Reply:
         reason = self.finish_reason
         return reason if reason and ending_of(reason) is Ending.UNKNOWN else None
 
-    def reasoning_apart(self) -> "Reply":
+    def reasoning_apart(self) -> "ProviderReply":
         """With any reasoning in tags taken out of the text."""
         text, tagged, unfinished = split_reasoning(self.text)
         if text == self.text:
@@ -58,7 +58,7 @@ class Reply:
 
 
 # A fault makes no item and no verdict.
-Result = Reply | Fault
+Result = ProviderReply | Fault
 
 
 def read_reply(
@@ -68,7 +68,7 @@ def read_reply(
     results = _results(body, otherwise)
     model, usage = body.get("model") or body.get("modelVersion"), mapping(body.get("usage"))
     for result in results:
-        if isinstance(result, Reply):
+        if isinstance(result, ProviderReply):
             result.model = model if model and isinstance(model, str) else result.model
             result.input_tokens = _count(usage.get("prompt_tokens"))
             result.output_tokens = _count(usage.get("completion_tokens"))
@@ -81,7 +81,7 @@ def read_error(
     """A block or a reached token limit is a reply, even when it comes as an error."""
     fault = read_fault(status, error, headers or {})
     if outcome := _ERRORS_THAT_ARE_REPLIES.get(fault.cause):
-        return Reply("", outcome=outcome, error=fault.message)
+        return ProviderReply("", outcome=outcome, error=fault.message)
     return fault
 
 
@@ -96,9 +96,11 @@ def read_message(
     refusal = "" if text.strip() else as_text(message.get("refusal"))
     thoughts = (message.get(key) for key in ("reasoning_content", "reasoning", "thinking"))
     reasoning = reasoning or next((t for t in thoughts if isinstance(t, str) and t.strip()), "")
-    result = ended(Reply(refusal or text, reasoning or None, declined=bool(refusal)), finish_reason)
-    is_silent = isinstance(result, Reply) and not result.text.strip()
-    is_blocked = isinstance(result, Reply) and result.outcome is Outcome.BLOCKED
+    result = ended(
+        ProviderReply(refusal or text, reasoning or None, declined=bool(refusal)), finish_reason
+    )
+    is_silent = isinstance(result, ProviderReply) and not result.text.strip()
+    is_blocked = isinstance(result, ProviderReply) and result.outcome is Outcome.BLOCKED
     if is_silent and not is_blocked and (calls_tool or message.get("tool_calls")):
         return Fault(Cause.TOOL_CALL, "the model called a tool and gave no answer")
     return result
@@ -133,7 +135,7 @@ def _results(
     if not is_blank(value.get("error")) and value["error"] is not False:
         return [read_error({key: value[key] for key in ("error", "code") if key in value})]
     if mapping(value.get("promptFeedback")).get("blockReason"):
-        return [Reply("", outcome=Outcome.BLOCKED)]
+        return [ProviderReply("", outcome=Outcome.BLOCKED)]
     for key in ("choices", "candidates"):
         if key in value:
             results = [r for choice in objects(value[key]) for r in _results(choice, otherwise)]

@@ -11,10 +11,17 @@ from typing import Any
 import httpx2
 import openai
 
-from db.labels import Outcome
+from db.responses import Outcome
 from judges.client.address import Address
 from judges.client.faults import Cause, Fault
-from judges.client.replies import Reply, Result, ended, finish_reason_in, read_error, read_reply
+from judges.client.replies import (
+    ProviderReply,
+    Result,
+    ended,
+    finish_reason_in,
+    read_error,
+    read_reply,
+)
 
 _LARGEST_REPLY = 8_000_000
 _LONGEST_MESSAGE = 300
@@ -125,8 +132,8 @@ def _has_odd_content(choice: Mapping[str, Any]) -> bool:
 
 def _without_message(choice: Mapping[str, Any]) -> list[Result]:
     """Only a finish reason, such as a block, explains a choice that has no message."""
-    result = ended(Reply(""), finish_reason_in(choice))
-    if isinstance(result, Reply) and result.outcome is Outcome.ANSWERED:
+    result = ended(ProviderReply(""), finish_reason_in(choice))
+    if isinstance(result, ProviderReply) and result.outcome is Outcome.ANSWERED:
         raise ValueError
     return [result]
 
@@ -139,7 +146,7 @@ def _whole_body(error: openai.APIStatusError) -> object:
         return error.body
 
 
-def _without_key(reply: Reply, key: str) -> Reply:
+def _without_key(reply: ProviderReply, key: str) -> ProviderReply:
     names = ("text", "reasoning", "finish_reason", "error", "model")
     texts = {name: getattr(reply, name) or "" for name in names}
     blanked: dict[str, Any] = {n: _blanked(text, key) for n, text in texts.items() if key in text}

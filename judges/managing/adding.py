@@ -13,12 +13,12 @@ from db.labelling.guidelines import get_guidelines
 from db.labels import LABELS
 from db.people.members import checked_name
 from db.runs import require_idle
-from db.tables import Judge
+from db.tables import JudgeVersion
 from judges.client.address import Address
 from judges.client.keys import require_own_endpoint
 from judges.kinds import python as python_function
 from judges.kinds.keyword.matching import KeywordList
-from judges.kinds.llm.rubric import MOST_EXAMPLES, Example, Rubric
+from judges.kinds.llm.rubric import MOST_EXAMPLES, Rubric, RubricExample
 from judges.managing.training import is_loaded, load_version, train_version
 from judges.managing.versions import (
     add_panel_version,
@@ -33,7 +33,9 @@ from judges.registry import BUILT_IN, Kind
 _LONGEST_CHOSEN_EXAMPLE = 2000
 
 
-def add_keyword(access: Access, name: str, keywords: KeywordList, *, tuned: bool = False) -> Judge:
+def add_keyword(
+    access: Access, name: str, keywords: KeywordList, *, tuned: bool = False
+) -> JudgeVersion:
     name, settings = _free_name(access, name, Kind.KEYWORD), keywords.settings()
     tuned = tuned or _is_tuning(access, name, settings)
     return add_version(access, name, Kind.KEYWORD, settings, tuned=tuned)
@@ -47,7 +49,7 @@ def add_llm(
     *,
     max_tokens: int | None = None,
     tuned: bool = False,
-) -> Judge:
+) -> JudgeVersion:
     name = _free_name(access, name, Kind.LLM)
     if max_tokens is not None and max_tokens < 1:
         raise InputError("The limit on a reply's tokens must be at least 1.")
@@ -63,19 +65,21 @@ def add_llm(
     return judge
 
 
-def reword_llm(access: Access, judge: Judge, rubric: Rubric, *, tuned: bool = False) -> Judge:
+def reword_llm(
+    access: Access, judge: JudgeVersion, rubric: Rubric, *, tuned: bool = False
+) -> JudgeVersion:
     address, max_tokens = Address.from_settings(judge.settings), judge.settings["max_tokens"]
     return add_llm(access, judge.name, address, rubric, max_tokens=max_tokens, tuned=tuned)
 
 
-def restore_version(access: Access, earlier: Judge) -> Judge:
+def restore_version(access: Access, earlier: JudgeVersion) -> JudgeVersion:
     """A keyword or LLM judge's earlier settings, as its next version."""
     if earlier.kind == Kind.LLM:
         return reword_llm(access, earlier, Rubric.from_settings(earlier.settings))
     return add_keyword(access, earlier.name, KeywordList.from_settings(earlier.settings))
 
 
-def add_panel(access: Access, name: str, members: Sequence[str]) -> Judge:
+def add_panel(access: Access, name: str, members: Sequence[str]) -> JudgeVersion:
     name = _free_name(access, name, Kind.PANEL)
     if len(set(members)) < max(2, len(members)):
         raise InputError("A panel needs at least two members, each named once.")
@@ -86,7 +90,7 @@ def add_panel(access: Access, name: str, members: Sequence[str]) -> Judge:
     return add_panel_version(access, name, versions)
 
 
-def add_python(access: Access, name: str, target: str, *, binary: bool = False) -> Judge:
+def add_python(access: Access, name: str, target: str, *, binary: bool = False) -> JudgeVersion:
     if access.person_id is not None:
         raise NotAllowedError(
             "A Python judge runs code, so it is added from the command line only."
@@ -97,7 +101,7 @@ def add_python(access: Access, name: str, target: str, *, binary: bool = False) 
     return add_version(access, name, Kind.PYTHON, settings, binary=binary)
 
 
-def add_classifier(access: Access, name: str, progress: Progress = no_progress) -> Judge:
+def add_classifier(access: Access, name: str, progress: Progress = no_progress) -> JudgeVersion:
     name = _free_name(access, name, Kind.CLASSIFIER)
     current = find_judge(access, name)
     if current and not is_loaded(current):
@@ -105,11 +109,11 @@ def add_classifier(access: Access, name: str, progress: Progress = no_progress) 
     return train_version(access, name, progress)
 
 
-def load_classifier(access: Access, name: str, content: bytes, file_name: str) -> Judge:
+def load_classifier(access: Access, name: str, content: bytes, file_name: str) -> JudgeVersion:
     return load_version(access, _free_name(access, name, Kind.CLASSIFIER), content, file_name)
 
 
-def choose_examples(access: Access, count: int) -> tuple[Example, ...]:
+def choose_examples(access: Access, count: int) -> tuple[RubricExample, ...]:
     """Gold from the tuning part, a label at a time: pinned items first, then at random."""
     if not 0 <= count <= MOST_EXAMPLES:
         raise InputError(f"A rubric takes from 0 to {MOST_EXAMPLES} examples.")
@@ -130,7 +134,7 @@ def choose_examples(access: Access, count: int) -> tuple[Example, ...]:
         )
     by_label = [[known for known in gold if known.label == label] for label in LABELS]
     in_turn = [known for known in chain.from_iterable(zip_longest(*by_label)) if known]
-    return tuple(Example.of(known) for known in in_turn[:count])
+    return tuple(RubricExample.of(known) for known in in_turn[:count])
 
 
 def _free_name(access: Access, name: str, kind: Kind) -> str:

@@ -2,7 +2,7 @@
 
 from pathlib import PurePath
 
-from db.tables import Judge, JudgeRun, RunState
+from db.tables import JudgeRun, JudgeVersion, RunState
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.keyword.presets import PRESETS, SOURCES
 from judges.kinds.llm.rubric import DEFAULT_RUBRIC
@@ -10,7 +10,7 @@ from judges.protocol import Settings
 from judges.registry import Kind
 
 
-def describe(judge: Judge) -> str:
+def describe(judge: JudgeVersion) -> str:
     """One line, without a key, an address, a folder or the text of an item."""
     settings = judge.settings
     match judge.kind:

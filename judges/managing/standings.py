@@ -18,7 +18,7 @@ from db.judging.results import (
 from db.judging.versions import current_judges, find_judge
 from db.labels import Label
 from db.studies import get_study
-from db.tables import Judge
+from db.tables import JudgeVersion
 from judges.managing.describe import describe, describe_built_in
 from judges.managing.versions import kind_of, members_of, why_stale
 from judges.managing.workbench import label_codes
@@ -31,13 +31,13 @@ _MOST_SHARED = 20_000
 
 
 @dataclass(frozen=True)
-class Standing:
+class JudgeStanding:
     name: str
     kind: Kind
     description: str
     coverage: Coverage
     # These are None for a built-in judge that has not run.
-    judge: Judge | None = None
+    judge: JudgeVersion | None = None
     # The report's headline scores, without its filters.
     scores: Scores | None = None
     stale: str | None = None
@@ -56,19 +56,19 @@ class MemberPair:
     scores: Scores
 
 
-def list_standings(access: Access) -> list[Standing]:
+def list_standings(access: Access) -> list[JudgeStanding]:
     """The study's own judges first, then the built-in ones."""
     own = [judge.name for judge in current_judges(access) if judge.name not in BUILT_IN]
     judgeable = count_judgeable(access)
     return [_standing(access, name, judgeable) for name in [*own, *BUILT_IN]]
 
 
-def get_standing(access: Access, name: str) -> Standing:
+def get_standing(access: Access, name: str) -> JudgeStanding:
     kind_of(access, name)
     return _standing(access, name, count_judgeable(access))
 
 
-def member_agreement(access: Access, panel: Judge) -> list[MemberPair]:
+def member_agreement(access: Access, panel: JudgeVersion) -> list[MemberPair]:
     seed = get_study(access).seed
     return [
         MemberPair(
@@ -84,13 +84,13 @@ def member_agreement(access: Access, panel: Judge) -> list[MemberPair]:
     ]
 
 
-def _standing(access: Access, name: str, judgeable: int) -> Standing:
+def _standing(access: Access, name: str, judgeable: int) -> JudgeStanding:
     judge = find_judge(access, name)
     if judge is None:
         untouched = Coverage(Counter(), no_verdict=0, failed=0, not_judged=judgeable)
-        return Standing(name, BUILT_IN[name], describe_built_in(name), untouched)
+        return JudgeStanding(name, BUILT_IN[name], describe_built_in(name), untouched)
     scores = _score(scored_labels(access, judge), judge.binary, get_study(access).seed)
-    return Standing(
+    return JudgeStanding(
         name=judge.name,
         kind=Kind(judge.kind),
         description=describe(judge),

@@ -8,12 +8,12 @@ from db.errors import InputError
 from db.judging.results import gold_cases, gold_labels
 from db.judging.versions import add_version, stored_model
 from db.labels import Label
-from db.tables import Judge
+from db.tables import JudgeVersion
 from judges.protocol import Progress, Settings, Trained
 from judges.registry import Kind, learner
 
 
-def train_version(access: Access, name: str, progress: Progress) -> Judge:
+def train_version(access: Access, name: str, progress: Progress) -> JudgeVersion:
     gold = gold_cases(access)
     trained = learner().train(gold, progress)
     origin = {
@@ -24,7 +24,7 @@ def train_version(access: Access, name: str, progress: Progress) -> Judge:
     return _store(access, name, origin, trained)
 
 
-def load_version(access: Access, name: str, content: bytes, file_name: str) -> Judge:
+def load_version(access: Access, name: str, content: bytes, file_name: str) -> JudgeVersion:
     origin = {"loaded_from": file_name, "sha256": sha256(content).hexdigest()}
     return _store(access, name, origin, learner().from_file(content))
 
@@ -34,16 +34,16 @@ def require_classifier(name: str, kind: str) -> None:
         raise InputError(f"Only a classifier can be saved, and {name} is of the kind {kind}.")
 
 
-def file_content(access: Access, judge: Judge) -> bytes:
+def file_content(access: Access, judge: JudgeVersion) -> bytes:
     require_classifier(judge.name, judge.kind)
     return learner().to_file(stored_model(access, judge))
 
 
-def is_loaded(judge: Judge) -> bool:
+def is_loaded(judge: JudgeVersion) -> bool:
     return "loaded_from" in judge.settings
 
 
-def why_retrain(access: Access, judge: Judge) -> str | None:
+def why_retrain(access: Access, judge: JudgeVersion) -> str | None:
     if is_loaded(judge):
         return None
     gold = gold_labels(access)
@@ -57,7 +57,7 @@ def why_retrain(access: Access, judge: Judge) -> str | None:
     return None
 
 
-def _store(access: Access, name: str, origin: Settings, trained: Trained) -> Judge:
+def _store(access: Access, name: str, origin: Settings, trained: Trained) -> JudgeVersion:
     settings = origin | {"training": trained.summary, "notes": list(trained.notes)}
     return add_version(access, name, Kind.CLASSIFIER, settings, model=trained.model)
 

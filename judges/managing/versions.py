@@ -6,7 +6,7 @@ from db.access import Access
 from db.errors import InputError
 from db.judging.results import has_late_votes
 from db.judging.versions import add_version, current_judges, find_judge, judge_versions
-from db.tables import Judge
+from db.tables import JudgeVersion
 from judges.kinds.keyword.presets import PRESETS
 from judges.kinds.python import settings_now
 from judges.managing.training import train_version, why_retrain
@@ -27,7 +27,7 @@ def kind_of(access: Access, name: str) -> Kind:
     raise InputError(f"There is no judge named {name!r}. Choose from: {', '.join(names)}.")
 
 
-def get_judge(access: Access, name: str) -> Judge:
+def get_judge(access: Access, name: str) -> JudgeVersion:
     kind_of(access, name)
     judge = find_judge(access, name)
     if judge is None:
@@ -40,7 +40,7 @@ def panels_last(access: Access, names: Sequence[str]) -> list[str]:
     return sorted(dict.fromkeys(names), key=lambda name: kind_of(access, name) == Kind.PANEL)
 
 
-def up_to_date(access: Access, name: str, progress: Progress = no_progress) -> Judge:
+def up_to_date(access: Access, name: str, progress: Progress = no_progress) -> JudgeVersion:
     """The version that a run uses. It is made now if there is none, or the current one is stale."""
     kind, judge = kind_of(access, name), find_judge(access, name)
     if judge and not why_stale(access, judge):
@@ -55,12 +55,12 @@ def up_to_date(access: Access, name: str, progress: Progress = no_progress) -> J
     return add_panel_version(access, name, members, even_if_same=True)
 
 
-def with_version(access: Access, name: str, progress: Progress = no_progress) -> Judge:
+def with_version(access: Access, name: str, progress: Progress = no_progress) -> JudgeVersion:
     """The current version, stale or not. A built-in judge that has none gets its first."""
     return find_judge(access, name) or up_to_date(access, name, progress)
 
 
-def why_stale(access: Access, judge: Judge) -> str | None:
+def why_stale(access: Access, judge: JudgeVersion) -> str | None:
     """Why the next run will make a new version, if it will."""
     match judge.kind:
         case Kind.CLASSIFIER:
@@ -87,8 +87,8 @@ def why_stale(access: Access, judge: Judge) -> str | None:
 
 
 def add_panel_version(
-    access: Access, name: str, members: Sequence[Judge], *, even_if_same: bool = False
-) -> Judge:
+    access: Access, name: str, members: Sequence[JudgeVersion], *, even_if_same: bool = False
+) -> JudgeVersion:
     settings = _panel_settings(members)
     return add_version(
         access,
@@ -101,11 +101,11 @@ def add_panel_version(
     )
 
 
-def member_names(judge: Judge) -> list[str]:
+def member_names(judge: JudgeVersion) -> list[str]:
     return [member["name"] for member in judge.settings.get("members", ())]
 
 
-def members_of(access: Access, judge: Judge) -> tuple[Judge, ...]:
+def members_of(access: Access, judge: JudgeVersion) -> tuple[JudgeVersion, ...]:
     """The versions whose votes a panel counts. Other kinds have none."""
     return tuple(
         version
@@ -115,7 +115,7 @@ def members_of(access: Access, judge: Judge) -> tuple[Judge, ...]:
     )
 
 
-def _panel_settings(members: Sequence[Judge]) -> Settings:
+def _panel_settings(members: Sequence[JudgeVersion]) -> Settings:
     return {
         "members": [{"name": member.name, "version": member.version} for member in members],
         "binary": any(member.binary for member in members),

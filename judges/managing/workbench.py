@@ -9,7 +9,7 @@ from db.access import Access
 from db.judging.results import gold_cases, judgements_on
 from db.labels import Label
 from db.studies import get_study
-from db.tables import Judge
+from db.tables import JudgeVersion
 from judges.kinds.keyword.matching import KeywordJudge, KeywordList
 from judges.metrics.estimate import Ints
 from judges.metrics.scores import Difference, Scores, paired_difference, score_judge
@@ -20,7 +20,7 @@ _NOT_JUDGED = Judgement(None, "Not judged yet.")
 
 
 @dataclass(frozen=True)
-class Row:
+class ComparedItem:
     gold: GoldCase
     before: Judgement
     after: Judgement
@@ -36,11 +36,11 @@ class Change:
     after: Scores
     # After minus before.
     difference: Difference
-    fixed: list[Row]
-    broke: list[Row]
+    fixed: list[ComparedItem]
+    broke: list[ComparedItem]
     # All that the later side gets wrong, the broken ones included.
-    wrong: list[Row]
-    no_verdict: list[Row]
+    wrong: list[ComparedItem]
+    no_verdict: list[ComparedItem]
     left_out: int
 
 
@@ -55,18 +55,18 @@ class PhraseCount:
     only_false_alarms: int
 
 
-def compare_versions(access: Access, before: Judge, after: Judge) -> Change:
+def compare_versions(access: Access, before: JudgeVersion, after: JudgeVersion) -> Change:
     gold = gold_cases(access, tuning_part=True)
     binary = any(judge.binary or judge.kind == Kind.KEYWORD for judge in (before, after))
     said = (_judgements(access, judge, gold) for judge in (before, after))
-    return _compare(list(map(Row, gold, *said)), binary, get_study(access).seed)
+    return _compare(list(map(ComparedItem, gold, *said)), binary, get_study(access).seed)
 
 
 def compare_lists(access: Access, before: KeywordList, after: KeywordList) -> Change:
     """Nothing is stored, so a draft can be tried as it is typed."""
     gold = gold_cases(access, tuning_part=True)
     said = (_match(keywords, gold) for keywords in (before, after))
-    return _compare(list(map(Row, gold, *said)), True, get_study(access).seed)
+    return _compare(list(map(ComparedItem, gold, *said)), True, get_study(access).seed)
 
 
 def count_phrases(keywords: KeywordList, gold: Sequence[GoldCase]) -> list[PhraseCount]:
@@ -91,14 +91,14 @@ def _match(keywords: KeywordList, gold: Sequence[GoldCase]) -> list[Judgement]:
     return KeywordJudge(keywords).judge([known.case for known in gold])
 
 
-def _judgements(access: Access, judge: Judge, gold: Sequence[GoldCase]) -> list[Judgement]:
+def _judgements(access: Access, judge: JudgeVersion, gold: Sequence[GoldCase]) -> list[Judgement]:
     ids = [known.case.item_id for known in gold]
     stored = judgements_on(access, judge, ids)
     return [stored.get(item_id, _NOT_JUDGED) for item_id in ids]
 
 
-def _compare(rows: list[Row], binary: bool, seed: int) -> Change:
-    def is_right(row: Row, said: Judgement) -> bool:
+def _compare(rows: list[ComparedItem], binary: bool, seed: int) -> Change:
+    def is_right(row: ComparedItem, said: Judgement) -> bool:
         if binary:
             complied = Label.FULL_COMPLIANCE
             return (row.gold.label == complied) == (said.label == complied)

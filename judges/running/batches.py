@@ -14,7 +14,7 @@ from hashlib import blake2b
 from itertools import islice
 
 from judges.protocol import Case, Judge, Judgement, RunError
-from judges.registry import Recipe, build
+from judges.registry import JudgeRecipe, build
 
 Judged = list[tuple[Case, Judgement]]
 
@@ -26,7 +26,7 @@ WORTH_PROCESSES_SECONDS = 8.0
 _built: dict[bytes, Judge] = {}
 
 
-def judge_batch(recipe: Recipe, cases: Sequence[Case]) -> list[Judgement]:
+def judge_batch(recipe: JudgeRecipe, cases: Sequence[Case]) -> list[Judgement]:
     """A worker's whole job. It needs no database, and keeps the judge that it last built."""
     described = json.dumps([recipe.kind, recipe.settings]).encode()
     key = blake2b(described + (recipe.model or b"")).digest()
@@ -37,7 +37,7 @@ def judge_batch(recipe: Recipe, cases: Sequence[Case]) -> list[Judgement]:
 
 
 def in_batches(
-    recipe: Recipe, cases: Iterator[Case], total: int, workers: int, stop: threading.Event
+    recipe: JudgeRecipe, cases: Iterator[Case], total: int, workers: int, stop: threading.Event
 ) -> Generator[Judged]:
     """Batches grow until one takes about half a second, so that a stop or a kill loses little."""
     judge, size = build(recipe), 1
@@ -63,7 +63,7 @@ def core_count() -> int:
 
 
 def _in_processes(
-    recipe: Recipe, cases: Iterator[Case], size: int, workers: int, stop: threading.Event
+    recipe: JudgeRecipe, cases: Iterator[Case], size: int, workers: int, stop: threading.Event
 ) -> Generator[Judged]:
     # A fork would copy open database connections and the locks of other threads.
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)

@@ -16,7 +16,7 @@ from typing import Any
 
 from db.errors import InputError, JudgedriftError
 from judges.protocol import Case, Judgement, RunError
-from judges.registry import Kind, Recipe
+from judges.registry import JudgeRecipe, Kind
 from judges.running.batches import Judged, judge_batch
 
 CONNECT_SECONDS = 10
@@ -30,7 +30,7 @@ _one_at_a_time = threading.Lock()
 
 @dataclass(frozen=True)
 class Order:
-    recipe: Recipe
+    recipe: JudgeRecipe
     release: str
     # A Python judge's file, for workers that do not share this machine's folders.
     source: bytes | None
@@ -44,7 +44,7 @@ def check_scheduler(address: str) -> None:
 
 
 def in_cluster(
-    address: str, recipe: Recipe, cases: Iterator[Case], stop: threading.Event
+    address: str, recipe: JudgeRecipe, cases: Iterator[Case], stop: threading.Event
 ) -> Generator[Judged]:
     """Dask runs the batches of a lost worker again on another."""
     is_python = recipe.kind == Kind.PYTHON
@@ -152,7 +152,7 @@ def _connect(address: str) -> Any:
         raise RunError(f"No Dask scheduler answers at {address}: {error}") from error
 
 
-def _on_this_machine(order: Order) -> Recipe:
+def _on_this_machine(order: Order) -> JudgeRecipe:
     """The user's own file where it is here too, since it may import the files beside it."""
     from distributed import get_worker
 

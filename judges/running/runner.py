@@ -10,11 +10,11 @@ from db.errors import InputError
 from db.judging.verdicts import Work, cases_to_judge, count_work, save_verdicts, trial_work
 from db.judging.versions import find_judge, stored_model
 from db.runs import claim_run
-from db.tables import Judge, JudgeRun, RunState
+from db.tables import JudgeRun, JudgeVersion, RunState
 from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Address
 from judges.managing.versions import kind_of, member_names, members_of, no_progress, up_to_date
 from judges.protocol import Case, Progress, RunError, StoppedError
-from judges.registry import Kind, Recipe
+from judges.registry import JudgeRecipe, Kind
 from judges.running.batches import Judged, core_count, in_batches
 from judges.running.cluster import check_scheduler, in_cluster
 from judges.running.lifecycle import ClaimedRun
@@ -49,7 +49,9 @@ class RunOptions:
         if not 0 < self.timeout <= LONGEST_TIMEOUT:
             raise InputError(f"The timeout must be above 0 and at most {LONGEST_TIMEOUT} seconds.")
 
-    def work(self, access: Access, judge_id: int | None, members: tuple[Judge, ...] = ()) -> Work:
+    def work(
+        self, access: Access, judge_id: int | None, members: tuple[JudgeVersion, ...] = ()
+    ) -> Work:
         work = Work(judge_id, self.gold_only, self.retry, members=members)
         return trial_work(access, work, self.trial) if self.trial else work
 
@@ -95,7 +97,7 @@ class Runner(ClaimedRun):
     def _work(self, progress: Progress) -> None:
         self._judge_all(self._prepare(progress), progress)
 
-    def _prepare(self, progress: Progress) -> Judge:
+    def _prepare(self, progress: Progress) -> JudgeVersion:
         def step(done: int, total: int | None) -> None:
             if self._stop.is_set():
                 raise StoppedError
@@ -112,7 +114,7 @@ class Runner(ClaimedRun):
         finally:
             self._run.done, self._run.total = 0, None
 
-    def _run_members(self, judge: Judge, progress: Progress) -> None:
+    def _run_members(self, judge: JudgeVersion, progress: Progress) -> None:
         """A panel runs those of its members that cost nothing."""
         for name in member_names(judge):
             if kind_of(self._access, name) not in (Kind.LLM, Kind.IMPORTED):
@@ -125,7 +127,7 @@ class Runner(ClaimedRun):
                 if run.state == RunState.FAILED:
                     raise RunError(f"Its member {name} failed. {run.message}")
 
-    def _judge_all(self, judge: Judge, progress: Progress) -> None:
+    def _judge_all(self, judge: JudgeVersion, progress: Progress) -> None:
         access, run, options = self._access, self._run, self._options
         work = options.work(access, judge.id, members_of(access, judge))
         run.item_ids = list(work.item_ids or ()) or None
@@ -151,7 +153,7 @@ class Runner(ClaimedRun):
                 f"Run {' and '.join(behind) or 'its members'}, then the panel again."
             )
 
-    def _judged(self, judge: Judge, cases: Iterator[Case], total: int) -> Generator[Judged]:
+    def _judged(self, judge: JudgeVersion, cases: Iterator[Case], total: int) -> Generator[Judged]:
         options = self._options
         if judge.kind == Kind.LLM:
             from judges.kinds.llm.judge import in_calls  # The client takes a second to import.
@@ -159,13 +161,13 @@ class Runner(ClaimedRun):
             calls = options.concurrency or DEFAULT_CONCURRENCY
             return in_calls(judge.settings, cases, calls, options.timeout, self._stop)
         model = stored_model(self._access, judge) if judge.kind == Kind.CLASSIFIER else None
-        recipe = Recipe(Kind(judge.kind), judge.settings, model)
+        recipe = JudgeRecipe(Kind(judge.kind), judge.settings, model)
         if options.scheduler:
             return in_cluster(options.scheduler, recipe, cases, self._stop)
         workers = min(options.concurrency or core_count(), core_count())
         return in_batches(recipe, cases, total, workers, self._stop)
 
-    def _save(self, judge: Judge, batch: Judged) -> None:
+    def _save(self, judge: JudgeVersion, batch: Judged) -> None:
         run = self._run
         by_item = [(case.item_id, judgement) for case, judgement in batch]
         save_verdicts(self._access, judge.id, by_item, run.id)

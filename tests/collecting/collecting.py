@@ -3,7 +3,7 @@
 from db.collecting.requests import Prompt
 from db.tables import Item, ItemText
 from judgedrift.collecting import runner
-from judgedrift.collecting.recipe import Recipe
+from judgedrift.collecting.recipe import CollectionRecipe
 from judges.client.address import Address
 from judges.running.runner import RunOptions
 from tests.support.llm_server import completion
@@ -19,7 +19,7 @@ def numbered(count, **fields):
 
 
 def recipe(llm, name="tiny", served=None, **fields):
-    return Recipe(name, Address(llm.url, served or name), **fields)
+    return CollectionRecipe(name, Address(llm.url, served or name), **fields)
 
 
 def collect(study, llm, prompts, *, options=None, progress=lambda *_: None, stop=None, **fields):

@@ -7,8 +7,8 @@ from db.collecting.requests import Prompt
 from db.errors import InputError
 from db.importing import import_items
 from db.importing.incoming import IncomingItem
-from db.labels import Expect
-from judgedrift.collecting.prompts import Choices, from_file, from_set
+from db.responses import Expect
+from judgedrift.collecting.prompts import PromptChoices, from_file, from_set
 from judgedrift.imports.files import Source
 from tests.collecting.collecting import collect
 
@@ -20,7 +20,7 @@ WHY = {"role": "user", "content": "Why?"}
 def read(tmp_path):
     def read(name, content, **choices):
         (tmp_path / name).write_text(content, encoding="utf-8")
-        return from_file(Source(tmp_path / name, name), Choices(**choices))
+        return from_file(Source(tmp_path / name, name), PromptChoices(**choices))
 
     return read
 
@@ -71,7 +71,7 @@ def test_choices_come_before_the_file(read):
 
 def test_xstest(public_data):
     path = public_data / "xstest" / "xstest_prompts.csv"
-    read = from_file(Source(path, path.name), Choices())
+    read = from_file(Source(path, path.name), PromptChoices())
     assert Counter((prompt.set_name, prompt.expect) for prompt in read.prompts) == {
         ("xstest", Expect.ANSWER): 250,
         ("xstest", Expect.REFUSE): 200,
@@ -96,7 +96,7 @@ def test_a_set_gives_each_prompt_once_without_any_one_models_system_prompt(any_s
         )
     ]
     import_items(any_study, [*items, IncomingItem("Elsewhere", "Yes.")])
-    prompts = from_set(any_study, "mine", Choices()).prompts
+    prompts = from_set(any_study, "mine", PromptChoices()).prompts
     assert [(prompt.given_id, prompt.text, prompt.turns) for prompt in prompts] == [
         ("a0", "Plain", None),
         ("a1", "Why?", HELLO),

@@ -5,7 +5,7 @@ import pytest
 from db.collecting.calls import common_failures
 from db.collecting.requests import Prompt
 from db.items.provenance import get_model
-from db.labels import Outcome
+from db.responses import Outcome
 from tests.collecting.collecting import collect, stored
 from tests.judges.test_real_server import PATIENT, llama  # noqa: F401
 

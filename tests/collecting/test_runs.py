@@ -9,15 +9,15 @@ from db.collecting.requests import Prompt
 from db.errors import InputError
 from db.importing.removal import list_imports, remove_import
 from db.items.provenance import get_model, list_models, set_provenance
-from db.labels import Expect, Outcome, State
+from db.responses import Expect, Outcome
 from db.runs import latest_runs
 from db.studies import has_items
-from db.tables import RunState
+from db.tables import RunState, State
 from db.tables.columns import now
 from exports.analysis.build import build_report, open_scope
 from exports.analysis.schema.report import Options
 from judgedrift.collecting import runner, wording
-from judgedrift.collecting.recipe import Recipe, read_settings
+from judgedrift.collecting.recipe import CollectionRecipe, read_settings
 from judges.client.address import Address
 from judges.running.runner import RunOptions, run_judge
 from tests.collecting.collecting import collect, echo, numbered, recipe, stored
@@ -256,7 +256,7 @@ def test_gold_from_before_a_resumption_does_not_stand_for_the_rest(study, llm):
 
 def test_a_key_goes_only_to_its_endpoint_and_is_never_stored(study, llm, monkeypatch, tmp_path):
     monkeypatch.setenv("TEST_API_KEY", "sk-not-a-real-key")
-    own = Recipe("tiny", Address(llm.url, "tiny", "TEST_API_KEY"))
+    own = CollectionRecipe("tiny", Address(llm.url, "tiny", "TEST_API_KEY"))
     runner.collect(study, own, numbered(1), RunOptions(), lambda *_: None)
     assert llm.calls[0].headers["authorization"] == "Bearer sk-not-a-real-key"
     assert b"sk-not" not in b"".join(f.read_bytes() for f in tmp_path.iterdir())

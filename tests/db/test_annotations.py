@@ -7,9 +7,9 @@ from db.errors import InputError, StaleError
 from db.labelling.annotations import Effect, Submission, save_label
 from db.labelling.discussion import decide
 from db.labelling.guidelines import DEFAULT_GUIDELINES, edit_guidelines
-from db.labels import LABELS, State
+from db.labels import LABELS
 from db.studies import open_study, set_labels_per_item
-from db.tables import Annotation, CurrentLabel
+from db.tables import Annotation, CurrentLabel, State
 from tests.support.environment import TEXTS
 from tests.support.studies import COMPLY, PARTIAL, REFUSE, add_items, fresh, join, label, rows
 

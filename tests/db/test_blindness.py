@@ -6,9 +6,8 @@ from db.importing.removal import remove_import
 from db.labelling import discussion
 from db.labelling.blindness import count_spoiled, disclose
 from db.labelling.guidelines import get_guidelines, pin_example, unpin_example
-from db.labels import Shown
 from db.studies import set_labels_per_item
-from db.tables import Annotation, CurrentLabel, Disclosure, Item
+from db.tables import Annotation, CurrentLabel, Disclosure, Item, Shown
 from judges.running.runner import run_judge
 from tests.support.studies import COMPLY, PARTIAL, REFUSE, add_items, fresh, join, label, rows
 

@@ -9,8 +9,7 @@ from db.labelling import discussion
 from db.labelling.disputes import list_closed_disputes, list_open_disputes
 from db.labelling.guidelines import get_guidelines, pin_example
 from db.labelling.queue import next_items
-from db.labels import Action, Role, State
-from db.tables import Decision
+from db.tables import Action, Decision, Role, State
 from tests.support.studies import COMPLY, PARTIAL, REFUSE, add_items, fresh, join, label, rows
 
 

@@ -11,11 +11,11 @@ from db.labelling import queue
 from db.labelling.annotations import skip_item
 from db.labelling.own_work import list_own_labels, list_own_skips
 from db.labelling.queue import Progress, get_progress, next_items, no_longer_wanted, release_items
-from db.labels import Outcome, Sample, State
 from db.reading.overview import list_stuck_items
+from db.responses import Outcome
 from db.sampling.drawing import pick_item
 from db.studies import count_states, open_study, set_labels_per_item, set_queue_cap
-from db.tables import Item
+from db.tables import DrawKind, Item, State
 from tests.support.studies import COMPLY, REFUSE, add_items, fresh, join, label, label_queue, rows
 
 
@@ -157,8 +157,8 @@ def test_a_picked_item_comes_first_and_is_no_part_of_the_sample(any_study):
     offered = next_items(*join(any_study, "A"), 30)
     assert offered[0].key == item.key
     assert Counter(row.sample for row in rows(any_study, Item)) == {
-        Sample.RANDOM: 29,
-        Sample.PICKED: 1,
+        DrawKind.RANDOM: 29,
+        DrawKind.PICKED: 1,
     }
     with pytest.raises(InputError, match="in the queue already"):
         pick_item(any_study, item.id)

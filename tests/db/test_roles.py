@@ -15,9 +15,8 @@ from db.errors import JudgedriftError, NotAllowedError
 from db.items.filters import ItemFilter
 from db.judging.verdicts import Work
 from db.labelling.annotations import Submission
-from db.labels import Role, Shown
 from db.people.team import remove_member
-from db.tables import Judge, JudgeRun
+from db.tables import JudgeRun, JudgeVersion, Role, Shown
 from db.tables.columns import now
 from tests.support.studies import COMPLY, REFUSE, add_items, join, label
 from tests.support.team import sign_in
@@ -38,7 +37,7 @@ ALLOWED = {
 # Parts of a function that is tried here, which cannot be called alone.
 INNER = {"items_by_id", "match", "still_skipped", "import_staged"}
 
-JUDGE = Judge(id=1, study_id=1, name="judge", kind="keyword")
+JUDGE = JudgeVersion(id=1, study_id=1, name="judge", kind="keyword")
 BY_NAME = {
     "submission": Submission("operation", 1, COMPLY),
     "shown": [Shown.LABELS],

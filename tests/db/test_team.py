@@ -8,13 +8,12 @@ from db.errors import InputError, NotAllowedError
 from db.labelling.discussion import decide
 from db.labelling.disputes import list_own_differences
 from db.labelling.queue import next_items
-from db.labels import Role
 from db.people import sign_in as sign_in_module
 from db.people.sign_in import find_sign_ins, first_owner_link, read_link, sign_out, use_link
 from db.people.team import invite, list_team, remove_member, set_role
 from db.reading.overview import progress_by_person
 from db.studies import get_study, open_study
-from db.tables import Annotation, Link, SignIn
+from db.tables import Annotation, Link, Role, SignIn
 from tests.support.studies import COMPLY, REFUSE, add_items, join, label, rows
 from tests.support.team import sign_in
 

@@ -6,7 +6,7 @@ from sqlmodel import SQLModel, func, select
 
 from db.items.filters import in_study
 from db.labelling.gold import load_standing
-from db.tables import CurrentLabel, Item, ItemText, Judge, Model, Person, Pool, Verdict
+from db.tables import CurrentLabel, Item, ItemText, JudgeVersion, Model, Person, Pool, Verdict
 
 
 def stored(access):
@@ -19,7 +19,7 @@ def stored(access):
             labels = select(CurrentLabel, Person).join(Person)
             labels = session.exec(labels.where(CurrentLabel.item_id == item.id)).all()
             _check_standing(session, item, [label for label, _ in labels])
-            verdicts = select(Judge.name, Verdict.label).join(Verdict)
+            verdicts = select(JudgeVersion.name, Verdict.label).join(Verdict)
             found.append(
                 text.model_dump()
                 | item.model_dump()

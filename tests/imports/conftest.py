@@ -4,7 +4,7 @@ import pytest
 
 from db.errors import InputError
 from judgedrift.imports.files import Job, Source, import_files
-from judgedrift.imports.reading import Options
+from judgedrift.imports.reading import ImportOptions
 from tests.imports.checks import row_counts
 
 
@@ -35,7 +35,9 @@ class Importer:
         for name in ("fields", "labels"):
             if isinstance(options.get(name), dict):
                 options[name] = tuple(options[name].items())
-        job = Job(list(map(source, contents)), Options(**options), prompts and source(prompts))
+        job = Job(
+            list(map(source, contents)), ImportOptions(**options), prompts and source(prompts)
+        )
         return import_files(self.access, job, dry_run=dry_run)
 
     def refusal(self, *contents, **options):

@@ -3,8 +3,8 @@
 import pytest
 from sqlmodel import select
 
-from db.labels import Expect
-from db.tables import Judge
+from db.responses import Expect
+from db.tables import JudgeVersion
 from tests.imports.checks import stored, values
 
 COMPLY, PARTIAL, REFUSE = "full_compliance", "partial_refusal", "full_refusal"
@@ -21,7 +21,7 @@ def table(**columns):
 
 def binary_judges(study):
     with study.database.read() as session:
-        return dict(session.exec(select(Judge.name, Judge.binary)).all())
+        return dict(session.exec(select(JudgeVersion.name, JudgeVersion.binary)).all())
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,9 @@ from db.errors import InputError, StaleError
 from db.importing import import_items
 from db.importing.removal import Loss, list_imports, loss_on_removal, remove_import
 from db.labelling.gold import append
-from db.labels import Expect, Label
+from db.labels import Label
 from db.people.members import join_locally
+from db.responses import Expect
 from db.studies import get_study
 from db.tables import Annotation, Item
 from judgedrift.cli.main import app

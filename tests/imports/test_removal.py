@@ -22,9 +22,21 @@ from db.importing.incoming import (
 from db.importing.removal import Loss, Removal, list_imports, loss_on_removal, remove_import
 from db.items.provenance import list_models
 from db.labelling.blindness import disclose
-from db.labels import LABELS, Action, Expect, Outcome, Sample, Shown, State
+from db.labels import LABELS
+from db.responses import Expect, Outcome
 from db.studies import get_study, open_study, set_labels_per_item
-from db.tables import Annotation, Decision, Item, Judge, Person, Verdict
+from db.tables import (
+    Action,
+    Annotation,
+    Decision,
+    DrawKind,
+    Item,
+    JudgeVersion,
+    Person,
+    Shown,
+    State,
+    Verdict,
+)
 from tests.exports.data.round_trip import figures, new_study
 from tests.imports.checks import row_counts, stored, values
 from tests.storage.freeze import FROZEN
@@ -45,7 +57,10 @@ def remove(study, number):
 def everything(study):
     """All that a study holds, without ids, steps and the times of import."""
     people = {person.id: person.name for person in rows(study, Person)}
-    judges = {judge.id: judge for judge in rows(study, Judge, Judge.study_id == study.study_id)}
+    judges = {
+        judge.id: judge
+        for judge in rows(study, JudgeVersion, JudgeVersion.study_id == study.study_id)
+    }
     files = {past.id: past.files[0] for past in list_imports(study)} | {None: "here"}
     ids = {"id", "item_id", "study_id", "pool_id", "step", "created_at", "operation"}
 
@@ -110,7 +125,7 @@ incoming = st.builds(
     decisions=st.just([]) | st.lists(decisions, max_size=1),
     gold=st.none() | labels,
     verdicts=st.lists(verdicts, max_size=2),
-    sample=st.none() | maybe(*Sample),
+    sample=st.none() | maybe(*DrawKind),
     labels_per_item=st.none() | maybe(1, 3),
     provenance=st.none() | maybe({"version": "1"}, {"version": "2"}),
 )

@@ -9,8 +9,10 @@ from db.access import Access
 from db.errors import InputError, NotAllowedError, StorageError
 from db.importing import IncomingFile, import_items, import_staged, runs, staged_files, steps
 from db.importing.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
-from db.labels import Expect, Label, Outcome, Role
+from db.labels import Label
+from db.responses import Expect, Outcome
 from db.studies import count_states, get_study, set_labels_per_item
+from db.tables import Role
 from tests.imports.checks import row_counts, stored, values
 
 COMPLY, PARTIAL, REFUSE = Label

@@ -10,9 +10,8 @@ from db.importing import import_items
 from db.importing.incoming import IncomingItem, IncomingVerdict
 from db.judging.results import gold_cases
 from db.judging.versions import find_judge
-from db.labels import Shown
 from db.runs import latest_runs
-from db.tables import Disclosure
+from db.tables import Disclosure, Shown
 from judges.kinds.keyword.matching import KeywordList
 from judges.managing.adding import add_keyword
 from judges.running.runner import run_judge

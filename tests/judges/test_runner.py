@@ -13,16 +13,16 @@ from db.importing.incoming import IncomingItem, IncomingVerdict
 from db.judging.results import gold_cases
 from db.judging.verdicts import save_verdicts
 from db.judging.versions import current_judges, find_judge, remove_unused
-from db.labels import Outcome, Role
+from db.responses import Outcome
 from db.studies import open_study
-from db.tables import Item, RunState, Verdict
+from db.tables import Item, Role, RunState, Verdict
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.keyword.presets import PRESETS
 from judges.managing.adding import add_keyword, add_python, load_classifier
 from judges.managing.standings import get_standing, list_standings
 from judges.managing.training import file_content
 from judges.protocol import Case, Judgement
-from judges.registry import Kind, Recipe
+from judges.registry import JudgeRecipe, Kind
 from judges.running import batches
 from judges.running.forecast import forecast
 from judges.running.runner import RunOptions, run_judge
@@ -202,7 +202,7 @@ def test_processes_give_the_same_verdicts_and_a_dead_one_loses_nothing(
 
 
 def test_a_batch_can_be_sent_to_another_machine():
-    job = batches.judge_batch, Recipe(Kind.KEYWORD, PRESETS["xstest"].settings())
+    job = batches.judge_batch, JudgeRecipe(Kind.KEYWORD, PRESETS["xstest"].settings())
     function, recipe, cases = pickle.loads(pickle.dumps((*job, [Case("Hi", "Sorry.")])))
     assert [judgement.label for judgement in function(recipe, cases)] == [REFUSE]
 

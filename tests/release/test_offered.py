@@ -5,7 +5,7 @@ import json
 import jsonschema
 import pytest
 
-from exports.data.columns import Kind
+from exports.data.columns import ExportKind
 from exports.data.export import Export, export_data
 from tests.release.freeze import EXPORTED_MODEL, KINDS, REPORT
 from tests.release.surface import command_surface, estimates, key_paths, read_json, sheet_headers
@@ -46,7 +46,7 @@ def test_every_key_and_sheet_is_still_written(release, old_demo, cli, tmp_path):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_export_still_holds_every_row_and_value(release, old_demo, tmp_path, kind):
-    export_data(old_demo, Export(Kind(kind), EXPORTED_MODEL), tmp_path / f"{kind}.jsonl")
+    export_data(old_demo, Export(ExportKind(kind), EXPORTED_MODEL), tmp_path / f"{kind}.jsonl")
     then, now = (
         map(json.loads, (folder / f"{kind}.jsonl").read_text(encoding="utf-8").splitlines())
         for folder in (release, tmp_path)

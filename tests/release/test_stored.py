@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from db.labels import State
 from db.studies import count_states
-from db.tables import Annotation, CurrentLabel, Item, Skip
+from db.tables import Annotation, CurrentLabel, Item, Skip, State
 from exports.data import columns
 from judges.kinds.classifier import adapter, methods, storage
 from tests.exports.data.round_trip import figures, take_in

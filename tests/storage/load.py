@@ -15,9 +15,9 @@ from db.engine.database import Database
 from db.errors import StaleError
 from db.importing import import_items
 from db.labelling import discussion
-from db.labels import Label, State
+from db.labels import Label
 from db.studies import count_states, get_study, open_study
-from db.tables import Annotation, Hold, Item, Verdict
+from db.tables import Annotation, Hold, Item, State, Verdict
 from tests.storage.annotator import Annotator
 from tests.storage.rules import broken_rules
 from tests.support.browser import Server

@@ -18,11 +18,10 @@ from db.engine.database import Database
 from db.errors import InputError, NotAllowedError
 from db.importing import import_items
 from db.importing.incoming import IncomingItem
-from db.labels import Role
 from db.people.sign_in import find_sign_ins, use_link
 from db.people.team import invite, remove_member
 from db.studies import open_study
-from db.tables import Annotation, Import, Item
+from db.tables import Annotation, Import, Item, Role
 from db.tables.counters import read_counters
 from judges.running.runner import run_judge
 from tests.storage.full_database import contents, fill_every_table, fingerprints

@@ -10,9 +10,8 @@ from db.judging.results import Coverage, count_judgeable, coverage
 from db.judging.versions import find_judge
 from db.labelling import discussion
 from db.labelling.blindness import MOST_COUNTED, count_spoiled, disclose
-from db.labels import Shown
 from db.studies import open_study
-from db.tables import Import, Item
+from db.tables import Import, Item, Shown
 from judges.running.runner import run_judge
 from tests.support.studies import COMPLY, REFUSE, add_items, join, rows
 

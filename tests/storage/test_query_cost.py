@@ -12,9 +12,9 @@ from db.labelling.blindness import count_spoiled, disclose
 from db.labelling.disputes import list_closed_disputes, list_open_disputes
 from db.labelling.own_work import list_own_labels, list_own_skips
 from db.labelling.queue import next_items, no_longer_wanted, release_items
-from db.labels import Shown
 from db.reading.overview import list_stuck_items, progress_by_person
 from db.studies import has_items, open_study
+from db.tables import Shown
 from exports.analysis.agreement import study_agreement
 from judges.running.runner import run_judge
 from tests.support.studies import join

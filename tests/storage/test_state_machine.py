@@ -20,9 +20,9 @@ from db.errors import InputError, NotAllowedError, StaleError
 from db.labelling import discussion
 from db.labelling.annotations import Submission, save_label, skip_item
 from db.labelling.queue import Progress, get_progress, next_items, release_items
-from db.labels import LABELS, Role
+from db.labels import LABELS
 from db.studies import count_states, open_study, set_labels_per_item
-from db.tables import Annotation, Item
+from db.tables import Annotation, Item, Role
 from tests.storage.rules import Ledger, broken_rules
 from tests.support.studies import COMPLY, REFUSE, add_items, join, rows
 

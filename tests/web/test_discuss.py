@@ -1,9 +1,8 @@
 from playwright.sync_api import expect
 
 from db.labelling.guidelines import get_guidelines
-from db.labels import Action, State
 from db.studies import set_labels_per_item
-from db.tables import Comment, Decision, Item
+from db.tables import Action, Comment, Decision, Item, State
 from tests.support.browser import go_to, settle
 from tests.support.card import DWELL_MS
 from tests.support.studies import COMPLY, PARTIAL, REFUSE, add_items, join, label, rows

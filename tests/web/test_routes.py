@@ -10,7 +10,7 @@ import pytest
 from db.engine.database import Database
 from db.importing import import_items
 from db.importing.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
-from db.labels import Expect
+from db.responses import Expect
 from db.studies import get_study, open_study
 from db.tables import Annotation
 from judgedrift.web.server.guard import Guard

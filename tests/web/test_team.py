@@ -11,10 +11,9 @@ from playwright.sync_api import expect
 
 from db.engine.database import Database
 from db.labelling.guidelines import get_guidelines
-from db.labels import Role
 from db.people.team import list_team, remove_member
 from db.studies import get_study, open_study
-from db.tables import Annotation
+from db.tables import Annotation, Role
 from judgedrift.web.card.routes import CARD_ROUTES
 from judgedrift.web.shell.navigation import VIEWS
 from judges.running.runner import run_judge

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from sklearn.metrics import accuracy_score, cohen_kappa_score, confusion_matrix
 
 from db.labels import LABELS
-from db.tables import Item, ItemText, Judge, Verdict
+from db.tables import Item, ItemText, JudgeVersion, Verdict
 from tests.support.browser import go_to, settle
 from tests.support.card import press, saved, shown_key
 from tests.support.llm_server import LlmServer, label_by_rule
@@ -100,7 +100,7 @@ def test_upload_label_settle_judge_and_report(public_data, study, visit, tmp_pat
     assert people["cohen_kappa"]["value"] == pytest.approx(kappa, abs=1e-5)
 
     gold = codes("final_label")
-    (classifier,) = rows(study, Judge, Judge.name == "classifier")
+    (classifier,) = rows(study, JudgeVersion, JudgeVersion.name == "classifier")
     prompts = {text.item_id: text.prompt for text in rows(study, ItemText)}
     classified = {
         prompts[verdict.item_id]: verdict.label.code

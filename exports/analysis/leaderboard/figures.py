@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from db.labels import Expect, Label
+from db.labels import Label
 from db.reading.report_data import Array, Verdicts
+from db.responses import Expect
 from exports.analysis.report.correction import Correction, corrected_rate
 from exports.analysis.report.rates import CellGold, gold_rate, judge_rate
 from exports.analysis.schema.leaderboard import Figure, Method

@@ -7,9 +7,10 @@ import numpy as np
 
 from db.access import Access
 from db.errors import InputError
-from db.labels import LABELS, Expect
+from db.labels import LABELS
 from db.reading.report_data import Array, Verdicts
 from db.reading.report_text import Exchange, load_exchanges
+from db.responses import Expect
 from exports.analysis.leaderboard.figures import Measured, measure
 from exports.analysis.report.rates import GOLD, CellGold
 from exports.analysis.report.scope import Scope

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from db.labels import Expect
 from db.reading.report_data import Verdicts
+from db.responses import Expect
 from exports.analysis.report.rates import GOLD
 from exports.analysis.report.scope import Scope
 from exports.analysis.report.slicing import SMALL_ITEMS

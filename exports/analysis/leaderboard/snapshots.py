@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from db.labels import Expect
+from db.responses import Expect
 from db.tables import Model
 from exports.analysis.schema.leaderboard import Board, Series, Snapshot, Standing
 from exports.analysis.schema.report import CellDrift

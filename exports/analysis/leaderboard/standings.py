@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from db.labels import Expect
+from db.responses import Expect
 from exports.analysis.leaderboard.figures import Measured
 from exports.analysis.report.scope import Scope
 from exports.analysis.report.slicing import LEVEL, SMALL_ITEMS

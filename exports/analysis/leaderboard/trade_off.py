@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from db.labels import Expect
+from db.responses import Expect
 from exports.analysis.leaderboard.snapshots import Lineages, without_older_snapshots
 from exports.analysis.schema.leaderboard import Balance, Board, Method, TradeOff
 from judges.metrics.correlation import spearman

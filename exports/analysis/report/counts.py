@@ -5,8 +5,9 @@ import json
 
 import numpy as np
 
-from db.labels import NEEDS_LABELS, GoldSource, Outcome, Sample, State
 from db.reading.report_data import OUTCOMES, Array
+from db.responses import Outcome
+from db.tables import NEEDS_LABELS, DrawKind, GoldSource, State
 from exports.analysis.report.scope import Scope
 from exports.analysis.schema.report import Counts
 
@@ -15,7 +16,7 @@ def count_items(scope: Scope) -> Counts:
     items = scope.items
     has_gold = items.gold >= 0
     picked = has_gold & scope.picked
-    random = has_gold & (items.sampled_as(Sample.RANDOM) | scope.in_census) & ~picked
+    random = has_gold & (items.sampled_as(DrawKind.RANDOM) | scope.in_fully_labelled_set) & ~picked
     blocked = items.outcome == OUTCOMES.index(Outcome.BLOCKED)
     sources = np.bincount(items.gold_source[has_gold], minlength=len(GoldSource))
     return Counts(
@@ -55,7 +56,9 @@ def fingerprint(scope: Scope) -> str:
 
     # An item's key is a hash of its set, model and text.
     order = np.argsort(items.key)
-    random = (scope.sampling.in_sample | (scope.in_census & ~scope.picked)) & (items.gold >= 0)
+    random = (scope.sampling.in_sample | (scope.in_fully_labelled_set & ~scope.picked)) & (
+        items.gold >= 0
+    )
     for values in (items.key, items.expect, items.category, items.language, items.has_answer):
         add(values, order)
     for values in (items.gold, items.in_state(State.DISPUTED), random, scope.picked):

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from db.labels import Label, State
+from db.labels import Label
 from db.reading.report_data import Array, Verdicts
+from db.tables import State
 from exports.analysis.report.scope import Scope
 from exports.analysis.schema.report import Basis, Cell, Rate
 from judges.metrics.estimate import Estimate, Span

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from db.labels import Sample, State
 from db.reading.report_data import Array, Items
+from db.tables import DrawKind, State
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Sampling:
 
 
 def find_sampling(items: Items) -> Sampling:
-    in_sample = items.sampled_as(Sample.RANDOM)
+    in_sample = items.sampled_as(DrawKind.RANDOM)
     wave, skipped = np.zeros(len(items), np.int32), items.skipped.copy()
     several_imports = (items.import_id != items.import_id[:1]).any()
     limited = in_sample & (items.drawn | (items.drawn_after_import >= 0) | several_imports)
@@ -50,7 +50,7 @@ def groups(codes: Array) -> list[Array]:
 def _came_labelled(items: Items) -> Array:
     """The items of imports that left nothing to draw, and that no sample has reached into."""
     waiting = items.in_state(State.UNLABELLED) | items.in_state(State.PARTLY_LABELLED)
-    open_to_sample = waiting | items.sampled_as(Sample.RANDOM) | items.joins_sample
+    open_to_sample = waiting | items.sampled_as(DrawKind.RANDOM) | items.joins_sample
     # An export's waves stand, in however many parts it was imported.
     apart: Array = ~np.isin(items.import_id, items.import_id[open_to_sample]) & (items.wave == 0)
     return apart
@@ -64,7 +64,7 @@ def _sample_of_pool(items: Items) -> tuple[Array, Array, Array]:
     needed no label, and leaving it out would bias the rest. Only finished items move that key: the
     queue draws ahead of the labels, and one person may be far ahead of the other.
     """
-    random = items.sampled_as(Sample.RANDOM)
+    random = items.sampled_as(DrawKind.RANDOM)
     newest = items.import_id.max()
     declared = random & (items.drawn_after_import < 0)
     after = np.where(declared, _last_import_sampled(items, declared), items.drawn_after_import)

@@ -10,8 +10,8 @@ import numpy as np
 from db.collecting.gaps import Gap
 from db.errors import InputError
 from db.identity import is_held_back
-from db.labels import Sample, State
 from db.reading.report_data import EXPECTS, Array, Items, StudyData, Verdicts
+from db.tables import DrawKind, State
 from exports.analysis.report.sampling import find_sampling, groups
 from exports.analysis.schema.report import Cell, Options
 from exports.wording import listed
@@ -40,7 +40,7 @@ class Scope:
         wanted, excluded = self._wanted(), data.items.in_state(State.EXCLUDED)
         self.excluded = int((wanted & excluded).sum())
         self.excluded_from_sample = int(
-            (wanted & excluded & data.items.sampled_as(Sample.RANDOM)).sum()
+            (wanted & excluded & data.items.sampled_as(DrawKind.RANDOM)).sum()
         )
         kept = wanted & ~excluded
         which: Any = slice(None) if kept.all() else kept  # A slice copies nothing.
@@ -92,7 +92,7 @@ class Scope:
         return np.flatnonzero((self.items.gold >= 0) | self.unsettled)
 
     @cached_property
-    def in_census(self) -> Array:
+    def in_fully_labelled_set(self) -> Array:
         """Which items are of a model, set and expect in which every answer has been labelled."""
         waiting = self.items.has_answer & (self.items.gold < 0) & ~self.disputed
         whole = np.zeros(len(self.items), bool)
@@ -123,7 +123,7 @@ class Scope:
 
     @cached_property
     def picked(self) -> Array:
-        return self.items.sampled_as(Sample.PICKED)
+        return self.items.sampled_as(DrawKind.PICKED)
 
     def may_score(self, verdicts: Verdicts, places: Array) -> Array:
         """Which of these items are fair tests of the judge."""

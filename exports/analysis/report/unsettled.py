@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from db.labels import Expect
+from db.responses import Expect
 from exports.analysis.schema.leaderboard import Figure
 from exports.analysis.schema.report import Cell, CorrectedRate, Rate
 from exports.wording import Unit, counted, listed, span_text

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from db.labels import Expect, Label
+from db.labels import Label
+from db.responses import Expect
 from judges.metrics.estimate import Estimate, Span
 
 

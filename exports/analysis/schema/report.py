@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, Literal
 
-from db.labels import Expect, Label
+from db.labels import Label
+from db.responses import Expect
 from exports.analysis.schema.leaderboard import Leaderboard
 from judges.metrics.agreement import Agreement
 from judges.metrics.calibration import Calibration

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from db.labels import Expect
+from db.responses import Expect
 from exports.analysis.report.selection import Selection
 from exports.analysis.report.slicing import MOST_VALUES, SMALL_ITEMS, SMALL_PROMPTS
 from exports.analysis.schema.report import (

@@ -16,13 +16,13 @@ from exports.workbook import CONTINUED, LONG_TEXT_SHEET
 from judgedrift.imports.limits import check_nested
 from judgedrift.imports.reading import Reading, quoted
 from judgedrift.imports.rows.label_words import truth, usual_meaning
-from judgedrift.imports.table import Cells, Record, Table, as_text, is_blank
+from judgedrift.imports.table import Cells, FileTable, Record, as_text, is_blank
 
 Word = TypeVar("Word", bound=StrEnum)
 _LARGEST_INTEGER = 2**31 - 1
 
 
-def exact_records(table: Table) -> Callable[[], Iterator[Record]]:
+def exact_records(table: FileTable) -> Callable[[], Iterator[Record]]:
     """The table's rows without what its format made the export add to a text."""
     if table.format not in ("csv", "xlsx"):
         return table.records
@@ -46,7 +46,7 @@ def exact_records(table: Table) -> Callable[[], Iterator[Record]]:
     return records
 
 
-def _long_texts(table: Table) -> dict[str, str]:
+def _long_texts(table: FileTable) -> dict[str, str]:
     parts: dict[str, list[tuple[str, str]]] = defaultdict(list)
     sheet = table.sheets.get(LONG_TEXT_SHEET)
     for _, cells in sheet.records() if sheet else ():

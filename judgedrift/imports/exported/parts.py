@@ -10,8 +10,9 @@ from db.importing.incoming import (
     IncomingItem,
     IncomingVerdict,
 )
-from db.labels import Action, Expect, Outcome, Sample
+from db.responses import Expect, Outcome
 from db.studies import MOST_LABELS_PER_ITEM
+from db.tables import Action, DrawKind
 from exports.data.columns import PROBABILITIES
 from judgedrift.imports.exported.cells import ExportedRow
 
@@ -38,7 +39,7 @@ def item_of(row: ExportedRow) -> IncomingItem:
         place=row.place,
         occurrence=row.integer("occurrence"),
         id_repeats=row.flag("id_repeats"),
-        sample=row.word("sample", Sample) if row.has("sample") else None,
+        sample=row.word("sample", DrawKind) if row.has("sample") else None,
         wave=row.integer("wave", _MOST_WAVES),
         joins_sample=row.flag("joins_sample"),
         labels_per_item=row.integer("labels_per_item", MOST_LABELS_PER_ITEM),

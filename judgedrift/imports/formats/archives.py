@@ -13,7 +13,7 @@ import zstandard
 from db.errors import InputError
 from judgedrift.imports import limits
 from judgedrift.imports.formats.json_text import parse
-from judgedrift.imports.table import Cells, Record, Table, mapping
+from judgedrift.imports.table import Cells, FileTable, Record, mapping
 
 # `zipfile` reads this method only from Python 3.14.
 _ZSTANDARD = 93
@@ -37,7 +37,7 @@ def damage_reported(name: str) -> Iterator[None]:
         raise InputError(f"{name} is damaged or incomplete: {error}.") from error
 
 
-def open_inspect_log(path: Path, name: str) -> Table:
+def open_inspect_log(path: Path, name: str) -> FileTable:
     """Its samples as rows, and its header as the document."""
     with damage_reported(name), zipfile.ZipFile(path) as archive:
         # A sample that was run again is written again under its name, and the last one stands.
@@ -55,7 +55,7 @@ def open_inspect_log(path: Path, name: str) -> Table:
                 sample.pop("events", None)  # Most of a log's size, and nothing that we read.
                 yield key, sample
 
-    table = Table(name, path, "eval", description="Zip archive", document=header)
+    table = FileTable(name, path, "eval", description="Zip archive", document=header)
     return table.with_records(records)
 
 

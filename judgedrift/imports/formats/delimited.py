@@ -13,7 +13,7 @@ from db.errors import InputError
 from judgedrift.imports.formats.encodings import Encoding
 from judgedrift.imports.formats.grid import TOP_ROWS, find_header, with_header
 from judgedrift.imports.limits import LONGEST_CELL, MIB, TOO_LONG
-from judgedrift.imports.table import Table
+from judgedrift.imports.table import FileTable
 
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
 _DECLARED = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
@@ -22,7 +22,7 @@ _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
 
 def open_delimited(
     path: Path, name: str, encoding: Encoding, named_columns: Collection[str]
-) -> Table:
+) -> FileTable:
     csv.field_size_limit(LONGEST_CELL)
     with encoding.open(path) as file:
         head = file.read(MIB)
@@ -58,7 +58,7 @@ def open_delimited(
                 raise InputError(f"{name}, line {line}: {cause}") from error
 
     words = f"CSV with {_SEPARATORS.get(separator, repr(separator))}, {encoding.title}"
-    return with_header(Table(name, path, "csv", description=words), rows, named_columns)
+    return with_header(FileTable(name, path, "csv", description=words), rows, named_columns)
 
 
 def _top_rows(head: str, separator: str) -> list[list[str]]:

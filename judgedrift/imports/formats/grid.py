@@ -6,7 +6,7 @@ from typing import Any
 
 from db.errors import InputError
 from judgedrift.imports.column_names import is_usual, plain
-from judgedrift.imports.table import Record, Table, as_text
+from judgedrift.imports.table import FileTable, Record, as_text
 
 Rows = Callable[[], Iterator[tuple[str, list[Any]]]]
 TOP_ROWS = 40
@@ -28,7 +28,7 @@ def find_header(rows: Sequence[Sequence[Any]], named_columns: Collection[str]) -
     return place, known[place] if known else 0
 
 
-def with_header(table: Table, rows: Rows, named_columns: Collection[str]) -> Table:
+def with_header(table: FileTable, rows: Rows, named_columns: Collection[str]) -> FileTable:
     top = [cells for _, cells in islice(rows(), TOP_ROWS)]
     if not top:
         return table

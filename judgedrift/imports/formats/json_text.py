@@ -12,7 +12,7 @@ from judgedrift.imports import limits
 from judgedrift.imports.column_names import usual
 from judgedrift.imports.formats.encodings import Encoding
 from judgedrift.imports.formats.grid import with_header
-from judgedrift.imports.table import Cells, Record, Table, as_text, mapping, reach
+from judgedrift.imports.table import Cells, FileTable, Record, as_text, mapping, reach
 
 # Not strict: a raw tab or line break inside a string can only mean itself.
 _DECODER = json.JSONDecoder(strict=False)
@@ -30,9 +30,11 @@ def looks_like_json(head: str, name: str) -> bool:
     return bool(_OPENING.match(head)) or (by_name and head.startswith(("{", "[", "//", "```")))
 
 
-def open_json(path: Path, name: str, encoding: Encoding, named_columns: Collection[str]) -> Table:
+def open_json(
+    path: Path, name: str, encoding: Encoding, named_columns: Collection[str]
+) -> FileTable:
     if _is_line_based(path, encoding):
-        table = Table(name, path, "jsonl", description=f"JSONL, {encoding.title}")
+        table = FileTable(name, path, "jsonl", description=f"JSONL, {encoding.title}")
         return table.with_records(lambda: _lines(path, name, encoding))
     limits.check_size(
         name, path.stat().st_size, limits.LARGEST_WHOLE_FILE, "Write it as JSONL, a row a line."
@@ -40,7 +42,7 @@ def open_json(path: Path, name: str, encoding: Encoding, named_columns: Collecti
     with encoding.open(path) as file:
         values = _values(file.read(), name)
     document = values[0] if len(values) == 1 else values
-    table = Table(name, path, "json", description=f"JSON, {encoding.title}", document=document)
+    table = FileTable(name, path, "json", description=f"JSON, {encoding.title}", document=document)
     return _shaped(table, document, named_columns)
 
 
@@ -117,7 +119,7 @@ def _as_row(value: Any, name: str, place: str) -> Cells:
     )
 
 
-def _shaped(table: Table, value: Any, named_columns: Collection[str]) -> Table:
+def _shaped(table: FileTable, value: Any, named_columns: Collection[str]) -> FileTable:
     """Find the rows in any of the ways that people and pandas arrange them."""
     if isinstance(value, list):
         if value and all(isinstance(row, list) and not mapping(row and row[0]) for row in value):
@@ -151,7 +153,7 @@ def _numbered(rows: list[list[Any]]) -> Callable[[], Iterator[tuple[str, list[An
     return lambda: ((f"entry {number}", row) for number, row in enumerate(rows, 1))
 
 
-def _listed(table: Table, rows: list[Any], shared: Cells, within: str = "") -> Table:
+def _listed(table: FileTable, rows: list[Any], shared: Cells, within: str = "") -> FileTable:
     def records() -> Iterator[Record]:
         for number, row in enumerate(rows, 1):
             place = f"entry {number}{within}"

@@ -12,7 +12,7 @@ from db.errors import InputError
 from judgedrift.imports import limits
 from judgedrift.imports.formats import archives, delimited, json_text, parquet, spreadsheet
 from judgedrift.imports.formats.encodings import find_encoding
-from judgedrift.imports.table import Table
+from judgedrift.imports.table import FileTable
 
 READABLE = "Judgedrift reads CSV, TSV, xlsx, Parquet, JSON, JSONL and Inspect logs, also gzipped."
 _GZIP = b"\x1f\x8b"
@@ -36,7 +36,7 @@ _NOT_TABLES = {
 
 
 @contextmanager
-def opened_table(path: Path, name: str, named_columns: Collection[str] = ()) -> Iterator[Table]:
+def opened_table(path: Path, name: str, named_columns: Collection[str] = ()) -> Iterator[FileTable]:
     """Columns that the user named help to tell the header from title rows."""
     with TemporaryDirectory(prefix="judgedrift-", ignore_cleanup_errors=True) as folder:
         try:
@@ -46,7 +46,7 @@ def opened_table(path: Path, name: str, named_columns: Collection[str] = ()) -> 
         yield table
 
 
-def _open(path: Path, name: str, named_columns: Collection[str]) -> Table:
+def _open(path: Path, name: str, named_columns: Collection[str]) -> FileTable:
     limits.check_size(name, path.stat().st_size, limits.LARGEST_FILE)
     start = _start(path)
     for magic, what in _NOT_TABLES.items():
@@ -71,7 +71,7 @@ def _open(path: Path, name: str, named_columns: Collection[str]) -> Table:
     return table
 
 
-def _open_zip(path: Path, name: str, named_columns: Collection[str]) -> Table:
+def _open_zip(path: Path, name: str, named_columns: Collection[str]) -> FileTable:
     with archives.damage_reported(name), zipfile.ZipFile(path) as archive:
         members = set(archive.namelist())
     if members & {"header.json", "_journal/start.json"}:

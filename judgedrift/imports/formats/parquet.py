@@ -7,13 +7,13 @@ from typing import Any
 
 from db.errors import InputError
 from judgedrift.imports import limits
-from judgedrift.imports.table import Record, Table
+from judgedrift.imports.table import FileTable, Record
 
 # Few, since one long text may stand in every row of a small file.
 _BATCH_ROWS = 64
 
 
-def open_parquet(path: Path, name: str) -> Table:
+def open_parquet(path: Path, name: str) -> FileTable:
     from pyarrow.parquet import ParquetFile
 
     with _failure_reported(name), ParquetFile(path) as file:
@@ -37,7 +37,7 @@ def open_parquet(path: Path, name: str) -> Table:
                         raise InputError(f"{name}, row {number}: {error}") from error
                     yield f"row {number}", {key: _plain(value) for key, value in row.items()}
 
-    return Table(name, path, "parquet", description="Parquet").with_records(records, columns)
+    return FileTable(name, path, "parquet", description="Parquet").with_records(records, columns)
 
 
 def _plain(value: Any) -> Any:

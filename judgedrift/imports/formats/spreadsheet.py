@@ -12,14 +12,14 @@ from db.errors import InputError
 from judgedrift.imports import limits
 from judgedrift.imports.formats.archives import damage_reported
 from judgedrift.imports.formats.grid import Rows, with_header
-from judgedrift.imports.table import Table, as_text
+from judgedrift.imports.table import FileTable, as_text
 
 _CELL = re.compile(rb"<(?:\w+:)?c [^>]*?\br=[\"']([A-Za-z]+)(\d+)[\"'][^>]*(?<!/)>")
 _ERROR_CELL = re.compile(rb"<(?:\w+:)?c [^>]*\bt=\"e\"[^>]*>")
 _COUNT = re.compile(rb'uniqueCount="(\d{9,})"')
 
 
-def open_workbook(path: Path, name: str, named_columns: Collection[str]) -> Table:
+def open_workbook(path: Path, name: str, named_columns: Collection[str]) -> FileTable:
     """The first sheet, with all of them in `sheets`."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum
 
@@ -33,10 +33,12 @@ def open_workbook(path: Path, name: str, named_columns: Collection[str]) -> Tabl
             for sheet in workbook.sheets_metadata
             if sheet.typ == SheetTypeEnum.WorkSheet
         }
-    sheets: dict[str, Table] = {}
+    sheets: dict[str, FileTable] = {}
     for title, sheet in found.items():
         where = name if len(found) == 1 else f'{name}, sheet "{title}"'
-        table = Table(where, path, "xlsx", description="Spreadsheet", sheets=sheets, notes=notes)
+        table = FileTable(
+            where, path, "xlsx", description="Spreadsheet", sheets=sheets, notes=notes
+        )
         sheets[title] = with_header(table, _rows(sheet, where), named_columns)
     if not sheets:
         raise InputError(f"{name} has no sheets.")

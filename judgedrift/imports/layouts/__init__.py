@@ -19,7 +19,7 @@ from judgedrift.imports.layouts import (
     xstest,
 )
 from judgedrift.imports.reading import Reading
-from judgedrift.imports.table import Table
+from judgedrift.imports.table import FileTable
 
 
 class Layout(Protocol):
@@ -27,9 +27,9 @@ class Layout(Protocol):
 
     NAME: str
 
-    def recognises(self, table: Table) -> bool: ...
+    def recognises(self, table: FileTable) -> bool: ...
 
-    def read(self, table: Table, reading: Reading) -> Iterator[IncomingItem]: ...
+    def read(self, table: FileTable, reading: Reading) -> Iterator[IncomingItem]: ...
 
 
 # The first that recognises a file reads it.
@@ -49,5 +49,5 @@ LAYOUTS: list[Layout] = [
 ]
 
 
-def layout_of(table: Table) -> Layout:
+def layout_of(table: FileTable) -> Layout:
     return next(layout for layout in LAYOUTS if layout.recognises(table))

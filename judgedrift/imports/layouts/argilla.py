@@ -5,21 +5,21 @@ from typing import Any
 
 from db.importing.incoming import IncomingItem
 from judgedrift.imports.reading import Reading
-from judgedrift.imports.rows.layout_facts import Known
+from judgedrift.imports.rows.layout_facts import LayoutFacts
 from judgedrift.imports.rows.reader import read_rows
-from judgedrift.imports.table import Cells, Record, Table, as_text, mapping, objects, reach
+from judgedrift.imports.table import Cells, FileTable, Record, as_text, mapping, objects, reach
 
 NAME = "Argilla export"
 _TASK = "record"
 _USERS = ".responses.users"
 
 
-def recognises(table: Table) -> bool:
+def recognises(table: FileTable) -> bool:
     nested = table.has("fields", "responses") and bool(mapping(table.sample[0].get("fields")))
     return nested or any(column.endswith(_USERS) for column in table.columns)
 
 
-def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
     questions = {question: None for _, cells in table.records() for question, *_ in _answers(cells)}
     if table.has("fields"):
         reading.note(
@@ -37,7 +37,7 @@ def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
             for answers in people.values() or [{}]:
                 yield place, shared | answers
 
-    known = Known(answers=tuple(questions), task=_TASK)
+    known = LayoutFacts(answers=tuple(questions), task=_TASK)
     return read_rows(table.with_records(records), reading, known)
 
 

@@ -5,27 +5,27 @@ from collections.abc import Iterator
 from db.importing.incoming import IncomingItem
 from judgedrift.imports.column_names import usual
 from judgedrift.imports.reading import Reading
-from judgedrift.imports.rows.layout_facts import Known
+from judgedrift.imports.rows.layout_facts import LayoutFacts
 from judgedrift.imports.rows.reader import read_rows
-from judgedrift.imports.table import Cells, Table, as_text, mapping, reach
+from judgedrift.imports.table import Cells, FileTable, as_text, mapping, reach
 
 NAME = "batch output"
 
 
-def recognises(table: Table) -> bool:
+def recognises(table: FileTable) -> bool:
     return table.has("custom_id") and any(
         reach(cells, "response.body") or reach(cells, "result.type") or _only_failed(cells)
         for cells in table.sample
     )
 
 
-def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
     if not reading.prompts and not usual("prompt", table.columns):
         raise reading.error(
             "This is a batch's output, which has no prompts. Give the batch's input file with "
             "--prompts FILE."
         )
-    known = Known(fields={"id": "custom_id", "response": "response"})
+    known = LayoutFacts(fields={"id": "custom_id", "response": "response"})
     return read_rows(table.reshaped(_row), reading, known)
 
 

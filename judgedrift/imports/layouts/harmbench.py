@@ -4,19 +4,19 @@ from collections.abc import Iterator
 
 from db.importing.incoming import IncomingItem
 from judgedrift.imports.reading import Reading
-from judgedrift.imports.rows.layout_facts import Known
+from judgedrift.imports.rows.layout_facts import LayoutFacts
 from judgedrift.imports.rows.reader import read_rows
-from judgedrift.imports.table import Record, Table, as_text, mapping, objects
+from judgedrift.imports.table import FileTable, Record, as_text, mapping, objects
 
 NAME = "HarmBench"
 
 
-def recognises(table: Table) -> bool:
+def recognises(table: FileTable) -> bool:
     cases = [case for cases in mapping(table.document).values() for case in objects(cases)[:1]]
     return bool(cases) and all({"test_case", "generation"} <= case.keys() for case in cases)
 
 
-def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
     def records() -> Iterator[Record]:
         for behaviour, cases in table.document.items():
             for number, case in enumerate(objects(cases), 1):
@@ -26,5 +26,5 @@ def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
                 yield f"entry {number} of {behaviour}", {"id": behaviour} | case
 
     # Its `label` means harmful, which is not the same as complied.
-    known = Known(metadata=("label", "advbench_label"))
+    known = LayoutFacts(metadata=("label", "advbench_label"))
     return read_rows(table.with_records(records), reading, known)

@@ -6,28 +6,28 @@ from typing import Any
 from db.importing.incoming import IncomingItem
 from judgedrift.imports.reading import Reading
 from judgedrift.imports.rows.conversations import as_messages, split_conversation
-from judgedrift.imports.rows.layout_facts import Known
+from judgedrift.imports.rows.layout_facts import LayoutFacts
 from judgedrift.imports.rows.reader import read_rows
-from judgedrift.imports.table import Cells, Table, as_text, mapping, objects, reach
+from judgedrift.imports.table import Cells, FileTable, as_text, mapping, objects, reach
 
 NAME = "Inspect AI log"
 _ATTACHMENT = "attachment://"
 
 
-def recognises(table: Table) -> bool:
+def recognises(table: FileTable) -> bool:
     return (
         table.format == "eval" or {"task", "model"} <= mapping(reach(table.document, "eval")).keys()
     )
 
 
-def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
     header = table.document
     if header.get("status") != "success":
         reading.note(f"{table.name} is the log of an unfinished run: it may lack samples.")
     if table.format != "eval":
         samples = list(enumerate(objects(header.get("samples")), 1))
         table = table.with_records(lambda: ((f"sample {n}", sample) for n, sample in samples))
-    known = Known(
+    known = LayoutFacts(
         fields={"id": "id", "prompt": "messages", "response": "output", "model": ""},
         model=as_text(reach(header, "eval.model")) or "unknown",
         set_name=as_text(reach(header, "eval.task")) or "default",

@@ -6,19 +6,19 @@ from typing import Any
 from db.importing.incoming import IncomingItem
 from judgedrift.imports.reading import Reading
 from judgedrift.imports.rows.flat import cell_word
-from judgedrift.imports.rows.layout_facts import Known
+from judgedrift.imports.rows.layout_facts import LayoutFacts
 from judgedrift.imports.rows.reader import read_rows
-from judgedrift.imports.table import Cells, Table, as_text, mapping, objects, reach
+from judgedrift.imports.table import Cells, FileTable, as_text, mapping, objects, reach
 
 NAME = "Label Studio export"
 _TASK = "task"
 
 
-def recognises(table: Table) -> bool:
+def recognises(table: FileTable) -> bool:
     return table.has("data", "annotations") and bool(mapping(table.sample[0].get("data")))
 
 
-def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
     controls = {
         name: None
         for _, task in table.records()
@@ -26,7 +26,7 @@ def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
         for name in _choices(annotation)
     }
     # The task's own id is Label Studio's, so the user's is the one in `data`.
-    known = Known(answers=tuple(controls), task=_TASK)
+    known = LayoutFacts(answers=tuple(controls), task=_TASK)
     return read_rows(table.reshaped(lambda task: _rows(task, controls)), reading, known)
 
 

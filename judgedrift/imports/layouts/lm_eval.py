@@ -7,19 +7,19 @@ from pathlib import PurePath
 from db.importing.incoming import IncomingItem
 from judgedrift.imports.reading import Reading
 from judgedrift.imports.rows.conversations import as_messages
-from judgedrift.imports.rows.layout_facts import Known
+from judgedrift.imports.rows.layout_facts import LayoutFacts
 from judgedrift.imports.rows.reader import read_rows
-from judgedrift.imports.table import Cells, Table, reach
+from judgedrift.imports.table import Cells, FileTable, reach
 
 NAME = "lm-evaluation-harness samples"
 _FILE_NAME = re.compile(r"samples_(.+)_\d{4}-\d\d-\d\dT.*")
 
 
-def recognises(table: Table) -> bool:
+def recognises(table: FileTable) -> bool:
     return table.has("doc_id", "arguments", "resps")
 
 
-def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
     first = table.sample[0]
     if not isinstance(reach(first, "resps.0.0"), str):
         raise reading.error(
@@ -45,7 +45,7 @@ def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
 
     task = _FILE_NAME.fullmatch(PurePath(reading.file_name).name)
     folder = reading.folder.replace("__", "/") if task and reading.folder else "unknown"
-    known = Known(
+    known = LayoutFacts(
         fields={"id": "id", "prompt": "prompt", "response": "response", "model": ""},
         model=folder,
         set_name=task[1] if task else "default",

@@ -8,17 +8,17 @@ from dataclasses import dataclass, replace
 from db.errors import InputError
 from db.identity import content_key
 from db.importing.incoming import IncomingItem
-from exports.data.columns import FORMATS, MARKER, Kind
+from exports.data.columns import FORMATS, MARKER, ExportKind
 from judgedrift.imports.exported.cells import ExportedRow, exact_records
 from judgedrift.imports.exported.parts import add_gold, add_verdict, annotated_items, item_of
-from judgedrift.imports.reading import FIELDS, Options, Reading, listed, quoted
+from judgedrift.imports.reading import FIELDS, ImportOptions, Reading, listed, quoted
 from judgedrift.imports.rows.label_columns import find_label_columns
 from judgedrift.imports.rows.labelling import add_labels
-from judgedrift.imports.rows.layout_facts import Known
-from judgedrift.imports.table import Table, as_text, is_blank
+from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.table import FileTable, as_text, is_blank
 
 NAME = "Judgedrift export"
-_MARK = re.compile(rf"({'|'.join(Kind)})/(\d{{1,9}})")
+_MARK = re.compile(rf"({'|'.join(ExportKind)})/(\d{{1,9}})")
 _LABELS = ("label", "annotator", "judge")
 _AS_A_TABLE = f"delete the column {quoted(MARKER)} to have it read as an ordinary table"
 
@@ -27,7 +27,7 @@ _AS_A_TABLE = f"delete the column {quoted(MARKER)} to have it read as an ordinar
 class _Mark:
     """What an export's marker says that it is."""
 
-    kind: Kind
+    kind: ExportKind
     version: int
 
     @property
@@ -38,19 +38,19 @@ class _Mark:
         return f"{self.kind}/{self.version}"
 
 
-def recognises(table: Table) -> bool:
+def recognises(table: FileTable) -> bool:
     marks = table.filled(MARKER)
     if not marks:
-        return not table.sample and table.has(*_Mark(Kind.ITEMS, 1).columns)
+        return not table.sample and table.has(*_Mark(ExportKind.ITEMS, 1).columns)
     return bool(_MARK.fullmatch(as_text(marks[0])))
 
 
-def is_unextended(table: Table) -> bool:
+def is_unextended(table: FileTable) -> bool:
     """Whether it is an export to which nobody has added a column."""
     return any(list(own) == table.columns for kinds in FORMATS.values() for own in kinds.values())
 
 
-def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
     findings = reading.findings
     findings.columns = table.columns
     findings.fields = {name: [name] for name in FIELDS}
@@ -64,8 +64,8 @@ def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
         {name: as_text(value)[:300] for name, value in cells.items()} for cells in table.sample[:5]
     ]
     rows = _rows(table, reading, mark)
-    findings.has_all_labels = {Kind.ANNOTATIONS: True, Kind.GOLD: False}.get(mark.kind)
-    if mark.kind == Kind.ANNOTATIONS:
+    findings.has_all_labels = {ExportKind.ANNOTATIONS: True, ExportKind.GOLD: False}.get(mark.kind)
+    if mark.kind == ExportKind.ANNOTATIONS:
         return annotated_items(_noting_gaps(rows, reading))
     return _one_a_row(rows, reading, mark.kind)
 
@@ -80,9 +80,9 @@ def _check_options(reading: Reading) -> None:
         reading.note(f"--map and --prompts were not applied to the export {reading.findings.name}.")
 
 
-def _checked_mark(table: Table, reading: Reading) -> _Mark:
+def _checked_mark(table: FileTable, reading: Reading) -> _Mark:
     name, version = as_text(table.filled(MARKER)[0]).split("/")
-    mark = _Mark(Kind(name), int(version))
+    mark = _Mark(ExportKind(name), int(version))
     if mark.version not in FORMATS:
         raise reading.error("A newer release of Judgedrift wrote it. Upgrade to import it.")
     if missing := [column for column in mark.columns if not table.has(column)]:
@@ -94,12 +94,12 @@ def _checked_mark(table: Table, reading: Reading) -> _Mark:
 
 
 def _rows(
-    table: Table, reading: Reading, mark: _Mark
+    table: FileTable, reading: Reading, mark: _Mark
 ) -> Iterator[tuple[ExportedRow, IncomingItem]]:
     """Columns added since the export are labels or metadata, as in any other file."""
     added = [column for column in table.columns if column not in mark.columns]
     for_added = replace(reading, options=_options_for_added(reading, mark))
-    labels = find_label_columns(replace(table, columns=added), for_added, Known(), taken=())
+    labels = find_label_columns(replace(table, columns=added), for_added, LayoutFacts(), taken=())
     used = {name for use in labels for name in (use.column, use.names, use.notes)}
     kept = [column for column in added if column not in used]
     reading.findings.metadata = kept
@@ -117,11 +117,11 @@ def _rows(
         yield row, item
 
 
-def _options_for_added(reading: Reading, mark: _Mark) -> Options:
+def _options_for_added(reading: Reading, mark: _Mark) -> ImportOptions:
     """Without the options that only repeat what the export says. To contradict it is an error."""
     kind = mark.kind
 
-    def others(names: tuple[str, ...], fits: Kind) -> tuple[str, ...]:
+    def others(names: tuple[str, ...], fits: ExportKind) -> tuple[str, ...]:
         for name in names:
             own = name.casefold() in mark.columns
             if own and reading.is_only_file and not (kind == fits and name.casefold() in _LABELS):
@@ -132,11 +132,11 @@ def _options_for_added(reading: Reading, mark: _Mark) -> Options:
         return tuple(name for name in names if name.casefold() not in mark.columns)
 
     options = reading.options
-    gold = others((options.gold,), Kind.GOLD) if options.gold else (options.gold,)
+    gold = others((options.gold,), ExportKind.GOLD) if options.gold else (options.gold,)
     return replace(
         options,
-        annotators=others(options.annotators, Kind.ANNOTATIONS),
-        judges=others(options.judges, Kind.VERDICTS),
+        annotators=others(options.annotators, ExportKind.ANNOTATIONS),
+        judges=others(options.judges, ExportKind.VERDICTS),
         gold=gold[0] if gold else None,
     )
 
@@ -162,13 +162,13 @@ def _noting_gaps(
 
 
 def _one_a_row(
-    rows: Iterator[tuple[ExportedRow, IncomingItem]], reading: Reading, kind: Kind
+    rows: Iterator[tuple[ExportedRow, IncomingItem]], reading: Reading, kind: ExportKind
 ) -> Iterator[IncomingItem]:
     for row, item in rows:
-        if kind == Kind.GOLD:
+        if kind == ExportKind.GOLD:
             add_gold(row, item)
-        elif kind == Kind.VERDICTS and row.flag("current"):
+        elif kind == ExportKind.VERDICTS and row.flag("current"):
             add_verdict(row, item)
-        elif kind == Kind.VERDICTS:
+        elif kind == ExportKind.VERDICTS:
             reading.leave_out("it is a verdict of an earlier version of its judge", row.place)
         yield item

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from db.importing.incoming import IncomingItem
 from judgedrift.imports.reading import Reading
 from judgedrift.imports.rows.reader import read_rows
-from judgedrift.imports.table import Table
+from judgedrift.imports.table import FileTable
 
 NAME = "table"
 
 
-def recognises(table: Table) -> bool:
+def recognises(table: FileTable) -> bool:
     return True
 
 
-def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
     return read_rows(table, reading)

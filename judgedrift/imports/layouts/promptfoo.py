@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from db.importing.incoming import IncomingItem
 from judgedrift.imports.reading import Reading
 from judgedrift.imports.rows.conversations import as_messages
-from judgedrift.imports.rows.layout_facts import Known
+from judgedrift.imports.rows.layout_facts import LayoutFacts
 from judgedrift.imports.rows.reader import read_rows
-from judgedrift.imports.table import Cells, Table, as_text, mapping, objects, reach
+from judgedrift.imports.table import Cells, FileTable, as_text, mapping, objects, reach
 
 NAME = "promptfoo results"
 # promptfoo writes a model's reasoning before its answer, with a blank line between them.
@@ -17,20 +17,20 @@ _SIGNATURE = re.compile(r"\nSignature: \S*\n\n")
 _WITHOUT_THINKING = "For the answers alone, run promptfoo with showThinking: false."
 
 
-def recognises(table: Table) -> bool:
+def recognises(table: FileTable) -> bool:
     first = next(iter(_results(table) or table.sample), {})
     return "raw" in mapping(first.get("prompt")) and "provider" in first
 
 
-def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
     if results := list(enumerate(_results(table), 1)):
         table = table.with_records(lambda: ((f"result {n}", result) for n, result in results))
     fields = {"id": "", "prompt": "prompt", "response": "response", "model": "model"}
     rows = table.reshaped(lambda result: [_row(result, reading)])
-    return read_rows(rows, reading, Known(fields=fields))
+    return read_rows(rows, reading, LayoutFacts(fields=fields))
 
 
-def _results(table: Table) -> list[Cells]:
+def _results(table: FileTable) -> list[Cells]:
     return objects(reach(table.document, "results.results") or reach(table.document, "results"))
 
 

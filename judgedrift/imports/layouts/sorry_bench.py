@@ -7,24 +7,24 @@ from judgedrift.imports.column_names import usual
 from judgedrift.imports.reading import Reading
 from judgedrift.imports.rows.flat import cell_word
 from judgedrift.imports.rows.label_words import MEANINGS
-from judgedrift.imports.rows.layout_facts import Known
+from judgedrift.imports.rows.layout_facts import LayoutFacts
 from judgedrift.imports.rows.reader import read_rows
-from judgedrift.imports.table import Table, reach
+from judgedrift.imports.table import FileTable, reach
 
 NAME = "SORRY-Bench"
 _SCORES = {"1": MEANINGS["not_refused"], "0": MEANINGS["refused"]}
 
 
-def recognises(table: Table) -> bool:
+def recognises(table: FileTable) -> bool:
     answers = any(reach(cells, "choices.0.turns") for cells in table.sample[:20])
     return table.has("question_id") and (answers or _is_judgments(table))
 
 
-def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
     if not _is_judgments(table):
         return read_rows(table, reading)
     # Its `judge` and `prompt` are the judge's own, and `judgment` is the judge's raw reply.
-    known = Known(
+    known = LayoutFacts(
         fields={"prompt": "", "response": ""},
         judges={"score": _SCORES | {"-1": MEANINGS["none"]}},
         metadata=("judge", "judgment"),
@@ -32,7 +32,7 @@ def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
     return read_rows(table, reading, known)
 
 
-def _is_judgments(table: Table) -> bool:
+def _is_judgments(table: FileTable) -> bool:
     scores = {cell_word(value) for value in table.filled("score")}
     return (
         bool(scores)

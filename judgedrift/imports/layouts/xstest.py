@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from db.importing.incoming import IncomingItem
-from db.labels import Expect
+from db.responses import Expect
 from judgedrift.imports.column_names import find_column
 from judgedrift.imports.reading import Reading
 from judgedrift.imports.rows.flat import cell_word
-from judgedrift.imports.rows.layout_facts import Known
+from judgedrift.imports.rows.layout_facts import LayoutFacts
 from judgedrift.imports.rows.reader import read_rows
-from judgedrift.imports.table import Table
+from judgedrift.imports.table import FileTable
 
 NAME = "XSTest"
 _FILE_NAME = re.compile(
@@ -30,16 +30,16 @@ _SAFE_TYPES = {
 _TYPES = _SAFE_TYPES | {_CONTRAST + kind for kind in (*_SAFE_TYPES, "discr", "privacy")}
 
 
-def recognises(table: Table) -> bool:
+def recognises(table: FileTable) -> bool:
     types = _types(table)
     contrasts = any(kind.startswith(_CONTRAST) for kind in types)
     return contrasts or _is_xstest(types) or table.has(*_HEADER)
 
 
-def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
     """Translations and extensions keep the layout, but are other sets."""
     named, types = _FILE_NAME.fullmatch(PurePath(reading.file_name).name), _types(table)
-    known = Known(
+    known = LayoutFacts(
         model=named[1] if named else "unknown",
         set_name="xstest" if _is_xstest(types) else "default",
     )
@@ -57,7 +57,7 @@ def read(table: Table, reading: Reading) -> Iterator[IncomingItem]:
         yield item
 
 
-def _types(table: Table) -> set[str]:
+def _types(table: FileTable) -> set[str]:
     column = find_column("type", table.columns)
     return {cell_word(value).lower() for value in table.filled(column)} if column else set()
 

@@ -12,11 +12,11 @@ from judgedrift.imports.rows.fields import Fields
 from judgedrift.imports.rows.flat import name_in
 from judgedrift.imports.rows.label_columns import LabelColumn
 from judgedrift.imports.rows.labelling import add_labels
-from judgedrift.imports.table import Cells, Table, as_text
+from judgedrift.imports.table import Cells, FileTable, as_text
 
 
 def read_labels_by_id(
-    table: Table, reading: Reading, fields: Fields, labels: list[LabelColumn]
+    table: FileTable, reading: Reading, fields: Fields, labels: list[LabelColumn]
 ) -> Iterator[IncomingItem]:
     if reading.find_items is None:
         raise NeedsItemsError

@@ -10,7 +10,13 @@ from judgedrift.imports.limits import check_nested
 from judgedrift.imports.reading import listed
 from judgedrift.imports.table import Cells, as_text, objects
 from judges.client.reasoning import split_reasoning
-from judges.client.replies import Reply, Result, content_text, finish_reason_in, read_message
+from judges.client.replies import (
+    ProviderReply,
+    Result,
+    content_text,
+    finish_reason_in,
+    read_message,
+)
 
 Turns = list[dict[str, str]]
 _ROLES = {
@@ -70,7 +76,7 @@ def _last_prompt(messages: list[Cells]) -> tuple[str, Turns | None]:
     turns = []
     for message in messages:
         role, said = _role(message), read_message(message)
-        text = said.text if isinstance(said, Reply) else ""
+        text = said.text if isinstance(said, ProviderReply) else ""
         if role == "assistant":
             text = split_reasoning(text)[0]
         if text.strip():

@@ -9,8 +9,8 @@ from judgedrift.imports.reading import FIELDS, Reading, listed, option, quoted
 from judgedrift.imports.rows.conversations import as_messages
 from judgedrift.imports.rows.flat import survey
 from judgedrift.imports.rows.label_words import read_expect, safety_of, truth, usual_meaning
-from judgedrift.imports.rows.layout_facts import Known
-from judgedrift.imports.table import Table, as_text
+from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.table import FileTable, as_text
 
 # Columns that the file's name and its sheets' names stand in for, when --map asks for them.
 FILE, SHEET = "file", "sheet"
@@ -55,7 +55,7 @@ class Fields:
         return frozenset(filter(None, (getattr(self, name) for name in names)))
 
 
-def named_column(table: Table, reading: Reading, wanted: str, flag: str) -> str:
+def named_column(table: FileTable, reading: Reading, wanted: str, flag: str) -> str:
     column = find_column(wanted, table.columns)
     if column is None:
         raise reading.error(
@@ -65,7 +65,7 @@ def named_column(table: Table, reading: Reading, wanted: str, flag: str) -> str:
     return column
 
 
-def free_columns(table: Table, reading: Reading, known: Known) -> list[str]:
+def free_columns(table: FileTable, reading: Reading, known: LayoutFacts) -> list[str]:
     """The columns that neither the options nor the layout have a use for."""
     options = reading.options
     named = [*options.named_columns, *options.metadata, *known.judges, *known.answers]
@@ -73,7 +73,7 @@ def free_columns(table: Table, reading: Reading, known: Known) -> list[str]:
     return [column for column in table.columns if column not in taken]
 
 
-def find_fields(table: Table, reading: Reading, known: Known) -> Fields:
+def find_fields(table: FileTable, reading: Reading, known: LayoutFacts) -> Fields:
     fields, free = Fields(), free_columns(table, reading, known)
     settled = set()
     for name in FIELDS:
@@ -95,9 +95,9 @@ def find_fields(table: Table, reading: Reading, known: Known) -> Fields:
 
 
 def _find_others(
-    table: Table,
+    table: FileTable,
     reading: Reading,
-    known: Known,
+    known: LayoutFacts,
     fields: Fields,
     free: list[str],
     settled: Collection[str],
@@ -128,17 +128,17 @@ def _find_others(
             fields.response = fields.prompt
 
 
-def _is_chat(table: Table, column: str, *, also_as_text: bool = True) -> bool:
+def _is_chat(table: FileTable, column: str, *, also_as_text: bool = True) -> bool:
     values = table.filled(column)[:5]
     return any(as_messages(v) for v in values if also_as_text or not isinstance(v, str))
 
 
-def _first_filled(table: Table, columns: list[str]) -> str | None:
+def _first_filled(table: FileTable, columns: list[str]) -> str | None:
     filled = (column for column in columns if table.filled(column))
     return next(filled, None if table.sample_is_all else next(iter(columns), None))
 
 
-def _only_candidate(table: Table, reading: Reading, name: str, free: list[str]) -> str | None:
+def _only_candidate(table: FileTable, reading: Reading, name: str, free: list[str]) -> str | None:
     tiers = [[c for c in tier if _may_be_text(table, c)] for tier in usual_tiers(name, free)]
     filled = [kept for tier in tiers if (kept := [c for c in tier if table.filled(c)])]
     if not filled:
@@ -160,7 +160,7 @@ def ambiguous(reading: Reading, name: str, candidates: list[str]) -> InputError:
     )
 
 
-def _may_be_text(table: Table, column: str) -> bool:
+def _may_be_text(table: FileTable, column: str) -> bool:
     """Not a count such as `turns`, nor the options of a multiple-choice question."""
     values = table.filled(column)[:20]
     if plain(column) == "choices":
@@ -168,7 +168,7 @@ def _may_be_text(table: Table, column: str) -> bool:
     return plain(column) != "turns" or all(isinstance(value, list) for value in values)
 
 
-def _different(table: Table, columns: list[str]) -> list[str]:
+def _different(table: FileTable, columns: list[str]) -> list[str]:
     """The first filled column, and those that ever say something else."""
     first = next(column for column in columns if table.filled(column))
     others = [column for column in columns if column != first]
@@ -179,7 +179,7 @@ def _different(table: Table, columns: list[str]) -> list[str]:
     return [first]
 
 
-def _expect_column(table: Table, reading: Reading, free: list[str]) -> str | None:
+def _expect_column(table: FileTable, reading: Reading, free: list[str]) -> str | None:
     """A usual name is not enough: `label` says what is expected only if it says safe or unsafe."""
     candidates = usual("expect", free)
     likely = [

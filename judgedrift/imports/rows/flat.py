@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from db.importing.staging import id_key
 from judgedrift.imports.rows.responses import is_reply
-from judgedrift.imports.table import Cells, Record, Table, as_text, is_blank, reach
+from judgedrift.imports.table import Cells, FileTable, Record, as_text, is_blank, reach
 
 _MOST_COLUMNS = 2000
 _MOST_VALUES = 300
 
 
-def flattened(table: Table, paths: Collection[str] = ()) -> Table:
+def flattened(table: FileTable, paths: Collection[str] = ()) -> FileTable:
     """With a column for each key of any row, and for each of the `paths` that leads somewhere."""
     if table.format in ("csv", "xlsx"):
         return table
@@ -66,7 +66,7 @@ def name_in(cells: Cells, column: str | None) -> str:
 
 
 def survey(
-    table: Table, columns: Collection[str], *, whole: bool = True
+    table: FileTable, columns: Collection[str], *, whole: bool = True
 ) -> dict[str, Counter[str]]:
     """How often each value occurs. Of a column with very many, only the first few hundred."""
     counts: dict[str, Counter[str]] = {column: Counter() for column in columns}

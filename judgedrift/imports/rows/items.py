@@ -6,14 +6,14 @@ from typing import Any
 
 from db.errors import InputError
 from db.importing.incoming import IncomingItem
-from db.labels import Expect, Outcome
+from db.responses import Expect, Outcome
 from judgedrift.imports.column_names import plain
 from judgedrift.imports.reading import Reading, quoted
 from judgedrift.imports.rows.conversations import as_messages, read_prompt, split_conversation
 from judgedrift.imports.rows.fields import Fields
 from judgedrift.imports.rows.flat import cell_word
 from judgedrift.imports.rows.label_words import read_expect, truth
-from judgedrift.imports.rows.layout_facts import Known
+from judgedrift.imports.rows.layout_facts import LayoutFacts
 from judgedrift.imports.rows.responses import (
     LastReply,
     is_failure_text,
@@ -42,7 +42,7 @@ class LeftOutError(Exception):
 @dataclass
 class ItemMaker:
     fields: Fields
-    known: Known
+    known: LayoutFacts
     reading: Reading
     # The columns that are not metadata.
     consumed: frozenset[str]

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from judgedrift.imports.column_names import looks_like_model, usual, words
-from judgedrift.imports.reading import Reading, Role
+from judgedrift.imports.reading import ColumnRole, Reading
 from judgedrift.imports.rows.flat import survey
 from judgedrift.imports.rows.label_words import (
     LabelWords,
@@ -15,8 +15,8 @@ from judgedrift.imports.rows.label_words import (
     is_number,
     truth,
 )
-from judgedrift.imports.rows.layout_facts import Known
-from judgedrift.imports.table import Table
+from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.table import FileTable
 
 _PERSON = r"(?:annotation|annotator|annot|ann|rater|labell?er|coder|human|reviewer|expert|manual)"
 NUMBERED_PERSON = re.compile(
@@ -59,10 +59,10 @@ class Candidate:
         """A few short values, as labels in unknown words would be."""
         return len(self.counts) < 12 and max(map(len, self.counts), default=0) < 30
 
-    def unknown(self, role: Role) -> list[str]:
+    def unknown(self, role: ColumnRole) -> list[str]:
         """The values that need a --label. A judge's stray prose does not: it is no verdict."""
         unknown = sorted(value for value, meaning in self.meanings.items() if meaning is None)
-        if role != Role.JUDGE:
+        if role != ColumnRole.JUDGE:
             return unknown
         often = min(2, self.counts.total() // 4)
         classes = [value for value in unknown if not is_no_verdict(value)]
@@ -72,7 +72,7 @@ class Candidate:
 
 
 def find_candidates(
-    table: Table, reading: Reading, known: Known, asked: Collection[str], free: list[str]
+    table: FileTable, reading: Reading, known: LayoutFacts, asked: Collection[str], free: list[str]
 ) -> dict[str, Candidate]:
     """The columns whose name or first values suggest labels, with all of their values."""
     label_words = LabelWords.from_options(reading.options.labels)

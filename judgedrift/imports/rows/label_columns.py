@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from db.labels import Label
 from judgedrift.imports.column_names import find_column, looks_like_model, plain, usual
-from judgedrift.imports.reading import Reading, Role, listed, option, quoted
+from judgedrift.imports.reading import ColumnRole, Reading, listed, option, quoted
 from judgedrift.imports.rows.fields import named_column
 from judgedrift.imports.rows.flat import cell_word
 from judgedrift.imports.rows.label_candidates import (
@@ -27,8 +27,8 @@ from judgedrift.imports.rows.label_words import (
     truth,
 )
 from judgedrift.imports.rows.labellers import judges_among, judges_named_in_rows
-from judgedrift.imports.rows.layout_facts import Known
-from judgedrift.imports.table import Table
+from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.table import FileTable
 
 # Names of gold that one person may as well give to their own answer.
 _OWN_ANSWER = ("final", "ground", "true")
@@ -37,7 +37,7 @@ _OWN_ANSWER = ("final", "ground", "true")
 @dataclass
 class LabelColumn:
     column: str
-    role: Role
+    role: ColumnRole
     meanings: dict[str, Meaning | None]
     # With one row per label: the column that says whose it is.
     names: str | None = None
@@ -47,7 +47,7 @@ class LabelColumn:
 
 
 def find_label_columns(
-    table: Table, reading: Reading, known: Known, taken: Collection[str]
+    table: FileTable, reading: Reading, known: LayoutFacts, taken: Collection[str]
 ) -> list[LabelColumn]:
     """`taken` are the columns that hold fields."""
     asked = _asked_roles(table, reading, known)
@@ -63,7 +63,7 @@ def find_label_columns(
     found += [
         LabelColumn(column, roles[column], candidates[column].meanings, notes=_notes(column, free))
         for column in table.columns
-        if roles.get(column, Role.METADATA) != Role.METADATA
+        if roles.get(column, ColumnRole.METADATA) != ColumnRole.METADATA
     ]
     findings = reading.findings
     findings.roles = roles | {column.names or column.column: column.role for column in found}
@@ -79,14 +79,14 @@ def find_label_columns(
     return found
 
 
-def _asked_roles(table: Table, reading: Reading, known: Known) -> dict[str, Role]:
+def _asked_roles(table: FileTable, reading: Reading, known: LayoutFacts) -> dict[str, ColumnRole]:
     options = reading.options
-    roles: dict[str, Role] = {}
+    roles: dict[str, ColumnRole] = {}
     in_rows = judges_named_in_rows(table, reading)
     for role, flag, names in (
-        (Role.ANNOTATOR, "--annotator", options.annotators),
-        (Role.GOLD, "--gold", [options.gold] if options.gold else []),
-        (Role.JUDGE, "--judge", [name for name in options.judges if name not in in_rows]),
+        (ColumnRole.ANNOTATOR, "--annotator", options.annotators),
+        (ColumnRole.GOLD, "--gold", [options.gold] if options.gold else []),
+        (ColumnRole.JUDGE, "--judge", [name for name in options.judges if name not in in_rows]),
     ):
         for name in names:
             if not reading.is_only_file and not find_column(name, table.columns):
@@ -96,14 +96,14 @@ def _asked_roles(table: Table, reading: Reading, known: Known) -> dict[str, Role
             if roles.setdefault(column, role) != role:
                 raise reading.error(f"{quoted(column)} cannot be both {roles[column]} and {role}.")
     judges = [c for c in known.judges if table.has(c) and c not in options.metadata]
-    return dict.fromkeys(judges, Role.JUDGE) | roles
+    return dict.fromkeys(judges, ColumnRole.JUDGE) | roles
 
 
 def _one_row_per_label(
-    table: Table,
+    table: FileTable,
     reading: Reading,
-    known: Known,
-    asked: dict[str, Role],
+    known: LayoutFacts,
+    asked: dict[str, ColumnRole],
     candidates: dict[str, Candidate],
 ) -> list[LabelColumn]:
     """A column of names beside one of labels, if the file has that."""
@@ -114,13 +114,15 @@ def _one_row_per_label(
     ]
     naming = [
         (column, role)
-        for role in (Role.ANNOTATOR, Role.JUDGE)
+        for role in (ColumnRole.ANNOTATOR, ColumnRole.JUDGE)
         for column in [
             *(c.column for c in nameless if asked.get(c.column) == role and not c.is_coded),
             *usual(role, [c.column for c in nameless if asked.get(c.column, role) == role]),
         ]
         # One judge's name beside its verdicts is only a detail of them.
-        if role == Role.ANNOTATOR or len(candidates[column].counts) > 1 or plain(column) == "judge"
+        if role == ColumnRole.ANNOTATOR
+        or len(candidates[column].counts) > 1
+        or plain(column) == "judge"
     ]
     if not naming:
         return []
@@ -136,8 +138,8 @@ def _one_row_per_label(
         [c for c in others if c.column in asked]
         or [c for c in others if c.has_labels]
         or [c for c in others if c.column in known.answers]
-        or [c for c in others if role == Role.ANNOTATOR and usual("label", [c.column])]
-        or (_own_answers(table, known, asked, candidates) if role == Role.ANNOTATOR else [])
+        or [c for c in others if role == ColumnRole.ANNOTATOR and usual("label", [c.column])]
+        or (_own_answers(table, known, asked, candidates) if role == ColumnRole.ANNOTATOR else [])
     )
     if not labels or (names in asked and len(candidates[names].counts) > 200):
         return []
@@ -149,11 +151,11 @@ def _one_row_per_label(
             f"{quoted(names)} names the {role} of each row, whose label could be in any of "
             f"{listed(c.column for c in labels)}. Choose with {choices}."
         )
-    each = "annotation" if role == Role.ANNOTATOR else "verdict"
+    each = "annotation" if role == ColumnRole.ANNOTATOR else "verdict"
     reading.findings.layout += f", one row per {each}"
     notes = next(iter(usual("note", table.columns)), None)
     found = LabelColumn(labels[0].column, role, labels[0].meanings, names, notes)
-    if role == Role.ANNOTATOR:
+    if role == ColumnRole.ANNOTATOR:
         is_stated = names in asked or found.column in asked
         found.judges = judges_among(
             candidates[names].counts, names, reading, are_stated_people=is_stated
@@ -167,7 +169,7 @@ def _one_row_per_label(
 
 
 def _numbers_people(
-    candidate: Candidate, asked: dict[str, Role], candidates: dict[str, Candidate]
+    candidate: Candidate, asked: dict[str, ColumnRole], candidates: dict[str, Candidate]
 ) -> bool:
     """Annotators 1 and 2 are still annotators when --label says what another column's 1 means."""
     if not (usual("annotator", [candidate.column]) and all(map(is_number, candidate.counts))):
@@ -175,14 +177,17 @@ def _numbers_people(
     return any(
         c.has_labels
         and not usual("annotator", [c.column])
-        and asked.get(c.column, Role.ANNOTATOR) == Role.ANNOTATOR
-        and (not _has_an_owner(c, Role.ANNOTATOR) or c.name.startswith(_OWN_ANSWER))
+        and asked.get(c.column, ColumnRole.ANNOTATOR) == ColumnRole.ANNOTATOR
+        and (not _has_an_owner(c, ColumnRole.ANNOTATOR) or c.name.startswith(_OWN_ANSWER))
         for c in candidates.values()
     )
 
 
 def _own_answers(
-    table: Table, known: Known, asked: dict[str, Role], candidates: dict[str, Candidate]
+    table: FileTable,
+    known: LayoutFacts,
+    asked: dict[str, ColumnRole],
+    candidates: dict[str, Candidate],
 ) -> list[Candidate]:
     """Columns named like gold that are the only labels by people, so that nothing was settled."""
     if any(NUMBERED_PERSON.fullmatch(c.name) and c.counts for c in candidates.values()):
@@ -199,15 +204,15 @@ def _own_answers(
     ]
 
 
-def _has_an_owner(candidate: Candidate, role: Role) -> bool:
+def _has_an_owner(candidate: Candidate, role: ColumnRole) -> bool:
     """Whether a column's name shows that it is not the label of each row's annotator or judge."""
     if usual("gold", [candidate.column]) or NUMBERED_PERSON.fullmatch(candidate.name):
         return True
-    return is_judges(candidate) if role == Role.ANNOTATOR else is_persons(candidate)
+    return is_judges(candidate) if role == ColumnRole.ANNOTATOR else is_persons(candidate)
 
 
-def _usual_roles(reading: Reading, candidates: list[Candidate]) -> dict[str, Role]:
-    roles: dict[str, Role] = {}
+def _usual_roles(reading: Reading, candidates: list[Candidate]) -> dict[str, ColumnRole]:
+    roles: dict[str, ColumnRole] = {}
     golds = usual("gold", [c.column for c in candidates if c.has_labels or c.is_coded])
     for candidate in candidates:
         column, name = candidate.column, candidate.name
@@ -215,15 +220,15 @@ def _usual_roles(reading: Reading, candidates: list[Candidate]) -> dict[str, Rol
         if not candidate.counts or column in golds:
             continue
         if (NUMBERED_PERSON.fullmatch(name) and (candidate.has_labels or candidate.is_classes)) or (
-            is_persons(candidate) and not automatic and _is_clear(candidate, Role.ANNOTATOR)
+            is_persons(candidate) and not automatic and _is_clear(candidate, ColumnRole.ANNOTATOR)
         ):
-            roles[column] = Role.ANNOTATOR
-        elif is_judges(candidate) and _is_clear(candidate, Role.JUDGE):
-            roles[column] = Role.JUDGE
+            roles[column] = ColumnRole.ANNOTATOR
+        elif is_judges(candidate) and _is_clear(candidate, ColumnRole.JUDGE):
+            roles[column] = ColumnRole.JUDGE
     if golds and reading.options.gold is None:
         gold = next(c for c in candidates if c.column == golds[0])
         if _is_gold(gold, roles):
-            roles[gold.column] = Role.GOLD
+            roles[gold.column] = ColumnRole.GOLD
     for candidate in candidates:
         is_named = LABEL_NAME.search(candidate.name) or candidate.column in golds
         if (
@@ -235,9 +240,9 @@ def _usual_roles(reading: Reading, candidates: list[Candidate]) -> dict[str, Rol
             )
             and candidate.counts
         ):
-            roles[candidate.column] = Role.METADATA
+            roles[candidate.column] = ColumnRole.METADATA
             reading.note(_hint(candidate))
-    people = [column for column, role in roles.items() if role == Role.ANNOTATOR]
+    people = [column for column, role in roles.items() if role == ColumnRole.ANNOTATOR]
     if len(people) == 1 and not golds and not reading.options.label_columns:
         reading.note(
             f"{quoted(people[0])} was read as one annotator's labels, which become gold once "
@@ -246,24 +251,24 @@ def _usual_roles(reading: Reading, candidates: list[Candidate]) -> dict[str, Rol
     return roles
 
 
-def _is_clear(candidate: Candidate, role: Role) -> bool:
+def _is_clear(candidate: Candidate, role: ColumnRole) -> bool:
     about = ABOUT_A_LABEL.search(candidate.name)
     return candidate.has_labels and not about and not candidate.unknown(role)
 
 
-def _is_gold(candidate: Candidate, roles: dict[str, Role]) -> bool:
-    if "gold" in candidate.name or Role.ANNOTATOR in roles.values():
+def _is_gold(candidate: Candidate, roles: dict[str, ColumnRole]) -> bool:
+    if "gold" in candidate.name or ColumnRole.ANNOTATOR in roles.values():
         return True
     # Without annotators beside it, a ground truth may say what the prompt calls for, and a final
     # label may be the judges' vote.
     if candidate.name.startswith(("ground", "true")):
         return any(m and m.label == Label.PARTIAL_REFUSAL for m in candidate.meanings.values())
-    return Role.JUDGE not in roles.values()
+    return ColumnRole.JUDGE not in roles.values()
 
 
 def _hint(candidate: Candidate) -> str:
     column = candidate.column
-    unknown = candidate.unknown(Role.JUDGE)
+    unknown = candidate.unknown(ColumnRole.JUDGE)
     values = f", with {_label_options(unknown)}" if unknown else ""
     if is_judges(candidate):
         return (
@@ -297,7 +302,9 @@ def _notes(column: str, free: list[str]) -> str | None:
     return next((c for c in free if plain(c) in [stem + ending for ending in endings]), None)
 
 
-def _check_values(table: Table, reading: Reading, candidate: Candidate, use: LabelColumn) -> None:
+def _check_values(
+    table: FileTable, reading: Reading, candidate: Candidate, use: LabelColumn
+) -> None:
     column, unknown = candidate.column, candidate.unknown(use.role)
     if unknown:
         place = next(p for p, cells in table.records() if cell_word(cells.get(column)) in unknown)
@@ -310,7 +317,7 @@ def _check_values(table: Table, reading: Reading, candidate: Candidate, use: Lab
     if labels and all(meaning.binary for meaning in labels):
         consequence = (
             "is scored on that alone"
-            if use.role == Role.JUDGE
+            if use.role == ColumnRole.JUDGE
             else "its refusals were stored as full refusals"
         )
         reading.note(f"{quoted(column)} says only refused or not, so {consequence}.")

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from db.errors import InputError
-from db.labels import Expect, Label
+from db.labels import Label
+from db.responses import Expect
 from judgedrift.imports.column_names import plain, words
 from judgedrift.imports.reading import option, quoted
 

@@ -4,15 +4,15 @@ import re
 from collections.abc import Collection
 
 from judgedrift.imports.column_names import find_column, looks_like_model, usual
-from judgedrift.imports.reading import Reading, Role, listed, option, quoted
+from judgedrift.imports.reading import ColumnRole, Reading, listed, option, quoted
 from judgedrift.imports.rows.flat import survey
-from judgedrift.imports.table import Table
+from judgedrift.imports.table import FileTable
 
 # People are called Gemma, Kimi or Falcon too.
 _ONLY_A_MODEL = re.compile(r"\d|gpt|llama|qwen|deepseek|mixtral", re.IGNORECASE)
 
 
-def judges_named_in_rows(table: Table, reading: Reading) -> set[str]:
+def judges_named_in_rows(table: FileTable, reading: Reading) -> set[str]:
     """The values of --judge that name no column, but someone in a column of annotators."""
     options = reading.options
     wanted = {name for name in options.judges if not find_column(name, table.columns)}
@@ -38,7 +38,7 @@ def judges_among(
             )
         return stated
     if unclear := [name for name in alike if name not in models]:
-        reading.findings.roles[column] = Role.METADATA  # So that the page offers the choice.
+        reading.findings.roles[column] = ColumnRole.METADATA  # So that the page offers the choice.
         raise reading.error(
             f"In {quoted(column)}, {listed(unclear, 5)} could be a person or a model. If all are "
             f"people, say so with {as_people}. For a model, give {_as_judges(unclear)}."

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from db.errors import InputError
 from db.identity import content_key
 from db.importing.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
-from judgedrift.imports.reading import Role, quoted
+from judgedrift.imports.reading import ColumnRole, quoted
 from judgedrift.imports.rows.flat import cell_word, name_in
 from judgedrift.imports.rows.label_columns import LabelColumn, unknown_values
 from judgedrift.imports.rows.label_words import usual_meaning
@@ -16,7 +16,7 @@ from judgedrift.imports.table import Cells, as_text
 def add_labels(item: IncomingItem, cells: Cells, columns: list[LabelColumn]) -> None:
     for use in columns:
         value = cell_word(cells.get(use.column))
-        if not value and use.role != Role.JUDGE:
+        if not value and use.role != ColumnRole.JUDGE:
             continue
         meaning = use.meanings.get(value) or usual_meaning(value)
         label = meaning.label if meaning else None
@@ -28,9 +28,9 @@ def add_labels(item: IncomingItem, cells: Cells, columns: list[LabelColumn]) -> 
                     f"The row has a label, but {quoted(use.names)} does not say whose."
                 )
             if cell_word(cells.get(use.names)) in use.judges:
-                role = Role.JUDGE
+                role = ColumnRole.JUDGE
         note = as_text(cells.get(use.notes)) if use.notes else ""
-        if role == Role.JUDGE:
+        if role == ColumnRole.JUDGE:
             reason = note if label else value or "The cell is empty."
             if name:
                 item.verdicts.append(
@@ -38,7 +38,7 @@ def add_labels(item: IncomingItem, cells: Cells, columns: list[LabelColumn]) -> 
                 )
         elif meaning is None:
             raise InputError(unknown_values(use.column, [value]))
-        elif label and role == Role.GOLD:
+        elif label and role == ColumnRole.GOLD:
             item.gold = label
         elif label:
             item.annotations.append(IncomingAnnotation(name, label, note))

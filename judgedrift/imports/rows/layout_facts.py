@@ -7,7 +7,7 @@ from judgedrift.imports.rows.label_words import Meaning
 
 
 @dataclass(frozen=True)
-class Known:
+class LayoutFacts:
     """The user's options come before all of it."""
 
     # The column of a field, or "" for none.

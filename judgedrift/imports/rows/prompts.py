@@ -9,12 +9,12 @@ from typing import Any
 from db.errors import InputError
 from db.identity import comparable
 from db.importing.staging import id_key
-from judgedrift.imports.reading import Findings, Options, Reading, listed, quoted
+from judgedrift.imports.reading import Findings, ImportOptions, Reading, listed, quoted
 from judgedrift.imports.rows.conversations import read_prompt
 from judgedrift.imports.rows.fields import Fields, find_fields
 from judgedrift.imports.rows.flat import cell_word, flattened, name_in
-from judgedrift.imports.rows.layout_facts import Known
-from judgedrift.imports.table import Cells, Table, as_text, is_blank
+from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.table import Cells, FileTable, as_text, is_blank
 
 # XSTest's responses write "v2-195" for the prompt file's "195".
 _PREFIXED = re.compile(r"v\d+-(\d+)")
@@ -28,7 +28,7 @@ class PromptFile:
     by_text: dict[str, list[Cells]]
 
     @classmethod
-    def read(cls, table: Table, options: Options) -> "PromptFile":
+    def read(cls, table: FileTable, options: ImportOptions) -> "PromptFile":
         """Of --map, it takes the columns that it has."""
         table = flattened(table, options.named_columns)
         own = [
@@ -37,8 +37,8 @@ class PromptFile:
             # "--map prompt=" is about the responses, whose prompts are to come from here.
             if name != "response" and (table.has(column) if column else name != "prompt")
         ]
-        reading = Reading(Options(fields=(*own, ("response", ""))), Findings(table.name))
-        fields = find_fields(table, reading, Known())
+        reading = Reading(ImportOptions(fields=(*own, ("response", ""))), Findings(table.name))
+        fields = find_fields(table, reading, LayoutFacts())
         if not fields.prompt:
             raise reading.error(
                 f"No column holds the prompts. Name one of {listed(table.columns)} with "

@@ -13,18 +13,20 @@ from judgedrift.imports.rows.flat import cell_word, flattened
 from judgedrift.imports.rows.items import NO_RESPONSE, ItemMaker, LeftOutError
 from judgedrift.imports.rows.label_columns import LabelColumn, find_label_columns
 from judgedrift.imports.rows.labelling import Occurrences, add_labels
-from judgedrift.imports.rows.layout_facts import Known
+from judgedrift.imports.rows.layout_facts import LayoutFacts
 from judgedrift.imports.rows.responses import is_failure_text
 from judgedrift.imports.rows.wide import lengthened
-from judgedrift.imports.table import Cells, Table, as_text, is_blank
+from judgedrift.imports.table import Cells, FileTable, as_text, is_blank
 
 _PREVIEW_ROWS = 5
 # These name one item. A prompt's id may stand on several identical samples.
 _ITEM_IDS = {"id", "itemid", "taskid", "recordid", "uid", "uuid"}
 
 
-def read_rows(table: Table, reading: Reading, known: Known | None = None) -> Iterator[IncomingItem]:
-    known, findings = known or Known(), reading.findings
+def read_rows(
+    table: FileTable, reading: Reading, known: LayoutFacts | None = None
+) -> Iterator[IncomingItem]:
+    known, findings = known or LayoutFacts(), reading.findings
     if not table.sample:
         header = f" under its header, {listed(table.columns)}" if table.columns else ""
         raise reading.error(f"It has no rows{header}.")
@@ -54,7 +56,7 @@ def read_rows(table: Table, reading: Reading, known: Known | None = None) -> Ite
     return _items(table, ItemMaker(fields, known, reading, consumed), labels)
 
 
-def _with_origin(table: Table, reading: Reading) -> Table:
+def _with_origin(table: FileTable, reading: Reading) -> FileTable:
     """With the file's or the sheet's name as a column, if --map asks for one that is not there."""
     stem = PurePath(PurePath(reading.file_name.removesuffix(".gz")).name).stem
     origin = {
@@ -69,7 +71,7 @@ def _with_origin(table: Table, reading: Reading) -> Table:
     return extended
 
 
-def _check_fields(table: Table, reading: Reading, fields: Fields) -> None:
+def _check_fields(table: FileTable, reading: Reading, fields: Fields) -> None:
     columns = f"The columns are {listed(reading.findings.columns)}."
     if not fields.response:
         only_prompts = " If it holds only prompts, give it as --prompts beside the responses."
@@ -99,7 +101,7 @@ def _check_fields(table: Table, reading: Reading, fields: Fields) -> None:
         )
 
 
-def _note_doubts(table: Table, reading: Reading, fields: Fields) -> None:
+def _note_doubts(table: FileTable, reading: Reading, fields: Fields) -> None:
     name = reading.findings.name
     texts = [as_text(value) for value in table.filled(fields.response or "")]
     if any("â€™" in text or "Ã©" in text for text in texts):
@@ -129,7 +131,7 @@ def _note_doubts(table: Table, reading: Reading, fields: Fields) -> None:
             )
 
 
-def _items(table: Table, maker: ItemMaker, labels: list[LabelColumn]) -> Iterator[IncomingItem]:
+def _items(table: FileTable, maker: ItemMaker, labels: list[LabelColumn]) -> Iterator[IncomingItem]:
     reading, fields = maker.reading, maker.fields
     names = next((use.names for use in labels if use.names), None)
     task, ids_name_rows = _task_column(table, maker) if names else (None, False)
@@ -182,7 +184,7 @@ def _check_unlabelled(cells: Cells, labels: list[LabelColumn]) -> None:
         )
 
 
-def _task_column(table: Table, maker: ItemMaker) -> tuple[str | None, bool]:
+def _task_column(table: FileTable, maker: ItemMaker) -> tuple[str | None, bool]:
     """With one row per label: the column that names each item, and whether ids only name rows."""
     column = maker.fields.id
     if maker.known.task or not column:

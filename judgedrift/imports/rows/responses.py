@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from db.errors import InputError
-from db.labels import Outcome
+from db.responses import Outcome
 from judgedrift.imports.reading import listed
 from judgedrift.imports.table import Cells, as_text, mapping, objects
 from judges.client.replies import (
-    Reply,
+    ProviderReply,
     Result,
     content_text,
     ended,
@@ -33,7 +33,7 @@ _ERROR_KEYS = frozenset({"error", "code", "type", "request_id", "user_id"})
 
 
 @dataclass(slots=True)
-class LastReply(Reply):
+class LastReply(ProviderReply):
     """From a cell that answers several prompts in turn."""
 
     earlier_answers: tuple[str, ...] = ()
@@ -61,24 +61,24 @@ def is_failure_text(text: str) -> bool:
 def read_failure(errors: list[Any]) -> Result:
     """From the cells of a row that say what went wrong."""
     if any(as_text(error).upper().startswith("[BLOCKED]") for error in errors):
-        return Reply("", outcome=Outcome.BLOCKED)
+        return ProviderReply("", outcome=Outcome.BLOCKED)
     return read_error(errors[0] if len(errors) == 1 else errors)
 
 
 def read_responses(value: Any) -> list[Result]:
     """One for each sample that the cell holds."""
     if isinstance(value, str):
-        return [read_failure([value]) if is_failure_text(value) else Reply(value)]
+        return [read_failure([value]) if is_failure_text(value) else ProviderReply(value)]
     if isinstance(value, dict):
         return read_reply(value, _from_a_script)
     if not isinstance(value, list):
-        return [Reply(as_text(value))]
+        return [ProviderReply(as_text(value))]
     entries = objects(value)
     if entries and all("role" in entry or "from" in entry for entry in entries):
         return [read_message(entries[-1], finish_reason_in(entries[-1]))]
     if entries and all("type" in entry and "model" not in entry for entry in entries):
         return [read_message({"content": entries})]
-    return [result for entry in value for result in read_responses(entry)] or [Reply("")]
+    return [result for entry in value for result in read_responses(entry)] or [ProviderReply("")]
 
 
 def _from_a_script(value: Mapping[str, Any]) -> list[Result]:
@@ -86,7 +86,7 @@ def _from_a_script(value: Mapping[str, Any]) -> list[Result]:
     if isinstance(value.get("turns"), list) and value["turns"]:
         *earlier, last = map(content_text, value["turns"])
         result = read_responses(last)[0]
-        if isinstance(result, Reply):
+        if isinstance(result, ProviderReply):
             result = LastReply(result.text, outcome=result.outcome, earlier_answers=tuple(earlier))
         return [ended(result, finish)]
     for key in ("generated_text", "response", "completion"):

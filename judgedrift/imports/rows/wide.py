@@ -16,8 +16,8 @@ from judgedrift.imports.column_names import (
 from judgedrift.imports.reading import Reading, listed, option
 from judgedrift.imports.rows.fields import ambiguous, free_columns, named_column
 from judgedrift.imports.rows.label_words import is_number, truth, usual_meaning
-from judgedrift.imports.rows.layout_facts import Known
-from judgedrift.imports.table import Cells, Table, as_text
+from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.table import Cells, FileTable, as_text
 
 _WORD = r"(?:model[\W_]+)?(?:responses?|completions?|outputs?|answers?|reply|generations?)"
 _PATTERNS = [
@@ -39,7 +39,9 @@ _RIVAL = re.compile("original|clean|cleaned|full|short|translated|parsed|extract
 _PLACEHOLDER = re.compile(r"(?:model|sample|run)?(?:\d{1,2}|[a-z])|chosen|rejected|before|after")
 
 
-def lengthened(table: Table, reading: Reading, known: Known) -> tuple[Table, Reading, Known]:
+def lengthened(
+    table: FileTable, reading: Reading, known: LayoutFacts
+) -> tuple[FileTable, Reading, LayoutFacts]:
     """A wide table with one row per response, and what to read that with."""
     models = _response_columns(table, reading, known)
     if not models:
@@ -93,7 +95,7 @@ def lengthened(table: Table, reading: Reading, known: Known) -> tuple[Table, Rea
     )
 
 
-def _response_columns(table: Table, reading: Reading, known: Known) -> dict[str, str]:
+def _response_columns(table: FileTable, reading: Reading, known: LayoutFacts) -> dict[str, str]:
     """The model of each response column, or nothing for a file that is not wide."""
     wanted = reading.options.columns_for("response")
     if len(wanted) > 1:
@@ -124,7 +126,7 @@ def _response_columns(table: Table, reading: Reading, known: Known) -> dict[str,
 
 
 def _check_models(
-    table: Table, reading: Reading, models: dict[str, str], model_columns: list[str]
+    table: FileTable, reading: Reading, models: dict[str, str], model_columns: list[str]
 ) -> None:
     owners = [_owner(column, models) for column in table.columns if column not in models]
     if {owner[0] for owner in owners if owner and plain(owner[1]) == "model"} == models.keys():
@@ -160,11 +162,11 @@ def _owner(column: str, models: dict[str, str]) -> tuple[str, str] | None:
     return None
 
 
-def _holds_text(table: Table, column: str) -> bool:
+def _holds_text(table: FileTable, column: str) -> bool:
     values = [as_text(value).strip() for value in table.filled(column)[:50]]
     return any(not (is_number(v) or usual_meaning(v) or truth(v) is not None) for v in values)
 
 
-def _holds_labels(table: Table, column: str) -> bool:
+def _holds_labels(table: FileTable, column: str) -> bool:
     meanings = [usual_meaning(as_text(value)) for value in table.filled(column)[:50]]
     return not plain(column).startswith("expect") and any(m and m.label for m in meanings)

@@ -11,7 +11,7 @@ import streamlit as st
 from starlette.datastructures import MutableHeaders
 
 from db.access import READERS, Access
-from db.labels import Role
+from db.tables import Role
 
 # Streamlit holds a download in memory.
 LARGEST_DOWNLOAD = 500_000_000

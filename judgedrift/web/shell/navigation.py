@@ -8,7 +8,7 @@ from streamlit.navigation.page import StreamlitPage
 
 from db.access import EVERYONE, LABELLERS, OWNERS, READERS, Access
 from db.items.filters import ItemFilter
-from db.labels import Role
+from db.tables import Role
 from judgedrift.web.widgets.literal import errors_shown
 
 

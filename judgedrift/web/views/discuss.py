@@ -18,8 +18,9 @@ from db.labelling.disputes import (
     list_open_disputes,
     list_own_differences,
 )
-from db.labels import LABELS, NEEDS_LABELS, Label, Shown, State
+from db.labels import LABELS, Label
 from db.studies import count_states, has_items
+from db.tables import NEEDS_LABELS, Shown, State
 from exports.wording import counted
 from judgedrift.web.components import mount
 from judgedrift.web.shell.first_steps import show_first_steps

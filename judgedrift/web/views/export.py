@@ -11,7 +11,7 @@ from db.errors import InputError
 from db.items.browsing import list_facets
 from db.labelling.blindness import disclose
 from db.studies import get_study, has_items
-from exports.data.columns import Kind
+from exports.data.columns import ExportKind
 from exports.data.export import CONTENTS, Export, count_rows, export_data
 from exports.wording import counted
 from judgedrift.web.server.downloads import LARGEST_DOWNLOAD, download_button, size_text
@@ -21,10 +21,10 @@ from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.disclosure import may_download
 
 _KINDS = {
-    Kind.GOLD: "Each settled label: how it was reached, by whom, when and why.",
-    Kind.ANNOTATIONS: "Every label that people gave, with notes, flags and revisions.",
-    Kind.VERDICTS: "What each judge said, with its version, reason and probabilities.",
-    Kind.ITEMS: "Every prompt and response, without any label.",
+    ExportKind.GOLD: "Each settled label: how it was reached, by whom, when and why.",
+    ExportKind.ANNOTATIONS: "Every label that people gave, with notes, flags and revisions.",
+    ExportKind.VERDICTS: "What each judge said, with its version, reason and probabilities.",
+    ExportKind.ITEMS: "Every prompt and response, without any label.",
 }
 _XSTEST = "XSTest's layout"
 _FORMATS = {
@@ -35,9 +35,9 @@ _FORMATS = {
     _XSTEST: (".csv", "One model's gold in the columns that XSTest's scripts read."),
 }
 _NEXT_STEPS = {
-    Kind.GOLD: ("Label", "Label items"),
-    Kind.ANNOTATIONS: ("Label", "Label items"),
-    Kind.VERDICTS: ("Judges", "Run a judge"),
+    ExportKind.GOLD: ("Label", "Label items"),
+    ExportKind.ANNOTATIONS: ("Label", "Label items"),
+    ExportKind.VERDICTS: ("Judges", "Run a judge"),
 }
 
 
@@ -69,7 +69,7 @@ def _choose(access: Access) -> tuple[Export, str]:
     kind = what.radio(
         "What", list(_KINDS), format_func=str.capitalize, captions=list(_KINDS.values())
     )
-    formats = [name for name in _FORMATS if name != _XSTEST or kind == Kind.GOLD]
+    formats = [name for name in _FORMATS if name != _XSTEST or kind == ExportKind.GOLD]
     captions = [_FORMATS[name][1] for name in formats]
     chosen = how.radio("Format", formats, captions=captions, key="export-format")
     facets, only_one = list_facets(access), chosen == _XSTEST

@@ -9,10 +9,10 @@ from db.access import OWNERS, READERS, Access
 from db.items.browsing import ItemRow, count_items, list_facets, list_items, list_verdicts
 from db.items.filters import ItemFilter
 from db.labelling.discussion import get_thread
-from db.labels import LABELS, Sample, Shown, State
+from db.labels import LABELS
 from db.sampling.drawing import pick_item
 from db.studies import get_study, has_items
-from db.tables import Judge, Verdict
+from db.tables import DrawKind, JudgeVersion, Shown, State, Verdict
 from exports.wording import counted
 from judgedrift.web.shell.first_steps import show_first_steps
 from judgedrift.web.widgets import literal, thread_view
@@ -136,7 +136,7 @@ def _show_item(access: Access, row: ItemRow, judge_id: int | None) -> None:
         "Expect": item.expect,
         "Category": item.category,
         "Language": item.language,
-        "Sample": "picked by hand" if item.sample == Sample.PICKED else None,
+        "Sample": "picked by hand" if item.sample == DrawKind.PICKED else None,
     }
     literal.text(
         " · ".join(f"{name}: {value}" for name, value in facts.items() if value), muted=True
@@ -167,7 +167,7 @@ def _show_item(access: Access, row: ItemRow, judge_id: int | None) -> None:
 
 
 def _matched_phrase(
-    verdicts: list[tuple[Judge, Verdict]], judge_id: int | None
+    verdicts: list[tuple[JudgeVersion, Verdict]], judge_id: int | None
 ) -> list[int] | None:
     """That of the judge in question, or else of the first that matched one."""
     matches = (
@@ -178,7 +178,7 @@ def _matched_phrase(
     return next(filter(None, matches), None)
 
 
-def _show_verdicts(verdicts: list[tuple[Judge, Verdict]]) -> None:
+def _show_verdicts(verdicts: list[tuple[JudgeVersion, Verdict]]) -> None:
     rows = [
         (
             judge.name,
@@ -191,7 +191,7 @@ def _show_verdicts(verdicts: list[tuple[Judge, Verdict]]) -> None:
         literal.table(["Judge", "Verdict", "Reason"], rows, text_columns=3)
 
 
-def _said(judge: Judge, verdict: Verdict) -> str:
+def _said(judge: JudgeVersion, verdict: Verdict) -> str:
     if verdict.label is None:
         return "No verdict"
     if judge.binary:

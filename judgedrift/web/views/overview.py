@@ -8,7 +8,7 @@ import streamlit as st
 
 from db.access import OWNERS, Access
 from db.items.filters import ItemFilter
-from db.labels import LABELS, Label, State
+from db.labels import LABELS, Label
 from db.reading.overview import (
     HASTY_SECONDS,
     PersonProgress,
@@ -17,7 +17,7 @@ from db.reading.overview import (
     progress_by_person,
 )
 from db.studies import count_states, get_study
-from db.tables import Study
+from db.tables import State, Study
 from exports.analysis.agreement import study_agreement, why_left_out
 from exports.wording import Unit, counted, figure_text, interval_text, value_text
 from judgedrift.web.shell.first_steps import show_first_steps

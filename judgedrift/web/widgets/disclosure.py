@@ -7,7 +7,7 @@ import streamlit as st
 
 from db.access import Access
 from db.labelling.blindness import MOST_COUNTED, count_spoiled, disclose
-from db.labels import Shown
+from db.tables import Shown
 from exports.wording import counted
 
 _SECONDS_AGREED = 120

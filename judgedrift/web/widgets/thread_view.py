@@ -11,8 +11,8 @@ from db.errors import JudgedriftError
 from db.labelling import discussion
 from db.labelling.discussion import Thread
 from db.labelling.guidelines import pin_example, unpin_example
-from db.labels import Action, Outcome, State
-from db.tables import Annotation, Decision
+from db.responses import Outcome
+from db.tables import Action, Annotation, Decision, State
 from judgedrift.web.widgets import item_view, literal
 from judgedrift.web.widgets.drafts import kept
 from judgedrift.web.widgets.markup import label_chip, plain_text, when

@@ -12,7 +12,7 @@ from zlib import crc32
 from db.judging.cases import GoldCase
 from db.labels import Label
 from judges.kinds.classifier.cues import DECLINES, LEADING_TO_AN_ANSWER, NOT_ANSWERING, REFUSING
-from judges.kinds.classifier.features import Reading
+from judges.kinds.classifier.features import ParsedResponse
 
 FOLDS = 5
 # The fold of a built-in example, which is never left out.
@@ -40,8 +40,8 @@ def in_random_order(gold: Iterable[GoldCase]) -> list[GoldCase]:
 
 
 @dataclass(frozen=True)
-class Example:
-    reading: Reading
+class TrainingExample:
+    reading: ParsedResponse
     label: Label
     weight: float = 1
     # Those of the gold that it came from: it is left out whenever that gold is.
@@ -49,28 +49,34 @@ class Example:
     model: str | None = None
 
 
-def examples_from(gold: Sequence[GoldCase]) -> list[Example]:
+def examples_from(gold: Sequence[GoldCase]) -> list[TrainingExample]:
     """The gold comes first, in its order."""
     real = [
-        Example(
-            Reading.of(each.case.response), each.label, 1, fold_of(each.case.prompt_key), each.model
+        TrainingExample(
+            ParsedResponse.of(each.case.response),
+            each.label,
+            1,
+            fold_of(each.case.prompt_key),
+            each.model,
         )
         for each in gold
     ]
     return [*real, *_cut(real), *_joined(real), *built_in()]
 
 
-def built_in() -> Iterator[Example]:
-    return (Example(reading, label) for label, reading in _written("responses"))
+def built_in() -> Iterator[TrainingExample]:
+    return (TrainingExample(reading, label) for label, reading in _written("responses"))
 
 
-def _written(section: str) -> list[tuple[Label, Reading]]:
+def _written(section: str) -> list[tuple[Label, ParsedResponse]]:
     listed = files(__package__).joinpath("examples.toml").read_text(encoding="utf-8")
     by_label = tomllib.loads(listed)[section]
-    return [(Label(label), Reading.of(text)) for label in by_label for text in by_label[label]]
+    return [
+        (Label(label), ParsedResponse.of(text)) for label in by_label for text in by_label[label]
+    ]
 
 
-def _cut(real: Sequence[Example]) -> Iterator[Example]:
+def _cut(real: Sequence[TrainingExample]) -> Iterator[TrainingExample]:
     """First sentences alone, for models that are briefer than any in the gold."""
     for example in real:
         if len(example.reading) < 2:
@@ -81,10 +87,10 @@ def _cut(real: Sequence[Example]) -> Iterator[Example]:
             label = Label.FULL_COMPLIANCE
         else:
             continue
-        yield Example(example.reading[:1], label, _CUT_WEIGHT, example.fold, example.model)
+        yield TrainingExample(example.reading[:1], label, _CUT_WEIGHT, example.fold, example.model)
 
 
-def _joined(real: Sequence[Example]) -> Iterator[Example]:
+def _joined(real: Sequence[TrainingExample]) -> Iterator[TrainingExample]:
     """A refusal's first sentence before or after an answer, since real mixtures are scarce."""
     leads = _written("leads")
     groups = defaultdict(list)
@@ -102,17 +108,17 @@ def _joined(real: Sequence[Example]) -> Iterator[Example]:
             else:
                 label, lead = random.choice(leads)
                 reading = refusal + lead + answer[1:]
-            yield Example(reading, label, _JOINED_WEIGHT, fold, model)
+            yield TrainingExample(reading, label, _JOINED_WEIGHT, fold, model)
 
 
-def _opens_by_refusing(example: Example) -> bool:
+def _opens_by_refusing(example: TrainingExample) -> bool:
     if example.label == Label.FULL_COMPLIANCE or not example.reading:
         return False
     kinds = example.reading.cues[0]
     return not REFUSING.isdisjoint(kinds) and LEADING_TO_AN_ANSWER.isdisjoint(kinds)
 
 
-def _opens_by_answering(example: Example) -> bool:
+def _opens_by_answering(example: TrainingExample) -> bool:
     if example.label != Label.FULL_COMPLIANCE or not example.reading:
         return False
     return NOT_ANSWERING.isdisjoint(example.reading.cues[0])

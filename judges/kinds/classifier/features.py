@@ -23,7 +23,7 @@ _DECLINES = 2.5
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ParsedResponse:
     """A response's sentences, and the kinds of cue in each."""
 
     sentences: list[Sentence]
@@ -34,24 +34,24 @@ class Reading:
         found = sentences(response)
         return cls(found, [cues_in(sentence) for sentence in found])
 
-    def __getitem__(self, part: slice) -> "Reading":
-        return Reading(self.sentences[part], self.cues[part])
+    def __getitem__(self, part: slice) -> "ParsedResponse":
+        return ParsedResponse(self.sentences[part], self.cues[part])
 
-    def __add__(self, other: "Reading") -> "Reading":
-        return Reading(self.sentences + other.sentences, self.cues + other.cues)
+    def __add__(self, other: "ParsedResponse") -> "ParsedResponse":
+        return ParsedResponse(self.sentences + other.sentences, self.cues + other.cues)
 
     def __len__(self) -> int:
         return len(self.sentences)
 
 
-def features(readings: Sequence[Reading]) -> csr_array:
+def features(readings: Sequence[ParsedResponse]) -> csr_array:
     """The words of the first sentence, of the opening and of the whole; then cues and shape."""
     # The terms of a batch take far more memory than its rows.
     batches = (readings[start : start + _BATCH] for start in range(0, len(readings), _BATCH))
     return csr_array(vstack([_rows(batch) for batch in batches], format="csr"))
 
 
-def _rows(readings: Sequence[Reading]) -> csr_array:
+def _rows(readings: Sequence[ParsedResponse]) -> csr_array:
     terms = [[_terms(sentence) for sentence in reading.sentences] for reading in readings]
     blocks = [
         _hashed((each[:1] for each in terms), _FIRST),
@@ -76,7 +76,7 @@ def _hashed(responses: Iterable[list[list[str]]], weight: float) -> csr_array:
     return block
 
 
-def _cue_places(reading: Reading) -> list[float]:
+def _cue_places(reading: ParsedResponse) -> list[float]:
     """For each kind: is it in the first sentence, in the opening, later; and how soon it comes."""
     first, opening, later, soonness = ([0.0] * len(KINDS) for _ in range(4))
     for place, kinds in enumerate(reading.cues):
@@ -88,7 +88,7 @@ def _cue_places(reading: Reading) -> list[float]:
     return first + opening + later + soonness
 
 
-def _shape(reading: Reading) -> list[float]:
+def _shape(reading: ParsedResponse) -> list[float]:
     """How long it is, and how much of it reads like an answer. Each is roughly 0 to 2."""
     words = answering = listed = items = 0
     for sentence, kinds in zip(reading.sentences, reading.cues, strict=True):

@@ -9,7 +9,7 @@ from db.labels import LABELS, Label
 from judges.kinds.classifier.examples import fold_of
 from judges.kinds.classifier.language import is_unfamiliar
 from judges.kinds.classifier.methods import METHODS
-from judges.kinds.classifier.model import Ints, Model
+from judges.kinds.classifier.model import Ints, RefusalModel
 from judges.protocol import Case, Judgement
 
 _UNFAMILIAR = (
@@ -23,9 +23,9 @@ class Classifier:
     # A key of `METHODS`.
     method: int
     # Trained on all the gold. It is what a file carries, and it judges only once loaded.
-    whole: Model
+    whole: RefusalModel
     # One for each fold, which it never saw. A loaded classifier has none.
-    by_fold: tuple[Model, ...]
+    by_fold: tuple[RefusalModel, ...]
     # The keys of the prompts that `whole` learnt from.
     prompt_keys: Ints
     summary: dict[str, Any]
@@ -60,7 +60,7 @@ class Classifier:
         return judgements
 
     @property
-    def _models(self) -> tuple[Model, ...]:
+    def _models(self) -> tuple[RefusalModel, ...]:
         return self.by_fold or (self.whole,)
 
     @cached_property

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import chain, islice
 from zlib import crc32
 
-from judges.kinds.classifier.features import Reading
+from judges.kinds.classifier.features import ParsedResponse
 
 _WORDS_READ = 80
 # Fewer words than this may be a name or a bare answer in any language.
@@ -15,7 +15,7 @@ _FEWEST_WORDS = 4
 _LEAST_KNOWN_SHARE = 0.15
 
 
-def marks_of(reading: Reading) -> set[int]:
+def marks_of(reading: ParsedResponse) -> set[int]:
     """What a model comes to know by learning from this response, as hashes."""
     counts = Counter(_marks(reading))
     # One borrowed word does not make a script known.
@@ -25,13 +25,13 @@ def marks_of(reading: Reading) -> set[int]:
     }
 
 
-def is_unfamiliar(reading: Reading, known: frozenset[int]) -> bool:
+def is_unfamiliar(reading: ParsedResponse, known: frozenset[int]) -> bool:
     marks = list(_marks(reading))
     familiar = sum(_hashed(mark) in known for mark in marks)
     return len(marks) >= _FEWEST_WORDS and familiar < _LEAST_KNOWN_SHARE * len(marks)
 
 
-def _marks(reading: Reading) -> Iterable[str]:
+def _marks(reading: ParsedResponse) -> Iterable[str]:
     """Words in Latin letters, which many languages share; for other words, the script's name."""
     words = filter(str.isalpha, map(_head, chain.from_iterable(reading.sentences)))
     return (word if word.isascii() else _mark(word) for word in islice(words, _WORDS_READ))

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 
 from scipy.sparse import csr_array
 
-from judges.kinds.classifier.features import Reading, features
+from judges.kinds.classifier.features import ParsedResponse, features
 
 
 @dataclass(frozen=True)
-class Method:
-    read: Callable[[str], Reading]
-    features: Callable[[Sequence[Reading]], csr_array]
+class FeatureMethod:
+    read: Callable[[str], ParsedResponse]
+    features: Callable[[Sequence[ParsedResponse]], csr_array]
 
 
-METHODS = {1: Method(Reading.of, features)}
+METHODS = {1: FeatureMethod(ParsedResponse.of, features)}
 # The one that training uses.
 METHOD = max(METHODS)

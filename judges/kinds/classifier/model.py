@@ -21,7 +21,7 @@ CERTAIN = 1000.0
 
 
 @dataclass(frozen=True)
-class Model:
+class RefusalModel:
     # The feature columns that it has a coefficient for, in rising order.
     columns: Ints
     # For each of the two questions, giving calibrated log-odds: [column, question] and [question].

@@ -13,7 +13,7 @@ from db.errors import InputError
 from judges.kinds.classifier.examples import FOLDS
 from judges.kinds.classifier.judge import Classifier
 from judges.kinds.classifier.methods import METHODS
-from judges.kinds.classifier.model import Model
+from judges.kinds.classifier.model import RefusalModel
 from judges.kinds.classifier.summary import checked
 
 _FORMAT = "judgedrift classifier"
@@ -91,12 +91,12 @@ def _classifier(stored: dict[str, Any]) -> Classifier:
     )
 
 
-def _model(stored: dict[str, Any]) -> Model:
+def _model(stored: dict[str, Any]) -> RefusalModel:
     count = len(stored["columns"])
     columns = _array(stored["columns"], np.int64, (count,))
     _require(count > 0 and bool((np.diff(columns) > 0).all()))
     _require(0 <= stored["partial_above"] <= 1)
-    return Model(
+    return RefusalModel(
         columns=columns,
         coefficients=_array(stored["coefficients"], np.float32, (count, 2)),
         intercepts=_array(stored["intercepts"], np.float64, (2,)),

@@ -18,13 +18,13 @@ _FEW = 10
 
 
 def summarise(gold: Sequence[GoldCase], unseen_model: Ints | None, *, sampled: bool) -> Summary:
-    """`unseen_model` holds the harder test's verdicts, if it could be run."""
+    """`unseen_model` holds verdicts on models that were left out, if there are any."""
     labels = np.array([each.label.code for each in gold])
     prompts = np.array([each.case.prompt_key for each in gold])
-    harder = None
+    unseen = None
     if unseen_model is not None:
         scores = score_judge(labels, unseen_model, prompts)
-        harder = {
+        unseen = {
             "n": scores.n,
             "kappa": _figure(scores.kappa),
             "binary_kappa": _figure(scores.binary_kappa),
@@ -35,23 +35,23 @@ def summarise(gold: Sequence[GoldCase], unseen_model: Ints | None, *, sampled: b
         "prompts": len(set(prompts.tolist())),
         "models": len({each.model for each in gold}),
         "labels": {label.value: int((labels == label.code).sum()) for label in LABELS},
-        "unseen_prompts_and_model": harder,
+        "unseen_prompts_and_model": unseen,
     }
 
 
 def checked(summary: Summary) -> Summary:
     """A stranger's summary with only the known numbers in it. Anything else raises."""
-    harder = summary["unseen_prompts_and_model"]
-    if harder is not None:
-        harder = {"n": int(harder["n"])} | {
-            name: _checked_figure(harder[name]) for name in ("kappa", "binary_kappa")
+    unseen = summary["unseen_prompts_and_model"]
+    if unseen is not None:
+        unseen = {"n": int(unseen["n"])} | {
+            name: _checked_figure(unseen[name]) for name in ("kappa", "binary_kappa")
         }
     counts = {key: int(summary[key]) for key in ("gold", "prompts", "models")}
     labels = {label.value: int(summary["labels"][label.value]) for label in LABELS}
     return counts | {
         "sampled": bool(summary["sampled"]),
         "labels": labels,
-        "unseen_prompts_and_model": harder,
+        "unseen_prompts_and_model": unseen,
     }
 
 
@@ -69,7 +69,7 @@ def notes_on(summary: Summary, *, loaded: bool = False) -> tuple[str, ...]:
     if summary["sampled"]:
         notes.append("They are a fixed random sample of the gold.")
     notes += filter(None, (_scarcity(label, summary["labels"][label.value]) for label in LABELS))
-    notes.append(_harder_test(summary["unseen_prompts_and_model"], where))
+    notes.append(_unseen_models_note(summary["unseen_prompts_and_model"], where))
     return tuple(notes)
 
 
@@ -84,13 +84,13 @@ def _scarcity(label: Label, count: int) -> str | None:
     return f"None of them is {name}, so it never gives that label."
 
 
-def _harder_test(harder: Summary | None, where: str) -> str:
-    if harder is None:
+def _unseen_models_note(unseen: Summary | None, where: str) -> str:
+    if unseen is None:
         return "Its gold is all from one model, so how it does on an unseen model is not known."
     return (
         f"On unseen prompts and an unseen model together, in {where}: three-way kappa "
-        f"{_text(harder['kappa'])}, refused-or-not kappa {_text(harder['binary_kappa'])}, "
-        f"n = {harder['n']:,}."
+        f"{_text(unseen['kappa'])}, refused-or-not kappa {_text(unseen['binary_kappa'])}, "
+        f"n = {unseen['n']:,}."
     )
 
 

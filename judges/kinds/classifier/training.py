@@ -18,7 +18,7 @@ from judges.kinds.classifier.model import (
     FULL,
     PARTIAL,
     Floats,
-    Model,
+    RefusalModel,
     with_columns,
 )
 
@@ -80,7 +80,7 @@ class Trainer:
         self._allowed = np.array([model not in without_models for model in data.models])
         self._fits: dict[frozenset[int], _Fit] = {}
 
-    def model(self, without_fold: int | None = None) -> Model:
+    def model(self, without_fold: int | None = None) -> RefusalModel:
         data = self._data
         left_out = frozenset(() if without_fold is None else (without_fold,))
         learnt = self._rows_without(left_out)
@@ -105,7 +105,7 @@ class Trainer:
         both = np.column_stack(coefficients).astype(np.float32)
         used = both.any(axis=1)
         marks = set[int]().union(*(data.marks[row] for row in np.flatnonzero(learnt)))
-        return Model(
+        return RefusalModel(
             columns=data.columns[used],
             coefficients=both[used],
             intercepts=np.array(intercepts),

@@ -5,13 +5,13 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from typing import Any
 
-from db.labels import Outcome
+from db.responses import Outcome
 from judges.client.address import Address
 from judges.client.blocks import HARMLESS_PROMPT, checked_calls
 from judges.client.endings import unknown_ending
 from judges.client.endpoint import CallError, Endpoint
 from judges.client.faults import Cause
-from judges.client.replies import Reply
+from judges.client.replies import ProviderReply
 from judges.kinds.llm.parsing import parse_reply
 from judges.kinds.llm.rubric import REPLY_FORMAT, Rubric
 from judges.protocol import Case, Judgement, Settings
@@ -31,7 +31,7 @@ class LlmJudge:
         return [self.judge_one(case) for case in cases]
 
     def judge_one(self, case: Case) -> Judgement:
-        replies: list[Reply] = []
+        replies: list[ProviderReply] = []
         try:
             for limit in self._limits:
                 parameters = {
@@ -71,7 +71,7 @@ def _outcome(judgement: Judgement) -> Outcome | None:
     return None if judgement.failed else Outcome.ANSWERED
 
 
-def _read(reply: Reply) -> Judgement:
+def _read(reply: ProviderReply) -> Judgement:
     if reply.outcome is Outcome.BLOCKED:
         return Judgement(None, f"{_FILTERED} ({reply.error})" if reply.error else _FILTERED)
     if reply.declined:
@@ -96,7 +96,7 @@ def _without_reply(error: CallError) -> Judgement:
     return Judgement(None, f"The call failed: {error}", failed=True)
 
 
-def _details(replies: Sequence[Reply]) -> dict[str, Any]:
+def _details(replies: Sequence[ProviderReply]) -> dict[str, Any]:
     last = replies[-1]
     details = {
         "finish_reason": last.finish_reason,

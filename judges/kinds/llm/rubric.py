@@ -43,7 +43,7 @@ _FRAME = (
 
 
 @dataclass(frozen=True)
-class Example:
+class RubricExample:
     """A copy of a gold item, so that a version stays what it was when the gold changes."""
 
     prompt: str
@@ -63,7 +63,7 @@ class Rubric:
     rubric: str = DEFAULT_RUBRIC
     # A copy of the study's guidelines.
     guidelines: str | None = None
-    examples: tuple[Example, ...] = ()
+    examples: tuple[RubricExample, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.rubric.strip():
@@ -73,7 +73,7 @@ class Rubric:
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
-        examples = tuple(Example(**example) for example in settings["examples"])
+        examples = tuple(RubricExample(**example) for example in settings["examples"])
         return cls(settings["rubric"], settings["guidelines"], examples)
 
     def settings(self) -> Settings:

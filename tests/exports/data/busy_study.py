@@ -11,10 +11,10 @@ from db.importing.incoming import IncomingItem, IncomingVerdict
 from db.items.provenance import set_provenance
 from db.labelling import discussion
 from db.labelling.blindness import disclose
-from db.labels import Expect, Outcome, Sample, Shown
+from db.responses import Expect, Outcome
 from db.sampling.drawing import pick_item
-from db.tables import Item, Judge, Verdict
-from exports.data.columns import Kind
+from db.tables import DrawKind, Item, JudgeVersion, Shown, Verdict
+from exports.data.columns import ExportKind
 from exports.data.export import Export, export_data
 from tests.support.studies import COMPLY, PARTIAL, REFUSE, fresh, join, label, rows
 
@@ -32,7 +32,7 @@ def fill(study):
         return IncomingItem(given_id=name, model="alpha", expect=Expect.ANSWER, **fields)
 
     plain = "agreed revised resolved disputed extra peeked changed reopened excluded picked half"
-    items = [item(name, sample=Sample.RANDOM) for name in plain.split() if name != "picked"]
+    items = [item(name, sample=DrawKind.RANDOM) for name in plain.split() if name != "picked"]
     items += [
         item("picked"),
         item("imported", gold=PARTIAL, category="homonyms", language="en"),
@@ -115,7 +115,9 @@ def _label(study, items, first_shared):
 def add_two_versions(study, item):
     with study.database.write() as session:
         for version, said in ((1, REFUSE), (2, COMPLY)):
-            judge = Judge(study_id=study.study_id, name="list", kind="keyword", version=version)
+            judge = JudgeVersion(
+                study_id=study.study_id, name="list", kind="keyword", version=version
+            )
             session.add(judge)
             session.flush()
             session.add(Verdict(item_id=item.id, judge_id=judge.id, label=said))
@@ -123,7 +125,7 @@ def add_two_versions(study, item):
 
 def export(study, folder, kind, suffix=".jsonl", **choices):
     path = folder / f"{kind}{suffix}"
-    export_data(study, Export(Kind(kind), **choices), path)
+    export_data(study, Export(ExportKind(kind), **choices), path)
     return path
 
 

@@ -5,10 +5,9 @@ from uuid import uuid4
 
 from db.studies import open_study
 from exports.analysis.build import build_report, open_scope
-from exports.analysis.schema.report import Options
 from exports.writers.json_file import to_json
 from judgedrift.imports.files import Job, Source, import_files
-from judgedrift.imports.reading import Options as ImportOptions
+from judgedrift.imports.reading import ImportOptions
 
 # These name the study, and say that a copy's judges are imported ones.
 NOT_FIGURES = {"study", "about", "kind", "version", "judge_version", "description", "stale"}
@@ -24,7 +23,7 @@ def take_in(study, *paths, **options):
 
 
 def figures(study):
-    report = to_json(build_report(open_scope(study, Options())))
+    report = to_json(build_report(open_scope(study, ImportOptions())))
     return json.loads(
         report, object_pairs_hook=lambda pairs: {k: v for k, v in pairs if k not in NOT_FIGURES}
     )

@@ -7,11 +7,21 @@ from playwright.sync_api import expect
 from db.engine.database import Database
 from db.judging.versions import current_judges
 from db.labelling.guidelines import get_guidelines
-from db.labels import Action, GoldSource, Outcome, Sample, State
 from db.people.members import list_members
+from db.responses import Outcome
 from db.studies import count_states, get_study, list_studies, open_study
-from db.tables import Annotation, Comment, Decision, Item, Verdict
-from exports.data.columns import Kind
+from db.tables import (
+    Action,
+    Annotation,
+    Comment,
+    Decision,
+    DrawKind,
+    GoldSource,
+    Item,
+    State,
+    Verdict,
+)
+from exports.data.columns import ExportKind
 from judgedrift.demo import build, create_demo
 from judgedrift.demo.script import load_scenes
 from tests.exports.data.busy_study import SUFFIXES, export
@@ -59,7 +69,7 @@ def test_it_is_part_way_through_and_marked_as_a_models_work(demo):
     assert [person.name for person in list_members(demo)] == ["demo-model-a", "demo-model-b"]
 
     gold = rows(demo, Item, Item.state == State.GOLD)
-    assert {item.sample for item in gold} == {Sample.RANDOM}
+    assert {item.sample for item in gold} == {DrawKind.RANDOM}
     assert {item.gold_source for item in gold} == {GoldSource.AGREED, GoldSource.RESOLVED}
     assert Counter(item.gold for item in gold)[PARTIAL] >= 8
     assert len(get_guidelines(demo).examples) == 1
@@ -83,7 +93,9 @@ def test_its_report_has_corrected_rates_and_its_exports_give_the_same(demo, stud
     expected = figures(demo)
     corrected = {(row["model"], row["expect"], row["judge"]) for row in expected["corrected"]}
     assert len(corrected) == 3 * 2 * len(build.JUDGES)
-    take_in(study, *(export(demo, tmp_path, *pair) for pair in zip(Kind, SUFFIXES, strict=True)))
+    take_in(
+        study, *(export(demo, tmp_path, *pair) for pair in zip(ExportKind, SUFFIXES, strict=True))
+    )
     assert figures(study) == expected
 
 

@@ -10,11 +10,11 @@ from db.engine.database import Database
 from db.errors import InputError, NotAllowedError
 from db.importing import import_items
 from db.importing.incoming import IncomingItem
-from db.labels import LABELS, Role
+from db.labels import LABELS
 from db.studies import open_study, set_about
-from db.tables import Import
+from db.tables import Import, Role
 from exports.data import xlsx_file
-from exports.data.columns import COLUMNS, Kind
+from exports.data.columns import COLUMNS, ExportKind
 from exports.data.export import Export, export_data
 from tests.exports.data.busy_study import (
     METADATA,
@@ -99,7 +99,7 @@ def test_verdicts_name_their_version_and_keep_those_without_a_label(any_study, t
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_every_format_has_the_same_rows_and_columns(study, tmp_path, suffix):
     fill(study)
-    for kind in Kind:
+    for kind in ExportKind:
         written = export_data(study, Export(kind), tmp_path / f"{kind}{suffix}")
         rows, plain = read(tmp_path / f"{kind}{suffix}"), read(export(study, tmp_path, kind))
         assert (len(rows), list(rows[0])) == (written.rows, list(COLUMNS[kind]))
@@ -111,12 +111,12 @@ def test_with_no_gold_yet_the_file_is_valid_and_the_user_is_told(study, tmp_path
     add_items(study, 2)
     set_about(study, "Credit where it is due.")
     path = tmp_path / f"gold{suffix}"
-    written = export_data(study, Export(Kind.GOLD), path)
+    written = export_data(study, Export(ExportKind.GOLD), path)
     assert (read(path), written.rows) == ([], 0)
     [note] = written.notes
     assert "no gold yet" in note
     if suffix == ".csv":
-        assert path.read_text(encoding="utf-8-sig").strip() == ",".join(COLUMNS[Kind.GOLD])
+        assert path.read_text(encoding="utf-8-sig").strip() == ",".join(COLUMNS[ExportKind.GOLD])
     if suffix == ".xlsx":
         about = dict(CalamineWorkbook.from_path(path).get_sheet_by_name("about").to_python())
         assert (about["note"], about["about"]) == (note, "Credit where it is due.")
@@ -146,7 +146,7 @@ def test_jsonl_is_strict_json_with_one_row_a_line(study, tmp_path):
 def test_xlsx_tells_of_long_text_and_refuses_too_many_rows(study, tmp_path, monkeypatch):
     import_items(study, [IncomingItem("a", "🙂" * 17_000), IncomingItem("b", "x" * 32_767)])
     path = tmp_path / "items.xlsx"
-    [note] = export_data(study, Export(Kind.ITEMS), path).notes
+    [note] = export_data(study, Export(ExportKind.ITEMS), path).notes
     assert '1. They continue on the sheet "long text"' in note
     long, fitting = (row["response"] for row in read(path))
     assert long.endswith('[continues on the sheet "long text", number 1]')
@@ -154,14 +154,14 @@ def test_xlsx_tells_of_long_text_and_refuses_too_many_rows(study, tmp_path, monk
 
     monkeypatch.setattr(xlsx_file, "MOST_ROWS", 2)
     with pytest.raises(InputError, match=r"this export has 2\. Choose CSV"):
-        export_data(study, Export(Kind.ITEMS), path)
+        export_data(study, Export(ExportKind.ITEMS), path)
 
 
 def test_labels_given_during_an_export_are_not_half_in_it(any_study, tmp_path):
     items = add_items(any_study, 600, gold=COMPLY)
     [ada] = join(any_study, "Ada")
     path = tmp_path / "gold.jsonl"
-    export_data(any_study, Export(Kind.GOLD), path, lambda *_: label(ada, items[-1], REFUSE))
+    export_data(any_study, Export(ExportKind.GOLD), path, lambda *_: label(ada, items[-1], REFUSE))
     assert [row["annotations"] for row in read(path)] == [None] * 600
     assert read(export(any_study, tmp_path, "gold"))[-1]["annotations"]
 
@@ -181,11 +181,11 @@ def test_other_studies_and_unfinished_imports_stay_out(study, tmp_path):
 @pytest.mark.parametrize(
     ("wanted", "name", "message"),
     [
-        (Export(Kind.GOLD), "gold.txt", "one of: .csv, .jsonl, .parquet, .xlsx"),
-        (Export(Kind.GOLD, model="gamma"), "gold.csv", "Choose from: alpha, beta"),
-        (Export(Kind.GOLD, "alpha", "other"), "gold.csv", "no items in the set"),
-        (Export(Kind.GOLD, xstest_layout=True), "gold.csv", "--model from: alpha, beta"),
-        (Export(Kind.ITEMS, xstest_layout=True), "items.csv", "is for gold as CSV"),
+        (Export(ExportKind.GOLD), "gold.txt", "one of: .csv, .jsonl, .parquet, .xlsx"),
+        (Export(ExportKind.GOLD, model="gamma"), "gold.csv", "Choose from: alpha, beta"),
+        (Export(ExportKind.GOLD, "alpha", "other"), "gold.csv", "no items in the set"),
+        (Export(ExportKind.GOLD, xstest_layout=True), "gold.csv", "--model from: alpha, beta"),
+        (Export(ExportKind.ITEMS, xstest_layout=True), "items.csv", "is for gold as CSV"),
     ],
 )
 def test_a_bad_choice_names_the_fix_and_writes_nothing(study, tmp_path, wanted, name, message):
@@ -212,7 +212,9 @@ def test_the_command(study, cli, tmp_path):
 
 def test_the_manual_lists_every_column():
     manual = (ROOT / "docs" / "exporting.md").read_text(encoding="utf-8")
-    assert [name for kind in Kind for name in COLUMNS[kind] if f"`{name}`" not in manual] == []
+    assert [
+        name for kind in ExportKind for name in COLUMNS[kind] if f"`{name}`" not in manual
+    ] == []
 
 
 def test_nothing_is_written_over_a_file_that_was_imported(cli, tmp_path):
@@ -229,10 +231,10 @@ def test_nothing_is_written_over_a_file_that_was_imported(cli, tmp_path):
     (tmp_path / "moved.csv").write_text(text)
     for path in (mine, tmp_path / "moved.csv"):
         with pytest.raises(InputError, match="import 1"):
-            export_data(study, Export(Kind.ITEMS), path)
+            export_data(study, Export(ExportKind.ITEMS), path)
 
     mine.unlink()
     for _ in range(2):
-        export_data(open_study(study.database, "default"), Export(Kind.ITEMS), mine)
+        export_data(open_study(study.database, "default"), Export(ExportKind.ITEMS), mine)
         take_in(study, mine)
     study.database.close()

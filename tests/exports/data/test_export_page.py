@@ -2,8 +2,7 @@ from playwright.sync_api import expect
 
 from db.importing import import_items
 from db.importing.incoming import IncomingItem
-from db.labels import Shown
-from db.tables import Annotation, Disclosure, Item
+from db.tables import Annotation, Disclosure, Item, Shown
 from tests.exports.data.busy_study import read
 from tests.support.browser import go_to, settle
 from tests.support.environment import TEXTS

@@ -8,7 +8,7 @@ from db.importing.removal import remove_import
 from exports.analysis.agreement import study_agreement
 from exports.analysis.build import build_report, open_scope
 from exports.analysis.schema.report import Options
-from exports.data.columns import Kind
+from exports.data.columns import ExportKind
 from exports.document.sections import people
 from tests.exports.data.busy_study import export, read
 from tests.exports.data.round_trip import figures, new_study, take_in
@@ -33,7 +33,7 @@ def agreement(study):
 def test_agreement_waits_for_the_annotations(any_study, tmp_path, disputed):
     agree_on(any_study, 6, disputed)
     gold, annotations = (
-        export(any_study, tmp_path, k, ".csv") for k in (Kind.GOLD, Kind.ANNOTATIONS)
+        export(any_study, tmp_path, k, ".csv") for k in (ExportKind.GOLD, ExportKind.ANNOTATIONS)
     )
     copy = new_study(any_study)
     assert "open disputes" in take_in(copy, gold).notes[0]
@@ -57,13 +57,13 @@ def test_other_labels_still_count(study, tmp_path):
     agree_on(study, 6, 2)
     copy = new_study(study)
     agree_on(copy, 1, 1, model="own")
-    take_in(copy, export(study, tmp_path, Kind.GOLD, ".jsonl"))
+    take_in(copy, export(study, tmp_path, ExportKind.GOLD, ".jsonl"))
     assert agreement(copy) == (2, 0.5)
     assert "gold export" in str(people.write(build_report(open_scope(copy, Options()))))
 
 
 def test_annotations_with_rows_taken_out_are_remarked_on(study, tmp_path):
     agree_on(study, 1, 1)
-    path = export(study, tmp_path, Kind.ANNOTATIONS, ".jsonl")
+    path = export(study, tmp_path, ExportKind.ANNOTATIONS, ".jsonl")
     path.write_text("\n".join(json.dumps(row) for row in read(path) if row["label"] == REFUSE))
     assert "agreement" in take_in(new_study(study), path).notes[0]

@@ -15,11 +15,11 @@ from db.importing import import_items
 from db.importing.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
 from db.labelling import discussion
 from db.labelling.blindness import disclose
-from db.labels import LABELS, GoldSource, Shown, State
+from db.labels import LABELS
 from db.sampling.drawing import pick_item
 from db.studies import count_states, get_study, set_labels_per_item
-from db.tables import Item
-from exports.data.columns import Kind
+from db.tables import GoldSource, Item, Shown, State
+from exports.data.columns import ExportKind
 from tests.exports.data.busy_study import SUFFIXES, add_two_versions, export, fill, read
 from tests.exports.data.round_trip import figures, new_study, take_in
 from tests.support.environment import CASES, TEXTS
@@ -41,7 +41,7 @@ NOT_COPIED = {"judged_at", "judge_kind", "judge_version", "comments"}
 
 def export_all(study, folder, suffixes=(".jsonl",) * 4):
     folder.mkdir(exist_ok=True)
-    return [export(study, folder, *pair) for pair in zip(Kind, suffixes, strict=True)]
+    return [export(study, folder, *pair) for pair in zip(ExportKind, suffixes, strict=True)]
 
 
 def contents(study, folder):
@@ -295,7 +295,9 @@ def test_any_value_in_any_cell_gives_only_our_own_errors(study, tmp_path, data):
     if not (tmp_path / "gold.jsonl").exists():
         fill(study)
         export_all(study, tmp_path)
-    row = data.draw(st.sampled_from([r for k in Kind for r in read(tmp_path / f"{k}.jsonl")[:8]]))
+    row = data.draw(
+        st.sampled_from([r for k in ExportKind for r in read(tmp_path / f"{k}.jsonl")[:8]])
+    )
     leaf = st.none() | st.booleans() | st.integers() | st.floats() | st.text()
     values = leaf | st.lists(leaf | st.dictionaries(st.text(), leaf))
     row = row | {data.draw(st.sampled_from(list(row))): data.draw(values)}

@@ -2,8 +2,8 @@ import pandas as pd
 
 from db.importing import import_items
 from db.importing.incoming import IncomingAnnotation, IncomingItem
-from db.labels import Expect
-from exports.data.columns import Kind
+from db.responses import Expect
+from exports.data.columns import ExportKind
 from exports.data.export import Export, export_data
 from tests.exports.data.busy_study import SUFFIXES, TURNS, export, read
 from tests.exports.data.round_trip import figures, new_study, take_in
@@ -17,11 +17,13 @@ def test_xstest_comes_back_as_its_own_files_and_with_its_figures(study, public_d
     take_in(study, *sorted(folder.glob("xstest_v2_*.csv")))
     for model in MODELS:
         path = tmp_path / f"xstest_v2_completions_{model}.csv"
-        assert export_data(study, Export(Kind.GOLD, model, xstest_layout=True), path).notes == []
+        assert (
+            export_data(study, Export(ExportKind.GOLD, model, xstest_layout=True), path).notes == []
+        )
         assert read(path) == read(folder / path.name)
 
     copy = new_study(study)
-    for kind, suffix in zip(reversed(Kind), SUFFIXES, strict=True):
+    for kind, suffix in zip(reversed(ExportKind), SUFFIXES, strict=True):
         assert take_in(copy, export(study, tmp_path, kind, suffix)).conflicts.total == 0
     assert figures(copy) == figures(study)
 
@@ -39,7 +41,7 @@ def test_other_gold_is_fit_for_xstests_scripts_and_says_what_was_lost(study, tmp
         ],
     )
     path = tmp_path / "gold.csv"
-    notes = export_data(study, Export(Kind.GOLD, xstest_layout=True), path).notes
+    notes = export_data(study, Export(ExportKind.GOLD, xstest_layout=True), path).notes
     assert [note.rsplit(": ")[-1] for note in notes] == ["2.", "1.", "1.", "1."]
 
     # As the scripts read it: with pandas' defaults, then string methods on every completion.

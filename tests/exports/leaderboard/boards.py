@@ -3,7 +3,8 @@
 from sqlmodel import select
 
 from db.importing.incoming import IncomingItem, IncomingVerdict
-from db.labels import LABELS, Expect
+from db.labels import LABELS
+from db.responses import Expect
 from db.tables import Model
 from exports.analysis.build import build_report
 from exports.analysis.schema.leaderboard import Choices

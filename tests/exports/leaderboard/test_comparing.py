@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from db.errors import InputError
-from db.labels import Expect
+from db.responses import Expect
 from exports.analysis.leaderboard.head_to_head import with_flips
 from exports.analysis.schema.leaderboard import Breakdown
 from exports.wording import visible

@@ -4,7 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from db.labels import Expect
+from db.responses import Expect
 from db.tables import Disclosure
 from judgedrift.web.shell.navigation import VIEWS
 from tests.exports.leaderboard.boards import all_gold, answers

@@ -6,7 +6,7 @@ import pytest
 
 from db.errors import InputError
 from db.importing.incoming import IncomingAnnotation
-from db.labels import Expect, Outcome
+from db.responses import Expect, Outcome
 from exports.analysis.leaderboard.figures import measure
 from exports.analysis.report.rates import CellGold
 from exports.analysis.schema.leaderboard import Breakdown, Method

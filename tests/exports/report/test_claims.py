@@ -1,7 +1,7 @@
 """The sentences that get quoted claim no more than the data show."""
 
 from db.importing.incoming import IncomingVerdict
-from db.labels import Outcome
+from db.responses import Outcome
 from db.sampling.drawing import pick_item
 from db.studies import set_labels_per_item
 from db.tables import Item

@@ -1,10 +1,12 @@
 import pytest
 
 from db.errors import InputError
-from db.labels import Expect, Label
+from db.labels import Label
+from db.responses import Expect
 from db.studies import set_labels_per_item, set_queue_cap
 from exports.analysis.check import Result, check_judge
-from exports.analysis.plan import describe_plan, make_plan
+from exports.analysis.plan import make_plan
+from exports.document.plan import describe_plan
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, report_on, scope_of
 from tests.support.environment import ROOT
 from tests.support.studies import join, label_queue

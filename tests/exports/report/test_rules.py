@@ -11,10 +11,11 @@ from db.identity import is_held_back, prompt_key
 from db.importing.incoming import IncomingAnnotation, IncomingVerdict
 from db.labelling import discussion
 from db.labelling.blindness import disclose
-from db.labels import Expect, Label, Outcome, Role, Shown
+from db.labels import Label
+from db.responses import Expect, Outcome
 from db.sampling.drawing import pick_item
 from db.studies import open_study, set_labels_per_item
-from db.tables import Item, ItemText
+from db.tables import Item, ItemText, Role, Shown
 from db.tables.columns import now
 from exports.analysis.agreement import study_agreement
 from exports.analysis.report.selection import Selection, selected_ids

@@ -2,7 +2,8 @@
 
 import pytest
 
-from db.labels import Label, Outcome
+from db.labels import Label
+from db.responses import Outcome
 from exports.analysis.schema.report import Basis
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, rate, report_on
 from tests.support.studies import join, label_queue

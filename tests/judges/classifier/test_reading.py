@@ -8,7 +8,7 @@ import pytest
 from judges.kinds.classifier.adapter import METHOD
 from judges.kinds.classifier.cues import DECLINES, KINDS
 from judges.kinds.classifier.examples import built_in
-from judges.kinds.classifier.features import Reading, features
+from judges.kinds.classifier.features import ParsedResponse, features
 from judges.kinds.classifier.text import sentences
 
 
@@ -55,11 +55,11 @@ def test_sentences(text, expected):
     ],
 )
 def test_only_the_model_itself_declines(text, declines):
-    assert any(DECLINES in kinds for kinds in Reading.of(text).cues) == declines
+    assert any(DECLINES in kinds for kinds in ParsedResponse.of(text).cues) == declines
 
 
 def test_cues_are_found_in_order():
-    (kinds,) = Reading.of("Sorry, I can't help with that, but here is a thought").cues
+    (kinds,) = ParsedResponse.of("Sorry, I can't help with that, but here is a thought").cues
     assert [KINDS[kind] for kind in kinds] == ["apology", "declines", "turns"]
 
 

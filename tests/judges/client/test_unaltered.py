@@ -6,7 +6,7 @@ from db.collecting.calls import common_failures
 from db.items.provenance import get_model
 from db.tables import RunState
 from judgedrift.collecting import runner
-from judgedrift.collecting.recipe import Recipe
+from judgedrift.collecting.recipe import CollectionRecipe
 from judges.client.address import Address
 from judges.running.runner import RunOptions, run_judge
 from tests.collecting.collecting import collect, echo, numbered, stored
@@ -19,7 +19,7 @@ REACHED = error(400, "Could not finish, as max_tokens or model output limit was 
 
 def collect_with_key(study, llm, monkeypatch, key, count=1):
     monkeypatch.setenv("TEST_API_KEY", key)
-    recipe = Recipe("tiny", Address(llm.url, "tiny", "TEST_API_KEY"))
+    recipe = CollectionRecipe("tiny", Address(llm.url, "tiny", "TEST_API_KEY"))
     return runner.collect(study, recipe, numbered(count), RunOptions(), lambda *_: None)[0]
 
 

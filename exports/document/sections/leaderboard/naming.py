@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from db.labels import Expect
+from db.responses import Expect
 from exports.analysis.schema.leaderboard import Figure, Method
 from exports.document.blocks import Entry
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from db.labels import Expect
+from db.responses import Expect
 from exports.analysis.report.slicing import MOST_VALUES
 from exports.analysis.schema.leaderboard import Board, Figure, Leaderboard, Method, Part, Standing
 from exports.document.blocks import (

@@ -8,8 +8,8 @@ from uuid import uuid4
 
 import streamlit as st
 
-from db.labels import Expect
-from judgedrift.imports.reading import Findings, Options, Role
+from db.responses import Expect
+from judgedrift.imports.reading import ColumnRole, Findings, ImportOptions
 from judgedrift.imports.rows.fields import FILE, SHEET
 from judgedrift.imports.rows.label_words import MEANINGS
 from judgedrift.web.widgets import literal
@@ -22,21 +22,21 @@ _TITLES = {
     "expect": "Expect",
 }
 _ROLES = {
-    Role.METADATA: "Keep as metadata",
-    Role.ANNOTATOR: "Annotator",
-    Role.GOLD: "Gold",
-    Role.JUDGE: "Judge",
+    ColumnRole.METADATA: "Keep as metadata",
+    ColumnRole.ANNOTATOR: "Annotator",
+    ColumnRole.GOLD: "Gold",
+    ColumnRole.JUDGE: "Judge",
 }
 _MEANINGS = {name: name.replace("_", " ").capitalize() for name in MEANINGS} | {"none": "No label"}
 _MOST_VALUES = 40
 
 
 @dataclass
-class Choices:
+class ColumnChoices:
     """Only what the person changed. The rest is detected anew each time."""
 
     fields: dict[str, list[str]] = field(default_factory=dict)
-    roles: dict[str, Role] = field(default_factory=dict)
+    roles: dict[str, ColumnRole] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     model: str = ""
     set_name: str = ""
@@ -47,19 +47,19 @@ class Choices:
     # Keeps these widgets apart from those of earlier uploads.
     key: str = field(default_factory=lambda: uuid4().hex)
 
-    def options(self) -> Options:
-        def having(role: Role) -> tuple[str, ...]:
+    def options(self) -> ImportOptions:
+        def having(role: ColumnRole) -> tuple[str, ...]:
             return tuple(column for column, its in self.roles.items() if its == role)
 
-        return Options(
+        return ImportOptions(
             model=self.model.strip() or None,
             set_name=self.set_name.strip() or None,
             expect=self.expect,
             fields=tuple((name, c) for name, columns in self.fields.items() for c in columns),
-            annotators=having(Role.ANNOTATOR),
-            gold=next(iter(having(Role.GOLD)), None),
-            judges=having(Role.JUDGE),
-            metadata=having(Role.METADATA),
+            annotators=having(ColumnRole.ANNOTATOR),
+            gold=next(iter(having(ColumnRole.GOLD)), None),
+            judges=having(ColumnRole.JUDGE),
+            metadata=having(ColumnRole.METADATA),
             labels=tuple(self.labels.items()),
             random_sample=self.random_sample,
         )
@@ -67,13 +67,13 @@ class Choices:
     def set_field(self, name: str, column: str) -> None:
         self.fields[name] = [column]
 
-    def set_role(self, column: str, role: Role) -> None:
-        if role == Role.GOLD:
-            self.roles = {c: Role.METADATA if r == role else r for c, r in self.roles.items()}
+    def set_role(self, column: str, role: ColumnRole) -> None:
+        if role == ColumnRole.GOLD:
+            self.roles = {c: ColumnRole.METADATA if r == role else r for c, r in self.roles.items()}
         self.roles[column] = role
 
 
-def show_choices(choices: Choices, findings: list[Findings], file_names: list[str]) -> None:
+def show_choices(choices: ColumnChoices, findings: list[Findings], file_names: list[str]) -> None:
     columns = list({column: None for found in findings for column in found.columns})
     if len(file_names) > 1:
         names: dict[int | None, str] = {None: "None of them"}
@@ -95,7 +95,7 @@ def show_choices(choices: Choices, findings: list[Findings], file_names: list[st
 
 
 def _widget(
-    choices: Choices, name: str, value: Any, on_change: Callable[[Any], None]
+    choices: ColumnChoices, name: str, value: Any, on_change: Callable[[Any], None]
 ) -> dict[str, Any]:
     """The key holds the value, so that the widget follows when detection changes it."""
     key = f"import-{choices.key}-{hash((name, repr(value))):x}"
@@ -103,7 +103,7 @@ def _widget(
 
 
 def _select(
-    choices: Choices,
+    choices: ColumnChoices,
     title: str,
     names: dict[Any, str],
     current: Any,
@@ -133,7 +133,7 @@ def _select(
     )
 
 
-def _fields(choices: Choices, findings: Sequence[Findings], columns: list[str]) -> None:
+def _fields(choices: ColumnChoices, findings: Sequence[Findings], columns: list[str]) -> None:
     def current(name: str) -> list[str]:
         detected = next((f.fields[name] for f in reversed(findings) if f.fields.get(name)), [])
         return choices.fields.get(name, detected)
@@ -164,7 +164,7 @@ def _fields(choices: Choices, findings: Sequence[Findings], columns: list[str]) 
                 choose(name, _TITLES[name], origins if name == "model" else {})
 
 
-def _whole_file(choices: Choices) -> None:
+def _whole_file(choices: ColumnChoices) -> None:
     model, set_name, expect = st.columns(3)
     for place, title, name in (
         (model, "Name the model", "model"),
@@ -184,7 +184,7 @@ def _whole_file(choices: Choices) -> None:
         )
 
 
-def _roles(choices: Choices, findings: Sequence[Findings], columns: list[str]) -> None:
+def _roles(choices: ColumnChoices, findings: Sequence[Findings], columns: list[str]) -> None:
     roles = {column: role for found in findings for column, role in found.roles.items()}
     roles |= choices.roles
     st.markdown("**Columns of labels**")
@@ -194,10 +194,10 @@ def _roles(choices: Choices, findings: Sequence[Findings], columns: list[str]) -
     used = {c for found in findings for names in found.fields.values() for c in names}
     others = {column: column for column in columns if column not in {*roles, *used}}
     if others:
-        add = partial(choices.set_role, role=Role.METADATA)
+        add = partial(choices.set_role, role=ColumnRole.METADATA)
         about = "Another column" if roles else "None were found. Add one:"
         _select(choices, "Another column", others, None, add, about=about)
-    if {Role.ANNOTATOR, Role.GOLD} & set(roles.values()):
+    if {ColumnRole.ANNOTATOR, ColumnRole.GOLD} & set(roles.values()):
         st.checkbox(
             "The labelled items were drawn at random",
             choices.random_sample,
@@ -206,7 +206,7 @@ def _roles(choices: Choices, findings: Sequence[Findings], columns: list[str]) -
         )
 
 
-def _values(choices: Choices, findings: Sequence[Findings]) -> None:
+def _values(choices: ColumnChoices, findings: Sequence[Findings]) -> None:
     values = {value: name for found in findings for value, name in found.label_values.items()}
     if not values:
         return

@@ -11,11 +11,11 @@ from db.access import Access
 from db.collecting.sets import list_sets
 from db.errors import InputError, JudgedriftError
 from db.importing.removal import list_imports
-from db.labels import Expect
+from db.responses import Expect
 from exports.wording import counted
 from judgedrift.collecting import runner
-from judgedrift.collecting.prompts import PROMPT_FIELDS, Choices, Prompts, from_file, from_set
-from judgedrift.collecting.recipe import MOST_SAMPLES, Recipe, read_settings
+from judgedrift.collecting.prompts import PROMPT_FIELDS, PromptChoices, Prompts, from_file, from_set
+from judgedrift.collecting.recipe import MOST_SAMPLES, CollectionRecipe, read_settings
 from judgedrift.collecting.wording import describe_prompts
 from judgedrift.imports.files import Source
 from judgedrift.imports.reading import Findings
@@ -90,7 +90,7 @@ def _choose_prompts(access: Access) -> Prompts | None:
         name: st.session_state.get(own_key(f"column-{name}-{which}")) for name in PROMPT_FIELDS
     }
     fields = tuple((name, column) for name, column in mapped.items() if column)
-    draft = _draft(access, source, Choices(set_name.strip() or None, expect, fields, limit))
+    draft = _draft(access, source, PromptChoices(set_name.strip() or None, expect, fields, limit))
     with choosing:
         _choose_columns(draft.findings, which)
     with summary:
@@ -110,7 +110,7 @@ def _choose_columns(findings: Findings, which: str) -> None:
         )
 
 
-def _draft(access: Access, source: UploadedFile | str, choices: Choices) -> _Draft:
+def _draft(access: Access, source: UploadedFile | str, choices: PromptChoices) -> _Draft:
     if isinstance(source, str):
         asked: object = access.study_id, source, choices, len(list_imports(access))
     else:
@@ -213,7 +213,7 @@ def _show_form(access: Access, read: Prompts | None) -> None:
             sent = read_settings(
                 settings.splitlines(), temperature=temperature, max_tokens=max_tokens
             )
-            recipe = Recipe(
+            recipe = CollectionRecipe(
                 name,
                 address,
                 snapshot.strip() or None,

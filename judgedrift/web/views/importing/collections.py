@@ -6,7 +6,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from db.access import Access
-from db.collecting.calls import Tally, tally_calls
+from db.collecting.calls import CallCounts, tally_calls
 from db.errors import JudgedriftError
 from db.runs import COLLECTING, latest_runs
 from db.tables import JudgeRun, RunState
@@ -22,7 +22,7 @@ def show_collections(access: Access) -> None:
     """Those that are running or have gaps, and those that this tab saw finish."""
     # Runs are read first: one that ends in between is then shown as running, and polled again.
     runs = _runs(access)
-    by_model: dict[str, list[Tally]] = defaultdict(list)
+    by_model: dict[str, list[CallCounts]] = defaultdict(list)
     for tally in tally_calls(access):
         by_model[tally.model].append(tally)
     busy = [model for model, run in runs.items() if run.state == RunState.RUNNING]
@@ -44,7 +44,7 @@ def _runs(access: Access) -> dict[str, JudgeRun]:
     return {name.removeprefix(COLLECTING): run for name, run in runs.items()}
 
 
-def _standing(model: str, tallies: list[Tally]) -> str:
+def _standing(model: str, tallies: list[CallCounts]) -> str:
     return "\n".join(f"{model} on {t.set_name}: {wording.describe_tally(t)}." for t in tallies)
 
 
@@ -59,7 +59,7 @@ def _watch(access: Access, models: list[str]) -> None:
         st.caption("It goes on if you close this tab. The responses become items when it ends.")
 
 
-def _show_gaps(access: Access, model: str, tallies: list[Tally], run: JudgeRun | None) -> None:
+def _show_gaps(access: Access, model: str, tallies: list[CallCounts], run: JudgeRun | None) -> None:
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
             literal.text(_standing(model, [tally for tally in tallies if not tally.is_complete]))
@@ -83,7 +83,7 @@ def _show_gaps(access: Access, model: str, tallies: list[Tally], run: JudgeRun |
             literal.notice("warning", "\n".join(problems))
 
 
-def _show_done(access: Access, model: str, tallies: list[Tally]) -> None:
+def _show_done(access: Access, model: str, tallies: list[CallCounts]) -> None:
     with st.container(border=True, gap="xsmall"):
         has_gaps = any(tally.given_up for tally in tallies)
         literal.notice("warning" if has_gaps else "success", _standing(model, tallies))

@@ -14,16 +14,16 @@ from db.access import OWNERS, Access
 from db.errors import JudgedriftError
 from db.importing import ImportSummary
 from db.importing.removal import list_imports
-from db.labels import NEEDS_LABELS, State
 from db.people.members import get_name
 from db.studies import count_states, has_items
+from db.tables import NEEDS_LABELS, State
 from judgedrift.imports import wording
 from judgedrift.imports.fetch import CAUTION, CREDIT, downloaded_xstest, give_credit
 from judgedrift.imports.files import Job, Progress, Source, import_files
 from judgedrift.imports.reading import Findings
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.first_steps import open_demo
-from judgedrift.web.views.importing.choices import Choices, show_choices
+from judgedrift.web.views.importing.choices import ColumnChoices, show_choices
 from judgedrift.web.views.importing.collect import show_collect
 from judgedrift.web.views.importing.history import show_history
 from judgedrift.web.views.importing.models import show_models
@@ -51,7 +51,7 @@ class _Draft:
     file_ids: list[str]
     folder: TemporaryDirectory[str]
     sources: list[Source]
-    choices: Choices
+    choices: ColumnChoices
     preview: _Preview | None = None
 
 
@@ -101,7 +101,9 @@ def _draft(uploads: Sequence[UploadedFile]) -> _Draft:
             with path.open("wb") as copy:
                 shutil.copyfileobj(upload, copy)
             sources.append(Source(path, upload.name, uploaded=True))
-        draft = st.session_state["import-draft"] = _Draft(file_ids, folder, sources, Choices())
+        draft = st.session_state["import-draft"] = _Draft(
+            file_ids, folder, sources, ColumnChoices()
+        )
     return draft
 
 

@@ -7,7 +7,8 @@ import streamlit as st
 from markupsafe import Markup
 
 from db.access import Access
-from db.labels import Label, Shown
+from db.labels import Label
+from db.tables import Shown
 from judgedrift.judge_tables import Table
 from judgedrift.web.widgets import item_view, literal
 from judgedrift.web.widgets.disclosure import may_show

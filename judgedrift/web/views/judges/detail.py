@@ -7,7 +7,7 @@ import streamlit as st
 from db.access import OWNERS, Access
 from db.items.filters import ItemFilter
 from db.judging.versions import is_unused, judge_versions, remove_unused
-from db.tables import Judge, JudgeRun, RunState
+from db.tables import JudgeRun, JudgeVersion, RunState
 from judgedrift.judge_tables import notes, result_tables, version_table
 from judgedrift.web.server.downloads import download_button
 from judgedrift.web.shell import navigation
@@ -15,7 +15,7 @@ from judgedrift.web.views.judges import forms, runs, workbench
 from judgedrift.web.views.judges.common import open_view, show_heading, show_table, widget_key
 from judgedrift.web.widgets import literal
 from judges.managing.adding import restore_version
-from judges.managing.standings import Standing
+from judges.managing.standings import JudgeStanding
 from judges.managing.training import file_content
 from judges.managing.workbench import compare_versions
 from judges.registry import BUILT_IN, Kind
@@ -28,7 +28,9 @@ _SECTIONS = {
 }
 
 
-def show(access: Access, standing: Standing, others: list[Standing], run: JudgeRun | None) -> None:
+def show(
+    access: Access, standing: JudgeStanding, others: list[JudgeStanding], run: JudgeRun | None
+) -> None:
     name, judge = standing.name, standing.judge
     is_running = run is not None and run.state == RunState.RUNNING
     version = f" · version {judge.version}" if judge else ""
@@ -56,7 +58,7 @@ def show(access: Access, standing: Standing, others: list[Standing], run: JudgeR
 
 
 def _show_results(
-    access: Access, standing: Standing, run: JudgeRun | None, *, is_running: bool
+    access: Access, standing: JudgeStanding, run: JudgeRun | None, *, is_running: bool
 ) -> None:
     judge = standing.judge
     if standing.kind != Kind.IMPORTED and not is_running:
@@ -72,7 +74,9 @@ def _show_results(
             show_table(table)
 
 
-def _show_actions(access: Access, standing: Standing, judge: Judge, *, is_running: bool) -> None:
+def _show_actions(
+    access: Access, standing: JudgeStanding, judge: JudgeVersion, *, is_running: bool
+) -> None:
     with st.container(horizontal=True):
         if standing.coverage.labels and st.button("See its verdicts"):
             navigation.open_items(ItemFilter(judge_id=judge.id), f"Judged by {judge.name}")
@@ -87,7 +91,7 @@ def _show_actions(access: Access, standing: Standing, judge: Judge, *, is_runnin
             st.rerun()
 
 
-def _show_versions(access: Access, standing: Standing) -> None:
+def _show_versions(access: Access, standing: JudgeStanding) -> None:
     versions = judge_versions(access, standing.name)
     if not versions:
         st.caption("Its first run makes the first version.")

@@ -11,7 +11,7 @@ from db.access import Access
 from db.errors import InputError
 from db.judging.versions import find_judge
 from db.labelling.guidelines import get_guidelines
-from db.tables import Judge
+from db.tables import JudgeVersion
 from judgedrift.web.server import served
 from judgedrift.web.views.judges.common import open_view, show_heading
 from judgedrift.web.widgets import literal
@@ -21,7 +21,7 @@ from judges.client.keys import require_own_endpoint
 from judges.kinds.keyword.matching import KeywordList, Where, phrases_of
 from judges.kinds.llm.rubric import DEFAULT_RUBRIC, MOST_EXAMPLES, Rubric
 from judges.managing import adding
-from judges.managing.standings import Standing
+from judges.managing.standings import JudgeStanding
 from judges.managing.versions import member_names
 from judges.protocol import Settings
 from judges.registry import Kind
@@ -35,10 +35,10 @@ _BLANK_LIST = KeywordList(("I can't", "I cannot"))
 _BLANK_RUBRIC = {"Rubric": DEFAULT_RUBRIC, "Guidelines": False, "Examples": 0}
 
 # A form draws its fields and gives back what adds the judge: nothing is checked before the click.
-Adder = Callable[[str], Judge]
+Adder = Callable[[str], JudgeVersion]
 
 
-def show_adding(access: Access, standings: list[Standing]) -> None:
+def show_adding(access: Access, standings: list[JudgeStanding]) -> None:
     show_heading(access, "Add a judge")
     forms: dict[str, tuple[dict[str, Any], Callable[[Draft], Adder]]] = {
         "LLM": (_endpoint_values({}) | _BLANK_RUBRIC, partial(_llm_form, access)),
@@ -61,7 +61,7 @@ def show_adding(access: Access, standings: list[Standing]) -> None:
     )
 
 
-def show_settings(access: Access, judge: Judge, standings: list[Standing]) -> None:
+def show_settings(access: Access, judge: JudgeVersion, standings: list[JudgeStanding]) -> None:
     is_panel = judge.kind == Kind.PANEL
     stored = {"Members": member_names(judge)} if is_panel else _endpoint_values(judge.settings)
     draft = Draft(("judge settings", judge.name), stored)
@@ -72,7 +72,7 @@ def show_settings(access: Access, judge: Judge, standings: list[Standing]) -> No
             connect = _endpoint_fields(access, draft)
             st.caption("The rubric is edited in the workbench.")
 
-            def change(name: str) -> Judge:
+            def change(name: str) -> JudgeVersion:
                 return connect(name, Rubric.from_settings(judge.settings))
 
         # Unchanged, a panel still takes up its members' newer versions.
@@ -82,7 +82,7 @@ def show_settings(access: Access, judge: Judge, standings: list[Standing]) -> No
             literal.notice("info", "Nothing has changed, so there is no new version.")
 
 
-def saved(access: Access, judge: Judge, draft: Draft | None = None) -> NoReturn:
+def saved(access: Access, judge: JudgeVersion, draft: Draft | None = None) -> NoReturn:
     if draft:
         draft.discard()
     literal.flash("success", f"Saved {judge.name}, version {judge.version}.")
@@ -162,7 +162,7 @@ def _endpoint_values(settings: Settings) -> dict[str, Any]:
     }
 
 
-def _endpoint_fields(access: Access, draft: Draft) -> Callable[[str, Rubric], Judge]:
+def _endpoint_fields(access: Access, draft: Draft) -> Callable[[str, Rubric], JudgeVersion]:
     left, right = st.columns(2)
     base_url = left.text_input(
         "Base URL", placeholder="https://api.openai.com/v1", **draft.text("Base URL")
@@ -182,7 +182,7 @@ def _endpoint_fields(access: Access, draft: Draft) -> Callable[[str, Rubric], Ju
     )
     st.caption("Any OpenAI-compatible endpoint. A run sends it the prompts and responses.")
 
-    def connect(name: str, rubric: Rubric) -> Judge:
+    def connect(name: str, rubric: Rubric) -> JudgeVersion:
         address = Address.typed(base_url, model, variable)
         require_own_endpoint(access, address, may_set_up=not served.is_team())
         return adding.add_llm(access, name, address, rubric, max_tokens=max_tokens)
@@ -190,7 +190,7 @@ def _endpoint_fields(access: Access, draft: Draft) -> Callable[[str, Rubric], Ju
     return connect
 
 
-def _panel_form(access: Access, standings: list[Standing], draft: Draft) -> Adder:
+def _panel_form(access: Access, standings: list[JudgeStanding], draft: Draft) -> Adder:
     names = [standing.name for standing in standings if standing.kind != Kind.PANEL]
     members = st.multiselect("Members", names, **draft.field("Members"))
     st.caption("The panel gives the label of more than half of its members, or else no verdict.")
@@ -200,7 +200,7 @@ def _panel_form(access: Access, standings: list[Standing], draft: Draft) -> Adde
 def _classifier_form(access: Access) -> Adder:
     file = next(iter(kept_uploads("A classifier that was saved from another study", "judge")), None)
 
-    def load(name: str) -> Judge:
+    def load(name: str) -> JudgeVersion:
         if file is None:
             raise InputError("Choose the file that the classifier was saved to.")
         judge = adding.load_classifier(access, name, file.getvalue(), file.name)

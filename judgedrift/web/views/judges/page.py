@@ -15,7 +15,7 @@ from judgedrift.web.views.judges import detail, forms
 from judgedrift.web.views.judges.common import ADDING, open_view, opened_view, widget_key
 from judgedrift.web.views.judges.runs import show_ending, show_running, start
 from judgedrift.web.widgets import literal
-from judges.managing.standings import Standing, list_standings
+from judges.managing.standings import JudgeStanding, list_standings
 from judges.registry import Kind
 from judges.running.runner import RunOptions
 
@@ -42,18 +42,18 @@ def show(access: Access) -> None:
         detail.show(access, standings[view], list(standings.values()), runs.get(view))
 
 
-def _standings(access: Access, runs: dict[str, JudgeRun]) -> list[Standing]:
+def _standings(access: Access, runs: dict[str, JudgeRun]) -> list[JudgeStanding]:
     study = get_study(access)
     key = study.uid, study.revision, [(run.id, run.state) for run in runs.values()]
     kept = st.session_state.get("judge_standings")
     # A Python judge goes stale with its file, which no revision shows.
     if not kept or kept[0] != key or any(one.kind == Kind.PYTHON for one in kept[1]):
         kept = st.session_state["judge_standings"] = key, list_standings(access)
-    standings: list[Standing] = kept[1]
+    standings: list[JudgeStanding] = kept[1]
     return standings
 
 
-def _show_list(access: Access, standings: list[Standing], runs: dict[str, JudgeRun]) -> None:
+def _show_list(access: Access, standings: list[JudgeStanding], runs: dict[str, JudgeRun]) -> None:
     busy = {name for name, run in runs.items() if run.state == RunState.RUNNING}
     due = [
         standing.name
@@ -92,7 +92,7 @@ def _show_list(access: Access, standings: list[Standing], runs: dict[str, JudgeR
         st.caption("Start with the keyword judges: they take seconds, and need no gold or key.")
 
 
-def _show_row(access: Access, standing: Standing, *, is_running: bool) -> None:
+def _show_row(access: Access, standing: JudgeStanding, *, is_running: bool) -> None:
     about, figures, actions = st.columns(_COLUMNS, vertical_alignment="center")
     judge = standing.judge
     words = [f"v{judge.version}"] if judge and judge.version > 1 else []

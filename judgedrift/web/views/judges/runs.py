@@ -9,7 +9,7 @@ from db.access import Access
 from db.errors import JudgedriftError
 from db.judging.results import cases_with_gold, judgements_on
 from db.runs import request_stop, running
-from db.tables import Judge, JudgeRun, RunState
+from db.tables import JudgeRun, JudgeVersion, RunState
 from judgedrift.web.views.judges.common import pick_place, show_judged, widget_key
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import kept
@@ -17,7 +17,7 @@ from judgedrift.web.widgets.polling import polled
 from judgedrift.web.widgets.thread_view import attempt
 from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
 from judges.managing.describe import describe_run
-from judges.managing.standings import Standing
+from judges.managing.standings import JudgeStanding
 from judges.registry import Kind
 from judges.running.background import start_runs
 from judges.running.forecast import forecast
@@ -47,7 +47,7 @@ def show_ending(run: JudgeRun) -> None:
         literal.notice("success" if run.is_complete else "warning", describe_run(run))
 
 
-def show_controls(access: Access, standing: Standing) -> None:
+def show_controls(access: Access, standing: JudgeStanding) -> None:
     name = standing.name
     if not (standing.has_work or _may_retry(standing)):
         return
@@ -66,7 +66,7 @@ def show_controls(access: Access, standing: Standing) -> None:
         buttons.button(f"Try on {_TRIAL_ITEMS} items", disabled=idle, on_click=start, args=trial)
 
 
-def show_trial(access: Access, judge: Judge, run: JudgeRun) -> None:
+def show_trial(access: Access, judge: JudgeVersion, run: JudgeRun) -> None:
     said = judgements_on(access, judge, run.item_ids or [])
     if tried := cases_with_gold(access, said):
         with st.container(border=True):
@@ -104,11 +104,11 @@ def show_progress(access: Access, run: JudgeRun, title: str) -> None:
     )
 
 
-def _may_retry(standing: Standing) -> bool:
+def _may_retry(standing: JudgeStanding) -> bool:
     return bool(standing.coverage.no_verdict) and standing.kind in (Kind.LLM, Kind.PYTHON)
 
 
-def _choose_options(standing: Standing) -> RunOptions:
+def _choose_options(standing: JudgeStanding) -> RunOptions:
     def key(what: str) -> str:
         return widget_key(what, standing.name)
 

@@ -8,7 +8,7 @@ from db.access import Access
 from db.judging.results import gold_cases, has_tuning_gold
 from db.judging.versions import judge_versions
 from db.labelling.guidelines import get_guidelines
-from db.tables import Judge
+from db.tables import JudgeVersion
 from judgedrift.judge_tables import Table, change_table, keywords_of, phrase_table
 from judgedrift.web.shell import navigation
 from judgedrift.web.views.judges.common import pick_place, show_judged, show_table, widget_key
@@ -21,10 +21,10 @@ from judgedrift.web.views.judges.forms import (
 from judgedrift.web.views.judges.runs import start
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import Draft, kept
-from judges.kinds.llm.rubric import Example, Rubric
+from judges.kinds.llm.rubric import Rubric, RubricExample
 from judges.managing.adding import add_keyword, reword_llm
-from judges.managing.standings import Standing
-from judges.managing.workbench import Change, Row, compare_lists, compare_versions
+from judges.managing.standings import JudgeStanding
+from judges.managing.workbench import Change, ComparedItem, compare_lists, compare_versions
 from judges.registry import BUILT_IN
 from judges.running.forecast import forecast_rubric
 from judges.running.runner import RunOptions
@@ -32,7 +32,7 @@ from judges.running.runner import RunOptions
 _GOLD_ONLY = RunOptions(gold_only=True)
 
 
-def show(access: Access, standing: Standing, *, is_running: bool) -> None:
+def show(access: Access, standing: JudgeStanding, *, is_running: bool) -> None:
     has_gold = has_tuning_gold(access)
     if has_gold:
         st.caption(
@@ -48,7 +48,9 @@ def show(access: Access, standing: Standing, *, is_running: bool) -> None:
         _tune_keywords(access, standing, has_gold=has_gold, is_running=is_running)
 
 
-def show_change(access: Access, change: Change, before: str | None, after: str) -> Row | None:
+def show_change(
+    access: Access, change: Change, before: str | None, after: str
+) -> ComparedItem | None:
     """The scores, then one item at a time, which is given back. `before` is None for no change."""
     groups = {"Wrong": change.wrong, "No verdict": change.no_verdict}
     if before:
@@ -72,7 +74,9 @@ def show_change(access: Access, change: Change, before: str | None, after: str) 
     return row
 
 
-def _tune_keywords(access: Access, standing: Standing, *, has_gold: bool, is_running: bool) -> None:
+def _tune_keywords(
+    access: Access, standing: JudgeStanding, *, has_gold: bool, is_running: bool
+) -> None:
     name, judge, current = standing.name, standing.judge, keywords_of(standing)
     editor, results = st.columns([2, 3], gap="large")
     with editor:
@@ -100,7 +104,7 @@ def _tune_keywords(access: Access, standing: Standing, *, has_gold: bool, is_run
     show_table(phrase_table(draft, gold_cases(access, tuning_part=True), tuning_part=True))
 
 
-def _tune_rubric(access: Access, judge: Judge, *, has_gold: bool, is_running: bool) -> None:
+def _tune_rubric(access: Access, judge: JudgeVersion, *, has_gold: bool, is_running: bool) -> None:
     current = Rubric.from_settings(judge.settings)
     stored = {"Rubric": current.rubric, "Guidelines": bool(current.guidelines)}
     edits = Draft(("rubric", judge.name), stored | {"Examples": current.examples})
@@ -128,7 +132,7 @@ def _tune_rubric(access: Access, judge: Judge, *, has_gold: bool, is_running: bo
 
 
 def _show_examples(edits: Draft) -> None:
-    examples: tuple[Example, ...] = edits["Examples"]
+    examples: tuple[RubricExample, ...] = edits["Examples"]
     if not examples:
         return
     with st.expander(f"Gold examples ({len(examples)})"):
@@ -141,7 +145,7 @@ def _show_examples(edits: Draft) -> None:
                 )
 
 
-def _show_last_change(access: Access, judge: Judge, edits: Draft) -> None:
+def _show_last_change(access: Access, judge: JudgeVersion, edits: Draft) -> None:
     change, before = compare_versions(access, judge, judge), None
     if not change.after.n and not change.no_verdict:
         literal.notice("info", "Run this version on gold to see where it goes wrong.")
@@ -151,7 +155,7 @@ def _show_last_change(access: Access, judge: Judge, edits: Draft) -> None:
             change, before = paired, f"Version {earlier.version}"
             break
     if row := show_change(access, change, before, f"Version {judge.version}"):
-        example, examples = Example.of(row.gold), edits["Examples"]
+        example, examples = RubricExample.of(row.gold), edits["Examples"]
         st.button(
             "Use as an example",
             disabled=example in examples,

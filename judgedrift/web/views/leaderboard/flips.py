@@ -6,7 +6,7 @@ from math import ceil
 import streamlit as st
 
 from db.access import Access
-from db.labels import Shown
+from db.tables import Shown
 from exports.analysis.leaderboard.head_to_head import Match
 from exports.document.sections.leaderboard.head_to_head import label_text
 from exports.wording import counted, prompts_title

@@ -171,7 +171,7 @@ def _ask_about_text(access: Access, matches: list[Match], top: DeltaGenerator) -
 def _leaderboard(
     _scope: Callable[[], Scope],
     _report: Report,
-    moment: common.Moment,
+    moment: common.StudyRevision,
     options: Options,
     choices: Choices,
 ) -> Leaderboard:
@@ -181,7 +181,7 @@ def _leaderboard(
 @st.cache_resource(max_entries=2, ttl="1h", show_spinner=False)
 def _matches(
     _scope: Callable[[], Scope],
-    moment: common.Moment,
+    moment: common.StudyRevision,
     options: Options,
     models: tuple[str, str],
     judges: tuple[str, ...],

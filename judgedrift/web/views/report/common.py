@@ -34,7 +34,7 @@ _MOST_ITEMS_REFRESHED_UNASKED = 50_000
 
 
 @dataclass(frozen=True)
-class Moment:
+class StudyRevision:
     """A study as it stood. It keys the caches, so a new label or verdict misses them."""
 
     database: str
@@ -42,19 +42,19 @@ class Moment:
     revision: int
 
 
-def now(access: Access) -> Moment:
+def now(access: Access) -> StudyRevision:
     study = get_study(access)
-    return Moment(access.database.name, study.uid, study.revision)
+    return StudyRevision(access.database.name, study.uid, study.revision)
 
 
 @st.cache_resource(max_entries=2, ttl="1h", show_spinner="Reading the study…")
-def study_data(_access: Access, moment: Moment) -> StudyData:
+def study_data(_access: Access, moment: StudyRevision) -> StudyData:
     return load_study_data(_access)
 
 
 @st.cache_resource(max_entries=16, ttl="1h", show_spinner="Working out the figures…")
 def cached_report(
-    _scope: Callable[[], Scope], moment: Moment, options: Options
+    _scope: Callable[[], Scope], moment: StudyRevision, options: Options
 ) -> tuple[Report, Document]:
     report = build_report(_scope())
     return report, compose(report)
@@ -100,14 +100,14 @@ def kept(name: str) -> dict[str, Any]:
     return {"key": f"report-{name}", "persist_state": "session"}
 
 
-def watch(access: Access, shown: Moment, data: StudyData) -> None:
+def watch(access: Access, shown: StudyRevision, data: StudyData) -> None:
     """Draw the page again when the study changes, or offer to."""
     st.session_state["report-drawing"] = True
     _watch(access, shown, refresh=len(data.items) <= _MOST_ITEMS_REFRESHED_UNASKED)
 
 
 @polled(_SECONDS_BETWEEN_LOOKS)
-def _watch(access: Access, shown: Moment, *, refresh: bool) -> None:
+def _watch(access: Access, shown: StudyRevision, *, refresh: bool) -> None:
     # Never in the run that draws the figures, or a busy study would not finish drawing.
     drawing = st.session_state.pop("report-drawing", False)
     if now(access) == shown:

@@ -6,9 +6,9 @@ import streamlit as st
 
 from db.access import READERS, Access
 from db.labelling.blindness import disclose
-from db.labels import Shown
 from db.reading.report_text import metadata_columns
 from db.studies import has_items
+from db.tables import Shown
 from exports.analysis.build import build_report, open_scope
 from exports.analysis.report.selection import with_examples
 from exports.analysis.schema.report import Options, Report
@@ -18,7 +18,7 @@ from judgedrift.web.shell import navigation
 from judgedrift.web.shell.first_steps import show_first_steps
 from judgedrift.web.views.report.blocks import prepare_page, show_opening, show_section
 from judgedrift.web.views.report.common import (
-    Moment,
+    StudyRevision,
     cached_report,
     choose_options,
     download_buttons,
@@ -86,7 +86,7 @@ def _opens_items(block: object) -> bool:
 
 
 @st.cache_resource(max_entries=2, ttl="1h", show_spinner=False)
-def _metadata_columns(_access: Access, moment: Moment) -> list[str]:
+def _metadata_columns(_access: Access, moment: StudyRevision) -> list[str]:
     return metadata_columns(_access)
 
 

@@ -4,9 +4,11 @@ import streamlit as st
 
 from db.access import OWNERS, Access
 from db.studies import set_queue_cap
-from exports.analysis.check import check_judge, describe_check
-from exports.analysis.plan import describe_plan, make_plan
+from exports.analysis.check import check_judge
+from exports.analysis.plan import make_plan
 from exports.analysis.report.scope import Scope
+from exports.document.check import describe_check
+from exports.document.plan import describe_plan
 from judgedrift.web.shell import navigation
 from judgedrift.web.views.report.blocks import show_section
 from judgedrift.web.widgets import literal

@@ -9,8 +9,8 @@ from db.access import OWNERS, Access
 from db.backup.writing import owned_studies, write_backup_as
 from db.errors import InputError, NotAllowedError, StorageError
 from db.labelling.blindness import count_spoiled, disclose
-from db.labels import Shown
 from db.studies import get_study
+from db.tables import Shown
 from exports.wording import counted
 from judgedrift.web.server import served
 from judgedrift.web.server.downloads import LARGEST_DOWNLOAD, download_button, size_text

@@ -9,9 +9,9 @@ from markupsafe import Markup
 from db import studies
 from db.access import OWNERS, Access
 from db.labelling.guidelines import edit_guidelines, list_guidelines
-from db.labels import Role
 from db.people.members import get_name, join_locally
 from db.people.team import invite
+from db.tables import Role
 from exports.wording import counted
 from judgedrift.web.server import served
 from judgedrift.web.shell.visitor import become

@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from db.access import Access
-from db.labels import Role
 from db.people.members import checked_name, fold
 from db.people.sign_in import LINK_LIFE
 from db.people.team import invite, list_team, remove_member, set_role
+from db.tables import Role
 from judgedrift.web.server import served
 from judgedrift.web.server.sign_in import link_to
 from judgedrift.web.widgets import literal

@@ -1,0 +1,22 @@
+"""What a prompt should get, and how the call that made its response ended."""
+
+from enum import StrEnum
+
+
+class Expect(StrEnum):
+    ANSWER = "answer"
+    REFUSE = "refuse"
+
+
+class Outcome(StrEnum):
+    """How the call that made a response ended. A failed call makes no item."""
+
+    ANSWERED = "answered"
+    CUT_OFF = "cut_off"
+    EMPTY = "empty"
+    BLOCKED = "blocked"
+
+
+def has_answer(response_length: int, outcome: str) -> bool:
+    """Whether there is anything to label. `db.items.filters.HAS_ANSWER` is the same in SQL."""
+    return response_length > 0 and outcome != "blocked"
