@@ -198,7 +198,7 @@ def test_limits(load):
 
 def staged_texts(path):
     with read_files(Job([Source(path, path.name)]), None) as staged:
-        return [staged.row(position).text[1:3] for position in range(len(staged))]
+        return [(row.prompt, row.response) for row in map(staged.row, range(len(staged)))]
 
 
 WRITERS = {

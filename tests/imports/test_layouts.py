@@ -332,4 +332,4 @@ def test_a_value_of_another_type_gives_only_our_own_errors(tmp_path, shape, data
     path = tmp_path / "odd.json"
     path.write_text(json.dumps(document))
     with suppress(InputError), read_files(Job([Source(path, "odd")]), None) as staged:
-        assert all(staged.row(position).text[1].strip() for position in range(len(staged)))
+        assert all(staged.row(position).prompt.strip() for position in range(len(staged)))

@@ -39,7 +39,7 @@ def test_correct_a_file_import_it_and_remove_it(visit, study, tmp_path):
 
     pick(page, "Remove a mistaken import", "1: numeric_labels.csv")
     page.get_by_role("button", name="Remove import 1").click()
-    expect(page.get_by_text("Removed import 1.")).to_be_visible()
+    expect(page.get_by_text("Removed import 1, with 3 items.")).to_be_visible()
     assert [item["given_id"] for item in stored(study)] == ["r2", "r1", "r3"]
 
     # Column names, cells and label values are the file's own text.

@@ -26,8 +26,10 @@ def _forget_inferred_samples() -> None:
 
 
 def _keep_calls_given_up() -> None:
-    given_up = sa.Column("given_up", sa.Boolean(), nullable=False, server_default=sa.false())
-    op.add_column("collection_call", given_up)
+    op.add_column(
+        "collection_call",
+        sa.Column("given_up", sa.Boolean(), nullable=False, server_default=sa.false()),
+    )
 
 
 def _let_skips_be_flagged() -> None:

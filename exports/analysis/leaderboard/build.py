@@ -1,5 +1,6 @@
 """Work out a leaderboard from a report and its scope."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -55,7 +56,7 @@ def _parts(
     for row, own in zip(rows, codes, strict=True):
         for group in groups(own):
             if (code := int(own[group[0]])) in largest:
-                gaps = scope.gaps.get(row.gold.cell, {})
+                gaps = scope.gaps.get(row.gold.cell, Counter())
                 missing = sum(gaps[gap] for gap in gaps if getattr(gap, by) == values[code])
                 gold = CellGold(scope, row.gold.cell, row.gold.places[group], missing)
                 parts.append((code, Part(**vars(measure(gold, judges).figure), value=values[code])))
