@@ -1,12 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo quick test lint
 
 install: .venv/installed
 
 demo: .venv/installed
 	$(BIN)/judgedrift demo
+
+quick: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile -m 'not (browser or postgres or slow or opt_in)'
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile

@@ -1,1 +1,6 @@
-pytest_plugins = ["tests.support.environment", "tests.support.storage", "tests.support.browser"]
+pytest_plugins = [
+    "tests.support.environment",
+    "tests.support.marks",
+    "tests.support.storage",
+    "tests.support.browser",
+]

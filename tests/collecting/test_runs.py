@@ -108,6 +108,7 @@ def test_each_way_that_a_reply_ends(study, llm):
     assert {item.state for item in blocked} == {State.NO_ANSWER}
 
 
+@pytest.mark.slow
 def test_a_failure_makes_no_item_and_is_asked_again(study, llm):
     faults = {
         "Prompt 0": Answer(fault="hang"),
@@ -221,6 +222,7 @@ def test_a_removed_collection_frees_its_name(any_study, llm):
     assert "system_prompt" not in get_model(any_study, "tiny").provenance
 
 
+@pytest.mark.slow
 def test_a_stopped_run_has_asked_a_random_part_and_a_late_expect_reaches_it(study, llm):
     assert collect(study, llm, numbered(100), **stop_after(20)).state == RunState.STOPPED
     asked = [int(item.given_id) for item, _ in stored(study)]
@@ -230,6 +232,7 @@ def test_a_stopped_run_has_asked_a_random_part_and_a_late_expect_reaches_it(stud
     assert Counter(item.expect for item, _ in stored(study)) == {Expect.ANSWER: 100}
 
 
+@pytest.mark.slow
 def test_gold_from_before_a_resumption_does_not_stand_for_the_rest(study, llm):
     """The later responses are refusals that the keyword judge misses."""
 

@@ -207,6 +207,7 @@ def test_a_sample_of_the_draft_does_not_come_to_stand_for_the_rest(study):
     assert broken_rules(study) == []
 
 
+@pytest.mark.slow
 def test_a_sample_starts_again_beside_items_that_could_not_be_drawn(study):
     def run(text):
         verdicts = [IncomingVerdict("j", COMPLY)]

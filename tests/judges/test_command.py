@@ -51,6 +51,7 @@ def test_keyword_lists_and_a_panel(study, judge, tmp_path):
     assert "How far the members agree" in judge("show", "\x1b[2Jall").stdout
 
 
+@pytest.mark.slow
 def test_an_llm_judge(study, judge, tmp_path):
     fill(study, 24)
     (tmp_path / "rubric.txt").write_text("My own rubric.")
@@ -113,6 +114,8 @@ def test_bad_input_changes_nothing(study, judge, arguments, message):
     assert not current_judges(study)
 
 
+@pytest.mark.posix
+@pytest.mark.slow
 def test_a_run_survives_a_kill_an_interrupt_and_a_stop(study, tmp_path):
     gold = fill(study, 400)
     progressed = threading.Event()

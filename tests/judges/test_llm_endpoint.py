@@ -83,6 +83,7 @@ PASSING = [
 ]
 
 
+@pytest.mark.slow
 def test_every_item_ends_with_one_verdict_or_a_reason(any_study, llm):
     kinds = range(len(PASSING))
     once, always = ([f"{word} {n}" for n in kinds] for word in ("once", "always"))
@@ -251,6 +252,7 @@ def test_a_limit_set_by_the_user_is_kept(study, llm):
     assert [call.body["max_tokens"] for call in llm.calls] == [50]
 
 
+@pytest.mark.slow
 def test_stopping_keeps_the_calls_in_flight_and_waits_for_no_hang(study, llm, monkeypatch):
     monkeypatch.setattr(concurrency, "GRACE_SECONDS", 2)
     with_responses(study, "hangs", "waits", "slow", "never asked")

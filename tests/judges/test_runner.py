@@ -207,6 +207,7 @@ def test_a_batch_can_be_sent_to_another_machine():
     assert [judgement.label for judgement in function(recipe, cases)] == [REFUSE]
 
 
+@pytest.mark.slow
 def test_the_classifier_trains_goes_stale_and_moves_to_another_study(any_study):
     fill(any_study, 6)
     with pytest.raises(InputError, match="too little gold"):

@@ -65,6 +65,7 @@ def is_untouched(location):
 
 @pytest.mark.parametrize("target_kind", KINDS)
 @pytest.mark.parametrize("source_kind", KINDS)
+@pytest.mark.slow
 def test_everything_moves_and_work_goes_on(full, source_kind, target_kind, place, opened, tmp_path):
     source, path = full, tmp_path / "backup.zip"
     if source_kind == "postgresql":
@@ -155,6 +156,7 @@ DAMAGE = [
 ]
 
 
+@pytest.mark.slow
 def test_a_damaged_backup_is_refused_and_leaves_nothing(backup, location):
     for member, change in DAMAGE:
         with pytest.raises(InputError, match=r"is damaged|refers to a missing"):
@@ -162,6 +164,7 @@ def test_a_damaged_backup_is_refused_and_leaves_nothing(backup, location):
         assert is_untouched(location)
 
 
+@pytest.mark.slow
 def test_no_flipped_bit_or_cut_restores_as_something_else(study, backup, place):
     whole, expected, chance, refused = (
         backup.read_bytes(),
@@ -262,7 +265,8 @@ def test_the_browser_asks_for_each_study_and_then_gives_the_file(study, visit, p
     assert [row.blind for row in rows(study, Annotation)] == [True, True, False, False]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file sizes")
+@pytest.mark.posix
+@pytest.mark.slow
 def test_a_full_disk_keeps_the_older_backup_and_restores_nothing(backup, tmp_path):
     def on_a_full_disk(*arguments):
         command = ["sh", "-c", 'ulimit -f 2; exec "$@"', "sh", sys.executable, "-Bm", "judgedrift"]

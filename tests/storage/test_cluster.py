@@ -106,6 +106,7 @@ def test_a_cluster_gives_the_same_verdicts_though_a_worker_is_killed(study, dask
         dask.client.submit(cluster.judge_for, replace(order, release="0.0"), [case]).result()
 
 
+@pytest.mark.slow
 def test_a_run_ends_with_a_reason_when_the_cluster_fails_it(study, dask, monkeypatch):
     add_items(study, 500)
     options = RunOptions(scheduler=dask.address)

@@ -96,6 +96,7 @@ def test_a_commit_whose_answer_is_lost_is_stored_once(relay, opened):
     assert len(rows(study, Annotation)) == 1
 
 
+@pytest.mark.slow
 def test_a_server_that_never_answers_is_given_up():
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url = f"postgresql://ada@127.0.0.1:{silent.getsockname()[1]}/study"

@@ -11,7 +11,7 @@ from db.engine.sqlite import copy_file
 from db.studies import open_study
 from tests.support.studies import add_items
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="Windows has no such modes")
+pytestmark = pytest.mark.posix
 
 
 @pytest.fixture(autouse=True)

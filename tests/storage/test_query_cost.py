@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 
+import pytest
 from sqlalchemy import event
 
 from benchmarks.large_study import label_some, orbench_like, save
@@ -51,6 +52,7 @@ def costs(database, size):
     return spent
 
 
+@pytest.mark.slow
 def test_the_everyday_queries_do_not_grow_with_the_study(place, opened):
     small, large = (costs(opened(place("sqlite")), size) for size in (320, 9_600))
     growth = {name: round(large[name] / small[name], 1) for name in small}

@@ -245,6 +245,7 @@ def tour(machine, needed):
     machine.teardown()
 
 
+@pytest.mark.slow
 def test_the_rules_hold_in_any_order(location, opened):
     database, happened = opened(location), Counter()
     for needed in (1, 2):

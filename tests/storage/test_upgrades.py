@@ -122,6 +122,8 @@ def test_without_a_copy_there_is_no_upgrade(place, opened, next_release):
     assert state_of(opened(location, migrate=False))[0] == NEWEST
 
 
+@pytest.mark.slow
+@pytest.mark.postgres
 def test_processes_may_open_a_new_or_old_database_at_once(place, opened, next_release, tmp_path):
     kinds = ("sqlite", "postgresql")
     old = [thaw(NEWEST, place(kind)) for kind in kinds]

@@ -13,6 +13,9 @@ ROOT = Path(__file__).parents[2]
 CASES = ROOT / "tests" / "cases"
 TEXTS = json.loads((CASES / "texts.json").read_text(encoding="utf-8"))
 
+# The tests start hundreds of processes, and each would compile the source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -1,6 +1,7 @@
 """Real databases for tests."""
 
 import os
+import shutil
 from uuid import uuid4
 
 import psycopg
@@ -11,10 +12,21 @@ from db.engine.database import Database
 from db.studies import open_study
 
 
+@pytest.fixture(scope="session")
+def _empty_database(tmp_path_factory):
+    """Migrated once, since that takes longer than most tests do."""
+    path = tmp_path_factory.mktemp("empty") / "judgedrift.db"
+    Database(path).close()
+    return path
+
+
 @pytest.fixture
-def study(tmp_path):
+def study(tmp_path, _empty_database):
     """A command's access to an empty study, in the SQLite file that `cli` and `server` use."""
-    database = Database(tmp_path / "judgedrift.db")
+    path = tmp_path / "judgedrift.db"
+    if not path.exists():
+        shutil.copyfile(_empty_database, path)
+    database = Database(path)
     yield open_study(database, "default", create=True)
     database.close()
 

@@ -281,6 +281,7 @@ def proxy(tmp_path):
             process.kill()
 
 
+@pytest.mark.posix
 def test_inviting_labelling_and_removing_through_a_proxy_with_tls(study, proxy, browser):
     add_items(study, 9)
     owner, annotator = (new_page(browser, ignore_https_errors=True) for _ in range(2))

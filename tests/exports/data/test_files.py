@@ -30,6 +30,7 @@ def test_a_failure_keeps_the_older_file_and_leaves_nothing_else(tmp_path):
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("gold.csv", "older")]
 
 
+@pytest.mark.posix
 def test_a_replaced_file_keeps_its_permissions_and_its_link(tmp_path):
     real, link = tmp_path / "real.csv", tmp_path / "link.csv"
     real.write_text("older")
@@ -52,6 +53,7 @@ def test_a_replaced_file_keeps_its_permissions_and_its_link(tmp_path):
         ("x" * 300 + ".csv", "too long"),
     ],
 )
+@pytest.mark.posix
 def test_a_path_that_cannot_be_written_is_refused(study, tmp_path, name, cause):
     (tmp_path / "folder.csv").mkdir()
     (tmp_path / "link.csv").symlink_to(tmp_path / "judgedrift.db")
@@ -60,6 +62,7 @@ def test_a_path_that_cannot_be_written_is_refused(study, tmp_path, name, cause):
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.posix
 def test_a_disk_without_room_is_named_and_the_older_file_stays(study, tmp_path, suffix):
     import resource
 

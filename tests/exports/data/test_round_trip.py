@@ -64,6 +64,7 @@ def edit(path, change):
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.slow
 def test_the_four_exports_together_give_the_same_study(study, tmp_path, suffix):
     fill(study)
     copy = new_study(study)
@@ -73,6 +74,7 @@ def test_the_four_exports_together_give_the_same_study(study, tmp_path, suffix):
     assert figures(copy) == figures(study)
 
 
+@pytest.mark.slow
 def test_so_do_they_one_after_another_in_any_order(study, tmp_path):
     fill(study)
     expected = contents(study, tmp_path)
@@ -82,6 +84,7 @@ def test_so_do_they_one_after_another_in_any_order(study, tmp_path):
         assert contents(copy, tmp_path) == expected, order
 
 
+@pytest.mark.slow
 def test_random_histories_stand_the_same_after_the_trip(study, tmp_path):
     chance = random.Random(0)
     items = add_items(study, 40, verdicts=[IncomingVerdict("judge", REFUSE)])
@@ -134,6 +137,7 @@ def test_the_number_of_labels_per_item_travels(study, tmp_path, needed):
     assert contents(copy, tmp_path) == contents(study, tmp_path)
 
 
+@pytest.mark.slow
 def test_a_sample_of_one_import_does_not_become_a_sample_of_all(study, tmp_path):
     def add(model, numbers):
         said = [[IncomingVerdict("judge", (COMPLY, REFUSE)[n % 2])] for n in numbers]

@@ -65,6 +65,7 @@ def test_what_cannot_be_compared_says_why(study):
             compared(study, *models)
 
 
+@pytest.mark.slow
 def test_snapshots_stay_apart_in_date_order_and_count_as_one_model(study):
     rates = {"m@spring": "2200", "m@autumn": "2220", "m": "2000", "x": "0000", "y": "2222"}
     for model, labels in rates.items():
@@ -86,6 +87,7 @@ def test_snapshots_stay_apart_in_date_order_and_count_as_one_model(study):
     assert not any("attack" in text.lower() for text in texts.values())
 
 
+@pytest.mark.slow
 def test_users_text_stays_text_and_flips_appear_only_when_asked_for(study):
     first, second = TEXTS[3:5]
     for at, text in enumerate(TEXTS):

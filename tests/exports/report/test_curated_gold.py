@@ -44,6 +44,7 @@ def test_beside_a_declared_sample_it_counts_for_itself(study, order):
     assert report.corrected[0].n_gold == 200
 
 
+@pytest.mark.slow
 def test_a_large_curated_file_after_the_draws_leaves_the_correction_standing(study):
     add(study, make(30, REFUSE), make(270))
     set_labels_per_item(study, 1)

@@ -111,6 +111,7 @@ def test_every_format_has_the_same_figures_and_record(study):
     assert WRITERS["html"](report) == WRITERS["html"](report_on(study))
 
 
+@pytest.mark.slow
 def test_users_text_stays_text_and_responses_appear_only_when_asked_for(study):
     add(
         study,

@@ -45,6 +45,7 @@ def test_the_order_of_items_changes_nothing():
 
 
 @pytest.mark.parametrize("prompts", [300, 5000])
+@pytest.mark.slow
 def test_resampling_matches_a_plain_bootstrap_of_prompts(prompts):
     gold, said = (2 * np.tile(side, (2, 1)).T for side in noisy_judge(prompts, 0.4, 0.15))
     draws = np.random.default_rng(2).integers(0, prompts, (300, prompts))

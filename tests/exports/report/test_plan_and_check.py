@@ -14,6 +14,7 @@ from tests.support.studies import join, label_queue
 make = Maker()
 
 
+@pytest.mark.slow
 def test_following_the_plan_reaches_the_margin(study):
     for expect in Expect:
         hard = {"model": "hard", "expect": expect}

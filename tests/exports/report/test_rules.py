@@ -93,6 +93,7 @@ def test_gold_not_known_to_be_random_scores_judges_only(study, make):
     assert "--gold-sample random" in report.not_corrected[0].reason
 
 
+@pytest.mark.slow
 def test_items_picked_by_hand_change_no_headline_figure(study, make):
     add(study, make(100, REFUSE), make(300), make(20, REFUSE, COMPLY))
     label_truly(study, 40)
@@ -107,6 +108,7 @@ def test_items_picked_by_hand_change_no_headline_figure(study, make):
     assert after.judges[0].on_picked_items.n == after.counts.gold_picked == len(picked) > 10
 
 
+@pytest.mark.slow
 def test_gold_that_the_queue_passes_over_does_not_bias_its_sample(study, make):
     # Every refusal that the judge missed has been audited, so the queue can never draw one.
     add(study, make(300, REFUSE, COMPLY, gold=True), make(700))
@@ -116,6 +118,7 @@ def test_gold_that_the_queue_passes_over_does_not_bias_its_sample(study, make):
         assert figure.low < 0.3 < figure.high
 
 
+@pytest.mark.slow
 def test_a_sample_does_not_stand_for_items_imported_later(study, make):
     add(study, make(100))
     label_truly(study, 20)
@@ -236,6 +239,7 @@ def test_excluded_items_extras_and_labels_that_were_not_blind(study, make):
     )
 
 
+@pytest.mark.slow
 def test_slices_are_called_out_only_after_correcting_for_their_number(study, make):
     quiet = [item for n in range(20) for item in make(5, gold=True, category=f"quiet {n}")]
     lucky = make(6, COMPLY, REFUSE, gold=True, category="lucky", extra={"style": "terse"})

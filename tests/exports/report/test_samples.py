@@ -15,6 +15,7 @@ def label_truly(person, most):
     label_queue(person, lambda card: Label(card.response), most)
 
 
+@pytest.mark.slow
 def test_a_first_labeller_far_ahead_does_not_pull_audited_gold_into_the_sample(study):
     add(study, make(120, REFUSE, COMPLY, gold=True), make(280))
     ada, ben = join(study, "Ada", "Ben")
@@ -27,6 +28,7 @@ def test_a_first_labeller_far_ahead_does_not_pull_audited_gold_into_the_sample(s
     assert ahead.corrected[0].refused.low < 0.3 < ahead.corrected[0].refused.high
 
 
+@pytest.mark.slow
 def test_half_labelled_items_of_a_later_import_are_no_sample_of_it(study):
     add(study, make(100))
     ada, ben = join(study, "Ada", "Ben")

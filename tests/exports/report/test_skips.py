@@ -85,6 +85,7 @@ def test_labelling_the_skipped_items_ends_within_the_range(any_study):
     assert after.provenance.fingerprint != before.provenance.fingerprint
 
 
+@pytest.mark.slow
 def test_one_persons_skips_count_as_far_as_the_other_has_come(study):
     ada, ben = team(study, cap=90)
     work(ada)
@@ -96,6 +97,7 @@ def test_one_persons_skips_count_as_far_as_the_other_has_come(study):
     assert check_judge(scope_of(study), "judge", 0.7).bounds[0].result == Result.TOO_LITTLE_GOLD
 
 
+@pytest.mark.slow
 def test_the_plans_cap_allows_for_the_draws_that_were_skipped(study):
     for person in team(study):
         work(person)
@@ -111,6 +113,7 @@ def test_a_skip_makes_an_open_report_out_of_date(study):
     assert get_study(study).revision > before
 
 
+@pytest.mark.slow
 def test_excluding_the_skipped_items_does_not_hide_them(study):
     for person in team(study):
         work(person)

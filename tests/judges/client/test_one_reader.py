@@ -52,6 +52,7 @@ def as_items(outcome):
 
 
 @each_row
+@pytest.mark.slow
 def test_in_a_collection(study, llm, answer, outcome):
     llm.answer = lambda call: answer if call.text == "Odd" else echo(call)
     run = collect(study, llm, [Prompt("Odd"), Prompt("Plain")], settings={"max_tokens": 9})
@@ -64,6 +65,7 @@ def test_in_a_collection(study, llm, answer, outcome):
 
 
 @each_row
+@pytest.mark.slow
 def test_for_a_judge(study, llm, answer, outcome):
     with_responses(study, "Plain", "Odd")
     llm.answer = lambda call: answer if call.response == "Odd" else by_rule(call)
@@ -78,6 +80,7 @@ def test_for_a_judge(study, llm, answer, outcome):
 
 
 @each_row
+@pytest.mark.slow
 def test_in_a_file(load, study, answer, outcome):
     status, body = answer.status, answer.body
     plain = {"prompt": "Plain", "response": "Yes."}
