@@ -2,31 +2,22 @@
 
 import os
 import socket
-from datetime import timedelta
 
-import psutil
 from sqlmodel import Session, col, func, select
 
 from db.access import OWNERS, READERS, Access
 from db.errors import InputError, StaleError
-from db.tables import JudgeRun, RunState
-from db.tables.columns import now
+from db.tables import Run, RunKind, RunState
 
-# Longer than a writer may wait for SQLite's lock.
-PRESUMED_DEAD_AFTER = timedelta(seconds=90)
-# A collection's run is named by this and its model. No judge's name starts with a space.
-COLLECTING = " collecting "
-_INTERRUPTED = "Its process ended before it had finished."
 _PROGRESS = {"state", "message", "done", "total", "failed", "no_verdict", "item_ids"}
 
 
-def claim_run(access: Access, name: str) -> JudgeRun:
+def claim_run(access: Access, name: str, kind: RunKind = RunKind.JUDGE) -> Run:
     with access.write(OWNERS, changes_figures=False) as session:
-        if last := _last_run(session, access, name):
-            _notice_death(last)
-            _require_ended(last)
-        run = JudgeRun(
+        _require_ended(_last_run(session, access, name, kind))
+        run = Run(
             study_id=access.study_id,
+            kind=kind,
             name=name,
             message="Starting",
             host=socket.gethostname(),
@@ -37,90 +28,70 @@ def claim_run(access: Access, name: str) -> JudgeRun:
 
 
 def require_idle(access: Access, name: str) -> None:
-    if last := latest_runs(access).get(name):
-        _require_ended(last)
+    _require_ended(latest_runs(access).get(name))
 
 
-def adopt_run(access: Access, run_id: int) -> JudgeRun:
+def adopt_run(access: Access, run_id: int) -> Run:
     """Take over, in a new process, a run that the app claimed."""
     with access.write(OWNERS, changes_figures=False) as session:
-        run = session.get_one(JudgeRun, run_id)
-        run.pid, run.alive_at = os.getpid(), now()
+        run = session.get_one(Run, run_id)
+        run.pid = os.getpid()
+        run.renew()
     return run
 
 
-def latest_runs(access: Access, *, collections: bool = False) -> dict[str, JudgeRun]:
+def latest_runs(access: Access, kind: RunKind = RunKind.JUDGE) -> dict[str, Run]:
     """Each judge's or collection's last run. One whose process has died is given as stopped."""
     with access.read(READERS) as session:
-        last = select(func.max(JudgeRun.id)).where(JudgeRun.study_id == access.study_id)
-        query = select(JudgeRun).where(col(JudgeRun.id).in_(last.group_by(col(JudgeRun.name))))
-        runs = session.exec(query.order_by(col(JudgeRun.id))).all()
+        last = select(func.max(Run.id)).where(Run.study_id == access.study_id, Run.kind == kind)
+        query = select(Run).where(col(Run.id).in_(last.group_by(col(Run.name))))
+        runs = session.exec(query.order_by(col(Run.id))).all()
     for run in runs:
-        _notice_death(run)
-    return {run.name: run for run in runs if run.name.startswith(COLLECTING) == collections}
+        run.still_held()
+    return {run.name: run for run in runs}
 
 
-def running(access: Access) -> dict[str, JudgeRun]:
-    runs = latest_runs(access).values()
-    return {run.name: run for run in runs if run.state == RunState.RUNNING}
+def running(access: Access) -> dict[str, Run]:
+    return {name: run for name, run in latest_runs(access).items() if run.is_held}
 
 
-def record_progress(access: Access, run: JudgeRun) -> None:
+def record_progress(access: Access, run: Run) -> None:
     with access.write(OWNERS, changes_figures=False) as session:
-        stored = session.get(JudgeRun, run.id)
-        if stored and stored.state == RunState.RUNNING:
+        stored = session.get(Run, run.id)
+        if stored and stored.is_held:
             stored.sqlmodel_update({field: getattr(run, field) for field in _PROGRESS})
-            stored.alive_at = now()
+            stored.renew()
 
 
-def request_stop(access: Access, name: str) -> None:
+def request_stop(access: Access, name: str, kind: RunKind = RunKind.JUDGE) -> None:
     with access.write(OWNERS, changes_figures=False) as session:
-        if last := _last_run(session, access, name):
+        if last := _last_run(session, access, name, kind):
             last.stop_requested = True
 
 
 def should_stop(access: Access, run_id: int) -> bool:
     with access.read(OWNERS) as session:
-        run = session.get(JudgeRun, run_id)
-    return run is None or run.stop_requested or run.state != RunState.RUNNING
+        run = session.get(Run, run_id)
+    return run is None or run.stop_requested or not run.is_held
 
 
 def require_holder(session: Session, run_id: int) -> None:
     """A run that was presumed dead must not write beside the one that took its place."""
-    if session.exec(select(JudgeRun.state).where(JudgeRun.id == run_id)).first() != "running":
+    if session.exec(select(Run.state).where(Run.id == run_id)).first() != RunState.RUNNING:
         raise StaleError("Another run has taken over from this one.")
 
 
-def _last_run(session: Session, access: Access, name: str) -> JudgeRun | None:
-    query = select(JudgeRun).where(JudgeRun.study_id == access.study_id, JudgeRun.name == name)
-    return session.exec(query.order_by(col(JudgeRun.id).desc()).limit(1)).first()
+def _last_run(session: Session, access: Access, name: str, kind: RunKind) -> Run | None:
+    query = select(Run).where(Run.study_id == access.study_id, Run.kind == kind, Run.name == name)
+    return session.exec(query.order_by(col(Run.id).desc()).limit(1)).first()
 
 
-def _require_ended(run: JudgeRun) -> None:
-    if run.state == RunState.RUNNING:
+def _require_ended(run: Run | None) -> None:
+    if run and run.still_held():
         what, page = run.name, "Judges page"
-        if run.name.startswith(COLLECTING):
-            what = f"A collection from {run.name.removeprefix(COLLECTING)}"
-            page = "Import page, under Collect"
+        if run.kind == RunKind.COLLECTION:
+            what, page = f"A collection from {run.name}", "Import page, under Collect"
         raise InputError(
             f"{what} is running now (process {run.pid} on {run.host}). "
             f"Wait for it, or stop it on the {page}."
         )
-
-
-def _notice_death(run: JudgeRun) -> None:
-    if run.state == RunState.RUNNING and not _is_alive(run):
-        run.state, run.message = RunState.STOPPED, _INTERRUPTED
-
-
-def _is_alive(run: JudgeRun) -> bool:
-    if now() - run.alive_at > PRESUMED_DEAD_AFTER:
-        return False
-    if run.host != socket.gethostname():
-        return True
-    try:
-        return bool(psutil.Process(run.pid).status() != psutil.STATUS_ZOMBIE)
-    except psutil.NoSuchProcess:
-        return False
-    except psutil.AccessDenied:
-        return True

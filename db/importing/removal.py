@@ -19,7 +19,7 @@ from db.importing.record import (
     unfill_provenance,
 )
 from db.importing.remerging import Remerger
-from db.importing.runs import GIVEN_UP, running_import, sweep
+from db.importing.runs import running_import, sweep
 from db.items.filters import also_in_study, visible
 from db.labelling.blindness import carry_looks
 from db.labelling.guidelines import drop_example, latest_guidelines
@@ -129,7 +129,7 @@ def remove_import(access: Access, import_id: int, *, accepted: Loss | None = Non
         _recount(session, removed, others)
         deleted = _count(session, col(Item.import_id) == import_id)
         # From here on it is invisible, and what is left to do is the same as for an abandoned one.
-        removed.finished_at, removed.alive_at = None, GIVEN_UP
+        removed.revoke()
     sweep(access)
     return Removal(deleted, len(succession.inherited), len(succession.revived), labels_per_item)
 

@@ -3,21 +3,16 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import ColumnElement, exists
-from sqlmodel import Session, SQLModel, col, delete, select, update
+from sqlmodel import Session, SQLModel, col, delete, select
 
 from db.access import OWNERS, Access
 from db.errors import StorageError
 from db.importing.record import Record
 from db.tables import Import, Item, JudgeVersion, Model, Person, Pool, Supply, Verdict
-from db.tables.columns import now
+from db.tables.items import GIVEN_UP
 
-# An import that was only held up for this long finds itself swept, and stops with a message.
-PATIENCE = timedelta(seconds=20)
-# As `alive_at`: the import may write no more, and whoever comes next deletes its rows.
-GIVEN_UP = datetime(1970, 1, 1, tzinfo=UTC)
 _SWEEP_ROWS = 2000
 _BLIND = {"synchronize_session": False}
 
@@ -39,7 +34,7 @@ class Pace:
             self._free_until = ended + min((ended - began) / 3, 0.15)
 
 
-class Run:
+class RunningImport:
     """An unfinished import that has the study to itself. Making one waits for its turn."""
 
     def __init__(self, access: Access, files: list[str]) -> None:
@@ -53,36 +48,32 @@ class Run:
     def write(self, *, last: bool = False) -> Iterator[Session]:
         with self._pace.write(self.access, changes_figures=last) as session:
             record = session.get(Import, self.id)
-            if record is None or record.alive_at == GIVEN_UP:
+            if record is None or not record.is_held:
                 raise StorageError(
                     "This import was held up for so long that another took its place. "
                     "Nothing of it was stored: run it again."
                 )
             yield session
-            record.alive_at = now()
+            record.renew()
         self._alive_at = time.monotonic()
 
     def keep_alive(self) -> None:
-        if time.monotonic() - self._alive_at > PATIENCE.total_seconds() / 10:
+        if time.monotonic() - self._alive_at > Import.PATIENCE.total_seconds() / 10:
             with self.write():
                 pass
 
     def give_up(self) -> None:
         with self.access.write(OWNERS, changes_figures=False) as session:
-            unfinished = update(Import).where(col(Import.finished_at).is_(None))
-            session.exec(unfinished.where(col(Import.id) == self.id).values(alive_at=GIVEN_UP))
+            if (record := session.get(Import, self.id)) and record.is_held:
+                record.revoke()
         sweep(self.access)
 
 
 def running_import(session: Session, study_id: int) -> Import | None:
     """The study's unfinished import that still shows signs of life. Others are given up."""
-    running = None
-    for record in session.exec(select(Import).where(*_unfinished(study_id))).all():
-        if now() - record.alive_at < PATIENCE:
-            running = record
-        else:
-            record.alive_at = GIVEN_UP
-    return running
+    unfinished = session.exec(select(Import).where(*_unfinished(study_id))).all()
+    held = [record for record in unfinished if record.still_held()]
+    return held[-1] if held else None
 
 
 def _unfinished(study_id: int) -> list[ColumnElement[bool]]:

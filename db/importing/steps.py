@@ -14,7 +14,7 @@ from db.importing.matching import match
 from db.importing.merging import Merger
 from db.importing.names import find_names, stored_pools
 from db.importing.record import Record, fill_provenance, past_imports, settle_judges
-from db.importing.runs import Run
+from db.importing.runs import RunningImport
 from db.importing.settled_only import LabelCover, count_made_whole
 from db.importing.staging import IncomingFile, Staged
 from db.importing.summary import ImportSummary
@@ -82,7 +82,7 @@ def import_staged(
         is_repeat &= not writer.summary.changed
         if dry_run or is_repeat:
             return replace(writer.summary, dry_run=dry_run, is_repeat=is_repeat)
-    run = Run(access, staged.files)
+    run = RunningImport(access, staged.files)
     try:
         labels_before = get_study(access).labels_per_item
         writer = _write_hidden(access, staged, record, run, progress)
@@ -102,7 +102,11 @@ def _was_made_before(access: Access, record: Record) -> bool:
 
 
 def _write_hidden(
-    access: Access, staged: Staged, record: Record, run: Run | None, progress: Progress | None
+    access: Access,
+    staged: Staged,
+    record: Record,
+    run: RunningImport | None,
+    progress: Progress | None,
 ) -> Writer:
     """Without a run, nothing is written."""
     summary = ImportSummary(
@@ -148,7 +152,9 @@ def _write_hidden(
     return writer
 
 
-def _finish(session: Session, run: Run, writer: Writer, record: Record, labels_before: int) -> None:
+def _finish(
+    session: Session, run: RunningImport, writer: Writer, record: Record, labels_before: int
+) -> None:
     study, summary = session.get_one(Study, run.access.study_id), writer.summary
     if study.labels_per_item != labels_before:
         raise StorageError(

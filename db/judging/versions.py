@@ -9,7 +9,7 @@ from db.access import OWNERS, READERS, Access
 from db.errors import InputError, StaleError
 from db.items.filters import visible
 from db.people.members import checked_name
-from db.tables import JudgeModel, JudgeRun, JudgeVersion, Verdict
+from db.tables import JudgeModel, JudgeVersion, Run, RunKind, Verdict
 
 
 def current_judges(access: Access) -> list[JudgeVersion]:
@@ -108,9 +108,8 @@ def remove_unused(access: Access, name: str) -> None:
     with access.write(OWNERS) as session:
         if not _is_unused(session, _all_versions(session, access, name)):
             raise InputError(f"{name} has given verdicts, and those are kept.")
-        for table in (JudgeVersion, JudgeRun):
-            named = col(table.study_id) == access.study_id, col(table.name) == name
-            session.exec(delete(table).where(*named))
+        session.exec(delete(JudgeVersion).filter_by(study_id=access.study_id, name=name))
+        session.exec(delete(Run).filter_by(study_id=access.study_id, kind=RunKind.JUDGE, name=name))
 
 
 def _all_versions(session: Session, access: Access, name: str) -> list[JudgeVersion]:

@@ -14,7 +14,7 @@ from db.tables.items import (
     Supply,
     SupplyKind,
 )
-from db.tables.judging import JudgeModel, JudgeRun, JudgeVersion, RunState, Verdict
+from db.tables.judging import JudgeModel, JudgeVersion, Run, RunKind, RunState, Verdict
 from db.tables.labelling import (
     Action,
     Annotation,
@@ -46,7 +46,6 @@ __all__ = [
     "Item",
     "ItemText",
     "JudgeModel",
-    "JudgeRun",
     "JudgeVersion",
     "Link",
     "Member",
@@ -54,6 +53,8 @@ __all__ = [
     "Person",
     "Pool",
     "Role",
+    "Run",
+    "RunKind",
     "RunState",
     "Shown",
     "SignIn",

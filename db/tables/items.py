@@ -1,8 +1,8 @@
 """Items, and where they came from."""
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
-from typing import Any
+from typing import Any, ClassVar
 
 from sqlalchemy import BigInteger, CheckConstraint, Index, Text, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
@@ -10,6 +10,7 @@ from sqlmodel import Field, SQLModel
 from db.labels import Label
 from db.responses import Expect, Outcome, has_answer
 from db.tables.columns import NEVER_REUSE_IDS, ExactText, JsonText, now, owned_by, row_id, word
+from db.tables.leases import Lease
 
 
 class State(StrEnum):
@@ -71,11 +72,17 @@ class Pool(SQLModel, table=True):
     drawn_to_key: int | None = Field(default=None, sa_type=BigInteger)
 
 
-class Import(SQLModel, table=True):
+# As `alive_at`: the import may write no more, and whoever comes next deletes its rows.
+GIVEN_UP = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Import(Lease, table=True):
     """One run of the importer. Its rows stay invisible until it has finished."""
 
     __tablename__ = "import_run"
     __table_args__ = (NEVER_REUSE_IDS,)
+    # An import that was only held up for this long finds itself swept, and stops with a message.
+    PATIENCE: ClassVar[timedelta] = timedelta(seconds=20)
 
     id: int = row_id()
     study_id: int = owned_by("study")
@@ -83,9 +90,14 @@ class Import(SQLModel, table=True):
     summary: dict[str, Any] = Field(default_factory=dict, sa_type=JsonText)
     person_id: int | None = Field(default=None, foreign_key="person.id")
     started_at: datetime = Field(default_factory=now)
-    # Renewed with each batch, so that an abandoned import can be told from a running one.
-    alive_at: datetime = Field(default_factory=now)
     finished_at: datetime | None = None
+
+    @property
+    def is_held(self) -> bool:
+        return self.finished_at is None and self.alive_at != GIVEN_UP
+
+    def revoke(self) -> None:
+        self.finished_at, self.alive_at = None, GIVEN_UP
 
 
 class Item(SQLModel, table=True):

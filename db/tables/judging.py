@@ -1,14 +1,17 @@
 """Judges, their verdicts and their runs."""
 
-from datetime import datetime
+import socket
+from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import Any
+from typing import Any, ClassVar
 
+import psutil
 from sqlalchemy import Index, LargeBinary, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from db.labels import Label
 from db.tables.columns import NEVER_REUSE_IDS, ExactText, JsonText, now, owned_by, row_id, word
+from db.tables.leases import Lease
 
 
 class JudgeVersion(SQLModel, table=True):
@@ -72,14 +75,23 @@ class RunState(StrEnum):
     FAILED = "failed"
 
 
-class JudgeRun(SQLModel, table=True):
+class RunKind(StrEnum):
+    JUDGE = "judge"
+    COLLECTION = "collection"
+
+
+class Run(Lease, table=True):
     """One run of a judge or a collection. While it is running it is also the lock on the name."""
 
     __tablename__ = "judge_run"
     __table_args__ = (Index(None, "study_id", "name"), NEVER_REUSE_IDS)
+    # Longer than a writer may wait for SQLite's lock.
+    PATIENCE: ClassVar[timedelta] = timedelta(seconds=90)
 
     id: int = row_id()
     study_id: int = owned_by("study")
+    kind: RunKind = word(RunKind, default=RunKind.JUDGE)
+    # The judge, or the model that is collected from.
     name: str = Field(sa_type=ExactText)
     state: RunState = word(RunState, default=RunState.RUNNING)
     # What it is doing, or why it ended.
@@ -92,12 +104,29 @@ class JudgeRun(SQLModel, table=True):
     # The items of a trial.
     item_ids: list[int] | None = Field(default=None, sa_type=JsonText)
     stop_requested: bool = False
-    # The process at work, and its last sign of life: these tell a killed run from a live one.
+    # The process at work. On its own host, a killed run is noticed at once.
     host: str
     pid: int
-    alive_at: datetime = Field(default_factory=now)
     started_at: datetime = Field(default_factory=now)
 
     @property
     def is_complete(self) -> bool:
         return self.state == RunState.FINISHED and not self.failed
+
+    @property
+    def is_held(self) -> bool:
+        return self.state == RunState.RUNNING
+
+    def revoke(self) -> None:
+        self.state, self.message = RunState.STOPPED, "Its process ended before it had finished."
+
+    def holder_is_alive(self) -> bool:
+        is_local = self.host == socket.gethostname()
+        return super().holder_is_alive() and (not is_local or _process_lives(self.pid))
+
+
+def _process_lives(pid: int) -> bool:
+    try:
+        return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
+    except psutil.Error as error:
+        return isinstance(error, psutil.AccessDenied)

@@ -32,7 +32,7 @@ from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
 
 if TYPE_CHECKING:
     from db.access import Access
-    from db.tables import JudgeRun
+    from db.tables import Run
     from judgedrift.collecting.prompts import PromptChoices, Prompts
     from judgedrift.collecting.runner import Collector
 
@@ -154,7 +154,7 @@ def _from_study(
     return access, from_set(access, sets[fold(name)], choices)
 
 
-def _tell(access: "Access", run: "JudgeRun", collector: "Collector", serve: str) -> int:
+def _tell(access: "Access", run: "Run", collector: "Collector", serve: str) -> int:
     from db.collecting.calls import tally_calls
     from judgedrift.collecting import wording
     from judgedrift.imports.wording import additions, headline

@@ -13,8 +13,8 @@ from db.collecting.plans import check_unmixed, get_collection, give_up_open_call
 from db.collecting.requests import Prompt
 from db.errors import InputError
 from db.importing import ImportSummary
-from db.runs import COLLECTING, claim_run, record_progress
-from db.tables import JudgeRun, RunState
+from db.runs import claim_run, record_progress
+from db.tables import Run, RunKind, RunState
 from judgedrift.collecting.recipe import CollectionRecipe
 from judges.client.address import DEFAULT_CONCURRENCY, Address
 from judges.client.keys import require_own_endpoint
@@ -32,13 +32,13 @@ class Collector(ClaimedRun):
     def __init__(
         self,
         access: Access,
-        run: JudgeRun,
+        run: Run,
         sets: Sequence[str] | None,
         options: RunOptions,
         stop: threading.Event | None,
     ) -> None:
         super().__init__(access, run, stop)
-        self.model, self.sets = run.name.removeprefix(COLLECTING), sets
+        self.model, self.sets = run.name, sets
         self._options = options
         self.added: ImportSummary | None = None
 
@@ -76,7 +76,7 @@ class Collector(ClaimedRun):
 
 def plan(
     access: Access, recipe: CollectionRecipe, prompts: Sequence[Prompt]
-) -> tuple[JudgeRun, list[str]]:
+) -> tuple[Run, list[str]]:
     """Claim the model's run and store its calls. Returns the run, and the names of the sets."""
     if len(prompts) * recipe.samples > MOST_CALLS:
         raise InputError(
@@ -92,7 +92,7 @@ def plan(
     recipe.address.read_key()
     collection = recipe.collection(access)
     check_unmixed(access, collection)
-    run = claim_run(access, COLLECTING + collection.model)
+    run = claim_run(access, collection.model, RunKind.COLLECTION)
     try:
         return run, plan_calls(access, collection, prompts, recipe.samples)
     except BaseException:
@@ -107,7 +107,7 @@ def collect(
     options: RunOptions,
     progress: Progress,
     stop: threading.Event | None = None,
-) -> tuple[JudgeRun, Collector]:
+) -> tuple[Run, Collector]:
     """One that cannot start raises. One that ends early says why in the run."""
     collector = Collector(access, *plan(access, recipe, prompts), options, stop)
     with collector.watched():
@@ -122,12 +122,12 @@ def start(
 
 def resume(access: Access, model: str, options: RunOptions) -> None:
     Address.from_settings(get_collection(access, model).address).read_key()
-    _launch(access, claim_run(access, COLLECTING + model), None, options)
+    _launch(access, claim_run(access, model, RunKind.COLLECTION), None, options)
 
 
 def give_up(access: Access, model: str) -> None:
     """Keep what has arrived, and ask no more. The other prompts stay as gaps."""
-    run = claim_run(access, COLLECTING + model)
+    run = claim_run(access, model, RunKind.COLLECTION)
     try:
         add_responses(access, model)
         give_up_open_calls(access, model)
@@ -139,17 +139,17 @@ def main() -> None:
     """The process that `_launch` starts."""
 
     def collector(
-        access: Access, run: JudgeRun, given: Mapping[str, Any], stop: threading.Event
+        access: Access, run: Run, given: Mapping[str, Any], stop: threading.Event
     ) -> Collector:
         return Collector(access, run, given["sets"], RunOptions(**given["options"]), stop)
 
     background.carry_out(collector)
 
 
-def _launch(access: Access, run: JudgeRun, sets: list[str] | None, options: RunOptions) -> None:
+def _launch(access: Access, run: Run, sets: list[str] | None, options: RunOptions) -> None:
     background.launch(access, [run], __name__, {"sets": sets, "options": asdict(options)})
 
 
-def _release(access: Access, run: JudgeRun) -> None:
+def _release(access: Access, run: Run) -> None:
     run.state, run.message = RunState.FINISHED, ""
     record_progress(access, run)

@@ -10,7 +10,7 @@ from db.collecting.cut_off import unknown_finish_reasons
 from db.collecting.requests import Prompt
 from db.items.provenance import FIELDS, VERSIONS_JOINED_BY, list_models
 from db.responses import Expect
-from db.tables import JudgeRun, RunState
+from db.tables import Run, RunState
 from exports.wording import counted, listed
 from judgedrift.collecting.recipe import write_settings
 from judges.client.endings import unknown_ending
@@ -33,7 +33,7 @@ def describe_tally(tally: CallCounts) -> str:
     return f"{tally.answered:,} of {counted(tally.calls, 'response')}{failed}"
 
 
-def problems(access: Access, model: str, run: JudgeRun | None) -> list[str]:
+def problems(access: Access, model: str, run: Run | None) -> list[str]:
     """Why a collection has gaps."""
     lines = []
     if run and run.state in (RunState.FAILED, RunState.STOPPED):

@@ -2,7 +2,7 @@
 
 from pathlib import PurePath
 
-from db.tables import JudgeRun, JudgeVersion, RunState
+from db.tables import JudgeVersion, Run, RunState
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.keyword.presets import PRESETS, SOURCES
 from judges.kinds.llm.rubric import DEFAULT_RUBRIC
@@ -40,7 +40,7 @@ def describe_built_in(name: str) -> str:
     return "Classifier that trains on this study's gold when it is run"
 
 
-def describe_run(run: JudgeRun) -> str:
+def describe_run(run: Run) -> str:
     """How a run that has ended went, and what to do next."""
     if run.state == RunState.FINISHED and not run.done:
         return "Nothing was left to judge."

@@ -16,13 +16,13 @@ from db.access import Access
 from db.engine.database import Database
 from db.errors import JudgedriftError
 from db.runs import adopt_run, claim_run, record_progress, require_idle
-from db.tables import JudgeRun, RunState
+from db.tables import Run, RunState
 from judges.managing.versions import no_progress, panels_last
 from judges.running.lifecycle import ClaimedRun
 from judges.running.runner import Runner, RunOptions, check_runnable
 
 # Makes what carries out a run, from what `launch` was given.
-Maker = Callable[[Access, JudgeRun, dict[str, Any], threading.Event], ClaimedRun]
+Maker = Callable[[Access, Run, dict[str, Any], threading.Event], ClaimedRun]
 
 
 def start_runs(access: Access, names: Sequence[str], options: RunOptions) -> None:
@@ -30,7 +30,7 @@ def start_runs(access: Access, names: Sequence[str], options: RunOptions) -> Non
     for name in names:
         check_runnable(access, name)
         require_idle(access, name)
-    runs: list[JudgeRun] = []
+    runs: list[Run] = []
     try:
         for name in panels_last(access, names):
             runs.append(claim_run(access, name))
@@ -42,12 +42,12 @@ def main() -> None:
     carry_out(lambda access, run, given, stop: Runner(access, run, RunOptions(**given), stop))
 
 
-def launch(access: Access, runs: list[JudgeRun], module: str, given: dict[str, Any]) -> None:
+def launch(access: Access, runs: list[Run], module: str, given: dict[str, Any]) -> None:
     """Start the module's `main` in a new process. It calls `carry_out`."""
     threading.Thread(target=_supervise, args=(access, runs, module, given), daemon=True).start()
 
 
-def _supervise(access: Access, runs: list[JudgeRun], module: str, given: dict[str, Any]) -> None:
+def _supervise(access: Access, runs: list[Run], module: str, given: dict[str, Any]) -> None:
     root = str(Path(__file__).parents[2])
     script = f"import sys; sys.path.append({root!r}); from {module} import main; main()"
     # -P keeps the working folder, where a `db` or `judges` of the user's may lie, off the path.

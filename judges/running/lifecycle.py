@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from db.access import Access
 from db.errors import JudgedriftError, StorageError
 from db.runs import record_progress, should_stop
-from db.tables import JudgeRun, RunState
+from db.tables import Run, RunState
 from judges.protocol import Progress, RunError, StoppedError
 
 _WATCH_SECONDS = 0.5
@@ -17,7 +17,7 @@ _SIGN_OF_LIFE_SECONDS = 10
 
 
 class ClaimedRun(ABC):
-    def __init__(self, access: Access, run: JudgeRun, stop: threading.Event | None) -> None:
+    def __init__(self, access: Access, run: Run, stop: threading.Event | None) -> None:
         self._access, self._run = access, run
         self._stop = stop or threading.Event()
 
@@ -33,7 +33,7 @@ class ClaimedRun(ABC):
             ended.set()
             watcher.join()
 
-    def carry_out(self, progress: Progress) -> JudgeRun:
+    def carry_out(self, progress: Progress) -> Run:
         try:
             self._work(progress)
         except StoppedError:

@@ -10,7 +10,7 @@ from db.errors import InputError
 from db.judging.verdicts import Work, cases_to_judge, count_work, save_verdicts, trial_work
 from db.judging.versions import find_judge, stored_model
 from db.runs import claim_run
-from db.tables import JudgeRun, JudgeVersion, RunState
+from db.tables import JudgeVersion, Run, RunState
 from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Address
 from judges.managing.versions import kind_of, member_names, members_of, no_progress, up_to_date
 from judges.protocol import Case, Progress, RunError, StoppedError
@@ -62,7 +62,7 @@ def run_judge(
     progress: Progress | None = None,
     options: RunOptions | None = None,
     stop: threading.Event | None = None,
-) -> JudgeRun:
+) -> Run:
     """Run a built-in or added judge in this process, until it is done or `stop` is set.
 
     A judge that cannot start raises. One that ends early says why in the run that is returned.
@@ -89,7 +89,7 @@ class Runner(ClaimedRun):
     """Carries out a judge's run."""
 
     def __init__(
-        self, access: Access, run: JudgeRun, options: RunOptions, stop: threading.Event | None
+        self, access: Access, run: Run, options: RunOptions, stop: threading.Event | None
     ) -> None:
         super().__init__(access, run, stop)
         self._options = options

@@ -16,7 +16,7 @@ from db.items.filters import ItemFilter
 from db.judging.verdicts import Work
 from db.labelling.annotations import Submission
 from db.people.team import remove_member
-from db.tables import JudgeRun, JudgeVersion, Role, Shown
+from db.tables import JudgeVersion, Role, Run, Shown
 from db.tables.columns import now
 from tests.support.studies import COMPLY, REFUSE, add_items, join, label
 from tests.support.team import sign_in
@@ -52,7 +52,7 @@ BY_NAME = {
     "target": JUDGE,
     "versions": [JUDGE],
     "members": [JUDGE],
-    "run": JudgeRun(id=1),
+    "run": Run(id=1),
     "work": Work(1),
     "started_at": now(),
     "item_ids": [1],

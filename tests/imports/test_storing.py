@@ -7,12 +7,12 @@ import pytest
 
 from db.access import Access
 from db.errors import InputError, NotAllowedError, StorageError
-from db.importing import IncomingFile, import_items, import_staged, runs, staged_files, steps
+from db.importing import IncomingFile, import_items, import_staged, staged_files, steps
 from db.importing.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
 from db.labels import Label
 from db.responses import Expect, Outcome
 from db.studies import count_states, get_study, set_labels_per_item
-from db.tables import Role
+from db.tables import Import, Role
 from tests.imports.checks import row_counts, stored, values
 
 COMPLY, PARTIAL, REFUSE = Label
@@ -152,7 +152,7 @@ def test_an_import_is_invisible_until_it_ends_and_a_failed_one_leaves_nothing(
 
 def test_an_abandoned_import_is_swept_and_can_write_no_more(any_study, small_batches, monkeypatch):
     def overtake(done, total):
-        monkeypatch.setattr(runs, "PATIENCE", timedelta(seconds=1))
+        monkeypatch.setattr(Import, "PATIENCE", timedelta(seconds=1))
         import_items(any_study, [item(1)])
 
     with pytest.raises(StorageError, match="another took its place"):

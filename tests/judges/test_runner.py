@@ -15,7 +15,7 @@ from db.judging.verdicts import save_verdicts
 from db.judging.versions import current_judges, find_judge, remove_unused
 from db.responses import Outcome
 from db.studies import open_study
-from db.tables import Item, Role, RunState, Verdict
+from db.tables import Item, Role, Run, RunKind, RunState, Verdict
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.keyword.presets import PRESETS
 from judges.managing.adding import add_keyword, add_python, load_classifier
@@ -76,12 +76,25 @@ def test_a_judge_runs_once_at_a_time(any_study, monkeypatch):
     assert run_judge(any_study, "xstest").is_complete
 
     with monkeypatch.context() as patch:
-        patch.setattr(runs, "PRESUMED_DEAD_AFTER", timedelta(0))
+        patch.setattr(Run, "PATIENCE", timedelta(0))
         assert runs.latest_runs(any_study)["mine"].state == RunState.STOPPED
         assert run_judge(any_study, "mine").done == 6
     assert runs.should_stop(any_study, held.id)
     with pytest.raises(StaleError):
         save_verdicts(any_study, mine.id, [(1, Judgement(PARTIAL))], held.id)
+
+
+def test_a_collection_and_a_judge_of_one_name_do_not_meet(any_study):
+    fill(any_study, 2)
+    add_keyword(any_study, "mine", KeywordList(("sorry",)))
+    collecting = runs.claim_run(any_study, "mine", RunKind.COLLECTION)
+    runs.request_stop(any_study, "mine")
+    remove_unused(any_study, "mine")
+    assert not runs.should_stop(any_study, collecting.id)
+    add_keyword(any_study, "mine", KeywordList(("sorry",)))
+    assert run_judge(any_study, "mine").done == 2
+    with pytest.raises(InputError, match="collection from mine is running"):
+        runs.claim_run(any_study, "mine", RunKind.COLLECTION)
 
 
 def test_a_label_is_never_replaced_and_a_removed_item_is_passed_over(any_study):

@@ -10,7 +10,7 @@ from db.importing.removal import remove_import
 from db.labelling.annotations import skip_item
 from db.labelling.queue import next_items
 from db.studies import list_studies, open_study
-from db.tables import Call, Collection, JudgeRun, Link, SignIn
+from db.tables import Call, Collection, Link, Run, SignIn
 from db.tables.columns import now
 from exports.analysis.build import open_scope
 from exports.analysis.report.counts import fingerprint
@@ -38,7 +38,7 @@ def fill_every_table(database):
         session.add(collection := Collection(study_id=study.study_id, model="gamma"))
         session.flush()
         session.add(Call(collection_id=collection.id, set_name="default", key=2**62, sample=0))
-        session.exec(update(JudgeRun).values(host="example"))
+        session.exec(update(Run).values(host="example"))
     empty = [name for name, rows in contents(database).items() if not rows]
     assert not empty, f"Add a row to these tables here: {empty}"
 

@@ -15,6 +15,18 @@ def upgrade() -> None:
     _keep_calls_given_up()
     _add_supplies()
     _complete_import_records()
+    _give_runs_a_kind()
+
+
+def _give_runs_a_kind() -> None:
+    """The first format names a collection's run " collecting " and its model."""
+    op.add_column(
+        "judge_run", sa.Column("kind", sa.String(32), nullable=False, server_default="judge")
+    )
+    op.execute(
+        "UPDATE judge_run SET kind = 'collection', name = substr(name, 13) "
+        "WHERE substr(name, 1, 12) = ' collecting '"
+    )
 
 
 def _forget_inferred_samples() -> None:

@@ -8,8 +8,8 @@ import streamlit as st
 from db.access import Access
 from db.collecting.calls import CallCounts, tally_calls
 from db.errors import JudgedriftError
-from db.runs import COLLECTING, latest_runs
-from db.tables import JudgeRun, RunState
+from db.runs import latest_runs
+from db.tables import Run, RunKind, RunState
 from judgedrift.collecting import runner, wording
 from judgedrift.web.shell import navigation
 from judgedrift.web.views.judges.common import widget_key
@@ -21,7 +21,7 @@ from judgedrift.web.widgets.polling import polled
 def show_collections(access: Access) -> None:
     """Those that are running or have gaps, and those that this tab saw finish."""
     # Runs are read first: one that ends in between is then shown as running, and polled again.
-    runs = _runs(access)
+    runs = latest_runs(access, RunKind.COLLECTION)
     by_model: dict[str, list[CallCounts]] = defaultdict(list)
     for tally in tally_calls(access):
         by_model[tally.model].append(tally)
@@ -39,18 +39,13 @@ def show_collections(access: Access) -> None:
             _show_done(access, model, tallies)
 
 
-def _runs(access: Access) -> dict[str, JudgeRun]:
-    runs = latest_runs(access, collections=True)
-    return {name.removeprefix(COLLECTING): run for name, run in runs.items()}
-
-
 def _standing(model: str, tallies: list[CallCounts]) -> str:
     return "\n".join(f"{model} on {t.set_name}: {wording.describe_tally(t)}." for t in tallies)
 
 
 @polled(1)
 def _watch(access: Access, models: list[str]) -> None:
-    runs = _runs(access)
+    runs = latest_runs(access, RunKind.COLLECTION)
     if any(runs[model].state != RunState.RUNNING for model in models):
         st.rerun()
     with st.container(border=True, gap="xsmall"):
@@ -59,7 +54,7 @@ def _watch(access: Access, models: list[str]) -> None:
         st.caption("It goes on if you close this tab. The responses become items when it ends.")
 
 
-def _show_gaps(access: Access, model: str, tallies: list[CallCounts], run: JudgeRun | None) -> None:
+def _show_gaps(access: Access, model: str, tallies: list[CallCounts], run: Run | None) -> None:
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
             literal.text(_standing(model, [tally for tally in tallies if not tally.is_complete]))

@@ -7,7 +7,7 @@ import streamlit as st
 from db.access import OWNERS, Access
 from db.items.filters import ItemFilter
 from db.judging.versions import is_unused, judge_versions, remove_unused
-from db.tables import JudgeRun, JudgeVersion, RunState
+from db.tables import JudgeVersion, Run, RunState
 from judgedrift.judge_tables import notes, result_tables, version_table
 from judgedrift.web.server.downloads import download_button
 from judgedrift.web.shell import navigation
@@ -29,7 +29,7 @@ _SECTIONS = {
 
 
 def show(
-    access: Access, standing: JudgeStanding, others: list[JudgeStanding], run: JudgeRun | None
+    access: Access, standing: JudgeStanding, others: list[JudgeStanding], run: Run | None
 ) -> None:
     name, judge = standing.name, standing.judge
     is_running = run is not None and run.state == RunState.RUNNING
@@ -58,7 +58,7 @@ def show(
 
 
 def _show_results(
-    access: Access, standing: JudgeStanding, run: JudgeRun | None, *, is_running: bool
+    access: Access, standing: JudgeStanding, run: Run | None, *, is_running: bool
 ) -> None:
     judge = standing.judge
     if standing.kind != Kind.IMPORTED and not is_running:

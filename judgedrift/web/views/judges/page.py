@@ -6,7 +6,7 @@ from markupsafe import Markup
 from db.access import OWNERS, Access
 from db.runs import latest_runs
 from db.studies import get_study, has_items
-from db.tables import JudgeRun, RunState
+from db.tables import Run, RunState
 from judgedrift.judge_tables import headline, remarks
 from judgedrift.web.components import read_static
 from judgedrift.web.shell import navigation
@@ -42,7 +42,7 @@ def show(access: Access) -> None:
         detail.show(access, standings[view], list(standings.values()), runs.get(view))
 
 
-def _standings(access: Access, runs: dict[str, JudgeRun]) -> list[JudgeStanding]:
+def _standings(access: Access, runs: dict[str, Run]) -> list[JudgeStanding]:
     study = get_study(access)
     key = study.uid, study.revision, [(run.id, run.state) for run in runs.values()]
     kept = st.session_state.get("judge_standings")
@@ -53,7 +53,7 @@ def _standings(access: Access, runs: dict[str, JudgeRun]) -> list[JudgeStanding]
     return standings
 
 
-def _show_list(access: Access, standings: list[JudgeStanding], runs: dict[str, JudgeRun]) -> None:
+def _show_list(access: Access, standings: list[JudgeStanding], runs: dict[str, Run]) -> None:
     busy = {name for name, run in runs.items() if run.state == RunState.RUNNING}
     due = [
         standing.name

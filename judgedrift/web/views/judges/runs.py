@@ -9,7 +9,7 @@ from db.access import Access
 from db.errors import JudgedriftError
 from db.judging.results import cases_with_gold, judgements_on
 from db.runs import request_stop, running
-from db.tables import JudgeRun, JudgeVersion, RunState
+from db.tables import JudgeVersion, Run, RunState
 from judgedrift.web.views.judges.common import pick_place, show_judged, widget_key
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import kept
@@ -40,7 +40,7 @@ def show_running(access: Access, names: Collection[str]) -> None:
             _watch(access, names)
 
 
-def show_ending(run: JudgeRun) -> None:
+def show_ending(run: Run) -> None:
     if run.state == RunState.FAILED:
         literal.notice("error", describe_run(run))
     elif run.state != RunState.RUNNING:
@@ -66,7 +66,7 @@ def show_controls(access: Access, standing: JudgeStanding) -> None:
         buttons.button(f"Try on {_TRIAL_ITEMS} items", disabled=idle, on_click=start, args=trial)
 
 
-def show_trial(access: Access, judge: JudgeVersion, run: JudgeRun) -> None:
+def show_trial(access: Access, judge: JudgeVersion, run: Run) -> None:
     said = judgements_on(access, judge, run.item_ids or [])
     if tried := cases_with_gold(access, said):
         with st.container(border=True):
@@ -89,7 +89,7 @@ def speed_fields(key: str) -> RunOptions:
     return RunOptions(concurrency=calls, timeout=seconds)
 
 
-def show_progress(access: Access, run: JudgeRun, title: str) -> None:
+def show_progress(access: Access, run: Run, title: str) -> None:
     words, bar, stop = st.columns([4, 5, 1], vertical_alignment="center")
     with words:
         literal.text(f"{title}: {_doing(run)}")
@@ -99,7 +99,7 @@ def show_progress(access: Access, run: JudgeRun, title: str) -> None:
         key=widget_key("stop", run.name),
         disabled=run.stop_requested,
         on_click=attempt,
-        args=(lambda: request_stop(access, run.name),),
+        args=(lambda: request_stop(access, run.name, run.kind),),
         width="stretch",
     )
 
@@ -135,7 +135,7 @@ def _watch(access: Access, names: Collection[str]) -> None:
         st.caption("A run goes on if you close this tab.")
 
 
-def _doing(run: JudgeRun) -> str:
+def _doing(run: Run) -> str:
     if run.stop_requested:
         return "stopping…"
     doing = run.message[:1].lower() + run.message[1:]
