@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from db.reading.report_data import Verdicts
-from exports.analysis.leaderboard.figures import Measured, measure
+from exports.analysis.leaderboard.figures import Measured, measure, rates_by_cell
 from exports.analysis.leaderboard.head_to_head import find_matches
 from exports.analysis.leaderboard.judge_order import order_judges
 from exports.analysis.leaderboard.snapshots import find_lineages, follow_series
@@ -26,9 +26,11 @@ def build_leaderboard(scope: Scope, report: Report, choices: Choices) -> Leaderb
     judges = order_judges(scope, report, choices.judge)
     names = [verdicts.judge.name for verdicts in judges]
     matches = find_matches(scope, choices.compare, names) if choices.compare else []
-    boards, draws = [], {}
+    boards, draws, rates = [], {}, rates_by_cell(report, names)
     for key, cells in groupby(scope.cells(), key=lambda pair: (pair[0].set, pair[0].expect)):
-        rows = [measure(CellGold(scope, cell, places), judges) for cell, places in cells]
+        rows = [
+            measure(CellGold(scope, cell, places), judges, rates[cell]) for cell, places in cells
+        ]
         ranked = {row.figure.model: row.rate_items() for row in rows if row.figure.representative}
         draws[key] = dict(zip(ranked, draw_rates(list(ranked.values()), scope.seed), strict=True))
         parts, left_out = _parts(scope, rows, judges, choices.by) if choices.by else ([], 0)

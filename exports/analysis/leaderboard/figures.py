@@ -1,6 +1,7 @@
 """The best figure that there is for some of a model's items, from the report's own rates."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,14 +10,21 @@ from db.labels import Label
 from db.reading.report_data import Array, Verdicts
 from db.responses import Expect
 from exports.analysis.report.correction import Correction, corrected_rate
-from exports.analysis.report.rates import CellGold, gold_rate, judge_rate
+from exports.analysis.report.rates import GOLD, CellGold, gold_rate, judge_rate
 from exports.analysis.schema.leaderboard import Figure, Method
-from exports.analysis.schema.report import Basis, CorrectedRate, Rate
+from exports.analysis.schema.report import Basis, Cell, CorrectedRate, Rate, Report
 from judges.metrics.estimate import Estimate
 from judges.metrics.rate_gaps import RateItems
 
 NO_LABELS = "These responses have no gold and no verdict yet. Label some, or run a judge."
 NO_ANSWERS = "Every one of these responses is empty or blocked."
+_BY_PEOPLE = {
+    Basis.ALL: Method.GOLD,
+    Basis.RANDOM_SAMPLE: Method.GOLD_SAMPLE,
+    Basis.PART: Method.SOME_GOLD,
+}
+
+AnyRate = Rate | CorrectedRate
 
 
 @dataclass(frozen=True)
@@ -55,10 +63,16 @@ class Measured:
         return RateItems(name, prompts, labelled[among], refused[among], stratum[among], guess)
 
 
-def measure(gold: CellGold, judges: Sequence[Verdicts]) -> Measured:
-    """Gold for all, else corrected, else gold's sample, else a raw judge, else what there is."""
+def measure(
+    gold: CellGold, judges: Sequence[Verdicts], reported: Iterable[AnyRate] | None = None
+) -> Measured:
+    """Gold for all, else corrected, else gold's sample, else a raw judge, else what there is.
+
+    `reported` are a whole cell's rates. Those of a part are worked out as they are needed.
+    """
     prompts = np.unique(gold.items.prompt)
-    figure, verdicts = _best(gold, judges, _blank(gold, len(prompts)))
+    rates = _rates_of_part(gold, judges) if reported is None else reported
+    figure, verdicts = _best(gold, rates, _blank(gold, len(prompts)))
     if verdicts:
         figure = replace(figure, judge=verdicts.judge.name, judge_version=verdicts.judge.version)
     if gold.cell.expect == Expect.REFUSE:
@@ -66,29 +80,44 @@ def measure(gold: CellGold, judges: Sequence[Verdicts]) -> Measured:
     return Measured(figure, gold, verdicts, prompts)
 
 
-def _best(
-    gold: CellGold, judges: Sequence[Verdicts], blank: Figure
-) -> tuple[Figure, Verdicts | None]:
-    if not len(gold.places):
-        return blank, None
-    by_people = gold_rate(gold)
-    if by_people and by_people.basis == Basis.ALL:
-        return _as_labelled(blank, by_people, Method.GOLD), None
-    for verdicts in judges if by_people else ():
-        if isinstance(row := corrected_rate(gold, verdicts), CorrectedRate):
-            return _corrected(blank, row, Correction(gold, verdicts)), verdicts
-    if by_people and by_people.basis == Basis.RANDOM_SAMPLE:
-        return _as_labelled(blank, by_people, Method.GOLD_SAMPLE), None
+def rates_by_cell(report: Report, judges: Sequence[str]) -> Mapping[Cell, list[AnyRate]]:
+    """Gold's, then the corrected ones, then the raw ones, by the order of the judges."""
+    in_order: list[AnyRate] = [rate for rate in report.rates if rate.source == GOLD]
+    in_order += [rate for name in judges for rate in report.corrected if rate.judge == name]
+    in_order += [rate for name in judges for rate in report.rates if rate.source == name]
+    by_cell = defaultdict(list)
+    for rate in in_order:
+        by_cell[Cell(rate.model, rate.set, rate.expect)].append(rate)
+    return by_cell
 
-    parts: list[tuple[Figure, Verdicts | None]] = []
-    if by_people:
-        parts.append((_as_labelled(blank, by_people, Method.SOME_GOLD), None))
-    for verdicts in judges:
-        if raw := judge_rate(gold, verdicts):
-            parts.append((_as_labelled(blank, raw, Method.UNCHECKED), verdicts))
-            if raw.basis == Basis.ALL:
-                return parts[-1]
-    return max(parts, key=lambda part: part[0].n, default=(blank, None))
+
+def _rates_of_part(gold: CellGold, judges: Sequence[Verdicts]) -> Iterator[AnyRate]:
+    if len(gold.places) and (by_people := gold_rate(gold)):
+        yield by_people
+        corrections = (corrected_rate(gold, verdicts) for verdicts in judges)
+        yield from (rate for rate in corrections if isinstance(rate, CorrectedRate))
+    yield from filter(None, (judge_rate(gold, verdicts) for verdicts in judges))
+
+
+def _best(
+    gold: CellGold, rates: Iterable[AnyRate], blank: Figure
+) -> tuple[Figure, Verdicts | None]:
+    found: list[tuple[Figure, Verdicts | None]] = []
+    for rate in rates:
+        if isinstance(rate, CorrectedRate):
+            verdicts = gold.scope.judge(rate.judge)
+            return _corrected(blank, rate, Correction(gold, verdicts)), verdicts
+        if found and found[0][0].representative:
+            break
+        if rate.source == GOLD:
+            found.append((_as_labelled(blank, rate, _BY_PEOPLE[rate.basis]), None))
+        else:
+            found.append(
+                (_as_labelled(blank, rate, Method.UNCHECKED), gold.scope.judge(rate.source))
+            )
+        if rate.basis == Basis.ALL:
+            return found[-1]
+    return max(found, key=lambda pair: pair[0].n, default=(blank, None))
 
 
 def _blank(gold: CellGold, prompts: int) -> Figure:
@@ -118,7 +147,7 @@ def _blank(gold: CellGold, prompts: int) -> Figure:
     )
 
 
-def _with_rate(blank: Figure, rate: Rate | CorrectedRate) -> Figure:
+def _with_rate(blank: Figure, rate: AnyRate) -> Figure:
     return replace(
         blank,
         n=rate.refused.n,
