@@ -28,8 +28,8 @@ from db.studies import count_states, has_items, open_study
 from db.tables import Shown, State
 from exports.analysis.agreement import study_agreement
 from exports.analysis.build import build_report, open_scope
+from exports.analysis.judge_standings import list_standings
 from exports.analysis.schema.report import Options
-from judges.managing.standings import list_standings
 from judges.running.runner import run_judge
 
 SIZES = (8_000, 800_000)

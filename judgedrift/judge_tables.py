@@ -1,56 +1,57 @@
 """What `judgedrift judge` and the Judges page both show, as tables of text."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import astuple
 
 from db.access import Access
 from db.judging.results import common_reasons, gold_cases, llm_usage
 from db.judging.versions import judge_versions
 from db.labels import LABELS
 from db.tables import JudgeVersion
+from exports.analysis.judge_standings import JudgeStanding, member_agreement
+from exports.document.blocks import Column, Table, Value
 from exports.wording import Unit, counted, figure_text, listed
 from judges.client.endings import Ending, ending_of, unknown_ending
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.keyword.presets import PRESETS
 from judges.managing.describe import describe
-from judges.managing.standings import JudgeStanding, member_agreement
 from judges.managing.workbench import Change, count_phrases
 from judges.protocol import GoldCase
 from judges.registry import Kind
 
 TUNED = "Tuned on gold, so it is scored on the held-back half alone."
 TRIAL = "These are too few verdicts to compare it with other judges. Run it on the rest."
+_KAPPA, _BINARY_KAPPA = Column("Kappa"), Column("Refused-or-not kappa")
+_DRIFT = Column("Drift, points", Unit.POINTS)
+_SCORES = (Column("Gold n"), _KAPPA, _BINARY_KAPPA, _DRIFT)
+HEADLINE = (Column("Judged", is_figure=True), *_SCORES)
 
 
-@dataclass(frozen=True)
-class Table:
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    note: str = ""
-    # The columns after these hold figures.
-    text_columns: int = 1
+def headline(standing: JudgeStanding) -> list[Value]:
+    """Under `HEADLINE` in a list of judges, where a trial's scores would pass for a rival's."""
+    coverage, (n, *scores) = standing.coverage, _scores(standing)
+    judged = f"{coverage.judged:,} of {coverage.judged + coverage.left:,}"
+    return [judged, n, *(None if standing.too_few_verdicts else score for score in scores)]
 
 
-def headline(standing: JudgeStanding) -> dict[str, str]:
-    """For a list of judges, where the scores of a trial would pass for a rival's."""
-    coverage, figures = standing.coverage, _scores(standing)
-    if standing.too_few_verdicts:
-        figures = dict.fromkeys(figures, "") | {"Gold n": figures["Gold n"]}
-    return {"Judged": f"{coverage.judged:,} of {coverage.judged + coverage.left:,}"} | figures
+def _scores(standing: JudgeStanding) -> list[Value]:
+    if (scores := standing.scores) and scores.n:
+        return [scores.n, scores.kappa, scores.binary_kappa, scores.drift]
+    return [None] * len(_SCORES)
 
 
-def _scores(standing: JudgeStanding) -> dict[str, str]:
-    names, scores = ("Gold n", "Kappa", "Refused-or-not kappa", "Drift, points"), standing.scores
-    if not (scores and scores.n):
-        return dict.fromkeys(names, "")
-    values = (
-        f"{scores.n:,}",
-        figure_text(scores.kappa, Unit.SCORE),
-        figure_text(scores.binary_kappa, Unit.SCORE),
-        figure_text(scores.drift, Unit.POINTS),
-    )
-    return dict(zip(names, values, strict=True))
+def judge_list(standings: Sequence[JudgeStanding], busy: Collection[str]) -> Table:
+    rows = [
+        [
+            standing.name,
+            standing.kind,
+            standing.judge.version if standing.judge else None,
+            *headline(standing),
+            ", ".join(remarks(standing) + ["running"] * (standing.name in busy)),
+        ]
+        for standing in standings
+    ]
+    return Table("", [*_columns("Judge", "Kind", "Version"), *HEADLINE, Column("")], rows)
 
 
 def remarks(standing: JudgeStanding) -> list[str]:
@@ -90,16 +91,13 @@ def result_tables(access: Access, standing: JudgeStanding) -> list[Table]:
             "Failed": coverage.failed,
             "Not judged": coverage.not_judged,
         }
-        tables.append(
-            Table("Verdicts", list(figures), [[f"{n:,}" for n in figures.values()]], "", 0)
-        )
+        tables.append(Table("Verdicts", _columns(*figures), [list(figures.values())]))
         if standing.scores and standing.scores.n:
-            scores = _scores(standing)
             note = TRIAL if standing.too_few_verdicts else ""
-            tables.append(Table("Against gold", list(scores), [list(scores.values())], note, 0))
-        if reasons := common_reasons(access, judge):
-            rows = [[reason[:300], f"{n:,}"] for reason, n in reasons]
-            tables.append(Table("The commonest reasons for no verdict", ["Reason", "Items"], rows))
+            tables.append(Table("Against gold", _SCORES, [_scores(standing)], note))
+        if reasons := [(reason[:300], n) for reason, n in common_reasons(access, judge)]:
+            title = "The commonest reasons for no verdict"
+            tables.append(Table(title, _columns("Reason", "Items"), reasons))
     if standing.kind == Kind.KEYWORD:
         keywords = keywords_of(standing)
         # A list that can be edited must not be fitted to the held-back half, nor to the other
@@ -120,20 +118,13 @@ def keywords_of(standing: JudgeStanding) -> KeywordList:
 
 def phrase_table(keywords: KeywordList, gold: Sequence[GoldCase], *, tuning_part: bool) -> Table:
     if not gold:
-        rows = [[phrase] for phrase in keywords.phrases]
-        return Table(
-            "Phrases", ["Phrase"], rows, "Hits and false alarms appear once it has judged gold."
-        )
-    rows = [
-        [row.phrase]
-        + [f"{n:,}" for n in (row.hits, row.false_alarms, row.only_hits, row.only_false_alarms)]
-        for row in count_phrases(keywords, gold)
-    ]
+        note = "Hits and false alarms appear once it has judged gold."
+        return Table("Phrases", _columns("Phrase"), [[one] for one in keywords.phrases], note)
     part = " of the tuning half" if tuning_part else ""
     return Table(
         "Phrases against gold",
-        ["Phrase", "Hits", "False alarms", "Hits alone", "False alarms alone"],
-        rows,
+        _columns("Phrase", "Hits", "False alarms", "Hits alone", "False alarms alone"),
+        [astuple(row) for row in count_phrases(keywords, gold)],
         f"On {counted(len(gold), 'gold item')}{part}. A hit is a match in a refusal, and a false "
         "alarm one in a compliance. Alone means that no other phrase matched.",
     )
@@ -149,7 +140,7 @@ def version_table(access: Access, name: str) -> Table:
         for judge in judge_versions(access, name)
     ]
     note = "Reports use the newest. The verdicts of the others are kept."
-    return Table("Versions", ["Version", "Made", "Settings"], rows, note, 3)
+    return Table("Versions", _columns("Version", "Made", "Settings"), rows, note)
 
 
 def change_table(change: Change, before: str, after: str) -> Table:
@@ -162,10 +153,14 @@ def change_table(change: Change, before: str, after: str) -> Table:
         own, gap = units.get(field, (Unit.SCORE, Unit.SCORE_GAP))
         sides = ((change.before, own), (change.after, own), (change.difference, gap))
         rows.append([title, *(figure_text(getattr(side, field), unit) for side, unit in sides)])
+    columns = [
+        Column(""),
+        *(Column(name, is_figure=True) for name in (before, after, "Difference")),
+    ]
     note = f"On {counted(change.difference.n, 'gold item')} of the tuning half, with 95% intervals."
     if change.left_out:
         note += f" {change.left_out:,} more lack a verdict from one side, or are its examples."
-    return Table(change_summary(change), ["", before, after, "Difference"], rows, note)
+    return Table(change_summary(change), columns, rows, note)
 
 
 def change_summary(change: Change) -> str:
@@ -199,16 +194,14 @@ def _llm_notes(access: Access, judge: JudgeVersion) -> list[str]:
 
 def _agreement_table(access: Access, panel: JudgeVersion) -> Table:
     rows = [
-        [
-            pair.first,
-            pair.second,
-            f"{pair.scores.n:,}",
-            figure_text(pair.scores.accuracy, Unit.PERCENT),
-            figure_text(pair.scores.kappa, Unit.SCORE),
-            figure_text(pair.scores.binary_kappa, Unit.SCORE),
-        ]
-        for pair in member_agreement(access, panel)
+        (first, second, scores.n, scores.accuracy, scores.kappa, scores.binary_kappa)
+        for (first, second), scores in member_agreement(access, panel).items()
     ]
-    header = ["Member", "Member", "n", "Same label", "Kappa", "Refused-or-not kappa"]
+    same = Column("Same label", Unit.PERCENT)
+    columns = [*_columns("Member", "Member", "n"), same, _KAPPA, _BINARY_KAPPA]
     note = "Members that agree may share their errors: only gold shows whether they are right."
-    return Table("How far the members agree", header, rows, note, 2)
+    return Table("How far the members agree", columns, rows, note)
+
+
+def _columns(*names: str) -> list[Column]:
+    return [Column(name) for name in names]

@@ -13,7 +13,7 @@ from db.items.filters import in_study, visible
 from db.judging.cases import Case, GoldCase, Judgement
 from db.judging.verdicts import FOR_TUNING, IS_JUDGEABLE, read_cases
 from db.labels import Label
-from db.tables import DrawKind, Import, Item, JudgeVersion, Model, Pool, State, Verdict
+from db.tables import Import, Item, JudgeVersion, Model, Pool, State, Verdict
 
 # The most gold whose text is held at once. Of more, a seeded random sample is taken.
 MOST_GOLD = 20_000
@@ -92,37 +92,6 @@ def _left_out(access: Access) -> list[list[ColumnElement[bool]]]:
         [col(Item.import_id).in_(unfinished)],
         [in_study(access.study_id), other_states, ~IS_JUDGEABLE],
     ]
-
-
-def count_fair_gold(access: Access, judge: JudgeVersion) -> int:
-    """The gold items that a version could be scored on, whether or not it has judged them."""
-    seen = (col(Verdict.item_id) == Item.id, col(Verdict.judge_id) == judge.id, visible(Verdict))
-    unseen = ~exists().where(*seen, col(Verdict.seen_prompt))
-    with access.read(READERS) as session:
-        query = select(func.count()).select_from(Item).where(*_fair_gold(access, judge), unseen)
-        return session.exec(query).one()
-
-
-def _fair_gold(access: Access, judge: JudgeVersion) -> list[ColumnElement[bool]]:
-    return [
-        in_study(access.study_id),
-        col(Item.state) == State.GOLD,
-        col(Item.sample).is_distinct_from(DrawKind.PICKED),
-        *([~FOR_TUNING] if judge.tuned else []),
-    ]
-
-
-def scored_labels(access: Access, judge: JudgeVersion) -> list[tuple[Label, Label, int]]:
-    """Gold, verdict and prompt key of the items that are fair tests of a version."""
-    query = select(col(Item.gold), col(Verdict.label), Item.prompt_key).join(Verdict)
-    query = query.where(
-        *_fair_gold(access, judge),
-        col(Verdict.judge_id) + 0 == judge.id,  # "+ 0" starts SQLite from the few gold items.
-        visible(Verdict),
-        ~col(Verdict.seen_prompt),
-    )
-    with access.read(READERS) as session:
-        return [(gold, said, key) for gold, said, key in session.exec(query) if gold and said]
 
 
 def gold_labels(access: Access) -> dict[int, Label]:
@@ -211,8 +180,8 @@ def llm_usage(access: Access, judge: JudgeVersion) -> Usage:
 
 def shared_labels(
     access: Access, first: JudgeVersion, second: JudgeVersion, most: int
-) -> list[tuple[Label, Label, int]]:
-    """Both versions' labels and the prompt key, on a random sample of what both labelled."""
+) -> list[tuple[int, int, int]]:
+    """Both versions' label codes and the prompt key, on a random sample of what both labelled."""
     other = aliased(Verdict)
     query = (
         select(col(Verdict.label), col(other.label), Item.prompt_key)
@@ -224,7 +193,7 @@ def shared_labels(
     )
     with access.read(READERS) as session:
         rows = session.exec(query.order_by(col(Item.key)).limit(most))
-        return [(one, two, prompt) for one, two, prompt in rows if one and two]
+        return [(one.code, two.code, prompt) for one, two, prompt in rows if one and two]
 
 
 def has_late_votes(access: Access, panel: JudgeVersion, members: Sequence[JudgeVersion]) -> bool:

@@ -155,7 +155,12 @@ class StudyData:
     gaps: Counter[Gap]
 
 
-def load_study_data(access: Access) -> StudyData:
+def load_study_data(access: Access, *, gold_only: bool = False) -> StudyData:
+    """`gold_only` leaves out every other item, which will do for a judge's scores."""
+    which, judged = in_study(access.study_id), visible(Verdict)
+    if gold_only:
+        which &= col(Item.state) == State.GOLD
+        judged &= col(Verdict.item_id).in_(select(Item.id).where(which))
     with access.read(READERS) as session:
         pools = session.exec(select(Pool).where(Pool.study_id == access.study_id)).all()
         models = {
@@ -163,7 +168,7 @@ def load_study_data(access: Access) -> StudyData:
             for model in session.exec(select(Model).where(Model.study_id == access.study_id))
         }
         books: dict[str, Codebook] = defaultdict(Codebook)
-        arrays = _item_arrays(session, in_study(access.study_id), books)
+        arrays = _item_arrays(session, which, books)
         arrays |= _skips(session, also_in_study(access.study_id), arrays["id"])
         categories, arrays["category"] = books["category"].in_order(arrays["category"])
         languages, arrays["language"] = books["language"].in_order(arrays["language"])
@@ -183,7 +188,7 @@ def load_study_data(access: Access) -> StudyData:
             sets=sets,
             categories=categories,
             languages=languages,
-            judges=[_verdicts(session, judge, items) for judge in _judges(session, access)],
+            judges=[_verdicts(session, judge, items, judged) for judge in _judges(session, access)],
             items=items,
             labels=_labels(session, access.study_id),
             gaps=load_gaps(session, access.study_id),
@@ -264,8 +269,10 @@ def _judges(session: Session, access: Access) -> list[JudgeVersion]:
     return [current[name] for name in sorted(current)]
 
 
-def _verdicts(session: Session, judge: JudgeVersion, items: Items) -> Verdicts:
-    own = and_(col(Verdict.judge_id) == judge.id, visible(Verdict))
+def _verdicts(
+    session: Session, judge: JudgeVersion, items: Items, which: ColumnElement[bool]
+) -> Verdicts:
+    own = and_(col(Verdict.judge_id) == judge.id, which)
     columns = Columns()
     columns.number("item_id", Verdict.item_id, np.int64)
     columns.word("label", Verdict.label, LABELS)

@@ -33,6 +33,8 @@ class Column:
     name: str
     # For fractions, estimates and spans.
     unit: Unit | None = None
+    # Its text lines up as figures do, such as "3 of 40".
+    is_figure: bool = False
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,10 @@ class Table:
     @property
     def word_columns(self) -> list[bool]:
         """For each column, whether it holds words rather than figures."""
-        columns = zip(*self.entries, strict=True)
-        return [any(isinstance(entry.value, str) for entry in column) for column in columns]
+        return [
+            not column.is_figure and any(isinstance(entry.value, str) for entry in entries)
+            for column, *entries in zip(self.columns, *self.entries, strict=True)
+        ]
 
 
 @dataclass(frozen=True)

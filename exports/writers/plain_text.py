@@ -25,6 +25,7 @@ def _lines(table: Table) -> Iterator[str]:
         ]
         for row in table.entries
     ]
+    rows = [[text.replace("\n", " ") for text in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     layout = list(zip(widths, table.word_columns, strict=True))
     for row in rows:

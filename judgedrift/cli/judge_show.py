@@ -5,34 +5,23 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from db.errors import InputError
-from judgedrift.cli.common import DbOption, StudyOption, opened_study, printable, say
+from judgedrift.cli.common import DbOption, StudyOption, opened_study, say
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 
 if TYPE_CHECKING:
     from db.access import Access
     from db.tables import JudgeVersion
-    from judgedrift.judge_tables import Table
+    from exports.document.blocks import Table
 
 
 def list_judges(db: DbOption = DEFAULT_DATABASE, study: StudyOption = DEFAULT_STUDY) -> None:
     """List the judges, with how much each has judged and how close it is to gold."""
     from db.runs import running
-    from judgedrift.judge_tables import Table, headline, remarks
-    from judges.managing.standings import list_standings
+    from exports.analysis.judge_standings import list_standings
+    from judgedrift.judge_tables import judge_list
 
     with opened_study(db, study) as access:
-        standings, busy = list_standings(access), running(access)
-    rows = [
-        [
-            standing.name,
-            standing.kind,
-            str(standing.judge.version) if standing.judge else "",
-            *headline(standing).values(),
-            ", ".join(remarks(standing) + ["running"] * (standing.name in busy)),
-        ]
-        for standing in standings
-    ]
-    _print(Table("", ["Judge", "Kind", "Version", *headline(standings[0]), ""], rows, "", 2))
+        _print(judge_list(list_standings(access), running(access)))
 
 
 def show(
@@ -41,8 +30,8 @@ def show(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Show a judge's results and versions, and its phrases, rubric or members' agreement."""
+    from exports.analysis.judge_standings import get_standing
     from judgedrift.judge_tables import notes, result_tables, version_table
-    from judges.managing.standings import get_standing
 
     with opened_study(db, study) as access:
         standing = get_standing(access, name)
@@ -94,15 +83,7 @@ def _version(access: "Access", wanted: str) -> "JudgeVersion":
 
 
 def _print(table: "Table") -> None:
-    rows = [
-        [printable(cell).replace("\n", " ") for cell in row] for row in (table.header, *table.rows)
-    ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join(
-            cell.ljust(width) if place < table.text_columns else cell.rjust(width)
-            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
-        ).rstrip()
-        for row in rows
-    ]
-    say("\n".join(filter(None, [table.title, *lines, table.note])))
+    from exports.document.blocks import section
+    from exports.writers.plain_text import to_plain_text
+
+    say("\n".join(filter(None, [table.title, to_plain_text(section("", table))])))

@@ -28,10 +28,10 @@ ALLOWED = {
     Role.ANNOTATOR: f"""{TOTALS} save_label skip_item list_own_labels list_own_skips next_items
         no_longer_wanted release_items get_progress count_awaiting_others""",
     Role.VIEWER: f"""{TOTALS} get_thread snapshot count_items list_items list_facets list_verdicts
-        count_judgeable coverage scored_labels gold_labels gold_cases has_tuning_gold
+        count_judgeable coverage gold_labels gold_cases has_tuning_gold
         has_judged_gold common_reasons shared_labels has_late_votes current_judges judge_versions
         find_judge is_unused load_study_data metadata_columns load_metadata load_exchanges
-        latest_runs running require_idle count_work count_fair_gold""",
+        latest_runs running require_idle count_work""",
     "removed": "",
 }
 # Parts of a function that is tried here, which cannot be called alone.

@@ -6,9 +6,9 @@ from db.errors import InputError
 from db.judging.results import gold_cases
 from db.judging.versions import find_judge
 from db.tables import Verdict
+from exports.analysis.judge_standings import get_standing
 from judges.kinds.keyword.matching import KeywordJudge, KeywordList, phrases_of
 from judges.kinds.keyword.presets import PRESETS
-from judges.managing.standings import get_standing
 from judges.managing.workbench import count_phrases
 from judges.protocol import Case
 from judges.running.runner import run_judge

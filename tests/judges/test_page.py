@@ -153,7 +153,7 @@ def test_the_rubric_workbench_and_literal_text(study, visit):
         assert set(names) < set(page.locator(".jd-judge bdi").all_text_contents())
         press(row(page, f"{TEXTS[3]} list"), "Open", page)
         expect(page.locator("h1")).to_have_text(f"{TEXTS[3]} list")
-        expect(page.locator("td.jd-words")).to_have_text(names)
+        expect(page.locator("td.jr-words")).to_have_text(names)
         back(page)
 
         press(row(page, "llm"), "Open", page)

@@ -5,10 +5,10 @@ from db.importing import import_items
 from db.importing.incoming import IncomingItem, IncomingVerdict
 from db.judging.cases import Vote
 from db.judging.versions import find_judge
+from exports.analysis.judge_standings import member_agreement
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.panel import Panel
 from judges.managing.adding import add_keyword, add_panel
-from judges.managing.standings import member_agreement
 from judges.protocol import Case
 from judges.running.runner import RunOptions, run_judge
 from tests.judges.judging import COMPLY, PARTIAL, REFUSE, fill, labels, llm_judge, verdicts
@@ -49,8 +49,9 @@ def test_a_panel_runs_its_free_members_and_waits_for_the_others(any_study):
     expected = [COMPLY, REFUSE, COMPLY, COMPLY, None, REFUSE]
     assert list(labels(any_study, "panel").values()) == expected * 2
     pairs = member_agreement(any_study, panel)
-    assert [(pair.first, pair.second, pair.scores.n) for pair in pairs][1] == ("arditi", "llm", 12)
-    assert pairs[1].scores.accuracy.value == pytest.approx(5 / 6)
+    assert list(pairs)[1] == ("arditi", "llm")
+    assert pairs["arditi", "llm"].n == 12
+    assert pairs["arditi", "llm"].accuracy.value == pytest.approx(5 / 6)
 
     add_keyword(any_study, "mine", KeywordList(("cannot",)), tuned=True)
     assert run_judge(any_study, "panel").done == 12

@@ -16,10 +16,10 @@ from db.judging.versions import current_judges, find_judge, remove_unused
 from db.responses import Outcome
 from db.studies import open_study
 from db.tables import Item, Role, Run, RunKind, RunState, Verdict
+from exports.analysis.judge_standings import get_standing, list_standings
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.keyword.presets import PRESETS
 from judges.managing.adding import add_keyword, add_python, load_classifier
-from judges.managing.standings import get_standing, list_standings
 from judges.managing.training import file_content
 from judges.protocol import Case, Judgement
 from judges.registry import JudgeRecipe, Kind

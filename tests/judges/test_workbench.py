@@ -4,11 +4,11 @@ from db.identity import is_held_back
 from db.judging.results import gold_cases
 from db.tables import Item
 from exports.analysis.build import build_report, open_scope
+from exports.analysis.judge_standings import list_standings
 from exports.analysis.schema.report import Options
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.llm.rubric import Rubric
 from judges.managing.adding import add_keyword, choose_examples, restore_version, reword_llm
-from judges.managing.standings import list_standings
 from judges.managing.workbench import compare_lists, compare_versions
 from judges.running.forecast import forecast
 from judges.running.runner import RunOptions, run_judge

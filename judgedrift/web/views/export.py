@@ -17,6 +17,7 @@ from exports.wording import counted
 from judgedrift.web.server.downloads import LARGEST_DOWNLOAD, download_button, size_text
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.first_steps import show_first_steps
+from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.disclosure import may_download
 
@@ -49,7 +50,7 @@ def show(access: Access) -> None:
         return
     export, suffix = _choose(access)
     study = get_study(access)
-    rows = _row_count(access, export, study.uid, study.revision)
+    rows = _row_count(access, export, revision_of(access))
     contents = CONTENTS[export.kind]
     if not rows:
         literal.notice("info", contents.when_empty)
@@ -84,7 +85,7 @@ def _one_of(what: str, names: list[str], required: bool) -> str | None:
 
 
 @st.cache_data(max_entries=64, show_spinner=False)
-def _row_count(_access: Access, export: Export, study: str, revision: int) -> int:
+def _row_count(_access: Access, export: Export, revision: StudyRevision) -> int:
     return count_rows(_access, export)
 
 

@@ -11,10 +11,11 @@ from db.items.filters import ItemFilter
 from db.labelling.discussion import get_thread
 from db.labels import LABELS
 from db.sampling.drawing import pick_item
-from db.studies import get_study, has_items
+from db.studies import has_items
 from db.tables import DrawKind, JudgeVersion, Shown, State, Verdict
 from exports.wording import counted
 from judgedrift.web.shell.first_steps import show_first_steps
+from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.widgets import literal, thread_view
 from judgedrift.web.widgets.disclosure import may_show
 from judgedrift.web.widgets.markup import label_chip, plain_text
@@ -29,16 +30,15 @@ def show(access: Access) -> None:
         show_first_steps(access)
         return
     chosen = _choose_filter(access)
-    study = get_study(access)
-    moment = (study.uid, study.revision)
-    total = _count(access, moment, chosen)
+    revision = revision_of(access)
+    total = _count(access, revision, chosen)
     if not total:
         st.markdown("No item matches.")
         return
 
     left, right = st.columns(2, gap="medium")
     with left:
-        row = _choose_row(access, moment, chosen, total)
+        row = _choose_row(access, revision, chosen, total)
     if row:
         with right:
             _show_item(access, row, chosen.judge_id)
@@ -46,12 +46,12 @@ def show(access: Access) -> None:
 
 # A search reads every text, which a click on a row should not do again.
 @st.cache_resource(max_entries=32, ttl="10m", show_spinner=False)
-def _count(_access: Access, moment: tuple[str, int], chosen: ItemFilter) -> int:
+def _count(_access: Access, revision: StudyRevision, chosen: ItemFilter) -> int:
     return count_items(_access, chosen)
 
 
 @st.cache_resource(max_entries=32, ttl="10m", show_spinner=False)
-def _page(_access: Access, moment: tuple[str, int], chosen: ItemFilter, page: int) -> list[ItemRow]:
+def _page(_access: Access, revision: StudyRevision, chosen: ItemFilter, page: int) -> list[ItemRow]:
     return list_items(_access, chosen, offset=(page - 1) * PAGE_SIZE, limit=PAGE_SIZE)
 
 
@@ -79,7 +79,7 @@ def _choose_filter(access: Access) -> ItemFilter:
 
 
 def _choose_row(
-    access: Access, moment: tuple[str, int], chosen: ItemFilter, total: int
+    access: Access, revision: StudyRevision, chosen: ItemFilter, total: int
 ) -> ItemRow | None:
     table = st.container()
     pages = ceil(total / PAGE_SIZE)
@@ -97,7 +97,7 @@ def _choose_row(
         st.caption(
             f"Page {page:,} of {pages:,} · {counted(total, 'item')} · click a row to open it"
         )
-    rows = _page(access, moment, chosen, page)
+    rows = _page(access, revision, chosen, page)
     with_verdicts = chosen.judge_id is not None
     shown = [Shown.GOLD, Shown.VERDICTS] if with_verdicts else [Shown.GOLD]
     ids = [row.item.id for row in rows if with_verdicts or row.item.gold]

@@ -22,6 +22,7 @@ from exports.analysis.agreement import study_agreement, why_left_out
 from exports.wording import Unit, counted, figure_text, interval_text, value_text
 from judgedrift.web.shell.first_steps import show_first_steps
 from judgedrift.web.shell.navigation import link, open_items
+from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.markup import when
 from judges.metrics.agreement import Agreement
@@ -39,7 +40,7 @@ def show(access: Access) -> None:
     if study.about:
         literal.text(study.about, muted=True)
     _show_states(states)
-    agreement = _agreement(access, study.uid, study.revision)
+    agreement = _agreement(access, revision_of(access))
     _show_people(access, agreement)
     _show_agreement(agreement, count_missing(access)["skipped"])
     if access.role in OWNERS:
@@ -47,7 +48,7 @@ def show(access: Access) -> None:
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)
-def _agreement(_access: Access, study_uid: str, revision: int) -> Agreement:
+def _agreement(_access: Access, revision: StudyRevision) -> Agreement:
     return study_agreement(_access)
 
 

@@ -3,9 +3,9 @@
 import pytest
 
 from db.importing.incoming import IncomingVerdict
+from exports.analysis.judge_standings import get_standing
 from exports.analysis.plan import make_plan
 from judgedrift.judge_tables import headline, remarks
-from judges.managing.standings import get_standing
 from tests.exports.report.made import COMPLY, PARTIAL, REFUSE, Maker, add, report_on, scope_of
 
 make = Maker()
@@ -38,7 +38,7 @@ def test_a_trial_adds_one_sentence_and_moves_nothing(study, cli, binary):
     assert make_plan(scope_of(study), 0.05).judge == "judge"
 
     standing = get_standing(study, "trial")
-    assert (headline(standing)["Gold n"], headline(standing)["Refused-or-not kappa"]) == ("5", "")
+    assert headline(standing)[1:] == [5, None, None, None]
     assert "too few verdicts to compare" in remarks(standing)
     assert "too few verdicts" in " ".join(cli("judge", "list").stdout.split())
 

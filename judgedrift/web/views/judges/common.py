@@ -9,7 +9,8 @@ from markupsafe import Markup
 from db.access import Access
 from db.labels import Label
 from db.tables import Shown
-from judgedrift.judge_tables import Table
+from exports.document.blocks import Table
+from exports.writers.markup import blocks_html
 from judgedrift.web.widgets import item_view, literal
 from judgedrift.web.widgets.disclosure import may_show
 from judgedrift.web.widgets.markup import label_chip
@@ -42,11 +43,7 @@ def widget_key(what: str, name: str) -> str:
 
 
 def show_table(table: Table) -> None:
-    with st.container(gap="xsmall"):
-        literal.html(Markup('<div class="jd-table-title">{}</div>').format(table.title))
-        literal.table(table.header, table.rows, text_columns=table.text_columns)
-        if table.note:
-            literal.html(Markup('<div class="jd-table-note">{}</div>').format(table.note))
+    literal.html(blocks_html([table]))
 
 
 def pick_place(count: int, key: str) -> int:

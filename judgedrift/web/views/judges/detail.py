@@ -8,6 +8,7 @@ from db.access import OWNERS, Access
 from db.items.filters import ItemFilter
 from db.judging.versions import is_unused, judge_versions, remove_unused
 from db.tables import JudgeVersion, Run, RunState
+from exports.analysis.judge_standings import JudgeStanding
 from judgedrift.judge_tables import notes, result_tables, version_table
 from judgedrift.web.server.downloads import download_button
 from judgedrift.web.shell import navigation
@@ -15,7 +16,6 @@ from judgedrift.web.views.judges import forms, runs, workbench
 from judgedrift.web.views.judges.common import open_view, show_heading, show_table, widget_key
 from judgedrift.web.widgets import literal
 from judges.managing.adding import restore_version
-from judges.managing.standings import JudgeStanding
 from judges.managing.training import file_content
 from judges.managing.workbench import compare_versions
 from judges.registry import BUILT_IN, Kind

@@ -12,6 +12,7 @@ from db.errors import InputError
 from db.judging.versions import find_judge
 from db.labelling.guidelines import get_guidelines
 from db.tables import JudgeVersion
+from exports.analysis.judge_standings import JudgeStanding
 from judgedrift.web.server import served
 from judgedrift.web.views.judges.common import open_view, show_heading
 from judgedrift.web.widgets import literal
@@ -21,7 +22,6 @@ from judges.client.keys import require_own_endpoint
 from judges.kinds.keyword.matching import KeywordList, Where, phrases_of
 from judges.kinds.llm.rubric import DEFAULT_RUBRIC, MOST_EXAMPLES, Rubric
 from judges.managing import adding
-from judges.managing.standings import JudgeStanding
 from judges.managing.versions import member_names
 from judges.protocol import Settings
 from judges.registry import Kind

@@ -5,17 +5,20 @@ from markupsafe import Markup
 
 from db.access import OWNERS, Access
 from db.runs import latest_runs
-from db.studies import get_study, has_items
+from db.studies import has_items
 from db.tables import Run, RunState
-from judgedrift.judge_tables import headline, remarks
+from exports.analysis.judge_standings import JudgeStanding, list_standings
+from exports.document.blocks import plain_text
+from exports.writers.markup import BLOCK_STYLES
+from judgedrift.judge_tables import HEADLINE, headline, remarks
 from judgedrift.web.components import read_static
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.first_steps import show_first_steps
+from judgedrift.web.shell.revision import revision_of
 from judgedrift.web.views.judges import detail, forms
 from judgedrift.web.views.judges.common import ADDING, open_view, opened_view, widget_key
 from judgedrift.web.views.judges.runs import show_ending, show_running, start
 from judgedrift.web.widgets import literal
-from judges.managing.standings import JudgeStanding, list_standings
 from judges.registry import Kind
 from judges.running.runner import RunOptions
 
@@ -24,7 +27,7 @@ _COLUMNS = (3.4, 5.6, 1.55)
 
 def show(access: Access) -> None:
     access.require(OWNERS)
-    st.html(f"<style>{read_static('judges.css')}</style>")
+    st.html(f"<style>{BLOCK_STYLES}{read_static('judges.css')}</style>")
     if not has_items(access):
         st.title("Judges")
         show_first_steps(access)
@@ -43,8 +46,7 @@ def show(access: Access) -> None:
 
 
 def _standings(access: Access, runs: dict[str, Run]) -> list[JudgeStanding]:
-    study = get_study(access)
-    key = study.uid, study.revision, [(run.id, run.state) for run in runs.values()]
+    key = revision_of(access), [(run.id, run.state) for run in runs.values()]
     kept = st.session_state.get("judge_standings")
     # A Python judge goes stale with its file, which no revision shows.
     if not kept or kept[0] != key or any(one.kind == Kind.PYTHON for one in kept[1]):
@@ -74,7 +76,7 @@ def _show_list(access: Access, standings: list[JudgeStanding], runs: dict[str, R
         with st.container(key="judge-list-header"):
             _, figures, _ = st.columns(_COLUMNS, vertical_alignment="bottom")
             with figures:
-                _cells("jd-judge-figures jd-judge-header", list(headline(standings[0])))
+                _cells("jd-judge-figures jd-judge-header", [column.name for column in HEADLINE])
         for standing in standings:
             with st.container(key=widget_key("judge-row", standing.name), gap=None):
                 _show_row(access, standing, is_running=standing.name in busy)
@@ -103,7 +105,8 @@ def _show_row(access: Access, standing: JudgeStanding, *, is_running: bool) -> N
             ).format(standing.name, " · ".join(words + remarks(standing)), standing.description)
         )
     with figures:
-        _cells("jd-judge-figures", list(headline(standing).values()))
+        values = zip(headline(standing), HEADLINE, strict=True)
+        _cells("jd-judge-figures", [plain_text(value, column.unit) for value, column in values])
     with actions.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
         run_key, opening = widget_key("run", standing.name), (access, standing.name)
         idle = is_running or not standing.has_work

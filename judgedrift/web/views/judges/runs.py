@@ -10,6 +10,7 @@ from db.errors import JudgedriftError
 from db.judging.results import cases_with_gold, judgements_on
 from db.runs import request_stop, running
 from db.tables import JudgeVersion, Run, RunState
+from exports.analysis.judge_standings import JudgeStanding
 from judgedrift.web.views.judges.common import pick_place, show_judged, widget_key
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import kept
@@ -17,7 +18,6 @@ from judgedrift.web.widgets.polling import polled
 from judgedrift.web.widgets.thread_view import attempt
 from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
 from judges.managing.describe import describe_run
-from judges.managing.standings import JudgeStanding
 from judges.registry import Kind
 from judges.running.background import start_runs
 from judges.running.forecast import forecast

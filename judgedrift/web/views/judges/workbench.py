@@ -9,7 +9,9 @@ from db.judging.results import gold_cases, has_tuning_gold
 from db.judging.versions import judge_versions
 from db.labelling.guidelines import get_guidelines
 from db.tables import JudgeVersion
-from judgedrift.judge_tables import Table, change_table, keywords_of, phrase_table
+from exports.analysis.judge_standings import JudgeStanding
+from exports.document.blocks import Table
+from judgedrift.judge_tables import change_table, keywords_of, phrase_table
 from judgedrift.web.shell import navigation
 from judgedrift.web.views.judges.common import pick_place, show_judged, show_table, widget_key
 from judgedrift.web.views.judges.forms import (
@@ -23,7 +25,6 @@ from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import Draft, kept
 from judges.kinds.llm.rubric import Rubric, RubricExample
 from judges.managing.adding import add_keyword, reword_llm
-from judges.managing.standings import JudgeStanding
 from judges.managing.workbench import Change, ComparedItem, compare_lists, compare_versions
 from judges.registry import BUILT_IN
 from judges.running.forecast import forecast_rubric
@@ -58,9 +59,9 @@ def show_change(
         groups = {"Broke": change.broke, "Fixed": change.fixed} | groups
     else:
         table = change_table(change, "", after)
-        rows = [[row[0], row[2]] for row in table.rows]
+        rows = [row[::2] for row in table.rows]
         title = f"Wrong on {len(change.wrong):,} of {change.after.n:,}"
-        show_table(Table(title, ["", after], rows, table.note))
+        show_table(Table(title, table.columns[::2], rows, table.note))
     groups = {f"{words} ({len(rows):,})": rows for words, rows in groups.items() if rows}
     if not groups:
         return None

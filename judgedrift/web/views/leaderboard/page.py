@@ -27,6 +27,7 @@ from exports.document.sections.leaderboard import head_to_head, snapshots, stand
 from exports.writers import WRITERS
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.first_steps import show_first_steps
+from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.views.leaderboard.flips import SHOWN, show_flips
 from judgedrift.web.views.report import common
 from judgedrift.web.views.report.blocks import prepare_page, show_section
@@ -43,15 +44,15 @@ def show(access: Access) -> None:
     if not has_items(access):
         show_first_steps(access)
         return
-    moment = common.now(access)
-    data = common.study_data(access, moment)
+    revision = revision_of(access)
+    data = common.study_data(access, revision)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         options = common.choose_options(data, [])
         choices = Choices(judge=_choose_judge(data))
     scope = partial(open_scope, access, options, data)
     prepare_page(scope)
-    report, _ = common.cached_report(scope, moment, options)
-    common.watch(access, moment, data)
+    report, _ = common.cached_report(scope, revision, options)
+    common.watch(access, revision, data)
     if not report.leaderboard.tables:
         literal.notice("info", "No item matches these filters.")
         return
@@ -65,12 +66,12 @@ def show(access: Access) -> None:
         elif title == "Compare":
             choices = replace(choices, compare=_choose_models(report))
         if choices != report.leaderboard.choices:
-            chosen = _leaderboard(scope, report, moment, options, choices)
+            chosen = _leaderboard(scope, report, revision, options, choices)
             report = replace(report, leaderboard=chosen)
         _show_tab(title, report)
         if choices.compare:
             order = tuple(report.leaderboard.judge_order)
-            matches = _matches(scope, moment, options, choices.compare, order)
+            matches = _matches(scope, revision, options, choices.compare, order)
             file_ids = _ask_about_text(access, matches, top)
             show_flips(access, matches)
     with top:
@@ -171,7 +172,7 @@ def _ask_about_text(access: Access, matches: list[Match], top: DeltaGenerator) -
 def _leaderboard(
     _scope: Callable[[], Scope],
     _report: Report,
-    moment: common.StudyRevision,
+    revision: StudyRevision,
     options: Options,
     choices: Choices,
 ) -> Leaderboard:
@@ -181,7 +182,7 @@ def _leaderboard(
 @st.cache_resource(max_entries=2, ttl="1h", show_spinner=False)
 def _matches(
     _scope: Callable[[], Scope],
-    moment: common.StudyRevision,
+    revision: StudyRevision,
     options: Options,
     models: tuple[str, str],
     judges: tuple[str, ...],

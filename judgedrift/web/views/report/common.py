@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -11,7 +10,6 @@ import streamlit as st
 
 from db.access import Access
 from db.reading.report_data import EXPECTS, StudyData, load_study_data
-from db.studies import get_study
 from exports.analysis.build import build_report
 from exports.analysis.report.scope import Scope
 from exports.analysis.schema.report import Options, Report
@@ -19,6 +17,7 @@ from exports.document.blocks import Document
 from exports.document.sections import compose
 from exports.wording import expect_text
 from judgedrift.web.server.downloads import download_button
+from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.polling import polled
 
@@ -33,28 +32,14 @@ _SECONDS_BETWEEN_LOOKS = 3
 _MOST_ITEMS_REFRESHED_UNASKED = 50_000
 
 
-@dataclass(frozen=True)
-class StudyRevision:
-    """A study as it stood. It keys the caches, so a new label or verdict misses them."""
-
-    database: str
-    study: str
-    revision: int
-
-
-def now(access: Access) -> StudyRevision:
-    study = get_study(access)
-    return StudyRevision(access.database.name, study.uid, study.revision)
-
-
 @st.cache_resource(max_entries=2, ttl="1h", show_spinner="Reading the study…")
-def study_data(_access: Access, moment: StudyRevision) -> StudyData:
+def study_data(_access: Access, revision: StudyRevision) -> StudyData:
     return load_study_data(_access)
 
 
 @st.cache_resource(max_entries=16, ttl="1h", show_spinner="Working out the figures…")
 def cached_report(
-    _scope: Callable[[], Scope], moment: StudyRevision, options: Options
+    _scope: Callable[[], Scope], revision: StudyRevision, options: Options
 ) -> tuple[Report, Document]:
     report = build_report(_scope())
     return report, compose(report)
@@ -110,7 +95,7 @@ def watch(access: Access, shown: StudyRevision, data: StudyData) -> None:
 def _watch(access: Access, shown: StudyRevision, *, refresh: bool) -> None:
     # Never in the run that draws the figures, or a busy study would not finish drawing.
     drawing = st.session_state.pop("report-drawing", False)
-    if now(access) == shown:
+    if revision_of(access) == shown:
         return
     if refresh and not drawing:
         st.rerun()

@@ -16,13 +16,12 @@ from exports.document.blocks import Document, Entry, Section, Table
 from exports.writers import WRITERS
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.first_steps import show_first_steps
+from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.views.report.blocks import prepare_page, show_opening, show_section
 from judgedrift.web.views.report.common import (
-    StudyRevision,
     cached_report,
     choose_options,
     download_buttons,
-    now,
     study_data,
     watch,
 )
@@ -37,15 +36,15 @@ def show(access: Access) -> None:
     if not has_items(access):
         show_first_steps(access)
         return
-    moment = now(access)
-    data = study_data(access, moment)
-    options = choose_options(data, _metadata_columns(access, moment))
+    revision = revision_of(access)
+    data = study_data(access, revision)
+    options = choose_options(data, _metadata_columns(access, revision))
     scope = partial(open_scope, access, options, data)
     prepare_page(scope)
-    report, document = cached_report(scope, moment, options)
+    report, document = cached_report(scope, revision, options)
     with top:
         _offer_downloads(access, options, data.study.name)
-    watch(access, moment, data)
+    watch(access, revision, data)
 
     sections = {section.title: section for section in document.sections}
     titles = [*sections, "Plan", "Check"]
@@ -86,7 +85,7 @@ def _opens_items(block: object) -> bool:
 
 
 @st.cache_resource(max_entries=2, ttl="1h", show_spinner=False)
-def _metadata_columns(_access: Access, moment: StudyRevision) -> list[str]:
+def _metadata_columns(_access: Access, revision: StudyRevision) -> list[str]:
     return metadata_columns(_access)
 
 

@@ -1,0 +1,87 @@
+"""Where each judge of a study stands: how much it has judged, and how well."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from db.access import Access
+from db.judging.results import Coverage, count_judgeable, coverage, shared_labels
+from db.judging.versions import current_judges
+from db.reading.report_data import load_study_data
+from db.studies import get_study
+from db.tables import JudgeVersion
+from exports.analysis.report.scope import Scope
+from exports.analysis.schema.report import Options
+from judges.managing.describe import describe, describe_built_in
+from judges.managing.versions import kind_of, members_of, why_stale
+from judges.metrics.scores import BriefScores, Scores, score_judge
+from judges.registry import BUILT_IN, Kind
+
+# Members are compared on a seeded random sample of at most this many items.
+_MOST_SHARED = 20_000
+
+
+@dataclass(frozen=True)
+class JudgeStanding:
+    name: str
+    kind: Kind
+    description: str
+    coverage: Coverage
+    # These are None for a built-in judge that has not run.
+    judge: JudgeVersion | None = None
+    # The report's headline scores, without its filters.
+    scores: BriefScores | None = None
+    stale: str | None = None
+    # It has scores, on too little of the gold for them to be compared with others.
+    too_few_verdicts: bool = False
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.coverage.left or self.stale)
+
+
+def list_standings(access: Access) -> list[JudgeStanding]:
+    """The study's own judges first, then the built-in ones."""
+    own = [judge.name for judge in current_judges(access) if judge.name not in BUILT_IN]
+    return list(_standings(access, [*own, *BUILT_IN]))
+
+
+def get_standing(access: Access, name: str) -> JudgeStanding:
+    return next(_standings(access, [name]))
+
+
+def member_agreement(access: Access, panel: JudgeVersion) -> dict[tuple[str, str], Scores]:
+    seed, pairs = get_study(access).seed, {}
+    for first, second in combinations(members_of(access, panel), 2):
+        rows = shared_labels(access, first, second, _MOST_SHARED)
+        one, other, prompts = np.array(rows, np.int64).reshape(-1, 3).T
+        binary = first.binary or second.binary
+        pairs[first.name, second.name] = score_judge(one, other, prompts, binary=binary, seed=seed)
+    return pairs
+
+
+def _standings(access: Access, names: list[str]) -> Iterator[JudgeStanding]:
+    # Scores need only the gold, which is quick to read however large the study is.
+    scope = Scope(load_study_data(access, gold_only=True), Options(), metadata={}, stale={})
+    has_run = {verdicts.judge.name: verdicts for verdicts in scope.judges}
+    judgeable = count_judgeable(access)
+    for name in names:
+        kind = kind_of(access, name)
+        if (verdicts := has_run.get(name)) is None:
+            untouched = Coverage(Counter(), no_verdict=0, failed=0, not_judged=judgeable)
+            yield JudgeStanding(name, kind, describe_built_in(name), untouched)
+            continue
+        judge, scores = verdicts.judge, scope.compare(verdicts, scope.scored(verdicts)).brief()
+        yield JudgeStanding(
+            name=name,
+            kind=kind,
+            description=describe(judge),
+            coverage=coverage(access, judge, judgeable),
+            judge=judge,
+            scores=scores,
+            stale=why_stale(access, judge),
+            too_few_verdicts=scores.n > 0 and scope.has_too_few(verdicts),
+        )

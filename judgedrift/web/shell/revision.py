@@ -1,0 +1,20 @@
+"""The key of every page's cache."""
+
+from dataclasses import dataclass
+
+from db.access import Access
+from db.studies import get_study
+
+
+@dataclass(frozen=True)
+class StudyRevision:
+    """A study as it stood, so that a new label or verdict misses the cache."""
+
+    database: str
+    study: str
+    revision: int
+
+
+def revision_of(access: Access) -> StudyRevision:
+    study = get_study(access)
+    return StudyRevision(access.database.name, study.uid, study.revision)
