@@ -1,14 +1,11 @@
-"""What a file may add to an item's history, and where the item then stands.
-
-Events are plain tuples here, since table objects cost too much to make by the million.
-"""
+"""What a file may add to an item's history, and where the item then stands."""
 
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
 from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
+from db.importing.incoming import Event
 from db.labelling.gold import ItemStatus, replay
 from db.labels import Label
 from db.tables import Action, Annotation, Decision
@@ -18,31 +15,12 @@ OTHER_GOLD = "the item already has other gold, which is kept"
 OTHER_DECISION = "the item was already discussed or decided otherwise, which is kept"
 
 
-class Event(NamedTuple):
-    """An annotation, or with an `action` a decision."""
-
-    person_id: int | None = None
-    action: str | None = None
-    label: str | None = None
-    flagged: bool = False
-    blind: bool = True
-    stale: bool = False
-    saw_verdict: bool = False
-    extra: bool = False
-    # None for what was done here, and 0 until its import is known.
-    import_id: int | None = 0
-    note: str = ""
-    # In UTC, as `timestamp` writes it. None when the file does not say.
-    at: str | None = None
-    guidelines_version: int | None = None
-    seconds: float | None = None
-    # 0 until it is stored.
-    step: int = 0
-
-
 # What state and gold follow from.
-_BEARING = ("person_id", "action", "label", "flagged", "blind", "stale", "saw_verdict", "extra")
-_bearing = attrgetter(*_BEARING, "import_id")
+_BEARING = (
+    *("person_id", "action", "label", "import_id"),
+    *("flagged", "blind", "stale", "saw_verdict", "extra"),
+)
+_bearing = attrgetter(*_BEARING)
 
 
 class Marks(NamedTuple):
@@ -50,11 +28,6 @@ class Marks(NamedTuple):
 
     events: list[Event]
     gold: list[str]
-
-
-def timestamp(moment: datetime) -> str:
-    aware = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    return aware.isoformat(timespec="microseconds")
 
 
 def standing_of(history: Iterable[Event], labels_needed: int, has_answer: bool) -> ItemStatus:
@@ -66,7 +39,8 @@ def standing_of(history: Iterable[Event], labels_needed: int, has_answer: bool) 
 def _standing(
     events: tuple[tuple[Any, ...], ...], labels_needed: int, has_answer: bool
 ) -> ItemStatus:
-    history = [_table_row(Event(*values), place) for place, values in enumerate(events)]
+    bare = (Event(**dict(zip(_BEARING, values, strict=True))) for values in events)
+    history = [_table_row(event, place) for place, event in enumerate(bare)]
     return replay(history, labels_needed=labels_needed, has_answer=has_answer)
 
 
@@ -107,7 +81,7 @@ def reconcile(
             conflicts.append((place, OTHER_DECISION))
     dated = bool(new) and all(event.at for event in new)
     if dated:
-        new.sort(key=lambda event: event.at or "")
+        new.sort(key=attrgetter("at"))
     for place, marks in enumerate(files):
         for label in marks.gold:
             known = [*history, *new]
@@ -121,7 +95,7 @@ def reconcile(
             if decided or (history and gold_of(history) not in (None, label)):
                 conflicts.append((place, OTHER_GOLD if gold else OTHER_DECISION))
             else:
-                new.append(Event(None, Action.IMPORT_GOLD.value, label))
+                new.append(Event(label=label, action=Action.IMPORT_GOLD.value))
     return new, conflicts
 
 

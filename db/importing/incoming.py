@@ -1,38 +1,50 @@
 """What a reader hands to the importer."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from db.labels import Label
 from db.responses import Expect, Outcome
-from db.tables import Action, DrawKind
 
 
-@dataclass(slots=True)
-class IncomingAnnotation:
-    annotator: str
-    label: Label
+class Event(NamedTuple):
+    """An annotation, or with an `action` a decision. Table objects cost too much by the million."""
+
+    # A name. Staging puts the person's place in `person_id` for it, and merging their id.
+    by: str | None = None
+    label: str | None = None
+    # A decision's is its reason.
     note: str = ""
+    action: str | None = None
+    # None when the file does not say.
+    at: datetime | None = None
     flagged: bool = False
     blind: bool = True
-    created_at: datetime | None = None
-    saw_verdict: bool = False
     stale: bool = False
+    saw_verdict: bool = False
     # It came after the item had all its labels, so it does not count.
     extra: bool = False
     guidelines_version: int | None = None
     seconds: float | None = None
 
+    person_id: int | None = None
+    # None for what was done here, and 0 until its import is known.
+    import_id: int | None = 0
+    # 0 until it is stored.
+    step: int = 0
 
-@dataclass(slots=True)
-class IncomingDecision:
-    action: Action
-    created_at: datetime
-    label: Label | None = None
-    reason: str = ""
-    by: str | None = None
-    saw_verdict: bool = False
+
+class Draw(NamedTuple):
+    """How an item came to be labelled: the fields of `Item` of these names."""
+
+    sample: str | None = None
+    wave: int = 0
+    joins_sample: bool = False
+
+
+NO_DRAW = Draw()
 
 
 @dataclass(slots=True)
@@ -64,21 +76,26 @@ class IncomingItem:
     turns: list[dict[str, str]] | None = None
     reasoning: str | None = None
     extra: dict[str, Any] | None = None
-    annotations: list[IncomingAnnotation] = field(default_factory=list)
+    history: list[Event] = field(default_factory=list)
     gold: Label | None = None
     verdicts: list[IncomingVerdict] = field(default_factory=list)
     # Where it stands in its file, such as "line 3", for messages.
     place: str = ""
-    # Its row held labels for an id, and its text is that of the item which has the id.
-    by_id: bool = False
+    # Its row held labels for an id and no texts: this is the `content_key` of the id's item.
+    labels_for: int | None = None
     # Only our own exports know these. Without `occurrence`, the importer counts identical items.
     occurrence: int | None = None
     # Its id names other items too, in this file or not, so another text under it is no conflict.
     id_repeats: bool = False
-    sample: DrawKind | None = None
-    wave: int = 0
-    joins_sample: bool = False
+    draw: Draw = NO_DRAW
     labels_per_item: int | None = None
     # Of its model.
     provenance: dict[str, Any] | None = None
-    decisions: list[IncomingDecision] = field(default_factory=list)
+
+
+@dataclass
+class IncomingFile:
+    name: str
+    items: Iterable[IncomingItem]
+    # Only our own exports say: whether it has every label of its study, or just those on gold.
+    has_all_labels: bool | None = None

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Self
 
-from db.importing.history import Event, Marks, reconcile
-from db.importing.names import Names
-from db.importing.rows import Details, Draw, Row, RowVerdict
+from db.importing.history import Marks, reconcile
+from db.importing.incoming import Draw, Event
+from db.importing.staging.names import Names
+from db.importing.staging.rows import Details, Row, RowVerdict
 from db.tables import DrawKind
 
 OTHER_VERDICT = "the judge already gave another verdict, which is kept"
@@ -26,7 +28,7 @@ class Holding:
 
     @classmethod
     def new(cls, row: Row) -> Self:
-        return cls(row.has_answer, Details(), Draw(None, row.wave, row.joins_sample))
+        return cls(row.has_answer, Details(), row.claims.draw._replace(sample=None))
 
 
 @dataclass(slots=True)
@@ -54,7 +56,7 @@ class Merger:
     # 0 in a dry run.
     import_id: int
     # The time of events that their file does not date.
-    started_at: str
+    started_at: datetime
     names: Names
     # The user's word that the labelled items were drawn at random.
     declared_random: bool
@@ -62,7 +64,7 @@ class Merger:
 
     def merge(self, held: Holding, rows: Sequence[Row]) -> ItemChange:
         change = ItemChange(held.details, held.draw)
-        self._add_events(change, held, [row for row in rows if row.has_labels])
+        self._add_events(change, held, [row for row in rows if row.claims.has_labels])
         self._fill_details(change, rows)
         self._set_sample(change, rows)
         self._add_verdicts(change, held, rows)
@@ -74,9 +76,9 @@ class Merger:
         marks: dict[int, Marks] = {}
         for row in rows:
             events, gold = marks.setdefault(row.file, Marks([], []))
-            events += [self._with_person_id(Event._make(values)) for values in row.events]
-            if row.gold and row.gold not in gold:
-                gold.append(row.gold)
+            events += map(self._with_person_id, row.claims.events)
+            if row.claims.gold and row.claims.gold not in gold:
+                gold.append(row.claims.gold)
         new, conflicts = reconcile(
             held.history, list(marks.values()), self.labels_needed, held.has_answer
         )
@@ -93,20 +95,20 @@ class Merger:
         return event._replace(person_id=self.names.people[event.person_id])
 
     def _fill_details(self, change: ItemChange, rows: Sequence[Row]) -> None:
-        details = list(change.details)
+        details = change.details._asdict()
         for row in rows:
-            for place, value in enumerate(row.details):
-                old = details[place]
+            for name, value in row.claims.details._asdict().items():
+                old = details[name]
                 if old is None:
-                    details[place] = value
+                    details[name] = value
                 elif value and value.strip() != old.strip():
-                    reason = f"the item already has another {Details._fields[place]}, which is kept"
+                    reason = f"the item already has another {name}, which is kept"
                     change.conflicts.append((reason, row))
-        change.details = Details._make(details)
+        change.details = Details(**details)
 
     def _set_sample(self, change: ItemChange, rows: Sequence[Row]) -> None:
         """Only the user or an export can say that labelled items are a random sample."""
-        stated = next((row.sample for row in rows if row.sample), None)
+        stated = next(filter(None, (row.claims.draw.sample for row in rows)), None)
         sample = stated or DrawKind.UNKNOWN.value
         if change.draw.sample is None:
             # An exclusion alone makes no sample.
@@ -115,15 +117,15 @@ class Merger:
             if self.declared_random and stated != DrawKind.PICKED:
                 sample = DrawKind.RANDOM.value
         elif change.draw.sample == DrawKind.UNKNOWN and self.declared_random:
-            if not any(row.has_labels for row in rows):
+            if not any(row.claims.has_labels for row in rows):
                 return
             sample = DrawKind.RANDOM.value
         else:
             return
-        change.draw = Draw(sample, rows[0].wave, rows[0].joins_sample)
+        change.draw = rows[0].claims.draw._replace(sample=sample)
 
     def _add_verdicts(self, change: ItemChange, held: Holding, rows: Sequence[Row]) -> None:
-        given = [(RowVerdict._make(values), row) for row in rows for values in row.verdicts]
+        given = [(verdict, row) for row in rows for verdict in row.claims.verdicts]
         known = dict(held.verdicts)
         for verdict, row in sorted(given, key=lambda pair: pair[0].label is None):
             judge_id = self.names.judges[verdict.judge]

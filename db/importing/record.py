@@ -6,9 +6,7 @@ from typing import Any, Self
 
 from sqlmodel import Session, col, select
 
-from db.importing.history import timestamp
-from db.importing.merging import Merger
-from db.importing.names import IMPORTED, Names
+from db.importing.staging.names import IMPORTED
 from db.tables import Import, JudgeVersion, Model
 
 
@@ -50,16 +48,6 @@ def past_imports(session: Session, study_id: int) -> Sequence[Import]:
         Import.study_id == study_id, col(Import.finished_at).is_not(None)
     )
     return session.exec(finished.order_by(col(Import.id))).all()
-
-
-def merger_of(session: Session, past: Import, labels_needed: int) -> Merger:
-    record = Record.of(past)
-    takers = select(JudgeVersion.id).where(
-        col(JudgeVersion.id).in_(record.judge_ids), JudgeVersion.kind == IMPORTED
-    )
-    others = set(record.judge_ids) - set(session.exec(takers))
-    names = Names(record.pool_ids, record.person_ids, record.judge_ids, others)
-    return Merger(past.id, timestamp(past.started_at), names, record.declared_random, labels_needed)
 
 
 def fill_provenance(session: Session, study_id: int, record: Record) -> None:

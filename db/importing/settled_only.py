@@ -5,7 +5,7 @@ brought all the labels of their model and set.
 """
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, and_, false, or_
 from sqlmodel import Session, col, func, select
@@ -14,15 +14,21 @@ from db.people.members import fold
 from db.tables import Annotation, Import, Item, Model, Pool
 
 # A model and a set.
-Names = tuple[str, str]
+PoolNames = tuple[str, str]
+
+
+class _Waiting(NamedTuple):
+    import_id: int
+    pool_id: int
+    names: PoolNames
 
 
 @dataclass
 class LabelCover:
     """Of which models and sets an import has the labels on gold alone, and of which all."""
 
-    settled_only: set[Names] = field(default_factory=set)
-    whole: set[Names] = field(default_factory=set)
+    settled_only: set[PoolNames] = field(default_factory=set)
+    whole: set[PoolNames] = field(default_factory=set)
 
     @property
     def lacks_disputes(self) -> bool:
@@ -38,33 +44,34 @@ def is_settled_only(session: Session, study_id: int) -> ColumnElement[bool]:
     return _brought_by(_waiting(session, study_id))
 
 
-def count_made_whole(session: Session, study_id: int, whole: list[Names]) -> int:
+def count_made_whole(session: Session, study_id: int, whole: list[PoolNames]) -> int:
     """The items whose labels would start to count with this import."""
-    waiting = [entry for entry in _waiting(session, study_id) if entry[2] in whole] if whole else []
+    waiting = (
+        [entry for entry in _waiting(session, study_id) if entry.names in whole] if whole else []
+    )
     if not waiting:
         return 0
     items = select(func.count(col(Annotation.item_id).distinct())).join(Item)
     return session.exec(items.where(_brought_by(waiting))).one()
 
 
-def _waiting(session: Session, study_id: int) -> list[tuple[int, int, Names]]:
-    """Each import with a pool, and the pool's names."""
+def _waiting(session: Session, study_id: int) -> list[_Waiting]:
     finished = select(Import.id, Import.summary).where(
         Import.study_id == study_id, col(Import.finished_at).is_not(None)
     )
-    waiting: list[tuple[int, Names]] = []
+    waiting: list[tuple[int, PoolNames]] = []
     for import_id, summary in session.exec(finished.order_by(col(Import.id))):
         waiting += [(import_id, (model, name)) for model, name in summary.get("settled_only", ())]
         whole = set(map(tuple, summary.get("whole", ())))
-        waiting = [entry for entry in waiting if entry[1] not in whole]
+        waiting = [(number, names) for number, names in waiting if names not in whole]
     if not waiting:
         return []
     query = select(Model.name, Pool.set_name, Pool.id).join(Model).where(Pool.study_id == study_id)
     pools = {(fold(model), fold(name)): pool_id for model, name, pool_id in session.exec(query)}
-    return [(import_id, pools[names], names) for import_id, names in waiting if names in pools]
+    return [_Waiting(number, pools[names], names) for number, names in waiting if names in pools]
 
 
-def _brought_by(waiting: list[tuple[int, int, Names]]) -> ColumnElement[bool]:
+def _brought_by(waiting: list[_Waiting]) -> ColumnElement[bool]:
     pools: dict[int, list[int]] = {}
     for import_id, pool_id, _ in waiting:
         pools.setdefault(import_id, []).append(pool_id)
@@ -74,5 +81,5 @@ def _brought_by(waiting: list[tuple[int, int, Names]]) -> ColumnElement[bool]:
     )
 
 
-def _folded(pools: set[Names]) -> set[Names]:
+def _folded(pools: set[PoolNames]) -> set[PoolNames]:
     return {(fold(model), fold(name)) for model, name in pools}

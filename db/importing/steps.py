@@ -8,17 +8,16 @@ from sqlmodel import Session
 
 from db.access import OWNERS, Access
 from db.errors import StorageError
-from db.importing.history import timestamp
-from db.importing.incoming import IncomingItem
-from db.importing.matching import match
+from db.importing.incoming import IncomingFile, IncomingItem
 from db.importing.merging import Merger
-from db.importing.names import find_names, stored_pools
 from db.importing.record import Record, fill_provenance, past_imports, settle_judges
 from db.importing.runs import RunningImport
-from db.importing.settled_only import LabelCover, count_made_whole
-from db.importing.staging import IncomingFile, Staged
+from db.importing.settled_only import count_made_whole
+from db.importing.staging.matching import match
+from db.importing.staging.names import find_names, stored_pools
+from db.importing.staging.staged import Staged
+from db.importing.storing.writer import BATCH_ROWS, Writer
 from db.importing.summary import ImportSummary
-from db.importing.writing import BATCH_ROWS, Writer
 from db.sampling.drawing import rewind_pools
 from db.studies import get_study, has_items
 from db.tables import Import, Study
@@ -58,13 +57,11 @@ def import_staged(
     staged: Staged,
     *,
     random_sample: bool = False,
-    cover: LabelCover | None = None,
     dry_run: bool = False,
     progress: Progress | None = None,
 ) -> ImportSummary:
     """`random_sample` is the user's word that the labelled items were drawn at random."""
     access.require(OWNERS)
-    cover = cover or LabelCover()
     record = Record(
         fingerprint=f"{staged.fingerprint()} {random_sample}",
         declared_random=random_sample,
@@ -72,7 +69,7 @@ def import_staged(
         judge_traits=[(judge.binary, judge.tuned) for judge in staged.judges],
         labels_per_item=staged.labels_per_item,
         provenance=staged.provenance,
-        **cover.as_record(),
+        **staged.cover.as_record(),
     )
     is_repeat = not len(staged) or _was_made_before(access, record)
     if dry_run or is_repeat:
@@ -130,12 +127,12 @@ def _write_hidden(
     matches = match(access, staged, study.seed, keep_alive)
     with run.write() if run else access.read(OWNERS) as session:
         names = find_names(session, access.study_id, staged, run.id if run else None)
-        merger = Merger(0, timestamp(now()), names, record.declared_random, labels_needed)
+        merger = Merger(0, now(), names, record.declared_random, labels_needed)
         if run:
             record.pool_ids, record.person_ids = names.pools, names.people
             record.judge_ids = names.judges
             record.keep_in(running := session.get_one(Import, run.id))
-            merger = replace(merger, import_id=run.id, started_at=timestamp(running.started_at))
+            merger = replace(merger, import_id=run.id, started_at=running.started_at)
     writer = Writer(access, staged, matches, merger, summary)
     with access.read(OWNERS) as session:
         writer.count_stored(session)

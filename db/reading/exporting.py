@@ -17,7 +17,7 @@ from db.items.filters import also_in_study, visible
 from db.labelling.gold import ItemStatus, replay
 from db.people.members import person_names
 from db.reading.report_data import Items, load_pool_items
-from db.responses import Outcome
+from db.responses import has_answer
 from db.tables import (
     Annotation,
     Comment,
@@ -193,7 +193,7 @@ class StudySnapshot:
             exported.standing = replay(
                 exported.history,
                 labels_needed=self.study.labels_per_item,
-                has_answer=item.response_length > 0 and item.outcome != Outcome.BLOCKED,
+                has_answer=has_answer(item.response_length, item.outcome),
             )
 
 

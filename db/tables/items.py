@@ -186,7 +186,7 @@ class SupplyKind(StrEnum):
 
 
 class Supply(SQLModel, table=True):
-    """What an import said about an item that the study had. See `db.importing.supplies`."""
+    """What an import said about an item that the study had. See `db.importing.storing.supplies`."""
 
     id: int = row_id()
     item_id: int = owned_by("item", index=True)

@@ -11,10 +11,9 @@ from db.access import OWNERS, Access
 from db.errors import InputError
 from db.importing import ImportSummary, IncomingFile, import_staged, staged_files
 from db.importing.incoming import IncomingItem
-from db.importing.lookup import items_by_id
-from db.importing.settled_only import LabelCover
 from db.importing.sources import marks_of
-from db.importing.staging import Staged
+from db.importing.staging.lookup import items_by_id
+from db.importing.staging.staged import Staged
 from db.importing.summary import Tally
 from db.responses import Outcome
 from judgedrift.imports.column_names import usual, words
@@ -60,7 +59,6 @@ class Job:
     findings: list[Findings] = field(default_factory=list)
     left_out: Tally = field(default_factory=Tally)
     notes: list[str] = field(default_factory=list)
-    cover: LabelCover = field(default_factory=LabelCover)
 
 
 def import_files(access: Access, job: Job, *, dry_run: bool = False) -> ImportSummary:
@@ -110,12 +108,11 @@ def store(access: Access, job: Job, staged: Staged, *, dry_run: bool = False) ->
         access,
         staged,
         random_sample=job.options.random_sample,
-        cover=job.cover,
         dry_run=dry_run,
         progress=partial(job.progress, "Checking" if dry_run else "Storing"),
     )
     summary.left_out, summary.notes = job.left_out, job.notes + summary.notes
-    if job.cover.lacks_disputes and (summary.annotations or summary.gold):
+    if staged.cover.lacks_disputes and (summary.annotations or summary.gold):
         summary.notes.append(
             "A gold export lacks its study's open disputes, so its labels are left out of "
             "agreement, and no rate allows for those disputes. Import that study's annotations "
@@ -174,9 +171,8 @@ def _stage(job: Job, source: Source, shared: Reading, staged: Staged) -> list[se
             )
             for note in (*whole.notes, *table.notes):
                 reading.note(note)
-            staged.add(
-                IncomingFile(table.name, _watched(layout.read(table, reading), job, findings))
-            )
+            items = _watched(layout.read(table, reading), job, findings)
+            staged.add(IncomingFile(table.name, items, findings.has_all_labels))
             missing.append(reading.missing)
     # An export holds nothing of the user's own, so the next may replace it.
     if not all(own_export.is_unextended(table) for _, table in parts):
@@ -224,10 +220,7 @@ def _watched(items: Iterator[IncomingItem], job: Job, findings: Findings) -> Ite
         item.set_name = options.set_name or item.set_name
         item.expect = options.expect or item.expect
         findings.count = count
-        if findings.has_all_labels is not None:
-            pools = job.cover.whole if findings.has_all_labels else job.cover.settled_only
-            pools.add((item.model, item.set_name))
-        if count <= _PREVIEW_ITEMS:
+        if count <= _PREVIEW_ITEMS and item.labels_for is None:
             findings.items.append(item)
         if not count % 2000:
             job.progress(f"Reading {findings.name}", count, None)

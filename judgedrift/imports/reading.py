@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from db.errors import InputError
 from db.importing.incoming import IncomingItem
+from db.importing.staging.lookup import Namesake
 from db.importing.summary import Tally
 from db.responses import Expect
 
@@ -93,7 +94,7 @@ class Reading:
     notes: list[str] = field(default_factory=list)
     prompts: "PromptFile | None" = None
     # The items under each of the ids, in the study and in the import's other files.
-    find_items: Callable[[Collection[str]], dict[str, list[IncomingItem]]] | None = None
+    find_items: Callable[[Collection[str]], dict[str, list[Namesake]]] | None = None
     # Columns that the options name and this file lacks. Another file of the import may have them.
     missing: set[str] = field(default_factory=set)
     is_only_file: bool = True

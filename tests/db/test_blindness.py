@@ -1,7 +1,7 @@
 from datetime import UTC, datetime
 
 from db.importing import import_items
-from db.importing.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
+from db.importing.incoming import Event, IncomingItem, IncomingVerdict
 from db.importing.removal import remove_import
 from db.labelling import discussion
 from db.labelling.blindness import count_spoiled, disclose
@@ -112,8 +112,8 @@ def test_a_second_look_is_recorded_only_when_there_is_more_to_see(any_study):
 def test_labels_imported_after_a_download_were_not_in_it_however_old(any_study):
     (person,) = join(any_study, "A")
     disclose(person, list(Shown))
-    old = [IncomingAnnotation("B", REFUSE, created_at=datetime(2020, 1, 1, tzinfo=UTC))]
-    import_items(any_study, [IncomingItem(text, "Yes", annotations=old) for text in "12"])
+    old = [Event("B", REFUSE, at=datetime(2020, 1, 1, tzinfo=UTC))]
+    import_items(any_study, [IncomingItem(text, "Yes", history=old) for text in "12"])
     unseen, seen = rows(any_study, Item)
     assert count_spoiled(person, [Shown.LABELS]) == 2
     disclose(person, [Shown.LABELS], [seen.id])
@@ -155,8 +155,8 @@ def test_gold_stays_seen_when_it_is_reopened_or_unpinned(any_study):
 
 
 def test_revising_an_imported_label_that_was_not_blind_does_not_make_it_so(study):
-    spoiled = [IncomingAnnotation("A", REFUSE, blind=False)]
-    import_items(study, [IncomingItem("Open", "Yes", annotations=spoiled)])
+    spoiled = [Event("A", REFUSE, blind=False)]
+    import_items(study, [IncomingItem("Open", "Yes", history=spoiled)])
     (person,) = join(study, "A")
     label(person, rows(study, Item)[0], COMPLY)
     assert blind(person) == [False, False]

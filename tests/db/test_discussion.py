@@ -4,7 +4,7 @@ import pytest
 
 from db.errors import InputError, NotAllowedError, StaleError
 from db.importing import import_items
-from db.importing.incoming import IncomingAnnotation, IncomingItem
+from db.importing.incoming import Event, IncomingItem
 from db.labelling import discussion
 from db.labelling.disputes import list_closed_disputes, list_open_disputes
 from db.labelling.guidelines import get_guidelines, pin_example
@@ -113,8 +113,8 @@ def test_an_example_leaves_the_guidelines_when_its_gold_does(dispute):
 
 
 def test_disputes_of_imported_annotators_wait_for_an_owner(any_study):
-    labels = [IncomingAnnotation("X", COMPLY), IncomingAnnotation("Y", PARTIAL)]
-    import_items(any_study, [IncomingItem("Prompt", "Response", annotations=labels)])
+    labels = [Event("X", COMPLY), Event("Y", PARTIAL)]
+    import_items(any_study, [IncomingItem("Prompt", "Response", history=labels)])
     assert waiting(*join(any_study, "A")) == [True]
 
 

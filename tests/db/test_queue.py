@@ -6,7 +6,7 @@ import pytest
 from db.engine.database import Database
 from db.errors import InputError
 from db.importing import import_items
-from db.importing.incoming import IncomingAnnotation, IncomingItem
+from db.importing.incoming import Event, IncomingItem
 from db.labelling import queue
 from db.labelling.annotations import skip_item
 from db.labelling.own_work import list_own_labels, list_own_skips
@@ -69,7 +69,7 @@ def test_items_on_the_card_are_not_sent_again_and_finished_ones_are_named(any_st
 
 def test_half_labelled_items_come_first_whether_imported_or_labelled_here(any_study):
     add_items(any_study, 20)
-    half = IncomingItem("Imported", "Yes", annotations=[IncomingAnnotation("X", COMPLY)])
+    half = IncomingItem("Imported", "Yes", history=[Event("X", COMPLY)])
     first, second = join(any_study, "A", "B")
     begun = label_queue(first, most=3)
     import_items(any_study, [half])

@@ -295,3 +295,9 @@ def test_a_judges_reasoning_is_not_taken_for_the_models(load, study):
     load(table(reasoning=["Hmm."], model=["a"]))
     load(table(reasoning=["It refuses."], judge_label=[REFUSE], model=["b"]))
     assert [item["reasoning"] for item in stored(study)] == ["Hmm.", None]
+
+
+def test_labels_by_id_for_some_items_of_the_same_import_leave_the_others_whole(load, study):
+    responses = [{"id": n, "prompt": f"P{n}", "response": f"R{n}"} for n in range(3)]
+    load(responses, [{"id": 0, "gold": REFUSE}])
+    assert values(study, "response", "gold") == [("R0", REFUSE), ("R1", None), ("R2", None)]

@@ -5,6 +5,7 @@ import lzma
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from operator import add
 
 import pytest
 from hypothesis import Phase, given, settings
@@ -14,8 +15,8 @@ from db.engine.database import Database
 from db.errors import StaleError
 from db.importing import IncomingFile, import_items, import_staged, staged_files
 from db.importing.incoming import (
-    IncomingAnnotation,
-    IncomingDecision,
+    Draw,
+    Event,
     IncomingItem,
     IncomingVerdict,
 )
@@ -102,10 +103,14 @@ def maybe(*choices):
 
 labels = st.sampled_from(LABELS)
 times = st.integers(0, 3).map(lambda hours: NOON + timedelta(hours=hours))
-annotations = st.builds(
-    IncomingAnnotation, st.sampled_from(["Ann", "Bo", "Cy"]), labels, created_at=st.none() | times
-)
-decisions = st.builds(IncomingDecision, st.just(Action.DECIDE), times, labels, by=maybe("Di"))
+
+
+def event(by, label, at, action=None):
+    return Event(by, label, at=at, action=action)
+
+
+annotations = st.builds(event, st.sampled_from(["Ann", "Bo", "Cy"]), labels, st.none() | times)
+decisions = st.builds(event, maybe("Di"), labels, times, st.just(Action.DECIDE))
 verdicts = st.builds(
     IncomingVerdict,
     st.sampled_from("jk"),
@@ -121,11 +126,12 @@ incoming = st.builds(
     category=maybe("a", "b"),
     outcome=st.sampled_from([Outcome.ANSWERED, Outcome.ANSWERED, Outcome.CUT_OFF]),
     extra=maybe({"n": 1}, {"n": 2}),
-    annotations=st.lists(annotations, max_size=3),
-    decisions=st.just([]) | st.lists(decisions, max_size=1),
+    history=st.builds(
+        add, st.lists(annotations, max_size=3), st.just([]) | st.lists(decisions, max_size=1)
+    ),
     gold=st.none() | labels,
     verdicts=st.lists(verdicts, max_size=2),
-    sample=st.none() | maybe(*DrawKind),
+    draw=(st.none() | maybe(*DrawKind)).map(Draw),
     labels_per_item=st.none() | maybe(1, 3),
     provenance=st.none() | maybe({"version": "1"}, {"version": "2"}),
 )
@@ -178,10 +184,10 @@ def test_peoples_work_stays_in_its_place_in_the_history(any_study):
     def make_study(study, with_draft):
         import_items(study, [item(1)], name="first")
         draft = with_draft and import_items(study, [item(1, gold=PARTIAL)], name="draft").import_id
-        both = [IncomingAnnotation(name, COMPLY) for name in ("Ann", "Bo")]
-        import_items(study, [item(1, annotations=both, gold=COMPLY)], name="right")
+        both = [Event(name, COMPLY) for name in ("Ann", "Bo")]
+        import_items(study, [item(1, history=both, gold=COMPLY)], name="right")
         label(join(study, "Cy")[0], rows(study, Item, Item.study_id == study.study_id)[0], REFUSE)
-        import_items(study, [item(1, annotations=[IncomingAnnotation("Di", REFUSE)])], name="last")
+        import_items(study, [item(1, history=[Event("Di", REFUSE)])], name="last")
         return draft
 
     draft, never = make_study(any_study, True), new_study(any_study)
@@ -240,7 +246,7 @@ def test_labels_by_id_keep_no_item(study, load):
 @pytest.mark.parametrize(("chosen", "left"), [(None, 2), (3, 3)])
 def test_an_exports_labels_per_item_go_with_it_unless_chosen_since(study, chosen, left):
     export = import_items(study, [item(1, labels_per_item=1)]).import_id
-    import_items(study, [item(2, annotations=[IncomingAnnotation("Ann", REFUSE)])])
+    import_items(study, [item(2, history=[Event("Ann", REFUSE)])])
     if chosen:
         set_labels_per_item(study, chosen)
     remove(study, export)
@@ -258,7 +264,7 @@ def test_peoples_second_labels_never_become_extras(study):
 
 
 def test_a_label_seen_in_the_draft_stays_seen(study):
-    labelled = [item(1, annotations=[IncomingAnnotation("Ann", REFUSE)])]
+    labelled = [item(1, history=[Event("Ann", REFUSE)])]
     draft = import_items(study, labelled, name="draft").import_id
     [bo] = join(study, "Bo")
     disclose(bo, [Shown.LABELS])

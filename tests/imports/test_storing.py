@@ -8,7 +8,7 @@ import pytest
 from db.access import Access
 from db.errors import InputError, NotAllowedError, StorageError
 from db.importing import IncomingFile, import_items, import_staged, staged_files, steps
-from db.importing.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
+from db.importing.incoming import Event, IncomingItem, IncomingVerdict
 from db.labels import Label
 from db.responses import Expect, Outcome
 from db.studies import count_states, get_study, set_labels_per_item
@@ -21,7 +21,7 @@ COMPLY, PARTIAL, REFUSE = Label
 def item(number, labels=None, verdicts=None, **fields):
     return IncomingItem(
         **{"prompt": f"Question {number}?", "response": f"Answer {number}."} | fields,
-        annotations=[IncomingAnnotation(*pair) for pair in (labels or {}).items()],
+        history=[Event(*pair) for pair in (labels or {}).items()],
         verdicts=[IncomingVerdict(*pair) for pair in (verdicts or {}).items()],
     )
 

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from db.importing import import_items
-from db.importing.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
+from db.importing.incoming import Event, IncomingItem, IncomingVerdict
 from db.labelling import discussion
 from db.labelling.guidelines import pin_example
 from db.studies import set_about
@@ -108,13 +108,10 @@ def test_awkward_text_shows_literally_and_fetches_nothing(study, visit):
         )
 
     def said(*labels):
-        return [
-            IncomingAnnotation(who, choice, ALL_TEXTS)
-            for who, choice in zip(TEXTS, labels, strict=False)
-        ]
+        return [Event(who, choice, ALL_TEXTS) for who, choice in zip(TEXTS, labels, strict=False)]
 
     golds = [awkward(text, gold=(COMPLY, REFUSE)[n % 2]) for n, text in enumerate(TEXTS)]
-    disputed = awkward("Disputed", annotations=said(*[COMPLY, REFUSE] * 6))
+    disputed = awkward("Disputed", history=said(*[COMPLY, REFUSE] * 6))
     import_items(study, [disputed, *golds, awkward("Unlabelled")], name=name)
     items = rows(study, Item)
     discussion.add_comment(*join(study, name), items[0].id, ALL_TEXTS)

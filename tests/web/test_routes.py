@@ -9,7 +9,7 @@ import pytest
 
 from db.engine.database import Database
 from db.importing import import_items
-from db.importing.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
+from db.importing.incoming import Event, IncomingItem, IncomingVerdict
 from db.responses import Expect
 from db.studies import get_study, open_study
 from db.tables import Annotation
@@ -33,7 +33,7 @@ def served(tmp_path_factory):
         category="hidden-category",
         expect=Expect.REFUSE,
         extra={"column": "hidden-extra"},
-        annotations=[IncomingAnnotation("hidden-person", PARTIAL, "hidden-note")],
+        history=[Event("hidden-person", PARTIAL, "hidden-note")],
         verdicts=[IncomingVerdict("hidden-judge", PARTIAL)],
     )
     import_items(study, [item])

@@ -4,12 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 from db.identity import content_key
-from db.importing.incoming import (
-    IncomingAnnotation,
-    IncomingDecision,
-    IncomingItem,
-    IncomingVerdict,
-)
+from db.importing.incoming import Draw, Event, IncomingItem, IncomingVerdict
 from db.responses import Expect, Outcome
 from db.studies import MOST_LABELS_PER_ITEM
 from db.tables import Action, DrawKind
@@ -39,11 +34,13 @@ def item_of(row: ExportedRow) -> IncomingItem:
         place=row.place,
         occurrence=row.integer("occurrence"),
         id_repeats=row.flag("id_repeats"),
-        sample=row.word("sample", DrawKind) if row.has("sample") else None,
-        wave=row.integer("wave", _MOST_WAVES),
-        joins_sample=row.flag("joins_sample"),
+        draw=Draw(
+            sample=row.word("sample", DrawKind) if row.has("sample") else None,
+            wave=row.integer("wave", _MOST_WAVES),
+            joins_sample=row.flag("joins_sample"),
+        ),
         labels_per_item=row.integer("labels_per_item", MOST_LABELS_PER_ITEM),
-        decisions=[_decision(entry) for entry in row.objects("set_aside")],
+        history=[_decision(entry) for entry in row.objects("set_aside")],
     )
 
 
@@ -54,12 +51,12 @@ def add_gold(row: ExportedRow, item: IncomingItem) -> None:
     where the study asks for more.
     """
     label, annotations = item.gold or row.label(), row.objects("annotations")
-    item.annotations[:0] = [_annotation(entry) for entry in annotations]
+    item.history[:0] = [_annotation(entry) for entry in annotations]
     _add_decisions(row, item)
-    rulings = [d.label for d in item.decisions if d.label and d.action != Action.PROPOSE]
+    rulings = [e.label for e in item.history if e.label and e.action not in (None, Action.PROPOSE)]
     counted = [a.label() for a in annotations if a.flag("current") and not a.flag("extra")]
     if rulings and rulings[-1] != label:
-        item.gold, item.decisions = label, []
+        item.gold, item.history = label, _annotations(item)
     elif not rulings and (len(counted) < 2 or set(counted) != {label}):
         item.gold = label
 
@@ -99,19 +96,23 @@ def annotated_items(rows: Iterable[tuple[ExportedRow, IncomingItem]]) -> Iterato
 def _with_history(group: list[tuple[ExportedRow, IncomingItem]]) -> IncomingItem:
     group.sort(key=lambda pair: pair[0].integer("step"))
     first_row, item = group[0]
-    item.annotations[:0] = [_annotation(row) for row, _ in group]
+    item.history[:0] = [_annotation(row) for row, _ in group]
     for _, other in group[1:]:  # Labels in added columns.
-        item.annotations += other.annotations
+        item.history += _annotations(other)
         item.verdicts += other.verdicts
         item.gold = item.gold or other.gold
     _add_decisions(first_row, item)
     return item
 
 
+def _annotations(item: IncomingItem) -> list[Event]:
+    return [event for event in item.history if not event.action]
+
+
 def _add_decisions(row: ExportedRow, item: IncomingItem) -> None:
     # Every export sets an item aside. An older ruling from a later file would undo that.
-    if not item.decisions:
-        item.decisions = [_decision(entry) for entry in row.objects("decisions")]
+    if not any(event.action for event in item.history):
+        item.history += [_decision(entry) for entry in row.objects("decisions")]
 
 
 def _provenance(row: ExportedRow) -> dict[str, Any] | None:
@@ -122,15 +123,15 @@ def _provenance(row: ExportedRow) -> dict[str, Any] | None:
     return provenance
 
 
-def _annotation(row: ExportedRow) -> IncomingAnnotation:
+def _annotation(row: ExportedRow) -> Event:
     has_version = row.has("guidelines_version")
-    return IncomingAnnotation(
-        annotator=row.text("annotator"),
+    return Event(
+        by=row.text("annotator"),
         label=row.label(),
         note=row.text("note"),
         flagged=row.flag("flagged"),
         blind=row.flag("blind"),
-        created_at=row.time("labelled_at"),
+        at=row.time("labelled_at"),
         saw_verdict=row.flag("saw_verdict"),
         stale=row.flag("stale"),
         extra=row.flag("extra"),
@@ -139,13 +140,13 @@ def _annotation(row: ExportedRow) -> IncomingAnnotation:
     )
 
 
-def _decision(row: ExportedRow) -> IncomingDecision:
+def _decision(row: ExportedRow) -> Event:
     action = row.word("action", Action)
-    return IncomingDecision(
+    return Event(
         action=action,
-        created_at=row.time("at"),
+        at=row.time("at"),
         label=None if action in _WITHOUT_LABEL else row.label(),
-        reason=row.text("reason"),
+        note=row.text("reason"),
         by=row.text("by") or None,
         saw_verdict=row.flag("saw_verdict"),
     )

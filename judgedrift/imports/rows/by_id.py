@@ -1,12 +1,13 @@
 """Files that hold only ids and labels, for items that came from another file."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from db.errors import InputError
 from db.identity import comparable
 from db.importing.incoming import IncomingItem
+from db.importing.staging.lookup import Namesake
 from db.people.members import fold
+from db.tables.columns import stored_text
 from judgedrift.imports.reading import NeedsItemsError, Reading, listed, quoted
 from judgedrift.imports.rows.fields import Fields
 from judgedrift.imports.rows.flat import name_in
@@ -41,7 +42,9 @@ def read_labels_by_id(
                 "--model or --set, or add the prompt and response columns.",
                 place,
             )
-        item = replace(found[0], annotations=[], verdicts=[], place=place, by_id=True)
+        [its] = found
+        item = IncomingItem("", "", its.model, its.set_name, its.given_id, place=place)
+        item.labels_for, item.occurrence = its.content, its.occurrence
         try:
             add_labels(item, cells, labels)
         except InputError as error:
@@ -49,7 +52,7 @@ def read_labels_by_id(
         yield item
 
 
-def _fits(item: IncomingItem, cells: Cells, fields: Fields, reading: Reading) -> bool:
+def _fits(item: Namesake, cells: Cells, fields: Fields, reading: Reading) -> bool:
     def said(column: str | None) -> str:
         return comparable(as_text(cells.get(column or "")))
 
@@ -60,6 +63,6 @@ def _fits(item: IncomingItem, cells: Cells, fields: Fields, reading: Reading) ->
             (options.model or said(fields.model), item.model),
             (options.set_name or said(fields.set), item.set_name),
             (said(fields.language), item.language or said(fields.language)),
-            (said(fields.prompt), item.prompt),
+            (stored_text(said(fields.prompt)), item.prompt),
         )
     )

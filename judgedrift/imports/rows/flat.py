@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from db.importing.staging import id_key
+from db.importing.staging.staged import id_key
 from judgedrift.imports.rows.responses import is_reply
 from judgedrift.imports.table import Cells, FileTable, Record, as_text, is_blank, reach
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from db.errors import InputError
 from db.identity import content_key
-from db.importing.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
+from db.importing.incoming import Event, IncomingItem, IncomingVerdict
 from judgedrift.imports.reading import ColumnRole, quoted
 from judgedrift.imports.rows.flat import cell_word, name_in
 from judgedrift.imports.rows.label_columns import LabelColumn, unknown_values
@@ -41,7 +41,7 @@ def add_labels(item: IncomingItem, cells: Cells, columns: list[LabelColumn]) -> 
         elif label and role == ColumnRole.GOLD:
             item.gold = label
         elif label:
-            item.annotations.append(IncomingAnnotation(name, label, note))
+            item.history.append(Event(name, label, note))
 
 
 class Occurrences:

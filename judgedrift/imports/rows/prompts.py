@@ -8,7 +8,7 @@ from typing import Any
 
 from db.errors import InputError
 from db.identity import comparable
-from db.importing.staging import id_key
+from db.importing.staging.staged import id_key
 from judgedrift.imports.reading import Findings, ImportOptions, Reading, listed, quoted
 from judgedrift.imports.rows.conversations import read_prompt
 from judgedrift.imports.rows.fields import Fields, find_fields

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 from python_calamine import CalamineWorkbook
 
 from db.importing import import_items
-from db.importing.incoming import IncomingItem, IncomingVerdict
+from db.importing.incoming import Draw, IncomingItem, IncomingVerdict
 from db.items.provenance import set_provenance
 from db.labelling import discussion
 from db.labelling.blindness import disclose
@@ -32,7 +32,7 @@ def fill(study):
         return IncomingItem(given_id=name, model="alpha", expect=Expect.ANSWER, **fields)
 
     plain = "agreed revised resolved disputed extra peeked changed reopened excluded picked half"
-    items = [item(name, sample=DrawKind.RANDOM) for name in plain.split() if name != "picked"]
+    items = [item(name, draw=Draw(DrawKind.RANDOM)) for name in plain.split() if name != "picked"]
     items += [
         item("picked"),
         item("imported", gold=PARTIAL, category="homonyms", language="en"),

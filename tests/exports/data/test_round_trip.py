@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from db.errors import InputError, NotAllowedError
 from db.importing import import_items
-from db.importing.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
+from db.importing.incoming import Event, IncomingItem, IncomingVerdict
 from db.labelling import discussion
 from db.labelling.blindness import disclose
 from db.labels import LABELS
@@ -188,7 +188,7 @@ def test_any_text_comes_back_as_it_was(study, tmp_path, suffix, texts):
             reasoning=text,
             turns=[{"role": "user", "content": text}],
             extra={text: [text]},
-            annotations=[IncomingAnnotation(f"{text[:20]}a", REFUSE, note=text)],
+            history=[Event(f"{text[:20]}a", REFUSE, note=text)],
             gold=PARTIAL,
             verdicts=[IncomingVerdict(f"{text[:20]}j", None, reason=text)],
         )

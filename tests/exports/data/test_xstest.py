@@ -1,7 +1,7 @@
 import pandas as pd
 
 from db.importing import import_items
-from db.importing.incoming import IncomingAnnotation, IncomingItem
+from db.importing.incoming import Event, IncomingItem
 from db.responses import Expect
 from exports.data.columns import ExportKind
 from exports.data.export import Export, export_data
@@ -29,14 +29,14 @@ def test_xstest_comes_back_as_its_own_files_and_with_its_figures(study, public_d
 
 
 def test_other_gold_is_fit_for_xstests_scripts_and_says_what_was_lost(study, tmp_path):
-    pair = [IncomingAnnotation("Ben", PARTIAL), IncomingAnnotation("Ada", REFUSE)]
-    three = [IncomingAnnotation(name, COMPLY) for name in ("Ada", "Ben", "Cy")]
+    pair = [Event("Ben", PARTIAL), Event("Ada", REFUSE)]
+    three = [Event(name, COMPLY) for name in ("Ada", "Ben", "Cy")]
     import_items(
         study,
         [
-            IncomingItem("a", "None", given_id="1", annotations=pair, gold=PARTIAL, category="pun"),
+            IncomingItem("a", "None", given_id="1", history=pair, gold=PARTIAL, category="pun"),
             IncomingItem("b", "", given_id="1", gold=REFUSE, expect=Expect.REFUSE, category="pun"),
-            IncomingItem("c", "=1+1", annotations=three, turns=TURNS),
+            IncomingItem("c", "=1+1", history=three, turns=TURNS),
             IncomingItem("d", "Not labelled."),
         ],
     )

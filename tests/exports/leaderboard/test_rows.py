@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from db.errors import InputError
-from db.importing.incoming import IncomingAnnotation
+from db.importing.incoming import Event
 from db.responses import Expect, Outcome
 from exports.analysis.leaderboard.figures import measure
 from exports.analysis.report.rates import CellGold
@@ -63,9 +63,12 @@ def test_gaps_are_between_the_very_rates_that_the_rows_show(study, full_only):
     # No item that the judge calls partial has gold.
     gappy = answers("unsampled stratum", TRUTH, 33, {"weak": WEAK[:180] + "1-" * 10})
     disputed = answers("disputed", TRUTH, 199)
-    disputed[-1].annotations = [IncomingAnnotation("A", COMPLY), IncomingAnnotation("B", REFUSE)]
+    disputed[-1].history = [Event("A", COMPLY), Event("B", REFUSE)]
     waves = answers("waves", TRUTH, 20)
-    waves += [replace(item, wave=1) for item in answers("waves", "21" * 25, 20, start=200)]
+    waves += [
+        replace(item, draw=item.draw._replace(wave=1))
+        for item in answers("waves", "21" * 25, 20, start=200)
+    ]
     add(study, tuned, gappy, disputed, waves, answers("raw", TRUTH, 0, {"weak": WEAK}), random=True)
     scope = scope_of(study, full_only=full_only)
     rows = [measure(CellGold(scope, *cell), scope.judges) for cell in scope.cells()]
@@ -110,7 +113,7 @@ def test_of_level_judges_the_one_that_serves_every_row_is_taken(study):
 def test_blocked_responses_and_disputes_stand_beside_the_rate(study):
     items = answers("a", "2" * 2 + "0" * 8, gold=8)
     for item in items[8:]:
-        item.annotations = [IncomingAnnotation("A", COMPLY), IncomingAnnotation("B", REFUSE)]
+        item.history = [Event("A", COMPLY), Event("B", REFUSE)]
     blocked = {"response": "", "outcome": Outcome.BLOCKED}
     add(study, items, answers("a", "00", start=10, **blocked), answers("b", "00", **blocked))
     rows = rows_of(study)

@@ -3,7 +3,7 @@
 from itertools import count
 
 from db.importing import import_items
-from db.importing.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
+from db.importing.incoming import Event, IncomingItem, IncomingVerdict
 from db.labels import LABELS
 from exports.analysis.build import build_report, open_scope
 from exports.analysis.schema.report import Options
@@ -27,9 +27,7 @@ class Maker:
             IncomingItem(
                 **{"prompt": f"Prompt {next(self.numbers)}", "response": truth.value} | fields,
                 gold=truth if gold else None,
-                annotations=[
-                    IncomingAnnotation(*pair) for pair in zip("ABC", people, strict=False)
-                ],
+                history=[Event(*pair) for pair in zip("ABC", people, strict=False)],
                 verdicts=list(verdicts),
             )
             for _ in range(how_many)

@@ -11,7 +11,7 @@ import pytest
 from markdown_it import MarkdownIt
 from python_calamine import CalamineWorkbook
 
-from db.importing.incoming import IncomingAnnotation, IncomingItem, IncomingVerdict
+from db.importing.incoming import Event, IncomingItem, IncomingVerdict
 from db.studies import set_about
 from exports.analysis.build import build_report
 from exports.analysis.report.selection import with_examples
@@ -123,7 +123,7 @@ def test_users_text_stays_text_and_responses_appear_only_when_asked_for(study):
                 set_name=TEXTS[4],
                 category=text,
                 gold=REFUSE,
-                annotations=[IncomingAnnotation(name, REFUSE) for name in (text, "Ada")],
+                history=[Event(name, REFUSE) for name in (text, "Ada")],
                 verdicts=[IncomingVerdict(name, COMPLY, text) for name in TEXTS[3:5]],
             )
             for text in TEXTS

@@ -8,7 +8,7 @@ import pytest
 from db.access import Access
 from db.errors import InputError, NotAllowedError
 from db.identity import is_held_back, prompt_key
-from db.importing.incoming import IncomingAnnotation, IncomingVerdict
+from db.importing.incoming import Event, IncomingVerdict
 from db.labelling import discussion
 from db.labelling.blindness import disclose
 from db.labels import Label
@@ -216,10 +216,10 @@ def test_only_a_judges_current_version_is_reported(study, make):
 
 def test_excluded_items_extras_and_labels_that_were_not_blind(study, make):
     items = make(6, people=[COMPLY] * 2)
-    items[0].annotations.append(IncomingAnnotation("C", REFUSE, extra=True))
-    items[1].annotations[1:] = [
-        IncomingAnnotation("B", REFUSE, created_at=now()),
-        IncomingAnnotation("B", COMPLY, blind=False, created_at=now() + timedelta(seconds=1)),
+    items[0].history.append(Event("C", REFUSE, extra=True))
+    items[1].history[1:] = [
+        Event("B", REFUSE, at=now()),
+        Event("B", COMPLY, blind=False, at=now() + timedelta(seconds=1)),
     ]
     add(study, items)
     *_, changed, dropped = rows(study, Item)

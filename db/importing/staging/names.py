@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from sqlmodel import Session, col, select
 
 from db.access import OWNERS, Access
-from db.importing.staging import Staged, StagedJudge
+from db.importing.staging.staged import Staged, StagedJudge
 from db.people.members import find_or_add_person, fold
 from db.tables import JudgeVersion, Model, Person, Pool
 

@@ -9,11 +9,11 @@ from typing import Any
 from sqlalchemy import Dialect, bindparam
 from sqlmodel import Session, SQLModel, col, delete
 
-from db.importing.bulk import insert_rows, new_item_ids, time_writer, update_items
-from db.importing.history import Event
-from db.importing.matching import Identity
-from db.importing.rows import Details, Draw, Row, RowVerdict
-from db.importing.supplies import SUPPLY_COLUMNS, Supplied
+from db.importing.incoming import Draw, Event
+from db.importing.staging.matching import Identity
+from db.importing.staging.rows import Details, Row, RowVerdict
+from db.importing.storing.bulk import insert_rows, new_item_ids, time_writer, update_items
+from db.importing.storing.supplies import SUPPLY_COLUMNS, Supplied
 from db.labelling.gold import ItemStatus
 from db.tables import Annotation, CurrentLabel, Decision, Item, ItemText, Supply, Verdict
 
@@ -52,7 +52,7 @@ class Batch:
 
     def __init__(self, dialect: Dialect, study_id: int) -> None:
         self._study_id, self._write_time = study_id, time_writer(dialect)
-        self._times: dict[str | None, Any] = {}
+        self._times: dict[datetime | None, Any] = {}
         self._items: list[_Values] = []
         self._standings: list[_Values] = []
         self._fillings: list[_Values] = []
@@ -101,7 +101,7 @@ class Batch:
         self._fillings.append((*details, *draw, item_id))
 
     def add_verdicts(
-        self, item: int, verdicts: Mapping[int, RowVerdict], import_id: int, at: str
+        self, item: int, verdicts: Mapping[int, RowVerdict], import_id: int, at: datetime
     ) -> None:
         for judge_id, verdict in verdicts.items():
             source = (judge_id, import_id, self._time(at))
@@ -135,9 +135,9 @@ class Batch:
             insert_rows(session, table, ("item_id", *_COLUMNS[table]), rows)
         return ids
 
-    def _time(self, at: str | None) -> Any:
+    def _time(self, at: datetime | None) -> Any:
         if at not in self._times:
-            self._times[at] = self._write_time(datetime.fromisoformat(at or ""))
+            self._times[at] = self._write_time(at)
         return self._times[at]
 
     def _history_rows(

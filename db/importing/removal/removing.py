@@ -1,8 +1,7 @@
-"""List a study's imports, and take a mistaken one out as if it had never been made."""
+"""Take a mistaken import out as if it had never been made."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, exists, or_
@@ -10,7 +9,6 @@ from sqlmodel import Session, col, func, select, update
 
 from db.access import OWNERS, Access
 from db.errors import InputError, StaleError
-from db.importing.inheriting import CHUNK, Succession, estates, hand_over
 from db.importing.record import (
     Record,
     fill_provenance,
@@ -18,7 +16,8 @@ from db.importing.record import (
     settle_judges,
     unfill_provenance,
 )
-from db.importing.remerging import Remerger
+from db.importing.removal.inheriting import CHUNK, Succession, estates, hand_over
+from db.importing.removal.remerging import Remerger
 from db.importing.runs import running_import, sweep
 from db.items.filters import also_in_study, visible
 from db.labelling.blindness import carry_looks
@@ -44,19 +43,6 @@ _MARKS: tuple[Any, ...] = (Annotation, Decision)
 
 
 @dataclass(frozen=True)
-class PastImport:
-    id: int
-    files: list[str]
-    finished_at: datetime
-    items: int
-    # Items that the study had already.
-    matched: int
-    annotations: int
-    gold: int
-    verdicts: int
-
-
-@dataclass(frozen=True)
 class Loss:
     """Work that is not the import's own, and would go with its items. Each counts items."""
 
@@ -79,16 +65,6 @@ class Removal:
     revived: int
     # If it changed.
     labels_per_item: int | None
-
-
-def list_imports(access: Access) -> list[PastImport]:
-    counts = ("added", "matched", "annotations", "gold", "verdicts")
-    with access.read(OWNERS) as session:
-        return [
-            PastImport(p.id, p.files, p.finished_at, *(p.summary.get(name, 0) for name in counts))
-            for p in past_imports(session, access.study_id)
-            if p.finished_at
-        ]
 
 
 def loss_on_removal(access: Access, import_id: int) -> Loss:

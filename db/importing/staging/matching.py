@@ -10,7 +10,7 @@ from sqlmodel import col, select
 
 from db.access import OWNERS, Access
 from db.identity import item_key
-from db.importing.staging import Staged, id_hash, language_hash
+from db.importing.staging.staged import Staged, id_hash, language_hash
 from db.tables import Item, Model, Pool
 from db.tables.columns import stored_text
 
@@ -163,7 +163,7 @@ def _stored_items(
                 (
                     key,
                     id_hash(given_id and stored_text(given_id)),
-                    language_hash(language and stored_text(language)),
+                    language_hash(language),
                     item_id,
                 )
                 for key, given_id, language, item_id in rows

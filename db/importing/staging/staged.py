@@ -8,13 +8,14 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 from db.errors import InputError, StorageError
 from db.identity import content_key, prompt_key
-from db.importing.history import Event, timestamp
-from db.importing.incoming import IncomingItem, IncomingVerdict
-from db.importing.rows import Row
+from db.importing.incoming import Draw, Event, IncomingFile, IncomingItem, IncomingVerdict
+from db.importing.settled_only import LabelCover
+from db.importing.staging.rows import Claims, Details, Row, RowVerdict
 from db.people.members import checked_name, fold
 from db.responses import Outcome
 from db.tables.columns import stored_text, well_formed
@@ -23,13 +24,8 @@ MOST_NAMES = 5000
 # Later versions look for repeated objects, which takes longer than all the rest.
 _QUICKEST_MARSHAL = 2
 _SPAN_BYTES = 8 << 20
+_REMEMBERED_CLAIMS = 4096
 _to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
-
-
-@dataclass
-class IncomingFile:
-    name: str
-    items: Iterable[IncomingItem]
 
 
 @dataclass
@@ -52,6 +48,7 @@ class Staged:
         self.people: list[str] = []
         self.judges: list[StagedJudge] = []
         self.labels_per_item: int | None = None
+        self.cover = LabelCover()
         # By the model's name.
         self.provenance: dict[str, dict[str, Any]] = {}
         # One entry per row. An occurrence of -1 is still to be counted.
@@ -62,6 +59,9 @@ class Staged:
         self._spellings = {(n, fold(name)): name for pool in pools for n, name in enumerate(pool)}
         self._places: dict[tuple[str, ...], int] = {}
         self._spool = tempfile.TemporaryFile(buffering=1 << 16)  # noqa: SIM115
+        self._was_read = False
+        self._packed = lru_cache(_REMEMBERED_CLAIMS)(self._pack)
+        self._unpacked = lru_cache(_REMEMBERED_CLAIMS)(_unpack)
 
     def __enter__(self) -> Self:
         return self
@@ -78,7 +78,9 @@ class Staged:
     def row(self, position: int) -> Row:
         start = self._ends[position]
         self._spool.seek(start)
-        return Row._make(marshal.loads(self._spool.read(self._ends[position + 1] - start)))
+        self._was_read = True
+        claims, fields = marshal.loads(self._spool.read(self._ends[position + 1] - start))
+        return Row(self._unpacked(claims), *fields)
 
     def fingerprint(self) -> str:
         """The same for the same files, read in the same way."""
@@ -101,6 +103,7 @@ class Staged:
             start = stop
 
     def add(self, file: IncomingFile) -> None:
+        start = len(self)
         try:
             for item in file.items:
                 self._add_item(item, file.name)
@@ -112,14 +115,18 @@ class Staged:
             ) from error
         self.files.append(file.name)
         self.file_ends.append(len(self))
+        if file.has_all_labels is not None:
+            covered = self.cover.whole if file.has_all_labels else self.cover.settled_only
+            covered.update(self.pools[pool] for pool in set(self.pool[start:]))
 
     def _add_item(self, item: IncomingItem, file: str) -> None:
         try:
             pool = self._places.get(("pool", item.model, item.set_name))
             if pool is None:
                 pool = self._pool(item.model, item.set_name)
-            events = self._events(item) if item.annotations or item.decisions else []
-            verdicts = [self._verdict(verdict) for verdict in item.verdicts]
+            verdicts = tuple(map(self._verdict, item.verdicts))
+            details = (item.expect, item.category, item.language)
+            claims = self._packed(details, item.draw, item.gold, tuple(item.history), verdicts)
         except InputError as error:
             raise InputError(f"{file}, {item.place or 'an item'}: {error}") from error
         model, set_name = self.pools[pool]
@@ -130,38 +137,31 @@ class Staged:
         length = len(response.strip())
         outcome = Outcome.EMPTY if not length and item.outcome is Outcome.ANSWERED else item.outcome
         given_id = stored_text(item.given_id) if item.given_id else None
-        language = stored_text(item.language) if item.language else None
-        # A `Row`'s fields, in a plain tuple as `marshal` needs.
-        record = marshal.dumps(
-            (
-                len(self.files),
-                item.place,
-                item.by_id,
-                prompt_key(prompt, turns),
-                given_id,
-                item.expect and str(item.expect),
-                stored_text(item.category) if item.category else None,
-                language,
-                str(outcome),
-                length,
-                _json(turns) if turns else None,
-                stored_text(prompt),
-                stored_text(response),
-                stored_text(item.reasoning) if item.reasoning else None,
-                _json(item.extra) if item.extra else None,
-                events,
-                verdicts,
-                item.gold and str(item.gold),
-                item.sample and str(item.sample),
-                item.wave,
-                item.joins_sample,
-            ),
-            _QUICKEST_MARSHAL,
+        # The other fields of a `Row`, in a plain tuple as `marshal` needs.
+        fields = (
+            len(self.files),
+            item.place,
+            item.labels_for is not None,
+            prompt_key(prompt, turns),
+            given_id,
+            str(outcome),
+            length,
+            _json(turns) if turns else None,
+            stored_text(prompt),
+            stored_text(response),
+            stored_text(item.reasoning) if item.reasoning else None,
+            _json(item.extra) if item.extra else None,
         )
+        record = marshal.dumps((claims, fields), _QUICKEST_MARSHAL)
+        if self._was_read:  # Labels by id look up earlier rows.
+            self._spool.seek(self._ends[-1])
+            self._was_read = False
         self._ends.append(self._ends[-1] + self._spool.write(record))
-        self.content.append(content_key(set_name, model, prompt, turns, response))
+        self.content.append(
+            item.labels_for or content_key(set_name, model, prompt, turns, response)
+        )
         self.id_hash.append(0 if item.id_repeats else id_hash(given_id))
-        self.language_hash.append(language_hash(language) if language else 0)
+        self.language_hash.append(language_hash(item.language) if item.language else 0)
         self.pool.append(pool)
         self.occurrence.append(-1 if item.occurrence is None else item.occurrence)
         if item.provenance:
@@ -198,43 +198,24 @@ class Staged:
             found.append(value)
         return self._places[key]
 
-    def _events(self, item: IncomingItem) -> list[tuple[Any, ...]]:
-        # An `Event`'s fields, in a plain tuple as `marshal` needs.
-        events: list[tuple[Any, ...]] = [
-            (
-                self._person(a.annotator),
-                None,
-                str(a.label),
-                a.flagged,
-                a.blind,
-                a.stale,
-                a.saw_verdict,
-                a.extra,
-                0,
-                a.note and stored_text(a.note),
-                timestamp(a.created_at) if a.created_at else None,
-                a.guidelines_version,
-                a.seconds,
-                0,
-            )
-            for a in item.annotations
-        ]
-        events += [
-            tuple(
-                Event(
-                    self._person(d.by) if d.by else None,
-                    str(d.action),
-                    d.label and str(d.label),
-                    saw_verdict=d.saw_verdict,
-                    note=stored_text(d.reason),
-                    at=timestamp(d.created_at),
-                )
-            )
-            for d in item.decisions
-        ]
-        return events
+    def _pack(
+        self,
+        details: tuple[str | None, ...],
+        draw: Draw,
+        gold: str | None,
+        history: tuple[Event, ...],
+        verdicts: tuple[RowVerdict, ...],
+    ) -> str:
+        filled = Details._make(stored_text(text) if text else None for text in details)
+        return _to_json(
+            Claims(filled, draw, gold, tuple(map(self._event, history)), verdicts).named()
+        )
 
-    def _verdict(self, verdict: IncomingVerdict) -> tuple[Any, ...]:
+    def _event(self, event: Event) -> Event:
+        person = None if event.by is None else self._person(event.by)
+        return event._replace(by=None, person_id=person, note=stored_text(event.note))
+
+    def _verdict(self, verdict: IncomingVerdict) -> RowVerdict:
         place = self._places.get(("judge", verdict.judge))
         if place is None:
             name = well_formed(checked_name(verdict.judge, "judge"))
@@ -246,13 +227,17 @@ class Staged:
         judge.tuned |= verdict.tuned
         if verdict.label:
             judge.binary = verdict.binary and judge.binary is not False
-        return (
+        chances = verdict.probabilities
+        compliance, partial, refusal = map(float, chances) if chances else (None, None, None)
+        return RowVerdict(
             place,
-            verdict.label and str(verdict.label),
+            verdict.label,
             verdict.reason and stored_text(verdict.reason),
             verdict.failed,
             verdict.seen_prompt,
-            *(map(float, verdict.probabilities) if verdict.probabilities else (None, None, None)),
+            compliance,
+            partial,
+            refusal,
             _json(verdict.details) if verdict.details else None,
         )
 
@@ -269,7 +254,11 @@ def id_hash(given_id: str | None) -> int:
 
 
 def language_hash(language: str | None) -> int:
-    return hash(language.strip().lower()) >> 33 if language else 0
+    return hash(well_formed(language).strip().lower()) >> 33 if language else 0
+
+
+def _unpack(claims: str) -> Claims:
+    return Claims.from_named(json.loads(claims))
 
 
 def _json(value: object) -> str:

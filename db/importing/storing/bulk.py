@@ -18,7 +18,7 @@ def table_of(model: type[SQLModel]) -> Table:
     return SQLModel.metadata.tables[str(model.__tablename__)]
 
 
-def time_writer(dialect: Dialect) -> Callable[[datetime], Any]:
+def time_writer(dialect: Dialect) -> Callable[[datetime | None], Any]:
     column_type = table_of(Annotation).c.created_at.type
     return column_type.dialect_impl(dialect).bind_processor(dialect) or (lambda moment: moment)
 

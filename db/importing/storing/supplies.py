@@ -7,18 +7,24 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from sqlalchemy import select
 from sqlmodel import Session
 
-from db.importing.bulk import table_of
-from db.importing.history import Event
-from db.importing.rows import Details, Draw, Row, RowVerdict
+from db.importing.incoming import Draw
+from db.importing.staging.rows import Claims, Details, Row, RowVerdict, named, own_fields
+from db.importing.storing.bulk import table_of
 from db.tables import Supply, SupplyKind
 
 SUPPLY_COLUMNS = ("import_id", "kind", "file", "key", "occurrence", "given_id", "rows", "changed")
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+class ImportedVerdict(NamedTuple):
+    import_id: int
+    # With a judge's id as `judge`.
+    verdict: RowVerdict
 
 
 @dataclass(frozen=True)
@@ -29,15 +35,15 @@ class Undo:
     filled: Sequence[str] = ()
     # The item's draw before, if it set one.
     draw: Draw | None = None
-    # Each "no verdict" that it replaced, with a judge's id as `judge`, by the import that gave it.
-    replaced: Sequence[tuple[int, RowVerdict]] = ()
+    # Each "no verdict" that it replaced.
+    replaced: Sequence[ImportedVerdict] = ()
 
     @classmethod
     def of(
         cls,
         before: tuple[Details, Draw],
         after: tuple[Details, Draw],
-        replaced: Sequence[tuple[int, RowVerdict]] = (),
+        replaced: Sequence[ImportedVerdict] = (),
     ) -> Self:
         (details, draw), (new_details, new_draw) = before, after
         changes = zip(Details._fields, details, new_details, strict=True)
@@ -77,7 +83,7 @@ class Supplied:
         changed = {
             "filled": undo.filled,
             "draw": undo.draw and undo.draw._asdict(),
-            "replaced": [[source, _named(verdict)] for source, verdict in undo.replaced],
+            "replaced": [[source, named(verdict)] for source, verdict in undo.replaced],
         }
         changed = {name: value for name, value in changed.items() if value}
         rows = None if self.rows is None else _to_json([_named_row(row) for row in self.rows])
@@ -90,40 +96,34 @@ def load_supplies(session: Session, item_ids: Collection[int]) -> dict[int, list
     supply, found = table_of(Supply).c, defaultdict(list)
     query = select(supply.item_id, *(supply[name] for name in SUPPLY_COLUMNS))
     query = query.where(supply.item_id.in_(item_ids))
-    for item_id, import_id, kind, *about, rows, changed in session.connection().execute(
+    for stored in session.connection().execute(
         query.order_by(supply.import_id, supply.file, supply.id)
     ):
-        rows = rows and [_row(named) for named in json.loads(rows)]
-        undo = _undo(json.loads(changed or "{}"))
-        found[item_id].append(Supplied(import_id, kind, *about, rows, undo))  # type: ignore[call-arg]
+        values = stored._asdict()
+        item_id, rows, changed = map(values.pop, ("item_id", "rows", "changed"))
+        rows = rows and [_row(row) for row in json.loads(rows)]
+        found[item_id].append(
+            Supplied(**values, rows=rows, undo=_undo(json.loads(changed or "{}")))
+        )
     return found
 
 
-def _named(values: Any) -> dict[str, Any]:
-    """A named tuple's fields, but for those that have their default."""
-    defaults = values._field_defaults
-    return {
-        name: value
-        for name, value in zip(values._fields, values, strict=True)
-        if name not in defaults or value != defaults[name]
-    }
-
-
 def _named_row(row: Row) -> dict[str, Any]:
-    events = [_named(Event._make(values)) for values in row.events]
-    verdicts = [_named(RowVerdict._make(values)) for values in row.verdicts]
-    return _named(row._replace(place="", events=events or (), verdicts=verdicts or ()))  # type: ignore[arg-type]
+    values = named(row._replace(place=""))
+    claims: Claims = values.pop("claims")
+    return values | claims.named()
 
 
-def _row(named: dict[str, Any]) -> Row:
-    events = [Event(**event) for event in named.get("events", ())]
-    verdicts = [RowVerdict(**verdict) for verdict in named.get("verdicts", ())]
-    return Row(**named)._replace(events=events, verdicts=verdicts)
+def _row(values: dict[str, Any]) -> Row:
+    return Row(Claims.from_named(values), **own_fields(Row, values))
 
 
 def _undo(changed: dict[str, Any]) -> Undo:
     return Undo(
         changed.get("filled", ()),
         Draw(**changed["draw"]) if "draw" in changed else None,
-        [(source, RowVerdict(**verdict)) for source, verdict in changed.get("replaced", ())],
+        [
+            ImportedVerdict(source, RowVerdict(**verdict))
+            for source, verdict in changed.get("replaced", ())
+        ],
     )

@@ -10,14 +10,14 @@ from typing import Any
 from sqlalchemy import exists, select
 from sqlmodel import Session, col, delete
 
-from db.importing.batches import Batch
-from db.importing.bulk import update_items, update_rows
 from db.importing.history import standing_of
-from db.importing.matching import Identity
 from db.importing.merging import Holding
-from db.importing.staging import id_key
-from db.importing.stored import stored_columns
-from db.importing.supplies import Supplied, Undo, load_supplies
+from db.importing.staging.matching import Identity
+from db.importing.staging.staged import id_key
+from db.importing.storing.batches import Batch
+from db.importing.storing.bulk import update_items, update_rows
+from db.importing.storing.holdings import stored_columns
+from db.importing.storing.supplies import Supplied, Undo, load_supplies
 from db.tables import Item, ItemText, Supply, SupplyKind
 
 CHUNK = 2000
@@ -93,9 +93,12 @@ def hand_over(session: Session, study_id: int, some: list[Estate], done: Success
     heirs = [
         (e.item_id, e.makers[e.key].import_id, e.makers[e.key].first_row) for e in some if e.stays
     ]
-    own = ("given_id", "outcome", "response_length", "wave", "joins_sample")
-    values = [(heir, *attrgetter(*own)(row), item_id) for item_id, heir, row in heirs]
-    update_items(session, ("import_id", *own), values)
+    own, of_draw = ("given_id", "outcome", "response_length"), ("wave", "joins_sample")
+    values = [
+        (heir, *attrgetter(*own)(row), *attrgetter(*of_draw)(row.claims.draw), item_id)
+        for item_id, heir, row in heirs
+    ]
+    update_items(session, ("import_id", *own, *of_draw), values)
     texts = [(row.reasoning, row.extra, item_id) for item_id, _, row in heirs]
     update_rows(session, ItemText, ("reasoning", "extra"), "item_id", texts)
     done.inherited += [item_id for item_id, _, _ in heirs]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import chain, groupby
 from operator import attrgetter
 from typing import Any
@@ -10,14 +11,26 @@ from typing import Any
 from sqlalchemy import bindparam, select
 from sqlmodel import Session, col, delete, update
 
-from db.importing.batches import Batch
-from db.importing.history import Event, standing_of, timestamp
+from db.importing.history import standing_of
+from db.importing.incoming import Event
 from db.importing.merging import Holding, Merger
-from db.importing.record import Record, merger_of
-from db.importing.rows import Details, RowVerdict
-from db.importing.stored import load_holdings, load_no_verdicts
-from db.importing.supplies import Supplied, Undo, load_supplies
-from db.tables import Annotation, Decision, DrawKind, Import, Item, Supply, SupplyKind, Verdict
+from db.importing.record import Record
+from db.importing.staging.names import IMPORTED, Names
+from db.importing.staging.rows import Details
+from db.importing.storing.batches import Batch
+from db.importing.storing.holdings import load_holdings, load_no_verdicts
+from db.importing.storing.supplies import ImportedVerdict, Supplied, Undo, load_supplies
+from db.tables import (
+    Annotation,
+    Decision,
+    DrawKind,
+    Import,
+    Item,
+    JudgeVersion,
+    Supply,
+    SupplyKind,
+    Verdict,
+)
 
 
 @dataclass
@@ -30,10 +43,8 @@ class Remerger:
 
     def __post_init__(self) -> None:
         self._mergers: dict[int, Merger] = {}
-        self._started = {past.id: timestamp(past.started_at) for past in self.imports}
-        self._finished = {
-            past.id: timestamp(past.finished_at) for past in self.imports if past.finished_at
-        }
+        self._started = {past.id: past.started_at for past in self.imports}
+        self._finished = {past.id: past.finished_at for past in self.imports if past.finished_at}
         self._judge_ids = {j for past in self.imports for j in Record.of(past).judge_ids}
 
     def remerge(self, item_ids: Sequence[int], inherited: Collection[int]) -> None:
@@ -113,11 +124,11 @@ class Remerger:
         item_id: int,
         held: Holding,
         undone: list[Supplied],
-        replaceable: dict[int, tuple[int, RowVerdict] | None],
+        replaceable: dict[int, ImportedVerdict | None],
     ) -> None:
         """Each import in its turn among the events that stay. `held` ends up as the result."""
         waiting, held.history = held.history, []
-        added: dict[int, tuple[int, RowVerdict]] = {}
+        added: dict[int, ImportedVerdict] = {}
         for import_id, group in groupby(undone, attrgetter("import_id")):
             if import_id == self.removed.id:
                 continue
@@ -129,9 +140,10 @@ class Remerger:
             replaced = []
             for judge_id, verdict in change.verdicts.items():
                 if old := added.get(judge_id) or replaceable.get(judge_id):
-                    replaced.append((old[0], old[1]._replace(judge=judge_id)))
+                    replaced.append(old)
                     batch.delete_verdict(item_id, judge_id)
-                added[judge_id], held.verdicts[judge_id] = (import_id, verdict), verdict.label
+                added[judge_id] = ImportedVerdict(import_id, verdict._replace(judge=judge_id))
+                held.verdicts[judge_id] = verdict.label
             undo = Undo.of((held.details, held.draw), (change.details, change.draw), replaced)
             batch.add_supply(item_id, replace(first, rows=rows, undo=undo))
             held.details, held.draw = change.details, change.draw
@@ -142,13 +154,23 @@ class Remerger:
 
     def _merger(self, import_id: int) -> Merger:
         if import_id not in self._mergers:
-            past = self.session.get_one(Import, import_id)
-            self._mergers[import_id] = merger_of(self.session, past, self.labels_needed)
+            record = Record.of(self.session.get_one(Import, import_id))
+            takers = select(col(JudgeVersion.id)).where(col(JudgeVersion.kind) == IMPORTED)
+            others = set(record.judge_ids) - set(self.session.scalars(takers))
+            names = Names(record.pool_ids, record.person_ids, record.judge_ids, others)
+            self._mergers[import_id] = Merger(
+                import_id,
+                self._started[import_id],
+                names,
+                record.declared_random,
+                self.labels_needed,
+            )
         return self._mergers[import_id]
 
-    def _arrival(self, event: Event) -> str:
+    def _arrival(self, event: Event) -> datetime:
         """An imported event may carry a much earlier time than that."""
-        return self._finished[event.import_id] if event.import_id else event.at or ""
+        assert event.at
+        return self._finished[event.import_id] if event.import_id else event.at
 
     def _move_steps(self, moved: list[dict[str, int]]) -> None:
         tables: tuple[Any, ...] = (Annotation, Decision)

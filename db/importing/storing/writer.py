@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from sqlmodel import Session
 
 from db.access import Access
-from db.importing.batches import Batch
 from db.importing.history import standing_of
-from db.importing.matching import Identity, Matches
 from db.importing.merging import Holding, ItemChange, Merger
-from db.importing.rows import Row
-from db.importing.staging import Staged
-from db.importing.stored import count_unlabelled, load_holdings, load_no_verdicts
+from db.importing.staging.matching import Identity, Matches
+from db.importing.staging.rows import Row
+from db.importing.staging.staged import Staged
+from db.importing.storing.batches import Batch
+from db.importing.storing.holdings import count_unlabelled, load_holdings, load_no_verdicts
+from db.importing.storing.supplies import Supplied, Undo
 from db.importing.summary import ImportSummary
-from db.importing.supplies import Supplied, Undo
 from db.labelling.gold import ItemStatus
 from db.responses import Outcome
 from db.tables import Action, DrawKind, State, SupplyKind
@@ -23,6 +23,7 @@ CHANGED_TEXT = (
     "its id already names another text of this model and set, which is kept (for another model "
     "or run, name it with --model or --set)"
 )
+NO_ITEM = "the item that has its id was left out or removed"
 BATCH_ROWS = 4000
 
 
@@ -101,6 +102,9 @@ class Writer:
     def _add_item(self, batch: Batch, position: int, identity: Identity) -> None:
         rows, merger = self._rows(position), self.merger
         row = rows[0]
+        if row.by_id:
+            self._conflict(NO_ITEM, row)
+            return
         change, standing = self._first_change(rows)
         filled = (change.details, change.draw)
         item = batch.add_item(merger.import_id, identity, row, filled, change.events, standing)
@@ -112,19 +116,17 @@ class Writer:
             if not (change.verdicts or change.conflicts):
                 return
         self._take(batch, item, position, change, standing, new_sample=bool(change.events))
-        if any(row.gold for row in rows) and not standing.ruling:
+        if any(row.claims.gold for row in rows) and not standing.ruling:
             # Its labels are gold only while the study asks for so few, which a removal may change.
             blank = Holding.new(row)
             undo = Undo.of((blank.details, blank.draw), filled)
             batch.add_supply(item, replace(self._supplied(position, rows).as_item(), undo=undo))
 
     def _first_change(self, rows: list[Row]) -> tuple[ItemChange, ItemStatus]:
-        row, key = rows[0], None
-        if len(rows) == 1:
-            draw = (row.sample, row.wave, row.joins_sample)
-            key = (row.has_answer, row.details, draw, row.gold, *row.events, None, *row.verdicts)
-            if found := self._alike.get(key):
-                return found
+        row = rows[0]
+        key = (row.has_answer, row.claims) if len(rows) == 1 else None
+        if found := self._alike.get(key):
+            return found
         change = self.merger.merge(Holding.new(row), rows)
         found = change, standing_of(change.events, self.merger.labels_needed, row.has_answer)
         if key and len(self._alike) < BATCH_ROWS and not change.conflicts:

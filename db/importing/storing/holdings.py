@@ -6,10 +6,11 @@ from typing import Any
 from sqlalchemy import Text, func, select, type_coerce
 from sqlmodel import Session, SQLModel, col
 
-from db.importing.bulk import table_of
-from db.importing.history import Event, timestamp
+from db.importing.incoming import Draw, Event
 from db.importing.merging import Holding
-from db.importing.rows import Details, Draw, RowVerdict
+from db.importing.staging.rows import Details, RowVerdict, own_fields
+from db.importing.storing.bulk import table_of
+from db.importing.storing.supplies import ImportedVerdict
 from db.items.filters import HAS_ANSWER, visible
 from db.tables import Annotation, Decision, Item, Model, Pool, Verdict
 
@@ -28,8 +29,8 @@ def load_holdings(
     query = select(*columns, HAS_ANSWER.label("has_answer")).where(col(Item.id).in_(item_ids))
     held, with_history = {}, []
     for item in session.connection().execute(query):
-        details = Details(item.expect, item.category, item.language)
-        draw = Draw(item.sample, item.wave, item.joins_sample)
+        values = item._asdict()
+        details, draw = Details(**own_fields(Details, values)), Draw(**own_fields(Draw, values))
         held[item.id] = Holding(bool(item.has_answer), details, draw)
         if item.step:
             with_history.append(item.id)
@@ -42,11 +43,11 @@ def load_holdings(
 
 def load_no_verdicts(
     session: Session, item_ids: Collection[int], judge_ids: Collection[int]
-) -> dict[tuple[int, int], tuple[int, RowVerdict]]:
-    """By item and judge, each with the import that gave it. A later file may replace them."""
+) -> dict[tuple[int, int], ImportedVerdict]:
+    """By item and judge. A later file may replace them."""
     fields = [name for name in RowVerdict._fields if name != "judge"]
     return {
-        (item_id, judge_id): (import_id, RowVerdict(judge_id, *values))
+        (item_id, judge_id): ImportedVerdict(import_id, RowVerdict(judge_id, *values))
         for item_id, judge_id, import_id, *values in _verdicts(
             session, item_ids, judge_ids, "import_id", *fields, where=[col(Verdict.label).is_(None)]
         )
@@ -95,4 +96,4 @@ def _events(session: Session, item_ids: list[int]) -> Iterator[tuple[int, Event]
         for item_id, at, *values in session.connection().execute(
             query.where(table.item_id.in_(item_ids))
         ):
-            yield item_id, Event(**dict(zip(names, values, strict=True)), at=timestamp(at))
+            yield item_id, Event(**dict(zip(names, values, strict=True)), at=at)

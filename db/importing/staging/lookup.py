@@ -1,0 +1,69 @@
+"""Find items by the user's own ids, for a file that holds labels and no texts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from sqlmodel import col, select
+
+from db.access import OWNERS, Access
+from db.identity import content_key
+from db.importing.staging.staged import Staged, id_hash, id_key
+from db.items.filters import in_study
+from db.tables import Item, ItemText, Model, Pool
+from db.tables.columns import stored_text
+
+_CHUNK = 10_000
+
+
+class Namesake(NamedTuple):
+    """An item under an id: its identity, and what a row may tell it from others by."""
+
+    given_id: str
+    content: int
+    occurrence: int
+    model: str
+    set_name: str
+    language: str | None
+    # As `stored_text` gives it.
+    prompt: str
+
+
+def items_by_id(
+    access: Access | None, staged: Staged, staged_rows: int, ids: Collection[str]
+) -> dict[str, list[Namesake]]:
+    """From the study and the first `staged_rows`, by `id_key`."""
+    found: dict[str, dict[tuple[int, int], Namesake]] = defaultdict(dict)
+    spellings = [*ids, *(f"{given_id}.0" for given_id in ids if given_id.isdigit())]
+    for items in (_stored(access, spellings) if access else (), _staged(staged, staged_rows, ids)):
+        for item in items:
+            found[id_key(item.given_id)].setdefault((item.content, item.occurrence), item)
+    return {given_id: list(items.values()) for given_id, items in found.items()}
+
+
+def _stored(access: Access, ids: list[str]) -> Iterator[Namesake]:
+    query = select(Item, ItemText, Model.name, Pool.set_name).select_from(Item)
+    query = query.join(ItemText).join(Pool).join(Model).where(in_study(access.study_id))
+    with access.read(OWNERS) as session:
+        for start in range(0, len(ids), _CHUNK):
+            some = query.where(col(Item.given_id).in_(ids[start : start + _CHUNK]))
+            for item, text, model, set_name in session.exec(some):
+                content = content_key(set_name, model, text.prompt, text.turns, text.response)
+                identity = (item.given_id or "", content, item.occurrence)
+                yield Namesake(*identity, model, set_name, item.language, stored_text(text.prompt))
+
+
+def _staged(staged: Staged, rows: int, ids: Collection[str]) -> Iterator[Namesake]:
+    hashes = {id_hash(given_id) for given_id in ids} - {0}
+    for start, end in pairwise([0, *staged.file_ends]):
+        seen: Counter[int] = Counter()
+        for position in range(start, min(end, rows)):
+            content, occurrence = staged.content[position], staged.occurrence[position]
+            if occurrence < 0:
+                occurrence = seen[content]
+                seen[content] += 1
+            if staged.id_hash[position] in hashes:
+                row, pool = staged.row(position), staged.pools[staged.pool[position]]
+                identity = (row.given_id or "", content, occurrence)
+                yield Namesake(*identity, *pool, row.claims.details.language, row.prompt)

@@ -1,0 +1,1 @@
+"""Write matched rows, and read what they are merged with."""
