@@ -5,6 +5,7 @@ from uuid import uuid4
 
 from db.studies import open_study
 from exports.analysis.build import build_report, open_scope
+from exports.analysis.schema.report import Options
 from exports.writers.json_file import to_json
 from judgedrift.imports.files import Job, Source, import_files
 from judgedrift.imports.reading import ImportOptions
@@ -23,7 +24,7 @@ def take_in(study, *paths, **options):
 
 
 def figures(study):
-    report = to_json(build_report(open_scope(study, ImportOptions())))
+    report = to_json(build_report(open_scope(study, Options())))
     return json.loads(
         report, object_pairs_hook=lambda pairs: {k: v for k, v in pairs if k not in NOT_FIGURES}
     )
