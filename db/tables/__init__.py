@@ -1,5 +1,6 @@
 """The tables. Importing this package registers all of them."""
 
+from db.roles import Role
 from db.tables.collecting import Call, Collection
 from db.tables.items import (
     NEEDS_LABELS,
@@ -26,7 +27,7 @@ from db.tables.labelling import (
     Shown,
     Skip,
 )
-from db.tables.studies import Guidelines, Link, Member, Person, Role, SignIn, Study
+from db.tables.studies import Guidelines, Link, Member, Person, SignIn, Study
 
 __all__ = [
     "NEEDS_LABELS",

@@ -9,6 +9,9 @@ from typing import Any
 from sqlalchemy import Dialect, Enum, Text, TypeDecorator
 from sqlmodel import Field, SQLModel
 
+# Tables are never validated, so building their validators would only slow every start.
+SQLModel.model_config["defer_build"] = True
+
 # SQLite can alter a constraint in a migration only when it has a name.
 SQLModel.metadata.naming_convention = {
     "ix": "ix_%(table_name)s_%(column_0_N_name)s",

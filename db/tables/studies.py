@@ -1,20 +1,14 @@
 """Studies, their people and their guidelines."""
 
 from datetime import datetime
-from enum import StrEnum
 from typing import Any
 from uuid import uuid4
 
 from sqlalchemy import BigInteger, CheckConstraint, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
+from db.roles import Role
 from db.tables.columns import NEVER_REUSE_IDS, ExactText, JsonText, now, owned_by, row_id, word
-
-
-class Role(StrEnum):
-    OWNER = "owner"
-    ANNOTATOR = "annotator"
-    VIEWER = "viewer"
 
 
 class Study(SQLModel, table=True):

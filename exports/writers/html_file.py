@@ -8,9 +8,9 @@ from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 
 from exports.analysis.schema.report import Report
-from exports.document.blocks import Block, Section, Table, section
-from exports.document.charts import Spec
+from exports.document.blocks import Block, Chart, Section, Table, section
 from exports.document.sections import compose
+from exports.drawing import draw
 from exports.wording import visible
 from exports.writers.markup import BLOCK_STYLES, blocks_html, runs
 
@@ -20,6 +20,9 @@ _NAMESPACES = re.compile(r' xmlns(:xlink)?="[^"]*"')
 
 def to_html(report: Report) -> bytes:
     document = compose(report)
+    charts = [b for part in document.sections for b in part.blocks if isinstance(b, Chart)]
+    panels = [panel for chart in charts for panel in chart.panels]
+    drawn = dict(zip(map(id, panels), draw(panels), strict=True))
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
     )
@@ -31,7 +34,7 @@ def to_html(report: Report) -> bytes:
         block_styles=Markup(BLOCK_STYLES),
         runs=runs,
         blocks_html=blocks_html,
-        svg=_svg,
+        svg=lambda panel: _inline(drawn[id(panel)]),
     )
     return page.encode()
 
@@ -47,9 +50,6 @@ def _with_appendix(sections: Sequence[Section]) -> list[Section]:
     return [part for part in (*body, appendix) if part.blocks]
 
 
-def _svg(panel: Spec) -> Markup:
-    import vl_convert  # Large, and only this format needs it.
-
-    drawn = vl_convert.vegalite_to_svg(panel, allowed_base_urls=[])
-    opening, rest = drawn.split(">", 1)
+def _inline(svg: str) -> Markup:
+    opening, rest = svg.split(">", 1)
     return Markup(f"{_NAMESPACES.sub('', opening)}>{rest}")

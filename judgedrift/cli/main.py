@@ -1,9 +1,10 @@
 """The `judgedrift` command: its subcommands, and how errors end it."""
 
+import atexit
+import gc
 import io
 import os
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -55,6 +56,8 @@ app.add_typer(people.app, name="people")
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         say(f"judgedrift {version('judgedrift')}")
         raise typer.Exit
 
@@ -77,6 +80,12 @@ def options(
 
 
 def main() -> None:
+    # Nearly all that a command allocates lives to its end. By default Python searches it for
+    # garbage hundreds of times, and again on leaving, which is a third of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    # After each product NumPy's idle threads would spin, on cores that other processes need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A legacy console cannot show every character in users' text.

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from db.tables import Role
+from db.roles import Role
 from judgedrift.cli.common import DbOption, StudyOption, opened_study, say, warn
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_PORT, DEFAULT_STUDY
 

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from db.responses import Expect
+from exports.drawing import prepare_drawing
 from judgedrift.cli.common import DbOption, StudyOption, opened_study, say, warn
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 
@@ -67,6 +68,8 @@ def report(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Report how far each judge drifts from people, and the corrected rates."""
+    if out and out.suffix.lower() == ".html":
+        prepare_drawing()
     from db.errors import InputError
     from exports.analysis.build import build_report, open_scope
     from exports.analysis.leaderboard.head_to_head import with_flips

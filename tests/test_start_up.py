@@ -1,0 +1,28 @@
+import re
+
+import pytest
+
+from exports.drawing import draw, prepare_drawing
+from tests.support.studies import add_items
+
+
+def loaded(cli, *arguments):
+    log = cli(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    return set(re.findall(r"(?m)^import time:.*\| +(\S+)$", log))
+
+
+def test_a_command_loads_only_the_libraries_that_it_uses(study, cli):
+    add_items(study, 3)
+    heavy = {"alembic", "numpy", "openai", "rich", "sqlalchemy.dialects.postgresql", "streamlit"}
+    assert loaded(cli, "--help") & (heavy | {"typer", "sqlalchemy"}) == {"typer"}
+    assert loaded(cli, "status") & (heavy | {"sqlalchemy"}) == {"sqlalchemy"}
+
+
+@pytest.mark.slow
+def test_charts_come_back_in_order_and_a_failure_gives_its_cause():
+    titles = ["Première", "두 번째"]
+    prepare_drawing()
+    drawn = draw([{"title": title, "data": {"values": [{}]}, "mark": "point"} for title in titles])
+    assert [[title in svg for title in titles] for svg in drawn] == [[True, False], [False, True]]
+    with pytest.raises(RuntimeError, match="Invalid specification"):
+        draw([{}])
