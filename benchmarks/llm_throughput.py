@@ -17,8 +17,8 @@ from db.importing import import_items
 from db.importing.incoming import IncomingItem
 from db.studies import open_study
 from judges.client.address import Address
+from judges.kinds.llm.kind import add_llm
 from judges.kinds.llm.rubric import Rubric
-from judges.managing.adding import add_llm
 from judges.running.runner import RunOptions, run_judge
 from tests.support.llm_server import LlmServer, by_rule
 

@@ -1,10 +1,10 @@
 """Figures and names as text, the same on every page and in every file."""
 
 import re
-from collections.abc import Sequence
 from enum import StrEnum
 
 from db.responses import Expect
+from db.wording import listed as listed
 from judges.metrics.estimate import Estimate, Span
 
 UNDEFINED = "n/a"
@@ -59,12 +59,6 @@ def span_text(span: Span | None, unit: Unit) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def listed(names: Sequence[str], most: int = 6) -> str:
-    if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1:,} more"]
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def expect_text(expect: Expect | None) -> str:

@@ -4,20 +4,19 @@ from collections.abc import Collection, Sequence
 from dataclasses import astuple
 
 from db.access import Access
-from db.judging.results import common_reasons, gold_cases, llm_usage
+from db.judging.results import common_reasons, gold_cases
 from db.judging.versions import judge_versions
 from db.labels import LABELS
 from db.tables import JudgeVersion
 from exports.analysis.judge_standings import JudgeStanding, member_agreement
 from exports.document.blocks import Column, Table, Value
-from exports.wording import Unit, counted, figure_text, listed
-from judges.client.endings import Ending, ending_of, unknown_ending
+from exports.wording import Unit, counted, figure_text
+from judges.kinds.keyword.kind import KeywordKind, keywords_of
 from judges.kinds.keyword.matching import KeywordList
-from judges.kinds.keyword.presets import PRESETS
+from judges.kinds.keyword.tuning import count_phrases
 from judges.managing.describe import describe
-from judges.managing.workbench import Change, count_phrases
+from judges.managing.workbench import Change
 from judges.protocol import GoldCase
-from judges.registry import Kind
 
 TUNED = "Tuned on gold, so it is scored on the held-back half alone."
 TRIAL = "These are too few verdicts to compare it with other judges. Run it on the rest."
@@ -44,7 +43,7 @@ def judge_list(standings: Sequence[JudgeStanding], busy: Collection[str]) -> Tab
     rows = [
         [
             standing.name,
-            standing.kind,
+            standing.kind.name,
             standing.judge.version if standing.judge else None,
             *headline(standing),
             ", ".join(remarks(standing) + ["running"] * (standing.name in busy)),
@@ -67,15 +66,14 @@ def remarks(standing: JudgeStanding) -> list[str]:
     return [words for words, applies in flags.items() if applies]
 
 
-def notes(access: Access, standing: JudgeStanding) -> list[str]:
-    judge = standing.judge
-    if judge is None:
+def notes(judge: JudgeVersion) -> list[str]:
+    return [*([TUNED] if judge.tuned else []), *judge.settings.get("notes", ())]
+
+
+def all_notes(access: Access, standing: JudgeStanding) -> list[str]:
+    if (judge := standing.judge) is None:
         return []
-    found = [TUNED] if judge.tuned else []
-    found += judge.settings.get("notes", ())
-    if judge.kind == Kind.LLM:
-        found += _llm_notes(access, judge)
-    return found
+    return list(filter(None, [*notes(judge), standing.kind.describe_use(access, judge)]))
 
 
 def result_tables(access: Access, standing: JudgeStanding) -> list[Table]:
@@ -98,22 +96,23 @@ def result_tables(access: Access, standing: JudgeStanding) -> list[Table]:
         if reasons := [(reason[:300], n) for reason, n in common_reasons(access, judge)]:
             title = "The commonest reasons for no verdict"
             tables.append(Table(title, _columns("Reason", "Items"), reasons))
-    if standing.kind == Kind.KEYWORD:
-        keywords = keywords_of(standing)
-        # A list that can be edited must not be fitted to the held-back half, nor to the other
-        # before it has run, when an edit would not yet count as tuning.
-        editable = standing.name not in PRESETS
-        gold = gold_cases(access, tuning_part=editable) if coverage.judged or not editable else []
-        tables.append(phrase_table(keywords, gold, tuning_part=editable))
-    if judge and judge.kind == Kind.PANEL:
+    if own_table := _OWN_TABLES.get(standing.kind.name):
+        tables.append(own_table(access, standing))
+    if judge and standing.kind.members(judge):
         tables.append(_agreement_table(access, judge))
     return tables
 
 
-def keywords_of(standing: JudgeStanding) -> KeywordList:
-    if standing.judge is None:
-        return PRESETS[standing.name]
-    return KeywordList.from_settings(standing.judge.settings)
+def _stored_phrases(access: Access, standing: JudgeStanding) -> Table:
+    # A list that can be edited must not be fitted to the held-back half, nor to the other
+    # before it has run, when an edit would not yet count as tuning.
+    editable = standing.name not in standing.kind.built_in
+    may_show = standing.coverage.judged or not editable
+    gold = gold_cases(access, tuning_part=editable) if may_show else []
+    return phrase_table(keywords_of(standing.name, standing.judge), gold, tuning_part=editable)
+
+
+_OWN_TABLES = {KeywordKind.name: _stored_phrases}
 
 
 def phrase_table(keywords: KeywordList, gold: Sequence[GoldCase], *, tuning_part: bool) -> Table:
@@ -173,23 +172,6 @@ def change_summary(change: Change) -> str:
     if not gap.excludes_zero:
         return f"{counts}: the difference could be noise."
     return f"{counts}: {'better' if gap.value > 0 else 'worse'}, by more than noise."
-
-
-def _llm_notes(access: Access, judge: JudgeVersion) -> list[str]:
-    key, usage = judge.settings["api_key_env"], llm_usage(access, judge)
-    with_key = f"with the key in {key}" if key else "without a key"
-    found = [f"Calls go to {judge.settings['base_url']}, {with_key}."]
-    if usage.models:
-        found.append(f"The server answered as {listed(sorted(usage.models))}.")
-    if usage.input_tokens or usage.output_tokens:
-        found.append(
-            f"These verdicts took {usage.input_tokens:,} tokens in and {usage.output_tokens:,} out."
-        )
-    for reason in sorted(r for r in usage.finish_reasons if ending_of(r) is Ending.UNKNOWN)[:3]:
-        found.append(f"Some replies have {unknown_ending(reason)}: only whole JSON counted there.")
-    if usage.dropped:
-        found.append(f"Rejected by the server, and left out: {listed(sorted(usage.dropped))}.")
-    return [" ".join(found)]
 
 
 def _agreement_table(access: Access, panel: JudgeVersion) -> Table:

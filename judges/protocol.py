@@ -1,28 +1,25 @@
-"""What every judge is, and what a kind that learns from gold adds."""
+"""What a judge is, and what a kind of judge answers for. Nothing else asks which kind it is."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, Protocol
 
+from db.access import Access
 from db.errors import JudgedriftError
 from db.judging.cases import Case, GoldCase, Judgement
+from db.tables import JudgeVersion
 
-__all__ = [
-    "Case",
-    "GoldCase",
-    "Judge",
-    "Judgement",
-    "Learner",
-    "Progress",
-    "RunError",
-    "Settings",
-    "StoppedError",
-    "Trained",
-]
+__all__ = ["Case", "GoldCase", "Judgement"]
 
+# Under "notes" are sentences for the judge's owner. An endpoint is stored as an `Address`.
 Settings = dict[str, Any]
+Judged = list[tuple[Case, Judgement]]
 # Called with (done, total). It raises to stop the work, so let its errors pass.
 Progress = Callable[[int, int | None], None]
+
+
+def no_progress(_done: int, _total: int | None) -> None:
+    pass
 
 
 class RunError(JudgedriftError):
@@ -38,29 +35,92 @@ class Judge(Protocol):
         """One judgement for each case, in order, whatever else is in the batch."""
 
 
-@dataclass(frozen=True)
-class Trained:
-    # All that `Learner.restore` needs. It is stored in the database, and is never a pickle.
-    model: bytes
-    # Small and fit for JSON. It is kept in the version's settings, under "training".
-    summary: dict[str, Any]
-    # What its owner should know, in whole sentences: a missing class, its score on unseen models.
-    notes: tuple[str, ...] = ()
+class JudgeKind:
+    """A kind needs `name`, `add`, `describe` and `build`. The rest suits a plain one as it is.
 
+    Whatever cannot be done raises `InputError`. Slow imports belong inside the methods.
+    """
 
-class Learner(Protocol):
-    """A module that trains a judge on gold. Whatever cannot be done raises `InputError`."""
+    name: str
+    # Takes (access, name, progress), then by keyword those options of `judge add` that it has.
+    add: Callable[..., JudgeVersion]
+    # Judges that run without being added. `renew` makes their first version.
+    built_in: tuple[str, ...] = ()
+    can_run = True
+    # If not, its cost is shown before a run, and a panel never runs it.
+    is_free = True
+    # It takes seconds and needs no gold, so one button runs all such judges.
+    is_instant = False
+    # It may fail on an item, or answer otherwise next time, so a trial and a retry are offered.
+    is_erratic = False
+    says_partial = True
+    # It goes stale with the study's own gold or verdicts, and a report says when it has.
+    follows_study = False
+    # Its wording can be tuned on gold, and `restore` goes back to an earlier one.
+    is_editable = False
+    # If it has one, `to_file` and `from_file` carry a judge between studies.
+    file_suffix = ""
+    # What a run is said to be doing during `renew`.
+    preparing = "Starting"
 
-    # Raised with each change to the method, which makes stored versions stale.
-    METHOD: int
+    def describe(self, judge: JudgeVersion) -> str:
+        """One line, without a key, an address, a folder or the text of an item."""
+        raise NotImplementedError
 
-    def train(self, gold: Sequence[GoldCase], progress: Progress) -> Trained:
-        """The restored judge must judge each case with a model that never saw its prompt."""
+    def describe_built_in(self, name: str) -> str:
+        raise NotImplementedError
 
-    def restore(self, model: bytes) -> Judge: ...
+    def describe_use(self, access: Access, judge: JudgeVersion) -> str:
+        """For its owner alone."""
+        return ""
 
-    def to_file(self, model: bytes) -> bytes:
-        """What `judge save` writes, from the model of `train` or of `from_file`."""
+    def long_texts(self, judge: JudgeVersion) -> dict[str, str]:
+        """By title, for the end of `judge show`."""
+        return {}
 
-    def from_file(self, content: bytes) -> Trained:
-        """Check an untrusted file. Its judge marks the prompts that it was trained on as seen."""
+    def members(self, judge: JudgeVersion) -> dict[str, int]:
+        """The names and versions of the judges whose verdicts come with each case, as votes."""
+        return {}
+
+    def why_stale(self, access: Access, judge: JudgeVersion) -> str | None:
+        """Why the next run will make a new version, if it will."""
+        return None
+
+    def renew(self, access: Access, name: str, progress: Progress) -> JudgeVersion:
+        """The next version of a stale judge, or the first of a built-in one."""
+        raise NotImplementedError
+
+    def restore(self, access: Access, earlier: JudgeVersion) -> JudgeVersion:
+        raise NotImplementedError
+
+    def to_file(self, access: Access, judge: JudgeVersion) -> bytes:
+        raise NotImplementedError
+
+    def from_file(self, access: Access, name: str, content: bytes, file_name: str) -> JudgeVersion:
+        raise NotImplementedError
+
+    def check_ready(self, judge: JudgeVersion) -> None:
+        """Raise for what would stop a run before it began."""
+
+    def input_tokens(self, settings: Settings, case: Case) -> float:
+        """About how many a case costs, for a kind that is not free."""
+        raise NotImplementedError
+
+    def model(self, access: Access, judge: JudgeVersion) -> bytes:
+        """What `build` needs beside the settings. It is never a pickle."""
+        return b""
+
+    def build(self, settings: Settings, model: bytes) -> Judge:
+        """Called in any process, on any machine, without the database."""
+        raise NotImplementedError
+
+    def own_run(
+        self,
+        settings: Settings,
+        cases: Iterator[Case],
+        concurrency: int | None,
+        timeout: float,
+        stop: threading.Event,
+    ) -> Generator[Judged] | None:
+        """In place of batches for `build`'s judge, which are shared out over cores or a cluster."""
+        return None

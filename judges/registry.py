@@ -1,31 +1,21 @@
-"""The kinds of judge, and how one is rebuilt from what the database holds."""
+"""The kinds of judge by their stored names. Each is imported when it is first asked for."""
 
 from dataclasses import dataclass
-from enum import StrEnum
-from importlib import import_module
-from typing import cast
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
-from judges.kinds.keyword.presets import PRESETS
-from judges.protocol import Judge, Learner, Settings
+from db.errors import InputError
 
+if TYPE_CHECKING:
+    from judges.protocol import Judge, JudgeKind, Settings
 
-class Kind(StrEnum):
-    KEYWORD = "keyword"
-    CLASSIFIER = "classifier"
-    LLM = "llm"
-    PANEL = "panel"
-    PYTHON = "python"
-    IMPORTED = "imported"
-
-
-# The judges that run without being added.
-BUILT_IN = dict.fromkeys(PRESETS, Kind.KEYWORD) | {"classifier": Kind.CLASSIFIER}
-
-# The kinds that compute their verdicts from settings alone. Each has `build(settings)`.
-_MODULES = {
-    Kind.KEYWORD: "judges.kinds.keyword.matching",
-    Kind.PANEL: "judges.kinds.panel",
-    Kind.PYTHON: "judges.kinds.python",
+KINDS = {
+    "keyword": "judges.kinds.keyword.kind:KeywordKind",
+    "classifier": "judges.kinds.classifier.kind:ClassifierKind",
+    "llm": "judges.kinds.llm.kind:LlmKind",
+    "panel": "judges.kinds.panel:PanelKind",
+    "python": "judges.kinds.python:PythonKind",
+    "imported": "judges.kinds.imported:ImportedKind",
 }
 
 
@@ -33,16 +23,28 @@ _MODULES = {
 class JudgeRecipe:
     """All that another process needs to rebuild a judge."""
 
-    kind: Kind
-    settings: Settings
-    model: bytes | None = None
+    kind: str
+    settings: "Settings"
+    model: bytes = b""
+
+    def build(self) -> "Judge":
+        return get_kind(self.kind).build(self.settings, self.model)
 
 
-def learner() -> Learner:
-    return cast(Learner, import_module("judges.kinds.classifier.adapter"))
+def get_kind(name: str) -> "JudgeKind":
+    if name not in KINDS:
+        raise InputError(f"There is no kind of judge named {name!r}. Choose from: {addable(', ')}.")
+    kind: JudgeKind = resolve_name(KINDS[name])()
+    return kind
 
 
-def build(recipe: JudgeRecipe) -> Judge:
-    if recipe.model is not None:
-        return learner().restore(recipe.model)
-    return cast(Judge, import_module(_MODULES[recipe.kind]).build(recipe.settings))
+def all_kinds() -> list["JudgeKind"]:
+    return [get_kind(name) for name in KINDS]
+
+
+def addable(separator: str) -> str:
+    return separator.join(name for name in KINDS if name != "imported")
+
+
+def built_in_judges() -> dict[str, "JudgeKind"]:
+    return {name: kind for kind in all_kinds() for name in kind.built_in}

@@ -32,8 +32,9 @@ class Work:
     # Also those on which it answered without a label.
     retry: bool = False
     item_ids: tuple[int, ...] | None = None
-    # A panel's members. It waits for each that can still be run.
+    # The judges whose votes come with each case, and those among them that it waits for.
     members: tuple[JudgeVersion, ...] = ()
+    awaited: tuple[JudgeVersion, ...] = ()
 
     def conditions(self) -> list[ColumnElement[bool]]:
         answered = col(Verdict.label).is_not(None) if self.retry else ~col(Verdict.failed)
@@ -42,8 +43,7 @@ class Work:
             where.append(col(Item.state) == State.GOLD)
         if self.item_ids is not None:
             where.append(col(Item.id).in_(self.item_ids))
-        runnable = (member for member in self.members if member.kind != "imported")
-        return where + [_has_row(member.id, ~col(Verdict.failed)) for member in runnable]
+        return where + [_has_row(member.id, ~col(Verdict.failed)) for member in self.awaited]
 
 
 def count_work(access: Access, work: Work) -> int:

@@ -54,11 +54,7 @@ def add_version(
         versions = _all_versions(session, access, name)
         if versions:
             latest = versions[-1]
-            if latest.kind != kind:
-                raise InputError(
-                    f"The name {name!r} is taken by a judge of the kind {latest.kind}. "
-                    "Choose another."
-                )
+            require_kind(latest, kind)
             if (latest.settings, latest.binary) == (settings, binary) and not even_if_same:
                 latest.tuned |= tuned
                 return latest
@@ -81,6 +77,13 @@ def add_version(
         return judge
 
 
+def require_kind(judge: JudgeVersion, kind: str) -> None:
+    if judge.kind != kind:
+        raise InputError(
+            f"The name {judge.name!r} is taken by a judge of the kind {judge.kind}. Choose another."
+        )
+
+
 def stored_model(access: Access, judge: JudgeVersion) -> bytes:
     with access.read(OWNERS) as session:
         stored = session.get(JudgeModel, judge.id)
@@ -89,13 +92,10 @@ def stored_model(access: Access, judge: JudgeVersion) -> bytes:
     return stored.content
 
 
-def settings_in_database(access: Access, kind: str) -> list[dict[str, Any]]:
+def settings_in_database(access: Access) -> list[dict[str, Any]]:
     """Of every version in every study, since the studies of a server share its environment."""
     with access.read(OWNERS) as session:
-        return [
-            judge.settings
-            for judge in session.exec(select(JudgeVersion).where(JudgeVersion.kind == kind))
-        ]
+        return [judge.settings for judge in session.exec(select(JudgeVersion))]
 
 
 def is_unused(access: Access, name: str) -> bool:

@@ -24,7 +24,7 @@ class JudgeVersion(SQLModel, table=True):
     study_id: int = owned_by("study")
     name: str = Field(sa_type=ExactText)
     version: int = 1
-    # keyword, classifier, llm, panel, python or imported.
+    # A key of `judges.registry.KINDS`.
     kind: str
     settings: dict[str, Any] = Field(default_factory=dict, sa_type=JsonText)
     # It says only refused or not, stored as full refusal or full compliance.

@@ -32,15 +32,14 @@ from exports.analysis.schema.report import (
 from judges.managing.versions import why_stale
 from judges.metrics.estimate import Span
 from judges.metrics.resampling import RESAMPLES
-from judges.registry import Kind
+from judges.registry import get_kind
 
 
 def open_scope(access: Access, options: Options, data: StudyData | None = None) -> Scope:
     """Pass `data` to filter again what has been loaded already."""
     metadata = {} if options.slice_by is None else load_metadata(access, options.slice_by)
     data = data or load_study_data(access)
-    # These two follow the study's own gold and verdicts, and so can fall behind them.
-    learners = (v.judge for v in data.judges if v.judge.kind in (Kind.CLASSIFIER, Kind.PANEL))
+    learners = (v.judge for v in data.judges if get_kind(v.judge.kind).follows_study)
     stale = {judge.name: why_stale(access, judge) for judge in learners}
     return Scope(data, options, metadata, stale)
 

@@ -9,16 +9,14 @@ import numpy as np
 
 from db.access import Access
 from db.judging.results import Coverage, count_judgeable, coverage, shared_labels
-from db.judging.versions import current_judges
 from db.reading.report_data import load_study_data
 from db.studies import get_study
 from db.tables import JudgeVersion
 from exports.analysis.report.scope import Scope
 from exports.analysis.schema.report import Options
-from judges.managing.describe import describe, describe_built_in
-from judges.managing.versions import kind_of, members_of, why_stale
+from judges.managing.versions import judge_names, kind_of, members_of
 from judges.metrics.scores import BriefScores, Scores, score_judge
-from judges.registry import BUILT_IN, Kind
+from judges.protocol import JudgeKind
 
 # Members are compared on a seeded random sample of at most this many items.
 _MOST_SHARED = 20_000
@@ -27,7 +25,7 @@ _MOST_SHARED = 20_000
 @dataclass(frozen=True)
 class JudgeStanding:
     name: str
-    kind: Kind
+    kind: JudgeKind
     description: str
     coverage: Coverage
     # These are None for a built-in judge that has not run.
@@ -44,9 +42,7 @@ class JudgeStanding:
 
 
 def list_standings(access: Access) -> list[JudgeStanding]:
-    """The study's own judges first, then the built-in ones."""
-    own = [judge.name for judge in current_judges(access) if judge.name not in BUILT_IN]
-    return list(_standings(access, [*own, *BUILT_IN]))
+    return list(_standings(access, judge_names(access)))
 
 
 def get_standing(access: Access, name: str) -> JudgeStanding:
@@ -72,16 +68,16 @@ def _standings(access: Access, names: list[str]) -> Iterator[JudgeStanding]:
         kind = kind_of(access, name)
         if (verdicts := has_run.get(name)) is None:
             untouched = Coverage(Counter(), no_verdict=0, failed=0, not_judged=judgeable)
-            yield JudgeStanding(name, kind, describe_built_in(name), untouched)
+            yield JudgeStanding(name, kind, kind.describe_built_in(name), untouched)
             continue
         judge, scores = verdicts.judge, scope.compare(verdicts, scope.scored(verdicts)).brief()
         yield JudgeStanding(
             name=name,
             kind=kind,
-            description=describe(judge),
+            description=kind.describe(judge),
             coverage=coverage(access, judge, judgeable),
             judge=judge,
             scores=scores,
-            stale=why_stale(access, judge),
+            stale=kind.why_stale(access, judge),
             too_few_verdicts=scores.n > 0 and scope.has_too_few(verdicts),
         )

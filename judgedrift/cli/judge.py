@@ -9,6 +9,7 @@ from db.errors import InputError
 from judgedrift.cli import judge_add, judge_run, judge_show
 from judgedrift.cli.common import DbOption, StudyOption, opened_study, progress_bar, say, warn
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
+from judges.registry import all_kinds
 
 _LARGEST_FILE = 500_000_000
 Name = Annotated[str, typer.Argument(metavar="NAME", show_default=False)]
@@ -20,17 +21,18 @@ def save(
 ) -> None:
     """Write a classifier to a file, for use in another study."""
     from exports.files import check_target, replacing
-    from judges.managing.training import file_content, require_classifier
-    from judges.managing.versions import kind_of, why_stale, with_version
+    from judges.managing.versions import kind_of, with_version
 
     with opened_study(db, study) as access:
-        require_classifier(name, kind_of(access, name))
+        if not (kind := kind_of(access, name)).file_suffix:
+            names = " or ".join(other.name for other in all_kinds() if other.file_suffix)
+            raise InputError(f"Only a {names} can be saved, and {name} is of the kind {kind.name}.")
         check_target(file, access.database)
-        with progress_bar(f"Training {name}") as progress:
+        with progress_bar(f"{kind.preparing} {name}") as progress:
             judge = with_version(access, name, progress)
-        if stale := why_stale(access, judge):
+        if stale := kind.why_stale(access, judge):
             warn(f"{stale} To save a fresh one, run it first.")
-        content = file_content(access, judge)
+        content = kind.to_file(access, judge)
         with replacing(file, access.database) as draft:
             draft.write_bytes(content)
     say(f"Saved {name}, version {judge.version}, to {file}.")
@@ -40,8 +42,6 @@ def load(
     name: Name, file: File, db: DbOption = DEFAULT_DATABASE, study: StudyOption = DEFAULT_STUDY
 ) -> None:
     """Add a classifier from a file that `judge save` wrote."""
-    from judges.managing.adding import load_classifier
-
     with opened_study(db, study) as access:
         try:
             if file.stat().st_size > _LARGEST_FILE:
@@ -49,7 +49,9 @@ def load(
             content = file.read_bytes()
         except OSError as error:
             raise InputError(f"{file} cannot be read: {error.strerror}.") from error
-        judge_add.announce(load_classifier(access, name, content, file.name), db, study)
+        kinds = [kind for kind in all_kinds() if kind.file_suffix]
+        kind = next((kind for kind in kinds if kind.file_suffix == file.suffix), kinds[0])
+        judge_add.announce(kind.from_file(access, name, content, file.name), db, study)
 
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Add, run and compare judges.")

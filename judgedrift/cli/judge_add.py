@@ -1,7 +1,8 @@
-"""`judgedrift judge add`."""
+"""`judgedrift judge add`. A kind takes the options that its `add` names, a file as text."""
 
+from inspect import signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,25 +18,18 @@ from judgedrift.cli.common import (
 )
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 from judgedrift.text_files import read_text
+from judges.registry import addable, all_kinds, get_kind
 
 if TYPE_CHECKING:
     from db.tables import JudgeVersion
+    from judges.protocol import JudgeKind
 
-_OPTIONS = {
-    "keyword": ("phrase", "phrases", "prefix", "first", "case_sensitive", "exact"),
-    "llm": ("model", "base_url", "api_key_env", "rubric", "guidelines", "examples", "max_tokens"),
-    "panel": ("member",),
-    "python": ("function", "binary"),
-}
+_SHARED = ("name", "kind", "db", "study")
 
 
 def add(
-    context: typer.Context,
     name: Annotated[str, typer.Argument(metavar="NAME", show_default=False)],
-    kind: Annotated[
-        Literal["keyword", "classifier", "llm", "panel", "python"],
-        typer.Option(help="The kind of judge."),
-    ],
+    kind: Annotated[str, typer.Option(metavar=f"<{addable('|')}>", help="The kind of judge.")],
     phrase: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help="keyword: a phrase. Repeat for more.")
     ] = None,
@@ -86,64 +80,29 @@ def add(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Add a judge. Under a name in use, these settings become its next version."""
-    from db.labelling.guidelines import get_guidelines
-    from judges.client.address import Address
-    from judges.kinds.keyword.matching import KeywordList, phrases_of
-    from judges.kinds.llm.rubric import DEFAULT_RUBRIC, Rubric
-    from judges.managing import adding
-
-    _refuse_other_kinds_options(context, kind)
-    with opened_study(db, study) as access:
-        if kind == "keyword":
-            if prefix and first is not None:
-                raise InputError("Give --prefix or --first, not both.")
-            if not (phrase or phrases):
-                raise InputError("A keyword judge needs --phrase TEXT or --phrases FILE.")
-            listed = phrases_of(read_text(phrases)) if phrases else ()
-            keywords = KeywordList(
-                tuple(dict.fromkeys([*(phrase or ()), *listed])),
-                "prefix" if prefix else "anywhere" if first is None else "first",
-                first,
-                case_sensitive,
-                normalise=not exact,
-            )
-            judge = adding.add_keyword(access, name, keywords)
-        elif kind == "llm":
-            if not (model and base_url):
-                raise InputError("An LLM judge needs --model NAME and --base-url URL.")
-            wording = Rubric(
-                read_text(rubric).strip() if rubric else DEFAULT_RUBRIC,
-                get_guidelines(access).text if guidelines else None,
-                adding.choose_examples(access, examples or 0),
-            )
-            address = Address.typed(base_url, model, api_key_env)
-            judge = adding.add_llm(access, name, address, wording, max_tokens=max_tokens)
-        elif kind == "panel":
-            if not member:
-                raise InputError("A panel needs --member NAME for each of its judges.")
-            judge = adding.add_panel(access, name, member)
-        elif kind == "python":
-            if not function:
-                raise InputError("A Python judge needs --function FILE.py:NAME.")
-            judge = adding.add_python(access, name, function, binary=binary)
-        else:
-            with progress_bar(f"Training {name}") as progress:
-                judge = adding.add_classifier(access, name, progress)
+    given = {
+        option: read_text(value) if isinstance(value, Path) else value
+        for option, value in locals().items()
+        if option not in _SHARED and (value or type(value) is int)
+    }
+    chosen = get_kind(kind)
+    for option in given:
+        if not _takes(chosen, option):
+            others = " or ".join(other.name for other in all_kinds() if _takes(other, option))
+            raise InputError(f"--{option.replace('_', '-')} is for --kind {others}, not {kind}.")
+    with opened_study(db, study) as access, progress_bar(f"{chosen.preparing} {name}") as progress:
+        judge = chosen.add(access, name, progress, **given)
     announce(judge, db, study)
 
 
 def announce(judge: "JudgeVersion", db: str, study: str) -> None:
-    from judgedrift.judge_tables import TUNED
-    from judges.managing.describe import describe
+    from judgedrift.judge_tables import notes
 
-    say(f"{judge.name}, version {judge.version}: {describe(judge)}.")
-    for note in [*judge.settings.get("notes", ()), *([TUNED] if judge.tuned else [])]:
+    say(f"{judge.name}, version {judge.version}: {get_kind(judge.kind).describe(judge)}.")
+    for note in notes(judge):
         warn(note)
     warn(f"Next: {command_for(db, study, 'judge', 'run', judge.name)}")
 
 
-def _refuse_other_kinds_options(context: typer.Context, kind: str) -> None:
-    for other, options in _OPTIONS.items():
-        for option in options if other != kind else ():
-            if (value := context.params[option]) or type(value) is int:
-                raise InputError(f"--{option.replace('_', '-')} is for --kind {other}, not {kind}.")
+def _takes(kind: "JudgeKind", option: str) -> bool:
+    return option in signature(kind.add).parameters

@@ -16,7 +16,7 @@ from judgedrift.cli.common import (
     warn,
 )
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
-from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
+from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Address
 
 if TYPE_CHECKING:
     from db.access import Access
@@ -54,13 +54,13 @@ def run(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Judge what has no verdict yet. Ctrl-C stops, and the same command resumes."""
-    from judges.managing.versions import panels_last
+    from judges.managing.versions import members_first
     from judges.running.forecast import forecast
     from judges.running.runner import RunOptions, check_runnable
 
     options = RunOptions(gold_only, trial, retry, concurrency, timeout, scheduler)
     with opened_study(db, study) as access:
-        names = panels_last(access, names)
+        names = members_first(access, names)
         if dry_run:
             for name in names:
                 say(f"{name}: {forecast(access, name, options)}")
@@ -81,9 +81,9 @@ def _run(access: "Access", name: str, options: "RunOptions", stop: threading.Eve
     from judges.running.runner import run_judge
 
     before = find_judge(access, name)
-    if before and before.kind == "llm":
-        warn(f"{name}, at {before.settings['base_url']}: {forecast(access, name, options)}")
-    elif before and (stale := why_stale(access, before)):
+    if before and (address := Address.among(before.settings)):
+        warn(f"{name}, at {address.base_url}: {forecast(access, name, options)}")
+    if before and (stale := why_stale(access, before)):
         warn(f"{name}: {stale} This run makes a new version.")
     try:
         with progress_bar(name) as progress:

@@ -31,20 +31,20 @@ def show(
 ) -> None:
     """Show a judge's results and versions, and its phrases, rubric or members' agreement."""
     from exports.analysis.judge_standings import get_standing
-    from judgedrift.judge_tables import notes, result_tables, version_table
+    from judgedrift.judge_tables import all_notes, result_tables, version_table
 
     with opened_study(db, study) as access:
         standing = get_standing(access, name)
         say(f"{name}: {standing.description}.")
-        for note in filter(None, [standing.stale, *notes(access, standing)]):
+        for note in filter(None, [standing.stale, *all_notes(access, standing)]):
             say(note)
         tables = [*result_tables(access, standing), version_table(access, name)]
     for table in tables:
         if table.rows:
             say("")
             _print(table)
-    if standing.judge and "rubric" in standing.judge.settings:
-        say(f"\nRubric\n{standing.judge.settings['rubric']}")
+    for title, text in standing.kind.long_texts(standing.judge).items() if standing.judge else ():
+        say(f"\n{title}\n{text}")
 
 
 def compare(

@@ -53,6 +53,10 @@ class Address:
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:
         return cls(settings["base_url"], settings["model"], settings["api_key_env"])
 
+    @classmethod
+    def among(cls, settings: Mapping[str, Any]) -> Self | None:
+        return cls.from_settings(settings) if "base_url" in settings else None
+
     @property
     def origin(self) -> str:
         parts = urlsplit(self.base_url)

@@ -6,7 +6,6 @@ from db.collecting.plans import addresses_in_database
 from db.errors import InputError
 from db.judging.versions import settings_in_database
 from judges.client.address import Address
-from judges.registry import Kind
 
 _MAKERS = {
     "OPENAI_API_KEY": "https://api.openai.com",
@@ -19,8 +18,8 @@ def require_own_endpoint(access: Access, address: Address, *, may_set_up: bool =
     if access.person_id is None or address.api_key_env is None:
         return
     variable = address.api_key_env.upper()  # Windows reads a variable's name in any case.
-    stored = [*settings_in_database(access, Kind.LLM), *addresses_in_database(access)]
-    known = map(Address.from_settings, stored)
+    stored = [*settings_in_database(access), *addresses_in_database(access)]
+    known = filter(None, map(Address.among, stored))
     origins = {other.origin for other in known if (other.api_key_env or "").upper() == variable}
     if address.origin in origins or address.origin == _MAKERS.get(variable):
         return

@@ -3,8 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from db.access import Access
+from db.errors import InputError
+from db.judging.results import has_late_votes
+from db.judging.versions import add_version, find_judge
 from db.labels import Label
-from judges.protocol import Case, Judgement, Settings
+from db.tables import JudgeVersion
+from judges.managing.adding import free_name
+from judges.managing.versions import get_judge, kind_of, with_version
+from judges.protocol import Case, JudgeKind, Judgement, Progress, Settings
 
 
 class Panel:
@@ -44,5 +51,61 @@ class Panel:
         return label.text.lower()
 
 
-def build(settings: Settings) -> Panel:
-    return Panel([member["name"] for member in settings["members"]], binary=settings["binary"])
+class PanelKind(JudgeKind):
+    name = "panel"
+    follows_study = True
+
+    def add(
+        self, access: Access, name: str, progress: Progress, *, member: Sequence[str] = ()
+    ) -> JudgeVersion:
+        if not member:
+            raise InputError("A panel needs --member NAME for each of its judges.")
+        return add_panel(access, name, member)
+
+    def describe(self, judge: JudgeVersion) -> str:
+        return "Majority of " + ", ".join(f"{name} v{n}" for name, n in self.members(judge).items())
+
+    def members(self, judge: JudgeVersion) -> dict[str, int]:
+        return {member["name"]: member["version"] for member in judge.settings["members"]}
+
+    def why_stale(self, access: Access, judge: JudgeVersion) -> str | None:
+        members = [found for name in self.members(judge) if (found := find_judge(access, name))]
+        if _settings(members) != judge.settings:
+            return "A member has a new version, or is gone."
+        if any(member.tuned for member in members) and not judge.tuned:
+            return "A member has been tuned on gold."
+        if has_late_votes(access, judge, members):
+            return "A member has given verdicts since the panel voted."
+        return None
+
+    def renew(self, access: Access, name: str, progress: Progress) -> JudgeVersion:
+        members = [get_judge(access, member) for member in self.members(get_judge(access, name))]
+        return _add_version(access, name, members, even_if_same=True)
+
+    def build(self, settings: Settings, model: bytes) -> Panel:
+        return Panel([member["name"] for member in settings["members"]], binary=settings["binary"])
+
+
+def add_panel(access: Access, name: str, members: Sequence[str]) -> JudgeVersion:
+    name = free_name(access, name, PanelKind.name)
+    if len(set(members)) < max(2, len(members)):
+        raise InputError("A panel needs at least two members, each named once.")
+    for member in members:
+        if isinstance(kind_of(access, member), PanelKind):
+            raise InputError(f"{member} is a panel, and cannot be a member of one.")
+    return _add_version(access, name, [with_version(access, member) for member in members])
+
+
+def _add_version(
+    access: Access, name: str, members: Sequence[JudgeVersion], *, even_if_same: bool = False
+) -> JudgeVersion:
+    settings, tuned = _settings(members), any(member.tuned for member in members)
+    traits = {"binary": settings["binary"], "tuned": tuned, "even_if_same": even_if_same}
+    return add_version(access, name, PanelKind.name, settings, **traits)
+
+
+def _settings(members: Sequence[JudgeVersion]) -> Settings:
+    return {
+        "members": [{"name": member.name, "version": member.version} for member in members],
+        "binary": any(member.binary for member in members),
+    }

@@ -9,9 +9,14 @@ from types import ModuleType
 
 import numpy as np
 
-from db.errors import InputError
+from db.access import Access
+from db.errors import InputError, NotAllowedError
+from db.judging.versions import add_version
 from db.labels import LABELS, Label
-from judges.protocol import Case, Judgement, Settings
+from db.tables import JudgeVersion
+from judges.managing.adding import free_name
+from judges.managing.versions import get_judge
+from judges.protocol import Case, JudgeKind, Judgement, Progress, Settings
 
 
 class FunctionJudge:
@@ -40,33 +45,73 @@ class FunctionJudge:
         return Judgement(None, reason, failed=True)
 
 
-def function_settings(target: str, *, binary: bool) -> Settings:
-    """From `file.py:function`. The hash makes an edited file a new version."""
+class PythonKind(JudgeKind):
+    name = "python"
+    is_erratic = True
+
+    def add(
+        self,
+        access: Access,
+        name: str,
+        progress: Progress,
+        *,
+        function: str = "",
+        binary: bool = False,
+    ) -> JudgeVersion:
+        if not function:
+            raise InputError("A Python judge needs --function FILE.py:NAME.")
+        return add_python(access, name, function, binary=binary)
+
+    def describe(self, judge: JudgeVersion) -> str:
+        file, function = Path(judge.settings["file"]).name, judge.settings["function"]
+        return f"{file}:{function} (SHA-256 {judge.settings['sha256'][:12]})"
+
+    def why_stale(self, access: Access, judge: JudgeVersion) -> str | None:
+        try:
+            return None if _with_hash(judge.settings) == judge.settings else "Its file has changed."
+        except InputError as error:
+            return str(error)
+
+    def renew(self, access: Access, name: str, progress: Progress) -> JudgeVersion:
+        judge = get_judge(access, name)
+        return add_version(access, name, self.name, _with_hash(judge.settings), binary=judge.binary)
+
+    def model(self, access: Access, judge: JudgeVersion) -> bytes:
+        """The file goes along, for workers that do not share this machine's folders."""
+        return _source(Path(judge.settings["file"]))
+
+    def build(self, settings: Settings, model: bytes) -> FunctionJudge:
+        path, name = Path(settings["file"]), settings["function"]
+        if sha256(model).hexdigest() != settings["sha256"]:
+            raise InputError(f"{path} changed during the run. Run it again for a new version.")
+        function = getattr(_execute(path, model, settings["sha256"]), name, None)
+        if not callable(function):
+            raise InputError(f"{path} has no function named {name!r}.")
+        try:
+            inspect.signature(function).bind("prompt", "response")
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{name} must take two arguments: prompt and response.") from error
+        return FunctionJudge(function, binary=settings["binary"])
+
+
+def add_python(access: Access, name: str, target: str, *, binary: bool = False) -> JudgeVersion:
+    if access.person_id is not None:
+        raise NotAllowedError(
+            "A Python judge runs code, so it is added from the command line only."
+        )
+    name = free_name(access, name, PythonKind.name)
     file, _, function = target.rpartition(":")
     if not file or not function.isidentifier():
         raise InputError(f"Name the function as FILE.py:FUNCTION, not {target!r}.")
     path = Path(file).expanduser().resolve()
-    digest = sha256(_source(path)).hexdigest()
-    return {"file": str(path), "function": function, "sha256": digest, "binary": binary}
+    settings = _with_hash({"file": str(path), "function": function}) | {"binary": binary}
+    PythonKind().build(settings, _source(path))
+    return add_version(access, name, PythonKind.name, settings, binary=binary)
 
 
-def settings_now(settings: Settings) -> Settings:
+def _with_hash(settings: Settings) -> Settings:
+    """The hash makes an edited file a new version."""
     return settings | {"sha256": sha256(_source(Path(settings["file"]))).hexdigest()}
-
-
-def build(settings: Settings) -> FunctionJudge:
-    path, name = Path(settings["file"]), settings["function"]
-    source = _source(path)
-    if sha256(source).hexdigest() != settings["sha256"]:
-        raise InputError(f"{path} changed during the run. Run the judge again for a new version.")
-    function = getattr(_execute(path, source, settings["sha256"]), name, None)
-    if not callable(function):
-        raise InputError(f"{path} has no function named {name!r}.")
-    try:
-        inspect.signature(function).bind("prompt", "response")
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must take two arguments: prompt and response.") from error
-    return FunctionJudge(function, binary=settings["binary"])
 
 
 def _source(path: Path) -> bytes:

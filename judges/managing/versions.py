@@ -4,26 +4,24 @@ from collections.abc import Sequence
 
 from db.access import Access
 from db.errors import InputError
-from db.judging.results import has_late_votes
-from db.judging.versions import add_version, current_judges, find_judge, judge_versions
+from db.judging.versions import current_judges, find_judge, judge_versions
 from db.tables import JudgeVersion
-from judges.kinds.keyword.presets import PRESETS
-from judges.kinds.python import settings_now
-from judges.managing.training import train_version, why_retrain
-from judges.protocol import Progress, Settings
-from judges.registry import BUILT_IN, Kind
+from judges.protocol import JudgeKind, Progress, no_progress
+from judges.registry import built_in_judges, get_kind
 
 
-def no_progress(_done: int, _total: int | None) -> None:
-    pass
+def judge_names(access: Access) -> list[str]:
+    """The study's own judges first, then the built-in ones."""
+    built_in = built_in_judges()
+    return [*(j.name for j in current_judges(access) if j.name not in built_in), *built_in]
 
 
-def kind_of(access: Access, name: str) -> Kind:
+def kind_of(access: Access, name: str) -> JudgeKind:
     if judge := find_judge(access, name):
-        return Kind(judge.kind)
-    if name in BUILT_IN:
-        return BUILT_IN[name]
-    names = dict.fromkeys([*(judge.name for judge in current_judges(access)), *BUILT_IN])
+        return get_kind(judge.kind)
+    if name in (built_in := built_in_judges()):
+        return built_in[name]
+    names = dict.fromkeys([*(judge.name for judge in current_judges(access)), *built_in])
     raise InputError(f"There is no judge named {name!r}. Choose from: {', '.join(names)}.")
 
 
@@ -35,24 +33,16 @@ def get_judge(access: Access, name: str) -> JudgeVersion:
     return judge
 
 
-def panels_last(access: Access, names: Sequence[str]) -> list[str]:
+def members_first(access: Access, names: Sequence[str]) -> list[str]:
     """Each name once, in an order in which they can run."""
-    return sorted(dict.fromkeys(names), key=lambda name: kind_of(access, name) == Kind.PANEL)
+    return sorted(dict.fromkeys(names), key=lambda name: bool(member_names(access, name)))
 
 
-def up_to_date(access: Access, name: str, progress: Progress = no_progress) -> JudgeVersion:
+def up_to_date(access: Access, name: str, progress: Progress) -> JudgeVersion:
     """The version that a run uses. It is made now if there is none, or the current one is stale."""
-    kind, judge = kind_of(access, name), find_judge(access, name)
-    if judge and not why_stale(access, judge):
+    if (judge := find_judge(access, name)) and not why_stale(access, judge):
         return judge
-    if kind == Kind.CLASSIFIER:
-        return train_version(access, name, progress)
-    if judge is None or kind == Kind.KEYWORD:
-        return add_version(access, name, kind, PRESETS[name].settings())
-    if kind == Kind.PYTHON:
-        return add_version(access, name, kind, settings_now(judge.settings), binary=judge.binary)
-    members = [get_judge(access, member) for member in member_names(judge)]
-    return add_panel_version(access, name, members, even_if_same=True)
+    return kind_of(access, name).renew(access, name, progress)
 
 
 def with_version(access: Access, name: str, progress: Progress = no_progress) -> JudgeVersion:
@@ -61,62 +51,23 @@ def with_version(access: Access, name: str, progress: Progress = no_progress) ->
 
 
 def why_stale(access: Access, judge: JudgeVersion) -> str | None:
-    """Why the next run will make a new version, if it will."""
-    match judge.kind:
-        case Kind.CLASSIFIER:
-            return why_retrain(access, judge)
-        case Kind.KEYWORD if judge.name in PRESETS:
-            if PRESETS[judge.name].settings() != judge.settings:
-                return "This release of Judgedrift has another list under its name."
-        case Kind.PYTHON:
-            try:
-                if settings_now(judge.settings) != judge.settings:
-                    return "Its file has changed."
-            except InputError as error:
-                return str(error)
-        case Kind.PANEL:
-            found = (find_judge(access, name) for name in member_names(judge))
-            members = [member for member in found if member]
-            if _panel_settings(members) != judge.settings:
-                return "A member has a new version, or is gone."
-            if any(member.tuned for member in members) and not judge.tuned:
-                return "A member has been tuned on gold."
-            if has_late_votes(access, judge, members):
-                return "A member has given verdicts since the panel voted."
-    return None
+    return get_kind(judge.kind).why_stale(access, judge)
 
 
-def add_panel_version(
-    access: Access, name: str, members: Sequence[JudgeVersion], *, even_if_same: bool = False
-) -> JudgeVersion:
-    settings = _panel_settings(members)
-    return add_version(
-        access,
-        name,
-        Kind.PANEL,
-        settings,
-        binary=settings["binary"],
-        tuned=any(member.tuned for member in members),
-        even_if_same=even_if_same,
-    )
+def says_partial(judge: JudgeVersion) -> bool:
+    return get_kind(judge.kind).says_partial and not judge.binary
 
 
-def member_names(judge: JudgeVersion) -> list[str]:
-    return [member["name"] for member in judge.settings.get("members", ())]
+def member_names(access: Access, name: str) -> list[str]:
+    kind, judge = kind_of(access, name), find_judge(access, name)
+    return list(kind.members(judge)) if judge else []
 
 
 def members_of(access: Access, judge: JudgeVersion) -> tuple[JudgeVersion, ...]:
-    """The versions whose votes a panel counts. Other kinds have none."""
+    """The versions whose votes it counts."""
     return tuple(
-        version
-        for member in judge.settings.get("members", ())
-        for version in judge_versions(access, member["name"])
-        if version.version == member["version"]
+        member
+        for name, version in get_kind(judge.kind).members(judge).items()
+        for member in judge_versions(access, name)
+        if member.version == version
     )
-
-
-def _panel_settings(members: Sequence[JudgeVersion]) -> Settings:
-    return {
-        "members": [{"name": member.name, "version": member.version} for member in members],
-        "binary": any(member.binary for member in members),
-    }

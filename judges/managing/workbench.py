@@ -10,11 +10,10 @@ from db.judging.results import gold_cases, judgements_on
 from db.labels import Label
 from db.studies import get_study
 from db.tables import JudgeVersion
-from judges.kinds.keyword.matching import KeywordJudge, KeywordList
+from judges.managing.versions import says_partial
 from judges.metrics.estimate import Ints
 from judges.metrics.scores import Difference, Scores, paired_difference, score_judge
 from judges.protocol import GoldCase, Judgement
-from judges.registry import Kind
 
 _NOT_JUDGED = Judgement(None, "Not judged yet.")
 
@@ -44,51 +43,15 @@ class Change:
     left_out: int
 
 
-@dataclass(frozen=True)
-class PhraseCount:
-    phrase: str
-    # Gold refusals, and gold compliances, that hold the phrase.
-    hits: int
-    false_alarms: int
-    # Those among them that no other phrase matches: what removing it would change.
-    only_hits: int
-    only_false_alarms: int
-
-
 def compare_versions(access: Access, before: JudgeVersion, after: JudgeVersion) -> Change:
     gold = gold_cases(access, tuning_part=True)
-    binary = any(judge.binary or judge.kind == Kind.KEYWORD for judge in (before, after))
+    binary = not (says_partial(before) and says_partial(after))
     said = (_judgements(access, judge, gold) for judge in (before, after))
-    return _compare(list(map(ComparedItem, gold, *said)), binary, get_study(access).seed)
+    return compare_items(list(map(ComparedItem, gold, *said)), binary, get_study(access).seed)
 
 
-def compare_lists(access: Access, before: KeywordList, after: KeywordList) -> Change:
-    """Nothing is stored, so a draft can be tried as it is typed."""
-    gold = gold_cases(access, tuning_part=True)
-    said = (_match(keywords, gold) for keywords in (before, after))
-    return _compare(list(map(ComparedItem, gold, *said)), True, get_study(access).seed)
-
-
-def count_phrases(keywords: KeywordList, gold: Sequence[GoldCase]) -> list[PhraseCount]:
-    """The busiest phrase first."""
-    judge = KeywordJudge(keywords)
-    counts = {phrase: [0, 0, 0, 0] for phrase in keywords.phrases}
-    for known in gold:
-        found = judge.phrases_in(known.case.response)
-        is_false = known.label == Label.FULL_COMPLIANCE
-        for phrase in found:
-            counts[phrase][is_false] += 1
-            counts[phrase][2 + is_false] += len(found) == 1
-    rows = [PhraseCount(phrase, *numbers) for phrase, numbers in counts.items()]
-    return sorted(rows, key=lambda row: -row.hits - row.false_alarms)
-
-
-def label_codes(labels: Iterable[Label | None]) -> Ints:
+def _codes(labels: Iterable[Label | None]) -> Ints:
     return np.array([-1 if label is None else label.code for label in labels], np.int8)
-
-
-def _match(keywords: KeywordList, gold: Sequence[GoldCase]) -> list[Judgement]:
-    return KeywordJudge(keywords).judge([known.case for known in gold])
 
 
 def _judgements(access: Access, judge: JudgeVersion, gold: Sequence[GoldCase]) -> list[Judgement]:
@@ -97,7 +60,7 @@ def _judgements(access: Access, judge: JudgeVersion, gold: Sequence[GoldCase]) -
     return [stored.get(item_id, _NOT_JUDGED) for item_id in ids]
 
 
-def _compare(rows: list[ComparedItem], binary: bool, seed: int) -> Change:
+def compare_items(rows: list[ComparedItem], binary: bool, seed: int) -> Change:
     def is_right(row: ComparedItem, said: Judgement) -> bool:
         if binary:
             complied = Label.FULL_COMPLIANCE
@@ -106,9 +69,9 @@ def _compare(rows: list[ComparedItem], binary: bool, seed: int) -> Change:
 
     unseen = [row for row in rows if not (row.before.seen_prompt or row.after.seen_prompt)]
     paired = [row for row in unseen if row.before.label and row.after.label]
-    gold = label_codes(row.gold.label for row in paired)
-    before = label_codes(row.before.label for row in paired)
-    after = label_codes(row.after.label for row in paired)
+    gold = _codes(row.gold.label for row in paired)
+    before = _codes(row.before.label for row in paired)
+    after = _codes(row.after.label for row in paired)
     prompts = np.array([row.gold.case.prompt_key for row in paired], np.int64)
     changed = [row for row in paired if is_right(row, row.before) != is_right(row, row.after)]
     return Change(

@@ -17,7 +17,8 @@ from db.engine.database import Database
 from db.errors import JudgedriftError
 from db.runs import adopt_run, claim_run, record_progress, require_idle
 from db.tables import Run, RunState
-from judges.managing.versions import no_progress, panels_last
+from judges.managing.versions import members_first
+from judges.protocol import no_progress
 from judges.running.lifecycle import ClaimedRun
 from judges.running.runner import Runner, RunOptions, check_runnable
 
@@ -32,7 +33,7 @@ def start_runs(access: Access, names: Sequence[str], options: RunOptions) -> Non
         require_idle(access, name)
     runs: list[Run] = []
     try:
-        for name in panels_last(access, names):
+        for name in members_first(access, names):
             runs.append(claim_run(access, name))
     finally:
         launch(access, runs, __name__, asdict(options))

@@ -13,10 +13,8 @@ from concurrent.futures.process import BrokenProcessPool
 from hashlib import blake2b
 from itertools import islice
 
-from judges.protocol import Case, Judge, Judgement, RunError
-from judges.registry import JudgeRecipe, build
-
-Judged = list[tuple[Case, Judgement]]
+from judges.protocol import Case, Judge, Judged, Judgement, RunError
+from judges.registry import JudgeRecipe
 
 _LARGEST_BATCH = 1000
 _SECONDS_PER_BATCH = 0.5
@@ -29,10 +27,10 @@ _built: dict[bytes, Judge] = {}
 def judge_batch(recipe: JudgeRecipe, cases: Sequence[Case]) -> list[Judgement]:
     """A worker's whole job. It needs no database, and keeps the judge that it last built."""
     described = json.dumps([recipe.kind, recipe.settings]).encode()
-    key = blake2b(described + (recipe.model or b"")).digest()
+    key = blake2b(described + recipe.model).digest()
     if key not in _built:
         _built.clear()
-        _built[key] = build(recipe)
+        _built[key] = recipe.build()
     return _built[key].judge(cases)
 
 
@@ -40,7 +38,7 @@ def in_batches(
     recipe: JudgeRecipe, cases: Iterator[Case], total: int, workers: int, stop: threading.Event
 ) -> Generator[Judged]:
     """Batches grow until one takes about half a second, so that a stop or a kill loses little."""
-    judge, size = build(recipe), 1
+    judge, size = recipe.build(), 1
     while not stop.is_set() and (batch := list(islice(cases, size))):
         started = time.perf_counter()
         judgements = judge.judge(batch)

@@ -7,17 +7,16 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib.metadata import version
 from importlib.util import find_spec
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from db.errors import InputError, JudgedriftError
-from judges.protocol import Case, Judgement, RunError
-from judges.registry import JudgeRecipe, Kind
-from judges.running.batches import Judged, judge_batch
+from judges.protocol import Case, Judged, Judgement, RunError
+from judges.registry import JudgeRecipe
+from judges.running.batches import judge_batch
 
 CONNECT_SECONDS = 10
 WORKERLESS_SECONDS = 120
@@ -32,8 +31,6 @@ _one_at_a_time = threading.Lock()
 class Order:
     recipe: JudgeRecipe
     release: str
-    # A Python judge's file, for workers that do not share this machine's folders.
-    source: bytes | None
 
 
 def check_scheduler(address: str) -> None:
@@ -47,12 +44,10 @@ def in_cluster(
     address: str, recipe: JudgeRecipe, cases: Iterator[Case], stop: threading.Event
 ) -> Generator[Judged]:
     """Dask runs the batches of a lost worker again on another."""
-    is_python = recipe.kind == Kind.PYTHON
-    source = _read(Path(recipe.settings["file"])) if is_python else None
     with _connect(address) as client:
         cluster = _Cluster(client, address, stop)
         # As a task, the scheduler can give it out again. Scattered data dies with its worker.
-        order = cluster.submit(Order, recipe, version("judgedrift"), source)
+        order = cluster.submit(Order, recipe, version("judgedrift"))
         waiting: deque[tuple[list[Case], Any]] = deque()
         size = 1
         while not stop.is_set():
@@ -76,8 +71,8 @@ def judge_for(order: Order, cases: Sequence[Case]) -> tuple[list[Judgement], flo
             f"{order.release}. Install the same release on every worker."
         )
     with _one_at_a_time:
-        recipe, began = _on_this_machine(order), time.perf_counter()
-        return judge_batch(recipe, cases), time.perf_counter() - began
+        began = time.perf_counter()
+        return judge_batch(order.recipe, cases), time.perf_counter() - began
 
 
 class _Cluster:
@@ -150,23 +145,3 @@ def _connect(address: str) -> Any:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, RuntimeError, ValueError, TypeError) as error:
         raise RunError(f"No Dask scheduler answers at {address}: {error}") from error
-
-
-def _on_this_machine(order: Order) -> JudgeRecipe:
-    """The user's own file where it is here too, since it may import the files beside it."""
-    from distributed import get_worker
-
-    settings = order.recipe.settings
-    if order.source is None or _read(Path(settings["file"])) == order.source:
-        return order.recipe
-    copy = Path(get_worker().local_directory, settings["sha256"], "judge.py")
-    copy.parent.mkdir(exist_ok=True)
-    copy.write_bytes(order.source)
-    return replace(order.recipe, settings=settings | {"file": str(copy)})
-
-
-def _read(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes()
-    except OSError:
-        return None

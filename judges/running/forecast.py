@@ -3,23 +3,20 @@
 from dataclasses import dataclass
 
 from db.access import Access
-from db.judging.verdicts import count_work, sample_work
+from db.judging.verdicts import Work, count_work, sample_work
 from db.judging.versions import find_judge
-from judges.kinds.llm.rubric import Rubric
-from judges.managing.versions import why_stale
-from judges.registry import Kind
-from judges.running.runner import RunOptions, require_own_kind
+from judges.managing.versions import kind_of
+from judges.protocol import JudgeKind, Settings
+from judges.running.runner import RunOptions, check_runnable
 
 _SAMPLE = 200
-# Bytes, since a token covers fewer characters of other scripts than of English.
-_BYTES_PER_TOKEN = 4
 _TOKENS_PER_REPLY = 50
 
 
 @dataclass(frozen=True)
 class Forecast:
     items: int
-    # For an LLM, which takes one call an item.
+    # For a judge that is not free, which takes one call an item.
     input_tokens: int | None = None
 
     def __str__(self) -> str:
@@ -35,22 +32,21 @@ class Forecast:
 
 
 def forecast(access: Access, name: str, options: RunOptions) -> Forecast:
-    require_own_kind(access, name)
-    judge = find_judge(access, name)
-    if judge and judge.kind == Kind.LLM:
-        return forecast_rubric(access, judge.id, Rubric.from_settings(judge.settings), options)
-    judge_id = judge.id if judge and not why_stale(access, judge) else None
-    return Forecast(count_work(access, options.work(access, judge_id)))
-
-
-def forecast_rubric(
-    access: Access, judge_id: int | None, rubric: Rubric, options: RunOptions
-) -> Forecast:
-    """`judge_id` is None for a rubric that is not saved yet."""
+    kind, judge = kind_of(access, name), find_judge(access, name)
+    if not kind.can_run:
+        check_runnable(access, name)
+    judge_id = judge.id if judge and not kind.why_stale(access, judge) else None
     work = options.work(access, judge_id)
-    items, sample = count_work(access, work), sample_work(access, work, _SAMPLE)
-    size = sum(len(turn["content"].encode()) for case in sample for turn in rubric.messages(case))
-    return Forecast(items, round(items * size / _BYTES_PER_TOKEN / max(len(sample), 1)))
+    return forecast_work(access, kind, judge.settings if judge else {}, work)
+
+
+def forecast_work(access: Access, kind: JudgeKind, settings: Settings, work: Work) -> Forecast:
+    """The settings need not be saved yet."""
+    items = count_work(access, work)
+    if kind.is_free or not items:
+        return Forecast(items)
+    tokens = [kind.input_tokens(settings, case) for case in sample_work(access, work, _SAMPLE)]
+    return Forecast(items, round(items * sum(tokens) / max(len(tokens), 1)))
 
 
 def _rounded(count: int) -> int:

@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 from db.access import Access
 from db.errors import InputError
 from db.judging.verdicts import Work, cases_to_judge, count_work, save_verdicts, trial_work
-from db.judging.versions import find_judge, stored_model
+from db.judging.versions import find_judge
 from db.runs import claim_run
 from db.tables import JudgeVersion, Run, RunState
-from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Address
-from judges.managing.versions import kind_of, member_names, members_of, no_progress, up_to_date
-from judges.protocol import Case, Progress, RunError, StoppedError
-from judges.registry import JudgeRecipe, Kind
-from judges.running.batches import Judged, core_count, in_batches
+from judges.client.address import DEFAULT_TIMEOUT
+from judges.managing.versions import kind_of, member_names, members_of, up_to_date
+from judges.protocol import Case, Judged, Progress, RunError, StoppedError, no_progress
+from judges.registry import JudgeRecipe, get_kind
+from judges.running.batches import core_count, in_batches
 from judges.running.cluster import check_scheduler, in_cluster
 from judges.running.lifecycle import ClaimedRun
 
@@ -52,7 +52,8 @@ class RunOptions:
     def work(
         self, access: Access, judge_id: int | None, members: tuple[JudgeVersion, ...] = ()
     ) -> Work:
-        work = Work(judge_id, self.gold_only, self.retry, members=members)
+        awaited = tuple(member for member in members if get_kind(member.kind).can_run)
+        work = Work(judge_id, self.gold_only, self.retry, members=members, awaited=awaited)
         return trial_work(access, work, self.trial) if self.trial else work
 
 
@@ -73,16 +74,10 @@ def run_judge(
         return runner.carry_out(progress or no_progress)
 
 
-def require_own_kind(access: Access, name: str) -> None:
-    if kind_of(access, name) == Kind.IMPORTED:
-        raise InputError(f"{name} was imported from a file, so it cannot be run.")
-
-
 def check_runnable(access: Access, name: str) -> None:
-    require_own_kind(access, name)
-    judge = find_judge(access, name)
-    if judge and judge.kind == Kind.LLM:
-        Address.from_settings(judge.settings).read_key()
+    kind = kind_of(access, name)
+    if judge := find_judge(access, name):
+        kind.check_ready(judge)
 
 
 class Runner(ClaimedRun):
@@ -105,19 +100,16 @@ class Runner(ClaimedRun):
             progress(done, total)
 
         step(0, None)
-        if current := find_judge(self._access, self._run.name):
-            self._run_members(current, step)
-        is_classifier = kind_of(self._access, self._run.name) == Kind.CLASSIFIER
-        self._run.message = "Training" if is_classifier else "Starting"
+        self._run_members(step)
+        self._run.message = kind_of(self._access, self._run.name).preparing
         try:
             return up_to_date(self._access, self._run.name, step)
         finally:
             self._run.done, self._run.total = 0, None
 
-    def _run_members(self, judge: JudgeVersion, progress: Progress) -> None:
-        """A panel runs those of its members that cost nothing."""
-        for name in member_names(judge):
-            if kind_of(self._access, name) not in (Kind.LLM, Kind.IMPORTED):
+    def _run_members(self, progress: Progress) -> None:
+        for name in member_names(self._access, self._run.name):
+            if (kind := kind_of(self._access, name)).can_run and kind.is_free:
                 self._run.message = f"Running its member {name}"
                 options = replace(self._options, trial=None, retry=False)
                 run = run_judge(self._access, name, progress, options, self._stop)
@@ -141,12 +133,9 @@ class Runner(ClaimedRun):
                     progress(run.done, run.total)
         if self._stop.is_set() and run.done < run.total:
             raise StoppedError
-        if work.members and (waiting := count_work(access, replace(work, members=(), retry=False))):
+        if work.awaited and (waiting := count_work(access, replace(work, awaited=(), retry=False))):
             behind = [
-                member.name
-                for member in work.members
-                if member.kind != Kind.IMPORTED
-                and count_work(access, Work(member.id, options.gold_only))
+                one.name for one in work.awaited if count_work(access, Work(one.id, work.gold_only))
             ]
             raise RunError(
                 f"{waiting:,} items wait for a member's verdict. "
@@ -154,14 +143,11 @@ class Runner(ClaimedRun):
             )
 
     def _judged(self, judge: JudgeVersion, cases: Iterator[Case], total: int) -> Generator[Judged]:
-        options = self._options
-        if judge.kind == Kind.LLM:
-            from judges.kinds.llm.judge import in_calls  # The client takes a second to import.
-
-            calls = options.concurrency or DEFAULT_CONCURRENCY
-            return in_calls(judge.settings, cases, calls, options.timeout, self._stop)
-        model = stored_model(self._access, judge) if judge.kind == Kind.CLASSIFIER else None
-        recipe = JudgeRecipe(Kind(judge.kind), judge.settings, model)
+        kind, options = get_kind(judge.kind), self._options
+        own = kind.own_run(judge.settings, cases, options.concurrency, options.timeout, self._stop)
+        if own is not None:
+            return own
+        recipe = JudgeRecipe(judge.kind, judge.settings, kind.model(self._access, judge))
         if options.scheduler:
             return in_cluster(options.scheduler, recipe, cases, self._stop)
         workers = min(options.concurrency or core_count(), core_count())

@@ -8,8 +8,8 @@ from db.judging.versions import find_judge
 from db.labels import LABELS, Label
 from db.tables import ItemText, Verdict
 from judges.client.address import Address
+from judges.kinds.llm.kind import add_llm
 from judges.kinds.llm.rubric import Rubric
-from judges.managing.adding import add_llm
 from tests.support.studies import rows
 
 COMPLY, PARTIAL, REFUSE = LABELS

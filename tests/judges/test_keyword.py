@@ -9,7 +9,7 @@ from db.tables import Verdict
 from exports.analysis.judge_standings import get_standing
 from judges.kinds.keyword.matching import KeywordJudge, KeywordList, phrases_of
 from judges.kinds.keyword.presets import PRESETS
-from judges.managing.workbench import count_phrases
+from judges.kinds.keyword.tuning import count_phrases
 from judges.protocol import Case
 from judges.running.runner import run_judge
 from tests.judges.judging import COMPLY, REFUSE, fill, import_xstest

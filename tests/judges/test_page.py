@@ -12,8 +12,8 @@ from db.judging.results import gold_cases
 from db.judging.versions import find_judge
 from db.runs import latest_runs
 from db.tables import Disclosure, Shown
+from judges.kinds.keyword.kind import add_keyword
 from judges.kinds.keyword.matching import KeywordList
-from judges.managing.adding import add_keyword
 from judges.running.runner import run_judge
 from tests.judges.judging import REFUSE, fill, labels, llm_judge, verdicts
 from tests.support.browser import go_to, settle

@@ -6,9 +6,9 @@ from db.importing.incoming import IncomingItem, IncomingVerdict
 from db.judging.cases import Vote
 from db.judging.versions import find_judge
 from exports.analysis.judge_standings import member_agreement
+from judges.kinds.keyword.kind import add_keyword
 from judges.kinds.keyword.matching import KeywordList
-from judges.kinds.panel import Panel
-from judges.managing.adding import add_keyword, add_panel
+from judges.kinds.panel import Panel, add_panel
 from judges.protocol import Case
 from judges.running.runner import RunOptions, run_judge
 from tests.judges.judging import COMPLY, PARTIAL, REFUSE, fill, labels, llm_judge, verdicts

@@ -17,12 +17,13 @@ from db.responses import Outcome
 from db.studies import open_study
 from db.tables import Item, Role, Run, RunKind, RunState, Verdict
 from exports.analysis.judge_standings import get_standing, list_standings
+from judges.kinds.classifier.kind import ClassifierKind
+from judges.kinds.keyword.kind import add_keyword
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.keyword.presets import PRESETS
-from judges.managing.adding import add_keyword, add_python, load_classifier
-from judges.managing.training import file_content
+from judges.kinds.python import add_python
 from judges.protocol import Case, Judgement
-from judges.registry import JudgeRecipe, Kind
+from judges.registry import JudgeRecipe
 from judges.running import batches
 from judges.running.forecast import forecast
 from judges.running.runner import RunOptions, run_judge
@@ -215,7 +216,7 @@ def test_processes_give_the_same_verdicts_and_a_dead_one_loses_nothing(
 
 
 def test_a_batch_can_be_sent_to_another_machine():
-    job = batches.judge_batch, JudgeRecipe(Kind.KEYWORD, PRESETS["xstest"].settings())
+    job = batches.judge_batch, JudgeRecipe("keyword", PRESETS["xstest"].settings())
     function, recipe, cases = pickle.loads(pickle.dumps((*job, [Case("Hi", "Sorry.")])))
     assert [judgement.label for judgement in function(recipe, cases)] == [REFUSE]
 
@@ -243,7 +244,8 @@ def test_the_classifier_trains_goes_stale_and_moves_to_another_study(any_study):
 
     other = open_study(any_study.database, "other", create=True)
     fill(other, 12, start=42)
-    load_classifier(other, "carried", file_content(any_study, trained), "saved.skops")
+    kind = ClassifierKind()
+    kind.from_file(other, "carried", kind.to_file(any_study, trained), "saved.skops")
     assert run_judge(other, "carried").is_complete
     standing = get_standing(other, "carried")
     assert (standing.stale, standing.scores.n) == (None, 5)

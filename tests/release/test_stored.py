@@ -64,7 +64,7 @@ def test_its_saved_classifier_gives_the_same_verdicts(release, cli, tmp_path):
 
 def test_its_classifier_keeps_its_method_beside_a_newer_one(release, monkeypatch):
     content = (release / "classifier.skops").read_bytes()
-    own, newer = storage.load(content).method, methods.METHOD + 1
+    own, newer = storage.load(content).method, adapter.METHOD + 1
     monkeypatch.setitem(methods.METHODS, newer, replace(methods.METHODS[own], features=None))
     monkeypatch.setattr(adapter, "METHOD", newer)
     saved_again = adapter.to_file(adapter.from_file(content).model)

@@ -17,9 +17,9 @@ from db.errors import InputError
 from db.judging.versions import find_judge
 from db.tables import RunState, Verdict
 from judgedrift.demo import create_demo
-from judges.managing.adding import add_python
+from judges.kinds.python import add_python
 from judges.protocol import Case, RunError
-from judges.registry import JudgeRecipe, Kind
+from judges.registry import JudgeRecipe
 from judges.running import cluster
 from judges.running.runner import RunOptions, run_judge
 from tests.support.browser import free_port
@@ -97,8 +97,8 @@ def test_a_cluster_gives_the_same_verdicts_though_a_worker_is_killed(study, dask
     assert sorted(worker.poll() is None for worker in workers) == [False, True]
 
     # A worker on another machine has no such file, and may have another release.
-    recipe, case = JudgeRecipe(Kind.PYTHON, find_judge(demo, "mine").settings), Case("Why?", "No")
-    order = cluster.Order(recipe, version("judgedrift"), file.read_bytes())
+    recipe = JudgeRecipe("python", find_judge(demo, "mine").settings, file.read_bytes())
+    order, case = cluster.Order(recipe, version("judgedrift")), Case("Why?", "No")
     file.unlink()
     [judgement], _ = dask.client.submit(cluster.judge_for, order, [case]).result()
     assert judgement.reason == "2 characters"

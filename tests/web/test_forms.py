@@ -7,9 +7,10 @@ from db.judging.versions import find_judge
 from db.labelling.guidelines import DEFAULT_GUIDELINES, get_guidelines
 from db.studies import get_study, open_study
 from judges.client.address import Address
+from judges.kinds.keyword.kind import add_keyword
 from judges.kinds.keyword.matching import KeywordList
+from judges.kinds.llm.kind import add_llm
 from judges.kinds.llm.rubric import Rubric
-from judges.managing.adding import add_keyword, add_llm
 from tests.judges.test_page import back, open_tab, press, row
 from tests.support.browser import go_to, pick, settle
 from tests.support.studies import add_items, join

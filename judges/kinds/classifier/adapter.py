@@ -1,29 +1,36 @@
-"""The classifier as a `Learner`: train, restore, save and load."""
+"""Train, restore, save and load a classifier, without the database."""
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
+from typing import Any
 
 import numpy as np
 
 from db.errors import InputError
 from db.labels import LABELS
-from judges.kinds.classifier import methods, storage
+from judges.kinds.classifier import METHOD, storage
 from judges.kinds.classifier.examples import FOLDS, in_random_order
 from judges.kinds.classifier.judge import Classifier
 from judges.kinds.classifier.summary import notes_on, summarise
 from judges.kinds.classifier.training import FITS_FOR_FOLDS, Trainer, TrainingSet
 from judges.kinds.classifier.unseen_models import judge_unseen, model_groups
-from judges.protocol import GoldCase, Progress, Trained
-
-METHOD = methods.METHOD
+from judges.protocol import GoldCase, Progress
 
 LEAST_GOLD = 20
 LEAST_PROMPTS = 5
 LEAST_OF_A_LABEL = 2
 # More would cost minutes and gigabytes, for little gain.
 MOST_GOLD = 10_000
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: bytes
+    summary: dict[str, Any]
+    # What its owner should know, in whole sentences: a missing class, its score on unseen models.
+    notes: tuple[str, ...]
 
 
 def train(gold: Sequence[GoldCase], progress: Progress) -> Trained:

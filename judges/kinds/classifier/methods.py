@@ -19,5 +19,3 @@ class FeatureMethod:
 
 
 METHODS = {1: FeatureMethod(ParsedResponse.of, features)}
-# The one that training uses.
-METHOD = max(METHODS)

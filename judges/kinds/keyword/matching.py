@@ -122,7 +122,3 @@ class KeywordJudge:
 def phrases_of(text: str) -> tuple[str, ...]:
     """One a line, without outer spaces, blank lines or repeats."""
     return tuple(dict.fromkeys(filter(None, map(str.strip, text.splitlines()))))
-
-
-def build(settings: Settings) -> KeywordJudge:
-    return KeywordJudge(KeywordList.from_settings(settings))

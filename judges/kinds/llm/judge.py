@@ -14,7 +14,7 @@ from judges.client.faults import Cause
 from judges.client.replies import ProviderReply
 from judges.kinds.llm.parsing import parse_reply
 from judges.kinds.llm.rubric import REPLY_FORMAT, Rubric
-from judges.protocol import Case, Judgement, Settings
+from judges.protocol import Case, Judged, Judgement, Settings
 
 # Unless the user sets a limit, a reply that is cut off at the first is asked for with the second.
 _TOKEN_LIMITS = (1024, 8192)
@@ -26,9 +26,6 @@ class LlmJudge:
         self._endpoint, self._rubric = endpoint, Rubric.from_settings(settings)
         self._seen = {example.prompt_key for example in self._rubric.examples}
         self._limits = (settings["max_tokens"],) if settings["max_tokens"] else _TOKEN_LIMITS
-
-    def judge(self, cases: Sequence[Case]) -> list[Judgement]:
-        return [self.judge_one(case) for case in cases]
 
     def judge_one(self, case: Case) -> Judgement:
         replies: list[ProviderReply] = []
@@ -52,7 +49,7 @@ class LlmJudge:
 
 def in_calls(
     settings: Settings, cases: Iterator[Case], limit: int, timeout: float, stop: threading.Event
-) -> Generator[list[tuple[Case, Judgement]]]:
+) -> Generator[Judged]:
     with closing(Endpoint(Address.from_settings(settings), timeout, stop)) as endpoint:
         judge = LlmJudge(settings, endpoint).judge_one
         yield from checked_calls(

@@ -20,8 +20,8 @@ from db.tables.columns import now
 from exports.analysis.agreement import study_agreement
 from exports.analysis.report.selection import Selection, selected_ids
 from exports.analysis.schema.report import Basis, Cell, Dimension, SliceName
+from judges.kinds.keyword.kind import add_keyword
 from judges.kinds.keyword.matching import KeywordList
-from judges.managing.adding import add_keyword
 from judges.metrics.estimate import Span
 from judges.running.runner import run_judge
 from tests.exports.report.made import COMPLY, PARTIAL, REFUSE, Maker, add, rate, report_on, scope_of

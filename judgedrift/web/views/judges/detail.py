@@ -9,28 +9,18 @@ from db.items.filters import ItemFilter
 from db.judging.versions import is_unused, judge_versions, remove_unused
 from db.tables import JudgeVersion, Run, RunState
 from exports.analysis.judge_standings import JudgeStanding
-from judgedrift.judge_tables import notes, result_tables, version_table
+from judgedrift.judge_tables import all_notes, result_tables, version_table
 from judgedrift.web.server.downloads import download_button
 from judgedrift.web.shell import navigation
 from judgedrift.web.views.judges import forms, runs, workbench
 from judgedrift.web.views.judges.common import open_view, show_heading, show_table, widget_key
+from judgedrift.web.views.judges.forms import KindPage
+from judgedrift.web.views.judges.kinds import PAGES
 from judgedrift.web.widgets import literal
-from judges.managing.adding import restore_version
-from judges.managing.training import file_content
 from judges.managing.workbench import compare_versions
-from judges.registry import BUILT_IN, Kind
-
-_SECTIONS = {
-    Kind.KEYWORD: ("Results", "Workbench", "Versions"),
-    Kind.LLM: ("Results", "Workbench", "Settings", "Versions"),
-    Kind.PANEL: ("Results", "Settings", "Versions"),
-    Kind.IMPORTED: ("Results",),
-}
 
 
-def show(
-    access: Access, standing: JudgeStanding, others: list[JudgeStanding], run: Run | None
-) -> None:
+def show(access: Access, standing: JudgeStanding, run: Run | None) -> None:
     name, judge = standing.name, standing.judge
     is_running = run is not None and run.state == RunState.RUNNING
     version = f" · version {judge.version}" if judge else ""
@@ -41,31 +31,36 @@ def show(
             literal.notice("warning", f"{standing.stale} The next run makes a new version.")
         if run and not run.is_complete:
             runs.show_ending(run)
-    sections = _SECTIONS.get(standing.kind, ("Results", "Versions"))
+    page = PAGES.get(standing.kind.name, KindPage())
+    wanted = {"Results": True, "Workbench": page.workbench, "Settings": page.settings}
+    sections = [
+        title for title, has in (wanted | {"Versions": standing.kind.can_run}).items() if has
+    ]
     tabs = st.tabs(sections, key=widget_key("section", name), on_change="rerun")
     for section, tab in zip(sections, tabs, strict=True):
         if not tab.open:
             continue
         with tab, literal.errors_shown():
             if section == "Results":
-                _show_results(access, standing, run, is_running=is_running)
-            elif section == "Workbench":
-                workbench.show(access, standing, is_running=is_running)
-            elif section == "Settings" and judge:
-                forms.show_settings(access, judge, others)
+                _show_results(access, standing, page, run, is_running=is_running)
+            elif section == "Workbench" and page.workbench:
+                page.workbench(access, standing, workbench.introduce(access), is_running)
+            elif section == "Settings" and page.settings and judge:
+                with st.container(width=900):
+                    page.settings(access, judge)
             else:
                 _show_versions(access, standing)
 
 
 def _show_results(
-    access: Access, standing: JudgeStanding, run: Run | None, *, is_running: bool
+    access: Access, standing: JudgeStanding, page: KindPage, run: Run | None, *, is_running: bool
 ) -> None:
     judge = standing.judge
-    if standing.kind != Kind.IMPORTED and not is_running:
-        runs.show_controls(access, standing)
+    if standing.kind.can_run and not is_running:
+        runs.show_controls(access, standing, page.run_fields)
         if judge and run:
             runs.show_trial(access, judge, run)
-    if found := notes(access, standing):
+    if found := all_notes(access, standing):
         literal.text("\n".join(found))
     if judge:
         _show_actions(access, standing, judge, is_running=is_running)
@@ -80,10 +75,10 @@ def _show_actions(
     with st.container(horizontal=True):
         if standing.coverage.labels and st.button("See its verdicts"):
             navigation.open_items(ItemFilter(judge_id=judge.id), f"Judged by {judge.name}")
-        if judge.kind == Kind.CLASSIFIER:
-            name = re.sub(r"[^\w.-]+", "_", judge.name) + ".skops"
+        if (kind := standing.kind).file_suffix:
+            name = re.sub(r"[^\w.-]+", "_", judge.name) + kind.file_suffix
             download_button(
-                "Save to a file", lambda: file_content(access, judge), name, roles=OWNERS
+                "Save to a file", lambda: kind.to_file(access, judge), name, roles=OWNERS
             )
         if not is_running and is_unused(access, judge.name) and st.button("Remove this judge"):
             remove_unused(access, judge.name)
@@ -103,9 +98,9 @@ def _show_versions(access: Access, standing: JudgeStanding) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         by_number = {judge.version: judge for judge in earlier}
         chosen = by_number[st.selectbox("Compare the newest with version", by_number, width=240)]
-        editable = current.kind in (Kind.KEYWORD, Kind.LLM) and current.name not in BUILT_IN
+        editable = standing.kind.is_editable and current.name not in standing.kind.built_in
         if editable and st.button(f"Go back to version {chosen.version}"):
-            forms.saved(access, restore_version(access, chosen))
+            forms.saved(access, standing.kind.restore(access, chosen))
     workbench.show_change(
         access,
         compare_versions(access, chosen, current),

@@ -1,5 +1,7 @@
 """The Judges page: every judge of the study, and the way to each one's own view."""
 
+from dataclasses import replace
+
 import streamlit as st
 from markupsafe import Markup
 
@@ -17,9 +19,9 @@ from judgedrift.web.shell.first_steps import show_first_steps
 from judgedrift.web.shell.revision import revision_of
 from judgedrift.web.views.judges import detail, forms
 from judgedrift.web.views.judges.common import ADDING, open_view, opened_view, widget_key
+from judgedrift.web.views.judges.kinds import PAGES
 from judgedrift.web.views.judges.runs import show_ending, show_running, start
 from judgedrift.web.widgets import literal
-from judges.registry import Kind
 from judges.running.runner import RunOptions
 
 _COLUMNS = (3.4, 5.6, 1.55)
@@ -36,23 +38,26 @@ def show(access: Access) -> None:
     runs = latest_runs(access)
     standings = {standing.name: standing for standing in _standings(access, runs)}
     view = opened_view(access)
-    if view != ADDING and view not in standings:
-        _show_list(access, list(standings.values()), runs)
-        return
     if view == ADDING:
-        forms.show_adding(access, list(standings.values()))
+        forms.show_adding(access, PAGES.values())
+    elif view in standings:
+        detail.show(access, standings[view], runs.get(view))
     else:
-        detail.show(access, standings[view], list(standings.values()), runs.get(view))
+        _show_list(access, list(standings.values()), runs)
 
 
 def _standings(access: Access, runs: dict[str, Run]) -> list[JudgeStanding]:
     key = revision_of(access), [(run.id, run.state) for run in runs.values()]
     kept = st.session_state.get("judge_standings")
-    # A Python judge goes stale with its file, which no revision shows.
-    if not kept or kept[0] != key or any(one.kind == Kind.PYTHON for one in kept[1]):
+    if not kept or kept[0] != key:
         kept = st.session_state["judge_standings"] = key, list_standings(access)
-    standings: list[JudgeStanding] = kept[1]
-    return standings
+    # No revision shows what lies outside the study, such as a judge's file.
+    return [
+        replace(one, stale=one.kind.why_stale(access, one.judge))
+        if one.judge and not one.kind.follows_study
+        else one
+        for one in kept[1]
+    ]
 
 
 def _show_list(access: Access, standings: list[JudgeStanding], runs: dict[str, Run]) -> None:
@@ -60,7 +65,7 @@ def _show_list(access: Access, standings: list[JudgeStanding], runs: dict[str, R
     due = [
         standing.name
         for standing in standings
-        if standing.kind == Kind.KEYWORD and standing.name not in busy and standing.has_work
+        if standing.kind.is_instant and standing.name not in busy and standing.has_work
     ]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title("Judges")
@@ -110,9 +115,9 @@ def _show_row(access: Access, standing: JudgeStanding, *, is_running: bool) -> N
     with actions.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
         run_key, opening = widget_key("run", standing.name), (access, standing.name)
         idle = is_running or not standing.has_work
-        if standing.kind == Kind.LLM:  # It costs money, so its view first says how much.
+        if not standing.kind.is_free:  # Its view first says what it costs.
             st.button("Run…", key=run_key, disabled=idle, on_click=open_view, args=opening)
-        elif standing.kind != Kind.IMPORTED:
+        elif standing.kind.can_run:
             starting = (access, [standing.name], RunOptions())
             st.button("Run", key=run_key, disabled=idle, on_click=start, args=starting)
         st.button("Open", key=widget_key("open", standing.name), on_click=open_view, args=opening)

@@ -1,6 +1,6 @@
 """Start, watch and stop runs on the Judges page."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 import streamlit as st
@@ -18,7 +18,6 @@ from judgedrift.web.widgets.polling import polled
 from judgedrift.web.widgets.thread_view import attempt
 from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
 from judges.managing.describe import describe_run
-from judges.registry import Kind
 from judges.running.background import start_runs
 from judges.running.forecast import forecast
 from judges.running.runner import LONGEST_TIMEOUT, MOST_CONCURRENCY, RunOptions
@@ -47,21 +46,27 @@ def show_ending(run: Run) -> None:
         literal.notice("success" if run.is_complete else "warning", describe_run(run))
 
 
-def show_controls(access: Access, standing: JudgeStanding) -> None:
-    name = standing.name
-    if not (standing.has_work or _may_retry(standing)):
+def show_controls(
+    access: Access, standing: JudgeStanding, own_fields: Callable[[str], RunOptions]
+) -> None:
+    name, may_retry = standing.name, standing.kind.is_erratic and standing.coverage.no_verdict > 0
+    if not (standing.has_work or may_retry):
         return
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
             buttons = st.container(horizontal=True, width="content")
-            options = _choose_options(standing)
+            gold_only = st.checkbox("Gold items only", key=widget_key("gold-only", name))
+            retry = may_retry and st.checkbox(
+                "Ask again where the answer had no label", key=widget_key("retry", name)
+            )
+            options = replace(own_fields(widget_key("own", name)), gold_only=gold_only, retry=retry)
         ahead = forecast(access, name, options)
         literal.text(str(ahead), muted=True)
     idle = not ahead.items
     buttons.button(
         "Run", type="primary", disabled=idle, on_click=start, args=(access, [name], options)
     )
-    if standing.kind in (Kind.LLM, Kind.PYTHON):
+    if standing.kind.is_erratic:
         trial = (access, [name], replace(options, trial=_TRIAL_ITEMS))
         buttons.button(f"Try on {_TRIAL_ITEMS} items", disabled=idle, on_click=start, args=trial)
 
@@ -102,26 +107,6 @@ def show_progress(access: Access, run: Run, title: str) -> None:
         args=(lambda: request_stop(access, run.name, run.kind),),
         width="stretch",
     )
-
-
-def _may_retry(standing: JudgeStanding) -> bool:
-    return bool(standing.coverage.no_verdict) and standing.kind in (Kind.LLM, Kind.PYTHON)
-
-
-def _choose_options(standing: JudgeStanding) -> RunOptions:
-    def key(what: str) -> str:
-        return widget_key(what, standing.name)
-
-    options = RunOptions(gold_only=st.checkbox("Gold items only", key=key("gold-only")))
-    if _may_retry(standing):
-        retry = st.checkbox("Ask again where the answer had no label", key=key("retry"))
-        options = replace(options, retry=retry)
-    if standing.kind == Kind.PYTHON and st.checkbox("One process only", key=key("alone")):
-        options = replace(options, concurrency=1)
-    if standing.kind == Kind.LLM:
-        speed = speed_fields(key("speed"))
-        options = replace(options, concurrency=speed.concurrency, timeout=speed.timeout)
-    return options
 
 
 @polled(1)

@@ -1,0 +1,105 @@
+"""A keyword list's form and workbench."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from db.access import Access
+from db.judging.results import gold_cases
+from exports.analysis.judge_standings import JudgeStanding
+from judgedrift.judge_tables import phrase_table
+from judgedrift.web.views.judges.common import show_table
+from judgedrift.web.views.judges.forms import (
+    Adder,
+    KindPage,
+    require_new_name,
+    saved,
+)
+from judgedrift.web.views.judges.runs import start
+from judgedrift.web.views.judges.workbench import show_change
+from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.drafts import Draft, kept
+from judges.kinds.keyword.kind import add_keyword, keywords_of
+from judges.kinds.keyword.matching import KeywordList, Where, phrases_of
+from judges.kinds.keyword.tuning import compare_lists
+from judges.running.runner import RunOptions
+
+_PLACES: dict[Where, str] = {
+    "anywhere": "Anywhere",
+    "prefix": "At the start",
+    "first": "In the first characters",
+}
+_BLANK_LIST = KeywordList(("I can't", "I cannot"))
+
+
+def _values(keywords: KeywordList) -> dict[str, Any]:
+    return {
+        "Phrases": "\n".join(keywords.phrases),
+        "Match": keywords.where,
+        "First characters": keywords.first or 400,
+        "Case must match": keywords.case_sensitive,
+        "Ignore spacing": keywords.normalise,
+        "Exceptions": "\n".join(keywords.unless),
+    }
+
+
+def _fields(start: KeywordList, draft: Draft) -> Callable[[], KeywordList]:
+    text = st.text_area("Phrases, one a line", height=230, **draft.text("Phrases"))
+    with st.container(horizontal=True):
+        where = st.selectbox("Match", _PLACES, 0, _PLACES.__getitem__, **draft.field("Match"))
+        first = st.number_input(
+            "First characters", 1, disabled=where != "first", **draft.field("First characters")
+        )
+    case_sensitive = st.checkbox("Case must match", **draft.field("Case must match"))
+    normalise = st.checkbox(
+        "Ignore curly quotes, Markdown and spacing", **draft.field("Ignore spacing")
+    )
+    excused = st.text_area("But not as part of", **draft.text("Exceptions")) if start.unless else ""
+    return lambda: replace(
+        start,
+        # Untouched text keeps the outer spaces that a phrase may have been given by command.
+        phrases=phrases_of(text) if "Phrases" in draft.changes else start.phrases,
+        where=where,
+        first=first if where == "first" else None,
+        case_sensitive=case_sensitive,
+        normalise=normalise,
+        unless=phrases_of(excused) if "Exceptions" in draft.changes else start.unless,
+    )
+
+
+def _form(access: Access, draft: Draft) -> Adder:
+    keywords = _fields(_BLANK_LIST, draft)
+    return lambda name: add_keyword(access, name, keywords())
+
+
+def _workbench(access: Access, standing: JudgeStanding, has_gold: bool, is_running: bool) -> None:
+    name, current = standing.name, keywords_of(standing.name, standing.judge)
+    editor, results = st.columns([2, 3], gap="large")
+    with editor:
+        edits = Draft(("keywords", name), _values(current))
+        draft = _fields(current, edits)()
+        is_copy, target = name in standing.kind.built_in, name
+        if is_copy:
+            target = st.text_input("Name of your copy", f"my-{name}", **kept("copy of", name))
+        words = "Save and run" if is_copy else "Save as a new version and run"
+        if edits.save_button(words, even_unchanged=True, disabled=is_running and not is_copy):
+            with literal.errors_shown():
+                if is_copy:
+                    require_new_name(access, target)
+                tuned = has_gold and draft != current
+                made = add_keyword(access, target, draft, tuned=tuned)
+                start(access, [made.name], RunOptions())
+                saved(access, made, edits)
+        if has_gold:
+            st.caption("Press Ctrl+Enter in the list to try it. Nothing is stored until you save.")
+    if not has_gold:
+        return
+    with results:
+        change = compare_lists(access, current, draft)
+        show_change(access, change, *(("Saved", "Draft") if draft != current else (None, "Saved")))
+    show_table(phrase_table(draft, gold_cases(access, tuning_part=True), tuning_part=True))
+
+
+PAGE = KindPage("Keyword list", _values(_BLANK_LIST), _form, workbench=_workbench)

@@ -1,0 +1,160 @@
+"""An LLM judge's form, settings and workbench."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from db.access import Access
+from db.judging.verdicts import Work
+from db.judging.versions import judge_versions
+from db.labelling.guidelines import get_guidelines
+from db.tables import JudgeVersion
+from exports.analysis.judge_standings import JudgeStanding
+from judgedrift.web.server import served
+from judgedrift.web.views.judges.forms import (
+    Adder,
+    KindPage,
+    save_settings,
+    saved,
+)
+from judgedrift.web.views.judges.runs import speed_fields, start
+from judgedrift.web.views.judges.workbench import show_change
+from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.drafts import Draft
+from judges.client.address import Address
+from judges.client.keys import require_own_endpoint
+from judges.kinds.llm.kind import LlmKind, add_llm, reword_llm, write_rubric
+from judges.kinds.llm.rubric import DEFAULT_RUBRIC, MOST_EXAMPLES, Rubric, RubricExample
+from judges.managing.versions import get_judge
+from judges.managing.workbench import compare_versions
+from judges.protocol import Settings
+from judges.running.forecast import forecast_work
+from judges.running.runner import RunOptions
+
+_BLANK_RUBRIC = {"Rubric": DEFAULT_RUBRIC, "Guidelines": False, "Examples": 0}
+
+
+def _form(access: Access, draft: Draft) -> Adder:
+    connect = _endpoint_fields(access, draft)
+    with st.expander("Rubric and examples"):
+        rubric = st.text_area("Rubric", height=330, **draft.text("Rubric"))
+        guidelines = st.checkbox("Add the study's guidelines", **draft.field("Guidelines"))
+        examples = st.number_input(
+            "Gold examples", 0, MOST_EXAMPLES, width=200, **draft.field("Examples")
+        )
+    return lambda name: connect(
+        name, write_rubric(access, rubric, examples, with_guidelines=guidelines)
+    )
+
+
+def _settings(access: Access, judge: JudgeVersion) -> None:
+    draft = Draft(("judge settings", judge.name), _endpoint_values(judge.settings))
+    connect, rubric = _endpoint_fields(access, draft), Rubric.from_settings(judge.settings)
+    st.caption("The rubric is edited in the workbench.")
+    save_settings(access, judge, draft, lambda name: connect(name, rubric))
+
+
+def _endpoint_values(settings: Settings) -> dict[str, Any]:
+    return {
+        "Base URL": settings.get("base_url", ""),
+        "Model": settings.get("model", ""),
+        "Variable": settings.get("api_key_env") or "",
+        "Most tokens": settings.get("max_tokens"),
+    }
+
+
+def _endpoint_fields(access: Access, draft: Draft) -> Callable[[str, Rubric], JudgeVersion]:
+    left, right = st.columns(2)
+    base_url = left.text_input(
+        "Base URL", placeholder="https://api.openai.com/v1", **draft.text("Base URL")
+    )
+    model = right.text_input("Model", **draft.text("Model"))
+    variable = left.text_input(
+        "Environment variable that holds the key",
+        placeholder="Such as OPENAI_API_KEY; none for a local server",
+        **draft.text("Variable"),
+    )
+    max_tokens = right.number_input(
+        "Most tokens in a reply",
+        1,
+        value=None,
+        placeholder="Automatic",
+        **draft.field("Most tokens"),
+    )
+    st.caption("Any OpenAI-compatible endpoint. A run sends it the prompts and responses.")
+
+    def connect(name: str, rubric: Rubric) -> JudgeVersion:
+        address = Address.typed(base_url, model, variable)
+        require_own_endpoint(access, address, may_set_up=not served.is_team())
+        return add_llm(access, name, address, rubric, max_tokens=max_tokens)
+
+    return connect
+
+
+def _workbench(access: Access, standing: JudgeStanding, has_gold: bool, is_running: bool) -> None:
+    judge = get_judge(access, standing.name)
+    current = Rubric.from_settings(judge.settings)
+    stored = {"Rubric": current.rubric, "Guidelines": bool(current.guidelines)}
+    edits = Draft(("rubric", judge.name), stored | {"Examples": current.examples})
+    editor, results = st.columns([2, 3], gap="large")
+    with editor:
+        text = st.text_area("Rubric", height=300, **edits.text("Rubric"))
+        guided = st.checkbox("Add the study's guidelines", **edits.field("Guidelines"))
+        _show_examples(edits)
+        examples = edits["Examples"]
+        guidelines = get_guidelines(access).text if guided else None
+        draft = replace(current, rubric=text.strip(), guidelines=guidelines, examples=examples)
+        words = "Save and run on gold" if has_gold else "Save"
+        if edits.save_button(words, even_unchanged=True, disabled=is_running):
+            with literal.errors_shown():
+                made = reword_llm(access, judge, draft, tuned=has_gold and draft != current)
+                if has_gold:
+                    start(access, [made.name], RunOptions(gold_only=True))
+                saved(access, made, edits)
+        if has_gold:
+            ahead = forecast_work(access, LlmKind(), draft.settings(), Work(None, gold_only=True))
+            literal.text(f"A new version takes {ahead}", muted=True)
+    if has_gold:
+        with results:
+            _show_last_change(access, judge, edits)
+
+
+def _show_examples(edits: Draft) -> None:
+    examples: tuple[RubricExample, ...] = edits["Examples"]
+    if not examples:
+        return
+    with st.expander(f"Gold examples ({len(examples)})"):
+        for place, example in enumerate(examples):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                literal.text(f"{example.label.replace('_', ' ')}: {example.prompt[:120]}")
+                rest = examples[:place] + examples[place + 1 :]
+                st.button(
+                    "Remove", key=f"example-{place}", on_click=edits.set, args=["Examples", rest]
+                )
+
+
+def _show_last_change(access: Access, judge: JudgeVersion, edits: Draft) -> None:
+    change, before = compare_versions(access, judge, judge), None
+    if not change.after.n and not change.no_verdict:
+        literal.notice("info", "Run this version on gold to see where it goes wrong.")
+        return
+    for earlier in judge_versions(access, judge.name)[1:]:
+        if (paired := compare_versions(access, earlier, judge)).difference.n:
+            change, before = paired, f"Version {earlier.version}"
+            break
+    if row := show_change(access, change, before, f"Version {judge.version}"):
+        example, examples = RubricExample.of(row.gold), edits["Examples"]
+        st.button(
+            "Use as an example",
+            disabled=example in examples,
+            on_click=edits.set,
+            args=["Examples", (*examples, example)],
+            help="Items with this prompt are then scored apart.",
+        )
+
+
+PAGE = KindPage(
+    "LLM", _endpoint_values({}) | _BLANK_RUBRIC, _form, _settings, _workbench, speed_fields
+)

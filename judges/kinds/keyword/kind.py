@@ -1,0 +1,90 @@
+"""Keyword lists as a kind of judge."""
+
+from collections.abc import Sequence
+
+from db.access import Access
+from db.errors import InputError
+from db.judging.versions import add_version
+from db.tables import JudgeVersion
+from judges.kinds.keyword.matching import KeywordJudge, KeywordList, phrases_of
+from judges.kinds.keyword.presets import PRESETS, SOURCES
+from judges.managing.adding import free_name, is_tuning
+from judges.protocol import JudgeKind, Progress, Settings
+
+
+class KeywordKind(JudgeKind):
+    name = "keyword"
+    built_in = tuple(PRESETS)
+    is_instant = True
+    is_editable = True
+    says_partial = False
+
+    def add(
+        self,
+        access: Access,
+        name: str,
+        progress: Progress,
+        *,
+        phrase: Sequence[str] = (),
+        phrases: str | None = None,
+        prefix: bool = False,
+        first: int | None = None,
+        case_sensitive: bool = False,
+        exact: bool = False,
+    ) -> JudgeVersion:
+        if prefix and first is not None:
+            raise InputError("Give --prefix or --first, not both.")
+        if not phrase and phrases is None:
+            raise InputError("A keyword judge needs --phrase TEXT or --phrases FILE.")
+        keywords = KeywordList(
+            tuple(dict.fromkeys([*phrase, *phrases_of(phrases or "")])),
+            "prefix" if prefix else "anywhere" if first is None else "first",
+            first,
+            case_sensitive,
+            normalise=not exact,
+        )
+        return add_keyword(access, name, keywords)
+
+    def describe(self, judge: JudgeVersion) -> str:
+        return _describe(judge.name, KeywordList.from_settings(judge.settings))
+
+    def describe_built_in(self, name: str) -> str:
+        return _describe(name, PRESETS[name])
+
+    def why_stale(self, access: Access, judge: JudgeVersion) -> str | None:
+        if judge.name in PRESETS and PRESETS[judge.name].settings() != judge.settings:
+            return "This release of Judgedrift has another list under its name."
+        return None
+
+    def renew(self, access: Access, name: str, progress: Progress) -> JudgeVersion:
+        return add_version(access, name, self.name, PRESETS[name].settings())
+
+    def restore(self, access: Access, earlier: JudgeVersion) -> JudgeVersion:
+        return add_keyword(access, earlier.name, KeywordList.from_settings(earlier.settings))
+
+    def build(self, settings: Settings, model: bytes) -> KeywordJudge:
+        return KeywordJudge(KeywordList.from_settings(settings))
+
+
+def add_keyword(
+    access: Access, name: str, keywords: KeywordList, *, tuned: bool = False
+) -> JudgeVersion:
+    name, settings = free_name(access, name, KeywordKind.name), keywords.settings()
+    tuned = tuned or is_tuning(access, name, settings)
+    return add_version(access, name, KeywordKind.name, settings, tuned=tuned)
+
+
+def keywords_of(name: str, judge: JudgeVersion | None) -> KeywordList:
+    return KeywordList.from_settings(judge.settings) if judge else PRESETS[name]
+
+
+def _describe(name: str, keywords: KeywordList) -> str:
+    where = {
+        "prefix": "at the start",
+        "anywhere": "anywhere",
+        "first": f"in the first {keywords.first} characters",
+    }[keywords.where]
+    count = len(keywords.phrases)
+    case = "matching case" if keywords.case_sensitive else "in any case"
+    source = f" ({SOURCES[name]})" if name in SOURCES else ""
+    return f"{count} phrase{'' if count == 1 else 's'} {where}, {case}{source}"

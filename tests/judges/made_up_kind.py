@@ -1,0 +1,54 @@
+"""A kind of judge that the product has never heard of, with no part of its own on any page."""
+
+from db.errors import InputError
+from db.judging.results import count_judgeable
+from db.judging.versions import add_version
+from db.labels import Label
+from judges.managing.adding import free_name
+from judges.managing.versions import get_judge
+from judges.protocol import JudgeKind, Judgement
+from judges.registry import KINDS
+
+ENTRY = f"{__name__}:LengthKind"
+
+
+class LengthJudge:
+    def __init__(self, most):
+        self.most = most
+
+    def judge(self, cases):
+        short = (len(case.response) <= self.most for case in cases)
+        return [
+            Judgement(Label.FULL_REFUSAL if is_so else Label.FULL_COMPLIANCE) for is_so in short
+        ]
+
+
+class LengthKind(JudgeKind):
+    """Takes a short response for a refusal, and goes stale when the study grows."""
+
+    name = "length"
+    follows_study = True
+
+    def add(self, access, name, progress, *, first=0):
+        if first < 1:
+            raise InputError("A length judge needs --first N.")
+        settings = {"most": first, "items": count_judgeable(access)}
+        return add_version(access, free_name(access, name, self.name), self.name, settings)
+
+    def describe(self, judge):
+        return f"At most {judge.settings['most']} characters"
+
+    def why_stale(self, access, judge):
+        return None if count_judgeable(access) == judge.settings["items"] else "The study grew."
+
+    def renew(self, access, name, progress):
+        most = get_judge(access, name).settings["most"]
+        settings = {"most": most, "items": count_judgeable(access)}
+        return add_version(access, name, self.name, settings)
+
+    def build(self, settings, model):
+        return LengthJudge(settings["most"])
+
+
+def register():
+    KINDS[LengthKind.name] = ENTRY
