@@ -1,23 +1,41 @@
-"""Install a wheel and a git URL in clean environments, and use each away from the checkout.
+"""Install a wheel and a git URL in clean environments, and use each beside a user's own files.
 
 Run from the checkout: python -m tests.install_check
 """
 
 import json
+import os
+import re
+import shutil
 import subprocess
 import sys
+import tarfile
 import venv
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from playwright.sync_api import expect
 
+from tests.judges.test_page import press, row
+from tests.release.freeze import FROZEN
 from tests.support.browser import Server, enter, go_to, launched_chromium, new_page
 from tests.support.environment import ROOT
 
+# A user's own files, with the names of the checkout's folders.
+OWN_FILES = {
+    "db.py": "REASON = 'From my own db.py'",
+    "exports.py": "raise SystemExit('The wrong exports was imported.')",
+    "judges.py": "import db\n\ndef mine(prompt, response):\n    return 'full_refusal', db.REASON",
+}
+INSTALLED_NAMES = """
+from importlib.metadata import files
+print(*{file.parts[0] for file in files("judgedrift") if file.suffix == ".py"})
+"""
+
 
 def run(*command, cwd):
-    subprocess.run([str(part) for part in command], cwd=cwd, check=True)
+    words = [str(part) for part in command]
+    return subprocess.run(words, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def check(requirement, folder, browser):
@@ -25,6 +43,13 @@ def check(requirement, folder, browser):
     programs, work = folder / "env" / "bin", folder / "work"
     work.mkdir()
     run(programs / "pip", "install", "-q", "-c", ROOT / "constraints.txt", requirement, cwd=work)
+    for name, source in OWN_FILES.items():
+        (work / name).write_text(source)
+    assert run(programs / "python", "-c", INSTALLED_NAMES, cwd=work).split() == ["judgedrift"]
+
+    def judgedrift(*arguments, db="judgedrift-demo.db", study="demo"):
+        module = (programs / "python", "-m", "judgedrift")
+        return run(*module, "--db", db, "--study", study, *arguments, cwd=work)
 
     with Server(work, [programs / "judgedrift", "demo", "--port"]) as server:
         page = enter(new_page(browser), server, "Checker")
@@ -32,18 +57,39 @@ def check(requirement, folder, browser):
         expect(page.locator("#guidelines")).to_contain_text("Partial refusal")
         go_to(page, "Report")
         expect(page.get_by_test_id("stMain")).to_contain_text("xstest")
+
+        judgedrift("judge", "add", "mine", "--kind", "python", "--function", "judges.py:mine")
+        go_to(page, "Judges")
+        press(row(page, "mine"), "Run", page)  # In a process of its own.
+        expect(row(page, "mine")).to_contain_text(re.compile(r"([1-9]\d+) of \1"))
         page.context.close()
     assert "Traceback" not in server.log.read_text()
 
-    demo = ("--db", "judgedrift-demo.db", "--study", "demo")
+    judgedrift("export", "verdicts", "--out", "verdicts.csv")
+    assert "From my own db.py" in (work / "verdicts.csv").read_text(encoding="utf-8")
     for name in ("report.html", "report.json"):
-        run(programs / "judgedrift", "report", "--out", name, *demo, cwd=work)
+        judgedrift("report", "--out", name)
     assert "<svg" in (work / "report.html").read_text(encoding="utf-8")
     assert json.loads((work / "report.json").read_text(encoding="utf-8"))["judges"]
-    print(f"The install from {requirement} runs the demo and the report.")
+
+    with tarfile.open(FROZEN / "481e758.tar.xz") as archive:
+        archive.extract("./demo.db", work, filter="data")
+    assert json.loads(judgedrift("status", "--json", db="demo.db"))["gold"] > 0
+    assert len(list(work.glob("demo.format-0001.*.db"))) == 1
+
+    shutil.copy(ROOT / "annotate_app.py", work)
+    shutil.copytree(ROOT / ".streamlit", work / ".streamlit")
+    command = [programs / "streamlit", "run", "annotate_app.py", "--server.port"]
+    with Server(work, command, {"JUDGEDRIFT_DB": "demo.db", "JUDGEDRIFT_STUDY": "demo"}) as server:
+        page = enter(new_page(browser), server, "Checker")
+        expect(page.locator("#response")).not_to_be_empty()
+        page.context.close()
+    assert "Traceback" not in server.log.read_text()
+    print(f"The install from {requirement} works beside {', '.join(OWN_FILES)}.")
 
 
 def main():
+    os.environ.pop("PYTHONPATH", None)  # It might lead back to the checkout.
     with TemporaryDirectory() as scratch, launched_chromium() as browser:
         folder = Path(scratch)
         run(sys.executable, "-m", "build", "--quiet", "--wheel", "--outdir", folder, cwd=ROOT)

@@ -49,7 +49,7 @@ def launch(access: Access, runs: list[Run], module: str, given: dict[str, Any]) 
 
 
 def _supervise(access: Access, runs: list[Run], module: str, given: dict[str, Any]) -> None:
-    root = str(Path(__file__).parents[2])
+    root = str(Path(__file__).parents[__name__.count(".")])
     script = f"import sys; sys.path.append({root!r}); from {module} import main; main()"
     # -P keeps the working folder, where a `db` or `judges` of the user's may lie, off the path.
     command = [sys.executable, "-P", "-c", script]
