@@ -153,8 +153,7 @@ def test_the_documented_schema_is_current_and_its_keys_are_explained(tmp_path):
     current = tmp_path / "report.schema.json"
     current.write_text(json.dumps(schema(), indent=1) + "\n")
     assert (docs / current.name).read_text() == current.read_text(), f"Copy {current} to docs/"
-    pages = ("report-json.md", "leaderboard.md")
-    explained = "".join((docs / page).read_text(encoding="utf-8") for page in pages)
+    explained = (docs / "report-json.md").read_text(encoding="utf-8")
     shapes = [schema(), *schema()["$defs"].values()]
     keys = {key for shape in shapes for key in shape.get("properties", ())}
     assert {key for key in keys if f"`{key}`" not in explained} == set()
