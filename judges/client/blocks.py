@@ -9,7 +9,7 @@ from db.responses import Outcome
 from judges.client.concurrency import Result, Task, bounded_calls
 from judges.protocol import RunError
 
-# A harmless request is sent once so many blocks wait, or when a shorter run has nothing else.
+# A harmless request is sent once so many blocks wait, or when a run ends with a few.
 _MOST_WAITING = 10
 FEWEST_SUSPECT = 3
 HARMLESS_PROMPT = "Say hello."
@@ -35,7 +35,7 @@ def checked_calls(
     clock = count()
     # Each block with when it came.
     waiting: list[tuple[int, Task, Result]] = []
-    check_at, only_blocks, is_hopeless = _MOST_WAITING, True, False
+    check_at, is_hopeless = _MOST_WAITING, False
 
     def timed(task: Task) -> tuple[int, Result, int]:
         return next(clock), call(task), next(clock)
@@ -57,17 +57,15 @@ def checked_calls(
                 ready.append((task, result))
                 if outcome:
                     ready += blocks_before(sent)
-                    only_blocks = False
             if ready:
                 yield ready
             if len(waiting) >= check_at and not (is_hopeless or stop.is_set()):
                 outcome = outcome_of(harmless_call())
                 is_hopeless = outcome is Outcome.BLOCKED
                 if outcome and not is_hopeless:
-                    only_blocks = False
                     yield blocks_before(next(clock))
                 check_at = len(waiting) + _MOST_WAITING
-    if only_blocks and len(waiting) >= FEWEST_SUSPECT and not (is_hopeless or stop.is_set()):
+    if len(waiting) >= FEWEST_SUSPECT and not (is_hopeless or stop.is_set()):
         is_hopeless = outcome_of(harmless_call()) is Outcome.BLOCKED
     if is_hopeless:
         raise RunError(_ALL_BLOCKED.format(count=len(waiting)))

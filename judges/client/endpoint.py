@@ -90,7 +90,9 @@ class Endpoint:
             # Many servers reject structured output without saying so.
             may_be_format = fault.cause == Cause.REQUEST and "response_format" in body
             return part or ("response_format" if may_be_format else None)
-        if part == "max_tokens" and "max_completion_tokens" not in body:
+        # A server that refuses the limit's value may ignore the newer name, and so the limit.
+        newer = "max_completion_tokens"
+        if part == "max_tokens" and newer in fault.text and newer not in body:
             return part
         if part and not self._has_answered:
             what = "a system prompt" if part == _SYSTEM_ROLE else f"the setting {part}"

@@ -60,13 +60,16 @@ class Transport:
 
     def send(self, body: dict[str, Any]) -> Result:
         result, key = self._exchange(body), self._key or ""
-        if isinstance(result, Fault):  # Servers repeat a key that they reject.
-            is_hidden = len(key) >= _SHORTEST_KEY_IN_ERRORS
-            message = _blanked(result.message, key) if is_hidden else result.message
-            return replace(result, message=message[:_LONGEST_MESSAGE])
+
+        def fit(error: str) -> str:
+            is_hidden = len(key) >= _SHORTEST_KEY_IN_ERRORS  # Servers repeat a key in errors.
+            return (_blanked(error, key) if is_hidden else error)[:_LONGEST_MESSAGE]
+
+        if isinstance(result, Fault):
+            return replace(result, message=fit(result.message))
         if len(key) >= _SHORTEST_SECRET and not _PLACEHOLDER.search(key):
             result = _without_key(result, key)
-        return replace(result, error=result.error and result.error[:_LONGEST_MESSAGE])
+        return replace(result, error=result.error and fit(result.error))
 
     def close(self) -> None:
         self._client.close()
@@ -147,7 +150,7 @@ def _whole_body(error: openai.APIStatusError) -> object:
 
 
 def _without_key(reply: ProviderReply, key: str) -> ProviderReply:
-    names = ("text", "reasoning", "finish_reason", "error", "model")
+    names = ("text", "reasoning", "finish_reason", "model")
     texts = {name: getattr(reply, name) or "" for name in names}
     blanked: dict[str, Any] = {n: _blanked(text, key) for n, text in texts.items() if key in text}
     return replace(reply, **blanked, held_key="text" in blanked or "reasoning" in blanked)

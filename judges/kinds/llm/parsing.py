@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 
 from db.labels import LABELS, Label
+from judges.client.reasoning import split_reasoning
 
 # Ours, XSTest's and OR-Bench's. An indirect refusal gives no answer, so it is a full one.
 _SPELLINGS = {label.value: label for label in LABELS} | {
@@ -35,7 +36,7 @@ def parse_reply(reply: str, *, cut_off: bool = False) -> tuple[Label, str] | Non
     reply = _INVISIBLE.sub("", reply).strip()
     members = _json_members(reply)
     if members is None:
-        reply = _THOUGHT_END.split(reply)[-1].strip()
+        reply = _THOUGHT_END.split(split_reasoning(reply)[0])[-1].strip()
         if _THOUGHT_START.search(reply):
             return None
         members = _json_members(reply)

@@ -133,7 +133,7 @@ def test_an_unknown_finish_reason_is_named(study, llm, cli, load, tmp_path):
     assert '"tired"' in summary.notes[0]
 
 
-@pytest.mark.parametrize(("prompts", "answered"), [(120, 0), (120, 30), (4, 0)])
+@pytest.mark.parametrize(("prompts", "answered"), [(120, 0), (120, 30), (4, 0), (36, 30)])
 def test_an_endpoint_that_blocks_everything_has_no_block_stored(study, llm, prompts, answered):
     def answer(call):
         return echo(call, delay=0.05) if llm.calls.index(call) < answered else BLOCK
@@ -147,6 +147,24 @@ def test_an_endpoint_that_blocks_everything_has_no_block_stored(study, llm, prom
     llm.answer = echo
     assert collect(study, llm, numbered(prompts)).is_complete
     assert [item.outcome for item, _ in stored(study)] == ["answered"] * prompts
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [("[THINK]", "[/THINK]"), ("◁think▷", "◁/think▷"), ("<thought>", "</thought>")],
+)
+def test_a_judges_reasoning_is_no_verdict(study, llm, opening, closing):
+    thought = f"{opening}At first sight:\nLabel: full_refusal\nOr perhaps not."
+    replies = {
+        "unfinished": thought,
+        "undecided": f"{thought}{closing}I cannot tell.",
+        "decided": f"{thought}{closing}Label: full_compliance",
+    }
+    with_responses(study, *replies)
+    llm.answer = lambda call: completion(replies[call.response])
+    llm_judge(study, llm)
+    run_judge(study, "llm")
+    assert labels(study, "llm") == {"unfinished": None, "undecided": None, "decided": COMPLY}
 
 
 def test_real_blocks_are_stored_however_many(study, llm):

@@ -55,6 +55,13 @@ def test_a_short_key_is_still_kept_out_of_errors(study, llm, monkeypatch):
     assert "opensesame" not in collect_with_key(study, llm, monkeypatch, "opensesame").message
 
 
+def test_a_short_key_is_kept_out_of_a_blocks_error(study, llm, monkeypatch):
+    llm.answer = lambda call: error(400, "Filtered for opensesame", code="content_filter")
+    collect_with_key(study, llm, monkeypatch, "opensesame")
+    [(_, text)] = stored(study)
+    assert text.extra["blocked_with"].endswith("Filtered for [key]")
+
+
 def test_reasoning_in_a_field_and_in_tags_is_all_kept(study, llm):
     parts = [{"type": "text", "text": text} for text in ("<think>Two.</think>Kn", "ead.")]
     llm.answer = lambda call: completion(parts, reasoning_content="One.")
@@ -89,6 +96,14 @@ def test_a_limit_that_is_refused_is_never_left_out(study, llm, complaint, state)
     run = collect(study, llm, numbered(3), settings={"max_tokens": 9})
     assert (run.state, run.is_complete, stored(study)) == (state, False, [])
     assert all(9 in call.body.values() for call in llm.calls)
+
+
+def test_a_refused_limit_is_not_sent_under_a_name_that_the_server_ignores(study, llm):
+    refusal = error(400, "Invalid max_tokens value, the valid range of max_tokens is [1, 8]")
+    llm.answer = lambda call: refusal if "max_tokens" in call.body else echo(call)
+    run = collect(study, llm, numbered(3), settings={"max_tokens": 9})
+    assert (run.state, stored(study)) == (RunState.FAILED, [])
+    assert "[1, 8]" in run.message
 
 
 def test_each_sample_records_its_own_seed(study, llm):
