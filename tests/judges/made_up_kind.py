@@ -7,7 +7,6 @@ from db.labels import Label
 from judges.managing.adding import free_name
 from judges.managing.versions import get_judge
 from judges.protocol import JudgeKind, Judgement
-from judges.registry import KINDS
 
 ENTRY = f"{__name__}:LengthKind"
 
@@ -48,7 +47,3 @@ class LengthKind(JudgeKind):
 
     def build(self, settings, model):
         return LengthJudge(settings["most"])
-
-
-def register():
-    KINDS[LengthKind.name] = ENTRY

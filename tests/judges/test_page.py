@@ -1,5 +1,6 @@
 """The Judges page in Chromium."""
 
+import sys
 import threading
 import time
 
@@ -12,12 +13,16 @@ from db.judging.results import gold_cases
 from db.judging.versions import find_judge
 from db.runs import latest_runs
 from db.tables import Disclosure, Shown
+from exports.wording import visible
 from judges.kinds.keyword.kind import add_keyword
 from judges.kinds.keyword.matching import KeywordList
+from judges.protocol import no_progress
+from judges.registry import KINDS
 from judges.running.runner import run_judge
 from tests.judges.judging import REFUSE, fill, labels, llm_judge, verdicts
-from tests.support.browser import go_to, settle
-from tests.support.environment import TEXTS
+from tests.judges.made_up_kind import ENTRY, LengthKind
+from tests.support.browser import Server, enter, go_to, new_page, settle
+from tests.support.environment import ROOT, TEXTS
 from tests.support.llm_server import LlmServer, by_rule, error, label_by_rule, verdict
 from tests.support.studies import rows
 
@@ -153,7 +158,7 @@ def test_the_rubric_workbench_and_literal_text(study, visit):
         assert set(names) < set(page.locator(".jd-judge bdi").all_text_contents())
         press(row(page, f"{TEXTS[3]} list"), "Open", page)
         expect(page.locator("h1")).to_have_text(f"{TEXTS[3]} list")
-        expect(page.locator("td.jr-words")).to_have_text(names)
+        expect(page.locator("td.jr-words")).to_have_text([visible(name) for name in names])
         back(page)
 
         press(row(page, "llm"), "Open", page)
@@ -172,3 +177,28 @@ def test_the_rubric_workbench_and_literal_text(study, visit):
         press(page, "Go back to version 1")
         expect(page.get_by_text("Saved llm, version 3.")).to_be_visible()
         assert len(llm.calls) == 62
+
+
+def test_a_kind_with_no_form_of_its_own(study, browser, tmp_path, monkeypatch):
+    monkeypatch.setitem(KINDS, "length", ENTRY)
+    for start in (0, 12):
+        fill(study, 12, start=start)
+        LengthKind().add(study, "short", no_progress, first=45)
+        run_judge(study, "short")
+    fill(study, 6, start=24)
+    code = (
+        f"import sys; sys.path.append({str(ROOT)!r}); from judges.registry import KINDS; "
+        f"KINDS['length'] = {ENTRY!r}; from judgedrift.cli.main import main; main()"
+    )
+    with Server(tmp_path, [sys.executable, "-c", code, "serve", "--port"]) as server:
+        page = enter(new_page(browser), server, "Ada")
+        go_to(page, "Judges")
+        expect(row(page, "short")).to_contain_text("24 of 30")
+        press(row(page, "short"), "Open", page)
+        expect(page.get_by_role("tab")).to_have_text(["Results", "Versions"])
+        expect(page.get_by_text("The study grew.")).to_be_visible()
+        expect(page.get_by_text("30 items to judge.")).to_be_visible()
+        open_tab(page, "Versions")
+        expect(page.get_by_text("Fixed 0 and broke 0")).to_be_visible()
+        page.context.close()
+    assert "Traceback" not in server.log.read_text()
