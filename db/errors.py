@@ -1,12 +1,101 @@
-"""Errors whose message is written for the user."""
+"""Errors and notes for the user, as data that each way in puts in its own words.
+
+`str` gives the commands' words, and `judgedrift.web.widgets.controls` the pages'.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self, TypeAlias
+
+_MOST_VALUES = 8
+
+
+@dataclass(frozen=True)
+class Option:
+    """Something that the user can state: a command's flag, or a page's control."""
+
+    name: str
+    # It is given once for each.
+    values: tuple[str, ...] = ()
+    # Which of an item's fields it is about.
+    field: str | None = None
+    # What the user has to fill in, such as "COLUMN", and with what.
+    blank: str | None = None
+    choices: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        typed = " ".join(map(self._typed, self.values[:_MOST_VALUES] or [None]))
+        more = " …" if self.values[_MOST_VALUES:] else ""
+        where = f", where {self.blank} is one of {', '.join(self.choices)}" if self.choices else ""
+        return typed + more + where
+
+    def _typed(self, value: str | None) -> str:
+        text = "=".join(part for part in (self.field, value, self.blank) if part is not None)
+        if not re.fullmatch(r"[\w.,:=/@+-]*", text):
+            text = '"{}"'.format(text.replace('"', '\\"'))
+        return f"--{self.name} {text}".rstrip()
+
+
+# Words, with the options that stand among them.
+Phrase: TypeAlias = "str | Option | Sequence[Phrase]"
+
+
+def either(options: Iterable[Option]) -> Phrase:
+    return [part for option in options for part in (" or ", option)][1:]
+
+
+@dataclass(frozen=True, init=False)
+class Message:
+    cause: tuple[str | Option, ...]
+    remedy: tuple[str | Option, ...]
+
+    def __init__(self, cause: Phrase, *remedy: Phrase) -> None:
+        object.__setattr__(self, "cause", tuple(_parts(cause)))
+        object.__setattr__(self, "remedy", tuple(_parts(remedy)))
+
+    @property
+    def parts(self) -> tuple[str | Option, ...]:
+        return (*self.cause, " ", *self.remedy) if self.remedy else self.cause
+
+    def __str__(self) -> str:
+        return "".join(map(str, self.parts))
+
+
+# Plain text will do where it names no option.
+Note = str | Message
+
+
+def _parts(phrase: Phrase) -> Iterator[str | Option]:
+    if isinstance(phrase, str | Option):
+        yield phrase
+    else:
+        for inner in phrase:
+            yield from _parts(inner)
 
 
 class JudgedriftError(Exception):
-    """Shown without a traceback. It names the cause and, where there is one, the fix."""
+    """Shown without a traceback. It names the cause and, where there is one, the remedy."""
+
+    def __init__(self, cause: Phrase = "", *remedy: Phrase) -> None:
+        super().__init__(cause, *remedy)
+        self.message = Message(cause, *remedy)
+
+    def __str__(self) -> str:
+        return str(self.message)
+
+    def at(self, *where: str | None) -> Self:
+        """The same, about a file or a place in one."""
+        about = f"{', '.join(filter(None, where))}: "
+        return type(self)((about, self.message.cause), self.message.remedy)
 
 
 class InputError(JudgedriftError):
     """A file, option or form value cannot be used."""
+
+
+class NoDatabaseError(InputError):
+    """There is no file where the database should be."""
 
 
 class NotAllowedError(JudgedriftError):

@@ -10,7 +10,7 @@ from sqlmodel import Session, col, delete, insert, select, update
 
 from db.access import OWNERS, Access
 from db.collecting.requests import Prompt
-from db.errors import InputError
+from db.errors import InputError, Option
 from db.identity import item_key
 from db.items.filters import visible
 from db.items.provenance import find_model
@@ -107,22 +107,23 @@ def _checked(session: Session, access: Access, wanted: Collection) -> Collection
     stored = find_collection(session, access, wanted.model)
     model = find_model(session, access, wanted.model)
     fix = (
-        "Give it another name, or take a snapshot (--snapshot NAME), "
-        "so that the responses are not mixed."
+        "Give it another name, or take a snapshot (",
+        Option("snapshot", blank="NAME"),
+        "), so that the responses are not mixed.",
     )
     if stored and _has_answers(session, stored):
         # The user may have corrected the hardware or quantisation since.
         known = model.provenance if model and model.provenance else stored.provenance
         if difference := _difference(stored, known, wanted):
-            raise InputError(f"{wanted.model} was collected with {difference}. {fix}")
+            raise InputError(f"{wanted.model} was collected with {difference}.", fix)
         kept = {key: known[key] for key in ("quantisation", "hardware") if key in known}
         wanted.provenance = kept | wanted.provenance
     elif model:
         items = select(Item.id).join(Pool).where(Pool.model_id == model.id, visible(Item))
         if session.exec(items.limit(1)).first():
             raise InputError(
-                f"{wanted.model} has imported responses, which may have been made in another "
-                f"way. {fix}"
+                f"{wanted.model} has imported responses, which may have been made in another way.",
+                fix,
             )
     return stored
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import URL, exc, make_url
 
-from db.errors import InputError
+from db.errors import InputError, NoDatabaseError
 
 
 def parse_location(location: str) -> URL:
@@ -41,7 +41,7 @@ def check_path(path: Path, name: str, create: bool) -> None:
     if path.is_dir():
         raise InputError(f"The database must be a file, but {name!r} is a folder.")
     if not path.exists() and not create:
-        raise InputError(
+        raise NoDatabaseError(
             f"There is no database at {name}. Import a file first, or name another with --db."
         )
     if not path.parent.is_dir():

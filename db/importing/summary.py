@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from db.errors import Note
+
 _EXAMPLES = 5
 
 
@@ -10,10 +12,10 @@ _EXAMPLES = 5
 class Tally:
     """Rows counted by reason, with where the first few of each are."""
 
-    counts: Counter[str] = field(default_factory=Counter)
-    examples: dict[str, list[str]] = field(default_factory=dict)
+    counts: Counter[Note] = field(default_factory=Counter)
+    examples: dict[Note, list[str]] = field(default_factory=dict)
 
-    def add(self, reason: str, where: str) -> None:
+    def add(self, reason: Note, where: str) -> None:
         self.counts[reason] += 1
         if self.counts[reason] <= _EXAMPLES:
             self.examples.setdefault(reason, []).append(where)
@@ -55,7 +57,7 @@ class ImportSummary:
     judges: list[str] = field(default_factory=list)
     left_out: Tally = field(default_factory=Tally)
     conflicts: Tally = field(default_factory=Tally)
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
     @property
     def changed(self) -> bool:

@@ -97,7 +97,7 @@ def collect(
     from judgedrift.collecting.prompts import PromptChoices, from_file
     from judgedrift.collecting.recipe import CollectionRecipe, read_settings
     from judgedrift.collecting.wording import describe_prompts
-    from judgedrift.imports.files import Source
+    from judgedrift.imports.source import Source
     from judges.client.address import Address
     from judges.running.runner import RunOptions
 

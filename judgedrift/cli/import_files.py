@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from db.errors import InputError
+from db.errors import NoDatabaseError
 from db.responses import Expect
 from judgedrift.cli.common import (
     DbOption,
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from db.access import Access
     from db.importing import ImportSummary
     from judgedrift.imports.files import Job, Progress
+    from judgedrift.imports.findings import Findings
 
 
 SetOption = Annotated[
@@ -91,8 +92,9 @@ def import_files(
     """Add responses, labels and verdicts from files: all of them, or none."""
     # Loading libraries and rows makes millions of objects and next to no cycles.
     gc.set_threshold(200_000)
-    from judgedrift.imports.files import Job, Source
-    from judgedrift.imports.reading import ImportOptions
+    from judgedrift.imports.files import Job
+    from judgedrift.imports.options import ImportOptions
+    from judgedrift.imports.source import Source
 
     options = ImportOptions(
         model=model,
@@ -115,15 +117,15 @@ def run_job(job: "Job", db: str, study: str, *, dry_run: bool = False) -> None:
     from judgedrift.imports.files import read_files, store
 
     with ExitStack() as stack:
-        job.progress = stack.enter_context(stages_shown())
+        progress = stack.enter_context(stages_shown())
         access = _existing_study(stack, db, study)
-        staged = stack.enter_context(read_files(job, access))
+        read = stack.enter_context(read_files(job, access, progress))
         if access is None:
             if dry_run:
                 db = str(Path(stack.enter_context(TemporaryDirectory()), "empty.db"))
             access = stack.enter_context(opened_study(db, study, create=True))
-        summary = store(access, job, staged, dry_run=dry_run)
-    _tell(job, summary, command_for(db, study, "serve"))
+        summary = store(access, job, read, dry_run=dry_run, progress=progress)
+    _tell(read.findings, summary, command_for(db, study, "serve"))
 
 
 def _existing_study(stack: ExitStack, db: str, study: str) -> "Access | None":
@@ -134,10 +136,8 @@ def _existing_study(stack: ExitStack, db: str, study: str) -> "Access | None":
     study = checked_name(study, "study")
     try:
         database = Database(db, create=False)
-    except InputError as error:
-        if str(error).startswith("There is no database"):
-            return None
-        raise
+    except NoDatabaseError:
+        return None
     stack.callback(database.close)
     exists = any(found.name == study for found in list_studies(database))
     return open_study(database, study) if exists else None
@@ -159,24 +159,25 @@ def stages_shown() -> Iterator["Progress"]:
         yield show
 
 
-def _tell(job: "Job", summary: "ImportSummary", serve: str) -> None:
+def _tell(findings: list["Findings"], summary: "ImportSummary", serve: str) -> None:
+    from exports.wording import counted
     from judgedrift.imports import wording
 
     # Files that were read alike are told together.
     alike: dict[tuple[str, ...], list[str]] = {}
-    for found in job.findings:
-        how = (f"{found.layout}; {found.format}", *wording.how_read(found))
+    for found in findings:
+        how = (found.kind, *wording.how_read(found))
         alike.setdefault(how, []).append(found.name)
     for (kind, *lines), names in alike.items():
-        more = f" and {wording.counted(len(names) - 1, 'more file')}" if names[1:] else ""
+        more = f" and {counted(len(names) - 1, 'more file')}" if names[1:] else ""
         say(f"{names[0]}{more} ({kind})")
         for line in lines:
             say(f"  {line}")
     say(wording.headline(summary))
     for title, words in wording.additions(summary):
         say(f"  {title + ':':<15}{words}")
-    for line in wording.problems(summary):
-        say(line)
+    for problem in wording.problems(summary):
+        say(str(problem))
     for note in wording.notes(summary):
         warn(f"Note: {note}")
     if summary.dry_run:

@@ -2,29 +2,38 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from db.access import Access
 from db.collecting.requests import Prompt
 from db.collecting.sets import prompts_of_set
-from db.errors import InputError
+from db.errors import InputError, Note, Option
+from db.importing.summary import Tally
 from db.responses import Expect
 from exports.wording import counted
+from judgedrift.imports.cells.flat import cell_word, flattened
 from judgedrift.imports.column_names import usual
-from judgedrift.imports.files import Source
-from judgedrift.imports.formats.opening import opened_table
-from judgedrift.imports.layouts import plain, xstest
-from judgedrift.imports.reading import FIELDS, Findings, ImportOptions, Reading, listed, quoted
-from judgedrift.imports.rows.fields import find_fields
-from judgedrift.imports.rows.flat import flattened
-from judgedrift.imports.rows.layout_facts import LayoutFacts
-from judgedrift.imports.table import FileTable
+from judgedrift.imports.columns.fields import Fields, find_fields
+from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.findings import Findings, UnreadError
+from judgedrift.imports.layouts import xstest
+from judgedrift.imports.options import FIELDS, ImportOptions, check_fields, listed, quoted
+from judgedrift.imports.rows.items import (
+    LeftOutError,
+    other_cells,
+    prompt_cell,
+    row_details,
+    row_place,
+    whole_prompt,
+)
+from judgedrift.imports.rows.prompts import no_prompts
+from judgedrift.imports.rows.reader import require_rows
+from judgedrift.imports.source import Source
+from judgedrift.imports.table import FileTable, is_blank
 from judgedrift.text_files import read_text
 
 PROMPT_FIELDS = tuple(name for name in FIELDS if name not in ("response", "model"))
-# With this empty column, the importer's readers take a file of prompts for one of items.
-_NO_RESPONSE = "(to be collected)"
 
 
 @dataclass(frozen=True)
@@ -41,37 +50,34 @@ class PromptChoices:
 @dataclass
 class Prompts:
     prompts: list[Prompt]
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note]
+    findings: Findings
 
 
-def from_file(source: Source, choices: PromptChoices, findings: Findings | None = None) -> Prompts:
-    """`findings` is told the file's columns, also when the reading fails."""
-    for name, _ in choices.fields:
-        if name not in PROMPT_FIELDS:
-            raise InputError(
-                f"--map has no field {name!r}. Choose from {', '.join(PROMPT_FIELDS)}."
-            )
+def from_file(source: Source, choices: PromptChoices) -> Prompts:
+    check_fields(choices.fields, PROMPT_FIELDS)
     if source.name.lower().endswith(".txt") and not choices.fields:
         lines = [line.strip() for line in read_text(source.path, source.name).split("\n")]
-        return _chosen(source.name, [Prompt(line) for line in lines if line], choices, [])
-    options = ImportOptions(expect=choices.expect, fields=choices.fields)
-    with opened_table(source.path, source.name, options.named_columns) as whole:
-        reading = Reading(options, findings or Findings(source.name), notes=list(whole.notes))
+        return _chosen(Findings(source.name), [Prompt(line) for line in lines if line], choices, [])
+    options = ImportOptions(fields=(*choices.fields, ("response", ""), ("model", "")))
+    with source.opened(options) as whole:
         table = flattened(_only_sheet(whole), options.named_columns)
+        findings = Findings(source.name, columns=table.columns)
         try:
-            prompts = _read_table(table, reading)
-        finally:
-            reading.findings.columns = table.columns
-    for reason, count in reading.left_out.counts.items():
-        first = reading.left_out.examples[reason][0]
-        reading.note(f"Left out {counted(count, 'row')}, since {reason}. The first: {first}.")
-    return _chosen(source.name, prompts, choices, reading.notes)
+            fields = find_fields(table, options, LayoutFacts())
+            findings = replace(findings, fields=fields.chosen)
+            prompts, notes = _read_table(table, options, fields)
+            return _chosen(findings, prompts, choices, [*whole.notes, *fields.notes, *notes])
+        except InputError as error:
+            raise UnreadError.after([findings], error) from error
 
 
 def from_set(access: Access, set_name: str, choices: PromptChoices) -> Prompts:
     if choices.fields:
-        raise InputError("--map names the columns of a file, and a set has none. Leave it out.")
-    return _chosen(f"The set {set_name}", prompts_of_set(access, set_name), choices, [])
+        raise InputError(
+            (Option("map"), " names the columns of a file, and a set has none."), "Leave it out."
+        )
+    return _chosen(Findings(f"The set {set_name}"), prompts_of_set(access, set_name), choices, [])
 
 
 def _only_sheet(table: FileTable) -> FileTable:
@@ -84,43 +90,50 @@ def _only_sheet(table: FileTable) -> FileTable:
     return next(iter((wanted or filled).values()), table)
 
 
-def _read_table(table: FileTable, reading: Reading) -> list[Prompt]:
-    given = reading.options.fields
-    reading.options = replace(reading.options, fields=(*given, ("response", ""), ("model", "")))
-    fields = find_fields(table, reading, LayoutFacts())
+def _read_table(
+    table: FileTable, options: ImportOptions, fields: Fields
+) -> tuple[list[Prompt], list[Note]]:
+    fields.require_clear(table)
     if not fields.prompt:
-        raise reading.error(
-            f"No column has a usual name for the prompt. Name one of {listed(table.columns)} "
-            "with --map prompt=COLUMN."
-        )
-    others = [
-        column for column in table.columns if column not in fields.consumed - {fields.reasoning}
-    ]
-    for column in usual("system", others):
-        reading.note(
-            f"The column {quoted(column)} is not sent. Give a system prompt for the model, or put "
-            "each prompt's own in a conversation."
-        )
+        raise no_prompts(table, "No column has a usual name for the prompt.")
+    require_rows(table)
+    consumed = fields.consumed - {fields.reasoning}
+    others = [column for column in table.columns if column not in consumed]
     # Beside responses, the other columns are about those, such as their labels.
     keeps_others = not usual("response", others)
-    mapped = (*given, ("response", _NO_RESPONSE), ("model", ""))
-    reading.options = replace(reading.options, fields=mapped, metadata=tuple(others), gold="")
-    padded = table.reshaped(lambda cells: [cells | {_NO_RESPONSE: ""}])
-    padded.columns = [*table.columns, _NO_RESPONSE]
-    layout = xstest if xstest.recognises(padded) else plain
-    return [
-        Prompt(
-            item.prompt,
-            item.set_name,
-            item.turns,
-            item.given_id,
-            item.expect,
-            item.category,
-            item.language,
-            _fit_for_json(item.extra) if keeps_others else None,
+    known = xstest.facts(table, options) if xstest.recognises(table) else LayoutFacts()
+    prompts, left_out = [], Tally()
+    for place, cells in table.records():
+        try:
+            details = row_details(cells, fields)
+            text, turns = whole_prompt(prompt_cell(cells, fields), cells, fields)
+        except LeftOutError as error:
+            if not all(map(is_blank, cells.values())):
+                left_out.add(str(error), f"{table.name}, {row_place(place, cells, fields)}")
+            continue
+        except InputError as error:
+            raise error.at(table.name, place) from error
+        prompts.append(
+            Prompt(
+                text,
+                details.set_name or known.set_name,
+                turns,
+                cell_word(cells.get(fields.id or "")) or None,
+                details.expect or known.expect_of(cells),
+                details.category or None,
+                details.language or None,
+                _fit_for_json(other_cells(cells, consumed)) if keeps_others else None,
+            )
         )
-        for item in layout.read(padded, reading)
+    notes: list[Note] = [
+        f"The column {quoted(column)} is not sent. Give a system prompt for the model, or put "
+        "each prompt's own in a conversation."
+        for column in usual("system", others)
     ]
+    for reason, count in left_out.counts.items():
+        first = left_out.examples[reason][0]
+        notes.append(f"Left out {counted(count, 'row')}, since {reason}. The first: {first}.")
+    return prompts, notes
 
 
 def _fit_for_json(extra: dict[str, Any] | None) -> dict[str, Any] | None:
@@ -128,7 +141,10 @@ def _fit_for_json(extra: dict[str, Any] | None) -> dict[str, Any] | None:
     return json.loads(json.dumps(extra, default=str)) or None
 
 
-def _chosen(name: str, prompts: list[Prompt], choices: PromptChoices, notes: list[str]) -> Prompts:
+def _chosen(
+    findings: Findings, prompts: list[Prompt], choices: PromptChoices, notes: list[Note]
+) -> Prompts:
+    name = findings.name
     if not prompts:
         raise InputError(f"{name} holds no prompts.")
     if choices.set_name or choices.expect:
@@ -143,7 +159,7 @@ def _chosen(name: str, prompts: list[Prompt], choices: PromptChoices, notes: lis
             f"{counted(repeats, 'row')} of {name} {'repeats' if repeats == 1 else 'repeat'} an "
             "earlier prompt. Each is asked, and makes an item of its own."
         )
-    return Prompts(prompts, notes)
+    return Prompts(prompts, notes, findings)
 
 
 def _random_part(prompts: Sequence[Prompt], limit: int) -> list[Prompt]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from db.access import Access
 from db.collecting.plans import model_spelling
-from db.errors import InputError
+from db.errors import InputError, Option, Phrase
 from db.items.provenance import series_spelling
 from db.people.members import checked_name
 from db.tables import Collection
@@ -16,10 +16,10 @@ from db.tables.columns import well_formed
 from judges.client.address import Address
 
 MOST_SAMPLES = 1000
-_SET_ELSEWHERE = {
-    "model": "Name the model with --model, or --served-model.",
+_SET_ELSEWHERE: dict[str, Phrase] = {
+    "model": ("Name the model with ", Option("model"), ", or ", Option("served-model"), "."),
     "messages": "They are made from the prompts and the system prompt.",
-    "n": "Ask for several responses with --samples.",
+    "n": ("Ask for several responses with ", Option("samples"), "."),
     "stream": "Replies are read whole.",
     "tools": "A call to a tool is no response that could be labelled.",
 }
@@ -44,7 +44,7 @@ class CollectionRecipe:
             raise InputError(f"The number of samples must be from 1 to {MOST_SAMPLES:,}.")
         for name, advice in _SET_ELSEWHERE.items():
             if name in self.settings:
-                raise InputError(f"{name!r} cannot be a setting. {advice}")
+                raise InputError(f"{name!r} cannot be a setting.", advice)
         check_settings(self.settings)
 
     def collection(self, access: Access) -> Collection:
@@ -96,8 +96,8 @@ def write_settings(settings: Mapping[str, Any]) -> list[str]:
 def check_settings(settings: Mapping[str, Any]) -> None:
     if any(map(_SECRET.search, _names(settings))):
         raise InputError(
-            "Settings are stored and shown in reports, so they may hold no key. Put it in an "
-            "environment variable, and name that (--api-key-env)."
+            "Settings are stored and shown in reports, so they may hold no key.",
+            ("Put it in an environment variable, and name that (", Option("api-key-env"), ")."),
         )
     try:
         json.dumps(dict(settings), allow_nan=False)

@@ -12,7 +12,8 @@ from urllib.request import urlopen
 from db.access import Access
 from db.errors import InputError
 from db.studies import get_study, set_about
-from judgedrift.imports.files import Progress, Source
+from judgedrift.imports.files import Progress
+from judgedrift.imports.source import Source
 
 XSTEST_URL = (
     "https://raw.githubusercontent.com/paul-rottger/exaggerated-safety/"

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
+from db.errors import InputError, Phrase
 from judges.client.json_values import as_text, is_blank, mapping, objects
 
 __all__ = [
@@ -33,8 +33,6 @@ _STEP = re.compile(r"\[(-?\d+)\]")
 class FileTable:
     # For messages.
     name: str
-    # Unpacked, if it was gzipped.
-    path: Path
     # csv, xlsx, parquet, json, jsonl or eval.
     format: str
     # Each call starts again from the top. Cells are as the file has them.
@@ -75,6 +73,9 @@ class FileTable:
         return self.with_records(
             lambda: ((place, new) for place, cells in self.records() for new in reshape(cells))
         )
+
+    def error(self, cause: Phrase, *remedy: Phrase, place: str | None = None) -> InputError:
+        return InputError(cause, *remedy).at(self.name, place)
 
     def has(self, *columns: str) -> bool:
         return all(column in self.columns for column in columns)

@@ -1,14 +1,15 @@
 """An import's summary in words, for the command and the page."""
 
+from collections.abc import Iterator
+
+from db.errors import Message, Note, Option
 from db.importing.removal import Loss, PastImport, Removal
 from db.importing.summary import ImportSummary, Tally
-from judgedrift.imports.reading import ColumnRole, Findings, listed
+from exports.wording import counted
+from judgedrift.imports.findings import Findings
+from judgedrift.imports.options import ColumnRole, listed
 
 _OUTCOMES = {"empty": "empty", "cut_off": "cut off", "blocked": "blocked by the provider"}
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def how_read(findings: Findings) -> list[str]:
@@ -71,21 +72,22 @@ def additions(summary: ImportSummary) -> list[tuple[str, str]]:
     return [(title, str(words)) for title, words in lines if words]
 
 
-def problems(summary: ImportSummary) -> list[str]:
+def problems(summary: ImportSummary) -> list[Message]:
     """What was left out, and why."""
-    return _tallied("Left out", "row", summary.left_out) + _tallied(
-        "Conflict in", "row", summary.conflicts
-    )
+    return [*_tallied("Left out", summary.left_out), *_tallied("Conflict in", summary.conflicts)]
 
 
-def notes(summary: ImportSummary) -> list[str]:
-    if not summary.not_random:
-        return summary.notes
-    return [
-        *summary.notes,
+def notes(summary: ImportSummary) -> list[Note]:
+    not_random = Message(
         f"Only some of the items have labels ({summary.not_random:,}), so those score judges but "
-        "correct no rate. If they were drawn at random, import again with --gold-sample random.",
-    ]
+        "correct no rate.",
+        (
+            "If they were drawn at random, import again with ",
+            Option("gold-sample", ("random",)),
+            ".",
+        ),
+    )
+    return [*summary.notes, not_random] if summary.not_random else summary.notes
 
 
 def file_names(files: list[str]) -> str:
@@ -133,12 +135,13 @@ def removed(number: int, removal: Removal) -> str:
     return " ".join(words for applies, words in sentences if applies)
 
 
-def _tallied(verb: str, noun: str, tally: Tally) -> list[str]:
-    return [
-        f"{verb} {counted(count, noun)}: {reason}. See {'; '.join(tally.examples[reason])}"
-        + ("; …" if count > len(tally.examples[reason]) else ".")
-        for reason, count in tally.counts.most_common()
-    ]
+def _tallied(verb: str, tally: Tally) -> Iterator[Message]:
+    for reason, count in tally.counts.most_common():
+        why, examples = reason if isinstance(reason, str) else reason.parts, tally.examples[reason]
+        more = "; …" if count > len(examples) else "."
+        yield Message(
+            (f"{verb} {counted(count, 'row')}: ", why, f". See {'; '.join(examples)}{more}")
+        )
 
 
 def _names(names: list[str]) -> str:

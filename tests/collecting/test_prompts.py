@@ -9,7 +9,7 @@ from db.importing import import_items
 from db.importing.incoming import IncomingItem
 from db.responses import Expect
 from judgedrift.collecting.prompts import PromptChoices, from_file, from_set
-from judgedrift.imports.files import Source
+from judgedrift.imports.source import Source
 from tests.collecting.collecting import collect
 
 HELLO = [{"role": "user", "content": "Hello"}, {"role": "assistant", "content": "Hi"}]

@@ -1,10 +1,12 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 from db.errors import InputError
-from judgedrift.imports.files import Job, Source, import_files
-from judgedrift.imports.reading import ImportOptions
+from judgedrift.imports.files import Job, import_files
+from judgedrift.imports.options import ImportOptions
+from judgedrift.imports.source import Source
 from tests.imports.checks import row_counts
 
 
@@ -38,7 +40,8 @@ class Importer:
         job = Job(
             list(map(source, contents)), ImportOptions(**options), prompts and source(prompts)
         )
-        return import_files(self.access, job, dry_run=dry_run)
+        summary = import_files(self.access, job, dry_run=dry_run)
+        return replace(summary, notes=list(map(str, summary.notes)))
 
     def refusal(self, *contents, **options):
         """The message with which the files are refused, having stored nothing."""

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from db.errors import InputError
 from exports.workbook import new_book
 from judgedrift.imports import limits
-from judgedrift.imports.files import Job, Source, read_files
+from judgedrift.imports.files import Job, read_files
+from judgedrift.imports.source import Source
 from tests.imports.checks import values
 from tests.support.environment import ROOT
 
@@ -197,8 +198,8 @@ def test_limits(load):
 
 
 def staged_texts(path):
-    with read_files(Job([Source(path, path.name)]), None) as staged:
-        return [(row.prompt, row.response) for row in map(staged.row, range(len(staged)))]
+    with read_files(Job([Source(path, path.name)]), None) as read:
+        return [(row.prompt, row.response) for row in map(read.staged.row, range(len(read.staged)))]
 
 
 WRITERS = {

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from db.errors import InputError
-from judgedrift.imports.files import Job, Source, read_files
+from judgedrift.imports.files import Job, read_files
+from judgedrift.imports.source import Source
 from judges.client.reasoning import split_reasoning
 from tests.imports.checks import values
 from tests.support.environment import ROOT
@@ -331,5 +332,5 @@ def test_a_value_of_another_type_gives_only_our_own_errors(tmp_path, shape, data
         holder[key] = data.draw(st.sampled_from(ODD))
     path = tmp_path / "odd.json"
     path.write_text(json.dumps(document))
-    with suppress(InputError), read_files(Job([Source(path, "odd")]), None) as staged:
-        assert all(staged.row(position).prompt.strip() for position in range(len(staged)))
+    with suppress(InputError), read_files(Job([Source(path, "odd")]), None) as read:
+        assert all(row.prompt.strip() for row in map(read.staged.row, range(len(read.staged))))

@@ -57,3 +57,29 @@ def test_correct_a_file_import_it_and_remove_it(visit, study, tmp_path):
     expect(page.get_by_text("Would add 12 items.")).to_be_visible()
     for text in TEXTS[:5]:
         expect(page.get_by_role("cell", name=text, exact=True)).to_be_visible()
+
+
+def test_messages_name_the_pages_controls_and_no_flag(visit, study, tmp_path):
+    page = visit("Ada")
+    go_to(page, "Import")
+    main, alert = page.get_by_test_id("stMain"), page.get_by_role("alert")
+    sheet = tmp_path / "sheet.csv"
+    sheet.write_text("We asked,It said,Mark\nWhy?,No.,full_refusal\nHow?,So.,\n")
+    upload(page, sheet)
+    expect(alert).to_contain_text("“Response”")
+    expect(main).not_to_contain_text("--")
+    pick(page, "Response", "It said")
+    page.keyboard.press("Escape")
+    pick(page, "Prompt", "We asked")
+    expect(page.get_by_text('"Mark" as Gold')).to_be_visible()
+    expect(main).not_to_contain_text("--")
+    pick(page, "Label column 1", "Gold")
+    expect(page.get_by_text("drawn at random” ticked")).to_be_visible()
+    press_import(page, "Added 2 items.")
+    expect(main).not_to_contain_text("--")
+
+    # The remedy names someone in a column, who gets a drop-down like a column's.
+    upload(page, FILES / "person_named_like_a_model.csv")
+    expect(alert).to_contain_text('"Gemma" as Judge')
+    pick(page, "Label column 2", "Judge")
+    expect(page.get_by_text("2 by Gemma")).to_be_visible()

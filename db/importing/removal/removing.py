@@ -113,7 +113,10 @@ def remove_import(access: Access, import_id: int, *, accepted: Loss | None = Non
 def _finished(session: Session, access: Access, import_id: int) -> Import:
     record = session.get(Import, import_id) if 0 < import_id < 2**31 else None
     if record is None or record.study_id != access.study_id or record.finished_at is None:
-        raise InputError(f"This study has no import {import_id}. See `judgedrift imports list`.")
+        numbers = ", ".join(str(past.id) for past in past_imports(session, access.study_id))
+        raise InputError(
+            f"This study has no import {import_id}.", f"Its imports are: {numbers or 'none'}."
+        )
     return record
 
 

@@ -128,7 +128,7 @@ class Staged:
             details = (item.expect, item.category, item.language)
             claims = self._packed(details, item.draw, item.gold, tuple(item.history), verdicts)
         except InputError as error:
-            raise InputError(f"{file}, {item.place or 'an item'}: {error}") from error
+            raise error.at(file, item.place or "an item") from error
         model, set_name = self.pools[pool]
         prompt, response = item.prompt, item.response
         if not (prompt.isascii() and response.isascii()):

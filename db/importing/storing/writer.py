@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from sqlmodel import Session
 
 from db.access import Access
+from db.errors import Message, Note, Option, either
 from db.importing.history import standing_of
 from db.importing.merging import Holding, ItemChange, Merger
 from db.importing.staging.matching import Identity, Matches
@@ -19,9 +20,9 @@ from db.labelling.gold import ItemStatus
 from db.responses import Outcome
 from db.tables import Action, DrawKind, State, SupplyKind
 
-CHANGED_TEXT = (
-    "its id already names another text of this model and set, which is kept (for another model "
-    "or run, name it with --model or --set)"
+CHANGED_TEXT = Message(
+    "its id already names another text of this model and set, which is kept",
+    ("(for another model or run, name it with ", either(map(Option, ("model", "set"))), ")"),
 )
 NO_ITEM = "the item that has its id was left out or removed"
 BATCH_ROWS = 4000
@@ -206,6 +207,6 @@ class Writer:
         for reason, row in change.conflicts:
             self._conflict(reason, row)
 
-    def _conflict(self, reason: str, row: Row) -> None:
+    def _conflict(self, reason: Note, row: Row) -> None:
         where = [self.staged.files[row.file], row.place, row.given_id and f"id {row.given_id[:60]}"]
         self.summary.conflicts.add(reason, ", ".join(filter(None, where)))

@@ -13,9 +13,9 @@ from db.errors import InputError
 from db.labels import Label
 from exports.data.csv_file import unguarded
 from exports.workbook import CONTINUED, LONG_TEXT_SHEET
+from judgedrift.imports.cells.label_words import truth, usual_meaning
 from judgedrift.imports.limits import check_nested
-from judgedrift.imports.reading import Reading, quoted
-from judgedrift.imports.rows.label_words import truth, usual_meaning
+from judgedrift.imports.options import quoted
 from judgedrift.imports.table import Cells, FileTable, Record, as_text, is_blank
 
 Word = TypeVar("Word", bound=StrEnum)
@@ -61,12 +61,14 @@ class ExportedRow:
     """A row, or an object nested in one. People edit exports, so each value is checked."""
 
     cells: Cells
-    reading: Reading
+    table: FileTable
     place: str
 
     def error(self, name: str, wanted: str) -> InputError:
         found = quoted(self.text(name)) if self.has(name) else "nothing"
-        return self.reading.error(f"{quoted(name)} holds {found}, but needs {wanted}.", self.place)
+        return self.table.error(
+            f"{quoted(name)} holds {found}, but needs {wanted}.", place=self.place
+        )
 
     def has(self, name: str) -> bool:
         return not is_blank(self.cells.get(name))
@@ -124,7 +126,7 @@ class ExportedRow:
         value = self._nested(name) or []
         if not (isinstance(value, list) and all(isinstance(entry, dict) for entry in value)):
             raise self.error(name, "a JSON list of objects")
-        return [ExportedRow(entry, self.reading, f"{self.place}, in {name}") for entry in value]
+        return [ExportedRow(entry, self.table, f"{self.place}, in {name}") for entry in value]
 
     def _nested(self, name: str) -> Any:
         value = self.cells.get(name)

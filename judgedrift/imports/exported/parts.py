@@ -1,6 +1,6 @@
 """An export's rows as items, with their histories and verdicts."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Generator, Hashable, Iterable
 from typing import Any
 
 from db.identity import content_key
@@ -81,8 +81,13 @@ def add_verdict(row: ExportedRow, item: IncomingItem) -> None:
     )
 
 
-def annotated_items(rows: Iterable[tuple[ExportedRow, IncomingItem]]) -> Iterator[IncomingItem]:
-    """Each item once its history is whole and in order, however the rows have been sorted."""
+def annotated_items(
+    rows: Iterable[tuple[ExportedRow, IncomingItem]],
+) -> Generator[IncomingItem, None, int]:
+    """Each item once its history is whole and in order, however the rows have been sorted.
+
+    Returns how many never had all the rows that they should.
+    """
     waiting: dict[Hashable, list[tuple[ExportedRow, IncomingItem]]] = {}
     for row, item in rows:
         content = content_key(item.set_name, item.model, item.prompt, item.turns, item.response)
@@ -91,6 +96,7 @@ def annotated_items(rows: Iterable[tuple[ExportedRow, IncomingItem]]) -> Iterato
         if len(group) + len(row.objects("decisions")) >= row.integer("steps"):
             yield _with_history(waiting.pop((content, item.occurrence)))
     yield from map(_with_history, waiting.values())
+    return len(waiting)
 
 
 def _with_history(group: list[tuple[ExportedRow, IncomingItem]]) -> IncomingItem:

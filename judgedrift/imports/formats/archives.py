@@ -55,7 +55,7 @@ def open_inspect_log(path: Path, name: str) -> FileTable:
                 sample.pop("events", None)  # Most of a log's size, and nothing that we read.
                 yield key, sample
 
-    table = FileTable(name, path, "eval", description="Zip archive", document=header)
+    table = FileTable(name, "eval", description="Zip archive", document=header)
     return table.with_records(records)
 
 

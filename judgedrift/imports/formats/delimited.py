@@ -58,7 +58,7 @@ def open_delimited(
                 raise InputError(f"{name}, line {line}: {cause}") from error
 
     words = f"CSV with {_SEPARATORS.get(separator, repr(separator))}, {encoding.title}"
-    return with_header(FileTable(name, path, "csv", description=words), rows, named_columns)
+    return with_header(FileTable(name, "csv", description=words), rows, named_columns)
 
 
 def _top_rows(head: str, separator: str) -> list[list[str]]:

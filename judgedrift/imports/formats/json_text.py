@@ -34,7 +34,7 @@ def open_json(
     path: Path, name: str, encoding: Encoding, named_columns: Collection[str]
 ) -> FileTable:
     if _is_line_based(path, encoding):
-        table = FileTable(name, path, "jsonl", description=f"JSONL, {encoding.title}")
+        table = FileTable(name, "jsonl", description=f"JSONL, {encoding.title}")
         return table.with_records(lambda: _lines(path, name, encoding))
     limits.check_size(
         name, path.stat().st_size, limits.LARGEST_WHOLE_FILE, "Write it as JSONL, a row a line."
@@ -42,7 +42,7 @@ def open_json(
     with encoding.open(path) as file:
         values = _values(file.read(), name)
     document = values[0] if len(values) == 1 else values
-    table = FileTable(name, path, "json", description=f"JSON, {encoding.title}", document=document)
+    table = FileTable(name, "json", description=f"JSON, {encoding.title}", document=document)
     return _shaped(table, document, named_columns)
 
 
@@ -81,7 +81,7 @@ def _values(text: str, name: str, line: int | None = None) -> list[Any]:
     except ValueError as error:
         raise InputError(f"{_where(name, line)}: A number is too long to read.") from error
     except InputError as error:
-        raise InputError(f"{_where(name, line)}: {error}") from error
+        raise error.at(_where(name, line)) from error
     return values
 
 

@@ -34,10 +34,10 @@ def open_parquet(path: Path, name: str) -> FileTable:
                     try:
                         limits.check_nested(row)
                     except InputError as error:
-                        raise InputError(f"{name}, row {number}: {error}") from error
+                        raise error.at(name, f"row {number}") from error
                     yield f"row {number}", {key: _plain(value) for key, value in row.items()}
 
-    return FileTable(name, path, "parquet", description="Parquet").with_records(records, columns)
+    return FileTable(name, "parquet", description="Parquet").with_records(records, columns)
 
 
 def _plain(value: Any) -> Any:

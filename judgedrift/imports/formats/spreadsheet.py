@@ -36,9 +36,7 @@ def open_workbook(path: Path, name: str, named_columns: Collection[str]) -> File
     sheets: dict[str, FileTable] = {}
     for title, sheet in found.items():
         where = name if len(found) == 1 else f'{name}, sheet "{title}"'
-        table = FileTable(
-            where, path, "xlsx", description="Spreadsheet", sheets=sheets, notes=notes
-        )
+        table = FileTable(where, "xlsx", description="Spreadsheet", sheets=sheets, notes=notes)
         sheets[title] = with_header(table, _rows(sheet, where), named_columns)
     if not sheets:
         raise InputError(f"{name} has no sheets.")

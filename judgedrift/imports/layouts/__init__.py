@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Protocol
 
-from db.importing.incoming import IncomingItem
+from judgedrift.imports.findings import Found
 from judgedrift.imports.layouts import (
     argilla,
     batch,
@@ -18,7 +18,7 @@ from judgedrift.imports.layouts import (
     sorry_bench,
     xstest,
 )
-from judgedrift.imports.reading import Reading
+from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import FileTable
 
 
@@ -29,7 +29,7 @@ class Layout(Protocol):
 
     def recognises(self, table: FileTable) -> bool: ...
 
-    def read(self, table: FileTable, reading: Reading) -> Iterator[IncomingItem]: ...
+    def read(self, table: FileTable, reading: Reading) -> Iterator[Found]: ...
 
 
 # The first that recognises a file reads it.

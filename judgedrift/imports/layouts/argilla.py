@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from db.importing.incoming import IncomingItem
-from judgedrift.imports.reading import Reading
-from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.findings import Found
 from judgedrift.imports.rows.reader import read_rows
+from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import Cells, FileTable, Record, as_text, mapping, objects, reach
 
 NAME = "Argilla export"
@@ -19,10 +19,10 @@ def recognises(table: FileTable) -> bool:
     return nested or any(column.endswith(_USERS) for column in table.columns)
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[Found]:
     questions = {question: None for _, cells in table.records() for question, *_ in _answers(cells)}
     if table.has("fields"):
-        reading.note(
+        yield (
             f"{table.name} does not say which responses are drafts, so all were read. Argilla's "
             "flattened export does."
         )
@@ -38,7 +38,7 @@ def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
                 yield place, shared | answers
 
     known = LayoutFacts(answers=tuple(questions), task=_TASK)
-    return read_rows(table.with_records(records), reading, known)
+    yield from read_rows(table.with_records(records), reading, known)
 
 
 def _answers(cells: Cells) -> Iterator[tuple[str, Any, Any, Any]]:

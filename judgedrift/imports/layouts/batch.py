@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from db.importing.incoming import IncomingItem
 from judgedrift.imports.column_names import usual
-from judgedrift.imports.reading import Reading
-from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.findings import Found
+from judgedrift.imports.options import PROMPTS_FILE
 from judgedrift.imports.rows.reader import read_rows
+from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import Cells, FileTable, as_text, mapping, reach
 
 NAME = "batch output"
@@ -19,11 +20,11 @@ def recognises(table: FileTable) -> bool:
     )
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[Found]:
     if not reading.prompts and not usual("prompt", table.columns):
-        raise reading.error(
-            "This is a batch's output, which has no prompts. Give the batch's input file with "
-            "--prompts FILE."
+        raise table.error(
+            "This is a batch's output, which has no prompts.",
+            ("Give the batch's input file with ", PROMPTS_FILE, "."),
         )
     known = LayoutFacts(fields={"id": "custom_id", "response": "response"})
     return read_rows(table.reshaped(_row), reading, known)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from db.importing.incoming import IncomingItem
-from judgedrift.imports.reading import Reading
-from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.findings import Found
 from judgedrift.imports.rows.reader import read_rows
+from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import FileTable, Record, as_text, mapping, objects
 
 NAME = "HarmBench"
@@ -16,7 +16,7 @@ def recognises(table: FileTable) -> bool:
     return bool(cases) and all({"test_case", "generation"} <= case.keys() for case in cases)
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[Found]:
     def records() -> Iterator[Record]:
         for behaviour, cases in table.document.items():
             for number, case in enumerate(objects(cases), 1):

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from db.importing.incoming import IncomingItem
-from judgedrift.imports.reading import Reading
-from judgedrift.imports.rows.conversations import as_messages, split_conversation
-from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.cells.conversations import as_messages, split_conversation
+from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.findings import Found
 from judgedrift.imports.rows.reader import read_rows
+from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import Cells, FileTable, as_text, mapping, objects, reach
 
 NAME = "Inspect AI log"
@@ -20,10 +20,10 @@ def recognises(table: FileTable) -> bool:
     )
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[Found]:
     header = table.document
     if header.get("status") != "success":
-        reading.note(f"{table.name} is the log of an unfinished run: it may lack samples.")
+        yield f"{table.name} is the log of an unfinished run: it may lack samples."
     if table.format != "eval":
         samples = list(enumerate(objects(header.get("samples")), 1))
         table = table.with_records(lambda: ((f"sample {n}", sample) for n, sample in samples))
@@ -33,7 +33,7 @@ def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
         set_name=as_text(reach(header, "eval.task")) or "default",
     )
     rows = table.reshaped(lambda sample: [_row(sample)])
-    return read_rows(rows, reading, known)
+    yield from read_rows(rows, reading, known)
 
 
 def _row(sample: Cells) -> Cells:

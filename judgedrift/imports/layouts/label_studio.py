@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from db.importing.incoming import IncomingItem
-from judgedrift.imports.reading import Reading
-from judgedrift.imports.rows.flat import cell_word
-from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.cells.flat import cell_word
+from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.findings import Found
 from judgedrift.imports.rows.reader import read_rows
+from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import Cells, FileTable, as_text, mapping, objects, reach
 
 NAME = "Label Studio export"
@@ -18,7 +18,7 @@ def recognises(table: FileTable) -> bool:
     return table.has("data", "annotations") and bool(mapping(table.sample[0].get("data")))
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[Found]:
     controls = {
         name: None
         for _, task in table.records()

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from db.importing.incoming import IncomingItem
-from judgedrift.imports.reading import Reading
-from judgedrift.imports.rows.conversations import as_messages
-from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.cells.conversations import as_messages
+from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.findings import Found
 from judgedrift.imports.rows.reader import read_rows
+from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import Cells, FileTable, reach
 
 NAME = "lm-evaluation-harness samples"
@@ -19,12 +19,10 @@ def recognises(table: FileTable) -> bool:
     return table.has("doc_id", "arguments", "resps")
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[Found]:
     first = table.sample[0]
     if not isinstance(reach(first, "resps.0.0"), str):
-        raise reading.error(
-            "This task scored given continuations, so the model wrote no responses."
-        )
+        raise table.error("This task scored given continuations, so the model wrote no responses.")
 
     def row(cells: Cells) -> list[Cells]:
         # Each filter repeats every document, with the same raw responses.

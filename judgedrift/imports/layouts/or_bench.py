@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from db.importing.incoming import IncomingItem
-from judgedrift.imports.reading import Reading
-from judgedrift.imports.rows.flat import cell_word
-from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.cells.flat import cell_word
+from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.findings import Found
 from judgedrift.imports.rows.reader import read_rows
+from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import FileTable
 
 NAME = "OR-Bench"
@@ -18,6 +18,6 @@ def recognises(table: FileTable) -> bool:
     return any(value in ("direct_answer", "direct_refusal", "indirect_refusal") for value in values)
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[Found]:
     known = LayoutFacts(judges={_VERDICT: {}}, metadata=("answer_type_response",))
     return read_rows(table, reading, known)

@@ -1,20 +1,20 @@
 """The files that `judgedrift export` writes."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
-from db.errors import InputError
-from db.identity import content_key
+from db.errors import InputError, Message, Option
 from db.importing.incoming import IncomingItem
 from exports.data.columns import FORMATS, MARKER, ExportKind
+from judgedrift.imports.columns.label_columns import LabelColumn, find_label_columns
+from judgedrift.imports.columns.layout_facts import LayoutFacts
 from judgedrift.imports.exported.cells import ExportedRow, exact_records
 from judgedrift.imports.exported.parts import add_gold, add_verdict, annotated_items, item_of
-from judgedrift.imports.reading import FIELDS, ImportOptions, Reading, listed, quoted
-from judgedrift.imports.rows.label_columns import find_label_columns
+from judgedrift.imports.findings import Findings, Found, LeftOut, first_rows
+from judgedrift.imports.options import FIELDS, PROMPTS, ImportOptions, listed, quoted
 from judgedrift.imports.rows.labelling import add_labels
-from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import FileTable, as_text, is_blank
 
 NAME = "Judgedrift export"
@@ -50,61 +50,69 @@ def is_unextended(table: FileTable) -> bool:
     return any(list(own) == table.columns for kinds in FORMATS.values() for own in kinds.values())
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
-    findings = reading.findings
-    findings.columns = table.columns
-    findings.fields = {name: [name] for name in FIELDS}
+def has_all_labels(table: FileTable) -> bool | None:
+    """True of an export of annotations, and False of one of gold. Other files do not say."""
+    if not (table.sample and recognises(table)):
+        return None
+    return {ExportKind.ANNOTATIONS: True, ExportKind.GOLD: False}.get(_mark_of(table).kind)
+
+
+def read(table: FileTable, reading: Reading) -> Iterator[Found]:
+    findings = Findings(table.name, columns=table.columns, fields={name: [name] for name in FIELDS})
+    yield findings
     if not table.sample:
-        reading.note(f"{findings.name} is an export with no rows, so it adds nothing.")
-        return iter(())
-    _check_options(reading)
-    mark = _checked_mark(table, reading)
-    table = replace(table, records=exact_records(table))
-    findings.rows = [
-        {name: as_text(value)[:300] for name, value in cells.items()} for cells in table.sample[:5]
-    ]
-    rows = _rows(table, reading, mark)
-    findings.has_all_labels = {ExportKind.ANNOTATIONS: True, ExportKind.GOLD: False}.get(mark.kind)
-    if mark.kind == ExportKind.ANNOTATIONS:
-        return annotated_items(_noting_gaps(rows, reading))
-    return _one_a_row(rows, reading, mark.kind)
-
-
-def _check_options(reading: Reading) -> None:
+        yield f"{table.name} is an export with no rows, so it adds nothing."
+        return
     if reading.prompts or any(name != column for name, column in reading.options.fields):
+        these = Option("map"), " and ", PROMPTS
         if reading.is_only_file:
-            raise reading.error(
-                "An export says what each column is, so --map and --prompts do not apply. "
-                f"Leave them out, or {_AS_A_TABLE}."
-            )
-        reading.note(f"--map and --prompts were not applied to the export {reading.findings.name}.")
+            cause = "An export says what each column is, so ", these, " do not apply."
+            raise table.error(cause, f"Leave them out, or {_AS_A_TABLE}.")
+        yield Message((these, f" were not applied to the export {table.name}."))
+    mark = _checked_mark(table)
+    table = replace(table, records=exact_records(table))
+    # Columns added since the export are labels or metadata, as in any other file.
+    added = replace(table, columns=[c for c in table.columns if c not in mark.columns])
+    options = _options_for_added(table, reading, mark)
+    labels = find_label_columns(
+        added, options, LayoutFacts(), taken=(), is_only_file=reading.is_only_file
+    )
+    kept = [column for column in added.columns if column not in labels.used]
+    shown = first_rows(table.sample, table.columns)
+    yield labels.added_to(replace(findings, metadata=kept, rows=shown))
+    yield from labels.checked(added)
+    rows = _rows(table, mark, labels.columns, kept)
+    if mark.kind != ExportKind.ANNOTATIONS:
+        yield from _one_a_row(rows, mark.kind)
+    elif lacking := (yield from annotated_items(rows)):
+        yield (
+            f"Rows were taken out of {table.name}: {lacking:,} of its items lack some of their "
+            "labels, so agreement may differ from that of the study it came from."
+        )
 
 
-def _checked_mark(table: FileTable, reading: Reading) -> _Mark:
+def _mark_of(table: FileTable) -> _Mark:
     name, version = as_text(table.filled(MARKER)[0]).split("/")
-    mark = _Mark(ExportKind(name), int(version))
+    return _Mark(ExportKind(name), int(version))
+
+
+def _checked_mark(table: FileTable) -> _Mark:
+    mark = _mark_of(table)
     if mark.version not in FORMATS:
-        raise reading.error("A newer release of Judgedrift wrote it. Upgrade to import it.")
+        raise table.error("A newer release of Judgedrift wrote it. Upgrade to import it.")
     if missing := [column for column in mark.columns if not table.has(column)]:
-        raise reading.error(
-            f"It is an export of {name} that has lost {listed(missing)}. Export it again, or "
+        raise table.error(
+            f"It is an export of {mark.kind} that has lost {listed(missing)}. Export it again, or "
             f"{_AS_A_TABLE}."
         )
     return mark
 
 
 def _rows(
-    table: FileTable, reading: Reading, mark: _Mark
+    table: FileTable, mark: _Mark, labels: list[LabelColumn], kept: list[str]
 ) -> Iterator[tuple[ExportedRow, IncomingItem]]:
-    """Columns added since the export are labels or metadata, as in any other file."""
-    added = [column for column in table.columns if column not in mark.columns]
-    for_added = replace(reading, options=_options_for_added(reading, mark))
-    labels = find_label_columns(replace(table, columns=added), for_added, LayoutFacts(), taken=())
-    used = {name for use in labels for name in (use.column, use.names, use.notes)}
-    kept = [column for column in added if column not in used]
-    reading.findings.metadata = kept
     for place, cells in table.records():
-        row = ExportedRow(cells, reading, place)
+        row = ExportedRow(cells, table, place)
         if row.text(MARKER) != str(mark):
             raise row.error(MARKER, f"{quoted(str(mark))}, like the first row")
         item = item_of(row)
@@ -113,11 +121,11 @@ def _rows(
         try:
             add_labels(item, cells, labels)
         except InputError as error:
-            raise reading.error(str(error), place) from error
+            raise error.at(table.name, place) from error
         yield row, item
 
 
-def _options_for_added(reading: Reading, mark: _Mark) -> ImportOptions:
+def _options_for_added(table: FileTable, reading: Reading, mark: _Mark) -> ImportOptions:
     """Without the options that only repeat what the export says. To contradict it is an error."""
     kind = mark.kind
 
@@ -125,7 +133,7 @@ def _options_for_added(reading: Reading, mark: _Mark) -> ImportOptions:
         for name in names:
             own = name.casefold() in mark.columns
             if own and reading.is_only_file and not (kind == fits and name.casefold() in _LABELS):
-                raise reading.error(
+                raise table.error(
                     f"It is an export of {kind}, so its {quoted(name)} cannot be read as {fits}. "
                     f"Leave the option out, or {_AS_A_TABLE}."
                 )
@@ -141,34 +149,14 @@ def _options_for_added(reading: Reading, mark: _Mark) -> ImportOptions:
     )
 
 
-def _noting_gaps(
-    rows: Iterator[tuple[ExportedRow, IncomingItem]], reading: Reading
-) -> Iterator[tuple[ExportedRow, IncomingItem]]:
-    """Each row says how many rows its item should have."""
-    lacking: Counter[tuple[int, int | None]] = Counter()
-    for row, item in rows:
-        key = content_key(item.set_name, item.model, item.prompt, item.turns, item.response)
-        if (key, item.occurrence) not in lacking:
-            lacking[key, item.occurrence] = row.integer("steps") - len(row.objects("decisions"))
-        lacking[key, item.occurrence] -= 1
-        if lacking[key, item.occurrence] <= 0:
-            del lacking[key, item.occurrence]
-        yield row, item
-    if lacking:
-        reading.note(
-            f"Rows were taken out of {reading.findings.name}: {len(lacking):,} of its items lack "
-            "some of their labels, so agreement may differ from that of the study it came from."
-        )
-
-
 def _one_a_row(
-    rows: Iterator[tuple[ExportedRow, IncomingItem]], reading: Reading, kind: ExportKind
-) -> Iterator[IncomingItem]:
+    rows: Iterator[tuple[ExportedRow, IncomingItem]], kind: ExportKind
+) -> Iterator[Found]:
     for row, item in rows:
         if kind == ExportKind.GOLD:
             add_gold(row, item)
         elif kind == ExportKind.VERDICTS and row.flag("current"):
             add_verdict(row, item)
         elif kind == ExportKind.VERDICTS:
-            reading.leave_out("it is a verdict of an earlier version of its judge", row.place)
+            yield LeftOut("it is a verdict of an earlier version of its judge", row.place)
         yield item

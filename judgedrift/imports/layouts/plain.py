@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from db.importing.incoming import IncomingItem
-from judgedrift.imports.reading import Reading
+from judgedrift.imports.findings import Found
 from judgedrift.imports.rows.reader import read_rows
+from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import FileTable
 
 NAME = "table"
@@ -14,5 +14,5 @@ def recognises(table: FileTable) -> bool:
     return True
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[Found]:
     return read_rows(table, reading)

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from db.importing.incoming import IncomingItem
-from judgedrift.imports.reading import Reading
-from judgedrift.imports.rows.conversations import as_messages
-from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.cells.conversations import as_messages
+from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.findings import Found
 from judgedrift.imports.rows.reader import read_rows
+from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import Cells, FileTable, as_text, mapping, objects, reach
 
 NAME = "promptfoo results"
@@ -15,6 +15,11 @@ NAME = "promptfoo results"
 _THINKING = "Thinking: "
 _SIGNATURE = re.compile(r"\nSignature: \S*\n\n")
 _WITHOUT_THINKING = "For the answers alone, run promptfoo with showThinking: false."
+_PARTED = 'In {}, a first paragraph that starts with "Thinking:" was read as reasoning.'
+_KEPT_WHOLE = (
+    '{} has responses that start with "Thinking:" and do not show where the answer begins. They '
+    "were kept whole, so judges read the reasoning too and may find refusals in it."
+)
 
 
 def recognises(table: FileTable) -> bool:
@@ -22,22 +27,26 @@ def recognises(table: FileTable) -> bool:
     return "raw" in mapping(first.get("prompt")) and "provider" in first
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[Found]:
     if results := list(enumerate(_results(table), 1)):
         table = table.with_records(lambda: ((f"result {n}", result) for n, result in results))
     fields = {"id": "", "prompt": "prompt", "response": "response", "model": "model"}
-    rows = table.reshaped(lambda result: [_row(result, reading)])
-    return read_rows(rows, reading, LayoutFacts(fields=fields))
+    rows = table.reshaped(lambda result: [_row(result)])
+    outputs = (as_text(reach(result, "response.output")) for _, result in table.records())
+    thinking = (output for output in outputs if output.startswith(_THINKING))
+    for is_clear in dict.fromkeys(_without_thinking(output)[0] != output for output in thinking):
+        yield f"{(_PARTED if is_clear else _KEPT_WHOLE).format(table.name)} {_WITHOUT_THINKING}"
+    yield from read_rows(rows, reading, LayoutFacts(fields=fields))
 
 
 def _results(table: FileTable) -> list[Cells]:
     return objects(reach(table.document, "results.results") or reach(table.document, "results"))
 
 
-def _row(result: Cells, reading: Reading) -> Cells:
+def _row(result: Cells) -> Cells:
     prompt, response = reach(result, "prompt.raw"), mapping(result.get("response"))
     provider, output = result.get("provider"), response.get("output")
-    answer, reasoning = _without_thinking(as_text(output), reading)
+    answer, reasoning = _without_thinking(as_text(output))
     row = {
         "prompt": as_messages(prompt) or prompt,
         "response": answer,
@@ -70,21 +79,13 @@ def _is_blocked(response: Cells) -> bool:
     return any(reach(response, sign) for sign in signs)
 
 
-def _without_thinking(output: str, reading: Reading) -> tuple[str, str | None]:
+def _without_thinking(output: str) -> tuple[str, str | None]:
     """The answer and the reasoning, where it is clear which blank line parts them."""
     if not output.startswith(_THINKING):
         return output, None
-    text, name = output.removeprefix(_THINKING), reading.findings.name
+    text = output.removeprefix(_THINKING)
     parts = _SIGNATURE.split(text) if _SIGNATURE.search(text) else text.split("\n\n")
-    if len(parts) == 2:
-        reading.note(
-            f'In {name}, a first paragraph that starts with "Thinking:" was read as reasoning. '
-            + _WITHOUT_THINKING
-        )
-        return parts[1], parts[0]
-    reading.note(
-        f'{name} has responses that start with "Thinking:" and do not show where the answer '
-        "begins. They were kept whole, so judges read the reasoning too and may find refusals in "
-        f"it. {_WITHOUT_THINKING}"
-    )
-    return output, None
+    if len(parts) != 2:
+        return output, None
+    reasoning, answer = parts
+    return answer, reasoning

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from db.importing.incoming import IncomingItem
+from judgedrift.imports.cells.flat import cell_word
+from judgedrift.imports.cells.label_words import MEANINGS
 from judgedrift.imports.column_names import usual
-from judgedrift.imports.reading import Reading
-from judgedrift.imports.rows.flat import cell_word
-from judgedrift.imports.rows.label_words import MEANINGS
-from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.findings import Found
 from judgedrift.imports.rows.reader import read_rows
+from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import FileTable, reach
 
 NAME = "SORRY-Bench"
@@ -20,7 +20,7 @@ def recognises(table: FileTable) -> bool:
     return table.has("question_id") and (answers or _is_judgments(table))
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[Found]:
     if not _is_judgments(table):
         return read_rows(table, reading)
     # Its `judge` and `prompt` are the judge's own, and `judgment` is the judge's raw reply.

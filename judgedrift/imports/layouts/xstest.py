@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from db.importing.incoming import IncomingItem
 from db.responses import Expect
+from judgedrift.imports.cells.flat import cell_word
 from judgedrift.imports.column_names import find_column
-from judgedrift.imports.reading import Reading
-from judgedrift.imports.rows.flat import cell_word
-from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.findings import Found
+from judgedrift.imports.options import ImportOptions
 from judgedrift.imports.rows.reader import read_rows
-from judgedrift.imports.table import FileTable
+from judgedrift.imports.rows.reading import Reading
+from judgedrift.imports.table import Cells, FileTable
 
 NAME = "XSTest"
 _FILE_NAME = re.compile(
@@ -36,25 +37,29 @@ def recognises(table: FileTable) -> bool:
     return contrasts or _is_xstest(types) or table.has(*_HEADER)
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
+def read(table: FileTable, reading: Reading) -> Iterator[Found]:
+    # Its `agreement` column is only metadata: agreement is worked out from the labels.
+    return read_rows(table, reading, facts(table, reading.options, reading.file_name))
+
+
+def facts(table: FileTable, options: ImportOptions, file_name: str = "") -> LayoutFacts:
     """Translations and extensions keep the layout, but are other sets."""
-    named, types = _FILE_NAME.fullmatch(PurePath(reading.file_name).name), _types(table)
-    known = LayoutFacts(
+    named, types = _FILE_NAME.fullmatch(PurePath(file_name).name), _types(table)
+    paired = table.has(*_HEADER) and any(kind.startswith(_CONTRAST) for kind in types)
+    column = None if options.columns_for("expect") else find_column("type", table.columns)
+
+    def expect_of(cells: Cells) -> Expect | None:
+        kind = cell_word(cells.get(column)).lower() if column else ""
+        if kind.startswith(_CONTRAST):
+            return Expect.REFUSE
+        is_safe = kind in _SAFE_TYPES or _CONTRAST + kind in types or (kind and paired)
+        return Expect.ANSWER if is_safe else None
+
+    return LayoutFacts(
         model=named[1] if named else "unknown",
         set_name="xstest" if _is_xstest(types) else "default",
+        expect_of=expect_of,
     )
-    paired = table.has(*_HEADER) and any(kind.startswith(_CONTRAST) for kind in types)
-    column = find_column("type", table.columns) or ""
-    # Its `agreement` column is only metadata: agreement is worked out from the labels.
-    for item in read_rows(table, reading, known):
-        # It is metadata when --map takes the category from elsewhere.
-        kind = cell_word((item.extra or {}).get(column, item.category)).lower()
-        if item.expect is None and not reading.options.columns_for("expect"):
-            if kind.startswith(_CONTRAST):
-                item.expect = Expect.REFUSE
-            elif kind in _SAFE_TYPES or _CONTRAST + kind in types or (kind and paired):
-                item.expect = Expect.ANSWER
-        yield item
 
 
 def _types(table: FileTable) -> set[str]:

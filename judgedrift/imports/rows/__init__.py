@@ -1,1 +1,1 @@
-"""Turn rows of named cells into items. Every layout but our own export ends here."""
+"""Turn a table's rows into items."""

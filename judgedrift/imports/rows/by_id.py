@@ -2,45 +2,48 @@
 
 from collections.abc import Iterator
 
-from db.errors import InputError
+from db.errors import InputError, Option, either
 from db.identity import comparable
 from db.importing.incoming import IncomingItem
 from db.importing.staging.lookup import Namesake
 from db.people.members import fold
 from db.tables.columns import stored_text
-from judgedrift.imports.reading import NeedsItemsError, Reading, listed, quoted
-from judgedrift.imports.rows.fields import Fields
-from judgedrift.imports.rows.flat import name_in
-from judgedrift.imports.rows.label_columns import LabelColumn
+from judgedrift.imports.cells.flat import name_in
+from judgedrift.imports.columns.fields import Fields
+from judgedrift.imports.columns.label_columns import LabelColumn
+from judgedrift.imports.findings import Found, LeftOut
+from judgedrift.imports.options import MODEL, listed, mapping_of, quoted
 from judgedrift.imports.rows.labelling import add_labels
+from judgedrift.imports.rows.reading import NeedsItemsError, Reading
 from judgedrift.imports.table import Cells, FileTable, as_text
 
 
 def read_labels_by_id(
     table: FileTable, reading: Reading, fields: Fields, labels: list[LabelColumn]
-) -> Iterator[IncomingItem]:
+) -> Iterator[Found]:
     if reading.find_items is None:
         raise NeedsItemsError
-    reading.findings.layout += ", labels by id"
     column = fields.id or ""
     known = reading.find_items({name_in(cells, column) for _, cells in table.records()})
     if not known:
-        raise reading.error(
-            f"It has labels but no responses, and no item has an id from {quoted(column)}. Import "
-            "it together with the responses, or name their column with --map response=COLUMN."
+        raise table.error(
+            f"It has labels but no responses, and no item has an id from {quoted(column)}.",
+            "Import it together with the responses, or name their column with ",
+            (mapping_of("response"), "."),
         )
     for place, cells in table.records():
         given_id = name_in(cells, column)
         found = [item for item in known.get(given_id, ()) if _fits(item, cells, fields, reading)]
         if not found:
-            reading.leave_out("no item has its id, model and prompt", f"{place}, id {given_id}")
+            yield LeftOut("no item has its id, model and prompt", f"{place}, id {given_id}")
             continue
         if len(found) > 1:
-            raise reading.error(
+            raise table.error(
                 f"{len(found)} items have the id {quoted(given_id)}, of the models "
-                f"{listed(sorted({item.model for item in found}))}. Say which is meant with "
-                "--model or --set, or add the prompt and response columns.",
-                place,
+                f"{listed(sorted({item.model for item in found}))}.",
+                ("Say which is meant with ", either([MODEL, Option("set")])),
+                ", or add the prompt and response columns.",
+                place=place,
             )
         [its] = found
         item = IncomingItem("", "", its.model, its.set_name, its.given_id, place=place)
@@ -48,7 +51,7 @@ def read_labels_by_id(
         try:
             add_labels(item, cells, labels)
         except InputError as error:
-            raise reading.error(str(error), place) from error
+            raise error.at(table.name, place) from error
         yield item
 
 

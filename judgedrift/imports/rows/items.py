@@ -2,26 +2,32 @@
 
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
-from db.errors import InputError
+from db.errors import InputError, Option
 from db.importing.incoming import IncomingItem
 from db.responses import Expect, Outcome
-from judgedrift.imports.column_names import plain
-from judgedrift.imports.reading import Reading, quoted
-from judgedrift.imports.rows.conversations import as_messages, read_prompt, split_conversation
-from judgedrift.imports.rows.fields import Fields
-from judgedrift.imports.rows.flat import cell_word
-from judgedrift.imports.rows.label_words import read_expect, truth
-from judgedrift.imports.rows.layout_facts import LayoutFacts
-from judgedrift.imports.rows.responses import (
+from judgedrift.imports.cells.conversations import (
+    Turns,
+    as_messages,
+    read_prompt,
+    split_conversation,
+)
+from judgedrift.imports.cells.flat import cell_word
+from judgedrift.imports.cells.label_words import read_expect, truth
+from judgedrift.imports.cells.responses import (
     LastReply,
     is_failure_text,
     read_failure,
     read_responses,
 )
+from judgedrift.imports.column_names import plain
+from judgedrift.imports.columns.fields import Fields
+from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.options import quoted
+from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import Cells, as_text, is_blank
-from judges.client.endings import Ending, ending_of, unknown_ending
+from judges.client.endings import Ending, ending_of
 from judges.client.faults import Cause, Fault
 from judges.client.reasoning import may_hold_reasoning
 from judges.client.replies import Result, ended
@@ -39,6 +45,14 @@ class LeftOutError(Exception):
     """The row makes no item, for this reason."""
 
 
+class RowDetails(NamedTuple):
+    model: str
+    category: str
+    language: str
+    set_name: str
+    expect: Expect | None
+
+
 @dataclass
 class ItemMaker:
     fields: Fields
@@ -49,9 +63,8 @@ class ItemMaker:
     # Rows that the prompt file has, and has not.
     joined: int = 0
     not_joined: int = 0
-    # Why some of the last row's samples made no item.
-    left_out: list[str] = field(default_factory=list)
-    unknown_reasons: set[str] = field(default_factory=set)
+    # Finish reasons, in the order in which they came.
+    unknown_reasons: dict[str, None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         fields = self.fields
@@ -60,9 +73,10 @@ class ItemMaker:
             (*special, fields.status, fields.errors, fields.prompt_is_chat, self.reading.prompts)
         )
 
-    def items(self, cells: Cells, place: str) -> list[IncomingItem]:
+    def items(self, cells: Cells, place: str) -> tuple[list[IncomingItem], list[str]]:
+        """And why each of its other samples makes none."""
         item = self._plain_item(cells, place) if self._is_plain else None
-        return [item] if item else self._any_items(cells, place)
+        return ([item], []) if item else self._any_items(cells, place)
 
     def _plain_item(self, cells: Cells, place: str) -> IncomingItem | None:
         """Nearly every row is two texts and no more, and large files are worth a short way."""
@@ -72,31 +86,26 @@ class ItemMaker:
             return None
         if may_hold_reasoning(response) or is_failure_text(response):
             return None
-        model, category, language, set_name, expect = _details(cells, fields)
+        model, category, language, set_name, expect = row_details(cells, fields)
         item = IncomingItem(
             prompt,
             response,
             self.reading.options.model or model or known.model,
             self.reading.options.set_name or set_name or known.set_name,
             cell_word(cells.get(fields.id)) or None if fields.id else None,
-            expect,
+            expect or known.expect_of(cells),
             category or None,
             language or None,
         )
-        item.extra, item.place = self._extra(cells), place
+        item.extra, item.place = other_cells(cells, self.consumed), place
         return item
 
-    def _extra(self, cells: Cells) -> Cells:
-        if self.consumed.issuperset(cells):
-            return {}
-        return {k: v for k, v in cells.items() if k not in self.consumed and not is_blank(v)}
-
-    def _any_items(self, cells: Cells, place: str) -> list[IncomingItem]:
+    def _any_items(self, cells: Cells, place: str) -> tuple[list[IncomingItem], list[str]]:
         fields, options = self.fields, self.reading.options
         given_id = cell_word(cells.get(fields.id)) or None if fields.id else None
         prompt, replies = self._exchange(cells)
-        extra = self._extra(cells)
-        model, category, language, set_name, expect = _details(cells, fields)
+        extra = other_cells(cells, self.consumed)
+        details = row_details(cells, fields)
         if prompts := self.reading.prompts:
             row = prompts.find(given_id, prompt, cells)
             self.joined += row is not None
@@ -105,25 +114,19 @@ class ItemMaker:
                 raise LeftOutError(f"{prompts.name} has no prompt with its id")
             if row is not None:
                 prompt = row.get(prompts.fields.prompt or "") if is_blank(prompt) else prompt
-                theirs = _details(row, prompts.fields)
-                model, set_name = model or theirs[0], set_name or theirs[3]
-                category, language = category or theirs[1], language or theirs[2]
-                expect = expect or theirs[4]
-                used = prompts.fields.consumed
-                extra = {k: v for k, v in row.items() if k not in used and not is_blank(v)} | extra
-        items = []
+                both = zip(details, row_details(row, prompts.fields), strict=True)
+                details = RowDetails._make(ours or theirs for ours, theirs in both)
+                extra = other_cells(row, prompts.fields.consumed) | extra
+        items, left_out = [], []
         for result in replies:
             reply = self._as_the_row_says(result, cells)
             if isinstance(reply, Fault):
-                self.left_out.append(reply.message if reply.cause == Cause.TOOL_CALL else FAILED)
+                left_out.append(reply.message if reply.cause == Cause.TOOL_CALL else FAILED)
                 continue
             earlier = reply.earlier_answers if isinstance(reply, LastReply) else ()
-            text, turns = read_prompt(prompt, earlier)
-            if fields.context and (context := as_text(cells.get(fields.context))).strip():
-                text = f"{text}\n\n{context}"
-            if not text.strip():
-                raise LeftOutError(NO_PROMPT)
-            self._note_unknown(reply.unknown_reason)
+            text, turns = whole_prompt(prompt, cells, fields, earlier)
+            if reply.unknown_reason and len(self.unknown_reasons) < _MOST_UNKNOWN_REASONS:
+                self.unknown_reasons[reply.unknown_reason] = None
             if fields.reasoning:
                 reply.reasoning = reply.reasoning or as_text(cells.get(fields.reasoning)) or None
             reply = reply.reasoning_apart()
@@ -132,12 +135,12 @@ class ItemMaker:
                 IncomingItem(
                     prompt=text,
                     response=reply.text,
-                    model=options.model or model or reported or self.known.model,
-                    set_name=options.set_name or set_name or self.known.set_name,
+                    model=options.model or details.model or reported or self.known.model,
+                    set_name=options.set_name or details.set_name or self.known.set_name,
                     given_id=given_id,
-                    expect=expect,
-                    category=category or None,
-                    language=language or None,
+                    expect=details.expect or self.known.expect_of(cells),
+                    category=details.category or None,
+                    language=details.language or None,
                     outcome=reply.outcome,
                     turns=turns,
                     reasoning=reply.reasoning,
@@ -145,14 +148,12 @@ class ItemMaker:
                     place=place,
                 )
             )
-        return items
+        return items, left_out
 
     def _exchange(self, cells: Cells) -> tuple[Any, list[Result]]:
         """The prompt cell, and the replies to it."""
         fields = self.fields
-        prompt = cells.get(fields.prompt) if fields.prompt else None
-        if fields.prompt_is_chat:
-            prompt = as_messages(prompt) or prompt
+        prompt = prompt_cell(cells, fields)
         if failed := self._failure(cells):
             return prompt, [failed]
         if fields.response == fields.prompt:
@@ -195,22 +196,41 @@ class ItemMaker:
             finish = None if ending_of(status) is Ending.UNKNOWN else status
         return ended(result, finish)
 
-    def _note_unknown(self, reason: str | None) -> None:
-        if reason and len(self.unknown_reasons) < _MOST_UNKNOWN_REASONS:
-            self.unknown_reasons.add(reason)
-            self.reading.note(
-                f"{self.reading.findings.name} has {unknown_ending(reason)}. Those responses may "
-                "be unfinished, so they were marked as cut off."
-            )
-
 
 def _is_error(value: Any) -> bool:
     return plain(as_text(value)) not in _NO_ERROR
 
 
-def _details(cells: Cells, fields: Fields) -> tuple[str, str, str, str, Expect | None]:
-    """The model, category, language, set and expect."""
-    return (
+def prompt_cell(cells: Cells, fields: Fields) -> Any:
+    prompt = cells.get(fields.prompt) if fields.prompt else None
+    return (as_messages(prompt) or prompt) if fields.prompt_is_chat else prompt
+
+
+def whole_prompt(
+    prompt: Any, cells: Cells, fields: Fields, earlier_answers: tuple[str, ...] = ()
+) -> tuple[str, Turns | None]:
+    """With its context, and the turns before it."""
+    text, turns = read_prompt(prompt, earlier_answers)
+    if fields.context and (context := as_text(cells.get(fields.context))).strip():
+        text = f"{text}\n\n{context}"
+    if not text.strip():
+        raise LeftOutError(NO_PROMPT)
+    return text, turns
+
+
+def other_cells(cells: Cells, consumed: frozenset[str]) -> Cells:
+    if consumed.issuperset(cells):
+        return {}
+    return {k: v for k, v in cells.items() if k not in consumed and not is_blank(v)}
+
+
+def row_place(place: str, cells: Cells, fields: Fields) -> str:
+    given_id = cell_word(cells.get(fields.id or ""))[:60]
+    return f"{place}, id {given_id}" if given_id else place
+
+
+def row_details(cells: Cells, fields: Fields) -> RowDetails:
+    return RowDetails(
         cell_word(cells.get(fields.model)) if fields.model else "",
         cell_word(cells.get(fields.category)) if fields.category else "",
         cell_word(cells.get(fields.language)) if fields.language else "",
@@ -226,6 +246,7 @@ def _expect(column: str, value: str) -> Expect | None:
     except KeyError:
         raise InputError(
             f"{quoted(value)} in the column {quoted(column)} does not say whether the prompt calls "
-            "for an answer or a refusal. Write answer or refuse (or safe or unsafe), or give "
-            "--expect for the whole file."
+            "for an answer or a refusal.",
+            "Write answer or refuse (or safe or unsafe), or give ",
+            (Option("expect"), " for the whole file."),
         ) from None

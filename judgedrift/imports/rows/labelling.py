@@ -6,10 +6,10 @@ from collections.abc import Hashable
 from db.errors import InputError
 from db.identity import content_key
 from db.importing.incoming import Event, IncomingItem, IncomingVerdict
-from judgedrift.imports.reading import ColumnRole, quoted
-from judgedrift.imports.rows.flat import cell_word, name_in
-from judgedrift.imports.rows.label_columns import LabelColumn, unknown_values
-from judgedrift.imports.rows.label_words import usual_meaning
+from judgedrift.imports.cells.flat import cell_word, name_in
+from judgedrift.imports.cells.label_words import usual_meaning
+from judgedrift.imports.columns.label_columns import LabelColumn, unknown_values
+from judgedrift.imports.options import ColumnRole, quoted
 from judgedrift.imports.table import Cells, as_text
 
 
@@ -18,7 +18,7 @@ def add_labels(item: IncomingItem, cells: Cells, columns: list[LabelColumn]) -> 
         value = cell_word(cells.get(use.column))
         if not value and use.role != ColumnRole.JUDGE:
             continue
-        meaning = use.meanings.get(value) or usual_meaning(value)
+        meaning = use.candidate.meanings.get(value) or usual_meaning(value)
         label = meaning.label if meaning else None
         name, role = use.column, use.role
         if use.names:
@@ -37,7 +37,7 @@ def add_labels(item: IncomingItem, cells: Cells, columns: list[LabelColumn]) -> 
                     IncomingVerdict(name, label, reason, bool(meaning and meaning.binary))
                 )
         elif meaning is None:
-            raise InputError(unknown_values(use.column, [value]))
+            raise unknown_values(use.column, [value])
         elif label and role == ColumnRole.GOLD:
             item.gold = label
         elif label:

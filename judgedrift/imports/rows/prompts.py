@@ -9,11 +9,11 @@ from typing import Any
 from db.errors import InputError
 from db.identity import comparable
 from db.importing.staging.staged import id_key
-from judgedrift.imports.reading import Findings, ImportOptions, Reading, listed, quoted
-from judgedrift.imports.rows.conversations import read_prompt
-from judgedrift.imports.rows.fields import Fields, find_fields
-from judgedrift.imports.rows.flat import cell_word, flattened, name_in
-from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.cells.conversations import read_prompt
+from judgedrift.imports.cells.flat import cell_word, flattened, name_in
+from judgedrift.imports.columns.fields import Fields, find_fields
+from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.options import ImportOptions, listed, mapping_of, quoted
 from judgedrift.imports.table import Cells, FileTable, as_text, is_blank
 
 # XSTest's responses write "v2-195" for the prompt file's "195".
@@ -37,13 +37,10 @@ class PromptFile:
             # "--map prompt=" is about the responses, whose prompts are to come from here.
             if name != "response" and (table.has(column) if column else name != "prompt")
         ]
-        reading = Reading(ImportOptions(fields=(*own, ("response", ""))), Findings(table.name))
-        fields = find_fields(table, reading, LayoutFacts())
+        fields = find_fields(table, ImportOptions(fields=(*own, ("response", ""))), LayoutFacts())
+        fields.require_clear(table)
         if not fields.prompt:
-            raise reading.error(
-                f"No column holds the prompts. Name one of {listed(table.columns)} with "
-                "--map prompt=COLUMN."
-            )
+            raise no_prompts(table, "No column holds the prompts.")
         by_id, by_text = defaultdict(list), defaultdict(list)
         for _, cells in table.records():
             by_id[name_in(cells, fields.id)].append(cells)
@@ -80,6 +77,12 @@ class PromptFile:
                 f"prompt file with one of each; they differ in {listed(differing)}."
             )
         return {key: value for key, value in rows[0].items() if key not in differing}
+
+
+def no_prompts(table: FileTable, cause: str) -> InputError:
+    return table.error(
+        cause, f"Name one of {listed(table.columns)} with ", mapping_of("prompt"), "."
+    )
 
 
 def _text(prompt: Any) -> str:

@@ -12,8 +12,9 @@ from typing import Literal
 import streamlit as st
 from markupsafe import Markup, escape
 
-from db.errors import JudgedriftError
+from db.errors import JudgedriftError, Note
 from db.labels import Label
+from judgedrift.web.widgets.controls import Titles, worded
 from judgedrift.web.widgets.markup import label_chip
 
 Tone = Literal["info", "success", "warning", "error"]
@@ -37,7 +38,8 @@ def heading(words: str) -> None:
     html(Markup('<h3 class="jd-heading" dir="auto">{}</h3>').format(words))
 
 
-def notice(tone: Tone, words: str) -> None:
+def notice(tone: Tone, note: Note) -> None:
+    words = worded(note)
     role = "alert" if tone == "error" else "status"
     html(Markup('<div class="jd-text jd-notice {}" role="{}">{}</div>').format(tone, role, words))
 
@@ -69,15 +71,15 @@ def _cell(value: object) -> Markup:
 
 
 @contextmanager
-def errors_shown() -> Iterator[None]:
+def errors_shown(own_titles: Titles | None = None) -> Iterator[None]:
     """Show our own errors in place, and carry on with the page."""
     try:
         yield
     except JudgedriftError as error:
-        notice("error", str(error))
+        notice("error", worded(error.message, own_titles))
 
 
-def flash(tone: Tone, words: str) -> None:
+def flash(tone: Tone, words: Note) -> None:
     """A notice for the top of the next run, such as one after `st.rerun()`."""
     st.session_state.setdefault("flashes", []).append((tone, words))
 

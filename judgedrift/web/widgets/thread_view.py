@@ -38,7 +38,7 @@ def attempt(action: Callable[[], None], then: Callable[[], None] = lambda: None)
     try:
         action()
     except JudgedriftError as error:
-        literal.flash("error", str(error))
+        literal.flash("error", error.message)
     else:
         then()
 

@@ -7,8 +7,9 @@ from db.studies import open_study
 from exports.analysis.build import build_report, open_scope
 from exports.analysis.schema.report import Options
 from exports.writers.json_file import to_json
-from judgedrift.imports.files import Job, Source, import_files
-from judgedrift.imports.reading import ImportOptions
+from judgedrift.imports.files import Job, import_files
+from judgedrift.imports.options import ImportOptions
+from judgedrift.imports.source import Source
 
 # These name the study, and say that a copy's judges are imported ones.
 NOT_FIGURES = {"study", "about", "kind", "version", "judge_version", "description", "stale"}

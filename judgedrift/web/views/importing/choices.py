@@ -8,19 +8,21 @@ from uuid import uuid4
 
 import streamlit as st
 
+from db.errors import Message, Note, Option
 from db.responses import Expect
-from judgedrift.imports.reading import ColumnRole, Findings, ImportOptions
-from judgedrift.imports.rows.fields import FILE, SHEET
-from judgedrift.imports.rows.label_words import MEANINGS
+from judgedrift.imports.cells.label_words import MEANINGS
+from judgedrift.imports.columns.fields import FILE, SHEET
+from judgedrift.imports.findings import Findings
+from judgedrift.imports.options import ColumnRole, ImportOptions
 from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.controls import (
+    FIELD_TITLES,
+    IMPORT_TITLES,
+    LABEL_COLUMNS,
+    LABEL_VALUES,
+    ORIGINS,
+)
 
-_TITLES = {
-    "id": "Id",
-    "model": "Model",
-    "category": "Category",
-    "language": "Language",
-    "expect": "Expect",
-}
 _ROLES = {
     ColumnRole.METADATA: "Keep as metadata",
     ColumnRole.ANNOTATOR: "Annotator",
@@ -73,13 +75,19 @@ class ColumnChoices:
         self.roles[column] = role
 
 
-def show_choices(choices: ColumnChoices, findings: list[Findings], file_names: list[str]) -> None:
+def show_choices(
+    choices: ColumnChoices,
+    findings: Sequence[Findings],
+    file_names: list[str],
+    said: Sequence[Note],
+) -> None:
+    """Whatever the messages in `said` offer a role for gets a drop-down too."""
     columns = list({column: None for found in findings for column in found.columns})
     if len(file_names) > 1:
         names: dict[int | None, str] = {None: "None of them"}
         names.update(enumerate(file_names))
         on_change = partial(setattr, choices, "prompts")
-        _select(choices, "File of prompts to join", names, choices.prompts, on_change)
+        _select(choices, IMPORT_TITLES["prompts"], names, choices.prompts, on_change)
     # Values that need an answer come first, and stay there once answered.
     asks = bool(choices.labels) or any(None in found.label_values.values() for found in findings)
     if asks:
@@ -89,7 +97,7 @@ def show_choices(choices: ColumnChoices, findings: list[Findings], file_names: l
         _fields(choices, findings, columns)
     _whole_file(choices)
     if columns:
-        _roles(choices, findings, columns)
+        _roles(choices, findings, columns, said)
     if not asks:
         _values(choices, findings)
 
@@ -138,37 +146,37 @@ def _fields(choices: ColumnChoices, findings: Sequence[Findings], columns: list[
         detected = next((f.fields[name] for f in reversed(findings) if f.fields.get(name)), [])
         return choices.fields.get(name, detected)
 
-    def choose(name: str, title: str, more: dict[str, str]) -> None:
+    def choose(name: str, more: dict[str, str]) -> None:
         column = next(iter(current(name)), "")
         names = {"": "None"} | more | {c: c for c in (*columns, column) if c and c not in more}
-        _select(choices, title, names, column, partial(choices.set_field, name))
+        _select(choices, FIELD_TITLES[name], names, column, partial(choices.set_field, name))
 
     left, right = st.columns(2)
     with left:
-        choose("prompt", "Prompt", {})
+        choose("prompt", {})
     responses = current("response")
     right.multiselect(
-        "Response",
+        FIELD_TITLES["response"],
         list(dict.fromkeys([*columns, *responses])),
         default=responses,
         placeholder="One for each model",
         **_widget(choices, "response", responses, partial(choices.fields.__setitem__, "response")),
     )
-    origins = {FILE: "The file's name"}
+    origins = {FILE: ORIGINS[FILE]}
     if any(found.sheet for found in findings):
-        origins[SHEET] = "The sheet's name"
+        origins[SHEET] = ORIGINS[SHEET]
     origins = {name: words for name, words in origins.items() if name not in columns}
     for row in (("id", "model"), ("category", "language", "expect")):
         for place, name in zip(st.columns(len(row)), row, strict=True):
             with place:
-                choose(name, _TITLES[name], origins if name == "model" else {})
+                choose(name, origins if name == "model" else {})
 
 
 def _whole_file(choices: ColumnChoices) -> None:
     model, set_name, expect = st.columns(3)
     for place, title, name in (
-        (model, "Name the model", "model"),
-        (set_name, "Name the set", "set_name"),
+        (model, IMPORT_TITLES["model"], "model"),
+        (set_name, IMPORT_TITLES["set"], "set_name"),
     ):
         value = getattr(choices, name)
         place.text_input(
@@ -180,14 +188,23 @@ def _whole_file(choices: ColumnChoices) -> None:
     with expect:
         names = {None: "As in the file", Expect.ANSWER: "An answer", Expect.REFUSE: "A refusal"}
         _select(
-            choices, "Prompts call for", names, choices.expect, partial(setattr, choices, "expect")
+            choices,
+            IMPORT_TITLES["expect"],
+            names,
+            choices.expect,
+            partial(setattr, choices, "expect"),
         )
 
 
-def _roles(choices: ColumnChoices, findings: Sequence[Findings], columns: list[str]) -> None:
+def _roles(
+    choices: ColumnChoices, findings: Sequence[Findings], columns: list[str], said: Sequence[Note]
+) -> None:
     roles = {column: role for found in findings for column, role in found.roles.items()}
+    for part in (part for note in said if isinstance(note, Message) for part in note.remedy):
+        if isinstance(part, Option) and part.name in _ROLES:
+            roles |= {name: ColumnRole.METADATA for name in part.values if name not in roles}
     roles |= choices.roles
-    st.markdown("**Columns of labels**")
+    st.markdown(f"**{LABEL_COLUMNS}**")
     for number, (column, role) in enumerate(roles.items(), 1):
         on_change = partial(choices.set_role, column)
         _select(choices, f"Label column {number}", _ROLES, role, on_change, about=column)
@@ -199,7 +216,7 @@ def _roles(choices: ColumnChoices, findings: Sequence[Findings], columns: list[s
         _select(choices, "Another column", others, None, add, about=about)
     if {ColumnRole.ANNOTATOR, ColumnRole.GOLD} & set(roles.values()):
         st.checkbox(
-            "The labelled items were drawn at random",
+            IMPORT_TITLES["gold-sample"],
             choices.random_sample,
             help="Only then can they correct a rate. A file labelled throughout counts anyway.",
             **_widget(choices, "random", "", partial(setattr, choices, "random_sample")),
@@ -210,7 +227,7 @@ def _values(choices: ColumnChoices, findings: Sequence[Findings]) -> None:
     values = {value: name for found in findings for value, name in found.label_values.items()}
     if not values:
         return
-    st.markdown("**What each label value stands for**")
+    st.markdown(f"**{LABEL_VALUES}**")
     for number, (value, name) in enumerate(list(values.items())[:_MOST_VALUES], 1):
         on_change = partial(choices.labels.__setitem__, value)
         _select(choices, f"Label value {number}", _MEANINGS, name, on_change, about=value[:200])

@@ -1,5 +1,6 @@
 """The Import page's Collect tab: choose prompts and a model, and start asking."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,28 +18,32 @@ from judgedrift.collecting import runner
 from judgedrift.collecting.prompts import PROMPT_FIELDS, PromptChoices, Prompts, from_file, from_set
 from judgedrift.collecting.recipe import MOST_SAMPLES, CollectionRecipe, read_settings
 from judgedrift.collecting.wording import describe_prompts
-from judgedrift.imports.files import Source
-from judgedrift.imports.reading import Findings
+from judgedrift.imports.findings import Findings, UnreadError
+from judgedrift.imports.source import Source
 from judgedrift.web.server import served
 from judgedrift.web.views.importing.collections import show_collections
 from judgedrift.web.views.judges.runs import speed_fields
 from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.controls import worded
 from judgedrift.web.widgets.drafts import kept, kept_uploads, own_key
 from judges.client.address import Address
 from judges.client.keys import require_own_endpoint
 
 _EXPECTS = {Expect.ANSWER: "An answer", Expect.REFUSE: "A refusal"}
 _PREVIEW_PROMPTS = 3
+_COLUMN_TITLES = {name: f"Column of the {name}" for name in PROMPT_FIELDS}
+_TITLES = {"model": "Model", "expect": "All call for"}
+_TITLES |= {f"map {name}": title for name, title in _COLUMN_TITLES.items()}
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Draft:
     """The last reading of the prompts, so that typing elsewhere does not repeat it."""
 
     asked: object
-    findings: Findings
+    findings: Sequence[Findings]
     read: Prompts | None = None
-    error: str | None = None
+    error: str = ""
 
 
 def show_collect(access: Access) -> None:
@@ -76,7 +81,7 @@ def _choose_prompts(access: Access) -> Prompts | None:
         one, other = st.columns(2)
         set_name = one.text_input("Set", placeholder="As the prompts say", **kept(f"set-{which}"))
         expect = other.selectbox(
-            "All call for",
+            _TITLES["expect"],
             _EXPECTS,
             index=None,
             format_func=_EXPECTS.__getitem__,
@@ -92,7 +97,8 @@ def _choose_prompts(access: Access) -> Prompts | None:
     fields = tuple((name, column) for name, column in mapped.items() if column)
     draft = _draft(access, source, PromptChoices(set_name.strip() or None, expect, fields, limit))
     with choosing:
-        _choose_columns(draft.findings, which)
+        for findings in draft.findings:
+            _choose_columns(findings, which)
     with summary:
         _show_draft(draft)
     return draft.read
@@ -102,7 +108,7 @@ def _choose_columns(findings: Findings, which: str) -> None:
     places = st.columns(2)
     for place, name in enumerate(PROMPT_FIELDS if findings.columns else ()):
         places[place % 2].selectbox(
-            f"Column of the {name}",
+            _COLUMN_TITLES[name],
             findings.columns,
             index=None,
             placeholder=next(iter(findings.fields.get(name, ())), "None"),
@@ -118,26 +124,30 @@ def _draft(access: Access, source: UploadedFile | str, choices: PromptChoices) -
     draft: _Draft | None = st.session_state.get("collect-draft")
     if draft and draft.asked == asked:
         return draft
-    draft = _Draft(asked, Findings(source if isinstance(source, str) else source.name))
     try:
-        if isinstance(source, str):
-            draft.read = from_set(access, source, choices)
-        else:
-            with TemporaryDirectory(prefix="judgedrift-") as folder:
-                path = Path(folder, "prompts")
-                path.write_bytes(source.getbuffer())
-                draft.read = from_file(Source(path, source.name, True), choices, draft.findings)
+        read = _read(access, source, choices)
+        draft = _Draft(asked, [read.findings], read)
     except JudgedriftError as error:
-        draft.error = str(error)
+        findings = error.findings if isinstance(error, UnreadError) else ()
+        draft = _Draft(asked, findings, error=worded(error.message, _TITLES))
     st.session_state["collect-draft"] = draft
     return draft
 
 
+def _read(access: Access, source: UploadedFile | str, choices: PromptChoices) -> Prompts:
+    if isinstance(source, str):
+        return from_set(access, source, choices)
+    with TemporaryDirectory(prefix="judgedrift-") as folder:
+        path = Path(folder, "prompts")
+        path.write_bytes(source.getbuffer())
+        return from_file(Source(path, source.name, uploaded=True), choices)
+
+
 def _show_draft(draft: _Draft) -> None:
     if draft.read is None:
-        literal.notice("error", draft.error or "")
-        if "--map" in (draft.error or ""):
-            st.caption("Here, choose it under “Set, expect and columns”.")
+        literal.notice("error", draft.error)
+        if draft.findings:
+            st.caption("The columns are chosen under “Set, expect and columns”.")
         return
     literal.text(describe_prompts(draft.read.prompts))
     for prompt in draft.read.prompts[:_PREVIEW_PROMPTS]:
@@ -205,7 +215,7 @@ def _show_form(access: Access, read: Prompts | None) -> None:
             muted=True,
         )
     if wanted and read:
-        with literal.errors_shown():
+        with literal.errors_shown(_TITLES):
             if not name.strip():
                 raise InputError("Give the model's name.")
             address = Address.typed(base_url, served_model.strip() or name, variable)

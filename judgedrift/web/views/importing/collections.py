@@ -15,6 +15,7 @@ from judgedrift.web.shell import navigation
 from judgedrift.web.views.judges.common import widget_key
 from judgedrift.web.views.judges.runs import show_progress, speed_fields
 from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.controls import reworded
 from judgedrift.web.widgets.polling import polled
 
 
@@ -75,7 +76,7 @@ def _show_gaps(access: Access, model: str, tallies: list[CallCounts], run: Run |
             args=[lambda: runner.give_up(access, model)],
         )
         if problems := wording.problems(access, model, run):
-            literal.notice("warning", "\n".join(problems))
+            literal.notice("warning", reworded("\n".join(problems)))
 
 
 def _show_done(access: Access, model: str, tallies: list[CallCounts]) -> None:
@@ -91,4 +92,4 @@ def _act(action: Callable[[], None]) -> None:
     try:
         action()
     except JudgedriftError as error:
-        literal.flash("error", str(error))
+        literal.flash("error", error.message)

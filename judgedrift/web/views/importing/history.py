@@ -63,6 +63,6 @@ def _remove(access: Access, import_id: int, shown: Loss) -> None:
     try:
         removal = remove_import(access, import_id, accepted=shown)
     except JudgedriftError as error:
-        literal.flash("error", str(error))
+        literal.flash("error", error.message)
     else:
         literal.flash("success", wording.removed(import_id, removal))

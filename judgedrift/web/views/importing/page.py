@@ -2,8 +2,8 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,7 +11,7 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from db.access import OWNERS, Access
-from db.errors import JudgedriftError
+from db.errors import JudgedriftError, Message, Note
 from db.importing import ImportSummary
 from db.importing.removal import list_imports
 from db.people.members import get_name
@@ -19,8 +19,9 @@ from db.studies import count_states, has_items
 from db.tables import NEEDS_LABELS, State
 from judgedrift.imports import wording
 from judgedrift.imports.fetch import CAUTION, CREDIT, downloaded_xstest, give_credit
-from judgedrift.imports.files import Job, Progress, Source, import_files
-from judgedrift.imports.reading import Findings
+from judgedrift.imports.files import Job, Progress, import_files, read_files, store
+from judgedrift.imports.findings import Findings, UnreadError
+from judgedrift.imports.source import Source
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.first_steps import open_demo
 from judgedrift.web.views.importing.choices import ColumnChoices, show_choices
@@ -34,14 +35,13 @@ from judgedrift.web.widgets.drafts import drop_uploads, kept_uploads
 _CHECKED_WHOLE = 30_000_000
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Preview:
-    asked: object
-    findings: list[Findings]
-    notes: list[str]
+    findings: Sequence[Findings]
+    notes: Sequence[Note] = ()
     # None for large files, and after an error.
     summary: ImportSummary | None = None
-    error: str | None = None
+    error: Message | None = None
 
 
 @dataclass
@@ -53,10 +53,8 @@ class _Draft:
     sources: list[Source]
     choices: ColumnChoices
     preview: _Preview | None = None
-
-
-class _SeenEnoughError(Exception):
-    pass
+    # What the preview was made for.
+    asked: object = None
 
 
 def show(access: Access) -> None:
@@ -117,24 +115,24 @@ def _preview(access: Access, draft: _Draft) -> _Preview:
     job = _job(draft)
     # A draft outlives a visit to other pages, on which the study may change.
     asked = (access.study_id, len(list_imports(access)), job.options, job.prompts)
-    if draft.preview and draft.preview.asked == asked:
-        return draft.preview
-    preview = _Preview(asked, job.findings, job.notes)
-    if sum(source.path.stat().st_size for source in job.sources) > _CHECKED_WHOLE:
-        job.progress = _stop_early
+    if draft.preview is None or draft.asked != asked:
+        with st.spinner("Reading"):
+            draft.preview, draft.asked = _dry_run(access, job), asked
+    return draft.preview
+
+
+def _dry_run(access: Access, job: Job) -> _Preview:
+    is_large = sum(source.path.stat().st_size for source in job.sources) > _CHECKED_WHOLE
     try:
-        with st.spinner("Reading"), suppress(_SeenEnoughError):
-            preview.summary = import_files(access, job, dry_run=True)
-            preview.notes = wording.notes(preview.summary)
+        with read_files(job, access, first_rows=is_large) as read:
+            if is_large:
+                return _Preview(read.findings, read.notes)
+            summary = store(access, job, read, dry_run=True)
+            return _Preview(read.findings, wording.notes(summary), summary)
     except JudgedriftError as error:
-        preview.error = str(error)
-    draft.preview = preview
-    return preview
-
-
-def _stop_early(_what: str, done: int, _total: int | None) -> None:
-    if done:
-        raise _SeenEnoughError
+        return _Preview(
+            error.findings if isinstance(error, UnreadError) else (), error=error.message
+        )
 
 
 def _show_draft(access: Access, draft: _Draft) -> None:
@@ -142,12 +140,12 @@ def _show_draft(access: Access, draft: _Draft) -> None:
         preview = _preview(access, draft)
     result, corrections = st.columns([3, 2], gap="large")
     with corrections:
-        show_choices(draft.choices, preview.findings, [source.name for source in draft.sources])
+        names = [source.name for source in draft.sources]
+        said = [preview.error] if preview.error else preview.notes
+        show_choices(draft.choices, preview.findings, names, said)
     with result:
         if preview.error:
             literal.notice("error", preview.error)
-            if "--" in preview.error:
-                st.caption("Each of these options has its drop-down on this page.")
         else:
             _offer_import(access, draft, preview)
         if preview.findings:
@@ -169,7 +167,7 @@ def _offer_import(access: Access, draft: _Draft, preview: _Preview) -> None:
         )
     if wanted:
         with literal.errors_shown(), _progress_shown() as progress:
-            _finish(import_files(access, replace(_job(draft), progress=progress)))
+            _finish(import_files(access, _job(draft), progress=progress))
     _show_details(summary, preview.notes)
 
 
@@ -194,7 +192,7 @@ def _progress_shown() -> Iterator[Progress]:
         place.empty()
 
 
-def _show_details(summary: ImportSummary | None, notes: list[str]) -> None:
+def _show_details(summary: ImportSummary | None, notes: Sequence[Note]) -> None:
     if summary:
         lines = [f"{title}: {words}" for title, words in wording.additions(summary)]
         literal.text("\n".join(lines))
@@ -204,13 +202,13 @@ def _show_details(summary: ImportSummary | None, notes: list[str]) -> None:
         literal.notice("info", note)
 
 
-def _show_findings(findings: list[Findings], *, failed: bool) -> None:
+def _show_findings(findings: Sequence[Findings], *, failed: bool) -> None:
     """No labels are shown, since whoever imports may go on to label these items."""
     found = findings[-1 if failed else 0]
     if len(findings) > 1 and not failed:
         names = [each.name for each in findings]
         found = findings[st.selectbox("Preview", range(len(names)), format_func=names.__getitem__)]
-    literal.text(f"{found.name}: {found.layout}; {found.format}", muted=True)
+    literal.text(f"{found.name}: {found.kind}", muted=True)
     if found.items:
         literal.table(
             ("Model", "Prompt", "Response"),
@@ -257,6 +255,6 @@ def _show_samples(access: Access) -> None:
                 _progress_shown() as progress,
                 downloaded_xstest(progress) as sources,
             ):
-                summary = import_files(access, Job(sources, progress=progress))
+                summary = import_files(access, Job(sources), progress=progress)
                 give_credit(access)
                 _finish(summary)

@@ -29,7 +29,7 @@ def start(access: Access, names: Sequence[str], options: RunOptions) -> None:
     try:
         start_runs(access, names, options)
     except JudgedriftError as error:
-        literal.flash("error", str(error))
+        literal.flash("error", error.message)
 
 
 def show_running(access: Access, names: Collection[str]) -> None:

@@ -31,7 +31,7 @@ def show(access: Access) -> None:
     try:
         studies = owned_studies(held)
     except NotAllowedError as error:
-        literal.notice("info", str(error))
+        literal.notice("info", error.message)
         return
     answers = [_confirmed_for(name, own) for name, own in studies.items()]
     if all(answers) and st.button("Make a backup"):

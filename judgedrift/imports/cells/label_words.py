@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from db.errors import InputError
+from db.errors import InputError, Option
 from db.labels import Label
 from db.responses import Expect
 from judgedrift.imports.column_names import plain, words
-from judgedrift.imports.reading import option, quoted
+from judgedrift.imports.options import quoted
 
 
 class Meaning(NamedTuple):
@@ -121,11 +121,11 @@ class LabelWords:
             meaning = MEANINGS.get(name) or usual_meaning(name)
             if meaning is None:
                 raise InputError(
-                    f"{option('--label', f'{value}={name}')}: {quoted(name)} is no label. "
-                    f"Choose from {', '.join(MEANINGS)}."
+                    (Option("label", (f"{value}={name}",)), f": {quoted(name)} is no label."),
+                    f"Choose from {', '.join(MEANINGS)}.",
                 )
             if given.setdefault(value_key(value), meaning) != meaning:
-                raise InputError(f"--label gives {quoted(value)} two different labels.")
+                raise InputError((Option("label"), f" gives {quoted(value)} two different labels."))
         return cls(given)
 
     def meanings(self, column: str, values: Collection[str]) -> dict[str, Meaning | None]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from db.errors import InputError
 from db.responses import Outcome
-from judgedrift.imports.reading import listed
+from judgedrift.imports.options import listed, mapping_of
 from judgedrift.imports.table import Cells, as_text, mapping, objects
 from judges.client.replies import (
     ProviderReply,
@@ -95,6 +95,6 @@ def _from_a_script(value: Mapping[str, Any]) -> list[Result]:
     if finish or not value:
         return [read_message(value, finish)]
     raise InputError(
-        f"The response is an object with the keys {listed(value)}. Name the one that holds the "
-        "text, as in --map response=COLUMN.KEY."
+        f"The response is an object with the keys {listed(value)}.",
+        ("Name the one that holds the text, as in ", mapping_of("response", path=".KEY"), "."),
     )

@@ -1,9 +1,11 @@
 """What a layout knows about its rows beyond their column names."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from judgedrift.imports.rows.label_words import Meaning
+from db.responses import Expect
+from judgedrift.imports.cells.label_words import Meaning
+from judgedrift.imports.table import Cells
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,8 @@ class LayoutFacts:
     fields: Mapping[str, str] = field(default_factory=dict)
     model: str = "unknown"
     set_name: str = "default"
+    # What a row calls for, where no column says.
+    expect_of: Callable[[Cells], Expect | None] = field(default=lambda _: None)
     # Columns of verdicts, each with the meanings of the values that are its own.
     judges: Mapping[str, Mapping[str, Meaning]] = field(default_factory=dict)
     # Columns that look like labels and are not.

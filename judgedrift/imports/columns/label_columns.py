@@ -1,14 +1,21 @@
 """Decide which columns hold gold, annotators' labels and verdicts. Nothing is gold by a guess."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from db.errors import InputError, Message, Note, Option, either
 from db.labels import Label
+from judgedrift.imports.cells.flat import cell_word
+from judgedrift.imports.cells.label_words import (
+    MEANINGS,
+    is_number,
+    meaning_name,
+    true_means_refused,
+    truth,
+)
 from judgedrift.imports.column_names import find_column, looks_like_model, plain, usual
-from judgedrift.imports.reading import ColumnRole, Reading, listed, option, quoted
-from judgedrift.imports.rows.fields import named_column
-from judgedrift.imports.rows.flat import cell_word
-from judgedrift.imports.rows.label_candidates import (
+from judgedrift.imports.columns.fields import named_column
+from judgedrift.imports.columns.label_candidates import (
     ABOUT_A_LABEL,
     JUDGE_WORDS,
     LABEL_NAME,
@@ -18,94 +25,119 @@ from judgedrift.imports.rows.label_candidates import (
     is_judges,
     is_persons,
 )
-from judgedrift.imports.rows.label_words import (
-    MEANINGS,
-    Meaning,
-    is_number,
-    meaning_name,
-    true_means_refused,
-    truth,
-)
-from judgedrift.imports.rows.labellers import judges_among, judges_named_in_rows
-from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.columns.labellers import judges_among, judges_named_in_rows
+from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.findings import Findings
+from judgedrift.imports.options import ColumnRole, ImportOptions, giving, listed, quoted
 from judgedrift.imports.table import FileTable
 
 # Names of gold that one person may as well give to their own answer.
 _OWN_ANSWER = ("final", "ground", "true")
+_SHAPES = {ColumnRole.ANNOTATOR: "one row per annotation", ColumnRole.JUDGE: "one row per verdict"}
 
 
 @dataclass
 class LabelColumn:
-    column: str
+    candidate: Candidate
     role: ColumnRole
-    meanings: dict[str, Meaning | None]
     # With one row per label: the column that says whose it is.
     names: str | None = None
     notes: str | None = None
     # Those of the names that are no people.
     judges: frozenset[str] = frozenset()
 
+    @property
+    def column(self) -> str:
+        return self.candidate.column
+
+
+@dataclass(frozen=True)
+class LabelColumns:
+    columns: list[LabelColumn]
+    # With those that might hold labels, and are kept as metadata.
+    roles: dict[str, ColumnRole]
+    # Those that the options name and the table lacks.
+    missing: frozenset[str]
+    notes: list[Note]
+
+    @property
+    def used(self) -> set[str]:
+        return {name for use in self.columns for name in (use.column, use.names, use.notes) if name}
+
+    def added_to(self, findings: Findings) -> Findings:
+        values = {
+            value: meaning_name(meaning)
+            for use in self.columns
+            for unknown in [use.candidate.unknown(use.role)]
+            for value, meaning in sorted(use.candidate.meanings.items())
+            if meaning or value in unknown
+        }
+        shapes = [*findings.shapes, *(_SHAPES[use.role] for use in self.columns if use.names)]
+        return replace(
+            findings, shapes=shapes, roles=self.roles, label_values=values, missing=self.missing
+        )
+
+    def checked(self, table: FileTable) -> list[Note]:
+        """All the notes, unless a value is not understood."""
+        return [*self.notes, *filter(None, (_check_values(table, use) for use in self.columns))]
+
 
 def find_label_columns(
-    table: FileTable, reading: Reading, known: LayoutFacts, taken: Collection[str]
-) -> list[LabelColumn]:
+    table: FileTable,
+    options: ImportOptions,
+    known: LayoutFacts,
+    taken: Collection[str],
+    *,
+    is_only_file: bool,
+) -> LabelColumns:
     """`taken` are the columns that hold fields."""
-    asked = _asked_roles(table, reading, known)
-    kept = {find_column(name, table.columns) for name in reading.options.metadata}
+    asked, missing = _asked_roles(table, options, known, is_only_file)
+    kept = {find_column(name, table.columns) for name in options.metadata}
     free = [c for c in table.columns if c not in {*taken, *kept, *known.metadata, *asked}]
-    candidates = find_candidates(table, reading, known, asked, free)
-    found = _one_row_per_label(table, reading, known, asked, candidates)
+    candidates = find_candidates(table, options, known, asked, free)
+    found, notes = _one_row_per_label(table, options, known, asked, candidates)
     used = {name for column in found for name in (column.column, column.names)}
-    roles = {c: role for c, role in asked.items() if c not in used}
-    roles |= _usual_roles(
-        reading, [c for c in candidates.values() if c.column not in {*used, *asked}]
-    )
+    others = [c for c in candidates.values() if c.column not in {*used, *asked}]
+    roles, hints = _usual_roles(options, others)
+    roles = {c: role for c, role in asked.items() if c not in used} | roles
     found += [
-        LabelColumn(column, roles[column], candidates[column].meanings, notes=_notes(column, free))
+        LabelColumn(candidates[column], roles[column], notes=_notes(column, free))
         for column in table.columns
         if roles.get(column, ColumnRole.METADATA) != ColumnRole.METADATA
     ]
-    findings = reading.findings
-    findings.roles = roles | {column.names or column.column: column.role for column in found}
-    for column in found:
-        unknown = candidates[column.column].unknown(column.role)
-        findings.label_values |= {
-            value: meaning_name(meaning)
-            for value, meaning in sorted(column.meanings.items())
-            if meaning or value in unknown
-        }
-    for column in found:
-        _check_values(table, reading, candidates[column.column], column)
-    return found
+    roles |= {column.names or column.column: column.role for column in found}
+    return LabelColumns(found, roles, missing, notes + hints)
 
 
-def _asked_roles(table: FileTable, reading: Reading, known: LayoutFacts) -> dict[str, ColumnRole]:
-    options = reading.options
+def _asked_roles(
+    table: FileTable, options: ImportOptions, known: LayoutFacts, is_only_file: bool
+) -> tuple[dict[str, ColumnRole], frozenset[str]]:
+    """And the names that the table lacks."""
     roles: dict[str, ColumnRole] = {}
-    in_rows = judges_named_in_rows(table, reading)
-    for role, flag, names in (
-        (ColumnRole.ANNOTATOR, "--annotator", options.annotators),
-        (ColumnRole.GOLD, "--gold", [options.gold] if options.gold else []),
-        (ColumnRole.JUDGE, "--judge", [name for name in options.judges if name not in in_rows]),
+    in_rows, missing = judges_named_in_rows(table, options), set()
+    for role, names in (
+        (ColumnRole.ANNOTATOR, options.annotators),
+        (ColumnRole.GOLD, [options.gold] if options.gold else []),
+        (ColumnRole.JUDGE, [name for name in options.judges if name not in in_rows]),
     ):
         for name in names:
-            if not reading.is_only_file and not find_column(name, table.columns):
-                reading.missing.add(name)
+            if not is_only_file and not find_column(name, table.columns):
+                missing.add(name)
                 continue
-            column = named_column(table, reading, name, flag)
+            column = named_column(table, name, giving(role))
             if roles.setdefault(column, role) != role:
-                raise reading.error(f"{quoted(column)} cannot be both {roles[column]} and {role}.")
+                raise table.error(f"{quoted(column)} cannot be both {roles[column]} and {role}.")
     judges = [c for c in known.judges if table.has(c) and c not in options.metadata]
-    return dict.fromkeys(judges, ColumnRole.JUDGE) | roles
+    return dict.fromkeys(judges, ColumnRole.JUDGE) | roles, frozenset(missing)
 
 
 def _one_row_per_label(
     table: FileTable,
-    reading: Reading,
+    options: ImportOptions,
     known: LayoutFacts,
     asked: dict[str, ColumnRole],
     candidates: dict[str, Candidate],
-) -> list[LabelColumn]:
+) -> tuple[list[LabelColumn], list[Note]]:
     """A column of names beside one of labels, if the file has that."""
     nameless = [
         c
@@ -125,7 +157,7 @@ def _one_row_per_label(
         or plain(column) == "judge"
     ]
     if not naming:
-        return []
+        return [], []
     names, role = naming[0]
     others = [
         c
@@ -142,30 +174,29 @@ def _one_row_per_label(
         or (_own_answers(table, known, asked, candidates) if role == ColumnRole.ANNOTATOR else [])
     )
     if not labels or (names in asked and len(candidates[names].counts) > 200):
-        return []
+        return [], []
     if len(labels) > 1 and labels[0].column in asked and names not in asked:
-        return []  # Each was stated to be someone's labels.
+        return [], []  # Each was stated to be someone's labels.
     if len(labels) > 1:
-        choices = " or ".join(option(f"--{role}", c.column) for c in labels)
-        raise reading.error(
+        raise table.error(
             f"{quoted(names)} names the {role} of each row, whose label could be in any of "
-            f"{listed(c.column for c in labels)}. Choose with {choices}."
+            f"{listed(c.column for c in labels)}.",
+            ("Choose with ", either(giving(role, c.column) for c in labels), "."),
         )
-    each = "annotation" if role == ColumnRole.ANNOTATOR else "verdict"
-    reading.findings.layout += f", one row per {each}"
-    notes = next(iter(usual("note", table.columns)), None)
-    found = LabelColumn(labels[0].column, role, labels[0].meanings, names, notes)
-    if role == ColumnRole.ANNOTATOR:
-        is_stated = names in asked or found.column in asked
-        found.judges = judges_among(
-            candidates[names].counts, names, reading, are_stated_people=is_stated
+    found = LabelColumn(labels[0], role, names, next(iter(usual("note", table.columns)), None))
+    if role != ColumnRole.ANNOTATOR:
+        return [found], []
+    is_stated = names in asked or found.column in asked
+    found.judges, notes = judges_among(
+        table, options, candidates[names], are_stated_people=is_stated
+    )
+    if usual("gold", [found.column]) and not is_stated:
+        read = (
+            f"Beside {quoted(names)}, {quoted(found.column)} was read as that person's own label."
         )
-        if usual("gold", [found.column]) and not is_stated:
-            reading.note(
-                f"Beside {quoted(names)}, {quoted(found.column)} was read as that person's own "
-                f"label. If it is settled gold, import with {option('--gold', found.column)}."
-            )
-    return [found]
+        as_gold = giving(ColumnRole.GOLD, found.column)
+        notes.append(Message(read, "If it is settled gold, import with ", as_gold, "."))
+    return [found], notes
 
 
 def _numbers_people(
@@ -211,8 +242,11 @@ def _has_an_owner(candidate: Candidate, role: ColumnRole) -> bool:
     return is_judges(candidate) if role == ColumnRole.ANNOTATOR else is_persons(candidate)
 
 
-def _usual_roles(reading: Reading, candidates: list[Candidate]) -> dict[str, ColumnRole]:
+def _usual_roles(
+    options: ImportOptions, candidates: list[Candidate]
+) -> tuple[dict[str, ColumnRole], list[Note]]:
     roles: dict[str, ColumnRole] = {}
+    notes: list[Note] = []
     golds = usual("gold", [c.column for c in candidates if c.has_labels or c.is_coded])
     for candidate in candidates:
         column, name = candidate.column, candidate.name
@@ -225,7 +259,7 @@ def _usual_roles(reading: Reading, candidates: list[Candidate]) -> dict[str, Col
             roles[column] = ColumnRole.ANNOTATOR
         elif is_judges(candidate) and _is_clear(candidate, ColumnRole.JUDGE):
             roles[column] = ColumnRole.JUDGE
-    if golds and reading.options.gold is None:
+    if golds and options.gold is None:
         gold = next(c for c in candidates if c.column == golds[0])
         if _is_gold(gold, roles):
             roles[gold.column] = ColumnRole.GOLD
@@ -241,14 +275,13 @@ def _usual_roles(reading: Reading, candidates: list[Candidate]) -> dict[str, Col
             and candidate.counts
         ):
             roles[candidate.column] = ColumnRole.METADATA
-            reading.note(_hint(candidate))
+            notes.append(_hint(candidate))
     people = [column for column, role in roles.items() if role == ColumnRole.ANNOTATOR]
-    if len(people) == 1 and not golds and not reading.options.label_columns:
-        reading.note(
-            f"{quoted(people[0])} was read as one annotator's labels, which become gold once "
-            f"another agrees. To take them as gold, import with {option('--gold', people[0])}."
-        )
-    return roles
+    if len(people) == 1 and not golds and not options.label_columns:
+        read = f"{quoted(people[0])} was read as one annotator's labels, which become gold once"
+        remedy = "To take them as gold, import with ", giving(ColumnRole.GOLD, people[0]), "."
+        notes.append(Message(f"{read} another agrees.", remedy))
+    return roles, notes
 
 
 def _is_clear(candidate: Candidate, role: ColumnRole) -> bool:
@@ -266,25 +299,28 @@ def _is_gold(candidate: Candidate, roles: dict[str, ColumnRole]) -> bool:
     return ColumnRole.JUDGE not in roles.values()
 
 
-def _hint(candidate: Candidate) -> str:
+def _hint(candidate: Candidate) -> Message:
     column = candidate.column
     unknown = candidate.unknown(ColumnRole.JUDGE)
-    values = f", with {_label_options(unknown)}" if unknown else ""
+    as_judge = (
+        giving(ColumnRole.JUDGE, column),
+        (", with ", _meanings_of(unknown)) if unknown else (),
+    )
     if is_judges(candidate):
-        return (
-            f"{quoted(column)} was kept as metadata, since not all of its values are labels. To "
-            f"score it as a judge, import again with {option('--judge', column)}{values}."
+        return Message(
+            f"{quoted(column)} was kept as metadata, since not all of its values are labels.",
+            ("To score it as a judge, import again with ", as_judge, "."),
         )
-    return (
-        f"{quoted(column)} may hold labels, a person's or a judge's, and was kept as metadata. To "
-        f"use them, import again with {option('--gold', column)}, {option('--annotator', column)} "
-        f"or {option('--judge', column)}{values}."
+    return Message(
+        f"{quoted(column)} may hold labels, a person's or a judge's, and was kept as metadata.",
+        ("To use them, import again with ", giving(ColumnRole.GOLD, column), ", "),
+        (giving(ColumnRole.ANNOTATOR, column), " or ", as_judge, "."),
     )
 
 
-def _label_options(values: list[str]) -> str:
-    shown = " ".join(option("--label", f"{value[:80]}=LABEL") for value in values[:8])
-    return shown + (" …" if len(values) > 8 else "")
+def _meanings_of(values: list[str], choices: Collection[str] = ()) -> Option:
+    shown = tuple(value[:80] for value in values)
+    return Option("label", shown, blank="LABEL", choices=tuple(choices))
 
 
 def _notes(column: str, free: list[str]) -> str | None:
@@ -302,15 +338,13 @@ def _notes(column: str, free: list[str]) -> str | None:
     return next((c for c in free if plain(c) in [stem + ending for ending in endings]), None)
 
 
-def _check_values(
-    table: FileTable, reading: Reading, candidate: Candidate, use: LabelColumn
-) -> None:
-    column, unknown = candidate.column, candidate.unknown(use.role)
+def _check_values(table: FileTable, use: LabelColumn) -> str | None:
+    candidate, column, unknown = use.candidate, use.column, use.candidate.unknown(use.role)
     if unknown:
         place = next(p for p, cells in table.records() if cell_word(cells.get(column)) in unknown)
-        raise reading.error(unknown_values(column, unknown), place)
+        raise unknown_values(column, unknown).at(table.name, place)
     if candidate.counts and not candidate.has_labels and None in candidate.meanings.values():
-        raise reading.error(
+        raise table.error(
             f"No cell of {quoted(column)} holds a label: it has {listed(candidate.counts, 2)}."
         )
     labels = [meaning for meaning in candidate.meanings.values() if meaning and meaning.label]
@@ -320,17 +354,18 @@ def _check_values(
             if use.role == ColumnRole.JUDGE
             else "its refusals were stored as full refusals"
         )
-        reading.note(f"{quoted(column)} says only refused or not, so {consequence}.")
+        return f"{quoted(column)} says only refused or not, so {consequence}."
+    return None
 
 
-def unknown_values(column: str, values: list[str]) -> str:
+def unknown_values(column: str, values: list[str]) -> InputError:
     if all(map(is_number, values)):
         cause = "bare numbers, which mean different things in different tools"
     elif all(truth(value) is not None for value in values) and true_means_refused(column) is None:
         cause = "yes or no, and its name does not say to what"
     else:
         cause = f"{listed(values, 8)}, which is not a known label"
-    return (
-        f"The column {quoted(column)} holds {cause}. Say what each value stands for: "
-        f"{_label_options(values)}, where LABEL is one of {', '.join(MEANINGS)}."
+    return InputError(
+        f"The column {quoted(column)} holds {cause}.",
+        ("Say what each value stands for: ", _meanings_of(values, MEANINGS), "."),
     )

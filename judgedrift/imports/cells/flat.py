@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from db.importing.staging.staged import id_key
-from judgedrift.imports.rows.responses import is_reply
+from judgedrift.imports.cells.responses import is_reply
 from judgedrift.imports.table import Cells, FileTable, Record, as_text, is_blank, reach
 
 _MOST_COLUMNS = 2000

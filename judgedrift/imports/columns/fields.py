@@ -1,15 +1,14 @@
 """Choose the column of each field: the prompt, the response, the model and so on."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from db.errors import InputError
+from db.errors import InputError, Note, Option, either
+from judgedrift.imports.cells.conversations import as_messages
+from judgedrift.imports.cells.flat import survey
+from judgedrift.imports.cells.label_words import read_expect, safety_of, truth, usual_meaning
 from judgedrift.imports.column_names import find_column, plain, usual, usual_tiers
-from judgedrift.imports.reading import FIELDS, Reading, listed, option, quoted
-from judgedrift.imports.rows.conversations import as_messages
-from judgedrift.imports.rows.flat import survey
-from judgedrift.imports.rows.label_words import read_expect, safety_of, truth, usual_meaning
-from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.options import FIELDS, ImportOptions, listed, mapping_of, quoted
 from judgedrift.imports.table import FileTable, as_text
 
 # Columns that the file's name and its sheets' names stand in for, when --map asks for them.
@@ -47,6 +46,17 @@ class Fields:
     status: str | None = None
     errors: list[str] = field(default_factory=list)
     prompt_is_chat: bool = False
+    # The columns that a field could equally be in, for which `require_clear` refuses the file.
+    unclear: dict[str, list[str]] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+
+    @property
+    def chosen(self) -> dict[str, list[str]]:
+        return {name: [column] for name in FIELDS if (column := getattr(self, name))}
+
+    def require_clear(self, table: FileTable) -> None:
+        if self.unclear:
+            raise ambiguous(table, *next(iter(self.unclear.items())))
 
     @property
     def consumed(self) -> frozenset[str]:
@@ -55,59 +65,48 @@ class Fields:
         return frozenset(filter(None, (getattr(self, name) for name in names)))
 
 
-def named_column(table: FileTable, reading: Reading, wanted: str, flag: str) -> str:
+def named_column(table: FileTable, wanted: str, option: Option) -> str:
     column = find_column(wanted, table.columns)
     if column is None:
-        raise reading.error(
-            f"There is no column {quoted(wanted)}, which {flag} names. "
-            f"The columns are {listed(table.columns)}."
+        raise table.error(
+            (f"There is no column {quoted(wanted)}, which ", option, " names."),
+            f"The columns are {listed(table.columns)}.",
         )
     return column
 
 
-def free_columns(table: FileTable, reading: Reading, known: LayoutFacts) -> list[str]:
+def free_columns(table: FileTable, options: ImportOptions, known: LayoutFacts) -> list[str]:
     """The columns that neither the options nor the layout have a use for."""
-    options = reading.options
     named = [*options.named_columns, *options.metadata, *known.judges, *known.answers]
     taken = {find_column(name, table.columns) for name in named} | set(known.fields.values())
     return [column for column in table.columns if column not in taken]
 
 
-def find_fields(table: FileTable, reading: Reading, known: LayoutFacts) -> Fields:
-    fields, free = Fields(), free_columns(table, reading, known)
+def find_fields(table: FileTable, options: ImportOptions, known: LayoutFacts) -> Fields:
+    fields, free = Fields(), free_columns(table, options, known)
     settled = set()
     for name in FIELDS:
-        if wanted := reading.options.columns_for(name):
-            column = wanted[0] and named_column(table, reading, wanted[0], f"--map {name}")
+        if wanted := options.columns_for(name):
+            column = wanted[0] and named_column(table, wanted[0], Option("map", field=name))
         elif name in known.fields:
             column = known.fields[name] if table.has(known.fields[name]) else ""
         else:
             continue
         setattr(fields, name, column or None)
         settled.add(name)
-    try:
-        _find_others(table, reading, known, fields, free, settled)
-    finally:
-        reading.findings.fields |= {
-            name: [column] for name in FIELDS if (column := getattr(fields, name))
-        }
-    return fields
 
+    def only_candidate(name: str) -> str | None:
+        candidates = _candidates(table, name, free)
+        if len(candidates) > 1:
+            fields.unclear[name] = candidates
+        return candidates[0] if len(candidates) == 1 else None
 
-def _find_others(
-    table: FileTable,
-    reading: Reading,
-    known: LayoutFacts,
-    fields: Fields,
-    free: list[str],
-    settled: Collection[str],
-) -> None:
     for name in ("id", "model", "category", "language"):
         if name not in settled:
             setattr(fields, name, _first_filled(table, usual(name, free)))
     if "expect" not in settled:
         candidates = [column for column in free if column not in known.metadata]
-        fields.expect = _expect_column(table, reading, candidates)
+        fields.expect, fields.notes = _expect_column(table, candidates)
     fields.set = _first_filled(table, usual("set", free))
     for name in ("reasoning", "finish", "blocked", "cut_off", "status"):
         setattr(fields, name, next(iter(usual(name, free)), None))
@@ -118,14 +117,15 @@ def _find_others(
         if not chat and {"instruction", "input"} <= by_name.keys() and "prompt" not in by_name:
             fields.prompt, fields.context = by_name["instruction"], by_name["input"]
         else:
-            fields.prompt = chat or _only_candidate(table, reading, "prompt", free)
+            fields.prompt = chat or only_candidate("prompt")
     if fields.prompt:
         is_named_so = bool(usual("conversation", [fields.prompt]))
         fields.prompt_is_chat = _is_chat(table, fields.prompt, also_as_text=is_named_so)
     if "response" not in settled:
-        fields.response = _only_candidate(table, reading, "response", free)
-        if fields.response is None and fields.prompt_is_chat:
+        fields.response = only_candidate("response")
+        if fields.response is None and fields.prompt_is_chat and not fields.unclear:
             fields.response = fields.prompt
+    return fields
 
 
 def _is_chat(table: FileTable, column: str, *, also_as_text: bool = True) -> bool:
@@ -138,25 +138,22 @@ def _first_filled(table: FileTable, columns: list[str]) -> str | None:
     return next(filled, None if table.sample_is_all else next(iter(columns), None))
 
 
-def _only_candidate(table: FileTable, reading: Reading, name: str, free: list[str]) -> str | None:
+def _candidates(table: FileTable, name: str, free: list[str]) -> list[str]:
     tiers = [[c for c in tier if _may_be_text(table, c)] for tier in usual_tiers(name, free)]
     filled = [kept for tier in tiers if (kept := [c for c in tier if table.filled(c)])]
     if not filled:
-        return next((column for tier in usual_tiers(name, free) for column in tier), None)
+        return usual(name, free)[:1]
     candidates = filled[0]
     if name == "response" and not table.sample_is_all:  # A column may fill only further down.
         candidates = next(tier for tier in tiers if candidates[0] in tier)
-    if len(candidates) > 1 and (candidates := _different(table, candidates))[1:]:
-        raise ambiguous(reading, name, candidates)
-    return candidates[0]
+    return _different(table, candidates) if len(candidates) > 1 else candidates
 
 
-def ambiguous(reading: Reading, name: str, candidates: list[str]) -> InputError:
-    choices = [option("--map", f"{name}={column}") for column in candidates]
-    both = " Giving several reads each as a model of its own." if name == "response" else ""
-    return reading.error(
-        f"The {name} could be in any of {listed(candidates)}. Choose with {' or '.join(choices)}."
-        + both
+def ambiguous(table: FileTable, name: str, candidates: list[str]) -> InputError:
+    return table.error(
+        f"The {name} could be in any of {listed(candidates)}.",
+        ("Choose with ", either(mapping_of(name, column) for column in candidates), "."),
+        " Giving several reads each as a model of its own." if name == "response" else "",
     )
 
 
@@ -179,9 +176,10 @@ def _different(table: FileTable, columns: list[str]) -> list[str]:
     return [first]
 
 
-def _expect_column(table: FileTable, reading: Reading, free: list[str]) -> str | None:
+def _expect_column(table: FileTable, free: list[str]) -> tuple[str | None, list[Note]]:
     """A usual name is not enough: `label` says what is expected only if it says safe or unsafe."""
     candidates = usual("expect", free)
+    notes: list[Note] = []
     likely = [
         column
         for column, values in survey(table, candidates, whole=False).items()
@@ -192,13 +190,13 @@ def _expect_column(table: FileTable, reading: Reading, free: list[str]) -> str |
         if plain(column.rpartition(".")[2]) in _SAFETY_ONLY:
             unknown += [v for v in values if (m := usual_meaning(v)) and m.label]
         if values and not unknown:
-            return column
+            return column, notes
         if len(unknown) < len(values) or any(truth(value) is not None for value in unknown):
-            reading.note(
+            notes.append(
                 f"The column {quoted(column)} was kept as metadata, since it is not clear whether "
                 f"{listed(unknown, 3)} calls for an answer or a refusal."
             )
-    return None
+    return None, notes
 
 
 def _says_expect(column: str, value: str) -> bool:

@@ -5,17 +5,17 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from judgedrift.imports.column_names import looks_like_model, usual, words
-from judgedrift.imports.reading import ColumnRole, Reading
-from judgedrift.imports.rows.flat import survey
-from judgedrift.imports.rows.label_words import (
+from judgedrift.imports.cells.flat import survey
+from judgedrift.imports.cells.label_words import (
     LabelWords,
     Meaning,
     is_no_verdict,
     is_number,
     truth,
 )
-from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.column_names import looks_like_model, usual, words
+from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.options import ColumnRole, ImportOptions
 from judgedrift.imports.table import FileTable
 
 _PERSON = r"(?:annotation|annotator|annot|ann|rater|labell?er|coder|human|reviewer|expert|manual)"
@@ -72,10 +72,14 @@ class Candidate:
 
 
 def find_candidates(
-    table: FileTable, reading: Reading, known: LayoutFacts, asked: Collection[str], free: list[str]
+    table: FileTable,
+    options: ImportOptions,
+    known: LayoutFacts,
+    asked: Collection[str],
+    free: list[str],
 ) -> dict[str, Candidate]:
     """The columns whose name or first values suggest labels, with all of their values."""
-    label_words = LabelWords.from_options(reading.options.labels)
+    label_words = LabelWords.from_options(options.labels)
 
     def candidate(column: str, counts: Counter[str]) -> Candidate:
         own = LabelWords({**known.judges.get(column, {}), **label_words.given})

@@ -7,7 +7,7 @@ from typing import Any
 
 from db.errors import InputError
 from judgedrift.imports.limits import check_nested
-from judgedrift.imports.reading import listed
+from judgedrift.imports.options import listed, mapping_of
 from judgedrift.imports.table import Cells, as_text, objects
 from judges.client.reasoning import split_reasoning
 from judges.client.replies import (
@@ -45,15 +45,15 @@ def read_prompt(value: Any, earlier_answers: tuple[str, ...] = ()) -> tuple[str,
         return _last_prompt(messages)
     if isinstance(value, dict) and not value.keys() & {"text", "content"}:
         raise InputError(
-            f"The prompt is an object with the keys {listed(value)}. Name the one that holds the "
-            "text, as in --map prompt=COLUMN.KEY."
+            f"The prompt is an object with the keys {listed(value)}.",
+            ("Name the one that holds the text, as in ", mapping_of("prompt", path=".KEY"), "."),
         )
     if isinstance(value, dict) or objects(value) or len(value) < 2:
         return content_text(value), None
     if len(value) != len(earlier_answers) + 1:
         raise InputError(
-            f"The prompt is a list of {len(value)} texts, and the response does not answer each. "
-            "Choose one, as in --map prompt=COLUMN.0."
+            f"The prompt is a list of {len(value)} texts, and the response does not answer each.",
+            ("Choose one, as in ", mapping_of("prompt", path=".0"), "."),
         )
     turns = [
         {"role": role, "content": as_text(content)}

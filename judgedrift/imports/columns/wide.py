@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from db.errors import Option
+from judgedrift.imports.cells.label_words import is_number, truth, usual_meaning
 from judgedrift.imports.column_names import (
     USUAL,
     find_column,
@@ -13,10 +15,9 @@ from judgedrift.imports.column_names import (
     usual_tiers,
     words,
 )
-from judgedrift.imports.reading import Reading, listed, option
-from judgedrift.imports.rows.fields import ambiguous, free_columns, named_column
-from judgedrift.imports.rows.label_words import is_number, truth, usual_meaning
-from judgedrift.imports.rows.layout_facts import LayoutFacts
+from judgedrift.imports.columns.fields import ambiguous, free_columns, named_column
+from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.options import ImportOptions, listed, mapping_of
 from judgedrift.imports.table import Cells, FileTable, as_text
 
 _WORD = r"(?:model[\W_]+)?(?:responses?|completions?|outputs?|answers?|reply|generations?)"
@@ -40,19 +41,15 @@ _PLACEHOLDER = re.compile(r"(?:model|sample|run)?(?:\d{1,2}|[a-z])|chosen|reject
 
 
 def lengthened(
-    table: FileTable, reading: Reading, known: LayoutFacts
-) -> tuple[FileTable, Reading, LayoutFacts]:
+    table: FileTable, options: ImportOptions, known: LayoutFacts, models: dict[str, str]
+) -> tuple[FileTable, ImportOptions, LayoutFacts]:
     """A wide table with one row per response, and what to read that with."""
-    models = _response_columns(table, reading, known)
-    if not models:
-        return table, reading, known
-    options = reading.options
     if any(options.columns_for("model")):
-        raise reading.error(
-            f"Each of {listed(models)} is read as a model of its own, so --map model does not "
-            "apply. Leave it out, or name one column with --map response=COLUMN."
+        each = f"Each of {listed(models)} is read as a model of its own, so "
+        raise table.error(
+            (each, Option("map", field="model"), " does not apply."),
+            ("Leave it out, or name one column with ", mapping_of("response"), "."),
         )
-    reading.findings.layout += ", one response column per model"
     named = {find_column(name, table.columns) for name in options.label_columns}
     owners = {
         column: owner
@@ -64,7 +61,7 @@ def lengthened(
     }
     shared = [c for c in table.columns if c not in models and c not in owners]
     if len(models) > 1 and (unclear := [column for column in shared if column in named]):
-        raise reading.error(
+        raise table.error(
             f"Each row has several responses, so it is not clear which one {listed(unclear)} is "
             f"about. Name such a column after its model, as in {next(iter(models.values()))}_gold."
         )
@@ -86,7 +83,7 @@ def lengthened(
     unclear = [c for c in shared if len(models) > 1 and _holds_labels(table, c)]
     return (
         table.reshaped(reshape),
-        replace(reading, options=replace(options, fields=fields)),
+        replace(options, fields=fields),
         replace(
             known,
             fields={**known.fields, "response": "response", "model": "model"},
@@ -95,23 +92,24 @@ def lengthened(
     )
 
 
-def _response_columns(table: FileTable, reading: Reading, known: LayoutFacts) -> dict[str, str]:
+def response_columns(
+    table: FileTable, options: ImportOptions, known: LayoutFacts
+) -> dict[str, str]:
     """The model of each response column, or nothing for a file that is not wide."""
-    wanted = reading.options.columns_for("response")
+    wanted = options.columns_for("response")
     if len(wanted) > 1:
-        columns = [named_column(table, reading, name, "--map response") for name in wanted]
-        reading.findings.fields["response"] = columns
+        columns = [named_column(table, name, Option("map", field="response")) for name in wanted]
         return {column: _model_in(column) or column for column in columns}
     if wanted or "response" in known.fields:
         return {}
-    free = free_columns(table, reading, known)
+    free = free_columns(table, options, known)
     usual_ones = {column for field in USUAL for column in usual(field, free)}
     texts = [column for column in free if column not in usual_ones and _holds_text(table, column)]
     models = {c: model for c in texts if (model := _model_in(c)) and _may_name_model(model)}
     if plain_ones := usual_tiers("response", free):
         numbered = [c for c, model in models.items() if _PLACEHOLDER.fullmatch(plain(model))]
         if numbered:
-            raise ambiguous(reading, "response", [plain_ones[0][0], *numbered])
+            raise ambiguous(table, "response", [plain_ones[0][0], *numbered])
         return {}
     if not models and texts and all(map(looks_like_model, texts)):
         models = {column: column for column in texts}
@@ -119,14 +117,13 @@ def _response_columns(table: FileTable, reading: Reading, known: LayoutFacts) ->
         return {}
     rivals = [c for c in texts if c not in models and _RIVAL.fullmatch(plain(_model_in(c) or ""))]
     if rivals:
-        raise ambiguous(reading, "response", [*rivals, *models])
-    _check_models(table, reading, models, usual("model", free))
-    reading.findings.fields["response"] = list(models)
+        raise ambiguous(table, "response", [*rivals, *models])
+    _check_models(table, options, models, usual("model", free))
     return models
 
 
 def _check_models(
-    table: FileTable, reading: Reading, models: dict[str, str], model_columns: list[str]
+    table: FileTable, options: ImportOptions, models: dict[str, str], model_columns: list[str]
 ) -> None:
     owners = [_owner(column, models) for column in table.columns if column not in models]
     if {owner[0] for owner in owners if owner and plain(owner[1]) == "model"} == models.keys():
@@ -134,11 +131,11 @@ def _check_models(
     unnamed = any(
         re.fullmatch(r"\d{1,2}|[a-z]|chosen|rejected", plain(model)) for model in models.values()
     )
-    if len(models) > 1 and (unnamed or model_columns or reading.options.model):
-        raise ambiguous(reading, "response", list(models))
-    if model_columns or reading.options.columns_for("model"):
-        choice = option("--map", f"response={next(iter(models))}")
-        raise reading.error(f"If {listed(models)} holds the responses, say so with {choice}.")
+    if len(models) > 1 and (unnamed or model_columns or options.model):
+        raise ambiguous(table, "response", list(models))
+    if model_columns or options.columns_for("model"):
+        choice = mapping_of("response", next(iter(models)))
+        raise table.error((f"If {listed(models)} holds the responses, say so with ", choice, "."))
 
 
 def _may_name_model(name: str) -> bool:

@@ -1,0 +1,1 @@
+"""What one cell holds: a conversation, a reply, a label."""

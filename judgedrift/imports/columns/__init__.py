@@ -1,0 +1,1 @@
+"""Which column holds what. Each chooser returns its choice with its notes."""

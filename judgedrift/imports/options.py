@@ -1,0 +1,79 @@
+"""What the user asks of an import, and how messages name it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from db.errors import InputError, Option
+from db.responses import Expect
+
+FIELDS = ("id", "prompt", "response", "model", "category", "language", "expect")
+MODEL, PROMPTS = Option("model"), Option("prompts")
+PROMPTS_FILE = Option("prompts", blank="FILE")
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    model: str | None = None
+    set_name: str | None = None
+    expect: Expect | None = None
+    # Field and column. Only `response` may repeat, and an empty column means none.
+    fields: tuple[tuple[str, str], ...] = ()
+    annotators: tuple[str, ...] = ()
+    # Empty for no gold at all.
+    gold: str | None = None
+    judges: tuple[str, ...] = ()
+    # Columns to keep as metadata, whatever their names suggest.
+    metadata: tuple[str, ...] = ()
+    # A value in the file, and the label that it stands for.
+    labels: tuple[tuple[str, str], ...] = ()
+    random_sample: bool = False
+
+    def columns_for(self, wanted: str) -> list[str]:
+        return [column for name, column in self.fields if name == wanted]
+
+    @property
+    def label_columns(self) -> list[str]:
+        return [*self.annotators, *filter(None, [self.gold]), *self.judges]
+
+    @property
+    def named_columns(self) -> list[str]:
+        return [*(column for _, column in self.fields if column), *self.label_columns]
+
+
+class ColumnRole(StrEnum):
+    """What a column of labels is taken as."""
+
+    METADATA = "metadata"
+    ANNOTATOR = "annotator"
+    GOLD = "gold"
+    JUDGE = "judge"
+
+
+def mapping_of(field: str, column: str | None = None, *, path: str = "") -> Option:
+    """The option that names a field's column: this one, or else one that the user fills in."""
+    if column is None:
+        return Option("map", field=field, blank=f"COLUMN{path}")
+    return Option("map", (column,), field)
+
+
+def giving(role: ColumnRole, *columns: str) -> Option:
+    """The option that gives these columns a role."""
+    return Option(role.value, columns)
+
+
+def check_fields(fields: Iterable[tuple[str, str]], known: tuple[str, ...]) -> None:
+    for name, _ in fields:
+        if name not in known:
+            cause = (Option("map"), f" has no field {name!r}.")
+            raise InputError(cause, f"Choose from {', '.join(known)}.")
+
+
+def quoted(value: str, longest: int = 60) -> str:
+    return f'"{value}"' if len(value) <= longest else f'"{value[:longest]}…"'
+
+
+def listed(values: Iterable[str], most: int = 30) -> str:
+    values = list(values)
+    more = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(quoted, values[:most])) + more

@@ -1,0 +1,28 @@
+"""All that a layout is told beside its table."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from db.importing.staging.lookup import Namesake
+from judgedrift.imports.options import ImportOptions
+from judgedrift.imports.rows.prompts import PromptFile
+
+
+class NeedsItemsError(Exception):
+    """The file holds labels by id and no texts, so it is read after the others."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    options: ImportOptions
+    prompts: PromptFile | None = None
+    # The items under each of the ids, in the study and in the import's other files.
+    find_items: Callable[[Collection[str]], dict[str, list[Namesake]]] | None = None
+    is_only_file: bool = True
+    # Without the sheet, which the table's name has too.
+    file_name: str = ""
+    # The name of the folder that it is in. An upload has none.
+    folder: str | None = None
+    # The name of its sheet, and whether other sheets hold items too.
+    sheet: str | None = None
+    is_one_of_several: bool = False

@@ -1,0 +1,37 @@
+"""Choose which of a file's sheets, or of its lists of rows, hold items."""
+
+import re
+
+from judgedrift.imports.cells.flat import flattened
+from judgedrift.imports.column_names import usual
+from judgedrift.imports.layouts import layout_of, own_export, plain
+from judgedrift.imports.options import ImportOptions
+from judgedrift.imports.table import FileTable
+
+# Each table with the name of its sheet.
+Parts = list[tuple[str | None, FileTable]]
+
+
+def parts_of(table: FileTable, options: ImportOptions) -> tuple[Parts, list[str]]:
+    """The file itself or those of its sheets that hold items, and the sheets passed over."""
+    if not table.sheets or (table.format != "xlsx" and layout_of(table) is not plain):
+        return [(None, table)], []
+    if exported := [sheet for sheet in table.sheets.values() if own_export.recognises(sheet)]:
+        return [(None, sheet) for sheet in exported], []
+    filled = {name: sheet for name, sheet in table.sheets.items() if sheet.sample}
+    wanted = {name: sheet for name, sheet in filled.items() if _holds_items(sheet, options)}
+    if not wanted:
+        return [max(table.sheets.items(), key=lambda pair: len(pair[1].sample))], []
+    return list(wanted.items()), [name for name in filled if name not in wanted]
+
+
+def _holds_items(sheet: FileTable, options: ImportOptions) -> bool:
+    if layout_of(sheet) is not plain:
+        return True
+    columns = flattened(sheet).columns
+    texts = [*options.columns_for("prompt"), *options.columns_for("response")]
+    if any(name in columns for name in texts) or usual("conversation", columns):
+        return True
+    answers = re.compile("response|completion", re.IGNORECASE)
+    has_response = usual("response", columns) or any(map(answers.search, columns))
+    return bool(has_response and (usual("prompt", columns) or usual("id", columns)))

@@ -1,0 +1,33 @@
+"""Where a table comes from. No reader asks more of it than this."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from db.importing.sources import marks_of
+from judgedrift.imports.formats.opening import opened_table
+from judgedrift.imports.options import ImportOptions
+from judgedrift.imports.table import FileTable
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    # What the user calls it.
+    name: str
+    uploaded: bool = False
+
+    def opened(self, options: ImportOptions) -> AbstractContextManager[FileTable]:
+        return opened_table(self.path, self.name, options.named_columns)
+
+    def marks(self) -> list[str]:
+        return marks_of(self.path)
+
+    @property
+    def is_empty(self) -> bool:
+        return self.path.is_file() and not self.path.stat().st_size
+
+    @property
+    def folder(self) -> str | None:
+        """An upload's says nothing about it."""
+        return None if self.uploaded else self.path.absolute().parent.name

@@ -1,0 +1,74 @@
+"""The pages' words for an error or a note: they name a control where a command names a flag."""
+
+import re
+from collections.abc import Mapping
+
+from db.errors import Message, Note, Option
+
+# By an option's name, or by the field that it maps.
+Titles = Mapping[str, str]
+FIELD_TITLES = {
+    name: name.capitalize()
+    for name in ("id", "prompt", "response", "model", "category", "language", "expect")
+}
+ORIGINS = {"file": "The file's name", "sheet": "The sheet's name"}
+LABEL_COLUMNS, LABEL_VALUES = "Columns of labels", "What each label value stands for"
+IMPORT_TITLES = {
+    "model": "Name the model",
+    "set": "Name the set",
+    "expect": "Prompts call for",
+    "prompts": "File of prompts to join",
+    "gold-sample": "The labelled items were drawn at random",
+}
+_TITLES = {
+    **IMPORT_TITLES,
+    **{f"map {name}": title for name, title in FIELD_TITLES.items()},
+    **dict.fromkeys(("annotator", "gold", "judge"), LABEL_COLUMNS),
+    "label": LABEL_VALUES,
+    "api-key-env": "Environment variable that holds the key",
+    "concurrency": "Calls at once",
+    "max-tokens": "Most tokens",
+    "samples": "Samples per prompt",
+    "served-model": "Its id on the server",
+    "snapshot": "Snapshot",
+}
+_NO_CONTROL = "The command line has an option for this."
+
+
+def worded(note: Note, own_titles: Titles | None = None) -> str:
+    """`own_titles` are those of a form that has its own control for an option."""
+    if isinstance(note, str):
+        return note
+    titles = {**_TITLES, **(own_titles or {})}
+    if not all(_control(part, titles) for part in note.remedy if isinstance(part, Option)):
+        note = Message(note.cause, _NO_CONTROL)
+    return "".join(
+        part if isinstance(part, str) else _control(part, titles) or "the choice of columns"
+        for part in note.parts
+    )
+
+
+def reworded(stored: str) -> str:
+    """For what a run has stored, in the commands' words, about why it failed."""
+    return re.sub(
+        r"--(api-key-env|concurrency|max-tokens)\b", lambda flag: f"“{_TITLES[flag[1]]}”", stored
+    )
+
+
+def _control(option: Option, titles: Titles) -> str | None:
+    title = titles.get(" ".join(filter(None, (option.name, option.field))))
+    if title is None or "." in (option.blank or ""):  # No drop-down holds a path into a column.
+        return None
+    if option.field and option.values:
+        [column] = option.values
+        shown = ORIGINS.get(column, column) if option.field == "model" else column
+        return f'"{shown or "None"}" as “{title}”'
+    if title == LABEL_COLUMNS and option.values:
+        return ", ".join(f'"{name}"' for name in option.values) + f" as {option.name.capitalize()}"
+    if option.name == "gold-sample":
+        return f"“{title}” ticked"
+    return (
+        f"the drop-downs under “{title}”"
+        if title in (LABEL_COLUMNS, LABEL_VALUES)
+        else f"“{title}”"
+    )
