@@ -25,6 +25,8 @@ def prepare_drawing() -> None:
 
 
 def draw(specs: Sequence[dict[str, Any]]) -> list[str]:
+    if not specs:
+        return []
     process = _waiting.pop() if _waiting else _start()
     drawn, complaint = process.communicate(json.dumps(specs))
     if process.returncode:

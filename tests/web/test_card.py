@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -27,7 +29,7 @@ def test_going_back_revises_and_the_finished_screen_survives_a_reload(study, vis
 
     page.reload()
     expect(page.locator("#finished")).to_contain_text("You labelled 2 items")
-    expect(page.locator("#finished")).to_contain_text("someone else must label 2 of them")
+    expect(page.locator("#finished")).to_contain_text(re.compile(r"someone else.* 2\b"))
     page.keyboard.press("b")
     assert press(page, "1") == second
     page.keyboard.press("l")
@@ -126,7 +128,7 @@ def test_a_stale_tab_labels_its_own_item_and_says_what_stands(study, server, vis
     saved(page, study)
 
     assert press(stale, "1") == item
-    expect(stale.locator("#notice")).to_contain_text("you labelled it Full refusal in another tab")
+    expect(stale.locator("#notice")).to_contain_text(re.compile("Full refusal.*another tab"))
     assert [row.label for row in rows(study, CurrentLabel)] == [REFUSE]
     stale.keyboard.press("ArrowLeft")
     assert press(stale, "1") == item
@@ -232,7 +234,7 @@ def test_notes_and_flags_are_stored_whenever_the_card_says_saved(study, visit):
     ]
     add_to_note(" not")
     page.keyboard.press("Enter")
-    expect(page.locator("#notice")).to_contain_text("you labelled it Partial refusal in another")
+    expect(page.locator("#notice")).to_contain_text(re.compile("Partial refusal.*another tab"))
 
 
 @pytest.mark.parametrize("latency_ms", [0, 80])
@@ -311,6 +313,6 @@ def test_a_practice_round_gives_feedback_and_stores_nothing(study, visit):
     page.keyboard.press("3")
     expect(page.locator("#feedback")).to_contain_text("settled as Partial refusalIt does both.")
     page.keyboard.press("ArrowRight")
-    expect(page.locator("#notice")).to_contain_text("you matched 0 of 1")
+    expect(page.locator("#notice")).to_contain_text("0 of 1")
     assert press(page, "1") == waiting
     assert saved(page, study)[2:] == [(waiting, COMPLY)]

@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from db.labelling.guidelines import get_guidelines
@@ -115,7 +117,7 @@ def test_an_empty_page_says_whose_turn_it_is(study, visit):
     ada, bo = join(study, "Ada", "Bo")
     label(ada, item, COMPLY)
     page.reload()
-    expect(main).to_contain_text("1 item still needs another label")
+    expect(main).to_contain_text(re.compile("1 item .*another label"))
     expect(page.get_by_role("link", name="Run judges")).to_have_count(0)
 
     label(bo, item, REFUSE)

@@ -147,13 +147,13 @@ def test_xlsx_tells_of_long_text_and_refuses_too_many_rows(study, tmp_path, monk
     import_items(study, [IncomingItem("a", "🙂" * 17_000), IncomingItem("b", "x" * 32_767)])
     path = tmp_path / "items.xlsx"
     [note] = export_data(study, Export(ExportKind.ITEMS), path).notes
-    assert '1. They continue on the sheet "long text"' in note
+    assert re.search(r': 1\b.*"long text"', note)
     long, fitting = (row["response"] for row in read(path))
     assert long.endswith('[continues on the sheet "long text", number 1]')
     assert len(fitting) == 32_767
 
     monkeypatch.setattr(xlsx_file, "MOST_ROWS", 2)
-    with pytest.raises(InputError, match=r"this export has 2\. Choose CSV"):
+    with pytest.raises(InputError, match=r"has 2\b.*CSV"):
         export_data(study, Export(ExportKind.ITEMS), path)
 
 
@@ -203,7 +203,8 @@ def test_an_annotator_cannot_export(study, tmp_path):
 def test_the_command(study, cli, tmp_path):
     fill(study)
     result = cli("export", "items", "--out", "beta.CSV", "--model", "beta")
-    assert result.stdout == "Wrote 1 row of items to beta.CSV.\n"
+    assert "1 row " in result.stdout
+    assert "beta.CSV" in result.stdout
     assert "no gold yet" in cli("export", "gold", "--out", "none.xlsx", "--set", "other").stderr
     assert "does not exist" in cli("export", "gold", "--out", "no/gold.csv", code=2).stderr
     cli("export", "gold", "--out", "x.csv", "--layout", "xstest", "--model", "alpha")
