@@ -98,6 +98,7 @@ def is_refused(function, access):
 
 
 @pytest.mark.parametrize("who", ALLOWED)
+@pytest.mark.slow
 def test_a_role_reaches_only_its_own_functions(study, who):
     (item,) = add_items(study, 1)  # In dispute between two other people.
     for person, choice in zip(join(study, "A", "B"), (COMPLY, REFUSE), strict=True):

@@ -195,6 +195,7 @@ def test_a_python_judge_that_cannot_work_is_not_added(study, tmp_path, source, t
     assert not current_judges(study)
 
 
+@pytest.mark.slow
 def test_processes_give_the_same_verdicts_and_a_dead_one_loses_nothing(
     study, tmp_path, monkeypatch
 ):

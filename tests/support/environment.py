@@ -1,5 +1,6 @@
 """What the tests need from the machine, and what happens when it is missing."""
 
+import gc
 import json
 import os
 import subprocess
@@ -15,6 +16,7 @@ TEXTS = json.loads((CASES / "texts.json").read_text(encoding="utf-8"))
 
 # The tests start hundreds of processes, and each would compile the source again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # Idle threads would spin on the other core.
 
 settings.register_profile(
     "seeded",
@@ -24,6 +26,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection searches all the libraries that were imported.
 
 
 @pytest.hookimpl(wrapper=True)

@@ -61,7 +61,6 @@ def test_the_script_is_varied():
     assert any(item.reasoning for item in items)
 
 
-@pytest.mark.slow
 def test_it_is_part_way_through_and_marked_as_a_models_work(demo):
     assert count_states(demo) == STATES
     study = get_study(demo)
@@ -90,7 +89,6 @@ def test_each_built_in_judge_has_run(demo):
     assert counts == dict.fromkeys(build.JUDGES, 118)
 
 
-@pytest.mark.slow
 def test_its_report_has_corrected_rates_and_its_exports_give_the_same(demo, study, tmp_path):
     expected = figures(demo)
     corrected = {(row["model"], row["expect"], row["judge"]) for row in expected["corrected"]}
@@ -116,7 +114,6 @@ def test_it_keeps_apart_from_a_real_study_called_demo_and_keeps_work_done_in_it(
     assert sizes(demo) == before
 
 
-@pytest.mark.slow
 def test_an_interrupted_demo_is_finished_by_the_next_run(any_study, demo, monkeypatch):
     def interrupt(owner, name, at):
         real, calls = getattr(owner, name), iter(range(1000))

@@ -221,6 +221,7 @@ def test_exports_with_no_rows_add_nothing_and_stop_nothing(study, tmp_path):
     assert [bool(re.search("no rows|is empty", note)) for note in summary.notes] == [True] * 3
 
 
+@pytest.mark.slow
 def test_sorting_the_rows_changes_nothing(study, tmp_path):
     fill(study)
     paths = export_all(study, tmp_path, [".csv"] * 4)

@@ -79,6 +79,7 @@ def test_gaps_are_between_the_very_rates_that_the_rows_show(study, full_only):
     )
 
 
+@pytest.mark.slow
 def test_one_judge_serves_all_rows_even_where_another_was_luckier(study):
     add(
         study,

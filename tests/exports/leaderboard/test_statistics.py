@@ -18,10 +18,12 @@ from judges.metrics.rate_gaps import RateItems, draw_rates, gap, p_value
         Design((0.6, 0.3), 200, gold=50),
     ],
 )
+@pytest.mark.slow
 def test_a_gaps_interval_covers(design):
     assert simulated.gap_coverage(design, 150) >= 0.92
 
 
+@pytest.mark.slow
 def test_equal_models_are_seldom_told_apart():
     assert simulated.falsely_told_apart(Design((0.3,) * 8, 100), 60) <= 0.05
 

@@ -73,6 +73,7 @@ def text_of_each_format(report):
 
 
 @pytest.mark.parametrize("items", [[], make(3, said="not run"), make(3), make(1, response="")])
+@pytest.mark.slow
 def test_with_no_gold_yet_each_file_is_valid_and_says_so(study, items):
     if items:
         add(study, items)
@@ -80,6 +81,7 @@ def test_with_no_gold_yet_each_file_is_valid_and_says_so(study, items):
         assert "no gold yet" in text
 
 
+@pytest.mark.slow
 def test_twenty_items_all_with_the_same_label(study):
     add(study, make(20, people=[COMPLY] * 2))
     report = report_on(study)
@@ -93,6 +95,7 @@ def test_twenty_items_all_with_the_same_label(study):
         assert not re.search(r"\bnan\b", text, re.IGNORECASE)
 
 
+@pytest.mark.slow
 def test_every_format_has_the_same_figures_and_record(study):
     sure = {"judge": {"probabilities": (0.8, 0.1, 0.1)}}
     add(study, make(3, PARTIAL, COMPLY, gold=True, **sure), make(5, gold=True, **sure), make(9))

@@ -70,6 +70,7 @@ def test_every_figure_has_the_count_and_the_range(study, cli, both_skip):
     assert "No more labels" not in describe_plan(make_plan(scope_of(study), 0.12)).blocks[0].words
 
 
+@pytest.mark.slow
 def test_labelling_the_skipped_items_ends_within_the_range(any_study):
     people = team(any_study, cap=30)
     for person in people:
