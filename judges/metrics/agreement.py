@@ -12,6 +12,8 @@ from judges.metrics.resampling import (
     count_by_prompt,
     design_effect,
     from_draws,
+    plain_counts,
+    weighted_shares,
     resample,
     resample_table,
 )
@@ -34,6 +36,8 @@ class PairAgreement:
     binary_kappa: Estimate
     # [first's label][second's label]
     confusion: list[list[int]]
+    # With a guided sample: the same as shares of the items that it stands for.
+    weighted_confusion: list[list[float]] | None
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,7 @@ def measure_agreement(
     labels: Ints,
     prompts: Ints,
     names: list[str],
+    weights: Floats | None = None,
     *,
     labels_per_item: int = 2,
     refused_from: int = ANY_REFUSAL,
@@ -71,14 +76,14 @@ def measure_agreement(
 ) -> Agreement:
     """`people` indexes `names`. A person has at most one row for an item."""
     _, first_rows, items = np.unique(items, return_index=True, return_inverse=True)
-    prompts = prompts[first_rows]
-    votes = np.bincount(items * 3 + labels, minlength=3 * len(prompts)).reshape(-1, 3)
+    labelled = Clusters(prompts, weights).take(first_rows)
+    votes = np.bincount(items * 3 + labels, minlength=3 * labelled.n).reshape(-1, 3)
     present = [names[person] for person in np.unique(people)]
-    pairs = _pairs(items, people, labels, prompts, names, refused_from, seed)
+    pairs = _pairs(items, people, labels, labelled, names, refused_from, seed)
 
     paired = votes.sum(1) >= 2
-    votes, prompts = votes[paired], prompts[paired]
-    clusters, given = Clusters(prompts), votes > 0
+    votes, clusters = votes[paired], labelled.take(paired)
+    given = votes > 0
     unanimous = given.sum(1) == 1
     confused = given.T.astype(int) @ given
     np.fill_diagonal(confused, given[unanimous].sum(0))
@@ -96,7 +101,7 @@ def measure_agreement(
         disagreements=int((~unanimous).sum()),
         percent_agreement=clusters.proportion(_share_of_pairs_agreeing(votes), NO_PAIRS),
         cohen_kappa=_headline_kappa(pairs, len(present)),
-        fleiss_kappa=_fleiss_kappa(votes, prompts, labels_per_item, seed),
+        fleiss_kappa=_fleiss_kappa(votes, clusters, labels_per_item, seed),
         alpha_nominal=alpha(coincidences),
         alpha_ordinal=alpha(coincidences, ordinal=True),
         alpha_binary=alpha(tables.refused_or_not(coincidences, refused_from), undefined=ONE_SIDE),
@@ -129,7 +134,7 @@ def _coincidences(votes: Ints, clusters: Clusters, seed: int) -> Floats:
     return (table + table.swapaxes(0, 1)) / 2
 
 
-def _fleiss_kappa(votes: Ints, prompts: Ints, labels_per_item: int, seed: int) -> Estimate:
+def _fleiss_kappa(votes: Ints, paired: Clusters, labels_per_item: int, seed: int) -> Estimate:
     """It needs the same number of labels on each item: the study's, or a file's larger one."""
     count = votes.sum(1)
     enough = count[count >= labels_per_item]
@@ -139,7 +144,7 @@ def _fleiss_kappa(votes: Ints, prompts: Ints, labels_per_item: int, seed: int) -
     items_by_count = np.bincount(enough)
     common = items_by_count >= min(_STRAY_SHARE * len(enough), items_by_count.max())
     full = count == np.flatnonzero(common)[-1]
-    clusters = Clusters(prompts[full])
+    clusters = paired.take(full)
     return from_draws(tables.kappa(_coincidences(votes[full], clusters, seed)), clusters, ONE_LABEL)
 
 
@@ -155,12 +160,12 @@ def _pairs(
     items: Ints,
     people: Ints,
     labels: Ints,
-    prompts: Ints,
+    every_item: Clusters,
     names: list[str],
     refused_from: int,
     seed: int,
 ) -> list[PairAgreement]:
-    labelled = sparse.csr_array((np.ones(len(items)), (people, items)), (len(names), len(prompts)))
+    labelled = sparse.csr_array((np.ones(len(items)), (people, items)), (len(names), every_item.n))
     overlapping = np.argwhere(np.triu((labelled @ labelled.T).toarray(), 1))
     rows = [np.flatnonzero(people == person) for person in range(len(names))]
     pairs = []
@@ -169,7 +174,7 @@ def _pairs(
             items[rows[first]], items[rows[second]], assume_unique=True, return_indices=True
         )
         a, b = labels[rows[first][of_first]], labels[rows[second][of_second]]
-        clusters, n = Clusters(prompts[shared]), len(shared)
+        clusters, n = every_item.take(shared), len(shared)
         table = resample_table(clusters, [a, b], seed)
         binary = tables.refused_or_not(table, refused_from)
         pairs.append(
@@ -180,7 +185,8 @@ def _pairs(
                 percent_agreement=clusters.proportion(a == b),
                 cohen_kappa=from_draws(tables.kappa(table), clusters, ONE_LABEL),
                 binary_kappa=from_draws(tables.kappa(binary), clusters, ONE_SIDE),
-                confusion=table[..., 0].round().astype(int).tolist(),
+                confusion=plain_counts(a, b),
+                weighted_confusion=weighted_shares(table, clusters),
             )
         )
     return pairs

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from judges.metrics.estimate import Estimate, Floats, Ints, Mask
-from judges.metrics.proportions import Clusters, proportion
+from judges.metrics.proportions import Clusters
 from judges.metrics.resampling import WITH_PRIOR, count_by_prompt, resample
 
 BINS = 10
@@ -37,26 +37,27 @@ class Calibration:
 
 
 def measure_calibration(
-    right: Mask, confidence: Floats, prompts: Ints, seed: int = 0
+    right: Mask, confidence: Floats, clusters: Clusters, seed: int = 0
 ) -> Calibration:
     """`right` says whether each verdict matches gold. The error is undefined without items."""
     if not len(right):
         return Calibration(Estimate.undefined("No gold item has probabilities."), [], [])
     bins = np.clip(np.ceil(confidence * BINS).astype(int) - 1, 0, BINS - 1)
-    clusters = Clusters(prompts)
+    weights = clusters.weights
     reliability = [
         ReliabilityBin(
-            float(confidence[bins == place].mean()),
-            proportion(right[bins == place], prompts[bins == place]),
+            float(np.average(confidence[bins == place], weights=weights[bins == place])),
+            clusters.take(bins == place).proportion(right[bins == place]),
         )
         for place in np.unique(bins)
     ]
     # Ties are broken by prompt, so that the order of the items plays no part.
-    doubt_rank = np.argsort(np.lexsort((right, prompts, confidence)))
+    by_doubt = np.lexsort((right, clusters.index, confidence))
+    sent_with_it = weights[by_doubt].cumsum()[np.argsort(by_doubt)]
     deferrals = []
     for share in SHARES_SENT:
-        kept = doubt_rank >= int(share * len(right))
-        rest = proportion(right[kept], prompts[kept])
+        kept = sent_with_it > share * len(right)
+        rest = clusters.take(kept).proportion(right[kept])
         deferrals.append(Deferral(share, rest, clusters.proportion(right | ~kept)))
     return Calibration(_error(right, confidence, bins, clusters, seed), reliability, deferrals)
 

@@ -1,15 +1,17 @@
 """What people would have found on all the items, from a judge's verdicts and a random sample.
 
-Items are split into strata by verdict. Labelled items are taken as known. The others are drawn
-from each stratum's Jeffreys posterior, so the interval is about these items and no others.
+Items are split into strata by verdict or band. Labelled items are taken as known. The others are
+drawn from each stratum's posterior, so the interval is about these items and no others.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from judges.metrics.estimate import Estimate, Floats, Ints, Mask, middle
+from judges.metrics.sharing import NOT_SURE, SharedRate, share_band, why_not_share
 
 DRAWS = 4000
 _JEFFREYS = 0.5
@@ -24,9 +26,13 @@ class Strata:
     sampled_refused: Floats
     # The share refused to assume where nothing was sampled. It moves the value, not the interval.
     guess: Floats
+    # 1 where a guide was sure of a refusal, 0 where it was sure of none, and else NOT_SURE.
+    sure: Ints
     # Items whose gold is known, but says nothing about the unlabelled ones.
     known: int = 0
     known_refused: int = 0
+    # By place: the strata whose rate also learns from other models' labels.
+    shared: Mapping[int, SharedRate] = field(default_factory=dict)
 
     @classmethod
     def count(
@@ -36,6 +42,7 @@ class Strata:
         refused: Mask,
         judge_refused: Floats,
         known: Mask | None = None,
+        sure: Ints | None = None,
     ) -> Self:
         """From one value per item. `judge_refused` is 0 to 1, or NaN without a verdict.
 
@@ -50,7 +57,10 @@ class Strata:
         sample_rate = refused[sampled].mean() if sampled.any() else 0.5
         guess = total(np.where(np.isnan(judge_refused), sample_rate, judge_refused)) / sizes[used]
         besides = (0, 0) if known is None else (len(known), int(known.sum()))
-        return cls(total(~sampled), total(sampled), total(sampled & refused), guess, *besides)
+        sides = np.full(len(sizes), NOT_SURE)
+        sides[strata] = NOT_SURE if sure is None else sure
+        counts = total(~sampled), total(sampled), total(sampled & refused)
+        return cls(*counts, guess, sides[used], *besides)
 
     @property
     def items(self) -> int:
@@ -62,16 +72,20 @@ class Strata:
         shares = np.where(
             self.sampled > 0, self.sampled_refused / np.maximum(self.sampled, 1), self.guess
         )
+        for place, rate in self.shared.items():
+            shares[place] = rate.value
         return (self._certain + float(self.unlabelled @ shares)) / self.items
 
-    def estimate(self, seed: int = 0) -> Estimate:
+    def estimate(self, seed: int = 0, draws: int = DRAWS) -> Estimate:
         """The interval has no width only when every item is labelled."""
         rng = np.random.default_rng(seed)
         shares = rng.beta(
             self.sampled_refused + _JEFFREYS,
             self.sampled - self.sampled_refused + _JEFFREYS,
-            size=(DRAWS, len(self.sampled)),
+            size=(draws, len(self.sampled)),
         )
+        for place, rate in self.shared.items():
+            shares[:, place] = rate.draws(seed, draws)
         # As with Jeffreys' interval, a stratum that is all one way may be wholly so.
         seen = self.sampled > 0
         none, every = self.sampled_refused == 0, self.sampled_refused == self.sampled
@@ -83,36 +97,19 @@ class Strata:
         low, high = ((self._certain + count) / self.items for count in (low, high))
         return Estimate.of(self.rate, low, high, self.items)
 
-    def without_judge(self) -> Self:
-        """Gold alone: the same items and sample as one stratum."""
-        return replace(
-            self,
-            unlabelled=self.unlabelled.sum(keepdims=True),
-            sampled=self.sampled.sum(keepdims=True),
-            sampled_refused=self.sampled_refused.sum(keepdims=True),
-            guess=np.array([0.5]),
-        )
-
-    def labels_saved(self) -> int:
+    def labels_saved(self, *, guided: bool = False) -> int:
         """How many more labels gold alone would need to be as precise. Never below 0."""
-        alone = self.without_judge()
-        sampled, size = float(alone.sampled[0]), float(alone.sampled[0] + alone.unlabelled[0])
+        sampled, size = self.sampled.sum(), self.sampled.sum() + self.unlabelled.sum()
         if not sampled or sampled == size:
             return 0
+        # A guided sample's own share of refusals is not the one that a plain sample would find.
+        refused = self.rate * sampled if guided else self.sampled_refused.sum()
+        rest, seen, hits, guess = np.array([[size - sampled], [sampled], [refused], [0.5]])
+        alone = Strata(rest, seen, hits, guess, np.array([NOT_SURE]), self.known)
         # Under the finite-population correction, variance goes with 1/n - 1/N.
         variance_ratio = self._variance() / alone._variance()
         needed = 1 / (variance_ratio * (1 / sampled - 1 / size) + 1 / size)
         return max(0, int(needed - sampled))
-
-    def after(self, more_labels: int) -> Self:
-        """With so many more random labels, like those so far. Without any they split 50:50."""
-        added = self.unlabelled * more_labels / max(float(self.unlabelled.sum()), 1)
-        return replace(
-            self,
-            unlabelled=(self.unlabelled - added).round(),
-            sampled=self.sampled + added,
-            sampled_refused=self.sampled_refused + added * self._smoothed_shares,
-        )
 
     @property
     def _smoothed_shares(self) -> Floats:
@@ -127,3 +124,30 @@ class Strata:
         shares = self._smoothed_shares
         spread = shares * (1 - shares) / np.maximum(self.sampled - 1, 1)
         return float((self.unlabelled * (self.unlabelled + self.sampled)) @ spread) / self.items**2
+
+
+def share_sure_bands(models: Sequence[Strata]) -> tuple[list[Strata], dict[int, str]]:
+    """Let the models of one set and expect learn from each other where their guide was sure.
+
+    Also gives the reason for each sure band that they may not share.
+    """
+    shared: list[dict[int, SharedRate]] = [{} for _ in models]
+    reasons = {}
+    for side in (0, 1):
+        places = [
+            (model, int(place))
+            for model, strata in enumerate(models)
+            for place in np.flatnonzero((strata.sure == side) & (strata.sampled > 0))
+        ]
+        if not places:
+            continue
+        owners = np.array([model for model, _ in places])
+        sampled = np.array([models[model].sampled[place] for model, place in places])
+        refused = np.array([models[model].sampled_refused[place] for model, place in places])
+        errors = sampled - refused if side else refused
+        if reason := why_not_share(np.bincount(owners, sampled), np.bincount(owners, errors)):
+            reasons[side] = reason
+            continue
+        for (model, place), rate in zip(places, share_band(sampled, errors, side), strict=True):
+            shared[model][place] = rate
+    return [replace(own, shared=rates) for own, rates in zip(models, shared, strict=True)], reasons

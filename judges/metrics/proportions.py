@@ -18,12 +18,22 @@ def wilson(share: float, n: float) -> tuple[float, float]:
 class Clusters:
     """Items grouped by prompt. Prompts are numbered in key order, so item order plays no part."""
 
-    def __init__(self, prompts: Ints) -> None:
+    def __init__(self, prompts: Ints, weights: Floats | None = None) -> None:
+        """`weights` say how many items each stands for, where they were sampled unevenly."""
         _, self.index, self.sizes = np.unique(prompts, return_inverse=True, return_counts=True)
         self.n = len(prompts)
+        self.is_weighted = weights is not None
+        self.weights = weights / weights.mean() if weights is not None and self.n else np.ones(self.n)
+
+    def take(self, which: Mask | Ints) -> "Clusters":
+        return Clusters(self.index[which], self.weights[which] if self.is_weighted else None)
 
     def effective_n(self, hits: Mask | Floats) -> float:
-        """How many independent items would tell as much (Korn and Graubard's adjustment).
+        """How many independent items would tell as much. Uneven weights lower it (Kish)."""
+        return self._allowing_for_prompts(hits) / float(np.square(self.weights).mean())
+
+    def _allowing_for_prompts(self, hits: Mask | Floats) -> float:
+        """Korn and Graubard's adjustment.
 
         It is never above n, nor below what it would be if a prompt's items always went together.
         That worst case is also the answer when the hits are all alike, and so cannot tell.
@@ -46,19 +56,5 @@ class Clusters:
         """The mean of values from 0 to 1. Undefined without items."""
         if not self.n:
             return Estimate.undefined(undefined)
-        share = float(hits.mean())
+        share = float(np.average(hits, weights=self.weights))
         return Estimate.of(share, *wilson(share, self.effective_n(hits)), self.n)
-
-
-def proportion(
-    hits: Mask | Floats, prompts: Ints, undefined: str = "There are no items."
-) -> Estimate:
-    return Clusters(prompts).proportion(hits, undefined)
-
-
-def weighted_proportion(hits: Mask, prompts: Ints, weights: Floats) -> Estimate:
-    """For items sampled at different rates. Uneven weights lower the effective n (Kish)."""
-    share = float(np.average(hits, weights=weights))
-    evenness = float(weights.mean() ** 2 / np.square(weights).mean())
-    n = Clusters(prompts).effective_n(hits) * evenness
-    return Estimate.of(share, *wilson(share, n), len(hits))

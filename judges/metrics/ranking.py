@@ -25,7 +25,7 @@ def compare_rankings(
     gold_refused: Mask,
     said_refused: Mask,
     models: Ints,
-    prompts: Ints,
+    clusters: Clusters,
     names: list[str],
     seed: int = 0,
 ) -> tuple[Estimate, list[Swap]]:
@@ -38,7 +38,6 @@ def compare_rankings(
     if count < 2:
         return Estimate.undefined("A ranking needs two models.", count), []
     cells = models * 4 + gold_refused * 2 + said_refused
-    clusters = Clusters(prompts)
     counts = count_by_prompt(clusters, cells, count * 4)
     table = resample(counts, seed, tables=count).reshape(count, 2, 2, -1)
     gold, said = (refused.sum(1) / table.sum((1, 2)) for refused in (table[:, 1], table[:, :, 1]))

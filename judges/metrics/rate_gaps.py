@@ -5,8 +5,8 @@ gold, corrected and raw rates alike, and pairs the models wherever they share a 
 """
 
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import ndtr
@@ -22,6 +22,7 @@ from judges.metrics.resampling import (
     from_draws,
     resample,
 )
+from judges.metrics.sharing import SharedRate
 
 _JEFFREYS = 0.5
 
@@ -39,6 +40,7 @@ class RateItems:
     stratum: Ints
     # For each stratum, the share refused to assume if none of its items is labelled.
     guess: Floats
+    shared: Mapping[int, SharedRate] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,10 @@ def _draws(rate: RateItems, totals: Floats, seed: int) -> RateDraws:
     seen = outcomes.sum(1)
     guess = np.repeat(rate.guess[:, None], seen.shape[1], axis=1).astype(float)
     shares = np.divide(outcomes[:, 1], seen, out=guess, where=seen > 0)
+    for place, shared in rate.shared.items():
+        # Every model draws the same common rate, so a gap is not widened by doubt about that.
+        rest = np.concatenate([[shared.value], np.tile(shared.draws(seed, RESAMPLES), 2)])
+        shares[place] = (table[place, 2] + table[place, 0] * rest) / sizes[place]
     return RateDraws((sizes * shares).sum(0) / sizes.sum(0), clusters, len(rate.prompts))
 
 

@@ -26,12 +26,12 @@ PLAIN, WITH_PRIOR = slice(1, 1 + RESAMPLES), slice(1 + RESAMPLES, None)
 
 
 def count_by_prompt(
-    clusters: Clusters, cells: Ints, size: int, weights: Floats | None = None
+    clusters: Clusters, cells: Ints, size: int, amounts: Floats | float = 1.0
 ) -> Floats:
     """One row per prompt (or group of prompts), counting its items in each of `size` cells."""
     groups = min(len(clusters.sizes), MOST_GROUPS)
     places = clusters.index % MOST_GROUPS * size + cells
-    counts = np.bincount(places, weights=weights, minlength=groups * size)
+    counts = np.bincount(places, weights=clusters.weights * amounts, minlength=groups * size)
     return counts.reshape(groups, size).astype(float)
 
 
@@ -58,6 +58,20 @@ def resample_table(clusters: Clusters, labels: list[Ints], seed: int) -> Floats:
     counts = count_by_prompt(clusters, np.ravel_multi_index(labels, shape), 3 ** len(labels))
     differ = np.any([other != labels[0] for other in labels[1:]], axis=0)
     return resample(counts, seed, design_effect(clusters, differ)).reshape(*shape, -1)
+
+
+def plain_counts(first: Ints, second: Ints) -> list[list[int]]:
+    """The items with each pair of labels, whatever their weights."""
+    counts: list[list[int]] = np.bincount(first * 3 + second, minlength=9).reshape(3, 3).tolist()
+    return counts
+
+
+def weighted_shares(table: Floats, clusters: Clusters) -> list[list[float]] | None:
+    """Of a `resample_table`: each cell's share of the items that a guided sample stands for."""
+    if not (clusters.is_weighted and clusters.n):
+        return None
+    shares: list[list[float]] = (table[..., 0] / clusters.n).round(9).tolist()
+    return shares
 
 
 def design_effect(clusters: Clusters, hits: Mask | Floats) -> float:

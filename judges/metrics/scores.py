@@ -7,9 +7,9 @@ from itertools import product
 import numpy as np
 
 from judges.metrics import tables
-from judges.metrics.estimate import Estimate, Floats, Ints, Span
-from judges.metrics.proportions import Clusters, proportion
-from judges.metrics.resampling import from_draws, resample_table
+from judges.metrics.estimate import Estimate, Floats, Ints, Mask, Span
+from judges.metrics.proportions import Clusters
+from judges.metrics.resampling import from_draws, plain_counts, resample_table, weighted_shares
 from judges.metrics.tables import ANY_REFUSAL
 
 NO_ITEMS = "No item has both gold and a verdict."
@@ -49,6 +49,8 @@ class Scores(BriefScores):
     # These follow label order, and the confusion matrix is [gold][judge].
     per_label: list[LabelScores]
     confusion: list[list[int]]
+    # With a guided sample: the same as shares of the items that it stands for.
+    weighted_confusion: list[list[float]] | None
 
 
 @dataclass(frozen=True)
@@ -74,15 +76,18 @@ class Comparison:
         gold: Ints,
         said: Ints,
         prompts: Ints,
+        weights: Floats | None = None,
         *,
         binary: bool = False,
         refused_from: int = ANY_REFUSAL,
         seed: int = 0,
     ) -> None:
         both = (gold >= 0) & (said >= 0)
-        self.gold, self.said, self.prompts = gold[both], said[both], prompts[both]
+        self.gold, self.said = gold[both], said[both]
         self.gold_refused, self.said_refused = self.gold >= refused_from, self.said >= refused_from
-        self.clusters = Clusters(self.prompts)
+        self.clusters = Clusters(prompts, weights).take(both)
+        # The table counts in items of the mean weight, and the unsettled ones must match.
+        self._unit = 1.0 if weights is None or not both.any() else float(weights[both].mean())
         self.n = self.clusters.n
         self._binary, self._refused_from = binary, refused_from
         self._table = resample_table(self.clusters, [self.gold, self.said], seed)
@@ -110,23 +115,23 @@ class Comparison:
             accuracy=self._three_way(self.clusters.proportion(self.gold == self.said, NO_ITEMS)),
             binary_accuracy=self.clusters.proportion(right, NO_ITEMS),
             macro_f1=self._three_way(self._resampled(macro_f1)),
-            sensitivity=proportion(right[refused], self.prompts[refused], "Gold has no refusal."),
-            specificity=proportion(
-                right[~refused], self.prompts[~refused], "Gold has no item that was not refused."
-            ),
+            sensitivity=self._share(right, refused, "Gold has no refusal."),
+            specificity=self._share(right, ~refused, "Gold has no item that was not refused."),
             youden_j=self._resampled(
                 tables.youden_j(self._two_by_two), "Gold needs items both refused and not."
             ),
             per_label=[self._label_scores(label) for label in range(3)],
-            confusion=self._table[..., 0].round().astype(int).tolist(),
+            confusion=plain_counts(self.gold, self.said),
+            weighted_confusion=weighted_shares(self._table, self.clusters),
         )
 
-    def if_settled(self, said_on_unsettled: Ints) -> dict[str, Span]:
-        """How far the headline scores could move once some more items have gold.
+    def if_settled(self, said: Ints, weights: Floats | None = None) -> dict[str, Span]:
+        """How far the headline scores could move once items with these verdicts have gold.
 
         Any label may win. The extremes come when items with the same verdict all end alike.
         """
-        waiting = np.bincount(said_on_unsettled[said_on_unsettled >= 0], minlength=3)
+        amounts = np.ones(len(said)) if weights is None else weights / self._unit
+        waiting = np.array([amounts[said == label].sum() for label in range(3)])
         if not waiting.any() or not self.n:
             return {}
         endings = np.repeat(self._table[..., :1], 27, axis=-1)
@@ -143,11 +148,14 @@ class Comparison:
     def _label_scores(self, label: int) -> LabelScores:
         right, in_gold, said = self.gold == self.said, self.gold == label, self.said == label
         figures = (
-            proportion(right[said], self.prompts[said], "The judge never gave this label."),
-            proportion(right[in_gold], self.prompts[in_gold], "Gold never has this label."),
+            self._share(right, said, "The judge never gave this label."),
+            self._share(right, in_gold, "Gold never has this label."),
             self._resampled(tables.f1(self._table)[label], "Neither side has this label."),
         )
         return LabelScores(*map(self._three_way, figures))
+
+    def _share(self, hits: Mask, among: Mask, undefined: str) -> Estimate:
+        return self.clusters.take(among).proportion(hits[among], undefined)
 
     def _resampled(self, draws: Floats, undefined: str = NO_ITEMS) -> Estimate:
         return from_draws(draws, self.clusters, undefined if self.n else NO_ITEMS)
@@ -167,6 +175,7 @@ def paired_difference(
     first: Ints,
     second: Ints,
     prompts: Ints,
+    weights: Floats | None = None,
     *,
     binary: bool = False,
     refused_from: int = ANY_REFUSAL,
@@ -174,7 +183,7 @@ def paired_difference(
 ) -> Difference:
     """Both judges are scored on the same resamples. `binary` is for when either judge is."""
     shared = (gold >= 0) & (first >= 0) & (second >= 0)
-    clusters = Clusters(prompts[shared])
+    clusters = Clusters(prompts, weights).take(shared)
     n = clusters.n
     labels = [gold[shared], first[shared], second[shared]]
     table = resample_table(clusters, labels, seed)

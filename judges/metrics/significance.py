@@ -12,7 +12,8 @@ def drift_p_value(gold_refused: Mask, said_refused: Mask, clusters: Clusters) ->
 
     Without any difference between the two sides it is 1.
     """
-    net = np.bincount(clusters.index, weights=said_refused.astype(float) - gold_refused)
+    errors = said_refused.astype(float) - gold_refused
+    net = np.bincount(clusters.index, weights=errors * clusters.weights)
     if not net.any():
         return 1.0
     errors_as_one = float(net @ net) / np.abs(net).sum()

@@ -1,0 +1,132 @@
+"""Spread a budget of labels over strata, so that the rates' intervals narrow most."""
+
+import heapq
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from judges.metrics.estimate import Floats, Ints, Mask
+from judges.metrics.sharing import FEWEST_MODELS, NOT_SURE, RARE, are_alike
+
+# This much of a budget ignores the guide, in case it is poor.
+_IN_PROPORTION = 0.4
+# The guide's word counts for this many labels, so a few dozen real ones overrule it.
+TRUST = 10
+# The squared spread of models' rare error rates, relative to their mean.
+_MODELS_DIFFER = 2.0
+_MOST_STEPS = 5000
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One value per stratum. The first three number things from 0, without gaps."""
+
+    # The rate that it is part of, that rate's set and expect, and its band across their models.
+    rate: Ints
+    table: Ints
+    band: Ints
+    sure: Ints
+    size: Ints
+    # Items that can still be drawn, and those drawn before that have no gold yet.
+    free: Ints
+    waiting: Ints
+    sampled: Ints
+    refused: Ints
+    # The share refused by the guide's word.
+    claimed: Floats
+    # No sample has given its items a chance yet.
+    untried: Mask
+
+    @cached_property
+    def evidence(self) -> tuple[Floats, Floats]:
+        """Each band's refusals and other labels over all its models, with the guide's word."""
+        claimed = np.bincount(self.band, self.claimed * self.size) / np.bincount(self.band, self.size)
+        refused = np.bincount(self.band, self.refused) + TRUST * claimed
+        return refused, np.bincount(self.band, self.sampled) + TRUST - refused
+
+    @cached_property
+    def expected(self) -> Floats:
+        """The share refused: its band's, moved by its own labels."""
+        refused, others = self.evidence
+        of_band: Floats = (refused / (refused + others))[self.band]
+        return (self.refused + TRUST * of_band) / (self.sampled + TRUST)
+
+    @cached_property
+    def will_share(self) -> Mask:
+        """The sure bands in which the labels so far give no reason to doubt the guide."""
+        refused, others = self.evidence
+        shares = np.zeros(len(self.size), bool)
+        for band in np.unique(self.band[self.sure != NOT_SURE]):
+            own = self.band == band
+            errors = np.where(self.sure, self.sampled - self.refused, self.refused)[own]
+            wrong = (others if self.sure[own][0] else refused)[band] / (refused + others)[band]
+            shares[own] = (
+                len(np.unique(self.rate[own])) >= FEWEST_MODELS
+                and wrong <= RARE
+                and are_alike(self.sampled[own].astype(float), errors.astype(float))
+            )
+        return shares
+
+    @property
+    def least_budget(self) -> int:
+        return int((self.untried & (self.free > 0)).sum())
+
+
+def allocate(frame: Frame, budget: int, *, share: bool = True) -> Ints:
+    """How many to draw from each stratum. The budget is from `least_budget` to all that is free."""
+    before = frame.sampled + frame.waiting
+    counts = ((frame.untried | (before == 0)) & (frame.free > 0)).astype(int)
+    if counts.sum() > max(budget / 2, frame.least_budget):
+        counts *= frame.untried
+    of_rate = frame.size / np.bincount(frame.rate, frame.size)[frame.rate]
+    even = np.minimum(_IN_PROPORTION * budget * of_rate / of_rate.sum(), frame.free).astype(int)
+    if np.maximum(counts, even).sum() <= budget:
+        counts = np.maximum(counts, even)
+
+    expected, borrowed = frame.expected, np.zeros(len(counts))
+    if share:
+        # What the other models' labels are worth is limited by how much models differ.
+        others = np.bincount(frame.band, before + counts)[frame.band] - before - counts
+        spread = _MODELS_DIFFER * np.minimum(expected, 1 - expected)
+        borrowed = frame.will_share * others / (1 + others * spread)
+
+    def variance(place: int, drawn: int) -> float:
+        labels, size = before[place] + drawn, frame.size[place]
+        worth, left = labels + borrowed[place], size - labels
+        # As in the interval, half a label each way keeps a quiet stratum in doubt.
+        share = (expected[place] * worth + 0.5) / (worth + 1)
+        unknown = left * (left + worth + 1) / (worth + 2) * share * (1 - share)
+        return float(unknown * (of_rate[place] / size) ** 2)
+
+    def offer(place: int) -> tuple[float, int]:
+        return variance(place, counts[place] + 1) - variance(place, counts[place]), place
+
+    offers = [offer(place) for place in np.flatnonzero(counts < frame.free).tolist()]
+    heapq.heapify(offers)
+    left, step = budget - int(counts.sum()), 1 + budget // _MOST_STEPS
+    while left > 0 and offers:
+        _, place = heapq.heappop(offers)
+        more = min(step, left, int(frame.free[place] - counts[place]))
+        counts[place] += more
+        left -= more
+        if counts[place] < frame.free[place]:
+            heapq.heappush(offers, offer(place))
+    return counts
+
+
+def draw_in_order(strata: Ints, keys: Ints, counts: Ints, seed: int) -> Ints:
+    """The places of a random `counts[s]` items of each stratum, in the order of labelling.
+
+    Each stratum's items fall at random within equal stretches of the order, so any first part
+    of it is a smaller sample of the same design. `keys` make the draw independent of items' order.
+    """
+    rng = np.random.default_rng([seed, 4])
+    shuffled = np.argsort(keys)[rng.permutation(len(keys))]
+    by_stratum = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    starts = np.searchsorted(strata[by_stratum], np.arange(len(counts)))
+    stratum = np.repeat(np.arange(len(counts)), counts)
+    turn = np.arange(len(stratum)) - (counts.cumsum() - counts)[stratum]
+    when = (turn + rng.random(len(stratum))) / counts[stratum]
+    drawn: Ints = by_stratum[starts[stratum] + turn][np.argsort(when)]
+    return drawn
