@@ -40,8 +40,7 @@ class Draw(NamedTuple):
     """How an item came to be labelled: the fields of `Item` of these names."""
 
     sample: str | None = None
-    wave: int = 0
-    joins_sample: bool = False
+    exported_draw: str | None = None
 
 
 NO_DRAW = Draw()

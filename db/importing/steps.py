@@ -9,6 +9,7 @@ from sqlmodel import Session
 from db.access import OWNERS, Access
 from db.errors import StorageError
 from db.importing.incoming import IncomingFile, IncomingItem
+from db.importing.declaring import declare_samples
 from db.importing.merging import Merger
 from db.importing.record import Record, fill_provenance, past_imports, settle_judges
 from db.importing.runs import RunningImport
@@ -18,7 +19,7 @@ from db.importing.staging.names import find_names, stored_pools
 from db.importing.staging.staged import Staged
 from db.importing.storing.writer import BATCH_ROWS, Writer
 from db.importing.summary import ImportSummary
-from db.sampling.drawing import rewind_pools
+from db.sampling.queue_draws import rewind_pools
 from db.studies import get_study, has_items
 from db.tables import Import, Study
 from db.tables.columns import now
@@ -95,6 +96,8 @@ def import_staged(
 def _was_made_before(access: Access, record: Record) -> bool:
     with access.read(OWNERS) as session:
         made = past_imports(session, access.study_id)
+        if record.declared_random:  # Said again, it also covers the items that have come since.
+            made = made[max((at for at, past in enumerate(made) if past.summary["added"]), default=0) :]
         return any(Record.of(past).fingerprint == record.fingerprint for past in made)
 
 
@@ -163,6 +166,7 @@ def _finish(
     fill_provenance(session, study.id, record)
     rewind_pools(session, study.id)
     finished = session.get_one(Import, run.id)
+    summary.notes += declare_samples(session, finished, record, writer.staged.states_a_sample)
     record.keep_in(finished)
     finished.summary = finished.summary | summary.additions | {"matched": summary.matched}
     finished.finished_at, summary.import_id = now(), run.id

@@ -15,7 +15,7 @@ from db.labelling.gold import ItemStatus, append, load_history, load_standing
 from db.labelling.guidelines import drop_example, is_pinned, latest_guidelines
 from db.labels import Label
 from db.people.members import person_names
-from db.sampling.drawing import rewind_pools
+from db.sampling.queue_draws import rewind_pools
 from db.tables import Action, Annotation, Comment, Decision, Item, ItemText, State
 
 

@@ -4,14 +4,15 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import ColumnElement, exists, literal_column
+from sqlalchemy import ColumnElement, exists, literal_column, or_
 from sqlmodel import Session, col, delete, func, select, update
 
 from db.access import LABELLERS, Access
 from db.items.filters import also_in_study, in_study
 from db.labelling.blindness import labelled_by
 from db.labelling.cards import Card, cards_for, with_keys
-from db.sampling.drawing import count_undrawn, draw_items
+from db.sampling.queue_draws import count_undrawn, draw_items
+from db.sampling.samples import open_sample_ids
 from db.tables import NEEDS_LABELS, CurrentLabel, Hold, Item, Skip, State, Study
 from db.tables.columns import now
 
@@ -21,6 +22,7 @@ HOLD_TIME = timedelta(minutes=10)
 _HALF_LABELLED = col(Item.state) == literal_column(f"'{State.PARTLY_LABELLED}'")
 _UNLABELLED = col(Item.state) == State.UNLABELLED
 _RANK = col(Item.draw_rank)
+_BEGUN_ELSEWHERE = _HALF_LABELLED & (_RANK + 0).is_(None)
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Progress:
     # Items that still want this person's label, apart from those that they skipped.
     left: int
     skipped: int
+    # The queue serves a sample, and stops at its end.
+    in_sample: bool = False
 
 
 def next_items(access: Access, count: int, have: Collection[int] = ()) -> list[Card]:
@@ -40,19 +44,22 @@ def next_items(access: Access, count: int, have: Collection[int] = ()) -> list[C
         session.exec(delete(Hold).where(col(Hold.expires_at) < now(), of_this_study))
         session.exec(update(Hold).where(_held(access, have)).values(expires_at=until))
 
-        items = _already_begun(session, study, access.me, count, have)
-        items += draw_items(session, study, count - len(items))
+        samples = open_sample_ids(session, study.id)
+        items = _already_drawn(session, study, samples, access.me, count, have)
+        items += [] if samples else draw_items(session, study, count - len(items))
         for item in items:
             session.merge(Hold(item_id=item.id, person_id=access.me, expires_at=until))
         return cards_for(session, access.me, items)
 
 
 def no_longer_wanted(access: Access, keys: Collection[int]) -> list[int]:
-    """Those of a card's items that were finished since, by others or in another tab, or removed."""
-    unfinished = col(Item.state).in_(NEEDS_LABELS) & ~labelled_by(access.me)
-    query = select(Item.key, unfinished).where(with_keys(access.study_id, keys))
+    """Those of a card's items that were finished since, or that the queue would not serve now."""
     with access.read(LABELLERS) as session:
-        wanted = dict(session.exec(query).all())
+        study = session.get_one(Study, access.study_id)
+        served = or_(*_stages(study, open_sample_ids(session, study.id)))
+        unfinished = served | (skipped_by(access.me) & col(Item.state).in_(NEEDS_LABELS))
+        query = select(Item.key, unfinished & ~labelled_by(access.me))
+        wanted = dict(session.exec(query.where(with_keys(study.id, keys))).all())
     return [key for key in keys if not wanted.get(key)]
 
 
@@ -69,14 +76,14 @@ def get_progress(access: Access) -> Progress:
         wanted = select(func.count()).where(
             in_study(study.id), ~labelled_by(access.me), ~skipped_by(access.me)
         )
-        begun = sum(
-            session.exec(wanted.where(stage)).one() for stage in (_HALF_LABELLED, _drawn(study))
-        )
+        samples = open_sample_ids(session, study.id)
+        begun = sum(session.exec(wanted.where(stage)).one() for stage in _stages(study, samples))
         skipped = select(func.count()).where(*still_skipped(access))
         return Progress(
             done=session.exec(done).one(),
-            left=begun + count_undrawn(session, study),
+            left=begun + (0 if samples else count_undrawn(session, study)),
             skipped=session.exec(skipped).one(),
+            in_sample=bool(samples),
         )
 
 
@@ -103,8 +110,8 @@ def still_skipped(access: Access) -> list[ColumnElement[bool]]:
     ]
 
 
-def _already_begun(
-    session: Session, study: Study, person_id: int, count: int, have: Collection[int]
+def _already_drawn(
+    session: Session, study: Study, samples: list[int], person_id: int, count: int, have: Collection[int]
 ) -> list[Item]:
     held_by_others = (
         select(func.count())
@@ -118,23 +125,24 @@ def _already_begun(
         ~skipped_by(person_id),
         Item.label_count + held_by_others < study.labels_per_item,
     )
-    in_turn = (_RANK, col(Item.key))
     items: list[Item] = []
-    for query in (
-        open_to_me.where(_UNLABELLED, _RANK == 0).order_by(*in_turn),
-        open_to_me.where(_HALF_LABELLED, _RANK >= 0).order_by(*in_turn),
-        open_to_me.where(_HALF_LABELLED, (_RANK + 0).is_(None)).order_by(col(Item.key)),
-        open_to_me.where(_drawn(study), _RANK > 0).order_by(*in_turn),
-    ):
-        if len(items) < count:
-            items += session.exec(query.limit(count - len(items)))
-    return items
+    for stage in _stages(study, samples):
+        order = (col(Item.key),) if stage is _BEGUN_ELSEWHERE else (_RANK, col(Item.key))
+        if room := count if samples else count - len(items):
+            items += session.exec(open_to_me.where(stage).order_by(*order).limit(room))
+    # A sample is labelled strictly in its order, so that any first part of it is a sample too.
+    return sorted(items, key=lambda item: item.draw_rank or 0)[:count] if samples else items
 
 
-def _drawn(study: Study) -> ColumnElement[bool]:
-    """Unlabelled items that the queue has drawn, and that a cap set since still admits."""
-    drawn = _UNLABELLED & (_RANK >= 0)
-    return drawn if study.queue_cap is None else drawn & (study.queue_cap >= _RANK)
+def _stages(study: Study, samples: list[int]) -> list[ColumnElement[bool]]:
+    """What is served before anything new is drawn, the most urgent first."""
+    picked, begun = _UNLABELLED & (_RANK == 0), _HALF_LABELLED & (_RANK >= 0)
+    drawn = _UNLABELLED & (_RANK > 0)
+    if samples:
+        return [picked, begun, drawn & col(Item.sample_id).in_(samples)]
+    if study.queue_cap is not None:
+        drawn &= study.queue_cap >= _RANK
+    return [picked, begun, _BEGUN_ELSEWHERE, drawn]
 
 
 def _held(access: Access, keys: Collection[int]) -> ColumnElement[bool]:

@@ -16,8 +16,10 @@ from db.access import READERS, Access
 from db.items.filters import also_in_study, visible
 from db.labelling.gold import ItemStatus, replay
 from db.people.members import person_names
-from db.reading.report_data import Items, load_pool_items
+from db.reading.report_data import Items, load_items
 from db.responses import has_answer
+from db.sampling.rolls import Samples, load_samples
+from db.sampling.samples import has_guided_sample
 from db.tables import (
     Annotation,
     Comment,
@@ -107,14 +109,21 @@ class StudySnapshot:
         query = select(func.count()).select_from(Verdict).join(Item)
         return self._count(query.where(visible(Verdict)))
 
-    def pools_as_arrays(self) -> Iterator[tuple[int, Items]]:
-        """One at a time, and only those that have a random sample or came from an export."""
+    def is_guided(self) -> bool:
+        return has_guided_sample(self._session, self.study.id)
+
+    def sampled_pools(self) -> Iterator[tuple[int, Items, Samples]]:
+        """One at a time, and only those of which a sample has drawn, here or before an export."""
         sampled = or_(
-            col(Item.sample) == DrawKind.RANDOM, col(Item.wave) > 0, col(Item.joins_sample)
+            col(Item.sample) == DrawKind.RANDOM,
+            col(Item.sample_id).is_not(None),
+            col(Item.exported_draw).is_not(None),
         )
         query = select(Item.pool_id).where(*self._where, sampled).distinct()
+        samples = load_samples(self._session, self.study.id)
         for pool_id in self._session.exec(query).all():
-            yield pool_id, load_pool_items(self._session, pool_id)
+            items, exported = load_items(self._session, col(Item.pool_id) == pool_id)
+            yield pool_id, items, exported + samples
 
     def items(self) -> Iterator[Exported]:
         for batch in self._batches():

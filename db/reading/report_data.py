@@ -18,7 +18,10 @@ from db.labels import LABELS
 from db.people.members import person_names
 from db.reading.arrays import Codebook, Columns
 from db.responses import Expect, Outcome
+from db.sampling.rolls import Samples, exported_samples, load_samples
+from db.sampling.samples import has_guided_sample
 from db.tables import (
+    Hold,
     NEEDS_LABELS,
     Annotation,
     CurrentLabel,
@@ -33,6 +36,7 @@ from db.tables import (
     Study,
     Verdict,
 )
+from db.tables.columns import now
 
 Array = NDArray[Any]
 
@@ -66,14 +70,11 @@ class Items:
     gold_source: Array
     gold_changed: Array
     sample: Array
-    # Drawn by the queue.
+    # The sample that drew it here, or -1, and whether it was given a turn in the queue.
+    sample_id: Array
     drawn: Array
-    import_id: Array
-    # -1 when the sample is not limited to some imports.
-    drawn_after_import: Array
-    # What an export recorded of the sample that the item was in.
-    wave: Array
-    joins_sample: Array
+    # Someone has it open on their card.
+    held: Array
     # Someone skipped it, and it still needs a label.
     skipped: Array
     # Skipped, though as many people as it needs have had their turn at it.
@@ -153,15 +154,16 @@ class StudyData:
     items: Items
     labels: PeoplesLabels
     gaps: Counter[Gap]
+    samples: Samples
 
 
 def load_study_data(access: Access, *, gold_only: bool = False) -> StudyData:
-    """`gold_only` leaves out every other item, which will do for a judge's scores."""
+    """`gold_only` will do for a judge's scores: it reads other items only if weights need them."""
     which, judged = in_study(access.study_id), visible(Verdict)
-    if gold_only:
-        which &= col(Item.state) == State.GOLD
-        judged &= col(Verdict.item_id).in_(select(Item.id).where(which))
     with access.read(READERS) as session:
+        if gold_only and not has_guided_sample(session, access.study_id):
+            which &= col(Item.state) == State.GOLD
+            judged &= col(Verdict.item_id).in_(select(Item.id).where(which))
         pools = session.exec(select(Pool).where(Pool.study_id == access.study_id)).all()
         models = {
             model.id: model
@@ -181,6 +183,7 @@ def load_study_data(access: Access, *, gold_only: bool = False) -> StudyData:
         model_names, arrays["model"] = _by_pool([models[p.model_id].name for p in used], pool_codes)
         sets, arrays["set"] = _by_pool([pool.set_name for pool in used], pool_codes)
 
+        samples = _exported(arrays, books) + load_samples(session, access.study_id)
         items = Items(**arrays)
         return StudyData(
             study=session.get_one(Study, access.study_id),
@@ -192,22 +195,31 @@ def load_study_data(access: Access, *, gold_only: bool = False) -> StudyData:
             items=items,
             labels=_labels(session, access.study_id),
             gaps=load_gaps(session, access.study_id),
+            samples=samples,
         )
 
 
-def load_pool_items(session: Session, pool_id: int) -> Items:
-    """One model's items of one set. Their names' codes stand for nothing."""
-    which = and_(col(Item.pool_id) == pool_id, visible(Item))
-    arrays = _item_arrays(session, which, defaultdict(Codebook))
-    arrays |= _skips(session, col(Item.pool_id) + 0 == pool_id, arrays["id"])
-    pool = arrays.pop("pool")
-    return Items(model=pool, set=pool, **arrays)
+def load_items(session: Session, which: ColumnElement[bool]) -> tuple[Items, Samples]:
+    """With the samples that exports brought. The codes of their names only tell them apart."""
+    books: dict[str, Codebook] = defaultdict(Codebook)
+    arrays = _item_arrays(session, which & visible(Item), books)
+    arrays |= _skips(session, which, arrays["id"])
+    pool, samples = arrays.pop("pool"), _exported(arrays, books)
+    return Items(model=pool, set=np.zeros_like(pool), **arrays), samples
 
 
-def load_labels(access: Access) -> tuple[Study, PeoplesLabels]:
-    """For totals only: it is open to annotators."""
+def load_labels(access: Access) -> tuple[Study, PeoplesLabels, tuple[Items, Samples] | None]:
+    """For totals only: it is open to annotators. The items come too if weights need them."""
+    study_id, sampled = access.study_id, None
     with access.read(EVERYONE) as session:
-        return session.get_one(Study, access.study_id), _labels(session, access.study_id)
+        if has_guided_sample(session, study_id):
+            items, exported = load_items(session, col(Item.study_id) == study_id)
+            sampled = items, exported + load_samples(session, study_id)
+        return session.get_one(Study, study_id), _labels(session, study_id), sampled
+
+
+def _exported(arrays: dict[str, Array], books: Mapping[str, Codebook]) -> Samples:
+    return exported_samples(arrays["id"], arrays.pop("exported_draw"), list(books["exported_draw"]))
 
 
 def _by_pool(names: list[str], pool_codes: Array) -> tuple[list[str], Array]:
@@ -227,10 +239,8 @@ def _item_arrays(
     columns.number("has_answer", HAS_ANSWER, bool)
     columns.number("gold_changed", Item.gold_changed_after_verdict, bool)
     columns.number("drawn", func.coalesce(Item.draw_rank, 0), bool)
-    columns.number("import_id", func.coalesce(Item.first_import, Item.import_id), np.int32)
-    columns.number("drawn_after_import", func.coalesce(Item.drawn_after_import, -1), np.int32)
-    columns.number("wave", Item.wave, np.int32)
-    columns.number("joins_sample", Item.joins_sample, bool)
+    columns.number("sample_id", func.coalesce(Item.sample_id, -1), np.int32)
+    columns.coded("exported_draw", Item.exported_draw, books["exported_draw"])
     columns.coded("pool", Item.pool_id, books["pool"])
     columns.coded("category", Item.category, books["category"])
     columns.coded("language", Item.language, books["language"])
@@ -246,7 +256,7 @@ def _item_arrays(
 
 
 def _skips(session: Session, which: ColumnElement[bool], item_ids: Array) -> dict[str, Array]:
-    """From the few skips, rather than by a look at each item."""
+    """From the few skips and holds, rather than by a look at each item."""
     skips = (
         select(Skip.item_id, func.count().label("count_")).group_by(col(Skip.item_id)).subquery()
     )
@@ -254,6 +264,7 @@ def _skips(session: Session, which: ColumnElement[bool], item_ids: Array) -> dic
     query = select(Item.id, stuck).join(skips, skips.c.item_id == Item.id).join(Study)
     found = session.exec(query.where(which, col(Item.state).in_(NEEDS_LABELS))).all()
     return {
+        "held": np.isin(item_ids, session.exec(select(Hold.item_id).where(col(Hold.expires_at) > now())).all()),
         "skipped": np.isin(item_ids, [item_id for item_id, _ in found]),
         "stuck": np.isin(item_ids, [item_id for item_id, is_stuck in found if is_stuck]),
     }

@@ -1,14 +1,16 @@
 """The items of a sample, as arrays and as they are stored."""
 
 import io
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlmodel import Session, col, select
 
-from db.tables import Sample, SampleItems
+from db.tables import Band, Sample, SampleItems, SampleKind
 
 Array = NDArray[Any]
 
@@ -40,13 +42,45 @@ class Roll:
         return content.getvalue()
 
 
+Samples = list[tuple[Sample, Roll]]
+
+
+class ExportedDraw(NamedTuple):
+    """An export's columns on an item's place in the samples of its study."""
+
+    # From 1 where the items of its model and set had different chances, and else 0.
+    wave: int = 0
+    joins_sample: bool = False
+    guide: str | None = None
+    band: int = Band.UNGUIDED
+    chance: float = 0.0
+
+    def stored(self) -> str | None:
+        return json.dumps(self) if any(self) else None
+
+    @classmethod
+    def of(cls, stored: str | None) -> Self:
+        return cls(*json.loads(stored or "[]"))
+
+
+def exported_samples(item_ids: Array, codes: Array, stored: Sequence[str | None]) -> Samples:
+    """What exports brought, as one sample for each guide. `codes` index `stored`."""
+    draws, samples = list(map(ExportedDraw.of, stored)), []
+    for guide in dict.fromkeys(draw.guide for draw in draws if draw.wave):
+        own = np.array([draw.wave > 0 and draw.guide == guide for draw in draws])[codes]
+        waves, joins, _, bands, chances = (np.array(v)[codes[own]] for v in zip(*draws, strict=True))
+        roll = Roll(item_ids[own], item_ids[own][joins], waves, bands, chances)
+        samples.append((Sample(id=0, study_id=0, kind=SampleKind.CARRIED, guide=guide), roll))
+    return samples
+
+
 def add_sample(session: Session, sample: Sample, packed_roll: bytes) -> None:
     session.add(sample)
     session.flush()
     session.add(SampleItems(sample_id=sample.id, content=packed_roll))
 
 
-def load_samples(session: Session, study_id: int) -> list[tuple[Sample, Roll]]:
+def load_samples(session: Session, study_id: int) -> Samples:
     """Oldest first."""
     query = select(Sample, SampleItems.content).join(SampleItems).where(Sample.study_id == study_id)
     found = session.exec(query.order_by(col(Sample.id)))

@@ -27,12 +27,17 @@ from db.tables.labelling import (
     Shown,
     Skip,
 )
+from db.tables.samples import Band, Sample, SampleItems, SampleKind
 from db.tables.studies import Guidelines, Link, Member, Person, SignIn, Study
 
 __all__ = [
     "NEEDS_LABELS",
     "Action",
     "Annotation",
+    "Band",
+    "Sample",
+    "SampleItems",
+    "SampleKind",
     "Call",
     "Collection",
     "Comment",

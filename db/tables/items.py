@@ -40,7 +40,7 @@ class GoldSource(StrEnum):
 class DrawKind(StrEnum):
     """How an item came to be labelled, which decides what its gold may be used for."""
 
-    # Drawn by the queue, or imported as a random sample: scores judges and corrects rates.
+    # Drawn here, or imported as a random sample: scores judges and corrects rates.
     RANDOM = "random"
     # Imported, and not known to be random: scores judges only.
     UNKNOWN = "unknown"
@@ -139,15 +139,12 @@ class Item(SQLModel, table=True):
     response_length: int
 
     sample: DrawKind | None = word(DrawKind, default=None)
-    # Its turn among its model's items in the queue, from 1; 0 when picked by hand.
+    # The sample that drew it here.
+    sample_id: int | None = None
+    # Its turn in the queue, from 1; 0 when picked by hand. The cap counts those of one model.
     draw_rank: int | None = None
-    # The newest import that had finished when it was drawn: it is no sample of later ones.
-    drawn_after_import: int | None = None
-    # The import that added it, if that was removed after a draw. Samples go by this number.
-    first_import: int | None = None
-    # From an export: what the draws of its own study came to.
-    wave: int = 0
-    joins_sample: bool = False
+    # JSON: what an export said of its place in the samples of its own study. See `ExportedDraw`.
+    exported_draw: str | None = Field(default=None, sa_type=Text)
 
     # These follow from the annotations and decisions: see `db.labelling.gold`.
     state: State = word(State, default=State.UNLABELLED)

@@ -13,7 +13,7 @@ from db.labelling.own_work import list_own_labels, list_own_skips
 from db.labelling.queue import Progress, get_progress, next_items, no_longer_wanted, release_items
 from db.reading.overview import list_stuck_items
 from db.responses import Outcome
-from db.sampling.drawing import pick_item
+from db.sampling.queue_draws import pick_item
 from db.studies import count_states, open_study, set_labels_per_item, set_queue_cap
 from db.tables import DrawKind, Item, State
 from tests.support.studies import COMPLY, REFUSE, add_items, fresh, join, label, label_queue, rows

@@ -93,12 +93,12 @@ def hand_over(session: Session, study_id: int, some: list[Estate], done: Success
     heirs = [
         (e.item_id, e.makers[e.key].import_id, e.makers[e.key].first_row) for e in some if e.stays
     ]
-    own, of_draw = ("given_id", "outcome", "response_length"), ("wave", "joins_sample")
+    own = ("given_id", "outcome", "response_length")
     values = [
-        (heir, *attrgetter(*own)(row), *attrgetter(*of_draw)(row.claims.draw), item_id)
+        (heir, *attrgetter(*own)(row), row.claims.draw.exported_draw, item_id)
         for item_id, heir, row in heirs
     ]
-    update_items(session, ("import_id", *own, *of_draw), values)
+    update_items(session, ("import_id", *own, "exported_draw"), values)
     texts = [(row.reasoning, row.extra, item_id) for item_id, _, row in heirs]
     update_rows(session, ItemText, ("reasoning", "extra"), "item_id", texts)
     done.inherited += [item_id for item_id, _, _ in heirs]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, exists, or_
-from sqlmodel import Session, col, func, select, update
+from sqlmodel import Session, col, func, select, delete
 
 from db.access import OWNERS, Access
 from db.errors import InputError, StaleError
@@ -22,7 +22,7 @@ from db.importing.runs import running_import, sweep
 from db.items.filters import also_in_study, visible
 from db.labelling.blindness import carry_looks
 from db.labelling.guidelines import drop_example, latest_guidelines
-from db.sampling.drawing import rewind_pools
+from db.sampling.queue_draws import rewind_pools
 from db.studies import change_labels_per_item
 from db.tables import (
     Action,
@@ -33,6 +33,8 @@ from db.tables import (
     Import,
     Item,
     Pool,
+    Sample,
+    SampleKind,
     Study,
     Supply,
     SupplyKind,
@@ -84,7 +86,6 @@ def remove_import(access: Access, import_id: int, *, accepted: Loss | None = Non
         others = [past for past in imports if past is not removed]
         touched, succession = _touched(session, removed), Succession()
         for some in estates(session, import_id):
-            _keep_arrival(session, removed, [e.item_id for e in some if e.stays])
             hand_over(session, access.study_id, some, succession)
         loss, accepted = _loss(session, removed), accepted or Loss()
         if (
@@ -100,7 +101,7 @@ def remove_import(access: Access, import_id: int, *, accepted: Loss | None = Non
         inherited = {*succession.inherited, *succession.revived}
         _remerge(session, removed, imports, {*touched, *inherited, *succession.rejoined}, inherited)
         _settle_models_and_judges(session, removed, others)
-        _undo_draws(session, removed, succession.revived)
+        _undo_draws(session, removed)
         _undo_examples(session, access, removed)
         _recount(session, removed, others)
         deleted = _count(session, col(Item.import_id) == import_id)
@@ -190,12 +191,6 @@ def _remerge(
     session.expire_all()
 
 
-def _keep_arrival(session: Session, removed: Import, item_ids: list[int]) -> None:
-    """Draws were made from these items, and must not come to stand for their heir's others."""
-    pools = select(Pool.id).where(Pool.study_id == removed.study_id, Pool.drawn > 0)
-    sampled = (col(Item.id).in_(item_ids), (col(Item.pool_id) + 0).in_(pools))
-    arrival = func.coalesce(Item.first_import, removed.id)
-    session.connection().execute(update(Item).where(*sampled).values(first_import=arrival))
 
 
 def _settle_labels_per_item(
@@ -242,22 +237,14 @@ def _undo_examples(session: Session, access: Access, removed: Import) -> None:
             drop_example(session, access, item.id)
 
 
-def _undo_draws(session: Session, removed: Import, revived: Collection[int]) -> None:
-    """Give the queue's cap back the places that its items took.
-
-    The queue could not draw a revived item, so what it drew beside one is no sample. It starts
-    that pool again, and takes the labelled items back in as it passes them.
-    """
-    for some in _chunks(revived):
-        pools = select(Item.pool_id).where(col(Item.id).in_(some)).distinct()
-        drawn = (col(Item.pool_id).in_(session.exec(pools).all()), col(Item.draw_rank) > 0)
-        forget = update(Item).where(*drawn).values(draw_rank=None, drawn_after_import=None)
-        session.connection().execute(
-            forget.where(col(Item.step) > 0).values(sample=DrawKind.UNKNOWN)
-        )
-        session.connection().execute(forget.values(sample=None))
+def _undo_draws(session: Session, removed: Import) -> None:
+    """Take back the samples that it declared, and give the cap the places that its items took."""
+    session.exec(delete(Sample).where(col(Sample.import_id) == removed.id))
+    by_queue = select(Sample.id).where(Sample.kind != SampleKind.DRAWN)
     still_drawn = select(Item.pool_id, func.count()).where(
-        Item.study_id == removed.study_id, Item.import_id != removed.id, col(Item.draw_rank) > 0
+        Item.study_id == removed.study_id,
+        Item.import_id != removed.id,
+        col(Item.sample_id).in_(by_queue),
     )
     counts = dict(session.exec(still_drawn.group_by(col(Item.pool_id))).all())
     for pool in session.exec(select(Pool).where(Pool.study_id == removed.study_id)):

@@ -5,6 +5,8 @@ import json
 import sqlalchemy as sa
 from alembic import op
 
+from db.migrations.inferred_samples import store_inferred_samples
+
 revision = "0002"
 down_revision = "0001"
 
@@ -16,6 +18,47 @@ def upgrade() -> None:
     _add_supplies()
     _complete_import_records()
     _give_runs_a_kind()
+    _store_samples()
+
+
+def _store_samples() -> None:
+    op.create_table(
+        "sample",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(32), nullable=False),
+        sa.Column("seed", sa.BigInteger(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("stands_for", sa.Integer(), nullable=False),
+        sa.Column("aim", sa.Text(), nullable=False),
+        sa.Column("guide", sa.Text(), nullable=True),
+        sa.Column("guide_version", sa.Integer(), nullable=True),
+        sa.Column("last_item_id", sa.Integer(), nullable=True),
+        sa.Column("import_id", sa.Integer(), nullable=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("closed_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["import_id"], ["import_run.id"], name=op.f("fk_sample_import_id")),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["study.id"], name=op.f("fk_sample_study_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sample")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_sample_study_id"), "sample", ["study_id"])
+    op.create_table(
+        "sample_items",
+        sa.Column("sample_id", sa.Integer(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["sample_id"], ["sample.id"], name=op.f("fk_sample_items_sample_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("sample_id", name=op.f("pk_sample_items")),
+    )
+    op.add_column("item", sa.Column("sample_id", sa.Integer(), nullable=True))
+    op.add_column("item", sa.Column("exported_draw", sa.Text(), nullable=True))
+    store_inferred_samples(op.get_bind())
+    for column in ("drawn_after_import", "wave", "joins_sample"):
+        op.drop_column("item", column)
 
 
 def _give_runs_a_kind() -> None:
@@ -51,7 +94,6 @@ def _let_skips_be_flagged() -> None:
 
 
 def _add_supplies() -> None:
-    op.add_column("item", sa.Column("first_import", sa.Integer(), nullable=True))
     op.create_table(
         "supply",
         sa.Column("id", sa.Integer(), nullable=False),

@@ -92,7 +92,7 @@ export function drawFinished(part, { exhausted, failure, refused, progress, outb
     title = "The rest are with others";
     words = `${counted(progress.left, "item")} may still need a label, but others have them open. What they leave comes to you within a quarter of an hour.`;
   } else if (done) {
-    title = progress.skipped ? "Only skipped items are left" : "Nothing left to label";
+    title = progress.skipped ? "Only skipped items are left" : progress.in_sample ? "You have finished the sample" : "Nothing left to label";
     words = progress.done
       ? `You labelled ${counted(progress.done, "item")}. Go back, or open My labels, to revise any of them.`
       : "No item needs your label.";

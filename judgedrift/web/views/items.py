@@ -10,7 +10,7 @@ from db.items.browsing import ItemRow, count_items, list_facets, list_items, lis
 from db.items.filters import ItemFilter
 from db.labelling.discussion import get_thread
 from db.labels import LABELS
-from db.sampling.drawing import pick_item
+from db.sampling.queue_draws import pick_item
 from db.studies import has_items
 from db.tables import DrawKind, JudgeVersion, Shown, State, Verdict
 from exports.wording import counted

@@ -12,7 +12,7 @@ from db.items.provenance import set_provenance
 from db.labelling import discussion
 from db.labelling.blindness import disclose
 from db.responses import Expect, Outcome
-from db.sampling.drawing import pick_item
+from db.sampling.queue_draws import pick_item
 from db.tables import DrawKind, Item, JudgeVersion, Shown, Verdict
 from exports.data.columns import ExportKind
 from exports.data.export import Export, export_data

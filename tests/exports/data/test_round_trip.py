@@ -16,7 +16,7 @@ from db.importing.incoming import Event, IncomingItem, IncomingVerdict
 from db.labelling import discussion
 from db.labelling.blindness import disclose
 from db.labels import LABELS
-from db.sampling.drawing import pick_item
+from db.sampling.queue_draws import pick_item
 from db.studies import count_states, get_study, set_labels_per_item
 from db.tables import GoldSource, Item, Shown, State
 from exports.data.columns import ExportKind

@@ -2,7 +2,7 @@
 
 from db.importing.incoming import IncomingVerdict
 from db.responses import Outcome
-from db.sampling.drawing import pick_item
+from db.sampling.queue_draws import pick_item
 from db.studies import set_labels_per_item
 from db.tables import Item
 from exports.document.sections import judges

@@ -13,7 +13,7 @@ from db.labelling import discussion
 from db.labelling.blindness import disclose
 from db.labels import Label
 from db.responses import Expect, Outcome
-from db.sampling.drawing import pick_item
+from db.sampling.queue_draws import pick_item
 from db.studies import open_study, set_labels_per_item
 from db.tables import Item, ItemText, Role, Shown
 from db.tables.columns import now

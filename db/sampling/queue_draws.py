@@ -1,7 +1,8 @@
-"""Draw the random sample that people label: evenly across models, then across their sets."""
+"""What the queue draws while no sample is open: evenly across models, then across their sets."""
 
 from collections import Counter
 
+import numpy as np
 from sqlmodel import Session, col, func, select, update
 
 from db.access import OWNERS, Access
@@ -9,7 +10,8 @@ from db.errors import InputError
 from db.identity import item_key
 from db.items.browsing import get_item
 from db.items.filters import in_study, visible
-from db.tables import DrawKind, Import, Item, Pool, State, Study
+from db.sampling.rolls import Roll, add_sample
+from db.tables import DrawKind, Import, Item, Pool, Sample, SampleKind, State, Study
 
 _LAST_KEY = 2**63 - 1
 _UNDRAWN = (col(Item.state) == State.UNLABELLED) & col(Item.draw_rank).is_(None)
@@ -19,11 +21,8 @@ def draw_items(session: Session, study: Study, count: int) -> list[Item]:
     if count <= 0:
         return []
     pools, drawn = _pools(session, study)
-    newest_import = session.exec(
-        select(func.max(Import.id)).where(
-            Import.study_id == study.id, col(Import.finished_at).is_not(None)
-        )
-    ).one()
+    own = select(Sample).where(Sample.study_id == study.id, Sample.kind == SampleKind.QUEUE)
+    sample = session.exec(own.order_by(col(Sample.id).desc()).limit(1)).first()
 
     def turn(pool: Pool) -> tuple[int, int, int]:
         # Ties are shuffled: a fixed rotation would tell a labeller which model is up.
@@ -44,10 +43,12 @@ def draw_items(session: Session, study: Study, count: int) -> list[Item]:
         item = _first_undrawn(session, pool)
         pool.drawn_to_key = item.key if item else _LAST_KEY
         if item:
+            if sample is None or item.id > (sample.last_item_id or 0):
+                sample = _start_sample(session, study)
             pool.drawn += 1
             drawn[pool.model_id] += 1
             item.draw_rank = drawn[pool.model_id]
-            item.sample, item.drawn_after_import = DrawKind.RANDOM, newest_import
+            item.sample, item.sample_id = DrawKind.RANDOM, sample.id
             items.append(item)
     return items
 
@@ -73,6 +74,20 @@ def pick_item(access: Access, item_id: int) -> None:
         if item.state != State.UNLABELLED or item.draw_rank is not None:
             raise InputError("This item is in the queue already, or needs no label.")
         item.draw_rank, item.sample = 0, DrawKind.PICKED
+
+
+def _start_sample(session: Session, study: Study) -> Sample:
+    """Of the items that there are now. Those labelled in some other way count for themselves."""
+    last_of_each = select(func.max(Item.id)).where(Item.import_id == Import.id).scalar_subquery()
+    finished = (Import.study_id == study.id, col(Import.finished_at).is_not(None))
+    last = max(filter(None, session.exec(select(last_of_each).select_from(Import).where(*finished))))
+    labelled = select(Item.id).where(
+        in_study(study.id), col(Item.state).in_((State.GOLD, State.DISPUTED))
+    )
+    left_out = np.sort(np.fromiter(session.exec(labelled), np.int64))
+    sample = Sample(study_id=study.id, kind=SampleKind.QUEUE, seed=study.seed, last_item_id=last)
+    add_sample(session, sample, Roll(left_out).pack())
+    return sample
 
 
 def _pools(session: Session, study: Study) -> tuple[list[Pool], Counter[int]]:

@@ -1,0 +1,121 @@
+"""Record the sample that an import declares: by the user's word, or as an export of an even one.
+
+It stands for the items of its model and set that the study has then. If the user declares one
+before there are any, it stands for those of the next import.
+"""
+
+import numpy as np
+from sqlmodel import Session, col, select
+
+from db.importing.record import Record
+from db.importing.storing.supplies import load_supplies
+from db.reading.arrays import Array, Columns
+from db.sampling.rolls import ExportedDraw, Roll, add_sample
+from db.tables import (
+    NEEDS_LABELS,
+    DrawKind,
+    Import,
+    Item,
+    Model,
+    Pool,
+    Sample,
+    SampleItems,
+    SampleKind,
+    Supply,
+)
+
+_CHUNK = 2000
+_JOINS = ExportedDraw(joins_sample=True).stored()
+
+
+def declare_samples(session: Session, run: Import, record: Record, is_stated: bool) -> list[str]:
+    """`is_stated` is whether a row says that it was drawn. Gives what the user should know."""
+    awaiting, sizes = _awaiting_items(session, run.study_id), []
+    pools = select(Pool, Model.name).join(Model).where(col(Pool.id).in_(record.pool_ids))
+    for pool, model in session.exec(pools.order_by(col(Pool.id))).all():
+        earlier = awaiting.get((model, pool.set_name))
+        if not (record.declared_random or is_stated or earlier):
+            continue
+        items = _read_pool(session, pool.id)
+        members, is_news = _members(session, run, record, items)
+        if earlier and not len(members):
+            roll = Roll.unpack(session.get_one(SampleItems, earlier.id).content)
+            members = np.intersect1d(roll.members, items["id"])
+        if not len(members) or not (is_news or record.declared_random):
+            continue
+        # A file that left nothing to label, and that the sample does not reach into, is no part.
+        reached = items["waiting"] | items["random"] | np.isin(items["id"], members)
+        covered = items["id"][np.isin(items["import_id"], items["import_id"][reached])]
+        sample = Sample(
+            study_id=run.study_id,
+            kind=SampleKind.DECLARED,
+            size=len(members),
+            stands_for=len(covered),
+            aim={"models": [model], "sets": [pool.set_name]},
+            import_id=run.id,
+        )
+        add_sample(session, sample, Roll(covered, members).pack())
+        if record.declared_random or earlier:
+            sizes.append((sample.size, sample.stands_for))
+    return _notes(sizes)
+
+
+def _awaiting_items(session: Session, study_id: int) -> dict[tuple[str, str], Sample]:
+    """By model and set: the user's latest declarations that stand for no other item yet."""
+    query = select(Sample, Import).join(Import).where(Sample.study_id == study_id)
+    latest = {
+        (sample.aim["models"][0], sample.aim["sets"][0]): (sample, Record.of(past))
+        for sample, past in session.exec(query.order_by(col(Sample.id)))
+    }
+    return {
+        names: sample
+        for names, (sample, record) in latest.items()
+        if record.declared_random and sample.size == sample.stands_for
+    }
+
+
+def _read_pool(session: Session, pool_id: int) -> dict[str, Array]:
+    draw = col(Item.exported_draw)
+    random = col(Item.sample).is_not_distinct_from(DrawKind.RANDOM)
+    # An export with waves says for itself what its sample stands for.
+    even = (random & draw.is_(None)) | draw.is_not_distinct_from(_JOINS)
+    columns = Columns()
+    columns.number("id", Item.id, np.int64)
+    columns.number("import_id", Item.import_id, np.int64)
+    columns.number("waiting", col(Item.state).in_(NEEDS_LABELS), bool)
+    columns.number("random", even & col(Item.sample_id).is_(None), bool)
+    return columns.read(session, columns.query.where(col(Item.pool_id) == pool_id).order_by(col(Item.id)))
+
+
+def _members(session: Session, run: Import, record: Record, items: dict[str, Array]) -> tuple[Array, bool]:
+    """The items that its own rows put in the sample, and whether the import changed the pool."""
+    added = items["import_id"] == run.id
+    members, is_news = items["id"][items["random"] & added].tolist(), bool(added.any())
+    supplied = session.exec(select(Supply.item_id).where(Supply.import_id == run.id)).all()
+    matched = np.intersect1d(items["id"][items["random"] & ~added], supplied).tolist()
+    for start in range(0, len(matched), _CHUNK):
+        for item_id, supplies in load_supplies(session, matched[start : start + _CHUNK]).items():
+            own = [supply for supply in supplies if supply.import_id == run.id]
+            is_news |= any(supply.undo.draw for supply in own)
+            if any(
+                any(row.claims.draw) or (record.declared_random and row.claims.has_labels)
+                for supply in own
+                for row in supply.rows or ()
+            ):
+                members.append(item_id)
+    return np.array(sorted(members), np.int64), is_news
+
+
+def _notes(sizes: list[tuple[int, int]]) -> list[str]:
+    members, items = sum(size for size, _ in sizes), sum(size for _, size in sizes)
+    if not members:
+        return []
+    if members == items:
+        return [
+            f"The random sample of {members:,} has no other items to stand for yet. It will stand "
+            "for those that the next import adds to its models and sets."
+        ]
+    return [
+        f"The random sample of {members:,} stands for the {items:,} items that its models and "
+        "sets have now, and for none that are imported later."
+    ]

@@ -1,0 +1,104 @@
+"""Store a drawn sample for the queue to serve, list a study's samples, and close them."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, exists
+from sqlmodel import Session, col, func, select, update
+
+from db.access import EVERYONE, OWNERS, Access
+from db.errors import StaleError
+from db.items.filters import also_in_study
+from db.sampling.queue_draws import rewind_pools
+from db.sampling.rolls import ExportedDraw, Roll, add_sample
+from db.tables import NEEDS_LABELS, DrawKind, Item, Sample, SampleKind, Skip, State
+from db.tables.columns import now
+
+_CHUNK = 2000
+_FINISHED = col(Item.state).in_((State.GOLD, State.DISPUTED))
+
+
+@dataclass(frozen=True)
+class SampleProgress:
+    sample: Sample
+    # Its items that have their labels, settled or not, and those that the queue has yet to serve.
+    labelled: int
+    left: int
+
+    @property
+    def is_open(self) -> bool:
+        return self.sample.kind == SampleKind.DRAWN and self.sample.closed_at is None
+
+
+def store_sample(access: Access, sample: Sample, roll: Roll, *, newest_seen: int) -> None:
+    """`newest_seen` is the id of the last drawn sample that the design allowed for, or 0."""
+    packed, members = roll.pack(), roll.members.tolist()
+    with access.write(OWNERS) as session:
+        if session.scalar(select(exists().where(*_drawn(access.study_id), col(Sample.id) > newest_seen))):
+            raise StaleError("Another sample was drawn meanwhile. Nothing was drawn: look again.")
+        add_sample(session, sample, packed)
+        last_turn = select(func.max(Item.draw_rank)).where(Item.study_id == access.study_id)
+        first_turn = (session.exec(last_turn).one() or 0) + 1
+        for start in range(0, len(members), _CHUNK):
+            turns = {item: turn for turn, item in enumerate(members[start : start + _CHUNK], start)}
+            free = select(Item).where(col(Item.id).in_(turns), also_in_study(access.study_id))
+            items = session.exec(free.where(col(Item.sample_id).is_(None))).all()
+            if len(items) < len(turns):
+                raise StaleError("The study changed during the draw. Nothing was drawn: try again.")
+            for item in items:
+                item.sample_id, item.sample = sample.id, item.sample or DrawKind.RANDOM
+                if item.state in NEEDS_LABELS:
+                    item.draw_rank = first_turn + turns[item.id]
+
+
+def close_samples(access: Access) -> list[Sample]:
+    """The queue goes back to drawing for itself, and may draw what nobody has come to yet."""
+    with access.write(OWNERS) as session:
+        samples = [session.get_one(Sample, n) for n in open_sample_ids(session, access.study_id)]
+        for sample in samples:
+            sample.closed_at = now()
+            own = (col(Item.study_id) == access.study_id, col(Item.sample_id) == sample.id)
+            reached = session.exec(select(func.max(Item.draw_rank)).where(*own, _FINISHED)).one()
+            untouched = update(Item).where(
+                *own,
+                col(Item.state) == State.UNLABELLED,
+                col(Item.draw_rank) > (reached or 0),
+                col(Item.id).not_in(select(Skip.item_id)),
+            )
+            session.connection().execute(untouched.values(sample=None, sample_id=None, draw_rank=None))
+        rewind_pools(session, access.study_id)
+    return samples
+
+
+def list_samples(access: Access) -> list[SampleProgress]:
+    """Oldest first. The counts give no label away."""
+    with access.read(EVERYONE) as session:
+
+        def count(states: tuple[State, ...]) -> dict[int | None, int]:
+            drawn = (Item.study_id == access.study_id, col(Item.draw_rank) > 0)
+            query = select(Item.sample_id, func.count()).where(*drawn, col(Item.state).in_(states))
+            return dict(session.exec(query.group_by(col(Item.sample_id))).all())
+
+        labelled, left = count((State.GOLD, State.DISPUTED)), count(NEEDS_LABELS)
+        samples = select(Sample).where(Sample.study_id == access.study_id).order_by(col(Sample.id))
+        return [
+            SampleProgress(sample, labelled.get(sample.id, 0), left.get(sample.id, 0))
+            for sample in session.exec(samples)
+        ]
+
+
+def open_sample_ids(session: Session, study_id: int) -> list[int]:
+    query = select(Sample.id).where(*_drawn(study_id), col(Sample.closed_at).is_(None))
+    return list(session.exec(query))
+
+
+def has_guided_sample(session: Session, study_id: int) -> bool:
+    """Drawn here, or before an export. Its figures need weights, and so all of its items."""
+    guided = exists().where(col(Sample.study_id) == study_id, col(Sample.guide).is_not(None))
+    exported = select(Item.exported_draw).where(Item.study_id == study_id, _FINISHED).distinct()
+    return bool(session.scalar(select(guided))) or any(
+        ExportedDraw.of(draw).guide for draw in session.exec(exported)
+    )
+
+
+def _drawn(study_id: int) -> tuple[ColumnElement[bool], ...]:
+    return col(Sample.study_id) == study_id, col(Sample.kind) == SampleKind.DRAWN
