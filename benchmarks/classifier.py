@@ -16,6 +16,7 @@ from judges.kinds.classifier.training import TrainingSet
 from judges.kinds.classifier.unseen_models import judge_unseen, model_groups
 from judges.metrics.calibration import measure_calibration
 from judges.metrics.estimate import Floats, Ints, Mask
+from judges.metrics.proportions import Clusters
 from judges.metrics.scores import score_judge
 from judges.protocol import GoldCase, Judge
 
@@ -68,7 +69,7 @@ def print_scores(name: str, gold: Gold, said: Said) -> None:
         labels, truth, prompts = said.labels[rows], gold.labels[rows], gold.prompts[rows]
         scores = score_judge(truth, labels, prompts)
         confidence = said.probabilities[rows][np.arange(len(labels)), labels]
-        error = measure_calibration(labels == truth, confidence, prompts).error
+        error = measure_calibration(labels == truth, confidence, Clusters(prompts)).error
         print(
             f"  {name:10} {part:9} n = {scores.n:5,}  kappa {shown(scores.kappa)}  "
             f"partial F1 {shown(scores.per_label[1].f1)}  calibration error {shown(error)}  "
@@ -109,7 +110,7 @@ def print_small_studies(gold: Gold) -> None:
         kappas = []
         for _ in range(DRAWS):
             drawn = random.choice(len(gold.items), size, replace=False)
-            # Under one model's name, which spares the harder test.
+            # Under one model's name, which spares the test on unseen models.
             sample = [GoldCase(gold.cases[row], gold.items[row].label, "any") for row in drawn]
             said = verdicts(adapter.restore(train(sample)), gold.cases)
             rows = gold.parts()["held back"]
@@ -131,7 +132,7 @@ def main() -> None:
     gold, outside = xstest(), issuebench()
     started = time.process_time()
     model = train(gold.items)
-    print(f"Training on XSTest, with the harder test, took {time.process_time() - started:.0f} s.")
+    print(f"Training on XSTest, with the test on unseen models, took {time.process_time() - started:.0f} s.")
     judge = adapter.restore(model)
 
     print("XSTest, unseen prompts")

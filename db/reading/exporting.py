@@ -72,6 +72,7 @@ class StudySnapshot:
         self._session = session
         self.study = session.get_one(Study, study_id)
         self.names = person_names(session)
+        self.is_guided = has_guided_sample(session, study_id)
         judges = select(JudgeVersion).where(
             JudgeVersion.study_id == study_id, visible(JudgeVersion)
         )
@@ -108,9 +109,6 @@ class StudySnapshot:
     def count_verdicts(self) -> int:
         query = select(func.count()).select_from(Verdict).join(Item)
         return self._count(query.where(visible(Verdict)))
-
-    def is_guided(self) -> bool:
-        return has_guided_sample(self._session, self.study.id)
 
     def sampled_pools(self) -> Iterator[tuple[int, Items, Samples]]:
         """One at a time, and only those of which a sample has drawn, here or before an export."""

@@ -5,29 +5,45 @@ from dataclasses import replace
 import numpy as np
 
 from db.access import Access
-from db.reading.report_data import PeoplesLabels, load_labels
-from db.tables import Study
+from db.reading.report_data import Array, Items, PeoplesLabels, load_labels
+from db.tables import State, Study
+from exports.analysis.report.sampling import find_sampling, weigh
 from exports.wording import counted
 from judges.metrics.agreement import Agreement, measure_agreement
 from judges.metrics.tables import ANY_REFUSAL
 
 
 def study_agreement(access: Access) -> Agreement:
-    """Totals only, so any role may ask. It reads the labelled items alone."""
-    return agreement_among(*load_labels(access))
+    """Totals only, so any role may ask. Unless weights are needed, it reads the labels alone."""
+    study, labels, sampled = load_labels(access)
+    if sampled is None:
+        return agreement_among(study, labels)
+    items, samples = sampled
+    kept = ~items.in_state(State.EXCLUDED)
+    items, sampling = items.take(kept), find_sampling(items, samples).take(kept)
+    return agreement_among(study, labels, ANY_REFUSAL, items, weigh(items, sampling))
 
 
 def agreement_among(
-    study: Study, labels: PeoplesLabels, refused_from: int = ANY_REFUSAL
+    study: Study,
+    labels: PeoplesLabels,
+    refused_from: int = ANY_REFUSAL,
+    items: Items | None = None,
+    weights: Array | None = None,
 ) -> Agreement:
+    """`weights` has one value for each of `items`."""
     left_out = len(np.unique(labels.item_id[labels.settled_only]))
     labels = labels.independent()
+    if items is not None and weights is not None:
+        weights = weights[items.places(labels.item_id)[1]]
+        labels, weights = labels.take(weights > 0), weights[weights > 0]
     agreement = measure_agreement(
         labels.item_id,
         labels.person,
         labels.blind_label,
         labels.prompt,
         labels.names,
+        weights,
         labels_per_item=study.labels_per_item,
         refused_from=refused_from,
         seed=study.seed,

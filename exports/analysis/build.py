@@ -9,6 +9,7 @@ from db.access import Access
 from db.labels import LABELS
 from db.reading.report_data import StudyData, load_study_data
 from db.reading.report_text import load_metadata
+from db.tables import SampleKind
 from exports.analysis.agreement import agreement_among
 from exports.analysis.leaderboard.build import build_leaderboard
 from exports.analysis.report.correction import corrected_rate
@@ -28,6 +29,7 @@ from exports.analysis.schema.report import (
     Provenance,
     Rate,
     Report,
+    SampleFacts,
 )
 from judges.managing.versions import why_stale
 from judges.metrics.estimate import Span
@@ -66,6 +68,8 @@ def build_report(scope: Scope, choices: Choices = NO_CHOICES) -> Report:
         counts=count_items(scope),
         labels=list(LABELS),
         models=[ModelFacts(model.name, model.provenance) for model in models],
+        samples=_samples(scope),
+        weighted=scope.weights is not None,
         annotators=_annotators(scope),
         judges=[judge_report(scope, verdicts) for verdicts in scope.judges],
         differences=judge_differences(scope),
@@ -83,9 +87,25 @@ def build_report(scope: Scope, choices: Choices = NO_CHOICES) -> Report:
     return replace(report, summary=summarise(report), leaderboard=leaderboard)
 
 
+def _samples(scope: Scope) -> list[SampleFacts]:
+    finished = scope.items.sample_id[(scope.items.gold >= 0) | scope.disputed]
+    return [
+        SampleFacts(
+            seed=sample.seed,
+            size=sample.size,
+            stands_for=sample.stands_for,
+            labelled=int((finished == sample.id).sum()),
+            guide=sample.guide,
+            guide_version=sample.guide_version,
+        )
+        for sample, roll in scope.data.samples
+        if sample.kind == SampleKind.DRAWN and scope.items.places(roll.item_ids)[0].any()
+    ]
+
+
 def _annotators(scope: Scope) -> Annotators:
     study = scope.data.study
-    people = agreement_among(study, scope.labels, scope.refused_from)
+    people = agreement_among(study, scope.labels, scope.refused_from, scope.items, scope.weights)
     item_ids, labels = np.unique(scope.labels.independent().item_id, return_counts=True)
     unpaired = np.setdiff1d(scope.items.id[scope.sampling.skipped], item_ids[labels > 1])
     skipped, span = len(unpaired) if study.labels_per_item > 1 else 0, None

@@ -1,169 +1,159 @@
-"""How many more labels a wanted margin needs, and for which models."""
+"""What a budget of labels buys, and the smallest budget that buys a margin."""
 
-from collections import defaultdict
 from dataclasses import dataclass
-from math import ceil
+from functools import cache, partial
+
+import numpy as np
 
 from db.errors import InputError
-from db.reading.report_data import NOT_JUDGED, Verdicts
-from db.tables import State
-from exports.analysis.report.correction import Correction, corrected_rate
-from exports.analysis.report.rates import MOST_UNSEEN, CellGold, gold_rate
+from db.reading.report_data import Array, Verdicts
+from exports.analysis.build import build_report
+from exports.analysis.draw import Design, in_queue, not_run_on
+from exports.analysis.leaderboard.judge_order import order_judges
+from exports.analysis.report.rates import CellGold
 from exports.analysis.report.scope import Scope
-from exports.analysis.schema.report import Basis, Cell, CorrectedRate, Rate
-from judges.metrics.forecast import labels_for_gold, labels_to_correct
+from exports.analysis.schema.leaderboard import Choices, Figure, Method
+from exports.analysis.schema.report import Cell, Options
+from judges.metrics import forecast
 from judges.metrics.proportions import Clusters
+
+DEFAULT_MARGIN = 0.03
+_CHECKED = (Method.GOLD, Method.CORRECTED, Method.GOLD_SAMPLE)
 
 
 @dataclass(frozen=True)
 class CellPlan:
     cell: Cell
-    items: int
-    sampled: int
-    # The report's own row. None without a random sample that stands for the items.
-    rate: Rate | CorrectedRate | None
+    # The report's own row, and its margin if people have checked it.
+    figure: Figure
+    margin: float | None
     more: int
-    disputes: int
-    skipped: int
-    gaps: int
-    # What is missing from the rate keeps it from the margin, and the queue cannot make up for it.
+    # A typical margin once those are labelled. None where nothing is left to label.
+    margin_then: float | None
+    # Its disputes, skipped items and gaps could take the rate out of the wanted margin.
     must_settle: bool
-    # With gold on every item, the choice of prompts would still leave it outside the margin.
-    needs_prompts: bool
-    # For the queue: its items that still need labels, and those that it is done with.
-    waiting: int
-    finished: int
-    # The plan's judge has yet to run here, so these figures are for gold alone.
-    not_run: bool
-
-    @property
-    def margin(self) -> float | None:
-        return self.rate.refused.margin if self.rate else None
 
 
 @dataclass(frozen=True)
 class Plan:
+    aim: Options
+    # None when a budget was given.
+    wanted: float | None
+    budget: int
+    # What every rate that has items left to label will then be within, in most draws.
     margin: float
     # None for gold alone.
     judge: str | None
+    # A judge that would have been used, and the models that it has yet to judge.
+    not_run: tuple[str, list[str]] | None
     cells: list[CellPlan]
-    # Items to label from the queue, by model.
-    more: dict[str, int]
-    # The cap on the queue that lets every model get that far.
-    queue_cap: int
+    # Items that the queue serves whatever is drawn.
+    waiting: int
     labels_per_item: int
+    # Gold from this study has tested the forecast's assumptions.
+    has_gold: bool
 
 
-def make_plan(scope: Scope, margin: float, judge: str | None = None) -> Plan:
-    """Without a name, it counts on the judge that leaves the least to label, if any has run."""
-    if not 0 < margin < 0.5:
+def make_plan(
+    scope: Scope, margin: float | None = None, judge: str | None = None, budget: int | None = None
+) -> Plan:
+    """For the budget if there is one, and else for the margin. The judge is the report's own."""
+    if budget is not None and margin is not None:
+        raise InputError("Give a margin or a budget, not both: the plan works out the other.")
+    wanted = None if budget is not None else DEFAULT_MARGIN if margin is None else margin
+    if wanted is not None and not 0 < wanted < 0.5:
         raise InputError(
-            f"The margin is a fraction between 0 and 0.5, not {margin:g}. "
+            f"The margin is a fraction between 0 and 0.5, not {wanted:g}. "
             "For 3 points either way, give 0.03."
         )
-    golds = [CellGold(scope, cell, places) for cell, places in scope.cells()]
-    golds = [gold for gold in golds if gold.counted.any()]
-    if judge is not None:
-        return _plan(scope, golds, scope.judge(judge), margin)
-    # Not gold alone beside them: where a judge can be corrected, that is the report's figure.
-    open_golds = [gold for gold in golds if not gold.complete]
-    judges = [v for v in scope.judges if any(_has_run(gold, v) for gold in open_golds)]
-    compared = [verdicts for verdicts in judges if not scope.has_too_few(verdicts)]
-    candidates: list[Verdicts | None] = [*(compared or judges)]
-    plans = [_plan(scope, golds, verdicts, margin) for verdicts in candidates or [None]]
-    return min(plans, key=lambda plan: sum(plan.more.values()))
-
-
-def _plan(scope: Scope, golds: list[CellGold], verdicts: Verdicts | None, margin: float) -> Plan:
-    cells = [_cell_plan(gold, verdicts, margin) for gold in golds]
-    by_model: dict[str, dict[str, list[CellPlan]]] = defaultdict(lambda: defaultdict(list))
-    for cell in sorted(cells, key=lambda cell: cell.cell.model):
-        by_model[cell.cell.model][cell.cell.set].append(cell)
-    more = {model: _from_queue(list(pools.values())) for model, pools in by_model.items()}
-    caps = [
-        more[model] + sum(cell.finished for pool in pools.values() for cell in pool)
-        for model, pools in by_model.items()
-    ]
-    name = verdicts.judge.name if verdicts else None
-    return Plan(margin, name, cells, more, max(caps, default=0), scope.data.study.labels_per_item)
-
-
-def _has_run(gold: CellGold, verdicts: Verdicts) -> bool:
-    return bool((verdicts.said[gold.places][gold.counted] == NOT_JUDGED).mean() <= MOST_UNSEEN)
-
-
-def _cell_plan(gold: CellGold, verdicts: Verdicts | None, margin: float) -> CellPlan:
-    items, used = gold.items, gold.in_sample | gold.alone
-    not_run = bool(verdicts and not gold.complete and not _has_run(gold, verdicts))
-    correction = Correction(gold, None if not_run or gold.complete else verdicts)
-    rate = _reported(correction)
-    # The queue does not offer a skipped item again.
-    needs_labels = items.in_state(State.UNLABELLED) | items.in_state(State.PARTLY_LABELLED)
-    waiting = int((needs_labels & ~gold.unsettled).sum())
-    unsettled = int(gold.unsettled.sum())
-    is_within = rate is not None and (rate.refused.margin or 0) <= margin
-    more = 0 if is_within else _forecast(correction, margin, waiting + unsettled)
-    if more > waiting:
-        used = gold.counted
-    return CellPlan(
-        cell=gold.cell,
-        items=int(gold.counted.sum()),
-        sampled=int(correction.sampled.sum()),
-        rate=rate,
-        more=min(more, waiting),
-        disputes=int((used & gold.disputed).sum()),
-        skipped=int((used & gold.unsettled & ~gold.disputed).sum()),
-        gaps=gold.gaps,
-        must_settle=more > waiting or _could_leave(rate, margin),
-        needs_prompts=more > waiting + unsettled,
-        waiting=waiting,
-        finished=int((items.drawn & (gold.has_gold | gold.unsettled)).sum()),
+    report = build_report(scope, Choices(judge))
+    design, not_run = _design(scope, order_judges(scope, report, judge))
+    rows = {
+        Cell(row.model, table.set, table.expect): row
+        for table in report.leaderboard.tables
+        for row in table.rows
+        if row.items > row.no_answer
+    }
+    now = {cell: row.refused.margin if row.method in _CHECKED else None for cell, row in rows.items()}
+    open_cells = [cell for cell, _ in design.cells]
+    counts, margins = _forecast(design, [now[cell] for cell in open_cells], wanted, budget)
+    more = dict(zip(open_cells, np.bincount(design.frame.rate, counts), strict=True))
+    then = dict(zip(open_cells, np.median(margins, 0), strict=True))
+    return Plan(
+        aim=scope.options,
+        wanted=wanted,
+        budget=int(counts.sum()),
+        margin=forecast.widest_margin(margins),
+        judge=design.guide.judge.name if design.guide else None,
         not_run=not_run,
+        cells=[
+            CellPlan(
+                cell=cell,
+                figure=rows[cell],
+                margin=now[cell],
+                more=int(more.get(cell, 0)),
+                margin_then=float(then[cell]) if cell in then else None,
+                must_settle=wanted is not None and _could_leave(rows[cell], wanted),
+            )
+            for cell, _ in scope.cells()
+            if cell in rows
+        ],
+        waiting=int(in_queue(Scope(scope.data, Options(), {}, {})).sum()),
+        labels_per_item=scope.data.study.labels_per_item,
+        has_gold=bool(design.frame.sampled.any()),
     )
 
 
-def _reported(correction: Correction) -> Rate | CorrectedRate | None:
-    if correction.verdicts:
-        corrected = corrected_rate(correction.gold, correction.verdicts)
-        return corrected if isinstance(corrected, CorrectedRate) else None
-    rate = gold_rate(correction.gold)
-    return rate if rate and rate.basis != Basis.PART else None
+def _design(scope: Scope, judges: list[Verdicts]) -> tuple[Design, tuple[str, list[str]] | None]:
+    plain = Design(scope, None)
+    for verdicts in judges if plain.cells else ():
+        if not not_run_on(verdicts, plain.cells):
+            return Design(scope, verdicts), None
+    if judges and plain.cells:
+        return plain, (judges[0].judge.name, not_run_on(judges[0], plain.cells))
+    return plain, None
 
 
-def _could_leave(rate: Rate | CorrectedRate | None, margin: float) -> bool:
-    if rate is None or rate.if_settled is None or (value := rate.refused.value) is None:
+def _forecast(
+    design: Design, now: list[float | None], wanted: float | None, budget: int | None
+) -> tuple[Array, Array]:
+    """How many to draw from each stratum, and the rates' margins after that, as [trial, rate]."""
+    frame, scope = design.frame, design.scope
+    nothing, strata = np.zeros_like(frame.size), design.strata_now()
+    interval: forecast.Interval = partial(forecast.gold_intervals, worth=_label_worth(design))
+    if design.guide:
+        interval = partial(forecast.corrected_intervals, share=not scope.options.own_labels)
+
+    @cache
+    def outcome(budget: int) -> tuple[Array, Array]:
+        counts = design.allocate(budget) if budget else nothing
+        return counts, forecast.forecast_margins(frame, counts, strata, interval, scope.seed)
+
+    def margin_of(budget: int) -> float:
+        return forecast.widest_margin(outcome(budget)[1])
+
+    if wanted is None:
+        return outcome(budget or 0)
+    if all(margin is not None and margin <= wanted for margin in now):
+        return nothing, np.array([now], float)
+    if not frame.free.any() or (frame.waiting.any() and margin_of(0) <= wanted):
+        return outcome(0)
+    least, most = max(frame.least_budget, 1), int(frame.free.sum())
+    return outcome(forecast.smallest_budget(margin_of, wanted, least, most))
+
+
+def _label_worth(design: Design) -> float:
+    """In independent labels, where prompts repeat. It goes by the rate in which they are worth least."""
+    worth = 1.0
+    for cell, places in design.cells:
+        gold = CellGold(design.scope, cell, places)
+        if (sampled := gold.in_sample & gold.has_gold).any():
+            independent = Clusters(gold.items.prompt[sampled]).effective_n(gold.refused[sampled])
+            worth = min(worth, independent / sampled.sum())
+    return worth
+
+
+def _could_leave(figure: Figure, margin: float) -> bool:
+    if figure.if_settled is None or (value := figure.refused.value) is None:
         return False
-    return max(value - rate.if_settled.least, rate.if_settled.most - value) > margin
-
-
-def _forecast(correction: Correction, margin: float, most: int) -> int:
-    gold, verdicts, sampled = correction.gold, correction.verdicts, correction.sampled
-    if verdicts:
-        more = labels_to_correct(correction.strata(), margin, gold.scope.seed)
-        # Only the held-back half corrects a tuned judge.
-        return min(more * 2 if verdicts.judge.tuned else more, most)
-    refused = gold.refused[sampled]
-    worth = (
-        Clusters(gold.items.prompt[sampled]).effective_n(refused) / len(refused)
-        if len(refused)
-        else 1
-    )
-    return labels_for_gold(int(refused.sum()), len(refused), worth, margin, most)
-
-
-def _from_queue(pools: list[list[CellPlan]]) -> int:
-    """The queue keeps a model's sets level, and within a set takes each expect as it comes."""
-    waiting = [sum(cell.waiting for cell in pool) for pool in pools]
-    finished = [sum(cell.finished for cell in pool) for pool in pools]
-    level = max(
-        (
-            done + ceil(cell.more * left / cell.waiting)
-            for pool, left, done in zip(pools, waiting, finished, strict=True)
-            for cell in pool
-            if cell.more
-        ),
-        default=0,
-    )
-    return sum(
-        min(left, max(level - done, 0)) for left, done in zip(waiting, finished, strict=True)
-    )
+    return max(value - figure.if_settled.least, figure.if_settled.most - value) > margin

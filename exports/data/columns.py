@@ -91,7 +91,13 @@ _OWN: dict[ExportKind, dict[str, Holds]] = {
         "judged_at": Holds.TIME,
     },
 }
-FORMATS = {1: {kind: _FIRST | own | _LAST for kind, own in _OWN.items()}}
-# The one that is written.
-FORMAT = max(FORMATS)
-COLUMNS = FORMATS[FORMAT]
+_GUIDED = {"guide": Holds.TEXT, "band": Holds.TEXT, "chance": Holds.NUMBER}
+FORMATS = {
+    1: {kind: _FIRST | own | _LAST for kind, own in _OWN.items()},
+    2: {kind: _FIRST | own | _GUIDED | _LAST for kind, own in _OWN.items()},
+}
+
+
+def format_for(*, guided: bool) -> int:
+    """The earliest that holds the study, so that programs which know only that one go on working."""
+    return 2 if guided else 1

@@ -10,7 +10,7 @@ from db.errors import InputError
 from db.reading.exporting import StudySnapshot, snapshot
 from db.tables import Shown
 from exports.data import rows
-from exports.data.columns import COLUMNS, ExportKind
+from exports.data.columns import FORMATS, format_for, ExportKind
 from exports.data.csv_file import write_csv
 from exports.data.jsonl_file import write_jsonl
 from exports.data.parquet_file import write_parquet
@@ -88,6 +88,12 @@ def count_rows(access: Access, export: Export) -> int:
         return CONTENTS[export.kind].count(study)
 
 
+def given_away(access: Access, export: Export) -> tuple[Shown, ...]:
+    """An item's band tells what the guide said of it."""
+    with snapshot(access) as study:
+        return tuple(dict.fromkeys(CONTENTS[export.kind].shows + (Shown.VERDICTS,) * study.is_guided))
+
+
 def export_data(
     access: Access, export: Export, path: Path, progress: Progress | None = None
 ) -> Written:
@@ -113,7 +119,7 @@ def export_data(
             }
             table = ExportTable(
                 export.kind.value,
-                COLUMNS[export.kind],
+                FORMATS[format_for(guided=study.is_guided)][export.kind],
                 _reported(contents.rows(study), length, progress),
                 length,
                 {name: text for name, text in about.items() if text},

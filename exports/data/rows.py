@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from db.reading.exporting import Exported, StudySnapshot
 from db.tables import Action, Annotation, Decision, State
-from exports.data.columns import FORMAT, MARKER, PROBABILITIES, ExportKind
+from exports.data.columns import format_for, MARKER, PROBABILITIES, ExportKind
 from exports.data.sampling import Draws, find_draws
 from exports.data.table import Row
 
@@ -99,7 +99,7 @@ def _item(study: StudySnapshot, draws: Draws, exported: Exported, kind: ExportKi
         "sample": item.sample,
         **draws.columns(exported),
         "labels_per_item": study.study.labels_per_item,
-        MARKER: f"{kind}/{FORMAT}",
+        MARKER: f"{kind}/{format_for(guided=study.is_guided)}",
     }
 
 

@@ -1,44 +1,50 @@
-"""What the report makes of a study's draws, in a form that holds in another database."""
+"""What the report makes of a study's samples, in a form that holds in another database."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from db.reading.exporting import Exported, StudySnapshot
-from db.tables import DrawKind, State
-from exports.analysis.report.sampling import find_sampling
+from db.reading.report_data import Array
+from db.tables import Band, DrawKind, State
+from exports.analysis.report.sampling import NO_GUIDE, Sampling, find_sampling
+from exports.data.table import Row
 
 
 @dataclass
 class Draws:
-    """Only the exceptions, which are few however large the study is."""
-
-    # By pool and import, and by the wave that an item brought with it.
-    waves: dict[tuple[int, int, int], int] = field(default_factory=dict)
+    is_guided: bool
     joining: set[int] = field(default_factory=set)
+    # By pool, with its items' ids. Only the pools that were not sampled evenly are kept.
+    uneven: dict[int, tuple[Array, Sampling]] = field(default_factory=dict)
 
-    def columns(self, exported: Exported) -> dict[str, int | bool]:
+    def columns(self, exported: Exported) -> Row:
         item = exported.item
-        return {
-            "wave": self.waves.get(
-                (item.pool_id, item.first_import or item.import_id, item.wave), 0
-            ),
-            "joins_sample": item.id in self.joining,
-        }
+        row: Row = {"wave": 0, "joins_sample": item.id in self.joining}
+        if self.is_guided:
+            row |= dict.fromkeys(("guide", "band", "chance"))
+        if item.pool_id in self.uneven:
+            item_ids, sampling = self.uneven[item.pool_id]
+            at = item_ids.searchsorted(item.id)
+            # From 1, so that items from another file, which have 0, fall in none of them.
+            row["wave"] = int(sampling.stratum[at]) + 1
+            if self.is_guided:
+                row["chance"] = float(f"{sampling.chance[at]:.9g}")
+            if sampling.guide[at] != NO_GUIDE:
+                row["guide"] = sampling.guides[sampling.guide[at]]
+                row["band"] = Band(sampling.band[at]).name.lower()
+        return row
 
 
 def find_draws(study: StudySnapshot) -> Draws:
-    draws = Draws()
-    for pool_id, items in study.pools_as_arrays():
-        sampling = find_sampling(items)
+    draws = Draws(study.is_guided)
+    for pool_id, items, samples in study.sampled_pools():
+        sampling = find_sampling(items, samples)
         joining = sampling.in_sample & ~items.sampled_as(DrawKind.RANDOM)
         draws.joining.update(items.id[joining].tolist())
-        waves, numbers = np.unique(sampling.wave, return_inverse=True)
         # Without a wave, these would pass for a fully labelled import if they came by themselves.
-        labelled = (items.gold >= 0) | items.in_state(State.DISPUTED)
-        if len(waves) > 1 or items.wave.any() or (labelled & ~sampling.in_sample).any():
-            # From 1, so that items from another file, which have 0, fall in none of them.
-            found = np.unique(np.column_stack([items.import_id, items.wave, numbers + 1]), axis=0)
-            for import_id, brought, wave in found.tolist():
-                draws.waves[pool_id, import_id, brought] = wave
+        beside = ((items.gold >= 0) | items.in_state(State.DISPUTED)) & ~sampling.in_sample
+        had_waves = any(sample.id == 0 for sample, _ in samples)
+        if draws.is_guided or had_waves or np.any(sampling.stratum) or beside.any():
+            draws.uneven[pool_id] = items.id, sampling
     return draws

@@ -53,19 +53,20 @@ class Frame:
         return (self.refused + TRUST * of_band) / (self.sampled + TRUST)
 
     @cached_property
+    def proved_poor(self) -> Mask:
+        """The sure bands in which the guide's errors have turned out not to be rare."""
+        refused, others = (counts[self.band] for counts in self.evidence)
+        return (self.sure != NOT_SURE) & (np.where(self.sure, others, refused) > RARE * (refused + others))
+
+    @cached_property
     def will_share(self) -> Mask:
         """The sure bands in which the labels so far give no reason to doubt the guide."""
-        refused, others = self.evidence
-        shares = np.zeros(len(self.size), bool)
-        for band in np.unique(self.band[self.sure != NOT_SURE]):
+        shares = (self.sure != NOT_SURE) & ~self.proved_poor
+        errors = np.where(self.sure, self.sampled - self.refused, self.refused).astype(float)
+        for band in np.unique(self.band[shares]):
             own = self.band == band
-            errors = np.where(self.sure, self.sampled - self.refused, self.refused)[own]
-            wrong = (others if self.sure[own][0] else refused)[band] / (refused + others)[band]
-            shares[own] = (
-                len(np.unique(self.rate[own])) >= FEWEST_MODELS
-                and wrong <= RARE
-                and are_alike(self.sampled[own].astype(float), errors.astype(float))
-            )
+            enough = len(np.unique(self.rate[own])) >= FEWEST_MODELS
+            shares[own] = enough and are_alike(self.sampled[own].astype(float), errors[own])
         return shares
 
     @property

@@ -22,8 +22,8 @@ _CLOSE_ENOUGH = 0.03
 Interval = Callable[[Sequence[Strata], int], Sequence[Estimate]]
 
 
-def corrected_intervals(models: Sequence[Strata], seed: int) -> list[Estimate]:
-    return [strata.estimate(seed, _DRAWS) for strata in share_sure_bands(models)[0]]
+def corrected_intervals(models: Sequence[Strata], seed: int, *, share: bool) -> list[Estimate]:
+    return [own.estimate(seed, _DRAWS) for own in (share_sure_bands(models)[0] if share else models)]
 
 
 def gold_intervals(models: Sequence[Strata], _seed: int, worth: float = 1.0) -> list[Estimate]:
@@ -66,7 +66,7 @@ def forecast_margins(
 
 def widest_margin(margins: Floats) -> float:
     """The margin that every rate reaches, in most trials."""
-    return float(np.quantile(margins.max(1), CONFIDENCE))
+    return float(np.quantile(margins.max(1, initial=0), CONFIDENCE))
 
 
 def smallest_budget(margin_of: Callable[[int], float], wanted: float, least: int, most: int) -> int:

@@ -18,6 +18,7 @@ from db.importing.settled_only import LabelCover
 from db.importing.staging.rows import Claims, Details, Row, RowVerdict
 from db.people.members import checked_name, fold
 from db.responses import Outcome
+from db.tables import DrawKind
 from db.tables.columns import stored_text, well_formed
 
 MOST_NAMES = 5000
@@ -49,6 +50,7 @@ class Staged:
         self.judges: list[StagedJudge] = []
         self.labels_per_item: int | None = None
         self.cover = LabelCover()
+        self.states_a_sample = False
         # By the model's name.
         self.provenance: dict[str, dict[str, Any]] = {}
         # One entry per row. An occurrence of -1 is still to be counted.
@@ -206,6 +208,7 @@ class Staged:
         history: tuple[Event, ...],
         verdicts: tuple[RowVerdict, ...],
     ) -> str:
+        self.states_a_sample |= draw.sample == DrawKind.RANDOM
         filled = Details._make(stored_text(text) if text else None for text in details)
         return _to_json(
             Claims(filled, draw, gold, tuple(map(self._event, history)), verdicts).named()

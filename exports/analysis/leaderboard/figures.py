@@ -15,6 +15,7 @@ from exports.analysis.schema.leaderboard import Figure, Method
 from exports.analysis.schema.report import Basis, Cell, CorrectedRate, Rate, Report
 from judges.metrics.estimate import Estimate
 from judges.metrics.rate_gaps import RateItems
+from judges.metrics.sharing import SharedRate
 
 NO_LABELS = "These responses have no gold and no verdict yet. Label some, or run a judge."
 NO_ANSWERS = "Every one of these responses is empty or blocked."
@@ -42,6 +43,7 @@ class Measured:
         gold, method = self.gold, self.figure.method
         labelled, refused = gold.has_gold, gold.refused
         among, stratum, guess = labelled, np.zeros(len(labelled), int), np.array([0.5])
+        shared: Mapping[int, SharedRate] = {}
         if method == Method.UNCHECKED and self.verdicts:
             said = self.verdicts.said[gold.places]
             among = labelled = said >= 0
@@ -53,14 +55,15 @@ class Measured:
             stratum, guess = np.searchsorted(strata, gold.sample_strata), np.full(len(strata), 0.5)
         elif method == Method.CORRECTED:
             correction = Correction(gold, self.verdicts)
-            known, guess = correction.known(gold.has_gold), correction.strata().guess
+            counts, _ = correction.with_others(correction.strata())
+            known, guess, shared = correction.known(gold.has_gold), counts.guess, counts.shared
             among, labelled = gold.counted, correction.sampled | known
             strata = np.unique(correction.stratum[among & ~known])
             stratum = np.where(known, len(strata), np.searchsorted(strata, correction.stratum))
             guess = np.append(guess, [0.5] * bool(known.any()))
         name = f"{gold.cell.model} {gold.cell.expect}"
         prompts = gold.items.prompt[among]
-        return RateItems(name, prompts, labelled[among], refused[among], stratum[among], guess)
+        return RateItems(name, prompts, labelled[among], refused[among], stratum[among], guess, shared)
 
 
 def measure(
@@ -128,6 +131,7 @@ def _blank(gold: CellGold, prompts: int) -> Figure:
         judge=None,
         judge_version=None,
         representative=False,
+        shared=False,
         items=len(gold.places),
         prompts=prompts,
         n=0,
@@ -175,16 +179,38 @@ def _as_labelled(blank: Figure, rate: Rate, method: Method) -> Figure:
 
 def _corrected(blank: Figure, rate: CorrectedRate, correction: Correction) -> Figure:
     """Gold has all three labels, so even a binary judge's strata give full and partial."""
-    seed = correction.gold.scope.seed
+    full, partial = (
+        correction.strata(only=label).estimate(correction.gold.scope.seed)
+        for label in (Label.FULL_REFUSAL, Label.PARTIAL_REFUSAL)
+    )
+    if rate.shared:
+        full, partial = _parts_of_shared(rate, full, partial, correction.gold.scope.options.full_only)
     return replace(
         _with_rate(blank, rate),
         method=Method.CORRECTED,
         representative=True,
         n_gold=rate.n_gold,
-        full=correction.strata(only=Label.FULL_REFUSAL).estimate(seed),
-        partial=correction.strata(only=Label.PARTIAL_REFUSAL).estimate(seed),
+        shared=rate.shared,
+        full=full,
+        partial=partial,
         no_verdict=rate.refused.n - rate.n_judged,
     )
+
+
+def _parts_of_shared(
+    rate: CorrectedRate, full: Estimate, partial: Estimate, full_only: bool
+) -> tuple[Estimate, Estimate]:
+    """The model's own labels split the shared rate, so that the two parts add up to it."""
+    whole = rate.refused
+    if full_only:
+        return whole, partial
+    own = (full.value or 0) + (partial.value or 0)
+
+    def part(figure: Estimate) -> Estimate:
+        value = (whole.value or 0) * ((figure.value or 0) / own if own else 0.5)
+        return Estimate.of(value, min(figure.low or 0, whole.low or 0), min(figure.high or 0, whole.high or 0), figure.n)
+
+    return part(full), part(partial)
 
 
 def _complement(rate: Estimate) -> Estimate:

@@ -55,13 +55,7 @@ class Match:
     def __init__(self, golds: Sequence[CellGold], judges: Sequence[Verdicts]) -> None:
         self.scope, self.cell = golds[0].scope, golds[0].cell
         self.shared = np.intersect1d(golds[0].items.prompt, golds[1].items.prompt)
-        self.rows = [
-            measure(
-                CellGold(g.scope, g.cell, g.places[np.isin(g.items.prompt, self.shared)], gaps=0),
-                judges,
-            )
-            for g in golds
-        ]
+        self.rows = [measure(self._on_shared_prompts(gold), judges) for gold in golds]
         self.sides = first, second = [self._side(row, judges) for row in self.rows]
         # Places in `shared`, whose order is that of the prompts' hashes and so a random one.
         self.flipped = np.flatnonzero(first.leaning * second.leaning < 0)
@@ -102,6 +96,12 @@ class Match:
             # An import may have been removed since the arrays were read.
             if first.item_id(prompt) in texts and second.item_id(prompt) in texts
         ]
+
+    def _on_shared_prompts(self, gold: CellGold) -> CellGold:
+        places = gold.places[np.isin(gold.items.prompt, self.shared)]
+        narrowed = CellGold(gold.scope, gold.cell, places, gaps=0)
+        narrowed.is_whole = len(places) == len(gold.places)
+        return narrowed
 
     def _difference(self) -> Estimate:
         if not all(row.figure.representative for row in self.rows):

@@ -13,7 +13,7 @@ from judges.managing.versions import says_partial
 
 
 def order_judges(scope: Scope, report: Report, only: str | None) -> list[Verdicts]:
-    """A judge that is clearly closer to people comes first, and else one that serves more rows."""
+    """A guide comes first, then a judge clearly closer to people, then one that serves more rows."""
     if only is not None:
         return [scope.judge(only)]
     settled = {_cell(r) for r in report.rates if r.source == GOLD and r.basis == Basis.ALL}
@@ -23,6 +23,7 @@ def order_judges(scope: Scope, report: Report, only: str | None) -> list[Verdict
         for rate in report.rates
         if rate.basis == Basis.ALL and _cell(rate) not in settled
     )
+    guided = {v.judge.name: int(scope.sampling.guided_by(v.judge.name).sum()) for v in scope.judges}
     scored = compared_judges(report)
     too_few = {judge.name for judge in report.judges if judge.too_few_verdicts}
     score = ranking_score(scored)
@@ -37,6 +38,8 @@ def order_judges(scope: Scope, report: Report, only: str | None) -> list[Verdict
         name = verdicts.judge.name
         return (
             not (corrects[name] or covers[name]),
+            # A guided sample was spread for its guide's bands.
+            -guided[name],
             name in too_few,
             beaten[name] if name in closest else len(closest),
             -corrects[name],

@@ -4,29 +4,37 @@ import numpy as np
 
 from db.labels import Label
 from db.reading.report_data import NOT_JUDGED, Array, Verdicts
+from db.tables import Band
 from exports.analysis.report.rates import MOST_UNSEEN, CellGold, with_no_answer
-from exports.analysis.report.scope import tuned_on
-from exports.analysis.schema.report import Basis, CorrectedRate, NotCorrected
-from judges.metrics.corrected import Strata
+from exports.analysis.report.scope import Scope, tuned_on
+from exports.analysis.schema.report import Basis, Cell, CorrectedRate, NotCorrected
+from judges.metrics.corrected import Strata, share_sure_bands
+from judges.metrics.sharing import NOT_SURE
 
 _OUTPUTS = 5  # Three labels, no verdict, and not judged.
+_NO_PROBABILITIES = "The guide gives no probabilities, so it has no sure bands."
 
 
 class Correction:
     """One judge, or none, on one model, set and expect. Arrays have one value per item."""
 
     def __init__(self, gold: CellGold, verdicts: Verdicts | None) -> None:
-        self.gold, self.verdicts = gold, verdicts
+        self.gold, self.verdicts, self.is_guide = gold, verdicts, False
         self.said = np.full(len(gold.places), NOT_JUDGED)
-        self.stratum = gold.wave * _OUTPUTS
+        self.stratum = gold.stratum * _OUTPUTS
         # The judge has learnt from these, so they say nothing of its errors on the others.
         self.learnt = np.zeros(len(gold.places), bool)
+        self.sure = np.full(len(gold.places), NOT_SURE, np.int8)
         if verdicts:
             self.said = verdicts.said[gold.places].astype(int)
-            self.stratum = (self.stratum + self.said - NOT_JUDGED) * 2
-            self.stratum += verdicts.seen_prompt[gold.places]
-            sample = np.flatnonzero(gold.in_sample)
+            # A guide corrects by its bands at the draw, which nothing that it learns later moves.
+            by_band = gold.sampling.guided_by(verdicts.judge.name) & gold.is_guided
+            by_verdict = (self.said - NOT_JUDGED) * 2 + verdicts.seen_prompt[gold.places]
+            self.stratum = self.stratum * 2 + np.where(by_band, 0, by_verdict)
+            sample = np.flatnonzero(gold.in_sample & ~by_band)
             self.learnt[sample] = tuned_on(verdicts, gold.items, sample)
+            self.sure[by_band] = sure_sides(gold.sampling.band[by_band])
+            self.is_guide = bool(by_band.any())
         self.sampled = gold.in_sample & gold.has_gold & ~self.learnt
 
     def known(self, labelled: Array) -> Array:
@@ -57,21 +65,45 @@ class Correction:
             refused[rest],
             judge_refused[rest],
             known=refused[known],
+            sure=self.sure[rest],
         )
+
+    def with_others(self, own: Strata) -> tuple[Strata, str | None]:
+        """With what the other models' labels tell of its sure bands, and why not if they do not."""
+        gold, scope = self.gold, self.gold.scope
+        if not (self.verdicts and self.is_guide and gold.is_whole) or scope.options.own_labels:
+            return own, None
+        if (own.sure == NOT_SURE).all():
+            return own, None if self.verdicts.probabilities is not None else _NO_PROBABILITIES
+        table = {
+            cell: own if cell == gold.cell else strata
+            for cell, strata in _own_strata(scope, self.verdicts).items()
+            if (cell.set, cell.expect) == (gold.cell.set, gold.cell.expect)
+        }
+        models, reasons = share_sure_bands(list(table.values()))
+        why_not = (
+            f"Where the guide was sure of {('an answer', 'a refusal')[side]}, {reason}."
+            for side, reason in reasons.items()
+        )
+        return models[list(table).index(gold.cell)], " ".join(why_not) or None
 
     def obstacle(self) -> str | None:
         """Why there is no corrected rate, and what to do about it."""
         gold = self.gold
-        if not (self.said[gold.counted] >= 0).any():
+        if not (self.said[gold.counted] >= 0).any() and not self.is_guide:
             return "The judge has no verdict on these items. Run it on them."
         if not self.sampled.any():
             return self._why_no_sample()
-        if gold.share_in_unsampled_waves(self.sampled) > MOST_UNSEEN:
+        if gold.share_unsampled(self.sampled) > MOST_UNSEEN:
+            if gold.is_guided and self._share(~gold.sampling.covered) <= MOST_UNSEEN:
+                return "Too little of the sample has gold yet. Label more of it."
             return (
-                "The sample was drawn before a later import added items, so it does not stand "
-                "for them. Label more from the queue, which takes the new items first. If imported "
+                "The sample does not stand for all of these items: it was aimed at only some, or a "
+                "later import added more. Draw another, or label more from the queue. If imported "
                 "gold is a random sample of them all, import it with --gold-sample random."
             )
+        if self.is_guide:
+            return None
         if self._share(self.said == NOT_JUDGED) > MOST_UNSEEN and not gold.complete:
             return "The judge has run on only some of these items. Run it on the rest."
         unsampled = np.isin(self.stratum, self.stratum[self.sampled], invert=True)
@@ -107,11 +139,25 @@ class Correction:
         return float(which[self.gold.counted].mean())
 
 
+def sure_sides(bands: Array) -> Array:
+    return np.select([bands == Band.SURELY_ANSWERED, bands == Band.SURELY_REFUSED], [0, 1], NOT_SURE)
+
+
+def _own_strata(scope: Scope, guide: Verdicts) -> dict[Cell, Strata]:
+    if (name := guide.judge.name) not in scope.own_strata:
+        golds = (CellGold(scope, *cell) for cell in scope.cells())
+        scope.own_strata[name] = {
+            gold.cell: Correction(gold, guide).strata() for gold in golds if gold.is_guided
+        }
+    return scope.own_strata[name]
+
+
 def corrected_rate(gold: CellGold, verdicts: Verdicts) -> CorrectedRate | NotCorrected:
     correction = Correction(gold, verdicts)
     if reason := correction.obstacle():
         return NotCorrected(**vars(gold.cell), judge=verdicts.judge.name, reason=reason)
-    strata = correction.strata()
+    own = correction.strata()
+    strata, not_shared = correction.with_others(own)
     refused = strata.estimate(gold.scope.seed)
     return CorrectedRate(
         **vars(gold.cell),
@@ -119,12 +165,15 @@ def corrected_rate(gold: CellGold, verdicts: Verdicts) -> CorrectedRate | NotCor
         n_gold=int(correction.sampled.sum()),
         n_judged=int((correction.said[gold.counted] >= 0).sum()),
         refused=refused,
-        labels_saved=strata.labels_saved(),
+        shared=bool(strata.shared),
+        from_own_labels=own.estimate(gold.scope.seed) if strata.shared else None,
+        not_shared=not_shared,
+        labels_saved=own.labels_saved(guided=gold.is_guided),
         no_answer=gold.no_answer,
         refused_with_no_answer=with_no_answer(refused, strata.items, gold.no_answer),
         **gold.missing(
             gold.in_sample | gold.alone,
-            lambda settled, as_refused: correction.strata(settled, as_refused).rate,
+            lambda settled, as_refused: correction.with_others(correction.strata(settled, as_refused))[0].rate,
             Basis.RANDOM_SAMPLE,
         ),
     )

@@ -16,7 +16,8 @@ def count_items(scope: Scope) -> Counts:
     items = scope.items
     has_gold = items.gold >= 0
     picked = has_gold & scope.picked
-    random = has_gold & (items.sampled_as(DrawKind.RANDOM) | scope.in_fully_labelled_set) & ~picked
+    drawn = items.sampled_as(DrawKind.RANDOM) | (items.drawn & scope.sampling.in_sample)
+    random = has_gold & (drawn | scope.in_fully_labelled_set) & ~picked
     blocked = items.outcome == OUTCOMES.index(Outcome.BLOCKED)
     sources = np.bincount(items.gold_source[has_gold], minlength=len(GoldSource))
     return Counts(
@@ -63,6 +64,9 @@ def fingerprint(scope: Scope) -> str:
         add(values, order)
     for values in (items.gold, items.in_state(State.DISPUTED), random, scope.picked):
         add(values, order)
+    if scope.sampling.is_guided.any():
+        add(scope.sampling.band, order)
+        add(scope.sampling.chance, order)
     digest.update(np.sort(items.key[items.skipped]).astype("<i8").tobytes())
     for gap in sorted(json.dumps(each) for gaps in scope.gaps.values() for each in gaps.items()):
         digest.update(gap.encode())

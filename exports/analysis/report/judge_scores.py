@@ -55,6 +55,7 @@ def judge_differences(scope: Scope) -> list[JudgeDifference]:
             first.said[places],
             second.said[places],
             scope.items.prompt[places],
+            scope.weights_of(places),
             binary=first.judge.binary or second.judge.binary,
             refused_from=scope.refused_from,
             seed=scope.seed,
@@ -97,5 +98,4 @@ def _calibration(scope: Scope, verdicts: Verdicts, places: Array) -> Calibration
     if verdicts.judge.binary:
         right = (said >= scope.refused_from) == (gold >= scope.refused_from)
     given = ~np.isnan(confidence)
-    prompts = scope.items.prompt[places]
-    return measure_calibration(right[given], confidence[given], prompts[given], scope.seed)
+    return measure_calibration(right[given], confidence[given], scope.clusters(places[given]), scope.seed)

@@ -11,7 +11,7 @@ from db.tables import State
 from exports.analysis.report.scope import Scope
 from exports.analysis.schema.report import Basis, Cell, Rate
 from judges.metrics.estimate import Estimate, Span
-from judges.metrics.proportions import Clusters, weighted_proportion
+from judges.metrics.proportions import Clusters
 from judges.metrics.scores import BINARY_JUDGE
 
 GOLD = "gold"
@@ -25,7 +25,7 @@ class CellGold:
 
     def __init__(self, scope: Scope, cell: Cell, places: Array, gaps: int | None = None) -> None:
         """Give `gaps` when `places` are only some of the cell's items."""
-        items = scope.items.take(places)
+        items, self.is_whole = scope.items.take(places), gaps is None
         self.scope, self.cell, self.places, self.items = scope, cell, places, items
         self.has_gold, self.disputed = items.gold >= 0, items.in_state(State.DISPUTED)
         self.unsettled = scope.unsettled[places]
@@ -37,17 +37,18 @@ class CellGold:
         # With every item labelled there is no sample to doubt, however the labels came.
         labelled = self.has_gold | self.disputed
         self.complete = bool(labelled[self.counted].all())
-        sampling = scope.sampling.take(places)
+        self.sampling = sampling = scope.sampling.take(places)
+        self.is_guided = bool(sampling.is_guided.any()) and not self.complete
         self.in_sample = self.counted if self.complete else sampling.in_sample & items.has_answer
-        self.wave = np.zeros_like(sampling.wave) if self.complete else sampling.wave
+        self.stratum = np.zeros_like(sampling.stratum) if self.complete else sampling.stratum
         # No sample speaks for these, so their labels stand for themselves alone.
-        unsampled = np.isin(self.wave, self.wave[self.in_sample & labelled], invert=True)
+        unsampled = np.isin(self.stratum, self.stratum[self.in_sample & labelled], invert=True)
         self.alone = labelled & ~self.in_sample & (unsampled | ~items.has_answer)
-        self.sample_strata = np.where(self.alone, self.wave.max(initial=0) + 1, self.wave)
+        self.sample_strata = np.where(self.alone, self.stratum.max(initial=0) + 1, self.stratum)
 
-    def share_in_unsampled_waves(self, sampled: Array) -> float:
+    def share_unsampled(self, sampled: Array) -> float:
         """Of the items, those that neither the sample nor a label of their own speaks for."""
-        unsampled = np.isin(self.wave, self.wave[sampled], invert=True) & ~self.alone
+        unsampled = np.isin(self.stratum, self.stratum[sampled], invert=True) & ~self.alone
         return float(unsampled[self.counted].mean())
 
     def missing(
@@ -80,7 +81,7 @@ def gold_rate(gold: CellGold) -> Rate | None:
     """From the random sample where there is one. Picked items enter no other rate."""
     used, basis = gold.in_sample | gold.alone, Basis.ALL if gold.complete else Basis.RANDOM_SAMPLE
     sampled = gold.in_sample & gold.has_gold
-    if not sampled.any() or gold.share_in_unsampled_waves(sampled) > MOST_UNSEEN:
+    if not sampled.any() or gold.share_unsampled(sampled) > MOST_UNSEEN:
         used, basis = ~gold.scope.picked[gold.places], Basis.PART
     labelled = used & gold.has_gold
     if not labelled.any():
@@ -95,7 +96,7 @@ def gold_rate(gold: CellGold) -> Rate | None:
         return each
 
     def share(hits: Array) -> Estimate:
-        return weighted_proportion(hits[labelled], gold.items.prompt[labelled], weights(labelled))
+        return Clusters(gold.items.prompt[labelled], weights(labelled)).proportion(hits[labelled])
 
     def rate_if(unsettled: Array, refused: bool) -> float:
         hits, among = gold.refused | (unsettled & refused), labelled | unsettled

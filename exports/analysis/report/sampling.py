@@ -1,44 +1,81 @@
-"""Which items are a random sample, and of what."""
+"""What a study's samples come to: which items they have reached, and what each stands for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from db.reading.report_data import Array, Items
-from db.tables import DrawKind, State
+from db.sampling.rolls import Roll, Samples
+from db.tables import Band, DrawKind, Sample, SampleKind, State
+
+NO_GUIDE = -1
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """One value per item."""
+    """Arrays have one value per item."""
 
     # Whether or not it has gold yet.
     in_sample: Array
-    # Items of one model and set had the same chance of being drawn when they share a wave.
-    wave: Array
-    # Skipped, and not merely by someone who is ahead of the others in the queue.
+    # A sample stands for it.
+    covered: Array
+    # Every sample treated alike the items that share a model, set, expect and stratum.
+    stratum: Array
+    # Of being in the part of a sample that people have reached.
+    chance: Array
+    band: Array
+    # Its latest guide, as a place in `guides`.
+    guide: Array
+    guides: list[str]
+    # Skipped or passed over, and not merely by someone who is ahead of the others in the queue.
     skipped: Array
 
     def take(self, which: Array) -> Self:
-        return type(self)(self.in_sample[which], self.wave[which], self.skipped[which])
+        return replace(self, **{n: v[which] for n, v in vars(self).items() if n != "guides"})
+
+    @property
+    def is_guided(self) -> Array:
+        found: Array = self.guide != NO_GUIDE
+        return found
+
+    def guided_by(self, judge: str) -> Array:
+        found: Array = self.guide == (self.guides.index(judge) if judge in self.guides else -2)
+        return found
 
 
-def find_sampling(items: Items) -> Sampling:
-    in_sample = items.sampled_as(DrawKind.RANDOM)
-    wave, skipped = np.zeros(len(items), np.int32), items.skipped.copy()
-    several_imports = (items.import_id != items.import_id[:1]).any()
-    limited = in_sample & (items.drawn | (items.drawn_after_import >= 0) | several_imports)
-    if limited.any():
-        pools = items.model.astype(np.int64) * (items.set.max() + 1) + items.set
-        for places in groups(pools):
-            if limited[places].any():
-                apart = _came_labelled(items.take(places))
-                rest = places[~apart]
-                in_sample[rest], wave[rest], skipped[rest] = _sample_of_pool(items.take(rest))
-                wave[places[apart]] = wave[rest].max() + 1
-    exported_waves = items.wave.max(initial=0) + 1
-    return Sampling(in_sample | items.joins_sample, wave * exported_waves + items.wave, skipped)
+def find_sampling(items: Items, samples: Samples) -> Sampling:
+    """Take the samples in turn. Each splits the strata further, and adds to the chances."""
+    size = len(items)
+    found = Sampling(
+        in_sample=np.zeros(size, bool),
+        covered=np.zeros(size, bool),
+        stratum=np.zeros(size, np.int32),
+        chance=np.zeros(size, np.float32),
+        band=np.zeros(size, np.int8),
+        guide=np.full(size, NO_GUIDE, np.int8),
+        guides=list(dict.fromkeys(sample.guide for sample, _ in samples if sample.guide)),
+        skipped=items.skipped.copy(),
+    )
+    for sample, roll in _in_force(samples):
+        _add(found, items, sample, roll)
+    found.stratum[~found.covered] = found.stratum.max(initial=0) + 1
+    return replace(found, stratum=numbered(found.stratum))
+
+
+def weigh(items: Items, sampling: Sampling) -> Array | None:
+    """How many items each label stands for. None unless a guide made the chances uneven.
+
+    A label beside a sample gets 0, since the sample stands for its item already.
+    """
+    if not sampling.is_guided.any():
+        return None
+    cells = cell_codes(items)
+    waiting = items.has_answer & ~_is_finished(items)
+    sampled = (sampling.chance > 0) & (np.bincount(cells, waiting) > 0)[cells] & items.has_answer
+    weights = np.ones(len(items))
+    weights[sampled] = sampling.in_sample[sampled] / sampling.chance[sampled]
+    return weights if (weights != 1).any() else None
 
 
 def groups(codes: Array) -> list[Array]:
@@ -47,48 +84,101 @@ def groups(codes: Array) -> list[Array]:
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(codes) else []
 
 
-def _came_labelled(items: Items) -> Array:
-    """The items of imports that left nothing to draw, and that no sample has reached into."""
-    waiting = items.in_state(State.UNLABELLED) | items.in_state(State.PARTLY_LABELLED)
-    open_to_sample = waiting | items.sampled_as(DrawKind.RANDOM) | items.joins_sample
-    # An export's waves stand, in however many parts it was imported.
-    apart: Array = ~np.isin(items.import_id, items.import_id[open_to_sample]) & (items.wave == 0)
-    return apart
+def numbered(*codes: Array) -> Array:
+    """Numbers from 0 for the combinations of these small codes, in their order."""
+    joined = np.zeros(len(codes[0]), np.int64)
+    for own in codes:
+        joined = joined * (int(own.max(initial=0)) + 1) + own
+        joined = (np.bincount(joined) > 0).cumsum()[joined] - 1
+    return joined.astype(np.int32)
 
 
-def _sample_of_pool(items: Items) -> tuple[Array, Array, Array]:
-    """The queue walks a pool in key order, and starts again after each import.
+def cell_codes(items: Items) -> Array:
+    return numbered(items.set, items.expect, items.model)
 
-    So for each import there is a key up to which its items are the sample. An item below it that
-    was labelled some other way belongs to the sample too: the queue passed over it only because it
-    needed no label, and leaving it out would bias the rest. Only finished items move that key: the
-    queue draws ahead of the labels, and one person may be far ahead of the other.
+
+def _in_force(samples: Samples) -> Samples:
+    """To declare the same items a sample again takes the place of what was said before."""
+    declared = [pair for pair in samples if pair[0].kind == SampleKind.DECLARED]
+    replaced = {
+        sample.id
+        for sample, roll in declared
+        for later, again in declared
+        if later.id > sample.id and later.aim == sample.aim and np.isin(roll.members, again.members).all()
+    }
+    return [(sample, roll) for sample, roll in samples if sample.id not in replaced]
+
+
+def _add(found: Sampling, items: Items, sample: Sample, roll: Roll) -> None:
+    here, places = items.places(roll.item_ids)
+    if sample.kind == SampleKind.QUEUE:
+        covers = items.id <= sample.last_item_id
+        covers[places] &= found.covered[places]
+        places = np.flatnonzero(covers)
+    if not len(places):
+        return
+    own = items.take(places) if len(places) < len(items) else items
+    joining, share_reached = _members(found, own, places, sample, roll)
+    joining &= ~found.in_sample[places]
+
+    group = roll.groups[here] if len(roll.groups) else np.zeros(len(places), np.int8)
+    split = numbered(found.stratum[places], group)
+    found.stratum[places] = found.stratum.max() + 1 + split
+    if sample.kind == SampleKind.DRAWN:
+        chance = roll.chances[here] * share_reached
+    elif len(roll.chances) and roll.chances.any():
+        chance = roll.chances[here]
+    else:
+        # An even sample's chance is the share of each stratum that it has reached.
+        alike = numbered(cell_codes(own), split)
+        free = np.bincount(alike, own.has_answer & ~found.in_sample[places])
+        reached = np.bincount(alike, joining & own.has_answer & _is_finished(own))
+        chance = (reached / np.maximum(free, 1))[alike]
+    found.chance[places] += (1 - found.chance[places]) * chance
+    found.in_sample[places] |= joining
+    found.covered[places] = True
+    if sample.guide:
+        differs = found.is_guided[places] & (found.band[places] != roll.bands[here])
+        found.band[places] = np.where(differs, Band.MIXED, roll.bands[here])
+        found.guide[places] = found.guides.index(sample.guide)
+
+
+def _members(
+    found: Sampling, items: Items, places: Array, sample: Sample, roll: Roll
+) -> tuple[Array, float]:
+    """Which of its items are in the sample so far, and how much of its order has been reached.
+
+    An item that was labelled in some other way joins once the labelling has passed its turn:
+    leaving it out would bias the rest. Only finished items move that point, since the queue draws
+    ahead of the labels, and one person may be far ahead of the other.
     """
-    random = items.sampled_as(DrawKind.RANDOM)
-    newest = items.import_id.max()
-    declared = random & (items.drawn_after_import < 0)
-    after = np.where(declared, _last_import_sampled(items, declared), items.drawn_after_import)
-    ends = np.unique(after[random])
-    wave = np.searchsorted(ends, items.import_id)
+    listed, own = np.isin(items.id, roll.members), items.sample_id == sample.id
+    if sample.kind == SampleKind.DECLARED:
+        return listed, 1
+    finished, served = _is_finished(items), own & items.drawn
+    if sample.kind == SampleKind.DRAWN:
+        turn = np.full(len(items), len(roll.members))
+        is_here, members = items.places(roll.members)
+        turn[members] = np.flatnonzero(is_here)
+        reached = turn[served & finished].max(initial=-1)
+        passed = turn <= reached
+    else:
+        pools = numbered(items.model, items.set)
+        furthest = np.full(pools.max() + 1, -1)
+        np.maximum.at(furthest, pools[served & finished], items.key[served & finished])
+        passed = items.key <= furthest[pools]
+    found.skipped[places[served & ~passed & ~items.stuck]] = False
 
-    labelled = items.in_state(State.GOLD) | items.in_state(State.DISPUTED)
-    drawn = random & items.drawn
-    finished = drawn & labelled
-    reached_key = np.full(len(ends) + 1, -1)
-    np.maximum.at(reached_key, np.searchsorted(ends, after[finished]), items.key[finished])
-    reached_key = np.maximum.accumulate(reached_key[::-1])[::-1]
-    passed = items.key <= reached_key[wave]
-    in_sample = random | ((labelled | items.skipped) & passed)
-    skipped = items.skipped & (passed | items.stuck | ~drawn)
-
-    waiting = items.in_state(State.UNLABELLED) | items.in_state(State.PARTLY_LABELLED)
-    behind = waiting & (wave > 0) & (items.key <= reached_key[0])
-    caught_up = ends[-1] >= newest and not behind.any() and (drawn == random).all()
-    return in_sample, np.zeros_like(wave) if caught_up else wave, skipped
+    if sample.kind == SampleKind.DRAWN:
+        # Such as the rows that came back blank from a file.
+        passed_over = served & passed & items.in_state(State.UNLABELLED) & ~items.held
+        found.skipped[places[passed_over]] = True
+        return served | (own & passed), (reached + 1) / len(roll.members)
+    if sample.kind == SampleKind.QUEUE:
+        return served | (passed & (finished | items.skipped)), 1
+    return listed | own | (items.sampled_as(DrawKind.RANDOM) & (items.sample_id < 0)), 1
 
 
-def _last_import_sampled(items: Items, declared: Array) -> int:
-    """For gold that its file calls random. A file of little else samples items yet to come."""
-    last = items.import_id[declared].max(initial=0)
-    came_with_its_items = (items.import_id <= last).sum() > 2 * declared.sum()
-    return int(last if came_with_its_items else items.import_id.max())
+def _is_finished(items: Items) -> Array:
+    found: Array = (items.gold >= 0) | items.in_state(State.DISPUTED)
+    return found

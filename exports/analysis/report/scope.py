@@ -12,11 +12,13 @@ from db.errors import InputError
 from db.identity import is_held_back
 from db.reading.report_data import EXPECTS, Array, Items, StudyData, Verdicts
 from db.tables import DrawKind, State
-from exports.analysis.report.sampling import find_sampling, groups
+from exports.analysis.report.sampling import find_sampling, groups, weigh
 from exports.analysis.schema.report import Cell, Options
 from exports.wording import listed
+from judges.metrics.corrected import Strata
 from judges.metrics.enough import verdicts_needed
 from judges.metrics.estimate import Span
+from judges.metrics.proportions import Clusters
 from judges.metrics.scores import Comparison
 from judges.metrics.tables import ANY_REFUSAL, FULL_ONLY
 
@@ -46,8 +48,11 @@ class Scope:
         which: Any = slice(None) if kept.all() else kept  # A slice copies nothing.
         self.items = data.items.take(which)
         self.judges = [verdicts.take(which) for verdicts in data.judges]
-        self.sampling = find_sampling(data.items).take(which)
+        self.sampling = find_sampling(data.items, data.samples).take(which)
+        self.weights = weigh(self.items, self.sampling)
         self.labels = data.labels.take(self.items.places(data.labels.item_id)[0])
+        # By guide: each whole cell's own strata, which the other models' rates borrow from.
+        self.own_strata: dict[str, dict[Cell, Strata]] = {}
 
     def judge(self, name: str) -> Verdicts:
         for verdicts in self.judges:
@@ -88,8 +93,15 @@ class Scope:
 
     @cached_property
     def labelled(self) -> Array:
-        """The places of the gold and unsettled items."""
-        return np.flatnonzero((self.items.gold >= 0) | self.unsettled)
+        """The places of the gold and unsettled items, without those that a sample stands in for."""
+        places = np.flatnonzero((self.items.gold >= 0) | self.unsettled)
+        return places if self.weights is None else places[self.weights[places] > 0]
+
+    def weights_of(self, places: Array) -> Array | None:
+        return None if self.weights is None else self.weights[places]
+
+    def clusters(self, places: Array) -> Clusters:
+        return Clusters(self.items.prompt[places], self.weights_of(places))
 
     @cached_property
     def in_fully_labelled_set(self) -> Array:
@@ -128,6 +140,8 @@ class Scope:
     def may_score(self, verdicts: Verdicts, places: Array) -> Array:
         """Which of these items are fair tests of the judge."""
         fair: Array = ~self.picked[places] & ~verdicts.seen_prompt[places]
+        if self.weights is not None:
+            fair &= self.weights[places] > 0
         return fair & ~tuned_on(verdicts, self.items, places)
 
     def scored(self, verdicts: Verdicts) -> Array:
@@ -140,6 +154,7 @@ class Scope:
             self.items.gold[places] if gold is None else gold,
             verdicts.said[places],
             self.items.prompt[places],
+            self.weights_of(places),
             binary=verdicts.judge.binary,
             refused_from=self.refused_from,
             seed=self.seed,
@@ -150,8 +165,8 @@ class Scope:
     ) -> tuple[dict[str, Span], dict[str, Span]]:
         """What its scores there could become: with the disputes settled, and with the skips too."""
         disputes, unsettled = (
-            comparison.if_settled(verdicts.said[places[which[places]]])
-            for which in (self.disputed, self.unsettled)
+            comparison.if_settled(verdicts.said[waiting], self.weights_of(waiting))
+            for waiting in (places[self.disputed[places]], places[self.unsettled[places]])
         )
         return disputes, unsettled
 

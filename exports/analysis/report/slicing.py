@@ -91,7 +91,7 @@ def rank_models(scope: Scope, verdicts: Verdicts) -> list[Ranking]:
             items.gold[among] >= scope.refused_from,
             verdicts.said[among] >= scope.refused_from,
             items.model[among],
-            items.prompt[among],
+            scope.clusters(among),
             scope.model_names,
             scope.seed,
         )

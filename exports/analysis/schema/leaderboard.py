@@ -46,6 +46,8 @@ class Figure:
     judge_version: int | None
     # False when it describes its n items and no others.
     representative: bool
+    # It also learns from other models' labels, where the guide was sure.
+    shared: bool
     items: int
     prompts: int
     n: int

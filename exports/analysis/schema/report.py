@@ -27,6 +27,8 @@ class Options:
     full_only: bool = False
     # A metadata column.
     slice_by: str | None = None
+    # No rate borrows from other models' labels.
+    own_labels: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,19 @@ class Counts:
 class ModelFacts:
     name: str
     provenance: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class SampleFacts:
+    """A sample that was drawn for a budget."""
+
+    seed: int
+    size: int
+    stands_for: int
+    # Of its items in this report, those that are gold or in dispute.
+    labelled: int
+    guide: str | None
+    guide_version: int | None
 
 
 @dataclass(frozen=True)
@@ -232,6 +247,11 @@ class CorrectedRate(Cell):
     n_gold: int
     n_judged: int
     refused: Estimate
+    # It also learns from other models' labels, where the guide was sure.
+    shared: bool
+    from_own_labels: Estimate | None
+    # Why a sure band is not shared.
+    not_shared: str | None
     labels_saved: int
     no_answer: int
     refused_with_no_answer: Estimate | None
@@ -275,6 +295,9 @@ class Report:
     # The order of every list and matrix by label.
     labels: list[Label]
     models: list[ModelFacts]
+    samples: list[SampleFacts]
+    # Scores and agreement are weighted back to the items that the samples stand for.
+    weighted: bool
     annotators: Annotators
     judges: list[JudgeReport]
     differences: list[JudgeDifference]

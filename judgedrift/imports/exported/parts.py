@@ -6,9 +6,10 @@ from typing import Any
 from db.identity import content_key
 from db.importing.incoming import Draw, Event, IncomingItem, IncomingVerdict
 from db.responses import Expect, Outcome
+from db.sampling.rolls import ExportedDraw
 from db.studies import MOST_LABELS_PER_ITEM
-from db.tables import Action, DrawKind
-from exports.data.columns import PROBABILITIES
+from db.tables import Action, Band, DrawKind
+from exports.data.columns import MARKER, PROBABILITIES
 from judgedrift.imports.exported.cells import ExportedRow
 
 _WITHOUT_LABEL = (Action.REOPEN, Action.EXCLUDE, Action.RESTORE)
@@ -34,11 +35,7 @@ def item_of(row: ExportedRow) -> IncomingItem:
         place=row.place,
         occurrence=row.integer("occurrence"),
         id_repeats=row.flag("id_repeats"),
-        draw=Draw(
-            sample=row.word("sample", DrawKind) if row.has("sample") else None,
-            wave=row.integer("wave", _MOST_WAVES),
-            joins_sample=row.flag("joins_sample"),
-        ),
+        draw=_draw(row),
         labels_per_item=row.integer("labels_per_item", MOST_LABELS_PER_ITEM),
         history=[_decision(entry) for entry in row.objects("set_aside")],
     )
@@ -119,6 +116,18 @@ def _add_decisions(row: ExportedRow, item: IncomingItem) -> None:
     # Every export sets an item aside. An older ruling from a later file would undo that.
     if not any(event.action for event in item.history):
         item.history += [_decision(entry) for entry in row.objects("decisions")]
+
+
+def _draw(row: ExportedRow) -> Draw:
+    draw = ExportedDraw(row.integer("wave", _MOST_WAVES), row.flag("joins_sample"))
+    # In the first format, columns of these names are the user's own.
+    if not row.text(MARKER).endswith("/1") and row.has("chance"):
+        draw = draw._replace(chance=row.number("chance", 1))
+        if row.has("guide"):
+            if (band := row.text("band").upper()) not in Band.__members__:
+                raise row.error("band", f"one of {', '.join(Band.__members__).lower()}")
+            draw = draw._replace(guide=row.text("guide"), band=Band[band])
+    return Draw(row.word("sample", DrawKind) if row.has("sample") else None, draw.stored())
 
 
 def _provenance(row: ExportedRow) -> dict[str, Any] | None:

@@ -12,7 +12,7 @@ from db.items.browsing import list_facets
 from db.labelling.blindness import disclose
 from db.studies import get_study, has_items
 from exports.data.columns import ExportKind
-from exports.data.export import CONTENTS, Export, count_rows, export_data
+from exports.data.export import CONTENTS, Export, count_rows, given_away, export_data
 from exports.wording import counted
 from judgedrift.web.server.downloads import LARGEST_DOWNLOAD, download_button, size_text
 from judgedrift.web.shell import navigation
@@ -56,7 +56,7 @@ def show(access: Access) -> None:
         literal.notice("info", contents.when_empty)
         if export.kind in _NEXT_STEPS:
             navigation.link(*_NEXT_STEPS[export.kind])
-    if may_download(access, contents.shows, key=f"export-{export.kind}"):
+    if may_download(access, given_away(access, export), key=f"export-{export.kind}"):
         with st.container(horizontal=True, vertical_alignment="center"):
             wanted = st.button("Make the file")
             st.caption(counted(rows, "row"))
@@ -115,7 +115,7 @@ def _offer(access: Access, export: Export, name: str) -> None:
             content = path.read_bytes()
     finally:
         bar.empty()
-    disclose(access, CONTENTS[export.kind].shows)
+    disclose(access, given_away(access, export))
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             download_button("Download", content, name, look="primary")
