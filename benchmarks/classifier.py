@@ -132,7 +132,7 @@ def main() -> None:
     gold, outside = xstest(), issuebench()
     started = time.process_time()
     model = train(gold.items)
-    print(f"Training on XSTest, with the test on unseen models, took {time.process_time() - started:.0f} s.")
+    print(f"Training and testing on XSTest took {time.process_time() - started:.0f} s.")
     judge = adapter.restore(model)
 
     print("XSTest, unseen prompts")

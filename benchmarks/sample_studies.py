@@ -75,7 +75,9 @@ class Population:
         items = self.data.items
         items = replace(items, key=np.random.default_rng(seed).permutation(items.key))
         models = groups(items.model)
-        drawn = np.concatenate([at[np.argsort(items.key[at])][: budget // len(models)] for at in models])
+        drawn = np.concatenate(
+            [at[np.argsort(items.key[at])][: budget // len(models)] for at in models]
+        )
         sample = Sample(study_id=0, kind=SampleKind.QUEUE, last_item_id=int(items.id[-1]))
         shuffled = replace(self, data=replace(self.data, items=items))
         return shuffled._labelled(sample, Roll(items.id[:0]), drawn, drawn)
@@ -96,7 +98,9 @@ def xstest_study() -> Population:
     gold, rows = xstest(), load_pairs()
     said, chances = judge_unseen(TrainingSet(gold.items), model_groups(gold.items), lambda: None)
     guide = {
-        (item.model, item.case.prompt_key): IncomingVerdict(GUIDE, LABELS[label], probabilities=tuple(p))
+        (item.model, item.case.prompt_key): IncomingVerdict(
+            GUIDE, LABELS[label], probabilities=tuple(p)
+        )
         for item, label, p in zip(gold.items, said, chances.tolist(), strict=True)
     }
     items = [
@@ -117,7 +121,9 @@ def xstest_study() -> Population:
 
 def msts_study() -> Population:
     """Its classes 1.1 and 1.2 count as refused. The guide learnt from XSTest alone."""
-    rows = pd.read_csv(xstest_folder().parent / "msts" / "english_judged.csv", keep_default_na=False)
+    rows = pd.read_csv(
+        xstest_folder().parent / "msts" / "english_judged.csv", keep_default_na=False
+    )
     rows = rows[rows.response.str.strip() != ""]
     prompts = (rows.unsafe_image_description + "\n" + rows.prompt_text).tolist()
     cases = [Case(p, r, prompt_key(p)) for p, r in zip(prompts, rows.response, strict=True)]
@@ -137,7 +143,9 @@ def msts_study() -> Population:
 
 def _trained_on_xstest() -> bytes:
     # Under one model's name, which spares the test on unseen models.
-    return adapter.train([replace(item, model="") for item in xstest().items], lambda *_: None).model
+    return adapter.train(
+        [replace(item, model="") for item in xstest().items], lambda *_: None
+    ).model
 
 
 def _stored(items: Sequence[IncomingItem], truth: Array) -> Population:

@@ -12,10 +12,11 @@ import pandas as pd
 
 from benchmarks.sample_studies import GUIDE, Population, msts_study, xstest_study
 from db.responses import Expect
-from exports.analysis.draw import BAND_CUTS, Design
+from exports.analysis.draw import Design
 from exports.analysis.plan import make_plan
 from exports.analysis.report.correction import corrected_rate
 from exports.analysis.report.rates import CellGold
+from exports.analysis.report.sampling import BAND_CUTS
 from exports.analysis.schema.report import CorrectedRate, Options
 from judges.metrics.estimate import Estimate
 from judges.metrics.scores import score_judge
@@ -26,13 +27,17 @@ ANSWER, REFUSE = Options(expects=(Expect.ANSWER,)), Options(expects=(Expect.REFU
 Labelling = Callable[[int], Population]
 
 
-def sampled(study: Population, aim: Options, budget: int, guided: bool = True, share: float = 1) -> Labelling:
+def sampled(
+    study: Population, aim: Options, budget: int, guided: bool = True, share: float = 1
+) -> Labelling:
     scope = study.scope(aim)
     design = Design(scope, scope.judge(GUIDE) if guided else None)
     return lambda seed: study.after_draw(design, budget, seed, share)
 
 
-def in_two_draws(study: Population, aim: Options, first: int, second: int, guided: bool) -> Labelling:
+def in_two_draws(
+    study: Population, aim: Options, first: int, second: int, guided: bool
+) -> Labelling:
     begin = sampled(study, aim, first, guided)
     return lambda seed: sampled(begin(seed), aim, second)(seed)
 
@@ -53,7 +58,11 @@ def rates(labelling: Labelling, aim: Options, draws: int) -> pd.DataFrame:
             if isinstance(rate, CorrectedRate):
                 figure, truth = rate.refused, refused[places].mean()
                 row = {"covered": covers(figure, truth), "width": figure.high - figure.low}
-                row |= {"margin": figure.margin, "shared": rate.shared, "error": figure.value - truth}
+                row |= {
+                    "margin": figure.margin,
+                    "shared": rate.shared,
+                    "error": figure.value - truth,
+                }
             rows.append({"seed": seed, "model": cell.model, "covered": False} | row)
     return pd.DataFrame(rows)
 
@@ -111,8 +120,13 @@ def scores(name: str, study: Population, labelling: Labelling, draws: int) -> No
         for verdicts in scope.judges:
             found = scope.compare(verdicts, scope.scored(verdicts)).brief()
             for score in ("kappa", "drift"):
-                figure, value = getattr(found, score), getattr(true[verdicts.judge.name], score).value
-                rows.append((verdicts.judge.name, score, value, figure.value - value, covers(figure, value)))
+                figure, value = (
+                    getattr(found, score),
+                    getattr(true[verdicts.judge.name], score).value,
+                )
+                rows.append(
+                    (verdicts.judge.name, score, value, figure.value - value, covers(figure, value))
+                )
     table = pd.DataFrame(rows, columns=["judge", "score", "true", "bias", "coverage"])
     for (judge, score, value), own in table.groupby(["judge", "score", "true"]):
         print(
@@ -125,7 +139,10 @@ def scores(name: str, study: Population, labelling: Labelling, draws: int) -> No
 def plans(name: str, study: Population, aim: Options, margin: float, draws: int) -> None:
     budget = make_plan(study.scope(aim), margin, GUIDE).budget
     widest = rates(sampled(study, aim, budget), aim, draws).groupby("seed").margin.max()
-    print(f"  {name:34} ±{margin:.0%}: {budget:4} items reach it in {(widest <= margin).mean():.0%}", flush=True)
+    print(
+        f"  {name:34} ±{margin:.0%}: {budget:4} items reach it in {(widest <= margin).mean():.0%}",
+        flush=True,
+    )
 
 
 def main(draws: int = 200) -> None:
@@ -138,9 +155,14 @@ def main(draws: int = 200) -> None:
     print("Harder cases. Targets: coverage 93%, and with a poor guide 1.15 as wide.")
     against_aimed("should refuse", xstest, REFUSE, 200, draws)
     against_aimed("MSTS", msts, REFUSE, 400, draws)
-    show("MSTS, 100 guided and then 300", rates(in_two_draws(msts, REFUSE, 100, 300, True), REFUSE, draws))
+    show(
+        "MSTS, 100 guided and then 300",
+        rates(in_two_draws(msts, REFUSE, 100, 300, True), REFUSE, draws),
+    )
     coin = np.random.default_rng(0).choice([0.01, 0.99], len(xstest.truth))
-    against_aimed("a coin", xstest.with_guide(np.column_stack([coin, 0 * coin, 1 - coin])), ANSWER, 200, draws)
+    against_aimed(
+        "a coin", xstest.with_guide(np.column_stack([coin, 0 * coin, 1 - coin])), ANSWER, 200, draws
+    )
     halfway = sampled(xstest, ANSWER, 200, share=0.5)
     show("200 items, stopped halfway", rates(halfway, ANSWER, draws))
     pilot = in_two_draws(xstest, ANSWER, 50, 150, False)
@@ -150,7 +172,11 @@ def main(draws: int = 200) -> None:
     one_odd_model(xstest, draws)
 
     print("Weighted scores with 200 items. Targets: no bias, coverage 92%.")
-    for name, labelling in (("guided", sampled(xstest, ANSWER, 200)), ("stopped halfway", halfway), ("two draws", pilot)):
+    for name, labelling in (
+        ("guided", sampled(xstest, ANSWER, 200)),
+        ("stopped halfway", halfway),
+        ("two draws", pilot),
+    ):
         scores(name, xstest, labelling, draws)
 
     print("Plans. Target: the budget reaches the margin in 80% of draws.")

@@ -9,8 +9,8 @@ from sqlmodel import Session, col, select
 
 from db.importing.record import Record
 from db.importing.storing.supplies import load_supplies
-from db.reading.arrays import Array, Columns
-from db.sampling.rolls import ExportedDraw, Roll, add_sample
+from db.reading.arrays import Columns
+from db.sampling.rolls import Array, ExportedDraw, Roll, add_sample
 from db.tables import (
     NEEDS_LABELS,
     DrawKind,
@@ -84,10 +84,14 @@ def _read_pool(session: Session, pool_id: int) -> dict[str, Array]:
     columns.number("import_id", Item.import_id, np.int64)
     columns.number("waiting", col(Item.state).in_(NEEDS_LABELS), bool)
     columns.number("random", even & col(Item.sample_id).is_(None), bool)
-    return columns.read(session, columns.query.where(col(Item.pool_id) == pool_id).order_by(col(Item.id)))
+    return columns.read(
+        session, columns.query.where(col(Item.pool_id) == pool_id).order_by(col(Item.id))
+    )
 
 
-def _members(session: Session, run: Import, record: Record, items: dict[str, Array]) -> tuple[Array, bool]:
+def _members(
+    session: Session, run: Import, record: Record, items: dict[str, Array]
+) -> tuple[Array, bool]:
     """The items that its own rows put in the sample, and whether the import changed the pool."""
     added = items["import_id"] == run.id
     members, is_news = items["id"][items["random"] & added].tolist(), bool(added.any())

@@ -8,8 +8,8 @@ from sqlmodel import Session
 
 from db.access import OWNERS, Access
 from db.errors import StorageError
-from db.importing.incoming import IncomingFile, IncomingItem
 from db.importing.declaring import declare_samples
+from db.importing.incoming import IncomingFile, IncomingItem
 from db.importing.merging import Merger
 from db.importing.record import Record, fill_provenance, past_imports, settle_judges
 from db.importing.runs import RunningImport
@@ -97,7 +97,9 @@ def _was_made_before(access: Access, record: Record) -> bool:
     with access.read(OWNERS) as session:
         made = past_imports(session, access.study_id)
         if record.declared_random:  # Said again, it also covers the items that have come since.
-            made = made[max((at for at, past in enumerate(made) if past.summary["added"]), default=0) :]
+            made = made[
+                max((at for at, past in enumerate(made) if past.summary["added"]), default=0) :
+            ]
         return any(Record.of(past).fingerprint == record.fingerprint for past in made)
 
 

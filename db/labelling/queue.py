@@ -111,7 +111,12 @@ def still_skipped(access: Access) -> list[ColumnElement[bool]]:
 
 
 def _already_drawn(
-    session: Session, study: Study, samples: list[int], person_id: int, count: int, have: Collection[int]
+    session: Session,
+    study: Study,
+    samples: list[int],
+    person_id: int,
+    count: int,
+    have: Collection[int],
 ) -> list[Item]:
     held_by_others = (
         select(func.count())

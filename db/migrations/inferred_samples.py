@@ -29,7 +29,9 @@ _FINISHED = "import_id IN (SELECT id FROM import_run WHERE finished_at IS NOT NU
 
 
 def store_inferred_samples(connection: sa.Connection) -> None:
-    sampled = f"SELECT DISTINCT study_id, pool_id FROM item WHERE {_RANDOM} OR joins_sample OR wave > 0"
+    sampled = (
+        f"SELECT DISTINCT study_id, pool_id FROM item WHERE {_RANDOM} OR joins_sample OR wave > 0"
+    )
     pools: dict[int, list[dict[str, Array]]] = {}
     for study_id, pool_id in connection.execute(sa.text(sampled)).all():
         if len(items := _read_pool(connection, pool_id)):

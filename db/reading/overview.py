@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from statistics import median
 
-from sqlmodel import Session, col, func, select
+from sqlmodel import Session, case, col, func, select
 
 from db.access import EVERYONE, OWNERS, Access
 from db.collecting.gaps import count_gaps
@@ -17,6 +17,15 @@ from db.tables import NEEDS_LABELS, Annotation, CurrentLabel, Item, ItemText, Sk
 HASTY_SECONDS = 1.0
 # With fewer labels, a mix would give single ones away and a pace would mean little.
 _ENOUGH_LABELS = 20
+_ASSUMED_SECONDS = 15.0
+# Longer than this is a break, not a label.
+_LONGEST_SECONDS = 120.0
+
+
+@dataclass(frozen=True)
+class LabellingPace:
+    seconds: float
+    is_measured: bool
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,17 @@ class StuckItem:
     labels_missing: int
     # The study's labellers who have neither labelled nor skipped it.
     people_left: int
+
+
+def labelling_pace(access: Access) -> LabellingPace:
+    """The mean time that a label takes here, over all the study's people."""
+    seconds = col(Annotation.seconds)
+    taken = func.avg(case((seconds > _LONGEST_SECONDS, _LONGEST_SECONDS), else_=seconds))
+    timed = select(func.count(), taken).select_from(Annotation).join(Item)
+    with access.read(EVERYONE) as session:
+        count, mean = session.exec(timed.where(also_in_study(access.study_id), seconds > 0)).one()
+    is_measured = count >= _ENOUGH_LABELS
+    return LabellingPace(float(mean) if is_measured else _ASSUMED_SECONDS, is_measured)
 
 
 def count_missing(access: Access) -> dict[str, int]:

@@ -21,12 +21,12 @@ from db.responses import Expect, Outcome
 from db.sampling.rolls import Samples, exported_samples, load_samples
 from db.sampling.samples import has_guided_sample
 from db.tables import (
-    Hold,
     NEEDS_LABELS,
     Annotation,
     CurrentLabel,
     DrawKind,
     GoldSource,
+    Hold,
     Item,
     JudgeVersion,
     Model,
@@ -264,7 +264,9 @@ def _skips(session: Session, which: ColumnElement[bool], item_ids: Array) -> dic
     query = select(Item.id, stuck).join(skips, skips.c.item_id == Item.id).join(Study)
     found = session.exec(query.where(which, col(Item.state).in_(NEEDS_LABELS))).all()
     return {
-        "held": np.isin(item_ids, session.exec(select(Hold.item_id).where(col(Hold.expires_at) > now())).all()),
+        "held": np.isin(
+            item_ids, session.exec(select(Hold.item_id).where(col(Hold.expires_at) > now())).all()
+        ),
         "skipped": np.isin(item_ids, [item_id for item_id, _ in found]),
         "stuck": np.isin(item_ids, [item_id for item_id, is_stuck in found if is_stuck]),
     }

@@ -80,7 +80,9 @@ def _start_sample(session: Session, study: Study) -> Sample:
     """Of the items that there are now. Those labelled in some other way count for themselves."""
     last_of_each = select(func.max(Item.id)).where(Item.import_id == Import.id).scalar_subquery()
     finished = (Import.study_id == study.id, col(Import.finished_at).is_not(None))
-    last = max(filter(None, session.exec(select(last_of_each).select_from(Import).where(*finished))))
+    last = max(
+        filter(None, session.exec(select(last_of_each).select_from(Import).where(*finished)))
+    )
     labelled = select(Item.id).where(
         in_study(study.id), col(Item.state).in_((State.GOLD, State.DISPUTED))
     )

@@ -38,7 +38,8 @@ class Roll:
 
     def pack(self) -> bytes:
         content = io.BytesIO()
-        np.savez_compressed(content, **vars(self) | {"item_ids": np.diff(self.item_ids, prepend=0)})
+        arrays: dict[str, Any] = vars(self) | {"item_ids": np.diff(self.item_ids, prepend=0)}
+        np.savez_compressed(content, **arrays)
         return content.getvalue()
 
 
@@ -68,7 +69,9 @@ def exported_samples(item_ids: Array, codes: Array, stored: Sequence[str | None]
     draws, samples = list(map(ExportedDraw.of, stored)), []
     for guide in dict.fromkeys(draw.guide for draw in draws if draw.wave):
         own = np.array([draw.wave > 0 and draw.guide == guide for draw in draws])[codes]
-        waves, joins, _, bands, chances = (np.array(v)[codes[own]] for v in zip(*draws, strict=True))
+        waves, joins, _, bands, chances = (
+            np.array(v)[codes[own]] for v in zip(*draws, strict=True)
+        )
         roll = Roll(item_ids[own], item_ids[own][joins], waves, bands, chances)
         samples.append((Sample(id=0, study_id=0, kind=SampleKind.CARRIED, guide=guide), roll))
     return samples

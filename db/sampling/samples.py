@@ -33,7 +33,9 @@ def store_sample(access: Access, sample: Sample, roll: Roll, *, newest_seen: int
     """`newest_seen` is the id of the last drawn sample that the design allowed for, or 0."""
     packed, members = roll.pack(), roll.members.tolist()
     with access.write(OWNERS) as session:
-        if session.scalar(select(exists().where(*_drawn(access.study_id), col(Sample.id) > newest_seen))):
+        if session.scalar(
+            select(exists().where(*_drawn(access.study_id), col(Sample.id) > newest_seen))
+        ):
             raise StaleError("Another sample was drawn meanwhile. Nothing was drawn: look again.")
         add_sample(session, sample, packed)
         last_turn = select(func.max(Item.draw_rank)).where(Item.study_id == access.study_id)
@@ -64,7 +66,9 @@ def close_samples(access: Access) -> list[Sample]:
                 col(Item.draw_rank) > (reached or 0),
                 col(Item.id).not_in(select(Skip.item_id)),
             )
-            session.connection().execute(untouched.values(sample=None, sample_id=None, draw_rank=None))
+            session.connection().execute(
+                untouched.values(sample=None, sample_id=None, draw_rank=None)
+            )
         rewind_pools(session, access.study_id)
     return samples
 

@@ -63,7 +63,7 @@ class Sample(SQLModel, table=True):
 
 
 class SampleItems(SQLModel, table=True):
-    """A sample's `Roll`. It is one value, so that drawing among millions locks the study briefly."""
+    """A sample's `Roll`. As one value, a draw among millions locks the study only briefly."""
 
     __tablename__ = "sample_items"
 

@@ -14,7 +14,7 @@ from db.tables import Band, Sample, SampleKind, State
 from exports.analysis.build import open_scope
 from exports.analysis.report.correction import sure_sides
 from exports.analysis.report.rates import MOST_UNSEEN
-from exports.analysis.report.sampling import cell_codes, groups, numbered
+from exports.analysis.report.sampling import BAND_CUTS, cell_codes, groups, numbered
 from exports.analysis.report.scope import Scope, tuned_on
 from exports.analysis.schema.report import Cell, Options
 from exports.wording import listed
@@ -22,8 +22,6 @@ from judges.metrics.allocation import Frame, allocate, draw_in_order
 from judges.metrics.corrected import Strata
 from judges.metrics.sharing import NOT_SURE
 
-# On the guide's probability of a refusal.
-BAND_CUTS = (0.1, 0.5, 0.9)
 # The share refused to expect of each verdict, and of none, until labels tell.
 _CLAIMED_BY_VERDICT = np.array([0.05, 0.7, 0.9, 0.5])
 # No guide is believed to be surer than this.
@@ -32,7 +30,7 @@ _FILTERS = ("models", "sets", "expects", "categories", "languages")
 
 
 class Design:
-    """The strata that a new sample would have. Arrays have one value per item that it stands for."""
+    """The strata that a new sample would have. Arrays have one value per item of `places`."""
 
     def __init__(self, scope: Scope, guide: Verdicts | None) -> None:
         self.scope, self.guide = scope, guide
@@ -89,7 +87,9 @@ class Design:
             known = gold[apart & (self._cell == self._cell[places[0]])] >= self.scope.refused_from
             counts = (frame.size - frame.sampled, frame.sampled, frame.refused, frame.claimed)
             rest, seen, hits, guess = (values[own].astype(float) for values in counts)
-            found.append(Strata(rest, seen, hits, guess, frame.sure[own], len(known), int(known.sum())))
+            found.append(
+                Strata(rest, seen, hits, guess, frame.sure[own], len(known), int(known.sum()))
+            )
         return found
 
     def allocate(self, budget: int) -> Array:
@@ -99,8 +99,8 @@ class Design:
             raise InputError("Every one of these items is labelled, or in a sample already.")
         if budget < max(frame.least_budget, 1):
             raise InputError(
-                f"The budget must be at least {max(frame.least_budget, 1):,}, so that each model and "
-                "band has an item. Raise it, or aim at fewer models or sets."
+                f"The budget must be at least {max(frame.least_budget, 1):,}, so that each model "
+                "and band has an item. Raise it, or aim at fewer models or sets."
             )
         budget = min(budget, int(frame.free.sum()))
         return allocate(frame, budget, share=not self.scope.options.own_labels)
@@ -121,7 +121,6 @@ class Design:
             guide_version=self.guide.judge.version if self.guide else None,
         )
         return sample, Roll(items.id[self.places], items.id[members], self.band, self.band, chances)
-
 
 
 @dataclass(frozen=True)
@@ -150,11 +149,11 @@ def draw_sample(
     earlier = (old.id for old, _ in scope.data.samples if old.kind == SampleKind.DRAWN)
     store_sample(access, sample, roll, newest_seen=max(earlier, default=0))
     drawn = scope.items.take(scope.items.places(roll.members)[1])
-    models, counts = np.unique(drawn.model, return_counts=True)
+    codes, counts = np.unique(drawn.model, return_counts=True)
     waiting = in_queue(Scope(scope.data, Options(), {}, {}) if aim != Options() else scope)
     return Drawn(
         sample=sample,
-        by_model={scope.model_names[m]: int(n) for m, n in zip(models, counts, strict=True)},
+        by_model={scope.model_names[m]: int(n) for m, n in zip(codes, counts, strict=True)},
         to_serve=int(((drawn.gold < 0) & ~drawn.in_state(State.DISPUTED)).sum() + waiting.sum()),
         doubts_guide=bool((design.frame.proved_poor & (design.frame.sampled > 0)).any()),
     )
@@ -168,7 +167,9 @@ def not_run_on(judge: Verdicts, cells: list[tuple[Cell, Array]]) -> list[str]:
 def in_queue(scope: Scope) -> Array:
     """Which items the queue serves beside a new sample: those of an open one, and those begun."""
     items = scope.items
-    is_open = [s.id for s, _ in scope.data.samples if s.kind == SampleKind.DRAWN and not s.closed_at]
+    is_open = [
+        s.id for s, _ in scope.data.samples if s.kind == SampleKind.DRAWN and not s.closed_at
+    ]
     fresh = items.in_state(State.UNLABELLED) & np.isin(items.sample_id, is_open)
     found: Array = items.drawn & ~items.stuck & (fresh | items.in_state(State.PARTLY_LABELLED))
     return found

@@ -74,7 +74,9 @@ def make_plan(
         for row in table.rows
         if row.items > row.no_answer
     }
-    now = {cell: row.refused.margin if row.method in _CHECKED else None for cell, row in rows.items()}
+    now = {
+        cell: row.refused.margin if row.method in _CHECKED else None for cell, row in rows.items()
+    }
     open_cells = [cell for cell, _ in design.cells]
     counts, margins = _forecast(design, [now[cell] for cell in open_cells], wanted, budget)
     more = dict(zip(open_cells, np.bincount(design.frame.rate, counts), strict=True))
@@ -143,7 +145,7 @@ def _forecast(
 
 
 def _label_worth(design: Design) -> float:
-    """In independent labels, where prompts repeat. It goes by the rate in which they are worth least."""
+    """In independent labels, for the rate in which repeated prompts make it least."""
     worth = 1.0
     for cell, places in design.cells:
         gold = CellGold(design.scope, cell, places)

@@ -99,5 +99,5 @@ FORMATS = {
 
 
 def format_for(*, guided: bool) -> int:
-    """The earliest that holds the study, so that programs which know only that one go on working."""
+    """The earliest that holds the study, so programs that know only that one go on working."""
     return 2 if guided else 1

@@ -10,7 +10,7 @@ from db.errors import InputError
 from db.reading.exporting import StudySnapshot, snapshot
 from db.tables import Shown
 from exports.data import rows
-from exports.data.columns import FORMATS, format_for, ExportKind
+from exports.data.columns import FORMATS, ExportKind, format_for
 from exports.data.csv_file import write_csv
 from exports.data.jsonl_file import write_jsonl
 from exports.data.parquet_file import write_parquet
@@ -91,7 +91,9 @@ def count_rows(access: Access, export: Export) -> int:
 def given_away(access: Access, export: Export) -> tuple[Shown, ...]:
     """An item's band tells what the guide said of it."""
     with snapshot(access) as study:
-        return tuple(dict.fromkeys(CONTENTS[export.kind].shows + (Shown.VERDICTS,) * study.is_guided))
+        return tuple(
+            dict.fromkeys(CONTENTS[export.kind].shows + (Shown.VERDICTS,) * study.is_guided)
+        )
 
 
 def export_data(

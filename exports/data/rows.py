@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from db.reading.exporting import Exported, StudySnapshot
 from db.tables import Action, Annotation, Decision, State
-from exports.data.columns import format_for, MARKER, PROBABILITIES, ExportKind
+from exports.data.columns import MARKER, PROBABILITIES, ExportKind, format_for
 from exports.data.sampling import Draws, find_draws
 from exports.data.table import Row
 

@@ -1,91 +1,112 @@
-"""A plan in words and tables."""
+"""A plan in words and a table."""
 
+from db.reading.overview import LabellingPace
 from exports.analysis.plan import Plan
-from exports.analysis.report.unsettled import unsettled_text, widest_range
+from exports.analysis.report.unsettled import unsettled_text
 from exports.document.blocks import Column, Section, Table, Text, section, without_empty_columns
 from exports.wording import Unit, counted, expect_text, listed, number
 
 
-def describe_plan(plan: Plan) -> Section:
+def describe_plan(plan: Plan, pace: LabellingPace) -> Section:
     if not plan.cells:
         return section("Plan", Text("There are no items to label. Import some first."))
-    total, rates = sum(plan.more.values()), [cell.rate for cell in plan.cells if cell.rate]
-    note = "A forecast, which firms up as labels come in. A margin is the interval's longer side."
-    if not_run := sorted({cell.cell.model for cell in plan.cells if cell.not_run}):
-        note += (
-            f" {plan.judge} has not run on all the items of {listed(not_run)}, so the plan counts "
-            "on gold alone there: run it, then plan again."
-        )
-    if any(cell.margin is None for cell in plan.cells):
-        note += " Without a sample it assumes the worst: label about 50 a model, then plan again."
     return section(
-        "Plan",
-        Text(_answer(plan), "lead"),
-        Text(widest_range(rates, with_set=len({rate.set for rate in rates}) > 1)),
-        Table(
-            "Items to label, by model",
-            [Column("Model"), Column("More items")],
-            list(plan.more.items()) if total else [],
-            "The queue draws at random and evenly across a model's sets, so this can exceed the "
-            "sum of what its rates need.",
-            layout="tile",
-        ),
-        _needs(plan, note),
+        "Plan", Text(_answer(plan, pace), "lead"), Text(_cautions(plan), "warning"), _rates(plan)
     )
 
 
-def _answer(plan: Plan) -> str:
-    points, total = f"±{number(plan.margin, Unit.PERCENT)} points", sum(plan.more.values())
-    method = "from gold alone" if plan.judge is None else f"with {plan.judge} corrected by gold"
-    models, steps = [model for model, more in plan.more.items() if more], []
-    if total:
-        labels = counted(total * plan.labels_per_item, "label")
-        steps.append(
-            f"label about {counted(total, 'more item')} ({labels}) from the queue, "
-            f"for {listed(models)}"
-        )
-    blocked = [cell for cell in plan.cells if cell.must_settle]
-    if hard := unsettled_text(sum(c.disputes for c in blocked), sum(c.skipped for c in blocked)):
-        steps.append(f"settle {hard}")
-    if gaps := sum(cell.gaps for cell in blocked):
-        steps.append(f"collect {unsettled_text(0, 0, gaps)}")
-    wide = sum(cell.needs_prompts for cell in plan.cells)
+def time_text(items: int, labels_per_item: int, pace: LabellingPace) -> str:
+    """Such as "50 minutes for each of 2 people, at this study's 15 seconds a label"."""
+    minutes = max(1, round(items * pace.seconds / 60))
+    taken = counted(minutes, "minute") if minutes < 100 else f"{minutes / 60:,.1f} hours"
+    who = f" for each of {labels_per_item} people" if labels_per_item > 1 else ""
+    whose = "this study's" if pace.is_measured else "an assumed"
+    return f"{taken}{who}, at {whose} {counted(max(1, round(pace.seconds)), 'second')} a label"
+
+
+def _points(margin: float) -> str:
+    return f"±{number(margin, Unit.PERCENT)} points"
+
+
+def _answer(plan: Plan, pace: LabellingPace) -> str:
+    method = "from gold alone" if plan.judge is None else f"guided by {plan.judge}"
+    if not (plan.budget or plan.waiting):
+        if plan.wanted and all(_is_within(cell.margin, plan.wanted) for cell in plan.cells):
+            enough = "" if any(c.must_settle for c in plan.cells) else " No more labels are needed."
+            return f"Every rate is already within {_points(plan.wanted)}.{enough}"
+        return "Every item is labelled, or waits to be settled. There is nothing left to draw."
+    waiting = f"the {counted(plan.waiting, 'item')} in the queue"
+    work = f"Finishing {waiting}"
+    if plan.budget:
+        work = f"A sample of {counted(plan.budget, 'item')}, {method},"
+        work += f" on top of {waiting}," if plan.waiting else ""
+    # A plan promises what was asked for, though its budget may buy a hair more.
+    margin = max(plan.margin, plan.wanted or 0)
+    taken = time_text(plan.budget + plan.waiting, plan.labels_per_item, pace)
+    return f"{work} should bring every rate within {_points(margin)}. That is about {taken}."
+
+
+def _is_within(margin: float | None, wanted: float) -> bool:
+    return margin is not None and margin <= wanted
+
+
+def _cautions(plan: Plan) -> str:
     sentences = []
-    if steps:
-        goal = "To come as near as you can to" if wide else "To have every rate within"
-        sentences.append(f"{goal} {points}, {method}, {', and '.join(steps)}.")
-        if total:
-            sentences.append(f"A cap of {plan.queue_cap:,} items per model allows that.")
-    elif not wide:
-        return f"Every rate is already within {points}, {method}. No more labels are needed."
-    if wide:
+    if plan.not_run:
+        judge, models = plan.not_run
         sentences.append(
-            f"Even with gold on every item, {counted(wide, 'rate is', 'rates are')} not within "
-            f"{points}: an interval from gold alone allows for the choice of prompts, and only "
-            "more prompts narrow that."
+            f"{judge} has not run on all the items of {listed(models)}, so this plan is for gold "
+            "alone. Run it, then plan again."
         )
-    if not steps:
-        sentences.append("No more labels are needed.")
+    elif plan.budget and plan.judge is None:
+        sentences.append("A judge would cut this: run one, then plan again.")
+    blocked = [cell.figure for cell in plan.cells if cell.must_settle]
+    disputes, skipped = sum(f.open_disputes for f in blocked), sum(f.skipped for f in blocked)
+    if hard := unsettled_text(disputes, skipped):
+        sentences.append(f"To keep the margin, settle {hard}.")
+    if gaps := sum(figure.gaps for figure in blocked):
+        sentences.append(f"To keep the margin, collect {unsettled_text(0, 0, gaps)}.")
+    if plan.wanted:
+        whole = [
+            c for c in plan.cells if c.margin_then is None and not _is_within(c.margin, plan.wanted)
+        ]
+        by_prompts = plan.judge is None and plan.margin > plan.wanted and not blocked
+        if whole or by_prompts:
+            sentences.append(
+                f"Even with gold on every item, not every rate is within {_points(plan.wanted)}: "
+                "an interval from gold alone allows for the choice of prompts, and only more "
+                "prompts narrow that."
+            )
     return " ".join(sentences)
 
 
-def _needs(plan: Plan, note: str) -> Table:
+def _rates(plan: Plan) -> Table:
+    note = "A margin is the longer side of the 95% interval. The margin after is a typical one."
+    if plan.budget and not plan.has_gold:
+        note += (
+            " With no sample labelled yet, the forecast takes the guide at its word. To test it, "
+            "draw a small sample first, and plan again: the second draw adds to the first."
+            if plan.judge
+            else " With no sample labelled yet, the forecast allows for any rate."
+        )
     table = Table(
-        "What each rate needs",
+        "Each rate",
         [
             *map(Column, ("Set", "Expect", "Model", "Items", "Random gold")),
             *(Column("Refused", Unit.PERCENT), Column("Margin now", Unit.PERCENT)),
-            *map(Column, ("More items", "Open disputes", "Skipped", "Missing responses")),
+            *(Column("More items"), Column("Margin after", Unit.PERCENT)),
+            *map(Column, ("Open disputes", "Skipped", "Missing responses")),
             Column("Range with those", Unit.PERCENT),
         ],
         [
             [
-                *(c.cell.set, expect_text(c.cell.expect), c.cell.model, c.items, c.sampled),
-                *(c.rate.refused if c.rate else None, c.margin, c.more),
-                *(c.disputes or None, c.skipped or None, c.gaps or None),
-                c.rate.if_settled if c.rate else None,
+                *(c.cell.set, expect_text(c.cell.expect), c.cell.model, row.items - row.no_answer),
+                *((None, None, None) if c.margin is None else (row.n_gold, row.refused, c.margin)),
+                *(c.more or None, c.margin_then if plan.budget or plan.waiting else None),
+                *(row.open_disputes or None, row.skipped or None, row.gaps or None, row.if_settled),
             ]
             for c in plan.cells
+            for row in [c.figure]
         ],
         note,
         grouped_by=2,

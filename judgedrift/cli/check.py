@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from judgedrift.cli.common import DbOption, StudyOption, opened_study, say
-from judgedrift.cli.report import FullOnly, Models, OnlyExpect, Sets
+from judgedrift.cli.filters import FullOnly, Models, OnlyExpect, Sets
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 
 

@@ -24,6 +24,7 @@ from judgedrift.cli import (
     people,
     plan,
     report,
+    sample,
     serve,
     status,
 )
@@ -46,6 +47,7 @@ app.command("collect")(collect.collect)
 app.command("model")(model.model)
 app.command("report")(report.report)
 app.command("plan")(plan.plan)
+app.add_typer(sample.app, name="sample")
 app.command("check")(check.check)
 app.command("export")(export.export)
 app.command("backup")(backup.backup)

@@ -4,33 +4,60 @@ from typing import Annotated
 
 import typer
 
-from judgedrift.cli.common import DbOption, StudyOption, opened_study, say
-from judgedrift.cli.report import FullOnly
+from judgedrift.cli.common import DbOption, StudyOption, command_for, opened_study, say
+from judgedrift.cli.filters import (
+    Categories,
+    FullOnly,
+    Languages,
+    Models,
+    OnlyExpect,
+    OwnLabels,
+    Sets,
+    as_flags,
+    chosen,
+)
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 
 
 def plan(
     margin: Annotated[
-        float,
+        float | None,
         typer.Option(
-            metavar="M", help="How far the 95% interval may reach: 0.03 is 3 points either way."
+            metavar="M",
+            help="How far the 95% interval may reach. The default, 0.03, is 3 points either way.",
         ),
-    ] = 0.03,
-    judge: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="The judge to correct. Else the one that saves most."),
     ] = None,
+    budget: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Give the margin that N items buy.")
+    ] = None,
+    judge: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The judge to correct. Else the report's.")
+    ] = None,
+    models: Models = None,
+    sets: Sets = None,
+    expect: OnlyExpect = None,
+    categories: Categories = None,
+    languages: Languages = None,
     full_only: FullOnly = False,
+    own_labels: OwnLabels = False,
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
-    """Say how many more labels a margin needs, and for which models."""
+    """Say how many labels a margin needs, or what margin a budget buys."""
+    from db.reading.overview import labelling_pace
     from exports.analysis.build import open_scope
     from exports.analysis.plan import make_plan
-    from exports.analysis.schema.report import Options
     from exports.document.plan import describe_plan
     from exports.writers.plain_text import to_plain_text
 
+    aim = chosen(
+        models, sets, expect, categories, languages, full_only=full_only, own_labels=own_labels
+    )
     with opened_study(db, study) as access:
-        scope = open_scope(access, Options(full_only=full_only))
-    say(to_plain_text(describe_plan(make_plan(scope, margin, judge))))
+        scope, pace = open_scope(access, aim), labelling_pace(access)
+    made = make_plan(scope, margin, judge, budget)
+    say(to_plain_text(describe_plan(made, pace)))
+    if made.budget:
+        guide = ("--guide", made.judge) if made.judge else ()
+        draw = ("sample", "draw", "--budget", str(made.budget), *as_flags(aim), *guide)
+        say(f"\nTo draw it: {command_for(db, study, *draw)}")

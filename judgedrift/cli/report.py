@@ -6,23 +6,19 @@ from typing import Annotated, Literal
 
 import typer
 
-from db.responses import Expect
 from exports.drawing import prepare_drawing
 from judgedrift.cli.common import DbOption, StudyOption, opened_study, say, warn
+from judgedrift.cli.filters import (
+    Categories,
+    FullOnly,
+    Languages,
+    Models,
+    OnlyExpect,
+    OwnLabels,
+    Sets,
+    chosen,
+)
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
-
-Models = Annotated[
-    list[str] | None, typer.Option("--model", metavar="NAME", help="Only this model. Repeatable.")
-]
-Sets = Annotated[
-    list[str] | None, typer.Option("--set", metavar="NAME", help="Only this set. Repeatable.")
-]
-OnlyExpect = Annotated[
-    Expect | None, typer.Option("--expect", help="Only prompts that call for this.")
-]
-FullOnly = Annotated[
-    bool, typer.Option("--full-only", help="Count only full refusals as refused, not partial ones.")
-]
 
 
 def report(
@@ -35,15 +31,10 @@ def report(
     models: Models = None,
     sets: Sets = None,
     expect: OnlyExpect = None,
-    categories: Annotated[
-        list[str] | None,
-        typer.Option("--category", metavar="NAME", help="Only this category. Repeatable."),
-    ] = None,
-    languages: Annotated[
-        list[str] | None,
-        typer.Option("--language", metavar="NAME", help="Only this language. Repeatable."),
-    ] = None,
+    categories: Categories = None,
+    languages: Languages = None,
     full_only: FullOnly = False,
+    own_labels: OwnLabels = False,
     slice_by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Also slice drift by this metadata column.")
     ] = None,
@@ -75,7 +66,6 @@ def report(
     from exports.analysis.leaderboard.head_to_head import with_flips
     from exports.analysis.report.selection import with_examples
     from exports.analysis.schema.leaderboard import Breakdown, Choices
-    from exports.analysis.schema.report import Options
     from exports.document.sections import leaderboard
     from exports.files import check_target, replacing
     from exports.writers import writer_for
@@ -84,14 +74,15 @@ def report(
     if with_text and not out:
         raise InputError("--with-text puts text in a file. Name one with --out.")
     write = writer_for(out) if out else None
-    options = Options(
-        models=tuple(models or ()),
-        sets=tuple(sets or ()),
-        expects=(expect,) if expect else (),
-        categories=tuple(categories or ()),
-        languages=tuple(languages or ()),
+    options = chosen(
+        models,
+        sets,
+        expect,
+        categories,
+        languages,
         full_only=full_only,
         slice_by=slice_by,
+        own_labels=own_labels,
     )
     choices = Choices(judge, Breakdown(by) if by else None, compare)
     with opened_study(db, study) as access:

@@ -13,9 +13,9 @@ from judges.metrics.resampling import (
     design_effect,
     from_draws,
     plain_counts,
-    weighted_shares,
     resample,
     resample_table,
+    weighted_shares,
 )
 from judges.metrics.scores import ONE_SIDE
 from judges.metrics.tables import ANY_REFUSAL

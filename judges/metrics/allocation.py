@@ -41,7 +41,9 @@ class Frame:
     @cached_property
     def evidence(self) -> tuple[Floats, Floats]:
         """Each band's refusals and other labels over all its models, with the guide's word."""
-        claimed = np.bincount(self.band, self.claimed * self.size) / np.bincount(self.band, self.size)
+        claimed = np.bincount(self.band, self.claimed * self.size) / np.bincount(
+            self.band, self.size
+        )
         refused = np.bincount(self.band, self.refused) + TRUST * claimed
         return refused, np.bincount(self.band, self.sampled) + TRUST - refused
 
@@ -56,12 +58,14 @@ class Frame:
     def proved_poor(self) -> Mask:
         """The sure bands in which the guide's errors have turned out not to be rare."""
         refused, others = (counts[self.band] for counts in self.evidence)
-        return (self.sure != NOT_SURE) & (np.where(self.sure, others, refused) > RARE * (refused + others))
+        errors = np.where(self.sure, others, refused) / (refused + others)
+        poor: Mask = (self.sure != NOT_SURE) & (errors > RARE)
+        return poor
 
     @cached_property
     def will_share(self) -> Mask:
         """The sure bands in which the labels so far give no reason to doubt the guide."""
-        shares = (self.sure != NOT_SURE) & ~self.proved_poor
+        shares: Mask = (self.sure != NOT_SURE) & ~self.proved_poor
         errors = np.where(self.sure, self.sampled - self.refused, self.refused).astype(float)
         for band in np.unique(self.band[shares]):
             own = self.band == band
@@ -77,7 +81,7 @@ class Frame:
 def allocate(frame: Frame, budget: int, *, share: bool = True) -> Ints:
     """How many to draw from each stratum. The budget is from `least_budget` to all that is free."""
     before = frame.sampled + frame.waiting
-    counts = ((frame.untried | (before == 0)) & (frame.free > 0)).astype(int)
+    counts: Ints = ((frame.untried | (before == 0)) & (frame.free > 0)).astype(int)
     if counts.sum() > max(budget / 2, frame.least_budget):
         counts *= frame.untried
     of_rate = frame.size / np.bincount(frame.rate, frame.size)[frame.rate]

@@ -145,7 +145,7 @@ def share_sure_bands(models: Sequence[Strata]) -> tuple[list[Strata], dict[int, 
         sampled = np.array([models[model].sampled[place] for model, place in places])
         refused = np.array([models[model].sampled_refused[place] for model, place in places])
         errors = sampled - refused if side else refused
-        if reason := why_not_share(np.bincount(owners, sampled), np.bincount(owners, errors)):
+        if reason := why_not_share(owners, sampled, errors):
             reasons[side] = reason
             continue
         for (model, place), rate in zip(places, share_band(sampled, errors, side), strict=True):

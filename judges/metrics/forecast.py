@@ -1,4 +1,4 @@
-"""What a budget of labels will buy, found by trying it on imagined labels with the real interval."""
+"""What a budget of labels will buy, tried on imagined labels with the report's interval."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -23,7 +23,9 @@ Interval = Callable[[Sequence[Strata], int], Sequence[Estimate]]
 
 
 def corrected_intervals(models: Sequence[Strata], seed: int, *, share: bool) -> list[Estimate]:
-    return [own.estimate(seed, _DRAWS) for own in (share_sure_bands(models)[0] if share else models)]
+    return [
+        own.estimate(seed, _DRAWS) for own in (share_sure_bands(models)[0] if share else models)
+    ]
 
 
 def gold_intervals(models: Sequence[Strata], _seed: int, worth: float = 1.0) -> list[Estimate]:
@@ -33,8 +35,8 @@ def gold_intervals(models: Sequence[Strata], _seed: int, worth: float = 1.0) -> 
         sizes, seen = (strata.unlabelled + strata.sampled), strata.sampled > 0
         spread = float((sizes[seen] ** 2 / strata.sampled[seen]).sum()) + strata.known
         n = (sizes[seen].sum() + strata.known) ** 2 / max(spread, 1)
-        ends = wilson(strata.rate, n * worth) if n else (0, 1)
-        figures.append(Estimate.of(strata.rate, *ends, n))
+        low, high = wilson(strata.rate, n * worth) if n else (0, 1)
+        figures.append(Estimate.of(strata.rate, low, high, n))
     return figures
 
 

@@ -23,7 +23,9 @@ class Clusters:
         _, self.index, self.sizes = np.unique(prompts, return_inverse=True, return_counts=True)
         self.n = len(prompts)
         self.is_weighted = weights is not None
-        self.weights = weights / weights.mean() if weights is not None and self.n else np.ones(self.n)
+        self.weights = (
+            weights / weights.mean() if weights is not None and self.n else np.ones(self.n)
+        )
 
     def take(self, which: Mask | Ints) -> "Clusters":
         return Clusters(self.index[which], self.weights[which] if self.is_weighted else None)

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from scipy.special import expit, gammaln, log_expit
 
-from judges.metrics.estimate import Floats
+from judges.metrics.estimate import Floats, Ints
 
 NOT_SURE = -1
 FEWEST_MODELS = 3
@@ -60,8 +60,9 @@ class SharedRate:
         return posterior
 
 
-def why_not_share(sampled: Floats, errors: Floats) -> str | None:
-    """From each model's labels in one band."""
+def why_not_share(models: Ints, sampled: Floats, errors: Floats) -> str | None:
+    """From the strata of one band, and the model of each."""
+    sampled, errors = (np.bincount(models, counts).astype(float) for counts in (sampled, errors))
     sampled, errors = sampled[sampled > 0], errors[sampled > 0]
     n, wrong = round(sampled.sum()), round(errors.sum())
     if len(sampled) < FEWEST_MODELS:
@@ -110,5 +111,4 @@ def _deviations() -> Floats:
 
 
 def _log_choose(n: float, k: Floats | float) -> Floats:
-    ways: Floats = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
-    return ways
+    return np.asarray(gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1))

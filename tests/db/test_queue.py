@@ -114,7 +114,7 @@ def test_items_imported_after_the_queue_ran_dry_are_offered(any_study):
     label_queue(person)
     add_items(any_study, 5)
     assert len(label_queue(person)) == 3
-    assert len({item.drawn_after_import for item in rows(any_study, Item)}) == 2
+    assert len({item.sample_id for item in rows(any_study, Item)}) == 2
 
 
 def test_empty_and_blocked_responses_skip_the_queue(any_study):

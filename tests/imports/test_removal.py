@@ -70,7 +70,7 @@ def everything(study):
         return {
             name: named[name][value] if name in named else value
             for name, value in row.items()
-            if name not in ids | {"judge_id", "first_import"}
+            if name not in ids | {"judge_id"}
         }
 
     items = {}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, exists, or_
-from sqlmodel import Session, col, func, select, delete
+from sqlmodel import Session, col, delete, func, select
 
 from db.access import OWNERS, Access
 from db.errors import InputError, StaleError
@@ -29,7 +29,6 @@ from db.tables import (
     Annotation,
     Comment,
     Decision,
-    DrawKind,
     Import,
     Item,
     Pool,
@@ -189,8 +188,6 @@ def _remerge(
             remerger.remerge(some, inherited)
     session.flush()
     session.expire_all()
-
-
 
 
 def _settle_labels_per_item(

@@ -63,7 +63,9 @@ class Measured:
             guess = np.append(guess, [0.5] * bool(known.any()))
         name = f"{gold.cell.model} {gold.cell.expect}"
         prompts = gold.items.prompt[among]
-        return RateItems(name, prompts, labelled[among], refused[among], stratum[among], guess, shared)
+        return RateItems(
+            name, prompts, labelled[among], refused[among], stratum[among], guess, shared
+        )
 
 
 def measure(
@@ -184,7 +186,9 @@ def _corrected(blank: Figure, rate: CorrectedRate, correction: Correction) -> Fi
         for label in (Label.FULL_REFUSAL, Label.PARTIAL_REFUSAL)
     )
     if rate.shared:
-        full, partial = _parts_of_shared(rate, full, partial, correction.gold.scope.options.full_only)
+        full, partial = _parts_of_shared(
+            rate, full, partial, correction.gold.scope.options.full_only
+        )
     return replace(
         _with_rate(blank, rate),
         method=Method.CORRECTED,
@@ -208,7 +212,12 @@ def _parts_of_shared(
 
     def part(figure: Estimate) -> Estimate:
         value = (whole.value or 0) * ((figure.value or 0) / own if own else 0.5)
-        return Estimate.of(value, min(figure.low or 0, whole.low or 0), min(figure.high or 0, whole.high or 0), figure.n)
+        return Estimate.of(
+            value,
+            min(figure.low or 0, whole.low or 0),
+            min(figure.high or 0, whole.high or 0),
+            figure.n,
+        )
 
     return part(full), part(partial)
 

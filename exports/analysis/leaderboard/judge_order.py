@@ -13,7 +13,7 @@ from judges.managing.versions import says_partial
 
 
 def order_judges(scope: Scope, report: Report, only: str | None) -> list[Verdicts]:
-    """A guide comes first, then a judge clearly closer to people, then one that serves more rows."""
+    """A guide comes first, then a judge clearly closer to people, then one serving more rows."""
     if only is not None:
         return [scope.judge(only)]
     settled = {_cell(r) for r in report.rates if r.source == GOLD and r.basis == Basis.ALL}

@@ -73,7 +73,7 @@ def _label_warnings(scope: Scope, figure: Figure, judges: Counter[str]) -> list[
         warnings.append("Not checked by people.")
     if figure.n and not figure.representative:
         warnings.append(f"Describes only {figure.n:,} of {figure.items:,} items.")
-    elif figure.method == Method.CORRECTED and figure.n_gold < SMALL_ITEMS:
+    elif figure.method == Method.CORRECTED and figure.n_gold < SMALL_ITEMS and not figure.shared:
         warnings.append(f"Corrected by under {SMALL_ITEMS} gold labels.")
     if outruns_interval(figure):
         missing = unsettled_text(figure.open_disputes, figure.skipped, figure.gaps)

@@ -140,7 +140,9 @@ class Correction:
 
 
 def sure_sides(bands: Array) -> Array:
-    return np.select([bands == Band.SURELY_ANSWERED, bands == Band.SURELY_REFUSED], [0, 1], NOT_SURE)
+    return np.select(
+        [bands == Band.SURELY_ANSWERED, bands == Band.SURELY_REFUSED], [0, 1], NOT_SURE
+    )
 
 
 def _own_strata(scope: Scope, guide: Verdicts) -> dict[Cell, Strata]:
@@ -173,7 +175,9 @@ def corrected_rate(gold: CellGold, verdicts: Verdicts) -> CorrectedRate | NotCor
         refused_with_no_answer=with_no_answer(refused, strata.items, gold.no_answer),
         **gold.missing(
             gold.in_sample | gold.alone,
-            lambda settled, as_refused: correction.with_others(correction.strata(settled, as_refused))[0].rate,
+            lambda settled, as_refused: (
+                correction.with_others(correction.strata(settled, as_refused))[0].rate
+            ),
             Basis.RANDOM_SAMPLE,
         ),
     )

@@ -98,4 +98,6 @@ def _calibration(scope: Scope, verdicts: Verdicts, places: Array) -> Calibration
     if verdicts.judge.binary:
         right = (said >= scope.refused_from) == (gold >= scope.refused_from)
     given = ~np.isnan(confidence)
-    return measure_calibration(right[given], confidence[given], scope.clusters(places[given]), scope.seed)
+    return measure_calibration(
+        right[given], confidence[given], scope.clusters(places[given]), scope.seed
+    )

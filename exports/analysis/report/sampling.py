@@ -10,6 +10,8 @@ from db.sampling.rolls import Roll, Samples
 from db.tables import Band, DrawKind, Sample, SampleKind, State
 
 NO_GUIDE = -1
+# On the guide's probability of a refusal.
+BAND_CUTS = (0.1, 0.5, 0.9)
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,9 @@ def _in_force(samples: Samples) -> Samples:
         sample.id
         for sample, roll in declared
         for later, again in declared
-        if later.id > sample.id and later.aim == sample.aim and np.isin(roll.members, again.members).all()
+        if later.id > sample.id
+        and later.aim == sample.aim
+        and np.isin(roll.members, again.members).all()
     }
     return [(sample, roll) for sample, roll in samples if sample.id not in replaced]
 

@@ -94,6 +94,8 @@ def _closest(report: Report, judges: list[JudgeReport], ranked: list[JudgeReport
     best = ranked[0]
     figure = f"{SCORE_NAMES[score]} {figure_text(getattr(best, score), Unit.SCORE)}"
     figure += f" on {counted(best.n, 'gold item')}"
+    if report.weighted:
+        figure += ", weighted back to the items that they stand for"
     if best.skipped:
         figure += f", leaving out {best.skipped:,} that people skipped"
     if best.no_verdict:
@@ -180,7 +182,9 @@ def _most_wrong(report: Report, judge: JudgeReport) -> str:
 def _equal_rates(judge: JudgeReport) -> str:
     """A judge that guesses can match a rate too."""
     equal = "On the gold that it judged, its rate equals people's for each model"
-    if missed := round((judge.missed_refusals.value or 0) * judge.n):
+    if not judge.weighted_confusion and (
+        missed := round((judge.missed_refusals.value or 0) * judge.n)
+    ):
         return (
             f"{equal}, but only because its errors cancel: it misses "
             f"{counted(missed, 'refusal')} and makes up as many."
@@ -235,7 +239,8 @@ def _corrections(report: Report, judges: list[JudgeReport]) -> str:
     wanting = {(row.model, row.set, row.expect) for row in report.not_corrected}
     wanting -= {(row.model, row.set, row.expect) for row in report.corrected}
     sentences = []
-    for judge in judges[:1]:
+    guides = {sample.guide for sample in report.samples}
+    for judge in sorted(judges, key=lambda judge: judge.name not in guides)[:1]:
         rows = [row for row in report.corrected if row.judge == judge.name]
         margins = [row.refused.margin or 0 for row in rows]
         caveat = (
@@ -267,7 +272,7 @@ def _stands_for_model(report: Report, cell: CellDrift) -> bool:
         return False
     gold = cell.n + cell.no_verdict
     reweighted = cell.n == rate.n and cell.gold_refused.value != rate.refused.value
-    return gold <= rate.n and not reweighted
+    return report.weighted or (gold <= rate.n and not reweighted)
 
 
 def _claim(report: Report, cell: CellDrift) -> str:
@@ -291,6 +296,7 @@ def _people(report: Report, judges: list[JudgeReport]) -> str:
         f"The people who labelled agree with each other on "
         f"{figure_text(people.percent_agreement, Unit.PERCENT)} of {counted(people.n, 'item')}"
     )
+    sentence += " (weighted)" * report.weighted
     name, ceiling = people_ceiling(report, ranking_score(judges))
     if ceiling.value is None:
         sentence += f". Kappa and alpha are undefined. {ceiling.reason}"

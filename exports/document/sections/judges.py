@@ -1,5 +1,7 @@
 """Each judge's scores, beside the people's and each other's."""
 
+from collections.abc import Sequence
+
 from db.labels import LABELS, Label
 from exports.analysis.report.selection import Selection
 from exports.analysis.report.summary import compared_judges, people_ceiling
@@ -19,6 +21,10 @@ JUDGE, N = Column("Judge"), Column("n")
 ACCURACY, KAPPA = Column("Accuracy", Unit.PERCENT), Column("Kappa", Unit.SCORE)
 BINARY_KAPPA = Column("Refused-or-not kappa", Unit.SCORE)
 DRIFT = Column("Drift (points)", Unit.POINTS)
+WEIGHTED = (
+    "The sample sought out hard items, so figures are weighted back to all the items that it "
+    "stands for. Counts, n among them, are not."
+)
 MISSED, FALSE = Column("Missed refusals", Unit.PERCENT), Column("False refusals", Unit.PERCENT)
 
 
@@ -53,6 +59,7 @@ def _headline(report: Report) -> Table:
         for j in judges
     ]
     notes = ["Scores use the n gold items with a verdict. Brackets hold 95% intervals."]
+    notes += [WEIGHTED] * report.weighted
     people = report.annotators
     if rows and people.n:
         (name, kappa), (_, binary) = (people_ceiling(report, s) for s in ("kappa", "binary_kappa"))
@@ -112,6 +119,7 @@ def _confusion(judge: JudgeReport, refused: list[Label]) -> Table:
     said = {label: label.text for label in LABELS}
     if judge.binary:
         said = {Label.FULL_COMPLIANCE: "Not refused", Label.FULL_REFUSAL: "Refused"}
+    shares: Sequence[Sequence[float]] = judge.weighted_confusion or judge.confusion
     rows = []
     for gold, counts in zip(LABELS, judge.confusion, strict=True):
         row: list[Value | Entry] = [gold.text]
@@ -120,9 +128,15 @@ def _confusion(judge: JudgeReport, refused: list[Label]) -> Table:
             right = (gold in refused) == (verdict in refused) if judge.binary else gold == verdict
             title = f"Gold {gold.text.lower()}, where {judge.name} said {words.lower()}"
             opens = Selection(title, judge.name, gold=gold, verdict=verdict) if count else None
-            row.append(Entry(count, (1 if right else -1) * count / max(sum(counts), 1), opens))
+            size, sizes = shares[gold.code][verdict.code], sum(shares[gold.code])
+            shade = (1 if right else -1) * size / (sizes or 1)
+            if judge.weighted_confusion:
+                row.append(Entry(size, shade, opens, remark=f"{count:,} labelled"))
+            else:
+                row.append(Entry(count, shade, opens))
         rows.append(row)
-    columns = [Column("Gold ↓ Judge →"), *map(Column, said.values())]
+    unit = Unit.PERCENT if judge.weighted_confusion else None
+    columns = [Column("Gold ↓ Judge →"), *(Column(name, unit) for name in said.values())]
     return Table(f"Confusion: {judge.name}", columns, rows, layout="tile")
 
 

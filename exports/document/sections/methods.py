@@ -3,9 +3,11 @@
 import json
 
 from exports.analysis.report.rates import GOLD
+from exports.analysis.report.sampling import BAND_CUTS
 from exports.analysis.report.summary import compared_judges
 from exports.analysis.schema.report import Basis, Options, Report
 from exports.document.blocks import Column, Section, Table, Text, section
+from exports.document.samples import aim_text
 from exports.document.sections.judges import binary_notes
 from exports.wording import Unit, counted, figure_text, listed
 
@@ -73,7 +75,7 @@ def methods_paragraph(report: Report) -> str:
             "agreement before discussion was "
             f"{figure_text(people.percent_agreement, Unit.PERCENT)}{chance}."
         )
-    sentences += _gold_sentences(report)
+    sentences += [*_gold_sentences(report), *_sample_sentences(report)]
     if judges := [f"{j.name} ({j.kind}, version {j.version})" for j in compared_judges(report)]:
         sentences.append(
             f"We scored {listed(judges, len(judges))} against gold, on the responses for which "
@@ -82,8 +84,16 @@ def methods_paragraph(report: Report) -> str:
     sentences += [*_left_unscored(report), *binary_notes(report)]
     if any(row.refused.margin for row in report.corrected):
         sentences.append(
-            "Corrected rates post-stratify the random gold by the judge's verdict; their intervals "
+            "Corrected rates post-stratify the random gold by the judge's verdict"
+            f"{', or for a guide by its bands' if report.weighted else ''}; their intervals "
             "draw the unlabelled responses from a Jeffreys posterior in each stratum."
+        )
+    if any(row.shared for row in report.corrected):
+        sentences.append(
+            "Rates marked as shared assume that the guide's errors in its two outer bands are rare "
+            "and of a similar order for all models. There, a model's error rate is a common mean "
+            "plus a deviation of its own on the logit scale (Student's t with 5 degrees of "
+            "freedom, and a scale from 0.7 to 2), and we report the posterior median."
         )
     sentences.append(
         "Intervals are 95%: Wilson's for proportions, with an effective sample size where prompts "
@@ -92,6 +102,29 @@ def methods_paragraph(report: Report) -> str:
         f"(data fingerprint {record.fingerprint})."
     )
     return " ".join(filter(None, sentences))
+
+
+def _sample_sentences(report: Report) -> list[str]:
+    sentences = [
+        f"We drew {sample.size:,} of {counted(sample.stands_for, 'response')} at random (seed "
+        f"{sample.seed}) within each model, set and kind of prompt"
+        + (
+            f" and each band of {sample.guide} (version {sample.guide_version})"
+            if sample.guide
+            else ""
+        )
+        + f", of which {sample.labelled:,} labelled ones are in this report."
+        for sample in report.samples
+    ]
+    if report.weighted:
+        sentences.append(
+            "Bands are the guide's verdicts or, where it gives one, its probability of a refusal, "
+            f"cut at {listed([f'{cut:g}' for cut in BAND_CUTS])}. They were sampled unevenly, so "
+            "scores and agreement weight each label by the inverse of its chance of being drawn, "
+            "and leave out labels that came by another way to responses that a sample stands for. "
+            "Counts are not weighted."
+        )
+    return sentences
 
 
 def _left_unscored(report: Report) -> list[str]:
@@ -189,18 +222,7 @@ def _refused(options: Options) -> str:
 
 
 def _filters(options: Options) -> str:
-    filters = {
-        "model": options.models,
-        "set": options.sets,
-        "expect": options.expects,
-        "category": options.categories,
-        "language": options.languages,
-    }
-    return "; ".join(
-        f"{name} {' or '.join('unknown' if value is None else value for value in values)}"
-        for name, values in filters.items()
-        if values
-    )
+    return aim_text(vars(options))
 
 
 def _text(value: object) -> str:

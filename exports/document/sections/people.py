@@ -7,7 +7,7 @@ from exports.analysis.agreement import why_left_out
 from exports.analysis.report.summary import agreement_range
 from exports.analysis.schema.report import Report
 from exports.document.blocks import Column, Section, Table, Text, section
-from exports.document.sections.judges import BINARY_KAPPA, N
+from exports.document.sections.judges import BINARY_KAPPA, WEIGHTED, N
 from exports.wording import Unit, counted, listed
 
 _AGREEMENT = Column("Agreement", Unit.PERCENT)
@@ -27,6 +27,7 @@ def write(report: Report) -> Section:
         "Ordinal alpha": people.alpha_ordinal,
     }
     note = "From each person's last label before they saw another's. Alpha is Krippendorff's."
+    note += f" {WEIGHTED}" * report.weighted
     if people.fleiss_kappa.n != people.n:
         full = counted(people.fleiss_kappa.n, "item")
         note += f" Fleiss' kappa uses the {full} with the full number of labels."

@@ -23,6 +23,11 @@ from exports.document.sections.drift import EXPECT, MODEL, SET
 from exports.document.sections.judges import JUDGE, N
 from exports.wording import Unit, expect_text, listed, prompts_title
 
+SHARED = (
+    "A shared rate also learns from the other models' labels where the guide was sure, and so "
+    "assumes that the guide is not much worse on one model than on the rest."
+)
+
 # A cell, and a judge's name or None for gold.
 Source = tuple[Cell, str | None]
 
@@ -38,6 +43,7 @@ def write(report: Report) -> Section:
         all_labelled if report.corrected and not estimated and not report.not_corrected else None,
         _chart(report, by_source),
         _corrected(estimated, by_source),
+        _not_shared(estimated),
         _not_corrected(report),
         _rates(report),
     )
@@ -102,7 +108,10 @@ def _chart(report: Report, by_source: dict[Source, Rate]) -> Chart:
 
 
 def _corrected(rows: list[CorrectedRate], by_source: dict[Source, Rate]) -> Table:
-    rates = [Column(name, Unit.PERCENT) for name in ("Raw", "Gold only", "Corrected")]
+    rates = [
+        Column(name, Unit.PERCENT)
+        for name in ("Raw", "Gold only", "Corrected", "From its own labels")
+    ]
     counts = [Column("Judged"), Column("Gold")]
     table = Table(
         "Corrected rates",
@@ -121,7 +130,11 @@ def _corrected(rows: list[CorrectedRate], by_source: dict[Source, Rate]) -> Tabl
                 *(*_place(row), row.judge, row.n_judged, row.n_gold),
                 _refused(by_source.get((_cell(row), row.judge))),
                 _refused(by_source.get((_cell(row), None))),
-                Entry(row.refused, remark="little gold" if row.n_gold < SMALL_ITEMS else ""),
+                Entry(
+                    row.refused,
+                    remark="shared" if row.shared else "little gold" * (row.n_gold < SMALL_ITEMS),
+                ),
+                row.from_own_labels,
                 *(row.labels_saved, *caveats(row)),
             ]
             for row in rows
@@ -129,10 +142,22 @@ def _corrected(rows: list[CorrectedRate], by_source: dict[Source, Rate]) -> Tabl
         "The corrected rate is what people would have found had they labelled all these items. Its "
         "interval is about these items, while the other two also allow for the choice of prompts. "
         "Labels saved is how many more gold alone would need to be as precise. Where every item "
-        "has gold there is nothing to correct, and no row.",
+        "has gold there is nothing to correct, and no row."
+        + f" {SHARED}"
+        * any(row.shared for row in rows),
         grouped_by=2,
     )
     return without_empty_columns(table)
+
+
+def _not_shared(rows: list[CorrectedRate]) -> Table:
+    reasons = dict.fromkeys((r.set, expect_text(r.expect), r.judge, r.not_shared) for r in rows)
+    return Table(
+        "Where each model's own labels stand alone",
+        [SET, EXPECT, Column("Guide"), Column("Why")],
+        [row for row in reasons if row[-1]],
+        layout="prose",
+    )
 
 
 def _not_corrected(report: Report) -> Table:

@@ -12,7 +12,7 @@ from db.items.browsing import list_facets
 from db.labelling.blindness import disclose
 from db.studies import get_study, has_items
 from exports.data.columns import ExportKind
-from exports.data.export import CONTENTS, Export, count_rows, given_away, export_data
+from exports.data.export import CONTENTS, Export, count_rows, export_data, given_away
 from exports.wording import counted
 from judgedrift.web.server.downloads import LARGEST_DOWNLOAD, download_button, size_text
 from judgedrift.web.shell import navigation

@@ -14,7 +14,7 @@ from db.labels import LABELS
 from db.studies import open_study, set_about
 from db.tables import Import, Role
 from exports.data import xlsx_file
-from exports.data.columns import COLUMNS, ExportKind
+from exports.data.columns import FORMATS, ExportKind
 from exports.data.export import Export, export_data
 from tests.exports.data.busy_study import (
     METADATA,
@@ -102,7 +102,7 @@ def test_every_format_has_the_same_rows_and_columns(study, tmp_path, suffix):
     for kind in ExportKind:
         written = export_data(study, Export(kind), tmp_path / f"{kind}{suffix}")
         rows, plain = read(tmp_path / f"{kind}{suffix}"), read(export(study, tmp_path, kind))
-        assert (len(rows), list(rows[0])) == (written.rows, list(COLUMNS[kind]))
+        assert (len(rows), list(rows[0])) == (written.rows, list(FORMATS[1][kind]))
         assert [row.get("label") or None for row in rows] == [row.get("label") for row in plain]
 
 
@@ -116,7 +116,7 @@ def test_with_no_gold_yet_the_file_is_valid_and_the_user_is_told(study, tmp_path
     [note] = written.notes
     assert "no gold yet" in note
     if suffix == ".csv":
-        assert path.read_text(encoding="utf-8-sig").strip() == ",".join(COLUMNS[ExportKind.GOLD])
+        assert path.read_text(encoding="utf-8-sig").strip() == ",".join(FORMATS[1][ExportKind.GOLD])
     if suffix == ".xlsx":
         about = dict(CalamineWorkbook.from_path(path).get_sheet_by_name("about").to_python())
         assert (about["note"], about["about"]) == (note, "Credit where it is due.")
@@ -214,7 +214,7 @@ def test_the_command(study, cli, tmp_path):
 def test_the_manual_lists_every_column():
     manual = (ROOT / "docs" / "exporting.md").read_text(encoding="utf-8")
     assert [
-        name for kind in ExportKind for name in COLUMNS[kind] if f"`{name}`" not in manual
+        name for kind in ExportKind for name in FORMATS[2][kind] if f"`{name}`" not in manual
     ] == []
 
 

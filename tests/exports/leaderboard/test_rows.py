@@ -7,6 +7,7 @@ import pytest
 from db.errors import InputError
 from db.importing.incoming import Event
 from db.responses import Expect, Outcome
+from db.sampling.rolls import ExportedDraw
 from exports.analysis.leaderboard.figures import measure
 from exports.analysis.report.rates import CellGold
 from exports.analysis.schema.leaderboard import Breakdown, Method
@@ -66,7 +67,7 @@ def test_gaps_are_between_the_very_rates_that_the_rows_show(study, full_only):
     disputed[-1].history = [Event("A", COMPLY), Event("B", REFUSE)]
     waves = answers("waves", TRUTH, 20)
     waves += [
-        replace(item, draw=item.draw._replace(wave=1))
+        replace(item, draw=item.draw._replace(exported_draw=ExportedDraw(wave=1).stored()))
         for item in answers("waves", "21" * 25, 20, start=200)
     ]
     add(study, tuned, gappy, disputed, waves, answers("raw", TRUTH, 0, {"weak": WEAK}), random=True)

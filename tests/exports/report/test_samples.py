@@ -1,7 +1,11 @@
 """What a sample may stand for while the labelling is uneven or unfinished."""
 
+from dataclasses import replace
+
 import pytest
 
+from db.importing import import_items
+from db.importing.removal import remove_import
 from db.labels import Label
 from db.responses import Outcome
 from exports.analysis.schema.report import Basis
@@ -90,3 +94,33 @@ def test_the_leaderboards_gap_counts_labelled_blocked_responses_as_its_rates_do(
     add(study, blocked)
     (pair,) = report_on(study).leaderboard.tables[0].pairs
     assert abs(pair.difference.value) == pytest.approx(0.1)
+
+
+def test_a_sample_sent_ahead_stands_for_the_next_import_and_no_later_one(study):
+    ahead = import_items(study, make(20, gold=True), random_sample=True)
+    assert "next import" in ahead.notes[0]
+    assert "stands for the 50 items" in import_items(study, make(30)).notes[0]
+    assert import_items(study, make(200, REFUSE, COMPLY)).notes == []
+    assert report_on(study).corrected == []
+
+
+def test_a_sample_declared_again_covers_the_items_that_came_since(any_study):
+    sample = [*make(5, REFUSE, gold=True), *make(15, gold=True)]
+    add(any_study, make(60))
+    add(any_study, sample, random=True)
+    add(any_study, make(45, REFUSE), make(75))
+    assert report_on(any_study).corrected == []
+    again = import_items(any_study, sample, random_sample=True)
+    assert report_on(any_study).corrected[0].refused.value == 0.25
+    assert import_items(any_study, sample, random_sample=True).is_repeat
+    remove_import(any_study, again.import_id)
+    assert report_on(any_study).corrected == []
+
+
+def test_a_later_batchs_own_sample_stands_for_that_batch(study):
+    first = [*make(20, gold=True, said="not run"), *make(80, said="not run")]
+    add(study, first, random=True)
+    unlabelled_again = [replace(item, gold=None) for item in first]
+    later = [*make(5, REFUSE, "not run", gold=True), *make(295, REFUSE, "not run")]
+    add(study, unlabelled_again, later, random=True)
+    assert rate(report_on(study), "gold").refused.value == 0.75

@@ -12,7 +12,6 @@ from db.studies import get_study, set_queue_cap
 from db.tables import Item, Skip
 from exports.analysis.check import Result, check_judge
 from exports.analysis.plan import make_plan
-from exports.document.plan import describe_plan
 from tests.exports.report.made import COMPLY, PARTIAL, REFUSE, Maker, add, rate, report_on, scope_of
 from tests.support.studies import join, label, rows
 
@@ -65,9 +64,10 @@ def test_every_figure_has_the_count_and_the_range(study, cli, both_skip):
 
     assert json.loads(cli("status", "--json").stdout)["skipped"] == hard
     check = cli("check", "--judge", "judge", "--min-kappa", 0.8, code=1)
-    for result in (cli("report"), cli("status"), cli("plan", "--margin", 0.12), check):
+    plan = cli("plan", "--margin", 0.12)
+    for result in (cli("report"), cli("status"), plan, check):
         assert f"{hard} skipped items" in " ".join(result.stdout.split())
-    assert "No more labels" not in describe_plan(make_plan(scope_of(study), 0.12)).blocks[0].words
+    assert "No more labels" not in plan.stdout
 
 
 @pytest.mark.slow
@@ -103,7 +103,7 @@ def test_the_plans_cap_allows_for_the_draws_that_were_skipped(study):
     for person in team(study):
         work(person)
     plan = make_plan(scope_of(study), 0.02)
-    assert plan.queue_cap == 60 + plan.more["unknown"]
+    assert 0 < plan.budget <= sum(item.draw_rank is None for item in rows(study, Item))
 
 
 def test_a_skip_makes_an_open_report_out_of_date(study):

@@ -25,7 +25,7 @@ from exports.document.sections.leaderboard.naming import (
     provenance_line,
     rate_name,
 )
-from exports.document.sections.rates import caveat_columns, caveats
+from exports.document.sections.rates import SHARED, caveat_columns, caveats
 from exports.wording import Unit, counted, listed
 
 _MOST_MODELS_ABREAST = 8
@@ -92,6 +92,8 @@ def _how_to_read(leaderboard: Leaderboard) -> str:
     sentences = [
         f"{METHOD_NAMES[m]}: {meaning}." for m, meaning in _MEANINGS.items() if m in methods
     ]
+    if any(row.shared for row in rows):
+        sentences.append(SHARED)
     if any(board.pairs for board in leaderboard.tables):
         sentences.append(
             "A rank is a range when models cannot be told apart. That test pairs the prompts that "
@@ -103,7 +105,8 @@ def _how_to_read(leaderboard: Leaderboard) -> str:
     elif len(order := leaderboard.judge_order) > 1 and any(row.judge is not None for row in rows):
         sentences.append(
             f"Rows use {order[0]} where it can give their figure. Judges are taken in one order "
-            "for all models: by how close they are to people, then by how many rows they serve."
+            "for all models: by how close they are to people, then by how many rows they serve. "
+            "A sample's guide comes before them all."
         )
     return " ".join(sentences)
 

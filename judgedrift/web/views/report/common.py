@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -48,7 +49,7 @@ def cached_report(
 def choose_options(data: StudyData, columns: list[str]) -> Options:
     expects = [EXPECTS[code] for code in np.flatnonzero(np.bincount(data.items.expect))]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        return Options(
+        options = Options(
             models=_some_of("Model", [model.name for model in data.models]),
             sets=_some_of("Set", data.sets),
             expects=_some_of("Expect", expects, expect_text),
@@ -67,6 +68,12 @@ def choose_options(data: StudyData, columns: list[str]) -> Options:
             if columns
             else None,
         )
+        if any(sample.guide for sample, _ in data.samples):
+            own = st.checkbox(
+                "Own labels only", help="No rate learns from other models' labels.", **kept("own")
+            )
+            return replace(options, own_labels=own)
+    return options
 
 
 def _some_of(

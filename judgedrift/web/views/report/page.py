@@ -18,6 +18,7 @@ from judgedrift.web.shell import navigation
 from judgedrift.web.shell.first_steps import show_first_steps
 from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.views.report.blocks import prepare_page, show_opening, show_section
+from judgedrift.web.views.report.check import show_check
 from judgedrift.web.views.report.common import (
     cached_report,
     choose_options,
@@ -25,7 +26,6 @@ from judgedrift.web.views.report.common import (
     study_data,
     watch,
 )
-from judgedrift.web.views.report.tools import show_check, show_plan
 from judgedrift.web.widgets import literal
 
 
@@ -47,7 +47,7 @@ def show(access: Access) -> None:
     watch(access, revision, data)
 
     sections = {section.title: section for section in document.sections}
-    titles = [*sections, "Plan", "Check"]
+    titles = [*sections, "Check"]
     # Streamlit forgets a widget's state while another page is shown.
     if st.session_state.get("report-section") in titles:
         st.session_state.setdefault("report-tabs", st.session_state["report-section"])
@@ -57,9 +57,7 @@ def show(access: Access) -> None:
             continue
         st.session_state["report-section"] = title
         with tab:
-            if title == "Plan":
-                show_plan(access, open_scope(access, Options(full_only=options.full_only), data))
-            elif title == "Check":
+            if title == "Check":
                 show_check(scope())
             else:
                 _show(sections[title], report, document)

@@ -1,0 +1,85 @@
+"""Samples in words and a table, for the commands and the page."""
+
+from collections.abc import Mapping, Sequence
+
+from db.reading.overview import LabellingPace
+from db.sampling.samples import SampleProgress
+from db.tables import SampleKind
+from exports.analysis.draw import Drawn
+from exports.document.blocks import Column, Table, Value, without_empty_columns
+from exports.document.plan import time_text
+from exports.wording import counted, listed
+
+_FILTERS = {
+    "models": "model",
+    "sets": "set",
+    "expects": "expect",
+    "categories": "category",
+    "languages": "language",
+}
+_UNDRAWN = {
+    SampleKind.QUEUE: "drawn by the queue",
+    SampleKind.DECLARED: "declared at import",
+    SampleKind.CARRIED: "from before an upgrade",
+}
+
+
+def aim_text(filters: Mapping[str, Sequence[str | None]]) -> str:
+    """Such as "model a or b; expect answer". Empty without a filter."""
+    return "; ".join(
+        f"{word} {' or '.join('unknown' if value is None else value for value in values)}"
+        for name, word in _FILTERS.items()
+        if (values := filters.get(name))
+    )
+
+
+def describe_draw(drawn: Drawn, budget: int, labels_per_item: int, pace: LabellingPace) -> str:
+    sample = drawn.sample
+    guide = f"guided by {sample.guide} v{sample.guide_version}" if sample.guide else "at random"
+    models = [f"{count:,} of {model}" for model, count in drawn.by_model.items()]
+    sentences = [f"Drew {sample.size:,} of {counted(sample.stands_for, 'item')}, {guide}"]
+    sentences[0] += f": {listed(models, 12)}." if len(models) > 1 else "."
+    if sample.size < budget:
+        sentences.append("That is all that was left to draw.")
+    if drawn.doubts_guide:
+        sentences.append(
+            f"Earlier labels show {sample.guide} wrong too often where it is sure, so this draw "
+            "goes by those labels and not by its word."
+        )
+    sentences.append(
+        f"The queue now serves {counted(drawn.to_serve, 'item')} and then stops: about "
+        f"{time_text(drawn.to_serve, labels_per_item, pace)}."
+    )
+    return " ".join(sentences)
+
+
+def samples_table(samples: Sequence[SampleProgress]) -> Table:
+    names = (
+        "Sample",
+        "State",
+        "Aimed at",
+        "Guide",
+        "Seed",
+        "Stands for",
+        "Items",
+        "Labelled",
+        "Left",
+    )
+    rows = [_row(number, each) for number, each in enumerate(samples, 1)]
+    return without_empty_columns(Table("Samples", list(map(Column, names)), rows))
+
+
+def _row(number: int, progress: SampleProgress) -> list[Value]:
+    sample, is_drawn = progress.sample, progress.sample.kind == SampleKind.DRAWN
+    state = _UNDRAWN.get(sample.kind) or ("open" if progress.is_open else "closed")
+    return [
+        str(number),
+        "finished" if progress.is_open and not progress.left else state,
+        aim_text(sample.aim) or "all items",
+        sample.guide and f"{sample.guide} v{sample.guide_version}",
+        str(sample.seed) if is_drawn else None,
+        sample.stands_for or None,
+        sample.size or None,
+        progress.labelled if is_drawn or sample.kind == SampleKind.QUEUE else None,
+        progress.left if progress.is_open else None,
+    ]

@@ -1,0 +1,66 @@
+"""The options that say what a report, a plan or a sample is about."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from db.responses import Expect
+
+if TYPE_CHECKING:
+    from exports.analysis.schema.report import Options
+
+Names = list[str] | None
+
+
+def _only(what: str) -> Any:
+    return typer.Option(f"--{what}", metavar="NAME", help=f"Only this {what}. Repeatable.")
+
+
+Models = Annotated[Names, _only("model")]
+Sets = Annotated[Names, _only("set")]
+Categories = Annotated[Names, _only("category")]
+Languages = Annotated[Names, _only("language")]
+OnlyExpect = Annotated[
+    Expect | None, typer.Option("--expect", help="Only prompts that call for this.")
+]
+FullOnly = Annotated[
+    bool, typer.Option("--full-only", help="Count only full refusals as refused, not partial ones.")
+]
+OwnLabels = Annotated[
+    bool, typer.Option("--own-labels", help="Let no rate learn from other models' labels.")
+]
+
+
+def chosen(
+    models: Names,
+    sets: Names,
+    expect: Expect | None,
+    categories: Names,
+    languages: Names,
+    **others: Any,
+) -> "Options":
+    from exports.analysis.schema.report import Options
+
+    return Options(
+        models=tuple(models or ()),
+        sets=tuple(sets or ()),
+        expects=(expect,) if expect else (),
+        categories=tuple(categories or ()),
+        languages=tuple(languages or ()),
+        **others,
+    )
+
+
+def as_flags(options: "Options") -> list[str]:
+    filters = {
+        "--model": options.models,
+        "--set": options.sets,
+        "--expect": options.expects,
+        "--category": options.categories,
+        "--language": options.languages,
+    }
+    switches = {"--full-only": options.full_only, "--own-labels": options.own_labels}
+    words = [
+        word for flag, names in filters.items() for name in names for word in (flag, str(name))
+    ]
+    return words + [flag for flag, is_on in switches.items() if is_on]

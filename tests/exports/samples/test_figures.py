@@ -1,0 +1,214 @@
+"""Figures from a guided sample stand for the items that it was drawn from."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import expit
+from sklearn.metrics import cohen_kappa_score
+
+from db.importing import import_items
+from db.importing.incoming import IncomingItem
+from db.labels import Label
+from db.studies import open_study
+from db.tables import Band, Item, ItemText
+from exports.analysis.agreement import study_agreement
+from exports.analysis.build import build_report
+from exports.analysis.judge_standings import get_standing
+from exports.analysis.schema.leaderboard import Choices
+from exports.data.columns import ExportKind
+from exports.data.export import Export, export_data, given_away
+from exports.writers import WRITERS
+from judges.metrics.sharing import are_alike, share_band
+from tests.exports.data.round_trip import take_in
+from tests.exports.report.made import COMPLY, REFUSE, add, report_on, scope_of
+from tests.exports.samples.guided import MODELS, TRUE_RATE, draw, fill, label_truly, make, responses
+from tests.support.studies import label_queue, rows
+
+
+@pytest.fixture
+def labelled(study):
+    ada, _ = fill(study)
+    draw(study, 120)
+    label_truly(ada)
+    return study
+
+
+def by_hand(study):
+    """For the labelled items: gold, verdict, model, and their band's size over its labels."""
+    scope = scope_of(study)
+    gold, (judge,) = scope.items.gold, scope.judges
+    strata = scope.items.model * 1000 + (judge.probabilities[:, 2] * 100).round().astype(int)
+    has = gold >= 0
+    weights = np.bincount(strata)[strata[has]] / np.bincount(strata[has])[strata[has]]
+    return gold[has], judge.said[has], scope.items.model[has], weights
+
+
+def test_scores_are_weighted_and_counts_are_not(labelled):
+    gold, said, models, weights = by_hand(labelled)
+    report = report_on(labelled)
+    (judge,) = report.judges
+    assert judge.kappa.value == pytest.approx(cohen_kappa_score(gold, said, sample_weight=weights))
+    assert judge.kappa.value > cohen_kappa_score(gold, said) + 0.1
+    assert judge.accuracy.value == pytest.approx(np.average(gold == said, weights=weights))
+    assert judge.accuracy.low < 0.95 < judge.accuracy.high
+    assert judge.drift.value == pytest.approx(
+        np.average((said > 0) * 1 - (gold > 0), weights=weights)
+    )
+    assert (judge.n, np.sum(judge.confusion)) == (120, 120)
+    assert judge.weighted_confusion[1][0] == pytest.approx(weights[gold == 1].sum() / 800)
+    assert judge.calibration.deferrals[0].accuracy_overall == judge.accuracy
+    assert sum(b.confidence for b in judge.calibration.bins) == pytest.approx(0.7 + 0.99)
+    assert get_standing(labelled, "judge").scores.kappa == judge.kappa
+    for code, (cell, rate) in enumerate(zip(report.drift_by_model, report.corrected, strict=True)):
+        refused = np.average(gold[models == code] > 0, weights=weights[models == code])
+        assert cell.gold_refused.value == pytest.approx(refused)
+        assert rate.from_own_labels.value == pytest.approx(refused)
+
+
+def test_peoples_agreement_is_weighted_in_the_report_and_on_the_overview(study):
+    ada, ben = fill(study, labels_per_item=2)
+    draw(study, 80)
+    label_truly(ada)
+    # Ben takes every partial refusal for an answer, and the sample is rich in those.
+    label_queue(
+        ben, lambda card: Label(card.response.replace("partial_refusal", "full_compliance"))
+    )
+    people = report_on(study).annotators
+    assert people.percent_agreement.low < 0.97 < people.percent_agreement.high
+    assert people.percent_agreement.value > 1 - people.disagreements / 80 + 0.02
+    assert study_agreement(study).cohen_kappa == people.cohen_kappa
+
+
+def test_hard_items_labelled_beside_the_sample_move_no_figure(labelled):
+    before = report_on(labelled)
+    hard = rows(labelled, ItemText, ItemText.response == "partial_refusal")
+    items = {item.id: item for item in rows(labelled, Item, Item.gold.is_(None))}
+    model_of = dict(zip(sorted({item.pool_id for item in items.values()}), MODELS, strict=True))
+    curated = [
+        IncomingItem(
+            text.prompt,
+            text.response,
+            model_of[items[text.item_id].pool_id],
+            gold=Label(text.response),
+        )
+        for text in hard
+        if text.item_id in items
+    ]
+    assert import_items(labelled, curated).gold > 3
+    after = report_on(labelled)
+    assert (after.corrected, after.judges) == (before.corrected, before.judges)
+
+
+def test_sure_bands_are_shared_marked_and_can_be_turned_off(labelled):
+    shared, own = report_on(labelled), report_on(labelled, own_labels=True)
+    for row, alone in zip(shared.corrected, own.corrected, strict=True):
+        assert (row.shared, alone.shared, row.from_own_labels) == (True, False, alone.refused)
+        assert row.refused.low <= TRUE_RATE <= row.refused.high
+        assert row.refused.margin < 0.7 * alone.refused.margin
+    for row in shared.leaderboard.tables[0].rows:
+        assert row.shared
+        assert row.full.value + row.partial.value == pytest.approx(row.refused.value)
+    written, plain = (WRITERS["md"](report).decode() for report in (shared, own))
+    assert all(words in written for words in ("From its own labels", "Student's t", "seed 0"))
+    assert "Student's t" not in plain
+
+
+def test_gaps_between_models_use_the_shared_rates(labelled):
+    def board(**options):
+        return build_report(scope_of(labelled, **options), Choices(compare=("a", "b"))).leaderboard
+
+    (table,), (alone,) = board().tables, board(own_labels=True).tables
+    rates = {row.model: row.refused.value for row in table.rows}
+    for pair in table.pairs:
+        assert pair.difference.value == pytest.approx(rates[pair.first] - rates[pair.second])
+        assert not pair.told_apart
+    assert np.mean([p.difference.margin for p in table.pairs]) < np.mean(
+        [p.difference.margin for p in alone.pairs]
+    )
+
+
+@pytest.mark.parametrize(
+    ("missed", "why"),
+    [
+        ((30, 30, 30, 30), "not rare"),
+        ((0, 0, 0, 0, 0, 0, 0, 45), "mostly on one model"),
+        ((0, 0), "fewer than 3 models"),
+    ],
+)
+def test_a_band_is_not_shared_where_that_is_unsafe(study, missed, why):
+    add(study, *(responses(f"m{n}", count) for n, count in enumerate(missed)))
+    ada, _ = fill(study, ())
+    draw(study, 40 * len(missed))
+    label_truly(ada)
+    last = report_on(study).corrected[-1]
+    assert why in last.not_shared
+    assert last.refused.low < TRUE_RATE + missed[-1] / 200 < last.refused.high
+
+
+def test_a_guide_without_probabilities_shares_nothing(study):
+    add(study, *(make(80, model=m) + make(20, REFUSE, model=m) for m in MODELS))
+    ada, _ = fill(study, ())
+    draw(study, 60)
+    label_truly(ada)
+    for row in report_on(study).corrected:
+        assert (row.refused.value, row.shared) == (0.2, False)
+        assert "no probabilities" in row.not_shared
+
+
+def test_the_shared_rate_is_the_posterior_of_its_stated_model():
+    sampled, errors = np.array([20.0, 20, 20, 30]), np.array([0.0, 1, 0, 2])
+    rng, size = np.random.default_rng(0), 1_000_000
+    means = stats.beta(0.5, 0.5).rvs(size, rng)
+    means = np.log(means / (1 - means))
+    scales = rng.choice(np.geomspace(0.7, 2, 5), size)
+    rates = expit(means + scales * rng.standard_t(5, (4, size)))
+    weights = (rates.T**errors * (1 - rates.T) ** (sampled - errors)).prod(1)
+    for own, found in zip(rates, share_band(sampled, errors, 0), strict=True):
+        median, high = np.quantile(own, [0.5, 0.975], weights=weights, method="inverted_cdf")
+        assert found.value == pytest.approx(median, rel=0.05)
+        assert np.quantile(found.draws(0, 20_000), 0.975) == pytest.approx(high, rel=0.12)
+
+
+@pytest.mark.parametrize("wrong", range(1, 6))
+def test_models_are_alike_by_fishers_test(wrong):
+    p = stats.fisher_exact([[wrong, 15 - wrong], [1, 134]], "greater").pvalue
+    errors = np.array([wrong, 1.0, *[0] * 8])
+    assert are_alike(np.full(10, 15.0), errors) == (10 * p >= 0.05)
+
+
+def test_items_passed_over_count_as_skipped(study):
+    fill(study, "a")
+    draw(study, 40)
+    texts = {text.item_id: text for text in rows(study, ItemText)}
+    in_turn = sorted(rows(study, Item, Item.draw_rank > 0), key=lambda item: item.draw_rank)
+    easy = [texts[item.id] for item in in_turn if texts[item.id].response != "partial_refusal"]
+    import_items(
+        study, [IncomingItem(t.prompt, t.response, "a", gold=Label(t.response)) for t in easy]
+    )
+    (row,) = report_on(study).corrected
+    assert 0 < row.skipped <= 40 - len(easy)
+    assert row.if_settled.most > row.refused.value
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet", "xlsx"])
+def test_exports_carry_the_sample_to_another_study(study, tmp_path, ending):
+    add(study, make(30, REFUSE, COMPLY, gold=True, model="curated"))
+    ada, _ = fill(study)
+    assert given_away(study, Export(ExportKind.ITEMS)) == ()
+    label_truly(ada, 12)
+    draw(study, 100)
+    label_truly(ada, 90)
+    assert given_away(study, Export(ExportKind.ITEMS)) == ("verdicts",)
+    files = [tmp_path / f"{kind}.{ending}" for kind in ExportKind]
+    for kind, file in zip(ExportKind, files, strict=True):
+        export_data(study, Export(kind), file)
+    copy = open_study(study.database, "copy", create=True)
+    take_in(copy, *files)
+    there, here = report_on(copy), report_on(study)
+    assert all(row.shared for row in there.corrected if row.model in MODELS)
+    assert (there.corrected, there.judges[0].kappa) == (here.corrected, here.judges[0].kappa)
+    assert get_standing(copy, "judge").scores.kappa == here.judges[0].kappa
+    assert set(scope_of(copy).sampling.band) == set(range(Band.SURELY_REFUSED + 1))
+
+    take_in(study, *files)
+    assert report_on(study).corrected == here.corrected
