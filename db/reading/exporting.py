@@ -30,6 +30,7 @@ from db.tables import (
     JudgeVersion,
     Model,
     Pool,
+    SampleKind,
     State,
     Study,
     Verdict,
@@ -110,18 +111,17 @@ class StudySnapshot:
         query = select(func.count()).select_from(Verdict).join(Item)
         return self._count(query.where(visible(Verdict)))
 
-    def sampled_pools(self) -> Iterator[tuple[int, Items, Samples]]:
-        """One at a time, and only those of which a sample has drawn, here or before an export."""
-        sampled = or_(
-            col(Item.sample) == DrawKind.RANDOM,
-            col(Item.sample_id).is_not(None),
-            col(Item.exported_draw).is_not(None),
-        )
-        query = select(Item.pool_id).where(*self._where, sampled).distinct()
+    def sampled_items(self) -> Iterator[tuple[Items, Samples]]:
+        """A pool at a time, if a sample has drawn from it. A drawn sample's order spans pools."""
         samples = load_samples(self._session, self.study.id)
-        for pool_id in self._session.exec(query).all():
-            items, exported = load_items(self._session, col(Item.pool_id) == pool_id)
-            yield pool_id, items, exported + samples
+        parts = [col(Item.study_id) == self.study.id]
+        if not any(sample.kind == SampleKind.DRAWN for sample, _ in samples):
+            sampled = or_(col(Item.sample) == DrawKind.RANDOM, col(Item.exported_draw).is_not(None))
+            pools = self._session.exec(select(Item.pool_id).where(*self._where, sampled).distinct())
+            parts = [col(Item.pool_id) == pool_id for pool_id in pools]
+        for part in parts:
+            items, exported = load_items(self._session, part)
+            yield items, exported + samples
 
     def items(self) -> Iterator[Exported]:
         for batch in self._batches():

@@ -200,11 +200,12 @@ def load_study_data(access: Access, *, gold_only: bool = False) -> StudyData:
 
 
 def load_items(session: Session, which: ColumnElement[bool]) -> tuple[Items, Samples]:
-    """With the samples that exports brought. The codes of their names only tell them apart."""
+    """With the samples that exports brought. `model` holds the id of each one's pool."""
     books: dict[str, Codebook] = defaultdict(Codebook)
     arrays = _item_arrays(session, which & visible(Item), books)
     arrays |= _skips(session, which, arrays["id"])
-    pool, samples = arrays.pop("pool"), _exported(arrays, books)
+    pool = np.array(list(books["pool"]), np.int32)[arrays.pop("pool")]
+    samples = _exported(arrays, books)
     return Items(model=pool, set=np.zeros_like(pool), **arrays), samples
 
 

@@ -1,13 +1,11 @@
 """What the report makes of a study's samples, in a form that holds in another database."""
 
-from dataclasses import dataclass, field
-
-import numpy as np
+from dataclasses import dataclass, field, replace
 
 from db.reading.exporting import Exported, StudySnapshot
 from db.reading.report_data import Array
 from db.tables import Band, DrawKind, State
-from exports.analysis.report.sampling import NO_GUIDE, Sampling, find_sampling
+from exports.analysis.report.sampling import NO_GUIDE, Sampling, find_sampling, groups, numbered
 from exports.data.table import Row
 
 
@@ -38,13 +36,17 @@ class Draws:
 
 def find_draws(study: StudySnapshot) -> Draws:
     draws = Draws(study.is_guided)
-    for pool_id, items, samples in study.sampled_pools():
+    for items, samples in study.sampled_items():
         sampling = find_sampling(items, samples)
         joining = sampling.in_sample & ~items.sampled_as(DrawKind.RANDOM)
         draws.joining.update(items.id[joining].tolist())
         # Without a wave, these would pass for a fully labelled import if they came by themselves.
         beside = ((items.gold >= 0) | items.in_state(State.DISPUTED)) & ~sampling.in_sample
         had_waves = any(sample.id == 0 for sample, _ in samples)
-        if draws.is_guided or had_waves or np.any(sampling.stratum) or beside.any():
-            draws.uneven[pool_id] = items.id, sampling
+        for pool in groups(items.model):
+            own = sampling.take(pool)
+            own = replace(own, stratum=numbered(own.stratum))
+            is_uneven = draws.is_guided or had_waves or own.stratum.any() or beside[pool].any()
+            if is_uneven and (had_waves or own.in_sample.any()):
+                draws.uneven[int(items.model[pool[0]])] = items.id[pool], own
     return draws

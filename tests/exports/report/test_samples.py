@@ -29,7 +29,7 @@ def test_a_first_labeller_far_ahead_does_not_pull_audited_gold_into_the_sample(s
     label_truly(ada, 120)
     ahead = report_on(study)
     assert (ahead.corrected, ahead.rates) == (level.corrected, level.rates)
-    assert ahead.corrected[0].refused.low < 0.3 < ahead.corrected[0].refused.high
+    assert (ahead.corrected[0].refused.value, ahead.corrected[0].n_gold) == (0.3, 40)
 
 
 @pytest.mark.slow

@@ -99,11 +99,11 @@ def test_one_persons_skips_count_as_far_as_the_other_has_come(study):
 
 
 @pytest.mark.slow
-def test_the_plans_cap_allows_for_the_draws_that_were_skipped(study):
+def test_the_plan_does_not_count_on_the_items_that_were_skipped(study):
     for person in team(study):
         work(person)
     plan = make_plan(scope_of(study), 0.02)
-    assert 0 < plan.budget <= sum(item.draw_rank is None for item in rows(study, Item))
+    assert (plan.budget, plan.waiting, plan.cells[0].must_settle) == (240, 0, True)
 
 
 def test_a_skip_makes_an_open_report_out_of_date(study):

@@ -1,4 +1,4 @@
-"""A study of several models whose true labels are known, and a guide that is nearly always right."""
+"""Several models whose true labels are known, and a guide that is nearly always right."""
 
 from db.labels import Label
 from db.responses import Expect

@@ -190,8 +190,17 @@ def test_the_commands_draw_list_and_close(study, cli):
     assert "no sample yet" in cli("sample", "list").stdout
     drawn = cli("sample", "draw", "--budget", 40, "--guide", "judge", "--model", "a", "--seed", 3)
     assert "40 of 200 items, guided by judge v1" in drawn.stdout
-    assert (
-        cli("sample", "list").stdout.split()[-10:] == ["open", "model", "a", "judge", "v1", "3", "200", "40", "0", "40"]
-    )
+    assert cli("sample", "list").stdout.split()[-10:] == [
+        "open",
+        "model",
+        "a",
+        "judge",
+        "v1",
+        "3",
+        "200",
+        "40",
+        "0",
+        "40",
+    ]
     assert "Closed 1 sample" in cli("sample", "close").stdout
     assert "closed" in cli("sample", "list").stdout

@@ -142,7 +142,10 @@ def test_a_band_is_not_shared_where_that_is_unsafe(study, missed, why):
     label_truly(ada)
     last = report_on(study).corrected[-1]
     assert why in last.not_shared
-    assert last.refused.low < TRUE_RATE + missed[-1] / 200 < last.refused.high
+    own = report_on(study, own_labels=True).corrected[-1].refused
+    assert (last.refused.value, last.refused.high) == pytest.approx(
+        (own.value, own.high), abs=0.015
+    )
 
 
 def test_a_guide_without_probabilities_shares_nothing(study):

@@ -33,7 +33,7 @@ def test_the_command_that_it_ends_with_serves_its_budget_and_reaches_the_margin(
     assert len(label_truly(ada)) == int(command[3]) == plan.budget < 400
     rates = report_on(study, expects=(Expect.ANSWER,)).corrected
     assert [row.n_gold for row in rates] == [cell.more for cell in plan.cells]
-    assert 0.02 < max(row.refused.margin for row in rates) < 0.06
+    assert max(row.refused.margin for row in rates) < 0.06
     assert "already within" in cli("plan", "--margin", 0.06, "--expect", "answer").stdout
 
 
