@@ -10,12 +10,13 @@ from judges.metrics.allocation import Frame
 from judges.metrics.corrected import Strata, share_sure_bands
 from judges.metrics.estimate import Estimate, Floats, Ints
 from judges.metrics.proportions import wilson
+from judges.metrics.sharing import FEWEST_LABELS, share_band
 
 TRIALS = 40
 # A margin is promised when this share of the trials reach it.
 CONFIDENCE = 0.9
 _DRAWS = 600
-# How far a model's rate in a band lies from the other models', on the logit scale.
+# How far a model's rate in a band lies from the others', on the logit scale, until labels tell.
 _MODELS_DIFFER = 0.7
 _CLOSE_ENOUGH = 0.03
 
@@ -47,9 +48,8 @@ def forecast_margins(
     more, margins = counts + frame.waiting, np.zeros((TRIALS, len(now)))
     places = [np.flatnonzero(frame.rate == rate) for rate in range(len(now))]
     tables = frame.table[[own[0] for own in places]]
-    for trial in range(TRIALS):
-        rng = np.random.default_rng([seed, 5, trial])
-        refused = rng.binomial(more, _imagined_rates(frame, rng))
+    for trial, rates_then in enumerate(_imagined_rates(frame, seed).T):
+        refused = np.random.default_rng([seed, 5, trial]).binomial(more, rates_then)
         after = [
             replace(
                 strata,
@@ -83,11 +83,17 @@ def smallest_budget(margin_of: Callable[[int], float], wanted: float, least: int
     return most
 
 
-def _imagined_rates(frame: Frame, rng: np.random.Generator) -> Floats:
-    of_band = rng.beta(*frame.evidence)[frame.band].clip(1e-6, 1 - 1e-6)
-    of_model = expit(logit(of_band) + rng.normal(0, _MODELS_DIFFER, len(of_band)))
-    # A model's own labels take over as they grow.
-    worth = 1 / (_MODELS_DIFFER**2 * of_model * (1 - of_model))
-    own = rng.beta(frame.refused + 0.5, frame.sampled - frame.refused + 0.5)
-    rates: Floats = (own * frame.sampled + of_model * worth) / (frame.sampled + worth)
+def _imagined_rates(frame: Frame, seed: int) -> Floats:
+    """Each stratum's true share refused, as [stratum, trial]."""
+    rng = np.random.default_rng([seed, 6])
+    refused, others = (counts[:, None] for counts in frame.evidence)
+    of_band = rng.beta(refused, others, (len(refused), TRIALS))[frame.band].clip(1e-6, 1 - 1e-6)
+    rates: Floats = expit(logit(of_band) + rng.normal(0, _MODELS_DIFFER, of_band.shape))
+    # With enough labels in a band, they say how far its models differ.
+    for band in np.flatnonzero(np.bincount(frame.band, frame.sampled) >= FEWEST_LABELS):
+        own = frame.band == band
+        sampled, hits = frame.sampled[own].astype(float), frame.refused[own].astype(float)
+        side = int(hits.sum() > sampled.sum() / 2)
+        posteriors = share_band(sampled, sampled - hits if side else hits, side)
+        rates[own] = [posterior.draws(seed + int(band), TRIALS) for posterior in posteriors]
     return rates
