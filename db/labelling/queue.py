@@ -63,6 +63,12 @@ def no_longer_wanted(access: Access, keys: Collection[int]) -> list[int]:
     return [key for key in keys if not wanted.get(key)]
 
 
+def served_samples(access: Access) -> list[int]:
+    """Cheap enough to ask often. When it changes, a card's items may no longer be wanted."""
+    with access.read(LABELLERS) as session:
+        return sorted(open_sample_ids(session, access.study_id))
+
+
 def release_items(access: Access, keys: Collection[int]) -> None:
     with access.write(LABELLERS, changes_figures=False) as session:
         session.exec(delete(Hold).where(_held(access, keys)))

@@ -7,7 +7,7 @@ from sqlmodel import Session, col, func, select, update
 
 from db.access import EVERYONE, OWNERS, Access
 from db.errors import StaleError
-from db.items.filters import also_in_study
+from db.items.filters import also_in_study, in_study
 from db.sampling.queue_draws import rewind_pools
 from db.sampling.rolls import ExportedDraw, Roll, add_sample
 from db.tables import NEEDS_LABELS, DrawKind, Item, Sample, SampleKind, Skip, State
@@ -36,7 +36,7 @@ def store_sample(access: Access, sample: Sample, roll: Roll, *, newest_seen: int
         if session.scalar(
             select(exists().where(*_drawn(access.study_id), col(Sample.id) > newest_seen))
         ):
-            raise StaleError("Another sample was drawn meanwhile. Nothing was drawn: look again.")
+            raise StaleError("A sample was drawn meanwhile, so no second one was. Look again.")
         add_sample(session, sample, packed)
         last_turn = select(func.max(Item.draw_rank)).where(Item.study_id == access.study_id)
         first_turn = (session.exec(last_turn).one() or 0) + 1
@@ -88,6 +88,21 @@ def list_samples(access: Access) -> list[SampleProgress]:
             SampleProgress(sample, labelled.get(sample.id, 0), left.get(sample.id, 0))
             for sample in session.exec(samples)
         ]
+
+
+def is_unbegun(access: Access) -> bool:
+    """Items wait for labels, and the study has neither a label nor a drawn sample."""
+    with access.read(EVERYONE) as session:
+
+        def has(*states: State) -> bool:
+            found = exists().where(in_study(access.study_id), col(Item.state).in_(states))
+            return bool(session.scalar(select(found)))
+
+        return (
+            not has(State.PARTLY_LABELLED, State.DISPUTED, State.GOLD)
+            and has(State.UNLABELLED)
+            and not session.scalar(select(exists().where(*_drawn(access.study_id))))
+        )
 
 
 def open_sample_ids(session: Session, study_id: int) -> list[int]:

@@ -133,8 +133,15 @@ class Drawn:
 
 
 def draw_sample(
-    access: Access, aim: Options, budget: int, guide: str | None = None, seed: int | None = None
+    access: Access,
+    aim: Options,
+    budget: int,
+    guide: str | None = None,
+    seed: int | None = None,
+    *,
+    newest_seen: int | None = None,
 ) -> Drawn:
+    """With `newest_seen`, it fails if a sample has been drawn since the one with that id."""
     access.require(OWNERS)
     if seed is not None and not 0 <= seed < 2**63:
         raise InputError("The seed must be a whole number from 0.")
@@ -147,7 +154,12 @@ def draw_sample(
         )
     sample, roll = design.draw(budget, scope.seed if seed is None else seed)
     earlier = (old.id for old, _ in scope.data.samples if old.kind == SampleKind.DRAWN)
-    store_sample(access, sample, roll, newest_seen=max(earlier, default=0))
+    store_sample(
+        access,
+        sample,
+        roll,
+        newest_seen=max(earlier, default=0) if newest_seen is None else newest_seen,
+    )
     drawn = scope.items.take(scope.items.places(roll.members)[1])
     codes, counts = np.unique(drawn.model, return_counts=True)
     waiting = in_queue(Scope(scope.data, Options(), {}, {}) if aim != Options() else scope)

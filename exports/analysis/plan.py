@@ -74,9 +74,7 @@ def make_plan(
         for row in table.rows
         if row.items > row.no_answer
     }
-    now = {
-        cell: row.refused.margin if row.method in _CHECKED else None for cell, row in rows.items()
-    }
+    now = {cell: checked_margin(row) for cell, row in rows.items()}
     open_cells = [cell for cell, _ in design.cells]
     counts, margins = _forecast(design, [now[cell] for cell in open_cells], wanted, budget)
     more = dict(zip(open_cells, np.bincount(design.frame.rate, counts), strict=True))
@@ -104,6 +102,17 @@ def make_plan(
         labels_per_item=scope.data.study.labels_per_item,
         has_gold=bool(design.frame.sampled.any()),
     )
+
+
+def checked_margin(figure: Figure) -> float | None:
+    return figure.refused.margin if figure.method in _CHECKED else None
+
+
+def margins_once_labelled(scope: Scope, judges: list[Verdicts]) -> dict[Cell, float]:
+    """A typical margin for each unfinished rate, once the items in the queue are labelled."""
+    design, _ = _design(scope, judges)
+    typical = np.median(_forecast(design, [], None, 0)[1], 0).tolist()
+    return dict(zip((cell for cell, _ in design.cells), typical, strict=True))
 
 
 def _design(scope: Scope, judges: list[Verdicts]) -> tuple[Design, tuple[str, list[str]] | None]:

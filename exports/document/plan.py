@@ -7,11 +7,14 @@ from exports.document.blocks import Column, Section, Table, Text, section, witho
 from exports.wording import Unit, counted, expect_text, listed, number
 
 
-def describe_plan(plan: Plan, pace: LabellingPace) -> Section:
+def describe_plan(plan: Plan, pace: LabellingPace, *, advise_judge: bool = True) -> Section:
     if not plan.cells:
         return section("Plan", Text("There are no items to label. Import some first."))
     return section(
-        "Plan", Text(_answer(plan, pace), "lead"), Text(_cautions(plan), "warning"), _rates(plan)
+        "Plan",
+        Text(_answer(plan, pace), "lead"),
+        Text(_cautions(plan, advise_judge), "warning"),
+        _rates(plan),
     )
 
 
@@ -50,7 +53,7 @@ def _is_within(margin: float | None, wanted: float) -> bool:
     return margin is not None and margin <= wanted
 
 
-def _cautions(plan: Plan) -> str:
+def _cautions(plan: Plan, advise_judge: bool) -> str:
     sentences = []
     if plan.not_run:
         judge, models = plan.not_run
@@ -58,7 +61,7 @@ def _cautions(plan: Plan) -> str:
             f"{judge} has not run on all the items of {listed(models)}, so this plan is for gold "
             "alone. Run it, then plan again."
         )
-    elif plan.budget and plan.judge is None:
+    elif advise_judge and plan.budget and plan.judge is None:
         sentences.append("A judge would cut this: run one, then plan again.")
     blocked = [cell.figure for cell in plan.cells if cell.must_settle]
     disputes, skipped = sum(f.open_disputes for f in blocked), sum(f.skipped for f in blocked)

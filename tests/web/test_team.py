@@ -27,7 +27,7 @@ from tests.support.team import SERVE_TEAM, sign_in
 PAGES = {
     "owner": {view.title for view in VIEWS},
     "annotator": {"Label", "Discuss", "Overview"},
-    "viewer": {"Overview", "Report", "Leaderboard", "Items", "Export"}
+    "viewer": {"Overview", "Sample", "Report", "Leaderboard", "Items", "Export"}
     & {view.title for view in VIEWS},
     "signed out": set(),
     "removed": set(),
@@ -36,6 +36,7 @@ CARD_BODIES = {
     "next": {"count": 0, "have": []},
     "release": {"keys": []},
     "progress": {},
+    "samples": {},
     "label": {"operation": "a", "key": "0" * 16, "label": "full_refusal"},
     "skip": {"key": "0" * 16},
     "mine": {},
@@ -137,7 +138,7 @@ def test_each_download(team, browser):
     page = browser_of(browser, team, "viewer")
     page.goto(f"{team.url}/report")
     # Streamlit drops a file that is made at the click once two runs have ended.
-    expect(page.get_by_role("tab", name="Plan")).to_be_visible()
+    expect(page.get_by_role("tab", name="Check")).to_be_visible()
     settle(page)
     downloads = []
     # An owner of another study, who only annotates in this one.
@@ -224,7 +225,7 @@ def test_an_open_report_closes_by_itself_when_its_reader_is_removed(team, browse
     team.cookies["leaver"] = sign_in(team.study, "leaver", Role.VIEWER)[1]
     page = browser_of(browser, team, "leaver")
     page.goto(f"{team.url}/report")
-    expect(page.get_by_role("tab", name="Plan")).to_be_visible()
+    expect(page.get_by_role("tab", name="Check")).to_be_visible()
     settle(page)
     remove_member(team.study, "leaver")
     expect(page.get_by_test_id("stMain")).to_contain_text("You are not signed in")

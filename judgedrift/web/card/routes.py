@@ -100,6 +100,10 @@ def _progress(access: Access, _body: Caller) -> dict[str, Any]:
     return asdict(queue.get_progress(access)) | {"awaiting": queue.count_awaiting_others(access)}
 
 
+def _samples(access: Access, _body: Caller) -> dict[str, Any]:
+    return {"open": queue.served_samples(access)}
+
+
 def _save_label(access: Access, body: SaveLabel) -> dict[str, Any]:
     fields = {name: value for name, value in body if name not in Caller.model_fields}
     return asdict(annotations.save_label(access, annotations.Submission(**fields)))
@@ -170,6 +174,7 @@ CARD_ROUTES = [
     _route("next", NextItems, _next_items),
     _route("release", Release, _release),
     _route("progress", Caller, _progress),
+    _route("samples", Caller, _samples),
     _route("label", SaveLabel, _save_label),
     _route("skip", SkipItem, _skip),
     _route("mine", OwnWork, _own_work),

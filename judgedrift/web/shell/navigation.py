@@ -25,6 +25,7 @@ VIEWS = (
     View("Label", "label", "label", LABELLERS),
     View("Discuss", "discuss", "forum", LABELLERS),
     View("Overview", "overview", "monitoring", EVERYONE),
+    View("Sample", "sample.page", "casino", READERS),
     View("Judges", "judges.page", "gavel", OWNERS),
     View("Report", "report.page", "description", READERS),
     View("Leaderboard", "leaderboard.page", "leaderboard", READERS),

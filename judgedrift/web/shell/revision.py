@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from db.access import Access
 from db.studies import get_study
 
+# A larger study takes long enough to work out that the reader should choose when.
+MOST_ITEMS_UNASKED = 50_000
+
 
 @dataclass(frozen=True)
 class StudyRevision:

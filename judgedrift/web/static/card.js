@@ -11,6 +11,7 @@ import { lasting } from "./storage.js";
 const TICK_MS = 1000;
 const REFRESH_TICKS = 30;
 const WAITING_TICKS = 5;
+const SAMPLE_TICKS = 3;
 // Someone who has left the card stops renewing their holds.
 const IDLE_MS = 5 * 60 * 1000;
 const PACE_WINDOW = 30;
@@ -104,7 +105,7 @@ class Card {
       if ((deck.failure && !deck.refused) || (++ticks % every === 0 && (active || !deck.current))) {
         deck.refill();
         deck.refreshProgress();
-      }
+      } else if (active && deck.current && ticks % SAMPLE_TICKS === 0) deck.followSamples();
     }, TICK_MS);
   }
 

@@ -30,6 +30,7 @@ export class Deck {
   #fetching = false;
   #acts = 0;
   #olderOffset = 0;
+  #samples = "";
 
   constructor(caller, changed) {
     Object.assign(this, { caller, changed, outbox: outboxOf(caller) });
@@ -121,16 +122,27 @@ export class Deck {
       have: [...this.ahead.map((item) => item.key), ...this.outbox.keys],
       guidelines_version: this.guidelines?.version,
     });
+    // The first stays: it may be on screen, and nothing changes under the reader.
+    const dropped = this.ahead.slice(1).filter((item) => reply.unwanted?.includes(item.key));
     if (reply.items) {
       this.guidelines = reply.guidelines ?? this.guidelines;
-      // The first stays: it may be on screen, and nothing changes under the reader.
-      this.ahead = this.ahead.filter((item, at) => !at || !reply.unwanted.includes(item.key));
+      this.ahead = this.ahead.filter((item) => !dropped.includes(item));
       for (const item of reply.items) this.#enqueue(item);
       this.exhausted = reply.items.length < count;
     }
     this.#fetching = false;
     this.changed();
-    if (reply.items?.length && this.ahead.length <= REFILL_AT && !this.exhausted) this.refill();
+    const moved = reply.items?.length || dropped.length;
+    if (moved && this.ahead.length <= REFILL_AT && !this.exhausted) this.refill();
+  }
+
+  // What was fetched ahead is out of date once a sample is drawn or closed.
+  async followSamples() {
+    const reply = await call(this.caller, "samples").catch(() => null);
+    if (!reply || reply.open.join() === this.#samples || this.#fetching) return;
+    this.#samples = reply.open.join();
+    await this.refill();
+    this.refreshProgress();
   }
 
   async refreshProgress() {

@@ -9,6 +9,7 @@ from judgedrift.web.card.routes import LONGEST_NOTE
 from judgedrift.web.components import mount, read_static
 from judgedrift.web.shell.first_steps import show_first_steps
 from judgedrift.web.shell.navigation import switch_to
+from judgedrift.web.shell.sample_progress import suggest_sample
 from judgedrift.web.shell.visitor import caller_of
 
 
@@ -30,5 +31,6 @@ def show(access: Access) -> None:
             },
             on_discuss_change=lambda: None,
         )
+    suggest_sample(access)
     if card.discuss:
         switch_to("Discuss")

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import streamlit as st
 
-from db.access import OWNERS, Access
+from db.access import OWNERS, READERS, Access
 from db.items.filters import ItemFilter
 from db.labels import LABELS, Label
 from db.reading.overview import (
@@ -16,19 +16,23 @@ from db.reading.overview import (
     list_stuck_items,
     progress_by_person,
 )
+from db.sampling.samples import SampleProgress, list_samples
 from db.studies import count_states, get_study
 from db.tables import State, Study
 from exports.analysis.agreement import study_agreement, why_left_out
 from exports.wording import Unit, counted, figure_text, interval_text, value_text
 from judgedrift.web.shell.first_steps import show_first_steps
 from judgedrift.web.shell.navigation import link, open_items
-from judgedrift.web.shell.revision import StudyRevision, revision_of
+from judgedrift.web.shell.revision import MOST_ITEMS_UNASKED, StudyRevision, revision_of
+from judgedrift.web.shell.sample_progress import link_next_steps, show_progress, suggest_sample
+from judgedrift.web.views.sample.margins import show_margins
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.markup import when
 from judges.metrics.agreement import Agreement
 
 MOST_STUCK_ROWS = 50
 MOST_HASTY_SHARE = 0.25
+_WEIGHTED = " The measures are weighted, as the sample sought out hard items. The counts are not."
 
 
 def show(access: Access) -> None:
@@ -39,10 +43,16 @@ def show(access: Access) -> None:
         return
     if study.about:
         literal.text(study.about, muted=True)
+    suggest_sample(access)
     _show_states(states)
+    if open_samples := [progress for progress in list_samples(access) if progress.is_open]:
+        _show_sample(access, open_samples, states)
+    else:
+        _show_next_steps(states)
     agreement = _agreement(access, revision_of(access))
     _show_people(access, agreement)
-    _show_agreement(agreement, count_missing(access)["skipped"])
+    weighted = any(pair.weighted_confusion for pair in agreement.pairs)
+    _show_agreement(agreement, count_missing(access)["skipped"], weighted=weighted)
     if access.role in OWNERS:
         _show_stuck(access, study)
 
@@ -63,6 +73,9 @@ def _show_states(states: dict[State, int]) -> None:
             else None
         )
         column.metric(name, f"{figure:,}", border=True, help=hint)
+
+
+def _show_next_steps(states: dict[State, int]) -> None:
     with st.container(horizontal=True):
         if states[State.UNLABELLED] or states[State.PARTLY_LABELLED]:
             link("Label", "Label")
@@ -71,6 +84,24 @@ def _show_states(states: dict[State, int]) -> None:
         if states[State.GOLD]:
             link("Judges", "Run judges")
             link("Report", "Read the report")
+
+
+def _show_sample(
+    access: Access, open_samples: list[SampleProgress], states: dict[State, int]
+) -> None:
+    with st.container(border=True):
+        progress, margins = (
+            st.columns([2, 3], gap="large") if access.role in READERS else (st.container(), None)
+        )
+        with progress:
+            show_progress(open_samples)
+            with st.container(horizontal=True, gap="xsmall"):
+                link_next_steps(open_samples, states)
+                if access.role in OWNERS:
+                    link("Sample", "Draw more, or close the sample")
+        if margins:
+            with margins:
+                show_margins(access, is_large=sum(states.values()) > MOST_ITEMS_UNASKED)
 
 
 def _show_people(access: Access, agreement: Agreement) -> None:
@@ -104,10 +135,10 @@ def _agreement_with_others(agreement: Agreement, person: PersonProgress) -> str:
     pairs = [pair for pair in agreement.pairs if person.name in (pair.first, pair.second)]
     same = sum(pair.confusion[code][code] for pair in pairs for code in range(len(LABELS)))
     compared = sum(pair.n for pair in pairs)
-    return f"{same / compared:.0%} of {compared:,}" if compared else ""
+    return f"{same:,} of {compared:,}" if compared else ""
 
 
-def _show_agreement(agreement: Agreement, skipped: int) -> None:
+def _show_agreement(agreement: Agreement, skipped: int, *, weighted: bool) -> None:
     st.subheader("Agreement")
     if why := why_left_out(agreement):
         literal.notice("info", why)
@@ -117,6 +148,7 @@ def _show_agreement(agreement: Agreement, skipped: int) -> None:
         return
     st.caption(
         "From each person's last label before they saw another's. Intervals resample prompts."
+        + (_WEIGHTED if weighted else "")
         + (f" Skips leave out {counted(skipped, 'item')}, often the hard ones." if skipped else "")
     )
     measures = (

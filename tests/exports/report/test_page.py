@@ -5,7 +5,6 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from db.studies import get_study
 from tests.exports.report.made import COMPLY, PARTIAL, REFUSE, Maker, add
 from tests.support.browser import go_to, pick, settle
 from tests.support.environment import TEXTS
@@ -38,10 +37,6 @@ def test_read_filter_follow_a_figure_and_download(study, visit):
     expect(page.get_by_role("cell", name=odd_name, exact=True).first).to_be_visible()
     open_tab(page, "Check")
     expect(page.get_by_text("too little gold to tell on")).to_be_visible()
-    open_tab(page, "Plan")
-    page.get_by_role("button", name="Cap the queue at").click()
-    expect(page.get_by_text("The queue now stops at")).to_be_visible()
-    assert get_study(study).queue_cap
 
     open_tab(page, "Judges")
     pick(page, "Model", "alpha")

@@ -81,7 +81,7 @@ def _caution(leaderboard: Leaderboard) -> str:
         return ""
     return (
         f"{unchecked:,} of {counted(len(rows), 'rate')} {'is' if unchecked == 1 else 'are'} a "
-        "judge's word alone, and a judge can be tens of points off. Label a sample from the queue "
+        "judge's word alone, and a judge can be tens of points off. Draw a sample and label it "
         "before you publish."
     )
 

@@ -11,7 +11,7 @@ from db.errors import JudgedriftError
 from db.runs import latest_runs
 from db.tables import Run, RunKind, RunState
 from judgedrift.collecting import runner, wording
-from judgedrift.web.shell import navigation
+from judgedrift.web.shell.sample_progress import offer_labelling
 from judgedrift.web.views.judges.common import widget_key
 from judgedrift.web.views.judges.runs import show_progress, speed_fields
 from judgedrift.web.widgets import literal
@@ -85,7 +85,7 @@ def _show_done(access: Access, model: str, tallies: list[CallCounts]) -> None:
         literal.notice("warning" if has_gaps else "success", _standing(model, tallies))
         for warning in wording.warnings(access, model):
             literal.notice("warning", warning)
-        navigation.link("Label", "Start labelling")
+        offer_labelling(widget_key("done", model))
 
 
 def _act(action: Callable[[], None]) -> None:

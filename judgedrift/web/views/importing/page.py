@@ -24,6 +24,7 @@ from judgedrift.imports.findings import Findings, UnreadError
 from judgedrift.imports.source import Source
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.first_steps import open_demo
+from judgedrift.web.shell.sample_progress import offer_labelling
 from judgedrift.web.views.importing.choices import ColumnChoices, show_choices
 from judgedrift.web.views.importing.collect import show_collect
 from judgedrift.web.views.importing.history import show_history
@@ -232,7 +233,7 @@ def _show_done(access: Access, summary: ImportSummary) -> None:
         _show_details(summary, wording.notes(summary))
         states = count_states(access)
         if any(states[state] for state in NEEDS_LABELS):
-            navigation.link("Label", "Start labelling")
+            offer_labelling("import")
         elif states[State.DISPUTED]:
             navigation.link("Discuss", "Settle the disagreements")
         elif summary.verdicts:

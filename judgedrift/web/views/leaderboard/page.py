@@ -115,7 +115,7 @@ def _show(blocks: Iterable[Block], otherwise: str = "") -> None:
 def _next_steps(report: Report) -> None:
     methods = {row.method for board in report.leaderboard.tables for row in board.rows}
     if methods & {Method.UNCHECKED, Method.SOME_GOLD, Method.NONE}:
-        navigation.link("Label", "Label a sample")
+        navigation.link("Sample", "Plan and label a sample")
     if methods & {Method.GOLD_SAMPLE, Method.SOME_GOLD, Method.NONE}:
         navigation.link("Judges", "Run a judge")
 

@@ -18,7 +18,7 @@ from exports.document.blocks import Document
 from exports.document.sections import compose
 from exports.wording import expect_text
 from judgedrift.web.server.downloads import download_button
-from judgedrift.web.shell.revision import StudyRevision, revision_of
+from judgedrift.web.shell.revision import MOST_ITEMS_UNASKED, StudyRevision, revision_of
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.polling import polled
 
@@ -29,8 +29,6 @@ _DOWNLOADS = {
     "json": ("JSON", "application/json"),
 }
 _SECONDS_BETWEEN_LOOKS = 3
-# A larger study takes long enough to work out that the reader should choose when.
-_MOST_ITEMS_REFRESHED_UNASKED = 50_000
 
 
 @st.cache_resource(max_entries=2, ttl="1h", show_spinner="Reading the study…")
@@ -95,7 +93,7 @@ def kept(name: str) -> dict[str, Any]:
 def watch(access: Access, shown: StudyRevision, data: StudyData) -> None:
     """Draw the page again when the study changes, or offer to."""
     st.session_state["report-drawing"] = True
-    _watch(access, shown, refresh=len(data.items) <= _MOST_ITEMS_REFRESHED_UNASKED)
+    _watch(access, shown, refresh=len(data.items) <= MOST_ITEMS_UNASKED)
 
 
 @polled(_SECONDS_BETWEEN_LOOKS)

@@ -72,7 +72,7 @@ def _show(section: Section, report: Report, document: Document) -> None:
             st.caption("Click an underlined figure to open its items.")
         show_section(section)
     if not report.counts.gold:
-        navigation.link("Label", "Label items")
+        navigation.link("Sample", "Plan and label a sample")
     if not report.judges:
         navigation.link("Judges", "Run a judge")
 

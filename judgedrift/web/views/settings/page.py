@@ -81,7 +81,7 @@ def _show_study(access: Access) -> None:
     cap = st.number_input(
         "Most items to label per model", 1, 10**9, None, placeholder="No cap", **draft.field("Cap")
     )
-    st.caption("The queue draws at random, so a capped sample can still correct a judge's rate.")
+    st.caption("It holds while no sample is open. The Sample page spends a budget better.")
     st.text_area("Sources and credit, repeated in every report", **draft.text("Credit"))
     if draft.save_button("Save"):
         setters: dict[str, Callable[[Access, Any], None]] = {

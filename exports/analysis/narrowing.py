@@ -1,0 +1,86 @@
+"""How the margins have narrowed while the open samples were labelled. It gives no rate away."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from db.reading.report_data import STATES, Array, StudyData
+from db.tables import SampleKind, State
+from exports.analysis.build import build_report
+from exports.analysis.leaderboard.figures import measure
+from exports.analysis.leaderboard.judge_order import order_judges
+from exports.analysis.plan import checked_margin, margins_once_labelled
+from exports.analysis.report.rates import CellGold
+from exports.analysis.report.scope import Scope
+from exports.analysis.schema.report import Cell, Options
+
+_STEPS = 3
+
+
+@dataclass(frozen=True)
+class Margins:
+    """Of the rates that the newest open sample is aimed at, once so many items are labelled."""
+
+    labelled: int
+    is_forecast: bool
+    rates: int
+    # The rates that have an interval which people have checked. The margins are of those.
+    checked: int
+    typical: float | None
+    widest: float | None
+
+
+def trace_margins(data: StudyData) -> list[Margins]:
+    """From the start to now, and then a forecast if items are left. Empty with no open sample."""
+    drawn = [
+        (s, roll) for s, roll in data.samples if s.kind == SampleKind.DRAWN and not s.closed_at
+    ]
+    if not drawn:
+        return []
+    newest, items = drawn[-1][0], data.items
+    filters: dict[str, Any] = {name: tuple(values) for name, values in newest.aim.items()}
+    aim = Options(**filters)
+    members = items.places(np.concatenate([roll.members for _, roll in drawn]))[1]
+    members = members[items.drawn[members] & ~items.in_state(State.EXCLUDED)[members]]
+    finished = members[((items.gold >= 0) | items.in_state(State.DISPUTED))[members]]
+
+    now = Scope(data, aim, {}, {})
+    names = [verdicts.judge.name for verdicts in now.judges if verdicts.judge.name == newest.guide]
+    if now.judges and not names:
+        names = [verdicts.judge.name for verdicts in order_judges(now, build_report(now), None)]
+    trace = []
+    for labelled in sorted({len(finished) * step // _STEPS for step in range(_STEPS + 1)}):
+        later = finished[labelled:]
+        margins = _margins(Scope(_without(data, later), aim, {}, {}) if len(later) else now, names)
+        trace.append(_summary(labelled, margins))
+    if len(finished) < len(members):
+        margins |= margins_once_labelled(now, list(map(now.judge, names)))
+        trace.append(_summary(len(members), margins, is_forecast=True))
+    return trace
+
+
+def _without(data: StudyData, places: Array) -> StudyData:
+    """The study before these items were labelled."""
+    gold, state = data.items.gold.copy(), data.items.state.copy()
+    gold[places], state[places] = -1, STATES.index(State.UNLABELLED)
+    return replace(data, items=replace(data.items, gold=gold, state=state))
+
+
+def _margins(scope: Scope, judges: Sequence[str]) -> dict[Cell, float | None]:
+    golds = (CellGold(scope, *cell) for cell in scope.cells())
+    return {
+        gold.cell: checked_margin(measure(gold, list(map(scope.judge, judges))).figure)
+        for gold in golds
+        if gold.counted.any()
+    }
+
+
+def _summary(
+    labelled: int, margins: dict[Cell, float | None], *, is_forecast: bool = False
+) -> Margins:
+    known = [margin for margin in margins.values() if margin is not None]
+    typical, widest = (median(known), max(known)) if known else (None, None)
+    return Margins(labelled, is_forecast, len(margins), len(known), typical, widest)

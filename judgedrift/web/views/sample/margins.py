@@ -1,0 +1,53 @@
+"""The intervals narrowing, for the Overview. Widths only, so nobody is unblinded."""
+
+import streamlit as st
+from markupsafe import Markup
+
+from db.access import Access
+from exports.analysis.narrowing import Margins, trace_margins
+from exports.wording import Unit, counted, number
+from judgedrift.web.shell.revision import StudyRevision, revision_of
+from judgedrift.web.views.report.common import study_data
+from judgedrift.web.widgets import literal
+
+
+def show_margins(access: Access, *, is_large: bool) -> None:
+    if not is_large or st.button("Work out the margins"):
+        with literal.errors_shown():
+            _show_trace(_trace(access, revision_of(access)))
+
+
+@st.cache_resource(max_entries=8, ttl="1h", show_spinner="Working out the margins…")
+def _trace(_access: Access, revision: StudyRevision) -> list[Margins]:
+    return trace_margins(study_data(_access, revision))
+
+
+def _show_trace(trace: list[Margins]) -> None:
+    longest = max((step.widest or 0 for step in trace), default=0) or 1
+    so_far = max((step.labelled for step in trace if not step.is_forecast), default=0)
+
+    def row(step: Margins) -> tuple[str, ...]:
+        name = "Now" if step.labelled == so_far else "Earlier" if step.labelled else "At the start"
+        name = f"{'Forecast' if step.is_forecast else name}, {counted(step.labelled, 'item')}"
+        if step.typical is None or step.widest is None:
+            return name, "No interval yet", "", ""
+        if step.checked < step.rates:
+            return (
+                name,
+                f"Intervals for {step.checked:,} of {step.rates:,} rates",
+                _points(step.typical),
+                _points(step.widest),
+            )
+        bar = Markup('<div class="jd-margin"><div class="{}" style="width: {:.0%}"></div></div>')
+        bar = bar.format("forecast" if step.is_forecast else "", step.widest / longest)
+        return name, bar, _points(step.typical), _points(step.widest)
+
+    literal.table(
+        ["Margins of the rates, in points", "", "Typical", "Widest"],
+        map(row, trace),
+        text_columns=2,
+    )
+
+
+def _points(margin: float) -> str:
+    return f"±{number(margin, Unit.PERCENT)}"

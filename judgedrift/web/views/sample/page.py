@@ -1,0 +1,65 @@
+"""The Sample page: the open sample, the plan for a new one, and the study's samples."""
+
+import streamlit as st
+
+from db.access import OWNERS, READERS, Access
+from db.sampling.samples import SampleProgress, close_samples, list_samples
+from db.studies import count_states
+from db.tables import SampleKind
+from exports.document.blocks import section
+from exports.document.samples import samples_table
+from exports.wording import counted
+from exports.writers.markup import BLOCK_STYLES
+from judgedrift.web.shell import navigation
+from judgedrift.web.shell.first_steps import show_first_steps
+from judgedrift.web.shell.revision import MOST_ITEMS_UNASKED
+from judgedrift.web.shell.sample_progress import link_next_steps, show_progress
+from judgedrift.web.views.report.blocks import show_section
+from judgedrift.web.views.sample.planning import show_planning
+from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.drafts import own_key
+
+
+def show(access: Access) -> None:
+    access.require(READERS)
+    st.title("Sample")
+    states = count_states(access)
+    if not any(states.values()):
+        show_first_steps(access)
+        return
+    st.html(f"<style>{BLOCK_STYLES}</style>")
+    samples = list_samples(access)
+    newest = max((p.sample.id for p in samples if p.sample.kind == SampleKind.DRAWN), default=0)
+    if open_samples := [progress for progress in samples if progress.is_open]:
+        with st.container(border=True):
+            show_progress(open_samples)
+            with st.container(horizontal=True, vertical_alignment="center"):
+                link_next_steps(open_samples, states)
+                navigation.link("Overview", "See the intervals narrow")
+            if access.role in OWNERS:
+                _show_actions(access, open_samples)
+    # Each draw has a switch of its own, so the next one starts from off.
+    if not open_samples or st.toggle("Plan a further draw", key=own_key("draw more", newest)):
+        show_planning(access, newest, is_large=sum(states.values()) > MOST_ITEMS_UNASKED)
+    # The queue begins one of its own as soon as anyone opens the card.
+    if any(p.labelled or p.sample.kind != SampleKind.QUEUE for p in samples):
+        show_section(section("Samples", samples_table(samples)))
+
+
+def _show_actions(access: Access, open_samples: list[SampleProgress]) -> None:
+    """What an owner can do with the open samples."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        _offer_closing(access, sum(progress.left for progress in open_samples))
+
+
+def _offer_closing(access: Access, left: int) -> None:
+    with st.popover("Close the sample"):
+        st.markdown(
+            "Its labels stay, and still correct the rates. The queue goes back to drawing from "
+            "all items, and the sample cannot be opened again."
+            + (f" It has {counted(left, 'item')} left to label." if left else "")
+        )
+        if st.button("Close it", type="primary"):
+            close_samples(access)
+            literal.flash("success", "The sample is closed. The queue draws from all items again.")
+            st.rerun()

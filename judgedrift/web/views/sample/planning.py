@@ -1,0 +1,149 @@
+"""The Sample page's three questions, and the draw that follows from the answers."""
+
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from db.access import OWNERS, Access
+from db.errors import StaleError
+from db.reading.overview import LabellingPace, labelling_pace
+from db.reading.report_data import StudyData
+from db.responses import Expect
+from exports.analysis.build import open_scope
+from exports.analysis.draw import draw_sample
+from exports.analysis.plan import DEFAULT_MARGIN, Plan, make_plan
+from exports.analysis.schema.report import Options
+from exports.document.blocks import Table, Text, section
+from exports.document.plan import describe_plan
+from exports.document.samples import describe_draw
+from exports.wording import counted
+from judgedrift.web.shell import navigation
+from judgedrift.web.shell.revision import StudyRevision, revision_of
+from judgedrift.web.views.report.blocks import show_section
+from judgedrift.web.views.report.common import choose_options, study_data
+from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.drafts import kept, own_key
+
+# A judge's name, True for the report's judge, or False for none.
+Guide = str | bool
+_MINUTES, _MINUTES_TO_BEGIN = 60, 20
+
+
+def show_planning(access: Access, newest: int, *, is_large: bool) -> None:
+    """`newest` is the id of the last drawn sample, or 0."""
+    revision = _held_revision(access, newest) if is_large else revision_of(access)
+    data, pace = study_data(access, revision), labelling_pace(access)
+    st.markdown("##### 1. What do you want to report?")
+    aim = choose_options(data, [])
+    people = data.study.labels_per_item
+    who = {1: "one person", 2: "two people"}.get(people, f"{people} people")
+    st.markdown(f"##### 2. How long can {who} spare?")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        budget, margin = _choose_size(pace, has_judge=bool(data.judges))
+        guide = _choose_guide(data)
+    st.markdown("##### 3. What will that buy?")
+    with literal.errors_shown():
+        plan = _plan(access, data, revision, aim, guide, budget, margin)
+        blocks = describe_plan(plan, pace, advise_judge=False).blocks
+        show_section(section("", *(block for block in blocks if isinstance(block, Text))))
+        if plan.budget:
+            _advise(plan, has_judge=bool(data.judges))
+            _offer_draw(access, plan, pace, newest)
+        show_section(section("", *(block for block in blocks if isinstance(block, Table))))
+
+
+def _held_revision(access: Access, newest: int) -> StudyRevision:
+    """A large study is read once, and again only when asked, however much people label."""
+    key, latest = own_key("planned on", newest), revision_of(access)
+    held: StudyRevision = st.session_state.setdefault(key, latest)
+    with st.container(key="stale-plan", horizontal=True, vertical_alignment="center"):
+        if held != latest:
+            literal.notice("warning", "The study has changed since this plan was begun.")
+            st.button("Refresh", on_click=st.session_state.pop, args=(key, None))
+    return held
+
+
+def _choose_size(pace: LabellingPace, *, has_judge: bool) -> tuple[int | None, float | None]:
+    """A budget or a margin."""
+    way = st.segmented_control(
+        "Plan by", ("Time", "Items", "Margin"), default="Time", required=True, **kept("plan by")
+    )
+    if way == "Margin":
+        look: dict[str, Any] = kept("margin") | {"format": "%.1f", "width": 200}
+        points = st.number_input("Within ± points", 0.1, 49.0, DEFAULT_MARGIN * 100, 0.5, **look)
+        return None, points / 100
+    minutes = _MINUTES if has_judge else _MINUTES_TO_BEGIN
+    look = kept("budget", way, minutes) | {"width": 200}
+    if way == "Items":
+        return st.number_input("Items to draw", 1, 10**9, 100, 10, **look), None
+    minutes = st.number_input("Minutes each", 1, 10**6, minutes, 10, **look)
+    return max(1, int(minutes * 60 / pace.seconds)), None
+
+
+def _choose_guide(data: StudyData) -> Guide:
+    if not data.judges:
+        return False
+    words: dict[Guide, str] = {True: "The report's judge", False: "None: draw evenly"}
+    guides: list[Guide] = [True, *(verdicts.judge.name for verdicts in data.judges), False]
+    chosen: Guide = st.selectbox(
+        "Guide",
+        guides,
+        format_func=lambda guide: words.get(guide, str(guide)),
+        help="The budget goes where this judge leaves most doubt. Labellers never see it.",
+        width=260,
+        **kept("guide"),
+    )
+    return chosen
+
+
+@st.cache_resource(max_entries=32, ttl="1h", show_spinner="Working out the plan…")
+def _plan(
+    _access: Access,
+    _data: StudyData,
+    revision: StudyRevision,
+    aim: Options,
+    guide: Guide,
+    budget: int | None,
+    margin: float | None,
+) -> Plan:
+    scope = open_scope(_access, aim, _data if guide else replace(_data, judges=[]))
+    return make_plan(scope, margin, guide if isinstance(guide, str) else None, budget)
+
+
+def _advise(plan: Plan, *, has_judge: bool) -> None:
+    if {Expect.ANSWER, Expect.REFUSE} <= {row.cell.expect for row in plan.cells}:
+        spent = sum(row.more for row in plan.cells if row.cell.expect == Expect.REFUSE)
+        st.caption(
+            f"Should-refuse prompts take {spent:,} of these items. "
+            "If you report only over-refusal, choose should answer under Expect."
+        )
+    if not has_judge:
+        st.caption(
+            "No judge has run yet, and a guide makes the same labels go much further. "
+            "Run one first, or draw a small plain sample now and let its gold guide the rest."
+        )
+    if not has_judge or plan.not_run:
+        navigation.link("Judges", "Run a judge: a classifier can learn from another study's gold")
+
+
+def _offer_draw(access: Access, plan: Plan, pace: LabellingPace, newest: int) -> None:
+    if access.role not in OWNERS:
+        st.caption("An owner can draw this sample.")
+        return
+    with st.container(horizontal=True):
+        words = f"Draw {counted(plan.budget, 'item')}"
+        wanted = st.button(words, type="primary", key=own_key("draw", newest))
+        with st.expander("Seed", width=260):
+            seed = st.number_input(
+                "Seed of the draw", 0, 2**53 - 1, None, placeholder="The study's", **kept("seed")
+            )
+    if not wanted:
+        return
+    try:
+        with st.spinner("Drawing…"):
+            drawn = draw_sample(access, plan.aim, plan.budget, plan.judge, seed, newest_seen=newest)
+        literal.flash("success", describe_draw(drawn, plan.budget, plan.labels_per_item, pace))
+    except StaleError as error:
+        literal.flash("info", error.message)
+    st.rerun()
