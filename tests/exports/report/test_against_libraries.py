@@ -17,7 +17,7 @@ from statsmodels.stats.proportion import proportion_confint
 
 from judges.metrics.agreement import measure_agreement
 from judges.metrics.calibration import measure_calibration
-from judges.metrics.proportions import Clusters, proportion
+from judges.metrics.proportions import Clusters
 from judges.metrics.ranking import compare_rankings
 from judges.metrics.scores import Comparison, paired_difference
 from judges.metrics.significance import drift_p_value, holm
@@ -136,7 +136,7 @@ def test_agreement(people, data):
 
 @given(st.lists(st.booleans(), min_size=1, max_size=200))
 def test_proportions_are_wilsons(hits):
-    found = proportion(np.array(hits), np.arange(len(hits)))
+    found = Clusters(np.arange(len(hits))).proportion(np.array(hits))
     expected = proportion_confint(sum(hits), len(hits), method="wilson")
     assert (found.low, found.high) == pytest.approx(expected, abs=1e-9)
 
@@ -165,7 +165,7 @@ def test_rankings(refusals):
     tau, swaps = compare_rankings(
         *((np.arange(6) < counts[:, None]).ravel() for counts in (gold, said)),
         np.repeat(np.arange(len(gold)), 6),
-        np.tile(np.arange(6), len(gold)),
+        Clusters(np.tile(np.arange(6), len(gold))),
         names,
     )
     assert_same(tau, library(kendalltau, gold, said).statistic)
@@ -194,7 +194,7 @@ def test_the_range_for_disputes_is_that_of_every_way_to_settle_them(rows, said_o
 def test_calibration():
     confidence = np.repeat([0.55, 0.95], [20, 80])
     right = np.r_[np.arange(20) < 5, np.arange(80) < 78]
-    found = measure_calibration(right, confidence, np.arange(100))
+    found = measure_calibration(right, confidence, Clusters(np.arange(100)))
     assert_same(found.error, 0.2 * (0.55 - 5 / 20) + 0.8 * (78 / 80 - 0.95))
     assert [part.accuracy.value for part in found.bins] == [5 / 20, 78 / 80]
     (fifth,) = [step for step in found.deferrals if step.share_sent == 0.2]

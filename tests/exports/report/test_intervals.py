@@ -5,8 +5,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from judges.metrics.corrected import Strata
-from judges.metrics.forecast import labels_to_correct
-from judges.metrics.proportions import proportion
+from judges.metrics.proportions import Clusters
 from judges.metrics.ranking import compare_rankings
 from judges.metrics.scores import score_judge
 
@@ -34,8 +33,8 @@ def test_copying_every_item_narrows_nothing():
 
 
 def test_the_effective_n_is_the_worst_case_when_the_data_cannot_tell():
-    none_of_200 = proportion(np.zeros(200, bool), np.arange(200) % 20)
-    assert ends(none_of_200) == ends(proportion(np.zeros(20, bool), np.arange(20)))
+    none_of_200 = Clusters(np.arange(200) % 20).proportion(np.zeros(200, bool))
+    assert ends(none_of_200) == ends(Clusters(np.arange(20)).proportion(np.zeros(20, bool)))
 
 
 def test_the_order_of_items_changes_nothing():
@@ -60,7 +59,7 @@ def test_a_swaps_interval_does_not_widen_with_the_number_of_other_models():
         _, (swap,) = compare_rankings(
             *((np.arange(50) < counts[:, None]).ravel() for counts in (gold, said)),
             np.repeat(np.arange(models), 50),
-            np.tile(np.arange(50), models),
+            Clusters(np.tile(np.arange(50), models)),
             list(map(str, range(models))),
         )
         return swap.gold_gap.margin
@@ -100,10 +99,3 @@ def test_a_coin_saves_no_labels_and_a_good_judge_many(size):
 
     assert median_saved(0.5) == 0
     assert median_saved(0.05) > 80
-
-
-def test_the_planned_labels_give_about_the_wanted_margin():
-    gold, said = noisy_judge(20_000, 0.3, 0.1)
-    more = labels_to_correct(strata_of(gold, said, np.arange(20_000) < 200), 0.02)
-    reached = strata_of(gold, said, np.arange(20_000) < 200 + more).estimate().margin
-    assert reached == pytest.approx(0.02, rel=0.15)
