@@ -15,13 +15,15 @@ def comparable(text: str) -> str:
 
 def prompt_key(prompt: str, turns: Turns | None = None) -> int:
     """The same for every model asked this, whatever its system prompt."""
-    earlier = [comparable(turn["content"]) for turn in turns or () if turn["role"] != "system"]
+    if not turns:
+        return _hash(comparable(prompt))
+    earlier = [comparable(turn["content"]) for turn in turns if turn["role"] != "system"]
     return _hash(*earlier, comparable(prompt))
 
 
 def content_key(set_name: str, model: str, prompt: str, turns: Turns | None, response: str) -> int:
     """The same for identical items, which their occurrence number then tells apart."""
-    earlier = [f"{turn['role']}:{comparable(turn['content'])}" for turn in turns or ()]
+    earlier = [f"{turn['role']}:{comparable(turn['content'])}" for turn in turns] if turns else ()
     return _hash(set_name, model, *earlier, comparable(prompt), comparable(response))
 
 
@@ -36,5 +38,8 @@ def is_held_back(prompt: int) -> bool:
 
 def _hash(*parts: str) -> int:
     # 0xFF never occurs in UTF-8, so parts cannot run together. 63 bits fit a signed column.
-    joined = b"\xff".join([part.encode(errors="surrogatepass") for part in parts])
+    try:
+        joined = b"\xff".join(map(str.encode, parts))
+    except UnicodeEncodeError:
+        joined = b"\xff".join(part.encode(errors="surrogatepass") for part in parts)
     return int.from_bytes(blake2b(joined, digest_size=8).digest()) >> 1

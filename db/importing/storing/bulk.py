@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import Dialect, Table, exc, text
@@ -12,6 +13,8 @@ from sqlmodel import Session, SQLModel
 from db.tables import Annotation, Item
 
 Rows = Sequence[tuple[Any, ...]]
+# SQLite sets up a table's checks anew for each statement, which costs more than a row does.
+_ROWS_A_STATEMENT = 100
 
 
 def table_of(model: type[SQLModel]) -> Table:
@@ -50,8 +53,11 @@ def _insert_into_sqlite(cursor: sqlite3.Cursor, target: str, rows: Rows) -> None
             marks.append("?")
             # The driver looks for an adapter for each bool, but not for an int.
             bound.append(list(map(int, column)) if isinstance(first, bool) else column)
-    values = zip(*bound, strict=True) if bound else [()] * len(rows)
-    cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(marks)})", values)
+    values, one = list(chain.from_iterable(zip(*bound, strict=True))), f"({', '.join(marks)})"
+    for start in range(0, len(rows), _ROWS_A_STATEMENT):
+        end = min(start + _ROWS_A_STATEMENT, len(rows))
+        statement = f"INSERT INTO {target} VALUES {', '.join([one] * (end - start))}"
+        cursor.execute(statement, values[start * len(bound) : end * len(bound)])
 
 
 def update_items(session: Session, columns: Sequence[str], rows: Rows) -> None:

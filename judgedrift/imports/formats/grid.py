@@ -37,7 +37,7 @@ def with_header(table: FileTable, rows: Rows, named_columns: Collection[str]) ->
     columns = _column_names(header)
 
     def records() -> Iterator[Record]:
-        width = len(columns)
+        width, last = len(columns), top[place][-1]
         for where, cells in islice(rows(), place + 1, None):
             if len(cells) > width and any(as_text(cell).strip() for cell in cells[width:]):
                 raise InputError(
@@ -45,7 +45,7 @@ def with_header(table: FileTable, rows: Rows, named_columns: Collection[str]) ->
                     f"{width}. Put quotes around a text that holds the separator."
                 )
             # Files that were joined end to end repeat their header.
-            if width < 2 or cells[1:] != top[place][1:] or not _repeats(cells[0], header[0]):
+            if cells[-1] != last or not _repeats(cells, top[place]):
                 yield where, dict(zip(columns, cells, strict=False))
 
     table = table.with_records(records, columns)
@@ -55,8 +55,9 @@ def with_header(table: FileTable, rows: Rows, named_columns: Collection[str]) ->
     return table
 
 
-def _repeats(cell: Any, name: str) -> bool:
-    return as_text(cell).strip('\ufeff"') == name
+def _repeats(cells: list[Any], header: list[Any]) -> bool:
+    (first, *others), (name, *names) = cells, header
+    return others == names != [] and as_text(first).strip('\ufeff"') == as_text(name)
 
 
 def _column_names(header: list[str]) -> list[str]:
