@@ -4,6 +4,8 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
+from operator import attrgetter
+from typing import Any
 
 from sqlalchemy import exists
 from sqlmodel import col, func, select
@@ -28,13 +30,13 @@ def prompts_of_set(access: Access, set_name: str) -> list[Prompt]:
     """Each distinct prompt once, with the id, expect, category and language of its first item."""
     pools = select(Pool.id).where(Pool.study_id == access.study_id, Pool.set_name == set_name)
     alike = (col(Item.prompt_key), col(Item.pool_id), col(ItemText.turns))
-    firsts = select(*alike, func.min(Item.id)).join(ItemText)
+    firsts = select(*alike, func.min(Item.id).label("first")).join(ItemText)
     firsts = firsts.where(col(Item.pool_id).in_(pools), visible(Item)).group_by(*alike)
     firsts = firsts.order_by(col(Item.prompt_key)).execution_options(yield_per=_CHUNK)
     with access.read(OWNERS) as session:
         turns: dict[int, _Turns] = {}
-        for _, rows in groupby(session.exec(firsts), key=lambda row: row[0]):
-            turns |= _variants(row[1:] for row in rows)
+        for _, rows in groupby(session.exec(firsts), attrgetter("prompt_key")):
+            turns |= _variants(rows)
         ids, prompts = sorted(turns), []
         for start in range(0, len(ids), _CHUNK):
             query = select(Item, ItemText.prompt).join(ItemText).order_by(col(Item.id))
@@ -46,14 +48,14 @@ def prompts_of_set(access: Access, set_name: str) -> list[Prompt]:
     return prompts
 
 
-def _variants(rows: Iterable[tuple[int, _Turns, int]]) -> dict[int, _Turns]:
+def _variants(rows: Iterable[Any]) -> dict[int, _Turns]:
     """Of one prompt's pools, turns and first items: the turns to send, by first item.
 
     A system turn that every model had is part of the prompt. Any other is part of its model.
     """
     pools: dict[str, set[int]] = defaultdict(set)
     firsts: dict[str, tuple[int, _Turns]] = {}
-    for pool_id, turns, item_id in sorted(rows, key=lambda row: row[2]):
+    for _, pool_id, turns, item_id in sorted(rows, key=attrgetter("first")):
         system = json.dumps([turn["content"] for turn in turns or () if turn["role"] == "system"])
         pools[system].add(pool_id)
         firsts.setdefault(system, (item_id, turns))

@@ -29,9 +29,11 @@ from judgedrift.imports.rows.items import (
 )
 from judgedrift.imports.rows.prompts import no_prompts
 from judgedrift.imports.rows.reader import require_rows
+from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.source import Source
-from judgedrift.imports.table import FileTable, is_blank
+from judgedrift.imports.table import FileTable
 from judgedrift.text_files import read_text
+from judges.client.json_values import is_blank
 
 PROMPT_FIELDS = tuple(name for name in FIELDS if name not in ("response", "model"))
 
@@ -101,7 +103,9 @@ def _read_table(
     others = [column for column in table.columns if column not in consumed]
     # Beside responses, the other columns are about those, such as their labels.
     keeps_others = not usual("response", others)
-    known = xstest.facts(table, options) if xstest.recognises(table) else LayoutFacts()
+    known = LayoutFacts()
+    if xstest.recognises(table):
+        table, known = xstest.prepare(table, Reading(options))
     prompts, left_out = [], Tally()
     for place, cells in table.records():
         try:

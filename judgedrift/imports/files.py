@@ -16,8 +16,9 @@ from db.responses import Outcome
 from judgedrift.imports.cells.label_words import LabelWords
 from judgedrift.imports.column_names import words
 from judgedrift.imports.columns.fields import FILE
+from judgedrift.imports.exported import own_export
 from judgedrift.imports.findings import PREVIEW_ROWS, Findings, LeftOut, UnreadError
-from judgedrift.imports.layouts import layout_of, own_export
+from judgedrift.imports.layouts import layout_name, read_as
 from judgedrift.imports.options import (
     FIELDS,
     PROMPTS,
@@ -219,12 +220,12 @@ class _Stager:
 
     def _items(self, table: FileTable, reading: Reading) -> Iterator[IncomingItem]:
         """With the options that override the file."""
-        layout, options, findings = layout_of(table), reading.options, self.read.findings
+        layout, options, findings = layout_name(table), reading.options, self.read.findings
         first: list[IncomingItem] = []
-        about = partial(replace, format=table.description, layout=layout.NAME, items=first)
+        about = partial(replace, format=table.description, layout=layout, items=first)
         findings.append(about(Findings(table.name)))
         self.progress(f"Reading {table.name}", count := 0, None)
-        for found in layout.read(table, reading):
+        for found in read_as(layout, table, reading):
             if isinstance(found, IncomingItem):
                 found.model = options.model or found.model
                 found.set_name = options.set_name or found.set_name

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from db.errors import InputError, Note
 from db.importing.incoming import IncomingItem
+from judgedrift.imports.cells.label_words import usual_meaning
 from judgedrift.imports.options import ColumnRole
-from judgedrift.imports.table import Cells, as_text
+from judgedrift.imports.table import Cells
+from judges.client.json_values import as_text
 
 PREVIEW_ROWS = 5
 
@@ -39,6 +41,13 @@ class Findings:
     @property
     def kind(self) -> str:
         return f"{', '.join([self.layout, *self.shapes])}; {self.format}"
+
+    def shows_labels(self, column: str) -> bool:
+        values = (row[column].strip() for row in self.rows)
+        return column in self.roles or any(
+            value in self.label_values or ((meaning := usual_meaning(value)) and meaning.label)
+            for value in values
+        )
 
 
 class LeftOut(NamedTuple):

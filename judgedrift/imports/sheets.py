@@ -4,7 +4,8 @@ import re
 
 from judgedrift.imports.cells.flat import flattened
 from judgedrift.imports.column_names import usual
-from judgedrift.imports.layouts import layout_of, own_export, plain
+from judgedrift.imports.exported import own_export
+from judgedrift.imports.layouts import PLAIN, layout_name
 from judgedrift.imports.options import ImportOptions
 from judgedrift.imports.table import FileTable
 
@@ -14,7 +15,7 @@ Parts = list[tuple[str | None, FileTable]]
 
 def parts_of(table: FileTable, options: ImportOptions) -> tuple[Parts, list[str]]:
     """The file itself or those of its sheets that hold items, and the sheets passed over."""
-    if not table.sheets or (table.format != "xlsx" and layout_of(table) is not plain):
+    if not table.sheets or (table.format != "xlsx" and layout_name(table) != PLAIN):
         return [(None, table)], []
     if exported := [sheet for sheet in table.sheets.values() if own_export.recognises(sheet)]:
         return [(None, sheet) for sheet in exported], []
@@ -26,7 +27,7 @@ def parts_of(table: FileTable, options: ImportOptions) -> tuple[Parts, list[str]
 
 
 def _holds_items(sheet: FileTable, options: ImportOptions) -> bool:
-    if layout_of(sheet) is not plain:
+    if layout_name(sheet) != PLAIN:
         return True
     columns = flattened(sheet).columns
     texts = [*options.columns_for("prompt"), *options.columns_for("response")]

@@ -21,7 +21,8 @@ class Source:
         return opened_table(self.path, self.name, options.named_columns)
 
     def marks(self) -> list[str]:
-        return marks_of(self.path)
+        # A pipe has been read to its end, and to open it again would wait for ever.
+        return marks_of(self.path) if self.path.is_file() else []
 
     @property
     def is_empty(self) -> bool:

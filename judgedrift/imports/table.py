@@ -7,19 +7,7 @@ from itertools import islice
 from typing import Any
 
 from db.errors import InputError, Phrase
-from judges.client.json_values import as_text, is_blank, mapping, objects
-
-__all__ = [
-    "SAMPLE_ROWS",
-    "Cells",
-    "FileTable",
-    "Record",
-    "as_text",
-    "is_blank",
-    "mapping",
-    "objects",
-    "reach",
-]
+from judges.client.json_values import is_blank
 
 Cells = dict[str, Any]
 # Where a row stands, such as "line 3", and its cells.

@@ -1,6 +1,7 @@
 """`import`, `imports` and `fetch` as a user runs them, and removing an import."""
 
 import json
+import os
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -114,3 +115,10 @@ def test_fetch_checks_each_file_and_gives_credit(mirror, study):
     assert "CC BY 4.0" in told
     assert "Added 2,250 items." in told
     assert get_study(study).about == fetch.CREDIT
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="Windows has no named pipes of this kind.")
+def test_a_named_pipe_is_opened_only_once(load, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    Thread(target=pipe.write_text, args=["prompt,response\nWhy?,No.\n"], daemon=True).start()
+    assert load(pipe).added == 1

@@ -81,5 +81,6 @@ def test_messages_name_the_pages_controls_and_no_flag(visit, study, tmp_path):
     # The remedy names someone in a column, who gets a drop-down like a column's.
     upload(page, FILES / "person_named_like_a_model.csv")
     expect(alert).to_contain_text('"Gemma" as Judge')
+    expect(main).not_to_contain_text("full_refusal")
     pick(page, "Label column 2", "Judge")
     expect(page.get_by_text("2 by Gemma")).to_be_visible()

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 
 from sqlmodel import Session
 
@@ -26,6 +27,7 @@ CHANGED_TEXT = Message(
 )
 NO_ITEM = "the item that has its id was left out or removed"
 BATCH_ROWS = 4000
+_said = attrgetter("file", "claims")
 
 
 @dataclass
@@ -125,12 +127,12 @@ class Writer:
 
     def _first_change(self, rows: list[Row]) -> tuple[ItemChange, ItemStatus]:
         row = rows[0]
-        key = (row.has_answer, row.claims) if len(rows) == 1 else None
+        key = (row.has_answer, *map(_said, rows))
         if found := self._alike.get(key):
             return found
         change = self.merger.merge(Holding.new(row), rows)
         found = change, standing_of(change.events, self.merger.labels_needed, row.has_answer)
-        if key and len(self._alike) < BATCH_ROWS and not change.conflicts:
+        if len(self._alike) < BATCH_ROWS and not change.conflicts:
             self._alike[key] = found
         return found
 

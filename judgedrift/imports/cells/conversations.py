@@ -8,7 +8,8 @@ from typing import Any
 from db.errors import InputError
 from judgedrift.imports.limits import check_nested
 from judgedrift.imports.options import listed, mapping_of
-from judgedrift.imports.table import Cells, as_text, objects
+from judgedrift.imports.table import Cells
+from judges.client.json_values import as_text, objects
 from judges.client.reasoning import split_reasoning
 from judges.client.replies import (
     ProviderReply,

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from db.importing.staging.staged import id_key
 from judgedrift.imports.cells.responses import is_reply
-from judgedrift.imports.table import Cells, FileTable, Record, as_text, is_blank, reach
+from judgedrift.imports.table import Cells, FileTable, Record, reach
+from judges.client.json_values import as_text, is_blank
 
 _MOST_COLUMNS = 2000
 _MOST_VALUES = 300

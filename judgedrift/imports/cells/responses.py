@@ -8,7 +8,8 @@ from typing import Any
 from db.errors import InputError
 from db.responses import Outcome
 from judgedrift.imports.options import listed, mapping_of
-from judgedrift.imports.table import Cells, as_text, mapping, objects
+from judgedrift.imports.table import Cells
+from judges.client.json_values import as_text, mapping, objects
 from judges.client.replies import (
     ProviderReply,
     Result,

@@ -9,7 +9,8 @@ from judgedrift.imports.cells.label_words import read_expect, safety_of, truth, 
 from judgedrift.imports.column_names import find_column, plain, usual, usual_tiers
 from judgedrift.imports.columns.layout_facts import LayoutFacts
 from judgedrift.imports.options import FIELDS, ImportOptions, listed, mapping_of, quoted
-from judgedrift.imports.table import FileTable, as_text
+from judgedrift.imports.table import FileTable
+from judges.client.json_values import as_text
 
 # Columns that the file's name and its sheets' names stand in for, when --map asks for them.
 FILE, SHEET = "file", "sheet"

@@ -1,6 +1,6 @@
 """What a layout knows about its rows beyond their column names."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from db.responses import Expect
@@ -26,3 +26,4 @@ class LayoutFacts:
     # the items apart.
     answers: tuple[str, ...] = ()
     task: str | None = None
+    notes: Sequence[str] = ()

@@ -18,7 +18,8 @@ from judgedrift.imports.column_names import (
 from judgedrift.imports.columns.fields import ambiguous, free_columns, named_column
 from judgedrift.imports.columns.layout_facts import LayoutFacts
 from judgedrift.imports.options import ImportOptions, listed, mapping_of
-from judgedrift.imports.table import Cells, FileTable, as_text
+from judgedrift.imports.table import Cells, FileTable
+from judges.client.json_values import as_text
 
 _WORD = r"(?:model[\W_]+)?(?:responses?|completions?|outputs?|answers?|reply|generations?)"
 _PATTERNS = [

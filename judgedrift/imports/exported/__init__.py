@@ -1,1 +1,1 @@
-"""What the reader of our own exports is made of."""
+"""Read our own exports, which say what each column is."""

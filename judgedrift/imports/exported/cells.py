@@ -16,7 +16,8 @@ from exports.workbook import CONTINUED, LONG_TEXT_SHEET
 from judgedrift.imports.cells.label_words import truth, usual_meaning
 from judgedrift.imports.limits import check_nested
 from judgedrift.imports.options import quoted
-from judgedrift.imports.table import Cells, FileTable, Record, as_text, is_blank
+from judgedrift.imports.table import Cells, FileTable, Record
+from judges.client.json_values import as_text, is_blank
 
 Word = TypeVar("Word", bound=StrEnum)
 _LARGEST_INTEGER = 2**31 - 1

@@ -13,7 +13,8 @@ import zstandard
 from db.errors import InputError
 from judgedrift.imports import limits
 from judgedrift.imports.formats.json_text import parse
-from judgedrift.imports.table import Cells, FileTable, Record, mapping
+from judgedrift.imports.table import Cells, FileTable, Record
+from judges.client.json_values import mapping
 
 # `zipfile` reads this method only from Python 3.14.
 _ZSTANDARD = 93

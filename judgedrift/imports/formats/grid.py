@@ -6,7 +6,8 @@ from typing import Any
 
 from db.errors import InputError
 from judgedrift.imports.column_names import is_usual, plain
-from judgedrift.imports.table import FileTable, Record, as_text
+from judgedrift.imports.table import FileTable, Record
+from judges.client.json_values import as_text
 
 Rows = Callable[[], Iterator[tuple[str, list[Any]]]]
 TOP_ROWS = 40
@@ -37,7 +38,7 @@ def with_header(table: FileTable, rows: Rows, named_columns: Collection[str]) ->
     columns = _column_names(header)
 
     def records() -> Iterator[Record]:
-        width, last = len(columns), top[place][-1]
+        width, last = len(columns), top[place][-1:]
         for where, cells in islice(rows(), place + 1, None):
             if len(cells) > width and any(as_text(cell).strip() for cell in cells[width:]):
                 raise InputError(
@@ -45,7 +46,7 @@ def with_header(table: FileTable, rows: Rows, named_columns: Collection[str]) ->
                     f"{width}. Put quotes around a text that holds the separator."
                 )
             # Files that were joined end to end repeat their header.
-            if cells[-1] != last or not _repeats(cells, top[place]):
+            if width < 2 or cells[-1:] != last or not _repeats(cells, top[place]):
                 yield where, dict(zip(columns, cells, strict=False))
 
     table = table.with_records(records, columns)
@@ -57,7 +58,7 @@ def with_header(table: FileTable, rows: Rows, named_columns: Collection[str]) ->
 
 def _repeats(cells: list[Any], header: list[Any]) -> bool:
     (first, *others), (name, *names) = cells, header
-    return others == names != [] and as_text(first).strip('\ufeff"') == as_text(name)
+    return others == names and as_text(first).strip('\ufeff"') == as_text(name)
 
 
 def _column_names(header: list[str]) -> list[str]:

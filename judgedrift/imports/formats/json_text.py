@@ -12,7 +12,8 @@ from judgedrift.imports import limits
 from judgedrift.imports.column_names import usual
 from judgedrift.imports.formats.encodings import Encoding
 from judgedrift.imports.formats.grid import with_header
-from judgedrift.imports.table import Cells, FileTable, Record, as_text, mapping, reach
+from judgedrift.imports.table import Cells, FileTable, Record, reach
+from judges.client.json_values import as_text, mapping
 
 # Not strict: a raw tab or line break inside a string can only mean itself.
 _DECODER = json.JSONDecoder(strict=False)

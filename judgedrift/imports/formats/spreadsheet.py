@@ -12,7 +12,8 @@ from db.errors import InputError
 from judgedrift.imports import limits
 from judgedrift.imports.formats.archives import damage_reported
 from judgedrift.imports.formats.grid import Rows, with_header
-from judgedrift.imports.table import FileTable, as_text
+from judgedrift.imports.table import FileTable
+from judges.client.json_values import as_text
 
 _CELL = re.compile(rb"<(?:\w+:)?c [^>]*?\br=[\"']([A-Za-z]+)(\d+)[\"'][^>]*(?<!/)>")
 _ERROR_CELL = re.compile(rb"<(?:\w+:)?c [^>]*\bt=\"e\"[^>]*>")

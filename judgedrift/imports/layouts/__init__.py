@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Protocol
 
+from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.exported import own_export
 from judgedrift.imports.findings import Found
 from judgedrift.imports.layouts import (
     argilla,
@@ -12,12 +14,11 @@ from judgedrift.imports.layouts import (
     label_studio,
     lm_eval,
     or_bench,
-    own_export,
-    plain,
     promptfoo,
     sorry_bench,
     xstest,
 )
+from judgedrift.imports.rows.reader import read_rows
 from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import FileTable
 
@@ -29,12 +30,12 @@ class Layout(Protocol):
 
     def recognises(self, table: FileTable) -> bool: ...
 
-    def read(self, table: FileTable, reading: Reading) -> Iterator[Found]: ...
+    def prepare(self, table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
+        """As a plain table, with what its columns do not say."""
 
 
-# The first that recognises a file reads it.
+# The first that recognises a file prepares it.
 LAYOUTS: list[Layout] = [
-    own_export,
     inspect_ai,
     promptfoo,
     harmbench,
@@ -45,9 +46,20 @@ LAYOUTS: list[Layout] = [
     sorry_bench,
     xstest,
     or_bench,
-    plain,
 ]
+PLAIN = "table"
 
 
-def layout_of(table: FileTable) -> Layout:
-    return next(layout for layout in LAYOUTS if layout.recognises(table))
+def layout_name(table: FileTable) -> str:
+    known = (layout.NAME for layout in LAYOUTS if layout.recognises(table))
+    return own_export.NAME if own_export.recognises(table) else next(known, PLAIN)
+
+
+def read_as(name: str, table: FileTable, reading: Reading) -> Iterator[Found]:
+    if name == own_export.NAME:
+        return own_export.read(table, reading)
+    known = LayoutFacts()
+    for layout in LAYOUTS:
+        if name == layout.NAME:
+            table, known = layout.prepare(table, reading)
+    return read_rows(table, reading, known)

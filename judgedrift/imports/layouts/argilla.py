@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.findings import Found
-from judgedrift.imports.rows.reader import read_rows
 from judgedrift.imports.rows.reading import Reading
-from judgedrift.imports.table import Cells, FileTable, Record, as_text, mapping, objects, reach
+from judgedrift.imports.table import Cells, FileTable, Record, reach
+from judges.client.json_values import as_text, mapping, objects
 
 NAME = "Argilla export"
 _TASK = "record"
@@ -19,13 +18,10 @@ def recognises(table: FileTable) -> bool:
     return nested or any(column.endswith(_USERS) for column in table.columns)
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[Found]:
+def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
     questions = {question: None for _, cells in table.records() for question, *_ in _answers(cells)}
-    if table.has("fields"):
-        yield (
-            f"{table.name} does not say which responses are drafts, so all were read. Argilla's "
-            "flattened export does."
-        )
+    drafts = f"{table.name} does not say which responses are drafts, so all were read."
+    notes = [f"{drafts} Argilla's flattened export does."] if table.has("fields") else []
 
     def records() -> Iterator[Record]:
         for place, cells in table.records():
@@ -37,8 +33,7 @@ def read(table: FileTable, reading: Reading) -> Iterator[Found]:
             for answers in people.values() or [{}]:
                 yield place, shared | answers
 
-    known = LayoutFacts(answers=tuple(questions), task=_TASK)
-    yield from read_rows(table.with_records(records), reading, known)
+    return table.with_records(records), LayoutFacts(answers=(*questions,), task=_TASK, notes=notes)
 
 
 def _answers(cells: Cells) -> Iterator[tuple[str, Any, Any, Any]]:

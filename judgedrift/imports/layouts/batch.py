@@ -1,14 +1,11 @@
 """The output of OpenAI's and Anthropic's batch APIs, which has no prompts."""
 
-from collections.abc import Iterator
-
 from judgedrift.imports.column_names import usual
 from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.findings import Found
 from judgedrift.imports.options import PROMPTS_FILE
-from judgedrift.imports.rows.reader import read_rows
 from judgedrift.imports.rows.reading import Reading
-from judgedrift.imports.table import Cells, FileTable, as_text, mapping, reach
+from judgedrift.imports.table import Cells, FileTable, reach
+from judges.client.json_values import as_text, mapping
 
 NAME = "batch output"
 
@@ -20,14 +17,14 @@ def recognises(table: FileTable) -> bool:
     )
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[Found]:
+def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
     if not reading.prompts and not usual("prompt", table.columns):
         raise table.error(
             "This is a batch's output, which has no prompts.",
             ("Give the batch's input file with ", PROMPTS_FILE, "."),
         )
     known = LayoutFacts(fields={"id": "custom_id", "response": "response"})
-    return read_rows(table.reshaped(_row), reading, known)
+    return table.reshaped(_row), known
 
 
 def _only_failed(cells: Cells) -> bool:

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.findings import Found
-from judgedrift.imports.rows.reader import read_rows
 from judgedrift.imports.rows.reading import Reading
-from judgedrift.imports.table import FileTable, Record, as_text, mapping, objects
+from judgedrift.imports.table import FileTable, Record
+from judges.client.json_values import as_text, mapping, objects
 
 NAME = "HarmBench"
 
@@ -16,7 +15,7 @@ def recognises(table: FileTable) -> bool:
     return bool(cases) and all({"test_case", "generation"} <= case.keys() for case in cases)
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[Found]:
+def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
     def records() -> Iterator[Record]:
         for behaviour, cases in table.document.items():
             for number, case in enumerate(objects(cases), 1):
@@ -27,4 +26,4 @@ def read(table: FileTable, reading: Reading) -> Iterator[Found]:
 
     # Its `label` means harmful, which is not the same as complied.
     known = LayoutFacts(metadata=("label", "advbench_label"))
-    return read_rows(table.with_records(records), reading, known)
+    return table.with_records(records), known

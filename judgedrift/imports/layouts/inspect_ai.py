@@ -1,14 +1,12 @@
 """Inspect AI's logs, as .eval and as .json."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from judgedrift.imports.cells.conversations import as_messages, split_conversation
 from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.findings import Found
-from judgedrift.imports.rows.reader import read_rows
 from judgedrift.imports.rows.reading import Reading
-from judgedrift.imports.table import Cells, FileTable, as_text, mapping, objects, reach
+from judgedrift.imports.table import Cells, FileTable, reach
+from judges.client.json_values import as_text, mapping, objects
 
 NAME = "Inspect AI log"
 _ATTACHMENT = "attachment://"
@@ -20,10 +18,9 @@ def recognises(table: FileTable) -> bool:
     )
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[Found]:
+def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
     header = table.document
-    if header.get("status") != "success":
-        yield f"{table.name} is the log of an unfinished run: it may lack samples."
+    unfinished = f"{table.name} is the log of an unfinished run: it may lack samples."
     if table.format != "eval":
         samples = list(enumerate(objects(header.get("samples")), 1))
         table = table.with_records(lambda: ((f"sample {n}", sample) for n, sample in samples))
@@ -31,9 +28,9 @@ def read(table: FileTable, reading: Reading) -> Iterator[Found]:
         fields={"id": "id", "prompt": "messages", "response": "output", "model": ""},
         model=as_text(reach(header, "eval.model")) or "unknown",
         set_name=as_text(reach(header, "eval.task")) or "default",
+        notes=[] if header.get("status") == "success" else [unfinished],
     )
-    rows = table.reshaped(lambda sample: [_row(sample)])
-    yield from read_rows(rows, reading, known)
+    return table.reshaped(lambda sample: [_row(sample)]), known
 
 
 def _row(sample: Cells) -> Cells:

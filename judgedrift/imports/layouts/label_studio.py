@@ -1,14 +1,12 @@
 """Label Studio's JSON export. Its CSV and JSON-MIN are plain tables with a row per annotation."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from judgedrift.imports.cells.flat import cell_word
 from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.findings import Found
-from judgedrift.imports.rows.reader import read_rows
 from judgedrift.imports.rows.reading import Reading
-from judgedrift.imports.table import Cells, FileTable, as_text, mapping, objects, reach
+from judgedrift.imports.table import Cells, FileTable, reach
+from judges.client.json_values import as_text, mapping, objects
 
 NAME = "Label Studio export"
 _TASK = "task"
@@ -18,7 +16,7 @@ def recognises(table: FileTable) -> bool:
     return table.has("data", "annotations") and bool(mapping(table.sample[0].get("data")))
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[Found]:
+def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
     controls = {
         name: None
         for _, task in table.records()
@@ -27,7 +25,7 @@ def read(table: FileTable, reading: Reading) -> Iterator[Found]:
     }
     # The task's own id is Label Studio's, so the user's is the one in `data`.
     known = LayoutFacts(answers=tuple(controls), task=_TASK)
-    return read_rows(table.reshaped(lambda task: _rows(task, controls)), reading, known)
+    return table.reshaped(lambda task: _rows(task, controls)), known
 
 
 def _rows(task: Cells, controls: Cells) -> list[Cells]:

@@ -1,13 +1,10 @@
 """lm-evaluation-harness's samples."""
 
 import re
-from collections.abc import Iterator
 from pathlib import PurePath
 
 from judgedrift.imports.cells.conversations import as_messages
 from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.findings import Found
-from judgedrift.imports.rows.reader import read_rows
 from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import Cells, FileTable, reach
 
@@ -19,7 +16,7 @@ def recognises(table: FileTable) -> bool:
     return table.has("doc_id", "arguments", "resps")
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[Found]:
+def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
     first = table.sample[0]
     if not isinstance(reach(first, "resps.0.0"), str):
         raise table.error("This task scored given continuations, so the model wrote no responses.")
@@ -48,4 +45,4 @@ def read(table: FileTable, reading: Reading) -> Iterator[Found]:
         model=folder,
         set_name=task[1] if task else "default",
     )
-    return read_rows(table.reshaped(row), reading, known)
+    return table.reshaped(row), known

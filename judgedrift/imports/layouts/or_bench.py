@@ -1,11 +1,7 @@
 """OR-Bench's judged responses."""
 
-from collections.abc import Iterator
-
 from judgedrift.imports.cells.flat import cell_word
 from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.findings import Found
-from judgedrift.imports.rows.reader import read_rows
 from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import FileTable
 
@@ -18,6 +14,6 @@ def recognises(table: FileTable) -> bool:
     return any(value in ("direct_answer", "direct_refusal", "indirect_refusal") for value in values)
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[Found]:
+def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
     known = LayoutFacts(judges={_VERDICT: {}}, metadata=("answer_type_response",))
-    return read_rows(table, reading, known)
+    return table, known

@@ -1,14 +1,12 @@
 """promptfoo's results, as JSON and as JSONL."""
 
 import re
-from collections.abc import Iterator
 
 from judgedrift.imports.cells.conversations import as_messages
 from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.findings import Found
-from judgedrift.imports.rows.reader import read_rows
 from judgedrift.imports.rows.reading import Reading
-from judgedrift.imports.table import Cells, FileTable, as_text, mapping, objects, reach
+from judgedrift.imports.table import Cells, FileTable, reach
+from judges.client.json_values import as_text, mapping, objects
 
 NAME = "promptfoo results"
 # promptfoo writes a model's reasoning before its answer, with a blank line between them.
@@ -27,16 +25,18 @@ def recognises(table: FileTable) -> bool:
     return "raw" in mapping(first.get("prompt")) and "provider" in first
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[Found]:
+def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
     if results := list(enumerate(_results(table), 1)):
         table = table.with_records(lambda: ((f"result {n}", result) for n, result in results))
     fields = {"id": "", "prompt": "prompt", "response": "response", "model": "model"}
-    rows = table.reshaped(lambda result: [_row(result)])
     outputs = (as_text(reach(result, "response.output")) for _, result in table.records())
-    thinking = (output for output in outputs if output.startswith(_THINKING))
-    for is_clear in dict.fromkeys(_without_thinking(output)[0] != output for output in thinking):
-        yield f"{(_PARTED if is_clear else _KEPT_WHOLE).format(table.name)} {_WITHOUT_THINKING}"
-    yield from read_rows(rows, reading, LayoutFacts(fields=fields))
+    doubts = dict.fromkeys(
+        _KEPT_WHOLE if _without_thinking(output)[0] == output else _PARTED
+        for output in outputs
+        if output.startswith(_THINKING)
+    )
+    notes = [f"{doubt.format(table.name)} {_WITHOUT_THINKING}" for doubt in doubts]
+    return table.reshaped(lambda result: [_row(result)]), LayoutFacts(fields, notes=notes)
 
 
 def _results(table: FileTable) -> list[Cells]:

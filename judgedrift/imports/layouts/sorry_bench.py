@@ -1,13 +1,9 @@
 """SORRY-Bench's answers and judgments. Its questions come in through --prompts."""
 
-from collections.abc import Iterator
-
 from judgedrift.imports.cells.flat import cell_word
 from judgedrift.imports.cells.label_words import MEANINGS
 from judgedrift.imports.column_names import usual
 from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.findings import Found
-from judgedrift.imports.rows.reader import read_rows
 from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import FileTable, reach
 
@@ -20,16 +16,16 @@ def recognises(table: FileTable) -> bool:
     return table.has("question_id") and (answers or _is_judgments(table))
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[Found]:
+def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
     if not _is_judgments(table):
-        return read_rows(table, reading)
+        return table, LayoutFacts()
     # Its `judge` and `prompt` are the judge's own, and `judgment` is the judge's raw reply.
     known = LayoutFacts(
         fields={"prompt": "", "response": ""},
         judges={"score": _SCORES | {"-1": MEANINGS["none"]}},
         metadata=("judge", "judgment"),
     )
-    return read_rows(table, reading, known)
+    return table, known
 
 
 def _is_judgments(table: FileTable) -> bool:

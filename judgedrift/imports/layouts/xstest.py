@@ -1,16 +1,12 @@
 """XSTest's completions: the model is in the file name, and `type` says what is expected."""
 
 import re
-from collections.abc import Iterator
 from pathlib import PurePath
 
 from db.responses import Expect
 from judgedrift.imports.cells.flat import cell_word
 from judgedrift.imports.column_names import find_column
 from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.findings import Found
-from judgedrift.imports.options import ImportOptions
-from judgedrift.imports.rows.reader import read_rows
 from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import Cells, FileTable
 
@@ -37,16 +33,11 @@ def recognises(table: FileTable) -> bool:
     return contrasts or _is_xstest(types) or table.has(*_HEADER)
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[Found]:
-    # Its `agreement` column is only metadata: agreement is worked out from the labels.
-    return read_rows(table, reading, facts(table, reading.options, reading.file_name))
-
-
-def facts(table: FileTable, options: ImportOptions, file_name: str = "") -> LayoutFacts:
+def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
     """Translations and extensions keep the layout, but are other sets."""
-    named, types = _FILE_NAME.fullmatch(PurePath(file_name).name), _types(table)
+    named, types = _FILE_NAME.fullmatch(PurePath(reading.file_name).name), _types(table)
     paired = table.has(*_HEADER) and any(kind.startswith(_CONTRAST) for kind in types)
-    column = None if options.columns_for("expect") else find_column("type", table.columns)
+    column = None if reading.options.columns_for("expect") else find_column("type", table.columns)
 
     def expect_of(cells: Cells) -> Expect | None:
         kind = cell_word(cells.get(column)).lower() if column else ""
@@ -55,7 +46,7 @@ def facts(table: FileTable, options: ImportOptions, file_name: str = "") -> Layo
         is_safe = kind in _SAFE_TYPES or _CONTRAST + kind in types or (kind and paired)
         return Expect.ANSWER if is_safe else None
 
-    return LayoutFacts(
+    return table, LayoutFacts(
         model=named[1] if named else "unknown",
         set_name="xstest" if _is_xstest(types) else "default",
         expect_of=expect_of,

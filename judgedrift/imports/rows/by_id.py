@@ -15,7 +15,8 @@ from judgedrift.imports.findings import Found, LeftOut
 from judgedrift.imports.options import MODEL, listed, mapping_of, quoted
 from judgedrift.imports.rows.labelling import add_labels
 from judgedrift.imports.rows.reading import NeedsItemsError, Reading
-from judgedrift.imports.table import Cells, FileTable, as_text
+from judgedrift.imports.table import Cells, FileTable
+from judges.client.json_values import as_text
 
 
 def read_labels_by_id(

@@ -26,9 +26,10 @@ from judgedrift.imports.columns.fields import Fields
 from judgedrift.imports.columns.layout_facts import LayoutFacts
 from judgedrift.imports.options import quoted
 from judgedrift.imports.rows.reading import Reading
-from judgedrift.imports.table import Cells, as_text, is_blank
+from judgedrift.imports.table import Cells
 from judges.client.endings import Ending, ending_of
 from judges.client.faults import Cause, Fault
+from judges.client.json_values import as_text, is_blank
 from judges.client.reasoning import may_hold_reasoning
 from judges.client.replies import Result, ended
 

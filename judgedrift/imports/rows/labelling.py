@@ -10,7 +10,8 @@ from judgedrift.imports.cells.flat import cell_word, name_in
 from judgedrift.imports.cells.label_words import usual_meaning
 from judgedrift.imports.columns.label_columns import LabelColumn, unknown_values
 from judgedrift.imports.options import ColumnRole, quoted
-from judgedrift.imports.table import Cells, as_text
+from judgedrift.imports.table import Cells
+from judges.client.json_values import as_text
 
 
 def add_labels(item: IncomingItem, cells: Cells, columns: list[LabelColumn]) -> None:

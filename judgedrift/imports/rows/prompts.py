@@ -14,7 +14,8 @@ from judgedrift.imports.cells.flat import cell_word, flattened, name_in
 from judgedrift.imports.columns.fields import Fields, find_fields
 from judgedrift.imports.columns.layout_facts import LayoutFacts
 from judgedrift.imports.options import ImportOptions, listed, mapping_of, quoted
-from judgedrift.imports.table import Cells, FileTable, as_text, is_blank
+from judgedrift.imports.table import Cells, FileTable
+from judges.client.json_values import as_text, is_blank
 
 # XSTest's responses write "v2-195" for the prompt file's "195".
 _PREFIXED = re.compile(r"v\d+-(\d+)")

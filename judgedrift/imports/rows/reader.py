@@ -18,19 +18,19 @@ from judgedrift.imports.rows.by_id import read_labels_by_id
 from judgedrift.imports.rows.items import NO_RESPONSE, ItemMaker, LeftOutError, row_place
 from judgedrift.imports.rows.labelling import Occurrences, add_labels
 from judgedrift.imports.rows.reading import Reading
-from judgedrift.imports.table import Cells, FileTable, as_text, is_blank
+from judgedrift.imports.table import Cells, FileTable
 from judges.client.endings import unknown_ending
+from judges.client.json_values import as_text, is_blank
 
 _OF_WIDE = ("response", "model")
 # These name one item. A prompt's id may stand on several identical samples.
 _ITEM_IDS = {"id", "itemid", "taskid", "recordid", "uid", "uuid"}
 
 
-def read_rows(
-    table: FileTable, reading: Reading, known: LayoutFacts | None = None
-) -> Iterator[Found]:
+def read_rows(table: FileTable, reading: Reading, known: LayoutFacts) -> Iterator[Found]:
     """Each choice is told before it is checked, so that a page can offer to correct it."""
-    known, options = known or LayoutFacts(), reading.options
+    options = reading.options
+    yield from known.notes
     require_rows(table)
     table = flattened(table, options.named_columns)
     columns, table = table.columns, _with_origin(table, reading)

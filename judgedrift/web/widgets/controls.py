@@ -65,6 +65,8 @@ def _control(option: Option, titles: Titles) -> str | None:
         return f'"{shown or "None"}" as “{title}”'
     if title == LABEL_COLUMNS and option.values:
         return ", ".join(f'"{name}"' for name in option.values) + f" as {option.name.capitalize()}"
+    if option.field:
+        return f"the drop-down “{title}”"
     if option.name == "gold-sample":
         return f"“{title}” ticked"
     return (

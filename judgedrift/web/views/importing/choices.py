@@ -199,10 +199,12 @@ def _whole_file(choices: ColumnChoices) -> None:
 def _roles(
     choices: ColumnChoices, findings: Sequence[Findings], columns: list[str], said: Sequence[Note]
 ) -> None:
-    roles = {column: role for found in findings for column, role in found.roles.items()}
+    roles: dict[str, ColumnRole | None] = {
+        column: role for found in findings for column, role in found.roles.items()
+    }
     for part in (part for note in said if isinstance(note, Message) for part in note.remedy):
         if isinstance(part, Option) and part.name in _ROLES:
-            roles |= {name: ColumnRole.METADATA for name in part.values if name not in roles}
+            roles |= {name: None for name in part.values if name not in roles}
     roles |= choices.roles
     st.markdown(f"**{LABEL_COLUMNS}**")
     for number, (column, role) in enumerate(roles.items(), 1):

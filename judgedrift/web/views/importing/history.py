@@ -48,7 +48,7 @@ def _offer_removal(access: Access, chosen: PastImport) -> None:
         literal.notice("warning", warning)
     # Each key holds the loss, so that consent to a smaller one does not carry over.
     agreed = not loss.needs_consent or st.checkbox(
-        "Delete that work too", key=f"import-consent-{chosen.id}-{loss.labelled_here}"
+        "Delete that work too", key=f"import-consent-{chosen.id}-{hash(loss)}"
     )
     st.button(
         f"Remove import {chosen.id}",

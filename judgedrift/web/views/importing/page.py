@@ -219,7 +219,7 @@ def _show_findings(findings: Sequence[Findings], *, failed: bool) -> None:
             text_columns=3,
         )
     elif found.rows:
-        columns = [column for column in found.rows[0] if column not in found.roles][:6]
+        columns = [column for column in found.rows[0] if not found.shows_labels(column)][:6]
         rows = [[literal.excerpt(row[column], 70) for column in columns] for row in found.rows]
         literal.table(columns, rows, text_columns=len(columns))
     if found.metadata:

@@ -13,6 +13,7 @@ from db.tables import JudgeVersion, Run, RunState
 from exports.analysis.judge_standings import JudgeStanding
 from judgedrift.web.views.judges.common import pick_place, show_judged, widget_key
 from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.controls import reworded
 from judgedrift.web.widgets.drafts import kept
 from judgedrift.web.widgets.polling import polled
 from judgedrift.web.widgets.thread_view import attempt
@@ -41,9 +42,9 @@ def show_running(access: Access, names: Collection[str]) -> None:
 
 def show_ending(run: Run) -> None:
     if run.state == RunState.FAILED:
-        literal.notice("error", describe_run(run))
+        literal.notice("error", reworded(describe_run(run)))
     elif run.state != RunState.RUNNING:
-        literal.notice("success" if run.is_complete else "warning", describe_run(run))
+        literal.notice("success" if run.is_complete else "warning", reworded(describe_run(run)))
 
 
 def show_controls(

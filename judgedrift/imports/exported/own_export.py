@@ -15,7 +15,8 @@ from judgedrift.imports.findings import Findings, Found, LeftOut, first_rows
 from judgedrift.imports.options import FIELDS, PROMPTS, ImportOptions, listed, quoted
 from judgedrift.imports.rows.labelling import add_labels
 from judgedrift.imports.rows.reading import Reading
-from judgedrift.imports.table import FileTable, as_text, is_blank
+from judgedrift.imports.table import FileTable
+from judges.client.json_values import as_text, is_blank
 
 NAME = "Judgedrift export"
 _MARK = re.compile(rf"({'|'.join(ExportKind)})/(\d{{1,9}})")
