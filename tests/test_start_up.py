@@ -26,3 +26,12 @@ def test_charts_come_back_in_order_and_a_failure_gives_its_cause():
     assert [[title in svg for title in titles] for svg in drawn] == [[True, False], [False, True]]
     with pytest.raises(RuntimeError, match="Invalid specification"):
         draw([{}])
+
+
+def test_a_file_that_a_python_judge_leaves_open_is_written(study, cli, tmp_path):
+    add_items(study, 3)
+    source = "log = open('seen.txt', 'w')\ndef judge(prompt, response): log.write('x')"
+    (tmp_path / "mine.py").write_text(source)
+    cli("judge", "add", "mine", "--kind", "python", "--function", "mine.py:judge")
+    cli("judge", "run", "mine")
+    assert (tmp_path / "seen.txt").read_text() == "xxx"

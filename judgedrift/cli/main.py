@@ -64,6 +64,7 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def options(
+    context: typer.Context,
     db: Annotated[str | None, typer.Option(hidden=True)] = None,
     study: Annotated[str | None, typer.Option(hidden=True)] = None,
     _version: Annotated[
@@ -77,13 +78,14 @@ def options(
     for variable, value in (("JUDGEDRIFT_DB", db), ("JUDGEDRIFT_STUDY", study)):
         if value is not None:
             os.environ[variable] = value
+    # These close all that they open and run no user's code, so they need no last, slow collection.
+    if context.invoked_subcommand in ("status", "import", "report", "plan", "check", "export"):
+        atexit.register(gc.freeze)
 
 
 def main() -> None:
-    # Nearly all that a command allocates lives to its end. By default Python searches it for
-    # garbage hundreds of times, and again on leaving, which is a third of a short command's time.
+    # Nearly all that a command allocates lives to its end, so look for garbage seldom.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     # After each product NumPy's idle threads would spin, on cores that other processes need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     for stream in (sys.stdout, sys.stderr):
