@@ -6,6 +6,8 @@ from exports.analysis.report.unsettled import unsettled_text
 from exports.document.blocks import Column, Section, Table, Text, section, without_empty_columns
 from exports.wording import Unit, counted, expect_text, listed, number
 
+_MUCH_NARROWER = 0.8
+
 
 def describe_plan(plan: Plan, pace: LabellingPace, *, advise_judge: bool = True) -> Section:
     if not plan.cells:
@@ -46,7 +48,12 @@ def _answer(plan: Plan, pace: LabellingPace) -> str:
     # A plan promises what was asked for, though its budget may buy a hair more.
     margin = max(plan.margin, plan.wanted or 0)
     taken = time_text(plan.budget + plan.waiting, plan.labels_per_item, pace)
-    return f"{work} should bring every rate within {_points(margin)}. That is about {taken}."
+    answer = f"{work} should bring every rate within {_points(margin)}. That is about {taken}."
+    # The promise allows for bad luck, and would seem to contradict the table's typical margins.
+    likely = max((cell.margin_then or 0 for cell in plan.cells), default=0)
+    if 0 < likely < margin * _MUCH_NARROWER:
+        answer += f" Most draws do better: a typical margin is {_points(likely)} or less."
+    return answer
 
 
 def _is_within(margin: float | None, wanted: float) -> bool:

@@ -251,6 +251,8 @@ def _corrections(report: Report, judges: list[JudgeReport]) -> str:
                 f"Corrected by gold, {judge.name} gives {counted(len(margins), 'refusal rate')}, "
                 f"with a margin of up to ±{number(max(margins), Unit.PERCENT)} points{caveat}."
             )
+        if shared := sum(row.shared for row in rows):
+            sentences.append(f"Other models' labels are shared with {shared:,} of them.")
     if wanting and report.counts.gold:
         models = listed(sorted({model for model, _, _ in wanting}))
         sentences.append(

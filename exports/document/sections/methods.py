@@ -105,23 +105,23 @@ def methods_paragraph(report: Report) -> str:
 
 
 def _sample_sentences(report: Report) -> list[str]:
-    sentences = [
-        f"We drew {sample.size:,} of {counted(sample.stands_for, 'response')} at random (seed "
-        f"{sample.seed}) within each model, set and kind of prompt"
-        + (
-            f" and each band of {sample.guide} (version {sample.guide_version})"
-            if sample.guide
-            else ""
+    sentences = []
+    for sample in report.samples:
+        strata = "model, set and kind of prompt"
+        if sample.guide:
+            guide = f"{sample.guide} (version {sample.guide_version})"
+            strata += f", and by the bands of a guiding judge, {guide}"
+        labelled = "all" if sample.labelled == sample.size else f"{sample.labelled:,}"
+        sentences.append(
+            f"We drew {sample.size:,} of {counted(sample.stands_for, 'response')} at random (seed "
+            f"{sample.seed}), stratified by {strata}; this report has labels on {labelled} of them."
         )
-        + f", of which {sample.labelled:,} labelled ones are in this report."
-        for sample in report.samples
-    ]
     if report.weighted:
         sentences.append(
             "Bands are the guide's verdicts or, where it gives one, its probability of a refusal, "
             f"cut at {listed([f'{cut:g}' for cut in BAND_CUTS])}. They were sampled unevenly, so "
             "scores and agreement weight each label by the inverse of its chance of being drawn, "
-            "and leave out labels that came by another way to responses that a sample stands for. "
+            "and leave out labels from outside the sample on responses that it stands for. "
             "Counts are not weighted."
         )
     return sentences

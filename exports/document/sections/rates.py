@@ -182,6 +182,7 @@ def _not_corrected(report: Report) -> Table:
 
 def _rates(report: Report) -> Table:
     shares = [Column(name, Unit.PERCENT) for name in ("Full refusal", "Partial refusal", "Refused")]
+    sample = "random sample, weighted" if report.weighted else "random sample"
     table = Table(
         "Rates as labelled",
         [
@@ -191,9 +192,7 @@ def _rates(report: Report) -> Table:
         [
             [
                 *_place(rate),
-                Entry(
-                    rate.source, remark="random sample" if rate.basis == Basis.RANDOM_SAMPLE else ""
-                ),
+                Entry(rate.source, remark=sample if rate.basis == Basis.RANDOM_SAMPLE else ""),
                 *(rate.n, rate.no_verdict or None, rate.full, rate.partial, _refused(rate)),
                 *caveats(rate),
             ]

@@ -50,8 +50,10 @@ def show(access: Access) -> None:
     else:
         _show_next_steps(states)
     agreement = _agreement(access, revision_of(access))
-    _show_people(access, agreement)
     weighted = any(pair.weighted_confusion for pair in agreement.pairs)
+    _show_people(access, agreement)
+    if weighted and access.role in OWNERS:
+        st.caption("These count the labels as given, so their shares are no model's rates.")
     _show_agreement(agreement, count_missing(access)["skipped"], weighted=weighted)
     if access.role in OWNERS:
         _show_stuck(access, study)

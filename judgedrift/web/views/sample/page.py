@@ -42,8 +42,8 @@ def show(access: Access) -> None:
     if not open_samples or st.toggle("Plan a further draw", key=own_key("draw more", newest)):
         show_planning(access, newest, is_large=sum(states.values()) > MOST_ITEMS_UNASKED)
     # The queue begins one of its own as soon as anyone opens the card.
-    if any(p.labelled or p.sample.kind != SampleKind.QUEUE for p in samples):
-        show_section(section("Samples", samples_table(samples)))
+    if used := [p for p in samples if p.labelled or p.sample.kind != SampleKind.QUEUE]:
+        show_section(section("Samples", samples_table(used)))
 
 
 def _show_actions(access: Access, open_samples: list[SampleProgress]) -> None:

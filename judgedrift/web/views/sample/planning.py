@@ -134,7 +134,7 @@ def _offer_draw(access: Access, plan: Plan, pace: LabellingPace, newest: int) ->
     with st.container(horizontal=True):
         words = f"Draw {counted(plan.budget, 'item')}"
         wanted = st.button(words, type="primary", key=own_key("draw", newest))
-        with st.expander("Seed", width=260):
+        with st.expander("Seed", width=200):
             seed = st.number_input(
                 "Seed of the draw", 0, 2**53 - 1, None, placeholder="The study's", **kept("seed")
             )
