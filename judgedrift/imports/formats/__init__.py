@@ -1,1 +1,1 @@
-"""File formats: each turns bytes into a `Table`, and knows nothing of what the columns mean."""
+"""File formats: each turns bytes into a `FileTable`, and knows nothing of what the columns mean."""
