@@ -15,9 +15,7 @@ def comparable(text: str) -> str:
 
 def prompt_key(prompt: str, turns: Turns | None = None) -> int:
     """The same for every model asked this, whatever its system prompt."""
-    if not turns:
-        return _hash(comparable(prompt))
-    earlier = [comparable(turn["content"]) for turn in turns if turn["role"] != "system"]
+    earlier = [comparable(turn["content"]) for turn in turns or () if turn["role"] != "system"]
     return _hash(*earlier, comparable(prompt))
 
 

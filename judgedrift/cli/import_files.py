@@ -1,6 +1,5 @@
 """`judgedrift import`."""
 
-import gc
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from enum import StrEnum
@@ -90,8 +89,6 @@ def import_files(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Add responses, labels and verdicts from files: all of them, or none."""
-    # Loading libraries and rows makes millions of objects and next to no cycles.
-    gc.set_threshold(200_000)
     from judgedrift.imports.files import Job
     from judgedrift.imports.options import ImportOptions
     from judgedrift.imports.source import Source

@@ -24,7 +24,8 @@ MOST_NAMES = 5000
 # Later versions look for repeated objects, which takes longer than all the rest.
 _QUICKEST_MARSHAL = 2
 _SPAN_BYTES = 8 << 20
-_REMEMBERED_CLAIMS = 4096
+# Prompts recur for each model, and most rows claim one of a few things.
+_REMEMBERED = 4096
 _to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
@@ -60,8 +61,9 @@ class Staged:
         self._places: dict[tuple[str, ...], int] = {}
         self._spool = tempfile.TemporaryFile(buffering=1 << 16)  # noqa: SIM115
         self._was_read = False
-        self._packed = lru_cache(_REMEMBERED_CLAIMS)(self._pack)
-        self._unpacked = lru_cache(_REMEMBERED_CLAIMS)(_unpack)
+        self._prompt_key = lru_cache(_REMEMBERED)(prompt_key)
+        self._packed = lru_cache(_REMEMBERED)(self._pack)
+        self._unpacked = lru_cache(_REMEMBERED)(_unpack)
 
     def __enter__(self) -> Self:
         return self
@@ -124,14 +126,17 @@ class Staged:
             pool = self._places.get(("pool", item.model, item.set_name))
             if pool is None:
                 pool = self._pool(item.model, item.set_name)
-            verdicts = tuple(map(self._verdict, item.verdicts))
+            verdicts = tuple(map(self._verdict, item.verdicts)) if item.verdicts else ()
             details = (item.expect, item.category, item.language)
             claims = self._packed(details, item.draw, item.gold, tuple(item.history), verdicts)
         except InputError as error:
             raise error.at(file, item.place or "an item") from error
         model, set_name = self.pools[pool]
         prompt, response = item.prompt, item.response
-        if not (prompt.isascii() and response.isascii()):
+        # Most texts are stored as they are, which is quicker to see than to work out.
+        is_ascii = prompt.isascii() and response.isascii()
+        is_plain = is_ascii and "\0" not in prompt and "\0" not in response
+        if not is_ascii:
             prompt, response = well_formed(prompt), well_formed(response)
         turns = item.turns and [{k: well_formed(v) for k, v in turn.items()} for turn in item.turns]
         length = len(response.strip())
@@ -142,13 +147,13 @@ class Staged:
             len(self.files),
             item.place,
             item.labels_for is not None,
-            prompt_key(prompt, turns),
+            prompt_key(prompt, turns) if turns else self._prompt_key(prompt),
             given_id,
             str(outcome),
             length,
             _json(turns) if turns else None,
-            stored_text(prompt),
-            stored_text(response),
+            prompt if is_plain else stored_text(prompt),
+            response if is_plain else stored_text(response),
             stored_text(item.reasoning) if item.reasoning else None,
             _json(item.extra) if item.extra else None,
         )
