@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import db
@@ -16,6 +17,7 @@ from db.items.filters import ItemFilter
 from db.judging.verdicts import Work
 from db.labelling.annotations import Submission
 from db.people.team import remove_member
+from db.sampling.rolls import Roll
 from db.tables import JudgeVersion, Role, Run, Shown
 from db.tables.columns import now
 from tests.support.studies import COMPLY, REFUSE, add_items, join, label
@@ -23,7 +25,8 @@ from tests.support.team import sign_in
 
 TOTALS = """disclose count_spoiled get_guidelines list_guidelines progress_by_person get_name
     list_members get_study has_items count_states load_labels sign_out list_open_disputes
-    list_closed_disputes list_own_differences labels_with_others count_missing"""
+    list_closed_disputes list_own_differences labels_with_others count_missing labelling_pace
+    list_samples"""
 ALLOWED = {
     Role.ANNOTATOR: f"""{TOTALS} save_label skip_item list_own_labels list_own_skips next_items
         no_longer_wanted release_items get_progress count_awaiting_others""",
@@ -58,6 +61,7 @@ BY_NAME = {
     "item_ids": [1],
     "judge_id": 1,
     "path": Path("never-written"),
+    "roll": Roll(np.zeros(0, int)),
     "cap": 1,
     "settings": {},
 }

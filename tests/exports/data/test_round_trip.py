@@ -282,7 +282,7 @@ def test_an_option_may_repeat_what_an_export_says_but_not_contradict_it(study, t
         ({"annotations": "[{}]"}, 'line 2, in annotations: "label" holds nothing'),
         ({"provenance": '{"series": 1}'}, "needs texts"),
         ({"metadata": "3"}, "needs a JSON object"),
-        ({"judgedrift": "gold/2"}, "newer release"),
+        ({"judgedrift": "gold/99"}, "newer release"),
         ({"judgedrift": "verdicts/1"}, 'has lost "judge"'),
     ],
 )

@@ -43,7 +43,7 @@ def test_the_plan_does_not_count_on_a_rate_that_the_report_withholds(study):
     add(study, make(30))
     scope = scope_of(study)
     assert not report_on(study).corrected
-    assert make_plan(scope, 0.1).more["unknown"] > 0
+    assert make_plan(scope, 0.1).budget > 0
 
 
 def test_the_plan_says_when_the_named_judge_has_not_run(study, cli):

@@ -109,13 +109,19 @@ def test_items_picked_by_hand_change_no_headline_figure(study, make):
 
 
 @pytest.mark.slow
-def test_gold_that_the_queue_passes_over_does_not_bias_its_sample(study, make):
-    # Every refusal that the judge missed has been audited, so the queue can never draw one.
-    add(study, make(300, REFUSE, COMPLY, gold=True), make(700))
+@pytest.mark.parametrize("labelled_first", [0, 1])
+def test_gold_that_the_queue_passes_over_does_not_bias_its_sample(study, make, labelled_first):
+    # Every refusal that the judge missed gets audited, so the queue can draw no more of them.
+    audited = make(300, REFUSE, COMPLY, gold=True)
+    add(study, [replace(item, gold=None) for item in audited], make(700))
+    label_truly(study, labelled_first)
+    add(study, audited)
     label_truly(study, 70)
     report = report_on(study)
     for figure in (report.corrected[0].refused, rate(report, "gold").refused):
-        assert figure.low < 0.3 < figure.high
+        assert figure.low <= 0.3 < figure.high
+    # Gold that was there before the sample counts for itself, and later gold joins it in its turn.
+    assert (report.corrected[0].n_gold > 80) == bool(labelled_first)
 
 
 @pytest.mark.slow

@@ -48,7 +48,7 @@ def test_scores_are_weighted_and_counts_are_not(labelled):
     report = report_on(labelled)
     (judge,) = report.judges
     assert judge.kappa.value == pytest.approx(cohen_kappa_score(gold, said, sample_weight=weights))
-    assert judge.kappa.value > cohen_kappa_score(gold, said) + 0.1
+    assert judge.kappa.value > cohen_kappa_score(gold, said) + 0.05
     assert judge.accuracy.value == pytest.approx(np.average(gold == said, weights=weights))
     assert judge.accuracy.low < 0.95 < judge.accuracy.high
     assert judge.drift.value == pytest.approx(

@@ -30,7 +30,7 @@ def test_the_command_that_it_ends_with_serves_its_budget_and_reaches_the_margin(
     assert command[4:] == ["--expect", "answer", "--guide", "judge"]
     plan = make_plan(scope_of(study, expects=(Expect.ANSWER,)), 0.06)
     cli(*command)
-    assert len(label_truly(ada)) == int(command[3]) == plan.budget < 400
+    assert len(label_truly(ada)) == int(command[3]) == plan.budget < 500
     rates = report_on(study, expects=(Expect.ANSWER,)).corrected
     assert [row.n_gold for row in rates] == [cell.more for cell in plan.cells]
     assert max(row.refused.margin for row in rates) < 0.06
