@@ -43,7 +43,7 @@ def draw_items(session: Session, study: Study, count: int) -> list[Item]:
         item = _first_undrawn(session, pool)
         pool.drawn_to_key = item.key if item else _LAST_KEY
         if item:
-            if sample is None or item.id > (sample.last_item_id or 0):
+            if sample is None or sample.closed_at or item.id > (sample.last_item_id or 0):
                 sample = _start_sample(session, study)
             pool.drawn += 1
             drawn[pool.model_id] += 1

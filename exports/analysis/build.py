@@ -110,7 +110,11 @@ def _annotators(scope: Scope) -> Annotators:
     unpaired = np.setdiff1d(scope.items.id[scope.sampling.skipped], item_ids[labels > 1])
     skipped, span = len(unpaired) if study.labels_per_item > 1 else 0, None
     if skipped and (agreed := people.percent_agreement.value) is not None:
-        share = skipped / (people.n + skipped)
+        lacking, paired = (
+            len(ids) if scope.weights is None else scope.weights[scope.items.places(ids)[1]].sum()
+            for ids in (unpaired, item_ids[labels > 1])
+        )
+        share = float(lacking / (paired + lacking))
         span = Span(agreed * (1 - share), agreed * (1 - share) + share)
     return Annotators(**vars(people), skipped=skipped, if_settled=span)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, exists, or_
-from sqlmodel import Session, col, delete, func, select
+from sqlmodel import Session, col, delete, func, select, update
 
 from db.access import OWNERS, Access
 from db.errors import InputError, StaleError
@@ -39,6 +39,7 @@ from db.tables import (
     SupplyKind,
     Verdict,
 )
+from db.tables.columns import now
 
 _MARKS: tuple[Any, ...] = (Annotation, Decision)
 
@@ -237,6 +238,11 @@ def _undo_examples(session: Session, access: Access, removed: Import) -> None:
 def _undo_draws(session: Session, removed: Import) -> None:
     """Take back the samples that it declared, and give the cap the places that its items took."""
     session.exec(delete(Sample).where(col(Sample.import_id) == removed.id))
+    # The queue's sample may have left out gold that is now gone, so it starts another.
+    ending = update(Sample).where(
+        col(Sample.study_id) == removed.study_id, col(Sample.kind) == SampleKind.QUEUE
+    )
+    session.exec(ending.values(closed_at=now()))
     by_queue = select(Sample.id).where(Sample.kind != SampleKind.DRAWN)
     still_drawn = select(Item.pool_id, func.count()).where(
         Item.study_id == removed.study_id,

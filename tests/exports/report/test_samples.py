@@ -8,6 +8,7 @@ from db.importing import import_items
 from db.importing.removal import remove_import
 from db.labels import Label
 from db.responses import Outcome
+from db.studies import set_labels_per_item
 from exports.analysis.schema.report import Basis
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, rate, report_on
 from tests.support.studies import join, label_queue
@@ -124,3 +125,16 @@ def test_a_later_batchs_own_sample_stands_for_that_batch(study):
     later = [*make(5, REFUSE, "not run", gold=True), *make(295, REFUSE, "not run")]
     add(study, unlabelled_again, later, random=True)
     assert rate(report_on(study), "gold").refused.value == 0.75
+
+
+def test_the_queue_samples_items_whose_imported_gold_was_removed(study):
+    hard = make(100, REFUSE, COMPLY, gold=True)
+    add(study, [replace(item, gold=None) for item in hard], make(100))
+    mistaken = import_items(study, hard).import_id
+    set_labels_per_item(study, 1)
+    (ada,) = join(study, "Ada")
+    label_truly(ada, 10)
+    remove_import(study, mistaken)
+    label_truly(ada, 20)
+    (row,) = report_on(study).corrected
+    assert (row.refused.value, row.n_gold) == (0.5, 30)
