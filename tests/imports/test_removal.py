@@ -214,7 +214,7 @@ def test_a_sample_of_the_draft_does_not_come_to_stand_for_the_rest(study):
 
 
 @pytest.mark.slow
-def test_a_sample_starts_again_beside_items_that_could_not_be_drawn(study):
+def test_revived_items_are_outside_the_sample_until_the_queue_draws_some(study):
     def run(text):
         verdicts = [IncomingVerdict("j", COMPLY)]
         return [item(n, "No." if n < 20 else text, verdicts=verdicts) for n in range(100)]
