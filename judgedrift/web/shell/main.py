@@ -3,9 +3,11 @@
 import streamlit as st
 from markupsafe import Markup
 
+from db.studies import has_items
 from judgedrift.web.components import STATIC, read_static
 from judgedrift.web.shell import entrance
-from judgedrift.web.shell.navigation import pages_for, switch_to
+from judgedrift.web.shell.first_steps import show_first_steps
+from judgedrift.web.shell.navigation import OPEN_WHEN_EMPTY, pages_for, switch_to
 from judgedrift.web.shell.visitor import Visitor, forget_visitor, recall_visitor, tab_is_up_to_date
 from judgedrift.web.widgets import literal
 
@@ -29,7 +31,11 @@ def show_app() -> None:
             return
         _show_visitor(visitor)
         literal.show_flashes()
-        page.run()
+        if page.title in OPEN_WHEN_EMPTY or has_items(visitor.access):
+            page.run()
+        else:
+            st.title(page.title)
+            show_first_steps(visitor.access)
 
 
 def _show_visitor(visitor: Visitor) -> None:

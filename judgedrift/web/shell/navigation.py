@@ -33,6 +33,8 @@ VIEWS = (
     View("Export", "export", "download", READERS),
     View("Settings", "settings.page", "settings", OWNERS),
 )
+# In a study without items, the other pages give way to the first steps.
+OPEN_WHEN_EMPTY = ("Import", "Settings")
 
 
 def pages_for(access: Access | None) -> list[StreamlitPage]:

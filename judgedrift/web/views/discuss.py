@@ -19,11 +19,10 @@ from db.labelling.disputes import (
     list_own_differences,
 )
 from db.labels import LABELS, Label
-from db.studies import count_states, has_items
+from db.studies import count_states
 from db.tables import NEEDS_LABELS, Shown, State
 from exports.wording import counted
 from judgedrift.web.components import mount
-from judgedrift.web.shell.first_steps import show_first_steps
 from judgedrift.web.shell.navigation import link
 from judgedrift.web.widgets import literal, thread_view
 from judgedrift.web.widgets.disclosure import may_show
@@ -36,10 +35,6 @@ ANY_KIND = "Any kind"
 
 
 def show(access: Access) -> None:
-    if not has_items(access):
-        st.title("Discuss")
-        show_first_steps(access)
-        return
     open_disputes = list_open_disputes(access)
     waiting = [dispute for dispute in open_disputes if dispute.waiting_for_me]
     bookmark, is_first_run = st.container(key="bookmark"), "discuss-item" not in st.session_state

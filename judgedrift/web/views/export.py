@@ -10,13 +10,12 @@ from db.access import READERS, Access
 from db.errors import InputError
 from db.items.browsing import list_facets
 from db.labelling.blindness import disclose
-from db.studies import get_study, has_items
+from db.studies import get_study
 from exports.data.columns import ExportKind
 from exports.data.export import CONTENTS, Export, count_rows, export_data
 from exports.wording import counted
 from judgedrift.web.server.downloads import LARGEST_DOWNLOAD, download_button, size_text
 from judgedrift.web.shell import navigation
-from judgedrift.web.shell.first_steps import show_first_steps
 from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.disclosure import may_download
@@ -45,9 +44,6 @@ _NEXT_STEPS = {
 def show(access: Access) -> None:
     access.require(READERS)
     st.title("Export")
-    if not has_items(access):
-        show_first_steps(access)
-        return
     export, suffix = _choose(access)
     study = get_study(access)
     rows = _row_count(access, export, revision_of(access))

@@ -11,10 +11,8 @@ from db.items.filters import ItemFilter
 from db.labelling.discussion import get_thread
 from db.labels import LABELS
 from db.sampling.drawing import pick_item
-from db.studies import has_items
 from db.tables import DrawKind, JudgeVersion, Shown, State, Verdict
 from exports.wording import counted
-from judgedrift.web.shell.first_steps import show_first_steps
 from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.widgets import literal, thread_view
 from judgedrift.web.widgets.disclosure import may_show
@@ -26,9 +24,6 @@ PAGE_SIZE = 50
 def show(access: Access) -> None:
     access.require(READERS)
     st.title("Items")
-    if not has_items(access):
-        show_first_steps(access)
-        return
     chosen = _choose_filter(access)
     revision = revision_of(access)
     total = _count(access, revision, chosen)

@@ -7,7 +7,6 @@ from markupsafe import Markup
 
 from db.access import OWNERS, Access
 from db.runs import latest_runs
-from db.studies import has_items
 from db.tables import Run, RunState
 from exports.analysis.judge_standings import JudgeStanding, list_standings
 from exports.document.blocks import plain_text
@@ -15,7 +14,6 @@ from exports.writers.markup import BLOCK_STYLES
 from judgedrift.judge_tables import HEADLINE, headline, remarks
 from judgedrift.web.components import read_static
 from judgedrift.web.shell import navigation
-from judgedrift.web.shell.first_steps import show_first_steps
 from judgedrift.web.shell.revision import revision_of
 from judgedrift.web.views.judges import detail, forms
 from judgedrift.web.views.judges.common import ADDING, open_view, opened_view, widget_key
@@ -30,10 +28,6 @@ _COLUMNS = (3.4, 5.6, 1.55)
 def show(access: Access) -> None:
     access.require(OWNERS)
     st.html(f"<style>{BLOCK_STYLES}{read_static('judges.css')}</style>")
-    if not has_items(access):
-        st.title("Judges")
-        show_first_steps(access)
-        return
     # Runs are read first: one that ends in between is then shown as running, and polled again.
     runs = latest_runs(access)
     standings = {standing.name: standing for standing in _standings(access, runs)}

@@ -10,7 +10,6 @@ from streamlit.delta_generator import DeltaGenerator
 from db.access import READERS, Access
 from db.labelling.blindness import disclose
 from db.reading.report_data import StudyData
-from db.studies import has_items
 from exports.analysis.build import open_scope
 from exports.analysis.leaderboard.build import build_leaderboard
 from exports.analysis.leaderboard.head_to_head import (
@@ -26,7 +25,6 @@ from exports.document.blocks import Block, section
 from exports.document.sections.leaderboard import head_to_head, snapshots, standings, trade_off
 from exports.writers import WRITERS
 from judgedrift.web.shell import navigation
-from judgedrift.web.shell.first_steps import show_first_steps
 from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.views.leaderboard.flips import SHOWN, show_flips
 from judgedrift.web.views.report import common
@@ -41,9 +39,6 @@ def show(access: Access) -> None:
     access.require(READERS)
     top = st.container(horizontal=True, vertical_alignment="center")
     top.title("Leaderboard")
-    if not has_items(access):
-        show_first_steps(access)
-        return
     revision = revision_of(access)
     data = common.study_data(access, revision)
     with st.container(horizontal=True, vertical_alignment="bottom"):
