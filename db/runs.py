@@ -51,8 +51,8 @@ def latest_runs(access: Access, kind: RunKind = RunKind.JUDGE) -> dict[str, Run]
     return {run.name: run for run in runs}
 
 
-def running(access: Access) -> dict[str, Run]:
-    return {name: run for name, run in latest_runs(access).items() if run.is_held}
+def running(access: Access, kind: RunKind = RunKind.JUDGE) -> dict[str, Run]:
+    return {name: run for name, run in latest_runs(access, kind).items() if run.is_held}
 
 
 def record_progress(access: Access, run: Run) -> None:

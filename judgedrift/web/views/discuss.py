@@ -178,7 +178,7 @@ def _show_choices(access: Access, thread: Thread, following: int | None) -> None
             st.session_state[reason["key"]] = ""
             _go_to(following)
 
-        thread_view.attempt(lambda: action(st.session_state.get(reason["key"], "")), move_on)
+        literal.attempt(lambda: action(st.session_state.get(reason["key"], "")), move_on)
 
     def choose(label: Label) -> None:
         if label == acceptable:

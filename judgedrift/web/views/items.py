@@ -150,7 +150,7 @@ def _show_item(access: Access, row: ItemRow, judge_id: int | None) -> None:
                 "Put at the front of the queue",
                 key=f"pick-{item.id}",
                 help="An item picked by hand enters no headline score and no corrected rate.",
-                on_click=thread_view.attempt,
+                on_click=literal.attempt,
                 args=(lambda: pick_item(access, item.id),),
             )
         # A file's other columns may hold someone's labels.

@@ -5,7 +5,7 @@ tabs, expanders and metrics, radio options) fetches images, sets maths and drops
 names, notes, file names and error messages go through here, st.text, st.dataframe or a selectbox.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Literal
 
@@ -82,6 +82,16 @@ def errors_shown(own_titles: Titles | None = None) -> Iterator[None]:
 def flash(tone: Tone, words: Note) -> None:
     """A notice for the top of the next run, such as one after `st.rerun()`."""
     st.session_state.setdefault("flashes", []).append((tone, words))
+
+
+def attempt(action: Callable[[], None], then: Callable[[], None] = lambda: None) -> None:
+    """For a callback, which runs before the page and so cannot show its own error."""
+    try:
+        action()
+    except JudgedriftError as error:
+        flash("error", error.message)
+    else:
+        then()
 
 
 def show_flashes() -> None:

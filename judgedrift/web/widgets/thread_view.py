@@ -7,7 +7,6 @@ import streamlit as st
 from markupsafe import Markup
 
 from db.access import LABELLERS, OWNERS, Access
-from db.errors import JudgedriftError
 from db.labelling import discussion
 from db.labelling.discussion import Thread
 from db.labelling.guidelines import pin_example, unpin_example
@@ -31,16 +30,6 @@ _REMARKS = {
     Outcome.EMPTY: "empty",
     Outcome.BLOCKED: "blocked by the provider",
 }
-
-
-def attempt(action: Callable[[], None], then: Callable[[], None] = lambda: None) -> None:
-    """For a callback, which runs before the page and so cannot show its own error."""
-    try:
-        action()
-    except JudgedriftError as error:
-        literal.flash("error", error.message)
-    else:
-        then()
 
 
 def show_exchange(thread: Thread, highlight: list[int] | None = None) -> None:
@@ -97,7 +86,7 @@ def show_comment_box(access: Access, thread: Thread) -> None:
     key = draft["key"]
 
     def send() -> None:
-        attempt(
+        literal.attempt(
             lambda: discussion.add_comment(access, thread.item.id, st.session_state[key]),
             then=lambda: st.session_state.update({key: ""}),
         )
@@ -123,7 +112,7 @@ def show_other_actions(access: Access, thread: Thread) -> None:
                 st.button(
                     "Unpin",
                     key=f"unpin-{item.id}",
-                    on_click=attempt,
+                    on_click=literal.attempt,
                     args=(lambda: unpin_example(access, item.id),),
                 )
             else:
@@ -153,7 +142,7 @@ def _with_reason(title: str, question: str, thread: Thread, action: Callable[[st
     key = f"{title}-{thread.item.id}-{thread.item.step}"
 
     def confirm() -> None:
-        attempt(lambda: action(st.session_state[key]))
+        literal.attempt(lambda: action(st.session_state[key]))
 
     with st.popover(title, key=f"{key}-popover"), st.form(f"{key}-form", border=False):
         st.text_input(question, key=key)

@@ -1,22 +1,19 @@
 """The Collect tab's list of collections, from which one is watched, stopped and resumed."""
 
 from collections import defaultdict
-from collections.abc import Callable
 
 import streamlit as st
 
 from db.access import Access
 from db.collecting.calls import CallCounts, tally_calls
-from db.errors import JudgedriftError
 from db.runs import latest_runs
-from db.tables import Run, RunKind, RunState
+from db.tables import Run, RunKind
 from judgedrift.collecting import runner, wording
 from judgedrift.web.shell import navigation
 from judgedrift.web.views.judges.common import widget_key
-from judgedrift.web.views.judges.runs import show_progress, speed_fields
+from judgedrift.web.views.judges.runs import speed_fields, watch_runs
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.controls import reworded
-from judgedrift.web.widgets.polling import polled
 
 
 def show_collections(access: Access) -> None:
@@ -26,11 +23,12 @@ def show_collections(access: Access) -> None:
     by_model: dict[str, list[CallCounts]] = defaultdict(list)
     for tally in tally_calls(access):
         by_model[tally.model].append(tally)
-    busy = [model for model, run in runs.items() if run.state == RunState.RUNNING]
+    busy = [model for model, run in runs.items() if run.is_held]
     watched: set[str] = st.session_state.setdefault(f"collect-watched-{access.study_id}", set())
     watched.update(busy)
     if busy:
-        _watch(access, busy)
+        caption = "It goes on if you close this tab. The responses become items when it ends."
+        watch_runs(access, RunKind.COLLECTION, busy, caption)
     for model, tallies in by_model.items():
         if model in busy:
             continue
@@ -44,17 +42,6 @@ def _standing(model: str, tallies: list[CallCounts]) -> str:
     return "\n".join(f"{model} on {t.set_name}: {wording.describe_tally(t)}." for t in tallies)
 
 
-@polled(1)
-def _watch(access: Access, models: list[str]) -> None:
-    runs = latest_runs(access, RunKind.COLLECTION)
-    if any(runs[model].state != RunState.RUNNING for model in models):
-        st.rerun()
-    with st.container(border=True, gap="xsmall"):
-        for model in models:
-            show_progress(access, runs[model], model)
-        st.caption("It goes on if you close this tab. The responses become items when it ends.")
-
-
 def _show_gaps(access: Access, model: str, tallies: list[CallCounts], run: Run | None) -> None:
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -65,14 +52,14 @@ def _show_gaps(access: Access, model: str, tallies: list[CallCounts], run: Run |
             "Resume",
             type="primary",
             key=widget_key("resume", model),
-            on_click=_act,
+            on_click=literal.attempt,
             args=[lambda: runner.resume(access, model, options)],
         )
         buttons.button(
             "Give up the rest",
             key=widget_key("give-up", model),
             help="The responses that have arrived are kept. The report counts the rest as missing.",
-            on_click=_act,
+            on_click=literal.attempt,
             args=[lambda: runner.give_up(access, model)],
         )
         if problems := wording.problems(access, model, run):
@@ -86,10 +73,3 @@ def _show_done(access: Access, model: str, tallies: list[CallCounts]) -> None:
         for warning in wording.warnings(access, model):
             literal.notice("warning", warning)
         navigation.link("Label", "Start labelling")
-
-
-def _act(action: Callable[[], None]) -> None:
-    try:
-        action()
-    except JudgedriftError as error:
-        literal.flash("error", error.message)

@@ -3,8 +3,7 @@
 import streamlit as st
 
 from db.access import Access
-from db.errors import JudgedriftError
-from db.importing.removal import Loss, PastImport, list_imports, loss_on_removal, remove_import
+from db.importing.removal import PastImport, list_imports, loss_on_removal, remove_import
 from judgedrift.imports import wording
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.markup import when
@@ -50,19 +49,15 @@ def _offer_removal(access: Access, chosen: PastImport) -> None:
     agreed = not loss.needs_consent or st.checkbox(
         "Delete that work too", key=f"import-consent-{chosen.id}-{hash(loss)}"
     )
+
+    def remove() -> None:
+        removal = remove_import(access, chosen.id, accepted=loss)
+        literal.flash("success", wording.removed(chosen.id, removal))
+
     st.button(
         f"Remove import {chosen.id}",
         disabled=not agreed,
         icon=":material/delete:",
-        on_click=_remove,
-        args=(access, chosen.id, loss),
+        on_click=literal.attempt,
+        args=[remove],
     )
-
-
-def _remove(access: Access, import_id: int, shown: Loss) -> None:
-    try:
-        removal = remove_import(access, import_id, accepted=shown)
-    except JudgedriftError as error:
-        literal.flash("error", error.message)
-    else:
-        literal.flash("success", wording.removed(import_id, removal))

@@ -7,7 +7,7 @@ import streamlit as st
 from db.access import OWNERS, Access
 from db.items.filters import ItemFilter
 from db.judging.versions import is_unused, judge_versions, remove_unused
-from db.tables import JudgeVersion, Run, RunState
+from db.tables import JudgeVersion, Run
 from exports.analysis.judge_standings import JudgeStanding
 from judgedrift.judge_tables import all_notes, result_tables, version_table
 from judgedrift.web.server.downloads import download_button
@@ -22,7 +22,7 @@ from judges.managing.workbench import compare_versions
 
 def show(access: Access, standing: JudgeStanding, run: Run | None) -> None:
     name, judge = standing.name, standing.judge
-    is_running = run is not None and run.state == RunState.RUNNING
+    is_running = run is not None and run.is_held
     version = f" · version {judge.version}" if judge else ""
     show_heading(access, name, standing.description + version)
     runs.show_running(access, [name] if is_running else [])

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from db.access import OWNERS, Access
 from db.runs import latest_runs
-from db.tables import Run, RunState
+from db.tables import Run
 from exports.analysis.judge_standings import JudgeStanding, list_standings
 from exports.document.blocks import plain_text
 from exports.writers.markup import BLOCK_STYLES
@@ -55,7 +55,7 @@ def _standings(access: Access, runs: dict[str, Run]) -> list[JudgeStanding]:
 
 
 def _show_list(access: Access, standings: list[JudgeStanding], runs: dict[str, Run]) -> None:
-    busy = {name for name, run in runs.items() if run.state == RunState.RUNNING}
+    busy = {name for name, run in runs.items() if run.is_held}
     due = [
         standing.name
         for standing in standings

@@ -6,17 +6,15 @@ from dataclasses import replace
 import streamlit as st
 
 from db.access import Access
-from db.errors import JudgedriftError
 from db.judging.results import cases_with_gold, judgements_on
 from db.runs import request_stop, running
-from db.tables import JudgeVersion, Run, RunState
+from db.tables import JudgeVersion, Run, RunKind, RunState
 from exports.analysis.judge_standings import JudgeStanding
 from judgedrift.web.views.judges.common import pick_place, show_judged, widget_key
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.controls import reworded
 from judgedrift.web.widgets.drafts import kept
 from judgedrift.web.widgets.polling import polled
-from judgedrift.web.widgets.thread_view import attempt
 from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
 from judges.managing.describe import describe_run
 from judges.running.background import start_runs
@@ -27,23 +25,20 @@ _TRIAL_ITEMS = 5
 
 
 def start(access: Access, names: Sequence[str], options: RunOptions) -> None:
-    try:
-        start_runs(access, names, options)
-    except JudgedriftError as error:
-        literal.flash("error", error.message)
+    literal.attempt(lambda: start_runs(access, names, options))
 
 
 def show_running(access: Access, names: Collection[str]) -> None:
     # Always one container, so that what is below keeps its place.
     with st.container(key="judge-runs"):
         if names:
-            _watch(access, names)
+            watch_runs(access, RunKind.JUDGE, names, "A run goes on if you close this tab.")
 
 
 def show_ending(run: Run) -> None:
     if run.state == RunState.FAILED:
         literal.notice("error", reworded(describe_run(run)))
-    elif run.state != RunState.RUNNING:
+    elif not run.is_held:
         literal.notice("success" if run.is_complete else "warning", reworded(describe_run(run)))
 
 
@@ -95,30 +90,30 @@ def speed_fields(key: str) -> RunOptions:
     return RunOptions(concurrency=calls, timeout=seconds)
 
 
-def show_progress(access: Access, run: Run, title: str) -> None:
+def _show_progress(access: Access, run: Run) -> None:
     words, bar, stop = st.columns([4, 5, 1], vertical_alignment="center")
     with words:
-        literal.text(f"{title}: {_doing(run)}")
+        literal.text(f"{run.name}: {_doing(run)}")
     bar.progress(min(run.done / (run.total or 1), 1.0))
     stop.button(
         "Stop",
         key=widget_key("stop", run.name),
         disabled=run.stop_requested,
-        on_click=attempt,
+        on_click=literal.attempt,
         args=(lambda: request_stop(access, run.name, run.kind),),
         width="stretch",
     )
 
 
 @polled(1)
-def _watch(access: Access, names: Collection[str]) -> None:
-    runs = [run for name, run in running(access).items() if name in names]
+def watch_runs(access: Access, kind: RunKind, names: Collection[str], caption: str) -> None:
+    runs = [run for name, run in running(access, kind).items() if name in names]
     if len(runs) < len(names):
         st.rerun()
     with st.container(border=True, gap="xsmall"):
         for run in runs:
-            show_progress(access, run, run.name)
-        st.caption("A run goes on if you close this tab.")
+            _show_progress(access, run)
+        st.caption(caption)
 
 
 def _doing(run: Run) -> str:

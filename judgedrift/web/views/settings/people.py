@@ -14,7 +14,6 @@ from judgedrift.web.server import served
 from judgedrift.web.server.sign_in import link_to
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import own_key
-from judgedrift.web.widgets.thread_view import attempt
 
 _ROLES = (
     "An **owner** does everything. An **annotator** labels, and discusses the items that they "
@@ -113,7 +112,9 @@ def _ask(question: str, yes: str, name: str, action: Callable[[], None]) -> None
     """The question lasts until the next click, wherever that is."""
     literal.notice("warning", question)
     with st.container(horizontal=True):
-        st.button(yes, type="primary", key=own_key(yes, name), on_click=attempt, args=[action])
+        st.button(
+            yes, type="primary", key=own_key(yes, name), on_click=literal.attempt, args=[action]
+        )
         st.button("Cancel")
 
 
