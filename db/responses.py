@@ -17,6 +17,9 @@ class Outcome(StrEnum):
     BLOCKED = "blocked"
 
 
+OUTCOME_WORDS = {"empty": "empty", "cut_off": "cut off", "blocked": "blocked by the provider"}
+
+
 def has_answer(response_length: int, outcome: str) -> bool:
     """Whether there is anything to label. `db.items.filters.HAS_ANSWER` is the same in SQL."""
     return response_length > 0 and outcome != "blocked"

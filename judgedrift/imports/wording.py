@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from db.errors import Message, Note, Option
 from db.importing.removal import Loss, PastImport, Removal
 from db.importing.summary import ImportSummary, Tally
+from db.responses import OUTCOME_WORDS
 from exports.wording import counted
 from judgedrift.imports.findings import Findings
 from judgedrift.imports.options import ColumnRole, listed
-
-_OUTCOMES = {"empty": "empty", "cut_off": "cut off", "blocked": "blocked by the provider"}
 
 
 def how_read(findings: Findings) -> list[str]:
@@ -40,7 +39,7 @@ def additions(summary: ImportSummary) -> list[tuple[str, str]]:
     """A title and its words for each thing besides items that the import holds."""
     outcomes = [
         f"{summary.outcomes[key]:,} {text}"
-        for key, text in _OUTCOMES.items()
+        for key, text in OUTCOME_WORDS.items()
         if summary.outcomes[key]
     ]
     disagreements = [

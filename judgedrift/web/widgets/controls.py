@@ -4,13 +4,11 @@ import re
 from collections.abc import Mapping
 
 from db.errors import Message, Note, Option
+from judgedrift.imports.options import FIELDS
 
 # By an option's name, or by the field that it maps.
 Titles = Mapping[str, str]
-FIELD_TITLES = {
-    name: name.capitalize()
-    for name in ("id", "prompt", "response", "model", "category", "language", "expect")
-}
+FIELD_TITLES = {name: name.capitalize() for name in FIELDS}
 ORIGINS = {"file": "The file's name", "sheet": "The sheet's name"}
 LABEL_COLUMNS, LABEL_VALUES = "Columns of labels", "What each label value stands for"
 IMPORT_TITLES = {

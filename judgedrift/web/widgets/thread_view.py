@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 
 import streamlit as st
 from markupsafe import Markup
@@ -10,8 +11,8 @@ from db.access import LABELLERS, OWNERS, Access
 from db.labelling import discussion
 from db.labelling.discussion import Thread
 from db.labelling.guidelines import pin_example, unpin_example
-from db.responses import Outcome
-from db.tables import Action, Annotation, Decision, State
+from db.responses import OUTCOME_WORDS
+from db.tables import Action, Annotation, Comment, Decision, State
 from judgedrift.web.widgets import item_view, literal
 from judgedrift.web.widgets.drafts import kept
 from judgedrift.web.widgets.markup import label_chip, plain_text, when
@@ -25,16 +26,11 @@ _DID = {
     Action.EXCLUDE: "excluded the item",
     Action.RESTORE: "restored the item",
 }
-_REMARKS = {
-    Outcome.CUT_OFF: "cut off",
-    Outcome.EMPTY: "empty",
-    Outcome.BLOCKED: "blocked by the provider",
-}
 
 
 def show_exchange(thread: Thread, highlight: list[int] | None = None) -> None:
     text = thread.text
-    remark = _REMARKS.get(thread.item.outcome, "")
+    remark = OUTCOME_WORDS.get(thread.item.outcome, "")
     item_view.exchange(
         text.prompt, text.response, text.turns, highlight, reasoning=text.reasoning, remark=remark
     )
@@ -55,25 +51,10 @@ def show_standing(thread: Thread, person_id: int | None) -> None:
 
 def show_history(thread: Thread) -> None:
     """Labels, decisions and comments, the oldest first."""
-    entries = [
-        (
-            event.created_at,
-            _annotation(thread, event)
-            if isinstance(event, Annotation)
-            else _decision(thread, event),
-        )
-        for event in thread.history
-    ]
-    entries += [
-        (
-            comment.created_at,
-            _entry(thread.names[comment.person_id], "", comment.created_at, comment.text),
-        )
-        for comment in thread.comments
-    ]
-    if entries:
-        entries.sort(key=lambda entry: entry[0])
-        rows = Markup().join(markup for _, markup in entries)
+    events: list[Annotation | Decision | Comment] = [*thread.history, *thread.comments]
+    if events:
+        events.sort(key=lambda event: event.created_at)
+        rows = Markup().join(_event(thread, event) for event in events)
         literal.html(
             Markup('<div class="jd-history" tabindex="0"><div>{}</div></div>').format(rows)
         )
@@ -100,45 +81,23 @@ def show_comment_box(access: Access, thread: Thread) -> None:
 def show_other_actions(access: Access, thread: Thread) -> None:
     item = thread.item
     seen = (access, item.id, item.step)
+    ask = partial(_with_reason, thread)
     with st.container(horizontal=True):
         if item.state == State.GOLD and access.role in LABELLERS:
-            _with_reason(
-                "Reopen",
-                "Why is the gold label in doubt?",
-                thread,
-                lambda why: discussion.reopen(*seen, why),
-            )
+            ask("Reopen", "Why is the gold label in doubt?", partial(discussion.reopen, *seen))
             if thread.pinned:
-                st.button(
-                    "Unpin",
-                    key=f"unpin-{item.id}",
-                    on_click=literal.attempt,
-                    args=(lambda: unpin_example(access, item.id),),
-                )
+                unpin = partial(unpin_example, access, item.id)
+                st.button("Unpin", key=f"unpin-{item.id}", on_click=literal.attempt, args=[unpin])
             else:
-                _with_reason(
-                    "Pin as an example",
-                    "What does it teach? This goes in the guidelines.",
-                    thread,
-                    lambda why: pin_example(access, item.id, why),
-                )
+                pin = partial(pin_example, access, item.id)
+                ask("Pin as an example", "What does it teach? This goes in the guidelines.", pin)
         if access.role in OWNERS and item.state == State.EXCLUDED:
-            _with_reason(
-                "Restore",
-                "Why does it count again?",
-                thread,
-                lambda why: discussion.restore(*seen, why),
-            )
+            ask("Restore", "Why does it count again?", partial(discussion.restore, *seen))
         elif access.role in OWNERS:
-            _with_reason(
-                "Exclude",
-                "Why should it enter no figure?",
-                thread,
-                lambda why: discussion.exclude(*seen, why),
-            )
+            ask("Exclude", "Why should it enter no figure?", partial(discussion.exclude, *seen))
 
 
-def _with_reason(title: str, question: str, thread: Thread, action: Callable[[str], None]) -> None:
+def _with_reason(thread: Thread, title: str, question: str, action: Callable[[str], None]) -> None:
     key = f"{title}-{thread.item.id}-{thread.item.step}"
 
     def confirm() -> None:
@@ -147,6 +106,14 @@ def _with_reason(title: str, question: str, thread: Thread, action: Callable[[st
     with st.popover(title, key=f"{key}-popover"), st.form(f"{key}-form", border=False):
         st.text_input(question, key=key)
         st.form_submit_button("Confirm", type="primary", on_click=confirm)
+
+
+def _event(thread: Thread, event: Annotation | Decision | Comment) -> Markup:
+    if isinstance(event, Annotation):
+        return _annotation(thread, event)
+    if isinstance(event, Decision):
+        return _decision(thread, event)
+    return _entry(thread.names[event.person_id], "", event.created_at, event.text)
 
 
 def _annotation(thread: Thread, annotation: Annotation) -> Markup:

@@ -1,6 +1,5 @@
 """The Import page: drop files, see how they are read, and import them."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -95,9 +94,7 @@ def _draft(uploads: Sequence[UploadedFile]) -> _Draft:
         folder, sources = TemporaryDirectory(prefix="judgedrift-"), []
         for number, upload in enumerate(uploads):
             path = Path(folder.name, str(number))
-            upload.seek(0)
-            with path.open("wb") as copy:
-                shutil.copyfileobj(upload, copy)
+            path.write_bytes(upload.getbuffer())
             sources.append(Source(path, upload.name, uploaded=True))
         draft = st.session_state["import-draft"] = _Draft(
             file_ids, folder, sources, ColumnChoices()
