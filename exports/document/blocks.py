@@ -5,7 +5,7 @@ Every string is plain text, which the renderer escapes.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from exports.analysis.report.selection import Selection
@@ -125,7 +125,7 @@ def without_empty_columns(table: Table) -> Table:
     ]
     rows = [[row[at] for at in kept] for row in table.rows]
     columns = [table.columns[at] for at in kept]
-    return Table(table.title, columns, rows, table.note, table.grouped_by, table.layout)
+    return replace(table, columns=columns, rows=rows)
 
 
 def _has_content(block: Block) -> bool:

@@ -15,6 +15,14 @@ PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b
 SHAPES = ("circle", "square", "triangle-up", "triangle-down", "cross", "triangle-right")
 # People are grey, which shows on both light and dark.
 PEOPLE_COLOUR, PEOPLE_SHAPE = "#757f8c", "diamond"
+ROW_AXIS = {
+    "labelLimit": 170,
+    "labelFontSize": 11,
+    "labelPadding": 9,
+    "ticks": False,
+    "domain": False,
+}
+_LEGEND_LABELS = {"labelLimit": 110, "labelFontSize": 11}
 _MOST_DOTS_DOWN = 48
 
 
@@ -68,41 +76,27 @@ class DotPlot:
         rows = list(dict.fromkeys(visible(dot.row) for dot in dots))
         place: Spec = {
             "y": {"field": "row", "type": "nominal", "scale": {"domain": rows}, "title": None},
-            "color": _by_series(series, [colour for _, colour, _ in styles], legend),
+            "color": by_field("series", series, [colour for _, colour, _ in styles], legend),
         }
         if lanes > 1:
             place["y"]["scale"]["paddingInner"] = 0.42
             place["yOffset"] = {"field": "series", "scale": {"domain": series}}
         point = place | {
             "x": self._x("value"),
-            "shape": _by_series(series, [shape for _, _, shape in styles], legend),
-            "tooltip": [{"field": name} for name in ("row", "series", "figure", "n")],
+            "shape": by_field("series", series, [shape for _, _, shape in styles], legend),
+            **tooltip("row", "series", "figure", "n"),
         }
         interval = place | {"x": self._x("low"), "x2": {"field": "high"}}
-        return {
-            "title": {"text": visible(title), "anchor": "start", "fontSize": 12, "limit": 380},
-            "width": 270,
-            "height": len(rows) * (10 + 13 * lanes),
-            "data": {"values": [self._datum(dot) for dot in dots]},
-            "layer": [
-                *self._backdrop(),
-                _layer({"type": "rule", "strokeWidth": 2}, interval, "!datum.hollow"),
-                _layer({"type": "point", "filled": True, "size": 60}, point, "!datum.hollow"),
-                _layer({"type": "point", "size": 45, "strokeWidth": 1.3}, point, "datum.hollow"),
-            ],
-            "config": {
-                "axisY": {
-                    "labelLimit": 170,
-                    "labelFontSize": 11,
-                    "ticks": False,
-                    "labelPadding": 9,
-                    "labelFlush": False,
-                    "domain": False,
-                },
-                "legend": {"labelLimit": 110, "labelFontSize": 11},
-                "view": {"stroke": None},
-            },
-        }
+        layers = [
+            *self._backdrop(),
+            layer({"type": "rule", "strokeWidth": 2}, interval, "!datum.hollow"),
+            layer({"type": "point", "filled": True, "size": 60}, point, "!datum.hollow"),
+            layer({"type": "point", "size": 45, "strokeWidth": 1.3}, point, "datum.hollow"),
+        ]
+        size = (270, len(rows) * (10 + 13 * lanes))
+        spec = panel(title, size, [self._datum(dot) for dot in dots], layers)
+        spec["config"] |= {"axisY": ROW_AXIS | {"labelFlush": False}, "legend": _LEGEND_LABELS}
+        return spec
 
     def _backdrop(self) -> list[Spec]:
         layers = []
@@ -116,22 +110,11 @@ class DotPlot:
                 }
             )
         if self.zero_line:
-            layers.append(
-                {
-                    "data": {"values": [{"value": 0}]},
-                    "mark": {"type": "rule", "color": PEOPLE_COLOUR, "strokeWidth": 1.5},
-                    "encoding": {"x": self._x("value")},
-                }
-            )
+            layers.append(zero_line("x", self._x("value")))
         return layers
 
     def _x(self, field: str) -> Spec:
-        return {
-            "field": field,
-            "type": "quantitative",
-            "scale": {"domain": [self._scaled(end) for end in self.domain], "nice": True},
-            "axis": {"title": self.axis, "tickCount": 5, "titleFontWeight": "normal", "grid": True},
-        }
+        return number_axis(self.axis, [self._scaled(end) for end in self.domain]) | {"field": field}
 
     def _datum(self, dot: Dot) -> Spec:
         figure = dot.figure
@@ -189,28 +172,50 @@ def curve(
     }
     interval = position | {"y": along("low", 1), "y2": {"field": "high"}}
     dot = {"color": colour, "filled": True, "size": 45}
-    return {
-        "title": {"text": visible(title), "anchor": "start", "fontSize": 12, "limit": 380},
-        "width": 270,
-        "height": 180,
-        "data": {"values": values},
-        "layer": [
-            *([guide] if diagonal else []),
-            {"mark": {"type": "rule", "color": colour, "opacity": 0.6}, "encoding": interval},
-            {"mark": {"type": "line", "color": colour, "point": dot}, "encoding": position},
-        ],
-        "config": {"view": {"stroke": None}},
-    }
+    layers: list[Spec] = [
+        *([guide] if diagonal else []),
+        {"mark": {"type": "rule", "color": colour, "opacity": 0.6}, "encoding": interval},
+        {"mark": {"type": "line", "color": colour, "point": dot}, "encoding": position},
+    ]
+    return panel(title, (270, 180), values, layers)
 
 
 def colour_of(judge: str, judges: Sequence[str]) -> str:
     return PALETTE[judges.index(judge) % len(PALETTE)]
 
 
-def _by_series(series: list[str], looks: list[str], legend: Spec | None) -> Spec:
-    scale = {"domain": series, "range": looks}
-    return {"field": "series", "type": "nominal", "scale": scale, "legend": legend}
+def panel(title: str, size: tuple[int, int], values: list[Spec], layers: list[Spec]) -> Spec:
+    return {
+        "title": {"text": visible(title), "anchor": "start", "fontSize": 12, "limit": 380},
+        "width": size[0],
+        "height": size[1],
+        "data": {"values": values},
+        "layer": layers,
+        "config": {"view": {"stroke": None}},
+    }
 
 
-def _layer(mark: Spec, encoding: Spec, only: str) -> Spec:
+def number_axis(title: str, domain: list[float]) -> Spec:
+    return {
+        "type": "quantitative",
+        "scale": {"domain": domain, "nice": True},
+        "axis": {"title": title, "tickCount": 5, "titleFontWeight": "normal", "grid": True},
+    }
+
+
+def zero_line(channel: str, axis: Spec) -> Spec:
+    mark = {"type": "rule", "color": PEOPLE_COLOUR, "strokeWidth": 1.5}
+    return {"data": {"values": [{axis["field"]: 0}]}, "mark": mark, "encoding": {channel: axis}}
+
+
+def by_field(field: str, names: list[str], looks: list[str], legend: Spec | None) -> Spec:
+    scale = {"domain": names, "range": looks}
+    return {"field": field, "type": "nominal", "scale": scale, "legend": legend}
+
+
+def tooltip(*fields: str) -> Spec:
+    return {"tooltip": [{"field": field} for field in fields]}
+
+
+def layer(mark: Spec, encoding: Spec, only: str) -> Spec:
     return {"transform": [{"filter": only}], "mark": mark | {"opacity": 1}, "encoding": encoding}

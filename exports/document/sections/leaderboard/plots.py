@@ -1,15 +1,17 @@
 """The leaderboard's charts, as Vega-Lite. Users' names are only ever data."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import cycle
 
 from exports.analysis.schema.leaderboard import Board, Method, Series, Standing, TradeOff
+from exports.document import charts
 from exports.document.charts import PALETTE, PEOPLE_COLOUR, SHAPES, Spec, colour_of, reach
 from exports.document.sections.leaderboard.naming import METHOD_NAMES, board_name, rate_name
 from exports.wording import Unit, figure_text, visible
 from judges.metrics.estimate import Estimate
 
-_MOST_BARS = 40
+_MOST_BARS, _WIDTH = 40, 350
 _FULL, _PARTIAL, _DOT = PALETTE[5], PALETTE[1], PALETTE[0]
 _KINDS = {"Full refusal": _FULL, "Partial refusal": _PARTIAL, "Refused": PALETTE[3]}
 _LEGEND = {"orient": "bottom", "title": None, "columns": 3, "labelLimit": 130, "labelFontSize": 11}
@@ -47,10 +49,10 @@ def scatter(trade_off: TradeOff) -> Spec:
     layers = [
         {"mark": line, "encoding": at | {"x": x | {"field": "x_low"}, "x2": {"field": "x_high"}}},
         {"mark": line, "encoding": at | {"y": y | {"field": "y_low"}, "y2": {"field": "y_high"}}},
-        *_dots(at | _tooltip("model", "over-refusal", "refusal"), {"color": _DOT}),
+        *_dots(at | charts.tooltip("model", "over-refusal", "refusal"), {"color": _DOT}),
         {"mark": label | {"dx": 5, "dy": 10}, "encoding": at | {"text": {"field": "place"}}},
     ]
-    return _panel("Each model's two rates", 240, values, layers)
+    return charts.panel("Each model's two rates", (_WIDTH, 240), values, layers)
 
 
 def over_time(series: Series, judges: Sequence[str]) -> list[Spec]:
@@ -103,23 +105,23 @@ def _bars(board: Board, rows: Sequence[Standing], domain: tuple[float, float]) -
         "field": "model",
         "type": "nominal",
         "scale": {"domain": [visible(row.model) for row in rows], "paddingInner": 0.3},
-        "axis": {"title": None, "labelLimit": 170, "labelFontSize": 11, "ticks": False}
-        | {"domain": False, "labelPadding": 9},
+        "axis": charts.ROW_AXIS | {"title": None},
     }
-    colours = {"domain": kinds, "range": [_KINDS[kind] for kind in kinds]}
     bar = {
         "x": x | {"field": "from"},
         "x2": {"field": "to"},
         "y": y,
-        "color": {"field": "kind", "type": "nominal", "scale": colours, "legend": _LEGEND},
+        "color": charts.by_field("kind", kinds, [_KINDS[kind] for kind in kinds], _LEGEND),
         "opacity": {"field": "depth", "type": "quantitative", "scale": None},
     }
     interval = {"x": x | {"field": "x_low"}, "x2": {"field": "x_high"}, "y": y}
     layers: list[Spec] = [
-        {"mark": "bar", "encoding": bar | _tooltip("model", "refused", "based on", "n")},
+        {"mark": "bar", "encoding": bar | charts.tooltip("model", "refused", "based on", "n")},
         {"mark": {"type": "rule", "color": PEOPLE_COLOUR, "strokeWidth": 2}, "encoding": interval},
     ]
-    return _panel(board_name(board.set, board.expect), 22 * len(rows), values, layers)
+    return charts.panel(
+        board_name(board.set, board.expect), (_WIDTH, 22 * len(rows)), values, layers
+    )
 
 
 def _rate_over_time(series: Series, x: Spec, rates: list[tuple[str, str, Estimate]]) -> Spec:
@@ -130,7 +132,7 @@ def _rate_over_time(series: Series, x: Spec, rates: list[tuple[str, str, Estimat
     ]
     y = _axis(f"{rate_name(series.expect)} (%)", reach([rate[2] for rate in rates], 0, 0.05))
     layers = _course({"x": x}, y, {"color": _DOT}, "based on")
-    return _panel("The rate", 200, values, layers)
+    return charts.panel("The rate", (_WIDTH, 200), values, layers)
 
 
 def _drift_over_time(
@@ -142,25 +144,17 @@ def _drift_over_time(
     ]
     shown = [judge for judge in judges if any(drift[1] == judge for drift in drifts)]
     names, shapes = list(map(visible, shown)), dict(zip(judges, cycle(SHAPES)))
-
-    def by_judge(looks: list[str]) -> Spec:
-        scale = {"domain": names, "range": looks}
-        return {"field": "judge", "type": "nominal", "scale": scale, "legend": _LEGEND}
-
+    by_judge = partial(charts.by_field, "judge", names, legend=_LEGEND)
     y = _axis("Drift (points)", reach([drift[2] for drift in drifts], -0.05, 0.05))
     place = {
         "x": x | {"scale": x["scale"] | {"paddingInner": 0.6, "paddingOuter": 0.3}},
         "xOffset": {"field": "judge", "scale": {"domain": names}},
         "color": by_judge([colour_of(judge, judges) for judge in shown]),
     }
-    zero = {
-        "data": {"values": [{"y": 0}]},
-        "mark": {"type": "rule", "color": PEOPLE_COLOUR, "strokeWidth": 1.5},
-        "encoding": {"y": y | {"field": "y"}},
-    }
+    zero = charts.zero_line("y", y | {"field": "y"})
     *lines, filled, _ = _course(place, y, {}, "judge")
     filled["encoding"] = filled["encoding"] | {"shape": by_judge([shapes[j] for j in shown])}
-    return _panel("Each judge's drift", 200, values, [zero, *lines, filled])
+    return charts.panel("Each judge's drift", (_WIDTH, 200), values, [zero, *lines, filled])
 
 
 def _course(place: Spec, y: Spec, style: Spec, detail: str) -> list[Spec]:
@@ -169,18 +163,15 @@ def _course(place: Spec, y: Spec, style: Spec, detail: str) -> list[Spec]:
     return [
         {"mark": {"type": "line", "opacity": 0.45, "strokeWidth": 1.5} | style, "encoding": at},
         {"mark": {"type": "rule", "strokeWidth": 2} | style, "encoding": interval},
-        *_dots(at | _tooltip("snapshot", detail, "figure", "n"), style),
+        *_dots(at | charts.tooltip("snapshot", detail, "figure", "n"), style),
     ]
 
 
 def _dots(encoding: Spec, style: Spec) -> list[Spec]:
+    mark = {"type": "point", "size": 60} | style
     return [
-        {
-            "transform": [{"filter": only}],
-            "mark": {"type": "point", "size": 60, "opacity": 1, "filled": filled} | style,
-            "encoding": encoding,
-        }
-        for only, filled in (("!datum.unchecked", True), ("datum.unchecked", False))
+        charts.layer(mark | {"filled": True}, encoding, "!datum.unchecked"),
+        charts.layer(mark | {"filled": False}, encoding, "datum.unchecked"),
     ]
 
 
@@ -199,23 +190,4 @@ def _percent(fraction: float | None) -> float:
 
 
 def _axis(title: str, domain: tuple[float, float]) -> Spec:
-    return {
-        "type": "quantitative",
-        "scale": {"domain": list(map(_percent, domain)), "nice": True},
-        "axis": {"title": title, "tickCount": 5, "titleFontWeight": "normal", "grid": True},
-    }
-
-
-def _tooltip(*fields: str) -> Spec:
-    return {"tooltip": [{"field": field} for field in fields]}
-
-
-def _panel(title: str, height: int, values: Sequence[Spec], layers: Sequence[Spec]) -> Spec:
-    return {
-        "title": {"text": visible(title), "anchor": "start", "fontSize": 12, "limit": 380},
-        "width": 350,
-        "height": height,
-        "data": {"values": list(values)},
-        "layer": list(layers),
-        "config": {"view": {"stroke": None}},
-    }
+    return charts.number_axis(title, list(map(_percent, domain)))
