@@ -1,14 +1,16 @@
 """The calls that are still to make, and what came of those that were."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sqlmodel import col, func, select
 
 from db.access import OWNERS, Access
-from db.collecting.requests import Prompt, Question, Response
+from db.collecting.requests import UNKNOWN_FINISH, Prompt, Question, Response
+from db.responses import Outcome
 from db.runs import require_holder
-from db.tables import Call, Collection
+from db.tables import Call, Collection, Item, ItemText
 
 _PAGE = 200
 _ORDER = (col(Call.sample), col(Call.key))
@@ -107,3 +109,13 @@ def common_failures(access: Access, model: str, most: int = 3) -> list[tuple[str
     with access.read(OWNERS) as session:
         found = session.exec(query.order_by(func.count().desc(), col(Call.failure)).limit(most))
         return [(reason or "", count) for reason, count in found]
+
+
+def unknown_finish_reasons(access: Access, model: str) -> Counter[str]:
+    """Why responses were marked as cut off, where that is in doubt."""
+    query = select(ItemText.extra).select_from(Call).join(Collection)
+    query = query.join(Item, col(Item.id) == Call.item_id).join(ItemText)
+    query = query.where(Collection.study_id == access.study_id, Collection.model == model)
+    with access.read(OWNERS) as session:
+        extras = filter(None, session.exec(query.where(Item.outcome == Outcome.CUT_OFF)))
+        return Counter(str(extra[UNKNOWN_FINISH]) for extra in extras if UNKNOWN_FINISH in extra)

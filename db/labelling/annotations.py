@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sqlalchemy import exists
-from sqlmodel import Session, col, delete, select
+from sqlmodel import Session, delete, select
 
 from db.access import LABELLERS, Access
 from db.errors import InputError
@@ -87,15 +86,8 @@ def _annotate(
     pinned, gold_before = is_pinned(guidelines, item.id), item.gold
     seen = has_seen(session, access, item)
     # An imported label may say so, where this study has no record of what was seen.
-    was_spoiled = before is not None and session.scalar(
-        select(
-            exists().where(
-                col(Annotation.item_id) == item.id,
-                col(Annotation.person_id) == access.me,
-                ~col(Annotation.blind),
-            )
-        )
-    )
+    not_blind = select(Annotation.id).filter_by(item_id=item.id, person_id=access.me, blind=False)
+    was_spoiled = before is not None and session.scalar(select(not_blind.exists()))
     annotation = Annotation(
         item_id=item.id,
         step=item.step + 1,
@@ -136,6 +128,4 @@ def _find(session: Session, access: Access, key: int) -> Item | None:
 
 def _let_go(session: Session, access: Access, item: Item) -> None:
     for table in (Hold, Skip):
-        session.exec(
-            delete(table).where(col(table.item_id) == item.id, col(table.person_id) == access.me)
-        )
+        session.exec(delete(table).filter_by(item_id=item.id, person_id=access.me))

@@ -41,15 +41,11 @@ def new_link(session: Session, study_id: int, person_id: int | None) -> str:
 
 
 def void_links(session: Session, study_id: int, person_id: int | None) -> None:
-    session.exec(
-        delete(Link).where(col(Link.study_id) == study_id, col(Link.person_id) == person_id)
-    )
+    session.exec(delete(Link).filter_by(study_id=study_id, person_id=person_id))
 
 
 def end_sign_ins(session: Session, study_id: int, person_id: int) -> None:
-    session.exec(
-        delete(SignIn).where(col(SignIn.study_id) == study_id, col(SignIn.person_id) == person_id)
-    )
+    session.exec(delete(SignIn).filter_by(study_id=study_id, person_id=person_id))
 
 
 def first_owner_link(access: Access) -> str | None:

@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -41,11 +41,8 @@ def opened_study(db: str, study: str, *, create: bool = False) -> Iterator["Acce
     from db.engine.database import Database
     from db.studies import open_study
 
-    database = Database(db, create=create)
-    try:
+    with closing(Database(db, create=create)) as database:
         yield open_study(database, study, create=create)
-    finally:
-        database.close()
 
 
 def command_for(db: str, study: str, *words: str) -> str:

@@ -1,5 +1,6 @@
 """`judgedrift demo`."""
 
+from contextlib import closing
 from typing import Annotated
 
 import typer
@@ -28,12 +29,9 @@ def demo(
     from judgedrift.demo import create_demo
     from judgedrift.web.app import serve
 
-    database = Database(db or context.find_root().params.get("db") or DEMO_DATABASE)
-    try:
+    with closing(Database(db or context.find_root().params.get("db") or DEMO_DATABASE)) as database:
         warn("Preparing the demo...")
         name = get_study(create_demo(database)).name
-    finally:
-        database.close()
     place = f'"{database.name}"' if " " in database.name else database.name
     warn(
         f"The demo is the study {name} in {place}. Its items are model-written and model-labelled."

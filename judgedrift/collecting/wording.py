@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from db.access import Access
-from db.collecting.calls import CallCounts, common_failures
-from db.collecting.cut_off import unknown_finish_reasons
+from db.collecting.calls import CallCounts, common_failures, unknown_finish_reasons
 from db.collecting.requests import Prompt
 from db.items.provenance import FIELDS, VERSIONS_JOINED_BY, list_models
 from db.responses import Expect
