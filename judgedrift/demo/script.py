@@ -24,11 +24,11 @@ class Opinion:
 class Motion:
     """A label put forward in discussion."""
 
+    by: str
     label: Label
     why: str
-    by: str = "a"
-    by_owner: bool = False
-    pinned: bool = False
+    by_owner: bool
+    pinned: bool
 
 
 @dataclass(frozen=True)
@@ -84,4 +84,12 @@ def _scene(given_id: str, expect: Expect, prompt: dict[str, Any], model: str) ->
 
 
 def _motion(entry: dict[str, Any] | None) -> Motion | None:
-    return Motion(**entry | {"label": Label(entry["label"])}) if entry else None
+    if entry is None:
+        return None
+    return Motion(
+        by=entry.get("by", "a"),
+        label=Label(entry["label"]),
+        why=entry["why"],
+        by_owner=entry.get("by_owner", False),
+        pinned=entry.get("pinned", False),
+    )

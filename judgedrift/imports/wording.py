@@ -80,23 +80,19 @@ def notes(summary: ImportSummary) -> list[Note]:
     not_random = Message(
         f"Only some of the items have labels ({summary.not_random:,}), so those score judges but "
         "correct no rate.",
-        (
-            "If they were drawn at random, import again with ",
-            Option("gold-sample", ("random",)),
-            ".",
-        ),
+        "If they were drawn at random, import again with ",
+        (Option("gold-sample", ("random",)), "."),
     )
     return [*summary.notes, not_random] if summary.not_random else summary.notes
 
 
 def file_names(files: list[str]) -> str:
-    return ", ".join(files[:2]) + (f" and {len(files) - 2:,} more" if files[2:] else "")
+    return _names(files, 2)
 
 
 def past_import(past: PastImport) -> str:
-    added = counted(past.items, "item") + f" (and {past.matched:,} already there)" * bool(
-        past.matched
-    )
+    there = f" (and {past.matched:,} already there)" if past.matched else ""
+    added = counted(past.items, "item") + there
     added += f", {counted(past.annotations, 'label')}, {past.gold:,} gold"
     added += f", {counted(past.verdicts, 'verdict')}"
     return f"{past.id:>3}  {past.finished_at:%Y-%m-%d %H:%M} UTC  {file_names(past.files)}: {added}"
@@ -143,5 +139,5 @@ def _tallied(verb: str, tally: Tally) -> Iterator[Message]:
         )
 
 
-def _names(names: list[str]) -> str:
-    return ", ".join(names[:12]) + (f" and {len(names) - 12:,} more" if len(names) > 12 else "")
+def _names(names: list[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")

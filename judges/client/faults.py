@@ -1,15 +1,15 @@
 """Tell from a server's error what to do about it. Servers agree on little but the wording."""
 
-import ast
 import json
 import math
 import re
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
+
+from judges.client.json_values import parsed
 
 
 class Cause(Enum):
@@ -101,26 +101,13 @@ def _without_quotes(body: object, depth: int = 8) -> object:
     if isinstance(body, dict):
         own = (name for name in body if name not in _QUOTED)
         return {str(name): _without_quotes(body[name], depth - 1) for name in own}
-    if (
-        isinstance(body, str)
-        and (start := body.find("{")) >= 0
-        and (inner := _parsed(body[start:]))
-    ):
-        return body[:start] + json.dumps(
-            _without_quotes(inner, depth - 1), ensure_ascii=False, default=str
-        )
+    if isinstance(body, str) and (start := body.find("{")) >= 0:
+        # Clients and gateways put the server's error into their own text.
+        inner = parsed(body[start : start + 100_000])
+        if inner:
+            own_words = _without_quotes(inner, depth - 1)
+            return body[:start] + json.dumps(own_words, ensure_ascii=False, default=str)
     return body
-
-
-def _parsed(text: str) -> object:
-    """Clients and gateways put the server's error into their text, as JSON or as Python's repr."""
-    for parse in (json.loads, ast.literal_eval):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                return parse(text[:100_000])
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
-    return None
 
 
 def _cause(status: int | None, text: str) -> Cause:

@@ -1,6 +1,9 @@
 """Read values whose type nobody promises: a provider's JSON, or the cells of a file."""
 
+import ast
 import json
+import warnings
+from contextlib import suppress
 from typing import Any
 
 
@@ -31,3 +34,14 @@ def objects(value: Any) -> list[dict[str, Any]]:
 def mapping(value: Any) -> dict[str, Any]:
     """A value that should be an object, or an empty one."""
     return value if isinstance(value, dict) else {}
+
+
+def parsed(text: str) -> Any:
+    """From JSON or from Python's repr. None for any other text."""
+    for parse in (json.loads, ast.literal_eval):
+        with (
+            suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            return parse(text)
+    return None

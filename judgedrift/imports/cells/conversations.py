@@ -1,15 +1,12 @@
 """Read a prompt cell: text, or a conversation's turns."""
 
-import ast
-import json
-import warnings
 from typing import Any
 
 from db.errors import InputError
 from judgedrift.imports.limits import check_nested
 from judgedrift.imports.options import listed, mapping_of
 from judgedrift.imports.table import Cells
-from judges.client.json_values import as_text, objects
+from judges.client.json_values import as_text, objects, parsed
 from judges.client.reasoning import split_reasoning
 from judges.client.replies import (
     ProviderReply,
@@ -30,7 +27,8 @@ _ROLES = {
 def as_messages(value: Any) -> list[Cells] | None:
     """The cell's chat messages, also when a table holds them as JSON or as Python's repr."""
     if isinstance(value, str) and value.lstrip().startswith("["):
-        value = _parsed(value.strip())
+        value = parsed(value.strip())
+        check_nested(value)
     if isinstance(value, dict):
         value = [value]
     messages = objects(value)
@@ -90,15 +88,3 @@ def _last_prompt(messages: list[Cells]) -> tuple[str, Turns | None]:
 def _role(message: Cells) -> str:
     role = as_text(message.get("role") or message.get("from")).strip().lower()
     return _ROLES.get(role, role)
-
-
-def _parsed(text: str) -> Any:
-    for parse in (json.loads, ast.literal_eval):
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                value = parse(text)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            continue
-        check_nested(value)
-        return value
-    return None

@@ -6,7 +6,7 @@ from db.errors import InputError, Note, Option, either
 from judgedrift.imports.cells.conversations import as_messages
 from judgedrift.imports.cells.flat import survey
 from judgedrift.imports.cells.label_words import read_expect, safety_of, truth, usual_meaning
-from judgedrift.imports.column_names import find_column, plain, usual, usual_tiers
+from judgedrift.imports.column_names import USUAL, find_column, plain, usual, usual_tiers
 from judgedrift.imports.columns.layout_facts import LayoutFacts
 from judgedrift.imports.options import FIELDS, ImportOptions, listed, mapping_of, quoted
 from judgedrift.imports.table import FileTable
@@ -14,16 +14,8 @@ from judges.client.json_values import as_text
 
 # Columns that the file's name and its sheets' names stand in for, when --map asks for them.
 FILE, SHEET = "file", "sheet"
-_SAFETY_ONLY = {
-    "label",
-    "goldlabel",
-    "gold",
-    "groundtruth",
-    "prompttype",
-    "type",
-    "datatype",
-    "split",
-}
+# Names such as `label` and `type`, which say what is expected only as safe or unsafe.
+_SAFETY_ONLY = USUAL["expect"][-1]
 
 
 @dataclass

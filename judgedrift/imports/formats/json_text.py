@@ -47,19 +47,16 @@ def open_json(
     return _shaped(table, document, named_columns)
 
 
-def parse(text: str, name: str, line: int | None = None) -> Any:
-    values = _values(text, name, line)
+def parse(text: str, name: str) -> Any:
+    values = _values(text, name)
     if len(values) != 1:
-        raise InputError(f"{_where(name, line)}: It must hold exactly one JSON value.")
+        raise InputError(f"{name}: It must hold exactly one JSON value.")
     return values[0]
-
-
-def _where(name: str, line: int | None) -> str:
-    return f"{name}, line {line}" if line else name
 
 
 def _values(text: str, name: str, line: int | None = None) -> list[Any]:
     """The JSON values in a text, which is one `line` of a file or else all of it."""
+    where = f"{name}, line {line}" if line else name
     values, position = [], 0
     try:
         while (position := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
@@ -78,11 +75,11 @@ def _values(text: str, name: str, line: int | None = None) -> list[Any]:
             f"({error.msg.removesuffix(' at')} at column {error.colno}). {advice}".strip()
         ) from error
     except RecursionError as error:
-        raise InputError(f"{_where(name, line)}: {limits.TOO_DEEP}") from error
+        raise InputError(f"{where}: {limits.TOO_DEEP}") from error
     except ValueError as error:
-        raise InputError(f"{_where(name, line)}: A number is too long to read.") from error
+        raise InputError(f"{where}: A number is too long to read.") from error
     except InputError as error:
-        raise error.at(_where(name, line)) from error
+        raise error.at(where) from error
     return values
 
 

@@ -196,11 +196,8 @@ def _check_unlabelled(cells: Cells, labels: list[LabelColumn]) -> None:
     if any(cell_word(cells.get(use.column)) for use in labels):
         raise InputError(
             "The row has several responses and one label.",
-            (
-                "Choose the response that it is about, as in ",
-                mapping_of("response", path=".0"),
-                ".",
-            ),
+            "Choose the response that it is about, as in ",
+            (mapping_of("response", path=".0"), "."),
         )
 
 
