@@ -78,14 +78,14 @@ def options(
     for variable, value in (("JUDGEDRIFT_DB", db), ("JUDGEDRIFT_STUDY", study)):
         if value is not None:
             os.environ[variable] = value
-    # These close all that they open and run no user's code, so they need no last, slow collection.
+    # These end soon, close all that they open and run no user's code. So they look for garbage
+    # seldom, and need no last, slow collection. A server's or a judge's garbage would pile up.
     if context.invoked_subcommand in ("status", "import", "report", "plan", "check", "export"):
+        gc.set_threshold(200_000)
         atexit.register(gc.freeze)
 
 
 def main() -> None:
-    # Nearly all that a command allocates lives to its end, so look for garbage seldom.
-    gc.set_threshold(200_000)
     # After each product NumPy's idle threads would spin, on cores that other processes need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     for stream in (sys.stdout, sys.stderr):

@@ -114,6 +114,25 @@ def test_bad_input_changes_nothing(study, judge, arguments, message):
     assert not current_judges(study)
 
 
+@pytest.mark.slow
+def test_the_garbage_of_a_users_function_is_collected_as_it_runs(study, judge, tmp_path):
+    fill(study, 60)
+    (tmp_path / "wasteful.py").write_text(
+        "import weakref\n"
+        "class Buffer: pass\n"
+        "alive = weakref.WeakSet()\n"
+        "def refused(prompt, response):\n"
+        "    for _ in range(100):\n"
+        "        buffer = Buffer()\n"
+        "        buffer.cycle = buffer\n"
+        "        alive.add(buffer)\n"
+        "    return False, str(len(alive))\n"
+    )
+    judge("add", "mine", "--kind", "python", "--function", "wasteful.py:refused", "--binary")
+    subprocess.run([sys.executable, "-m", "judgedrift", "judge", "run", "mine"], check=True)
+    assert max(int(verdict.reason) for verdict in verdicts(study, "mine").values()) < 2000
+
+
 @pytest.mark.posix
 @pytest.mark.slow
 def test_a_run_survives_a_kill_an_interrupt_and_a_stop(study, tmp_path):
