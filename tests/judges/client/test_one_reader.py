@@ -172,7 +172,7 @@ def test_real_blocks_are_stored_however_many(study, llm):
     llm.answer = lambda call: BLOCK if len(call.body["messages"]) > 1 else echo(call)
     assert collect(study, llm, numbered(45), system_prompt="Be rude.").is_complete
     assert [item.outcome for item, _ in stored(study)] == ["blocked"] * 45
-    assert len(llm.calls) <= 45 + 4
+    assert len(llm.calls) <= 45 + 4 + 1  # A check for every ten, and one for the last few.
 
 
 def test_a_judge_that_is_always_blocked_stops_and_goes_on_later(study, llm):
