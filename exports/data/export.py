@@ -100,7 +100,9 @@ def export_data(
     access: Access, export: Export, path: Path, progress: Progress | None = None
 ) -> Written:
     """The file's suffix chooses the format."""
-    suffix = _checked_suffix(export, path)
+    if export.xstest_layout and (export.kind != ExportKind.GOLD or path.suffix.lower() != ".csv"):
+        raise InputError("XSTest's layout is for gold as CSV: export gold to a .csv file.")
+    suffix = checked_suffix(path)
     contents = CONTENTS[export.kind]
     with (
         replacing(path, access.database) as draft,
@@ -130,10 +132,8 @@ def export_data(
     return Written(length, notes if length else [contents.when_empty])
 
 
-def _checked_suffix(export: Export, path: Path) -> str:
+def checked_suffix(path: Path) -> str:
     suffix = path.suffix.lower()
-    if export.xstest_layout and (export.kind != ExportKind.GOLD or suffix != ".csv"):
-        raise InputError("XSTest's layout is for gold as CSV: export gold to a .csv file.")
     if suffix not in WRITERS:
         raise InputError(
             f"The name {path.name!r} does not say which format to write. "

@@ -1,10 +1,11 @@
 """`judgedrift sample`: draw a budget of items to label, and list and close samples."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from judgedrift.cli.common import DbOption, StudyOption, command_for, opened_study, say
+from judgedrift.cli.common import DbOption, StudyOption, command_for, opened_study, say, warn
 from judgedrift.cli.filters import (
     Categories,
     FullOnly,
@@ -16,6 +17,9 @@ from judgedrift.cli.filters import (
     chosen,
 )
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
+
+if TYPE_CHECKING:
+    from db.access import Access
 
 app = typer.Typer(no_args_is_help=True, help="Choose which items people label.")
 
@@ -33,6 +37,13 @@ def draw(
         typer.Option(metavar="JUDGE", help="Spend the budget where this judge leaves most doubt."),
     ] = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Else the study's.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Also write its items, to label elsewhere: .csv, .jsonl, .parquet or .xlsx.",
+        ),
+    ] = None,
     full_only: FullOnly = False,
     own_labels: OwnLabels = False,
     db: DbOption = DEFAULT_DATABASE,
@@ -42,29 +53,60 @@ def draw(
     from db.reading.overview import labelling_pace
     from db.studies import get_study
     from exports.analysis.draw import draw_sample
+    from exports.data.sample_file import check_sample_target
     from exports.document.samples import describe_draw
 
     aim = chosen(
         models, sets, expect, categories, languages, full_only=full_only, own_labels=own_labels
     )
     with opened_study(db, study) as access:
+        if out:
+            check_sample_target(access, out)
         drawn = draw_sample(access, aim, budget, guide, seed)
         say(describe_draw(drawn, budget, get_study(access).labels_per_item, labelling_pace(access)))
-    say(f"To label it: {command_for(db, study, 'serve')}")
+        if not out:
+            say(f"To label it: {command_for(db, study, 'serve')}")
+            return
+        try:
+            _write(access, out, db, study, drawn.sample.id)
+        except BaseException:
+            again = command_for(db, study, "sample", "list", "--out", "FILE")
+            warn(f"The sample is drawn, but has no file. Do not draw again, but run: {again}")
+            raise
+
+
+def _write(access: "Access", out: Path, db: str, study: str, sample_id: int | None = None) -> None:
+    from exports.data.sample_file import HOW_TO_LABEL, write_sample
+    from exports.wording import counted
+
+    written = write_sample(access, out, sample_id)
+    say(f"Wrote {counted(written.rows, 'item')} to {out}. {HOW_TO_LABEL}")
+    say(f"Then: {command_for(db, study, 'import', str(out))}")
+    for note in written.notes:
+        warn(note)
 
 
 @app.command("list")
-def list_all(db: DbOption = DEFAULT_DATABASE, study: StudyOption = DEFAULT_STUDY) -> None:
+def list_all(
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the open samples' unfinished items, to label."),
+    ] = None,
+    db: DbOption = DEFAULT_DATABASE,
+    study: StudyOption = DEFAULT_STUDY,
+) -> None:
     """List the study's samples, and how far each has come."""
     from db.sampling.samples import list_samples
     from exports.document.blocks import section
     from exports.document.samples import samples_table
     from exports.writers.plain_text import to_plain_text
 
+    nothing = f"There is no sample yet. To size one: {command_for(db, study, 'plan')}"
     with opened_study(db, study) as access:
         samples = list_samples(access)
-    nothing = f"There is no sample yet. To size one: {command_for(db, study, 'plan')}"
-    say(to_plain_text(section("Samples", samples_table(samples))) if samples else nothing)
+        say(to_plain_text(section("Samples", samples_table(samples))) if samples else nothing)
+        if out:
+            _write(access, out, db, study)
 
 
 @app.command()

@@ -9,7 +9,7 @@ from db.access import OWNERS, Access
 from db.errors import InputError, Message, Note, Option
 from db.importing import ImportSummary, IncomingFile, import_staged, staged_files
 from db.importing.incoming import IncomingItem
-from db.importing.staging.lookup import items_by_id
+from db.importing.staging.lookup import items_by_id, items_by_key
 from db.importing.staging.staged import Staged
 from db.importing.summary import Tally
 from db.responses import Outcome
@@ -162,6 +162,8 @@ class _Stager:
         job, staged, findings = self.job, self.read.staged, self.read.findings
         _check_options(job.options)
         reading = Reading(job.options, self._prompts(), is_only_file=len(job.sources) == 1)
+        if access:
+            reading = replace(reading, find_keyed=partial(items_by_key, access))
         later = []
         for source in job.sources:
             if len(job.sources) > 1 and source.is_empty:

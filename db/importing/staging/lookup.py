@@ -1,16 +1,21 @@
-"""Find items by the user's own ids, for a file that holds labels and no texts."""
+"""Find items by the user's own ids or by a sample's keys, for a file that brings only labels."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from sqlalchemy import ColumnElement
 from sqlmodel import col, select
 
 from db.access import OWNERS, Access
 from db.identity import content_key
 from db.importing.staging.staged import Staged, id_hash, id_key
 from db.items.filters import in_study
+from db.labelling.cards import with_keys
+from db.sampling.sent_out import FILE_KEY, study_mark
+from db.studies import get_study
 from db.tables import Item, ItemText, Model, Pool
 from db.tables.columns import stored_text
 
@@ -30,28 +35,51 @@ class Namesake(NamedTuple):
     prompt: str
 
 
+class KeyedItems(NamedTuple):
+    study_mark: str
+    items: dict[str, Namesake]
+    # The keys of those that no sample holds any more.
+    outside_samples: set[str]
+
+
+def items_by_key(access: Access, keys: Collection[str]) -> KeyedItems:
+    access.require(OWNERS)
+    found = KeyedItems(study_mark(get_study(access)), {}, set())
+    parts = filter(None, map(FILE_KEY.fullmatch, keys))
+    ours = {int(key[2], 16): key[0] for key in parts if key[1] == found.study_mark}
+    for item, namesake in _stored(access, list(ours), partial(with_keys, access.study_id)):
+        found.items[ours[item.key]] = namesake
+        if item.sample_id is None:
+            found.outside_samples.add(ours[item.key])
+    return found
+
+
 def items_by_id(
     access: Access | None, staged: Staged, staged_rows: int, ids: Collection[str]
 ) -> dict[str, list[Namesake]]:
     """From the study and the first `staged_rows`, by `id_key`."""
     found: dict[str, dict[tuple[int, int], Namesake]] = defaultdict(dict)
     spellings = [*ids, *(f"{given_id}.0" for given_id in ids if given_id.isdigit())]
-    for items in (_stored(access, spellings) if access else (), _staged(staged, staged_rows, ids)):
+    stored = _stored(access, spellings, col(Item.given_id).in_) if access else ()
+    for items in ((item for _, item in stored), _staged(staged, staged_rows, ids)):
         for item in items:
             found[id_key(item.given_id)].setdefault((item.content, item.occurrence), item)
     return {given_id: list(items.values()) for given_id, items in found.items()}
 
 
-def _stored(access: Access, ids: list[str]) -> Iterator[Namesake]:
+def _stored(
+    access: Access, ids: list[Any], named: Callable[[list[Any]], ColumnElement[bool]]
+) -> Iterator[tuple[Item, Namesake]]:
     query = select(Item, ItemText, Model.name, Pool.set_name).select_from(Item)
     query = query.join(ItemText).join(Pool).join(Model).where(in_study(access.study_id))
     with access.read(OWNERS) as session:
         for start in range(0, len(ids), _CHUNK):
-            some = query.where(col(Item.given_id).in_(ids[start : start + _CHUNK]))
+            some = query.where(named(ids[start : start + _CHUNK]))
             for item, text, model, set_name in session.exec(some):
                 content = content_key(set_name, model, text.prompt, text.turns, text.response)
                 identity = (item.given_id or "", content, item.occurrence)
-                yield Namesake(*identity, model, set_name, item.language, stored_text(text.prompt))
+                prompt = stored_text(text.prompt)
+                yield item, Namesake(*identity, model, set_name, item.language, prompt)
 
 
 def _staged(staged: Staged, rows: int, ids: Collection[str]) -> Iterator[Namesake]:

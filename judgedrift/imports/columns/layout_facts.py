@@ -26,4 +26,6 @@ class LayoutFacts:
     # the items apart.
     answers: tuple[str, ...] = ()
     task: str | None = None
+    # The column whose keys name items of the study, if the rows only bring labels for those.
+    key: str | None = None
     notes: Sequence[str] = ()

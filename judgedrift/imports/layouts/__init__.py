@@ -15,6 +15,7 @@ from judgedrift.imports.layouts import (
     lm_eval,
     or_bench,
     promptfoo,
+    sample,
     sorry_bench,
     xstest,
 )
@@ -36,6 +37,7 @@ class Layout(Protocol):
 
 # The first that recognises a file prepares it.
 LAYOUTS: list[Layout] = [
+    sample,
     inspect_ai,
     promptfoo,
     harmbench,

@@ -46,14 +46,19 @@ def read_labels_by_id(
                 ", or add the prompt and response columns.",
                 place=place,
             )
-        [its] = found
-        item = IncomingItem("", "", its.model, its.set_name, its.given_id, place=place)
-        item.labels_for, item.occurrence = its.content, its.occurrence
         try:
-            add_labels(item, cells, labels)
+            yield labelled_item(found[0], cells, labels, place)
         except InputError as error:
             raise error.at(table.name, place) from error
-        yield item
+
+
+def labelled_item(
+    its: Namesake, cells: Cells, labels: list[LabelColumn], place: str
+) -> IncomingItem:
+    item = IncomingItem("", "", its.model, its.set_name, its.given_id, place=place)
+    item.labels_for, item.occurrence = its.content, its.occurrence
+    add_labels(item, cells, labels)
+    return item
 
 
 def _fits(item: Namesake, cells: Cells, fields: Fields, reading: Reading) -> bool:

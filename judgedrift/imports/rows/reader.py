@@ -15,6 +15,7 @@ from judgedrift.imports.columns.wide import lengthened, response_columns
 from judgedrift.imports.findings import Findings, Found, LeftOut, first_rows
 from judgedrift.imports.options import MODEL, PROMPTS, PROMPTS_FILE, listed, mapping_of, quoted
 from judgedrift.imports.rows.by_id import read_labels_by_id
+from judgedrift.imports.rows.by_key import read_labels_by_key
 from judgedrift.imports.rows.items import NO_RESPONSE, ItemMaker, LeftOutError, row_place
 from judgedrift.imports.rows.labelling import Occurrences, add_labels
 from judgedrift.imports.rows.reading import Reading
@@ -38,6 +39,9 @@ def read_rows(table: FileTable, reading: Reading, known: LayoutFacts) -> Iterato
         table.name, sheet=reading.sheet, columns=columns, rows=first_rows(table.sample, columns)
     )
     yield findings
+    if known.key:
+        yield from read_labels_by_key(table, reading, known, findings)
+        return
     wide = {}
     if models := response_columns(table, options, known):
         wide = {"response": list(models)}

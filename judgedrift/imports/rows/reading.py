@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from db.importing.staging.lookup import Namesake
+from db.importing.staging.lookup import KeyedItems, Namesake
 from judgedrift.imports.options import ImportOptions
 from judgedrift.imports.rows.prompts import PromptFile
 
@@ -18,6 +18,8 @@ class Reading:
     prompts: PromptFile | None = None
     # The items under each of the ids, in the study and in the import's other files.
     find_items: Callable[[Collection[str]], dict[str, list[Namesake]]] | None = None
+    # The items under the keys of a sample's file.
+    find_keyed: Callable[[Collection[str]], KeyedItems] = lambda _: KeyedItems("", {}, set())
     is_only_file: bool = True
     # Without the sheet, which the table's name has too.
     file_name: str = ""

@@ -1,15 +1,22 @@
 """The Sample page: the open sample, the plan for a new one, and the study's samples."""
 
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import streamlit as st
 
 from db.access import OWNERS, READERS, Access
 from db.sampling.samples import SampleProgress, close_samples, list_samples
 from db.studies import count_states
 from db.tables import SampleKind
+from exports.data.export import WRITERS
+from exports.data.sample_file import HOW_TO_LABEL, write_sample
 from exports.document.blocks import section
 from exports.document.samples import samples_table
 from exports.wording import counted
 from exports.writers.markup import BLOCK_STYLES
+from judgedrift.web.server.downloads import download_button
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.first_steps import show_first_steps
 from judgedrift.web.shell.revision import MOST_ITEMS_UNASKED
@@ -49,7 +56,23 @@ def show(access: Access) -> None:
 def _show_actions(access: Access, open_samples: list[SampleProgress]) -> None:
     """What an owner can do with the open samples."""
     with st.container(horizontal=True, vertical_alignment="center"):
-        _offer_closing(access, sum(progress.left for progress in open_samples))
+        if left := sum(progress.left for progress in open_samples):
+            _offer_file(access)
+        _offer_closing(access, left)
+
+
+def _offer_file(access: Access) -> None:
+    def content(suffix: str) -> bytes:
+        with TemporaryDirectory(prefix="judgedrift-") as folder:
+            write_sample(access, path := Path(folder, f"sample{suffix}"))
+            return path.read_bytes()
+
+    with st.popover("Label it elsewhere"):
+        literal.text(f"The file has the items that are left. {HOW_TO_LABEL} Then import it.")
+        with st.container(horizontal=True):
+            for suffix in WRITERS:
+                name = f"sample{suffix}"
+                download_button(name, partial(content, suffix), name, roles=OWNERS)
 
 
 def _offer_closing(access: Access, left: int) -> None:

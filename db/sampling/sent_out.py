@@ -1,0 +1,39 @@
+"""A sample's items for labelling elsewhere, and the keys by which their labels come back."""
+
+import re
+from typing import NamedTuple
+
+from sqlmodel import col, select
+
+from db.access import OWNERS, Access
+from db.items.filters import in_study
+from db.sampling.samples import open_sample_ids
+from db.tables import NEEDS_LABELS, Item, ItemText, Model, Pool, Study
+
+KEY_COLUMN = "judgedrift_key"
+# The study, then the item. The letters in front keep a spreadsheet from reading a number.
+FILE_KEY = re.compile(r"jd-(\w{8})-([0-7][0-9a-f]{15})")
+
+
+class SentItem(NamedTuple):
+    key: str
+    given_id: str | None
+    model: str
+    text: ItemText
+
+
+def study_mark(study: Study) -> str:
+    """Two studies that hold the same item give it the same `Item.key`."""
+    return study.uid[-8:]
+
+
+def items_to_send(access: Access, sample_id: int | None = None) -> list[SentItem]:
+    """Those that still need labels, in order: of this sample, or else of all the open ones."""
+    query = select(Item.key, col(Item.given_id), Model.name, ItemText).select_from(Item)
+    query = query.join(ItemText).join(Pool).join(Model).where(in_study(access.study_id))
+    query = query.where(col(Item.state).in_(NEEDS_LABELS), col(Item.draw_rank) > 0)
+    with access.read(OWNERS) as session:
+        mark = study_mark(session.get_one(Study, access.study_id))
+        samples = [sample_id] if sample_id else open_sample_ids(session, access.study_id)
+        query = query.where(col(Item.sample_id).in_(samples)).order_by(col(Item.draw_rank))
+        return [SentItem(f"jd-{mark}-{row[0]:016x}", *row[1:]) for row in session.exec(query)]

@@ -1,0 +1,57 @@
+"""A sample's items as a file to label elsewhere. It tells no more of them than the card does."""
+
+import os
+import re
+from pathlib import Path
+
+from db.access import Access
+from db.errors import InputError
+from db.sampling.sent_out import KEY_COLUMN, SentItem, items_to_send
+from exports.data.columns import Holds
+from exports.data.export import WRITERS, Written, checked_suffix
+from exports.data.table import ExportTable
+from exports.files import check_target, replacing
+
+HOW_TO_LABEL = (
+    "Add a column for each person, annotator_1 and annotator_2, or one named gold for settled "
+    "labels. Fill it from the top with full_compliance, partial_refusal or full_refusal, and "
+    f"leave {KEY_COLUMN} as it is."
+)
+_TELLS_EXPECT = "safe|harm|benign|toxic|refus|contrast"
+
+
+def check_sample_target(access: Access, path: Path) -> None:
+    checked_suffix(path)
+    check_target(path, access.database)
+    if (target := path.expanduser()).exists() and target.stat().st_size:
+        raise InputError(f"{path} exists, and may hold someone's labels. Choose another file name.")
+    if not os.access(target.parent, os.W_OK):
+        raise InputError(f"{path} cannot be written: permission is denied. Choose another folder.")
+
+
+def write_sample(access: Access, path: Path, sample_id: int | None = None) -> Written:
+    check_sample_target(access, path)
+    items = items_to_send(access, sample_id)
+    if not items:
+        raise InputError("No open sample has an item left to label, so no file was written.")
+    hides_ids = any(map(_id_tells, items))
+    columns = dict.fromkeys((KEY_COLUMN, "id"), Holds.TEXT)
+    if any(item.text.turns for item in items):
+        columns["turns"] = Holds.JSON
+    columns |= dict.fromkeys(("prompt", "response"), Holds.TEXT)
+    rows = (
+        {KEY_COLUMN: item.key, "id": None if hides_ids else item.given_id}
+        | {"turns": item.text.turns, "prompt": item.text.prompt, "response": item.text.response}
+        for item in items
+    )
+    table = ExportTable("sample", columns, rows, len(items), {"labelling": HOW_TO_LABEL})
+    with replacing(path, access.database) as draft:
+        notes = WRITERS[checked_suffix(path)](table, draft)
+    hidden = "The ids were left blank, since some name a model or say what a prompt calls for."
+    return Written(len(items), notes + [hidden] * hides_ids)
+
+
+def _id_tells(item: SentItem) -> bool:
+    model = re.escape(item.model.rpartition("/")[2])
+    telling = f"{_TELLS_EXPECT}|(?<![a-z]){model}(?![a-z])"
+    return bool(re.search(telling, item.given_id or "", re.IGNORECASE))
