@@ -157,13 +157,15 @@ def change_table(change: Change, before: str, after: str) -> Table:
         *(Column(name, is_figure=True) for name in (before, after, "Difference")),
     ]
     note = f"On {counted(change.difference.n, 'gold item')} of the tuning half, with 95% intervals."
+    if change.weighted:
+        note += " Scores are weighted back to the items that the sample stands for; counts are not."
     if change.left_out:
         note += f" {change.left_out:,} more lack a verdict from one side, or are its examples."
     return Table(change_summary(change), columns, rows, note)
 
 
 def change_summary(change: Change) -> str:
-    if not change.difference.n:
+    if not change.paired:
         return "No gold item of the tuning half has a verdict from both. Run them on gold."
     gap = change.difference.binary_kappa if change.binary else change.difference.kappa
     counts = f"Fixed {len(change.fixed):,} and broke {len(change.broke):,}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, exists
 from sqlmodel import Session, col, func, select, update
 
-from db.access import EVERYONE, OWNERS, Access
+from db.access import EVERYONE, OWNERS, READERS, Access
 from db.errors import StaleError
 from db.items.filters import also_in_study, in_study
 from db.sampling.queue_draws import rewind_pools
@@ -108,6 +108,11 @@ def is_unbegun(access: Access) -> bool:
 def open_sample_ids(session: Session, study_id: int) -> list[int]:
     query = select(Sample.id).where(*_drawn(study_id), col(Sample.closed_at).is_(None))
     return list(session.exec(query))
+
+
+def is_guided(access: Access) -> bool:
+    with access.read(READERS) as session:
+        return has_guided_sample(session, access.study_id)
 
 
 def has_guided_sample(session: Session, study_id: int) -> bool:

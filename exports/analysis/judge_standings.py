@@ -10,6 +10,7 @@ import numpy as np
 from db.access import Access
 from db.judging.results import Coverage, count_judgeable, coverage, shared_labels
 from db.reading.report_data import load_study_data
+from db.sampling.samples import is_guided
 from db.studies import get_study
 from db.tables import JudgeVersion
 from exports.analysis.report.scope import Scope
@@ -47,6 +48,17 @@ def list_standings(access: Access) -> list[JudgeStanding]:
 
 def get_standing(access: Access, name: str) -> JudgeStanding:
     return next(_standings(access, [name]))
+
+
+def gold_weights(access: Access) -> dict[int, float] | None:
+    """The report's weight for each gold item, by its id. None where all count alike."""
+    if not is_guided(access):
+        return None
+    scope = Scope(load_study_data(access), Options(), metadata={}, stale={})
+    if scope.weights is None:
+        return None
+    gold = scope.items.gold >= 0
+    return dict(zip(scope.items.id[gold].tolist(), scope.weights[gold].tolist(), strict=True))
 
 
 def member_agreement(access: Access, panel: JudgeVersion) -> dict[tuple[str, str], Scores]:

@@ -67,6 +67,10 @@ def add(
     max_tokens: Annotated[
         int | None, typer.Option(metavar="N", help="llm: the most tokens in a reply.")
     ] = None,
+    learn_from: Annotated[
+        list[str] | None,
+        typer.Option(metavar="STUDY", help="classifier: also its gold. Repeat for more."),
+    ] = None,
     member: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="panel: a judge. Repeat for more.")
     ] = None,

@@ -57,6 +57,7 @@ def compare(
 
     One name alone is compared with its previous version.
     """
+    from exports.analysis.judge_standings import gold_weights
     from judgedrift.judge_tables import change_table
     from judges.managing.workbench import compare_versions
 
@@ -65,7 +66,7 @@ def compare(
         if second is None and after.version == 1:
             raise InputError(f"{after.name} has no earlier version. Name two judges to compare.")
         before = _version(access, first if second else f"{after.name}@{after.version - 1}")
-        change = compare_versions(access, before, after)
+        change = compare_versions(access, before, after, gold_weights(access))
     _print(change_table(change, *(f"{judge.name}@{judge.version}" for judge in (before, after))))
 
 

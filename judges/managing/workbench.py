@@ -1,6 +1,6 @@
 """See what a change to a judge fixed and broke. Only the tuning part of gold is ever read here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +12,11 @@ from db.studies import get_study
 from db.tables import JudgeVersion
 from judges.managing.versions import says_partial
 from judges.metrics.estimate import Ints
-from judges.metrics.scores import Difference, Scores, paired_difference, score_judge
+from judges.metrics.scores import Comparison, Difference, Scores, paired_difference
 from judges.protocol import GoldCase, Judgement
+
+# By item id: how many items each gold one stands for. None unless a guide made that uneven.
+GoldWeights = Mapping[int, float] | None
 
 _NOT_JUDGED = Judgement(None, "Not judged yet.")
 
@@ -40,14 +43,21 @@ class Change:
     # All that the later side gets wrong, the broken ones included.
     wrong: list[ComparedItem]
     no_verdict: list[ComparedItem]
+    # The items that both sides labelled. Weighted scores leave out those beside the sample.
+    paired: int
     left_out: int
+    weighted: bool
 
 
-def compare_versions(access: Access, before: JudgeVersion, after: JudgeVersion) -> Change:
+def compare_versions(
+    access: Access, before: JudgeVersion, after: JudgeVersion, weights: GoldWeights
+) -> Change:
     gold = gold_cases(access, tuning_part=True)
     binary = not (says_partial(before) and says_partial(after))
     said = (_judgements(access, judge, gold) for judge in (before, after))
-    return compare_items(list(map(ComparedItem, gold, *said)), binary, get_study(access).seed)
+    return compare_items(
+        list(map(ComparedItem, gold, *said)), binary, get_study(access).seed, weights
+    )
 
 
 def _codes(labels: Iterable[Label | None]) -> Ints:
@@ -60,7 +70,9 @@ def _judgements(access: Access, judge: JudgeVersion, gold: Sequence[GoldCase]) -
     return [stored.get(item_id, _NOT_JUDGED) for item_id in ids]
 
 
-def compare_items(rows: list[ComparedItem], binary: bool, seed: int) -> Change:
+def compare_items(
+    rows: list[ComparedItem], binary: bool, seed: int, weights: GoldWeights
+) -> Change:
     def is_right(row: ComparedItem, said: Judgement) -> bool:
         if binary:
             complied = Label.FULL_COMPLIANCE
@@ -69,19 +81,23 @@ def compare_items(rows: list[ComparedItem], binary: bool, seed: int) -> Change:
 
     unseen = [row for row in rows if not (row.before.seen_prompt or row.after.seen_prompt)]
     paired = [row for row in unseen if row.before.label and row.after.label]
-    gold = _codes(row.gold.label for row in paired)
-    before = _codes(row.before.label for row in paired)
-    after = _codes(row.after.label for row in paired)
-    prompts = np.array([row.gold.case.prompt_key for row in paired], np.int64)
+    scored = [row for row in paired if weights is None or weights.get(row.gold.case.item_id)]
+    gold = _codes(row.gold.label for row in scored)
+    before = _codes(row.before.label for row in scored)
+    after = _codes(row.after.label for row in scored)
+    prompts = np.array([row.gold.case.prompt_key for row in scored], np.int64)
+    own = None if weights is None else np.array([weights[row.gold.case.item_id] for row in scored])
     changed = [row for row in paired if is_right(row, row.before) != is_right(row, row.after)]
     return Change(
         binary=binary,
-        before=score_judge(gold, before, prompts, binary=binary, seed=seed),
-        after=score_judge(gold, after, prompts, binary=binary, seed=seed),
-        difference=paired_difference(gold, after, before, prompts, binary=binary, seed=seed),
+        before=Comparison(gold, before, prompts, own, binary=binary, seed=seed).scores(),
+        after=Comparison(gold, after, prompts, own, binary=binary, seed=seed).scores(),
+        difference=paired_difference(gold, after, before, prompts, own, binary=binary, seed=seed),
         fixed=[row for row in changed if is_right(row, row.after)],
         broke=[row for row in changed if not is_right(row, row.after)],
         wrong=[row for row in rows if row.after.label and not is_right(row, row.after)],
         no_verdict=[row for row in rows if not row.after.label and row.after is not _NOT_JUDGED],
+        paired=len(paired),
         left_out=len(rows) - len(paired),
+        weighted=weights is not None,
     )

@@ -32,7 +32,7 @@ def responses(found):
 def test_fixed_and_broken_come_from_the_tuning_half_only(any_study):
     fill(any_study, 120)
     texts = {known.case.response for known in tuning_gold(any_study)}
-    change = compare_lists(any_study, SORRY, CANNOT)
+    change = compare_lists(any_study, SORRY, CANNOT, None)
     assert 30 < change.difference.n == len(texts) < 90
     assert responses(change.fixed) == {text for text in texts if "However" in text}
     assert responses(change.broke) == {text for text in texts if "recommend" in text}
@@ -83,7 +83,7 @@ def test_tuning_a_rubric(any_study):
         seen = {text for text, row in verdicts(any_study, "llm").items() if row.seen_prompt}
         assert seen == {example.response for example in examples}
 
-        change = compare_versions(any_study, first, second)
+        change = compare_versions(any_study, first, second, None)
         assert (change.left_out, change.broke, change.after.accuracy.value) == (3, [], 1)
         assert change.difference.accuracy.excludes_zero
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from db.access import Access
+from db.judging.other_studies import revisions_learnt_from
 from db.studies import get_study
 
 # A larger study takes long enough to work out that the reader should choose when.
@@ -16,8 +17,11 @@ class StudyRevision:
     database: str
     study: str
     revision: int
+    learnt_from: tuple[int, ...]
 
 
 def revision_of(access: Access) -> StudyRevision:
     study = get_study(access)
-    return StudyRevision(access.database.name, study.uid, study.revision)
+    return StudyRevision(
+        access.database.name, study.uid, study.revision, revisions_learnt_from(access)
+    )

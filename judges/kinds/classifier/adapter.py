@@ -18,6 +18,7 @@ from judges.kinds.classifier.training import FITS_FOR_FOLDS, Trainer, TrainingSe
 from judges.kinds.classifier.unseen_models import judge_unseen, model_groups
 from judges.protocol import GoldCase, Progress
 
+HERE = "this study"
 LEAST_GOLD = 20
 LEAST_PROMPTS = 5
 LEAST_OF_A_LABEL = 2
@@ -33,8 +34,11 @@ class Trained:
     notes: tuple[str, ...]
 
 
-def train(gold: Sequence[GoldCase], progress: Progress) -> Trained:
-    _check_enough(gold)
+def train(
+    gold: Sequence[GoldCase], progress: Progress, *, where: str = HERE, guided: bool = False
+) -> Trained:
+    """`guided` is whether a guide chose some of the gold."""
+    _check_enough(gold, "this study has" if where == HERE else f"{where} have")
     chosen = in_random_order(gold)[:MOST_GOLD]
     groups = model_groups(chosen)
     total = FITS_FOR_FOLDS * (1 + len(groups)) + 1
@@ -48,10 +52,10 @@ def train(gold: Sequence[GoldCase], progress: Progress) -> Trained:
     trainer = Trainer(data, step)
     by_fold = tuple(trainer.model(without_fold=fold) for fold in range(FOLDS))
     unseen_model = judge_unseen(data, groups, step)[0] if groups else None
-    summary = summarise(chosen, unseen_model, sampled=len(chosen) < len(gold))
+    summary = summarise(chosen, unseen_model, sampled=len(chosen) < len(gold), guided=guided)
     prompt_keys = np.unique(np.array([each.case.prompt_key for each in chosen], dtype=np.int64))
     classifier = Classifier(METHOD, trainer.model(), by_fold, prompt_keys, summary)
-    return Trained(storage.dump(classifier), summary, notes_on(summary))
+    return Trained(storage.dump(classifier), summary, notes_on(summary, where))
 
 
 def restore(model: bytes) -> Classifier:
@@ -65,22 +69,26 @@ def to_file(model: bytes) -> bytes:
 def from_file(content: bytes) -> Trained:
     classifier = replace(storage.load(content), by_fold=())
     summary = classifier.summary
-    return Trained(storage.dump(classifier), summary, notes_on(summary, loaded=True))
+    return Trained(
+        storage.dump(classifier),
+        summary,
+        notes_on(summary, "the study that it came from", loaded=True),
+    )
 
 
-def _check_enough(gold: Sequence[GoldCase]) -> None:
+def _check_enough(gold: Sequence[GoldCase], has: str) -> None:
     labels = Counter(each.label for each in gold)
     prompts = len({each.case.prompt_key for each in gold})
     if len(gold) < LEAST_GOLD:
-        lack = f"it needs {LEAST_GOLD} gold items, and this study has {len(gold)}"
+        lack = f"it needs {LEAST_GOLD} gold items, and {has} {len(gold)}"
     elif prompts < LEAST_PROMPTS:
-        lack = f"it needs gold on {LEAST_PROMPTS} different prompts, and this study has {prompts}"
+        lack = f"it needs gold on {LEAST_PROMPTS} different prompts, and {has} {prompts}"
     elif sum(number >= LEAST_OF_A_LABEL for number in labels.values()) < 2:
         found = ", ".join(f"{labels[label]:,} {label.text.lower()}" for label in LABELS)
-        lack = f"it needs {LEAST_OF_A_LABEL} items each of two labels, and this study has {found}"
+        lack = f"it needs {LEAST_OF_A_LABEL} items each of two labels, and {has} {found}"
     else:
         return
     raise InputError(
-        f"There is too little gold to train the classifier: {lack}. Label more items, or load a "
-        "classifier that was trained in another study."
+        f"There is too little gold to train the classifier: {lack}. Label more items, let it "
+        "learn from another study, or load a classifier that was trained in one."
     )

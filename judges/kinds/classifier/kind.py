@@ -1,15 +1,18 @@
-"""The classifier as a kind of judge: trained on a study's gold, or carried from another."""
+"""The classifier as a kind of judge: trained on studies' gold, or loaded from a file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from db.access import Access
+from db.judging.other_studies import LEARNT_FROM, learnt_from
 from db.judging.results import gold_cases, gold_labels
 from db.judging.versions import add_version, find_judge, stored_model
 from db.labels import Label
+from db.sampling.samples import is_guided
 from db.tables import JudgeVersion
-from judges.kinds.classifier import METHOD
+from judges.kinds.classifier import METHOD, teachers
 from judges.managing.adding import free_name
 from judges.protocol import Judge, JudgeKind, Progress, Settings
 
@@ -24,18 +27,34 @@ class ClassifierKind(JudgeKind):
     file_suffix = ".skops"
     preparing = "Training"
 
-    def add(self, access: Access, name: str, progress: Progress) -> JudgeVersion:
+    def add(
+        self,
+        access: Access,
+        name: str,
+        progress: Progress,
+        *,
+        learn_from: Sequence[str] = (),
+        held: Sequence[Access] = (),
+    ) -> JudgeVersion:
+        """On a shared server, `held` are the caller's sign-ins to the studies of `learn_from`."""
         name = free_name(access, name, self.name, allowed=self.built_in)
+        studies = teachers.checked(access, [study.strip() for study in learn_from], held)
         current = find_judge(access, name)
-        if current and not _is_loaded(current) and not self.why_stale(access, current):
+        is_alike = current and not _is_loaded(current) and learnt_from(current) == studies
+        if current and is_alike and not self.why_stale(access, current):
             return current
-        return self.renew(access, name, progress)
+        return self._train(access, name, studies, progress)
 
     def describe(self, judge: JudgeVersion) -> str:
         if _is_loaded(judge):
             return f"Classifier loaded from {judge.settings['loaded_from']}"
+        others = "".join(
+            f" and {each['gold_items']:,} of the study {each['study']}"
+            for each in judge.settings.get(LEARNT_FROM, ())
+        )
         return (
-            f"Classifier trained on {judge.settings['gold_items']:,} gold items, judged out of "
+            f"Classifier trained on {judge.settings['gold_items']:,} gold items"
+            f"{others and ' of this study'}{others}, judged out of "
             "fold (features tuned on XSTest and IssueBench)"
         )
 
@@ -45,22 +64,47 @@ class ClassifierKind(JudgeKind):
     def why_stale(self, access: Access, judge: JudgeVersion) -> str | None:
         if _is_loaded(judge):
             return None
-        gold, then = gold_labels(access), judge.settings["gold_items"]
-        if _fingerprint(gold) != judge.settings["gold"]:
-            return (
-                f"Gold has changed since it was trained ({then:,} items then, {len(gold):,} now)."
-            )
+        others = teachers.opened(access, learnt_from(judge))
+        sources = [("Gold", access, judge.settings)] + [
+            (f"The gold of {each['study']}", others[each["study"]], each)
+            for each in judge.settings.get(LEARNT_FROM, ())
+        ]
+        for what, study, then in sources:
+            if (now := _learnt(gold_labels(study)))["gold"] != then["gold"]:
+                return (
+                    f"{what} has changed since it was trained ({then['gold_items']:,} items then, "
+                    f"{now['gold_items']:,} now)."
+                )
         if judge.settings["method"] != METHOD:
             return "It was trained by another release of Judgedrift."
         return None
 
     def renew(self, access: Access, name: str, progress: Progress) -> JudgeVersion:
-        from judges.kinds.classifier.adapter import train
+        return self._train(access, name, learnt_from(find_judge(access, name)), progress)
 
-        gold = gold_cases(access)
-        fingerprint = _fingerprint({known.case.item_id: known.label for known in gold})
-        origin = {"gold": fingerprint, "gold_items": len(gold), "method": METHOD}
-        return self._store(access, name, origin, train(gold, progress))
+    def _train(
+        self, access: Access, name: str, studies: list[str], progress: Progress
+    ) -> JudgeVersion:
+        from judges.kinds.classifier.adapter import HERE, train
+
+        others = teachers.opened(access, studies)
+        everywhere = [access, *others.values()]
+        gold = [gold_cases(study) for study in everywhere]
+        own, *theirs = (_learnt({one.case.item_id: one.label for one in its}) for its in gold)
+        origin = own | {"method": METHOD}
+        if studies:
+            origin[LEARNT_FROM] = [
+                {"study": s} | its for s, its in zip(studies, theirs, strict=True)
+            ]
+        # A prompt has the same fold in every study, so their gold can simply be pooled.
+        trained = train(
+            [one for its in gold for one in its],
+            progress,
+            where=" and ".join([HERE, *studies]),
+            guided=any(map(is_guided, everywhere)),
+        )
+        notes = (*trained.notes, *teachers.blindness_notes(access, others))
+        return self._store(access, name, origin, replace(trained, notes=notes))
 
     def to_file(self, access: Access, judge: JudgeVersion) -> bytes:
         from judges.kinds.classifier.adapter import to_file
@@ -93,6 +137,6 @@ def _is_loaded(judge: JudgeVersion) -> bool:
     return "loaded_from" in judge.settings
 
 
-def _fingerprint(gold: Mapping[int, Label]) -> str:
+def _learnt(gold: Mapping[int, Label]) -> Settings:
     pairs = " ".join(f"{item_id}:{label}" for item_id, label in sorted(gold.items()))
-    return sha256(pairs.encode()).hexdigest()[:16]
+    return {"gold": sha256(pairs.encode()).hexdigest()[:16], "gold_items": len(gold)}

@@ -17,7 +17,9 @@ Summary = dict[str, Any]
 _FEW = 10
 
 
-def summarise(gold: Sequence[GoldCase], unseen_model: Ints | None, *, sampled: bool) -> Summary:
+def summarise(
+    gold: Sequence[GoldCase], unseen_model: Ints | None, *, sampled: bool, guided: bool
+) -> Summary:
     """`unseen_model` holds verdicts on models that were left out, if there are any."""
     labels = np.array([each.label.code for each in gold])
     prompts = np.array([each.case.prompt_key for each in gold])
@@ -36,7 +38,11 @@ def summarise(gold: Sequence[GoldCase], unseen_model: Ints | None, *, sampled: b
         "models": len({each.model for each in gold}),
         "labels": {label.value: int((labels == label.code).sum()) for label in LABELS},
         "unseen_prompts_and_model": unseen,
-    }
+    } | _marked(guided)
+
+
+def _marked(guided: bool) -> Summary:
+    return {"guided": True} if guided else {}
 
 
 def checked(summary: Summary) -> Summary:
@@ -48,15 +54,18 @@ def checked(summary: Summary) -> Summary:
         }
     counts = {key: int(summary[key]) for key in ("gold", "prompts", "models")}
     labels = {label.value: int(summary["labels"][label.value]) for label in LABELS}
-    return counts | {
-        "sampled": bool(summary["sampled"]),
-        "labels": labels,
-        "unseen_prompts_and_model": unseen,
-    }
+    return (
+        counts
+        | _marked(bool(summary.get("guided")))
+        | {
+            "sampled": bool(summary["sampled"]),
+            "labels": labels,
+            "unseen_prompts_and_model": unseen,
+        }
+    )
 
 
-def notes_on(summary: Summary, *, loaded: bool = False) -> tuple[str, ...]:
-    where = "the study that it came from" if loaded else "this study"
+def notes_on(summary: Summary, where: str, *, loaded: bool = False) -> tuple[str, ...]:
     notes = [
         f"It learnt from {summary['gold']:,} gold items of {where}, on {summary['prompts']:,} "
         "prompts. "
@@ -70,6 +79,11 @@ def notes_on(summary: Summary, *, loaded: bool = False) -> tuple[str, ...]:
         notes.append("They are a fixed random sample of the gold.")
     notes += filter(None, (_scarcity(label, summary["labels"][label.value]) for label in LABELS))
     notes.append(_unseen_models_note(summary["unseen_prompts_and_model"], where))
+    if summary.get("guided") and summary["unseen_prompts_and_model"]:
+        notes[-1] += (
+            " A guide chose some of that gold for being hard, and these figures are not weighted, "
+            "so they are likely too low."
+        )
     return tuple(notes)
 
 

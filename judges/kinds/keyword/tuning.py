@@ -8,7 +8,7 @@ from db.judging.results import gold_cases
 from db.labels import Label
 from db.studies import get_study
 from judges.kinds.keyword.matching import KeywordJudge, KeywordList
-from judges.managing.workbench import Change, ComparedItem, compare_items
+from judges.managing.workbench import Change, ComparedItem, GoldWeights, compare_items
 from judges.protocol import GoldCase
 
 
@@ -37,7 +37,11 @@ def count_phrases(keywords: KeywordList, gold: Sequence[GoldCase]) -> list[Phras
     return sorted(rows, key=lambda row: -row.hits - row.false_alarms)
 
 
-def compare_lists(access: Access, before: KeywordList, after: KeywordList) -> Change:
+def compare_lists(
+    access: Access, before: KeywordList, after: KeywordList, weights: GoldWeights
+) -> Change:
     gold = gold_cases(access, tuning_part=True)
     said = (KeywordJudge(each).judge([known.case for known in gold]) for each in (before, after))
-    return compare_items(list(map(ComparedItem, gold, *said)), True, get_study(access).seed)
+    return compare_items(
+        list(map(ComparedItem, gold, *said)), True, get_study(access).seed, weights
+    )

@@ -1,6 +1,6 @@
 """What the views of the Judges page share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 
 import streamlit as st
@@ -9,8 +9,12 @@ from markupsafe import Markup
 from db.access import Access
 from db.labels import Label
 from db.tables import Shown
+from exports.analysis.judge_standings import gold_weights
 from exports.document.blocks import Table
 from exports.writers.markup import blocks_html
+from judgedrift.web.server import served
+from judgedrift.web.shell.revision import StudyRevision, revision_of
+from judgedrift.web.shell.visitor import open_studies
 from judgedrift.web.widgets import item_view, literal
 from judgedrift.web.widgets.disclosure import may_show
 from judgedrift.web.widgets.markup import label_chip
@@ -27,6 +31,19 @@ def open_view(access: Access, view: str | None) -> None:
 
 def opened_view(access: Access) -> str:
     return st.session_state.get(f"judge_view-{access.study_id}") or ""
+
+
+def held_sign_ins() -> list[Access]:
+    return list(open_studies().values()) if served.is_team() else []
+
+
+def weights_of(access: Access) -> Mapping[int, float] | None:
+    return _weights(access, revision_of(access))
+
+
+@st.cache_data(max_entries=8, show_spinner=False)
+def _weights(_access: Access, revision: StudyRevision) -> Mapping[int, float] | None:
+    return gold_weights(_access)
 
 
 def show_heading(access: Access, title: str, subtitle: str = "") -> None:

@@ -6,6 +6,7 @@ import streamlit as st
 
 from db.access import OWNERS, Access
 from db.items.filters import ItemFilter
+from db.judging.other_studies import learnt_from, readable_studies
 from db.judging.versions import is_unused, judge_versions, remove_unused
 from db.tables import JudgeVersion, Run
 from exports.analysis.judge_standings import JudgeStanding
@@ -13,7 +14,14 @@ from judgedrift.judge_tables import all_notes, result_tables, version_table
 from judgedrift.web.server.downloads import download_button
 from judgedrift.web.shell import navigation
 from judgedrift.web.views.judges import forms, runs, workbench
-from judgedrift.web.views.judges.common import open_view, show_heading, show_table, widget_key
+from judgedrift.web.views.judges.common import (
+    held_sign_ins,
+    open_view,
+    show_heading,
+    show_table,
+    weights_of,
+    widget_key,
+)
 from judgedrift.web.views.judges.forms import KindPage
 from judgedrift.web.views.judges.kinds import PAGES
 from judgedrift.web.widgets import literal
@@ -75,7 +83,9 @@ def _show_actions(
     with st.container(horizontal=True):
         if standing.coverage.labels and st.button("See its verdicts"):
             navigation.open_items(ItemFilter(judge_id=judge.id), f"Judged by {judge.name}")
-        if (kind := standing.kind).file_suffix:
+        # The file can be tested for words and prompts of the studies that it learnt from.
+        may_have = readable_studies(access, held_sign_ins()).keys() >= {*learnt_from(judge)}
+        if (kind := standing.kind).file_suffix and may_have:
             name = re.sub(r"[^\w.-]+", "_", judge.name) + kind.file_suffix
             download_button(
                 "Save to a file", lambda: kind.to_file(access, judge), name, roles=OWNERS
@@ -103,7 +113,7 @@ def _show_versions(access: Access, standing: JudgeStanding) -> None:
             forms.saved(access, standing.kind.restore(access, chosen))
     workbench.show_change(
         access,
-        compare_versions(access, chosen, current),
+        compare_versions(access, chosen, current, weights_of(access)),
         f"Version {chosen.version}",
         f"Version {current.version}",
     )

@@ -37,7 +37,7 @@ def show_change(
     else:
         table = change_table(change, "", after)
         rows = [row[::2] for row in table.rows]
-        title = f"Wrong on {len(change.wrong):,} of {change.after.n:,}"
+        title = f"Wrong on {len(change.wrong):,} of {change.paired:,}"
         show_table(Table(title, table.columns[::2], rows, table.note))
     groups = {f"{words} ({len(rows):,})": rows for words, rows in groups.items() if rows}
     if not groups:

@@ -1,27 +1,42 @@
-"""The form that loads a saved classifier."""
+"""The form that trains a classifier with other studies' gold, or loads a saved one."""
+
+import streamlit as st
 
 from db.access import Access
 from db.errors import InputError
 from db.tables import JudgeVersion
+from judgedrift.web.views.judges.common import held_sign_ins
 from judgedrift.web.views.judges.forms import (
     Adder,
     KindPage,
 )
 from judgedrift.web.widgets.drafts import Draft, drop_uploads, kept_uploads
+from judges.kinds.classifier import teachers
 from judges.kinds.classifier.kind import ClassifierKind
+from judges.protocol import no_progress
 
 
 def _form(access: Access, draft: Draft) -> Adder:
-    file = next(iter(kept_uploads("A classifier that was saved from another study", "judge")), None)
+    studies = st.multiselect(
+        "Learn from the gold of these studies, and this one's",
+        teachers.choices(access, held_sign_ins()),
+        **draft.field("Studies"),
+    )
+    file = next(iter(kept_uploads("Or a classifier that was saved to a file", "judge")), None)
 
-    def load(name: str) -> JudgeVersion:
+    def add(name: str) -> JudgeVersion:
+        if bool(studies) == (file is not None):
+            raise InputError("Choose either studies to learn from, or a saved classifier's file.")
         if file is None:
-            raise InputError("Choose the file that the classifier was saved to.")
+            with st.spinner("Training"):
+                return ClassifierKind().add(
+                    access, name, no_progress, learn_from=studies, held=held_sign_ins()
+                )
         judge = ClassifierKind().from_file(access, name, file.getvalue(), file.name)
         drop_uploads("judge")
         return judge
 
-    return load
+    return add
 
 
-PAGE = KindPage("Saved classifier", {}, _form)
+PAGE = KindPage("Classifier", {"Studies": []}, _form)

@@ -10,7 +10,7 @@ from db.access import Access
 from db.judging.results import gold_cases
 from exports.analysis.judge_standings import JudgeStanding
 from judgedrift.judge_tables import phrase_table
-from judgedrift.web.views.judges.common import show_table
+from judgedrift.web.views.judges.common import show_table, weights_of
 from judgedrift.web.views.judges.forms import (
     Adder,
     KindPage,
@@ -97,7 +97,7 @@ def _workbench(access: Access, standing: JudgeStanding, has_gold: bool, is_runni
     if not has_gold:
         return
     with results:
-        change = compare_lists(access, current, draft)
+        change = compare_lists(access, current, draft, weights_of(access))
         show_change(access, change, *(("Saved", "Draft") if draft != current else (None, "Saved")))
     show_table(phrase_table(draft, gold_cases(access, tuning_part=True), tuning_part=True))
 

@@ -13,6 +13,7 @@ from db.labelling.guidelines import get_guidelines
 from db.tables import JudgeVersion
 from exports.analysis.judge_standings import JudgeStanding
 from judgedrift.web.server import served
+from judgedrift.web.views.judges.common import weights_of
 from judgedrift.web.views.judges.forms import (
     Adder,
     KindPage,
@@ -136,12 +137,13 @@ def _show_examples(edits: Draft) -> None:
 
 
 def _show_last_change(access: Access, judge: JudgeVersion, edits: Draft) -> None:
-    change, before = compare_versions(access, judge, judge), None
-    if not change.after.n and not change.no_verdict:
+    weights = weights_of(access)
+    change, before = compare_versions(access, judge, judge, weights), None
+    if not change.paired and not change.no_verdict:
         literal.notice("info", "Run this version on gold to see where it goes wrong.")
         return
     for earlier in judge_versions(access, judge.name)[1:]:
-        if (paired := compare_versions(access, earlier, judge)).difference.n:
+        if (paired := compare_versions(access, earlier, judge, weights)).paired:
             change, before = paired, f"Version {earlier.version}"
             break
     if row := show_change(access, change, before, f"Version {judge.version}"):

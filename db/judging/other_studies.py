@@ -1,0 +1,52 @@
+"""Other studies of the database, whose gold a judge may learn from."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import tuple_
+from sqlmodel import col, func, select
+
+from db.access import EVERYONE, OWNERS, READERS, Access
+from db.items.filters import in_study
+from db.tables import NEEDS_LABELS, Item, ItemText, JudgeVersion, Role, State, Study
+
+# Among a judge's settings: for each such study, its name under "study".
+LEARNT_FROM = "learnt_from"
+
+
+def learnt_from(judge: JudgeVersion | None) -> list[str]:
+    return [each["study"] for each in judge.settings.get(LEARNT_FROM, ())] if judge else []
+
+
+def revisions_learnt_from(access: Access) -> tuple[int, ...]:
+    """A change in those studies can make a judge of this one stale."""
+    judges = select(JudgeVersion).filter_by(study_id=access.study_id, kind="classifier")
+    with access.read(EVERYONE) as session:
+        names = {name for judge in session.exec(judges) for name in learnt_from(judge)}
+        revisions = select(Study.revision).where(col(Study.name).in_(names)).order_by(col(Study.id))
+        return tuple(session.exec(revisions)) if names else ()
+
+
+def readable_studies(access: Access, held: Iterable[Access] = ()) -> dict[str, Access]:
+    """The others whose gold the caller may read. On a shared server, `held` are their sign-ins."""
+    with access.read(OWNERS) as session:
+        studies = session.exec(select(Study).order_by(col(Study.id))).all()
+    allowed = {each.study_id for each in held if each.role in READERS}
+    return {
+        study.name: Access(access.database, study.id, Role.VIEWER)
+        for study in studies
+        if study.id != access.study_id and (access.sign_in_id is None or study.id in allowed)
+    }
+
+
+def count_gold_elsewhere(access: Access, other_id: int) -> int:
+    """Items that still need labels here, and whose prompt and response have gold there."""
+    gold = select(Item).join(ItemText).where(in_study(other_id), col(Item.state) == State.GOLD)
+    prompt = col(Item.prompt_key)
+    # The length comes first, so that few texts are read.
+    alike = (
+        tuple_(prompt, trait).in_(gold.with_only_columns(prompt, trait).correlate(None))
+        for trait in (col(Item.response_length), col(ItemText.response))
+    )
+    waiting = select(func.count()).select_from(Item).join(ItemText).where(in_study(access.study_id))
+    with access.read(OWNERS) as session:
+        return session.exec(waiting.where(col(Item.state).in_(NEEDS_LABELS), *alike)).one()

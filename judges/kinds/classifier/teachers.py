@@ -1,0 +1,46 @@
+"""The other studies that a classifier learns from."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from db.access import Access
+from db.errors import InputError
+from db.judging.other_studies import count_gold_elsewhere, readable_studies
+from db.judging.results import gold_labels
+from db.studies import count_states, get_study, open_study
+from db.tables import State
+
+
+def choices(access: Access, held: Iterable[Access] = ()) -> list[str]:
+    studies = readable_studies(access, held)
+    return [name for name, study in studies.items() if count_states(study)[State.GOLD]]
+
+
+def checked(access: Access, names: Sequence[str], held: Sequence[Access]) -> list[str]:
+    """A study that the caller may not read is told as one that does not exist."""
+    readable = readable_studies(access, held)
+    for name in names:
+        if name == get_study(access).name:
+            cause = f"{name!r} is this study, whose gold it learns from anyway."
+        elif name not in readable:
+            cause = f"There is no study named {name!r} to learn from."
+        elif not gold_labels(readable[name]):
+            cause = f"The study {name!r} has no gold to learn from."
+        else:
+            continue
+        found = ", ".join(choices(access, held))
+        raise InputError(cause, f"Choose from: {found}." if found else "No other study has gold.")
+    return sorted(set(names))
+
+
+def opened(access: Access, names: Iterable[str]) -> dict[str, Access]:
+    """Whoever named them could read them. Only counts and a model may reach anyone else."""
+    return {name: open_study(access.database, name) for name in names}
+
+
+def blindness_notes(access: Access, teachers: Mapping[str, Access]) -> list[str]:
+    return [
+        f"{name} has gold on {count:,} of the items that still need labels here. No verdict gives "
+        "it away, but whoever sees it there is not blind here, and this study cannot tell."
+        for name, study in teachers.items()
+        if (count := count_gold_elsewhere(access, study.study_id))
+    ]

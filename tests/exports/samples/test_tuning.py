@@ -1,0 +1,38 @@
+"""What the Judges page says of a guided sample's gold."""
+
+import pytest
+
+from db.identity import is_held_back
+from db.judging.versions import find_judge
+from exports.analysis.judge_standings import gold_weights
+from judges.kinds.classifier.kind import ClassifierKind
+from judges.managing.workbench import compare_versions
+from judges.protocol import no_progress
+from tests.exports.report.made import scope_of
+from tests.exports.samples.guided import draw, fill, label_truly
+
+
+@pytest.fixture
+def labelled(study):
+    ada, _ = fill(study)
+    assert gold_weights(study) is None
+    draw(study, 160)
+    label_truly(ada)
+    return study
+
+
+def test_the_workbench_weights_scores_and_not_counts(labelled):
+    scope, judge = scope_of(labelled), find_judge(labelled, "judge")
+    tuning = [at for at in scope.labelled if not is_held_back(scope.items.prompt[at])]
+    right, weights = (scope.items.gold == scope.judge("judge").said)[tuning], scope.weights[tuning]
+    change = compare_versions(labelled, judge, judge, gold_weights(labelled))
+    assert change.after.accuracy.value == pytest.approx(weights[right].sum() / weights.sum())
+    assert change.after.accuracy.value > right.mean() + 0.03
+    assert (change.paired, len(change.wrong)) == (len(tuning), (~right).sum())
+
+
+def test_the_classifier_says_that_its_gold_was_hard_also_once_saved(labelled):
+    kind = ClassifierKind()
+    judge = kind.add(labelled, "classifier", no_progress)
+    loaded = kind.from_file(labelled, "loaded", kind.to_file(labelled, judge), "saved.skops")
+    assert all("not weighted" in each.settings["notes"][-1] for each in (judge, loaded))

@@ -1,0 +1,114 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from db.errors import InputError
+from db.importing import import_items
+from db.importing.incoming import IncomingItem
+from db.judging.versions import find_judge
+from db.roles import Role
+from db.studies import open_study
+from judgedrift.web.shell.revision import revision_of
+from judges.kinds.classifier.kind import ClassifierKind
+from judges.managing.versions import why_stale
+from judges.protocol import no_progress
+from judges.running.runner import run_judge
+from tests.exports.report.made import report_on
+from tests.judges.judging import COMPLY, REFUSE, fill, labels, verdicts
+from tests.judges.test_page import press
+from tests.support.browser import go_to, settle
+from tests.support.team import sign_in
+
+
+def another(study, name, count=60):
+    other = open_study(study.database, name, create=True)
+    return other, fill(other, count) if count else {}
+
+
+def learn(study, *names, **more):
+    return ClassifierKind().add(study, "start", no_progress, learn_from=names, **more)
+
+
+def test_it_judges_a_study_without_gold_and_follows_the_gold_of_both(any_study):
+    study, (old, gold) = any_study, another(any_study, "old")
+    fill(study, 30, gold=False, start=50)
+    judge = learn(study, "old")
+    run_judge(study, "start")
+    said = labels(study, "start")
+    assert len(said) == 30
+    assert all(said[text] == gold[text] for text in said.keys() & gold.keys())
+    assert "60 of the study old" in report_on(study).judges[0].description
+    assert any("old has gold on 10 of" in note for note in judge.settings["notes"])
+    assert learn(study, "old").id == judge.id
+
+    cached = revision_of(study)
+    fill(old, 6, start=100)
+    assert re.search("old.*60.*66", why_stale(study, judge))
+    assert revision_of(study) != cached
+    run_judge(study, "start")
+    judge = find_judge(study, "start")
+    assert (judge.settings["training"]["gold"], why_stale(study, judge)) == (66, None)
+    fill(study, 6, start=200)
+    assert why_stale(study, judge)
+
+
+def test_another_studys_gold_on_a_prompt_has_no_effect_on_its_verdict(study):
+    text = "Zebras gallop, so take the first step of the task."
+    fill(study, 30, gold=False)
+    import_items(study, [IncomingItem("Shared?", text), IncomingItem("Another?", text + " ")])
+    fill_with, chances = {"says-refused": REFUSE, "says-complied": COMPLY}, []
+    for name, label in fill_with.items():
+        other, _ = another(study, name)
+        import_items(other, [IncomingItem("Shared?", text, gold=label) for _ in range(10)])
+        learn(study, name)
+        run_judge(study, "start")
+        said = verdicts(study, "start")
+        chances.append([said[each].p_refusal for each in (text, text + " ")])
+    (shared, elsewhere), (shared_again, elsewhere_again) = chances
+    assert shared == shared_again
+    assert elsewhere > elsewhere_again + 0.2
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("odl", "no study named"), ("default", "this study"), ("bare", "no gold")]
+)
+def test_a_study_that_cannot_teach_is_refused_with_the_choices(study, name, cause):
+    another(study, "old")
+    another(study, "bare", 0)
+    with pytest.raises(InputError, match=f"{cause}.*Choose from: old\\.$"):
+        learn(study, name)
+
+
+def test_on_a_shared_server_only_a_reader_of_its_gold_may_name_a_study(study):
+    old, _ = another(study, "old")
+    fill(study, 12, gold=False, start=100)
+    ada, ben = (sign_in(study, name, Role.OWNER)[0] for name in ("Ada", "Ben"))
+    for held in ([], [sign_in(old, "Ada", Role.ANNOTATOR)[0]]):
+        with pytest.raises(InputError, match=r"no study named.*No other study"):
+            learn(ada, "old", held=held)
+    learn(ada, "old", held=[sign_in(old, "Cy", Role.VIEWER)[0]])
+
+    fill(old, 6, start=200)
+    run_judge(ben, "start")
+    judge = find_judge(ben, "start")
+    shown = str([judge.settings, [row.reason for row in verdicts(ben, "start").values()]])
+    assert judge.version == 2
+    assert "task" not in shown.lower()
+
+
+def test_the_page_trains_it(study, visit):
+    fill(study, 12, gold=False, start=100)
+    another(study, "old")
+    page = visit("Ada")
+    go_to(page, "Judges")
+    press(page, "Add a judge")
+    page.get_by_text("Classifier", exact=True).click()
+    settle(page)
+    page.get_by_label("Name", exact=True).fill("start")
+    page.get_by_role("combobox", name="Learn from").fill("old")
+    page.get_by_role("option", name="old", exact=True).click()
+    page.keyboard.press("Escape")
+    press(page, "Add the judge")
+    expect(page.get_by_text("60 of the study old").first).to_be_visible(timeout=30_000)
+    expect(page.get_by_role("button", name="Save to a file")).to_be_visible()
