@@ -26,10 +26,10 @@ from tests.support.team import sign_in
 TOTALS = """disclose count_spoiled get_guidelines list_guidelines progress_by_person get_name
     list_members get_study has_items count_states load_labels sign_out list_open_disputes
     list_closed_disputes list_own_differences labels_with_others count_missing labelling_pace
-    list_samples revisions_learnt_from"""
+    list_samples is_unbegun revisions_learnt_from"""
 ALLOWED = {
     Role.ANNOTATOR: f"""{TOTALS} save_label skip_item list_own_labels list_own_skips next_items
-        no_longer_wanted release_items get_progress count_awaiting_others""",
+        no_longer_wanted release_items get_progress count_awaiting_others served_samples""",
     Role.VIEWER: f"""{TOTALS} get_thread snapshot count_items list_items list_facets list_verdicts
         count_judgeable coverage gold_labels gold_cases has_tuning_gold
         has_judged_gold common_reasons shared_labels has_late_votes current_judges judge_versions
