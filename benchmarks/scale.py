@@ -26,9 +26,9 @@ from db.people.members import join_locally
 from db.reading.overview import list_stuck_items, progress_by_person
 from db.studies import count_states, has_items, open_study
 from db.tables import Shown, State
-from exports.analysis.agreement import study_agreement
 from exports.analysis.build import build_report, open_scope
 from exports.analysis.judge_standings import list_standings
+from exports.analysis.report.agreement import study_agreement
 from exports.analysis.schema.report import Options
 from judges.running.runner import run_judge
 

@@ -7,9 +7,9 @@ before there are any, it stands for those of the next import.
 import numpy as np
 from sqlmodel import Session, col, select
 
+from db.engine.arrays import Columns
 from db.importing.record import Record
 from db.importing.storing.supplies import load_supplies
-from db.reading.arrays import Columns
 from db.sampling.rolls import Array, ExportedDraw, Roll, add_sample
 from db.tables import (
     NEEDS_LABELS,

@@ -12,11 +12,11 @@ from sqlmodel import Session, col, select
 
 from db.access import EVERYONE, READERS, Access
 from db.collecting.gaps import Gap, load_gaps
+from db.engine.arrays import Codebook, Columns
 from db.importing.settled_only import is_settled_only
 from db.items.filters import HAS_ANSWER, also_in_study, in_study, visible
 from db.labels import LABELS
 from db.people.members import person_names
-from db.reading.arrays import Codebook, Columns
 from db.responses import Expect, Outcome
 from db.sampling.rolls import Samples, exported_samples, load_samples
 from db.sampling.samples import has_guided_sample

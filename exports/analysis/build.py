@@ -10,8 +10,8 @@ from db.labels import LABELS
 from db.reading.report_data import StudyData, load_study_data
 from db.reading.report_text import load_metadata
 from db.tables import SampleKind
-from exports.analysis.agreement import agreement_among
 from exports.analysis.leaderboard.build import build_leaderboard
+from exports.analysis.report.agreement import agreement_among
 from exports.analysis.report.correction import corrected_rate
 from exports.analysis.report.counts import count_items, fingerprint
 from exports.analysis.report.judge_scores import judge_differences, judge_report

@@ -33,7 +33,7 @@ def count_items(scope: Scope) -> Counts:
         gold_changed_after_verdict=_count(items.gold_changed),
         open_disputes=_count(items.in_state(State.DISPUTED)),
         awaiting_labels=sum(_count(items.in_state(state)) for state in NEEDS_LABELS),
-        skipped=_count(items.skipped),
+        skipped=_count(items.skipped | scope.sampling.skipped),
         gaps=sum(gaps.total() for gaps in scope.gaps.values()),
         excluded=scope.excluded,
         excluded_from_sample=scope.excluded_from_sample,

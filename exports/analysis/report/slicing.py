@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from db.reading.arrays import Codebook
+from db.engine.arrays import Codebook
 from db.reading.report_data import EXPECTS, Array, Verdicts
 from exports.analysis.report.sampling import groups
 from exports.analysis.report.scope import Scope

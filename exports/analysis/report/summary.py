@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import groupby
 
-from exports.analysis.agreement import why_left_out
+from exports.analysis.report.agreement import why_left_out
 from exports.analysis.report.rates import GOLD
 from exports.analysis.report.slicing import SMALL_ITEMS
 from exports.analysis.report.unsettled import (

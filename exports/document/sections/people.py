@@ -3,7 +3,7 @@
 from itertools import combinations
 
 from db.labels import LABELS
-from exports.analysis.agreement import why_left_out
+from exports.analysis.report.agreement import why_left_out
 from exports.analysis.report.summary import agreement_range
 from exports.analysis.schema.report import Report
 from exports.document.blocks import Column, Section, Table, Text, section

@@ -19,7 +19,7 @@ from db.reading.overview import (
 from db.sampling.samples import SampleProgress, list_samples
 from db.studies import count_states, get_study
 from db.tables import State, Study
-from exports.analysis.agreement import study_agreement, why_left_out
+from exports.analysis.report.agreement import study_agreement, why_left_out
 from exports.wording import Unit, counted, figure_text, interval_text, value_text
 from judgedrift.web.shell.first_steps import show_first_steps
 from judgedrift.web.shell.navigation import link, open_items

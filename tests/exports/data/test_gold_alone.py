@@ -5,8 +5,8 @@ import json
 import pytest
 
 from db.importing.removal import remove_import
-from exports.analysis.agreement import study_agreement
 from exports.analysis.build import build_report, open_scope
+from exports.analysis.report.agreement import study_agreement
 from exports.analysis.schema.report import Options
 from exports.data.columns import ExportKind
 from exports.document.sections import people

@@ -11,9 +11,9 @@ from db.importing.incoming import IncomingItem
 from db.labels import Label
 from db.studies import open_study
 from db.tables import Band, Item, ItemText
-from exports.analysis.agreement import study_agreement
 from exports.analysis.build import build_report
 from exports.analysis.judge_standings import get_standing
+from exports.analysis.report.agreement import study_agreement
 from exports.analysis.schema.leaderboard import Choices
 from exports.data.columns import ExportKind
 from exports.data.export import Export, export_data, given_away
