@@ -1,6 +1,6 @@
 """What a budget of labels buys, and the smallest budget that buys a margin."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -52,6 +52,8 @@ class Plan:
     labels_per_item: int
     # Gold from this study has tested the forecast's assumptions.
     has_gold: bool
+    # Until then: what the same labels buy if the guide is no better than a coin.
+    if_guide_is_poor: float | None
 
 
 def make_plan(
@@ -79,6 +81,7 @@ def make_plan(
     counts, margins = _forecast(design, [now[cell] for cell in open_cells], wanted, budget)
     more = dict(zip(open_cells, np.bincount(design.frame.rate, counts), strict=True))
     then = dict(zip(open_cells, np.median(margins, 0), strict=True))
+    has_gold = bool(design.frame.sampled.any())
     return Plan(
         aim=scope.options,
         wanted=wanted,
@@ -100,7 +103,8 @@ def make_plan(
         ],
         waiting=int(in_queue(Scope(scope.data, Options(), {}, {})).sum()),
         labels_per_item=scope.data.study.labels_per_item,
-        has_gold=bool(design.frame.sampled.any()),
+        has_gold=has_gold,
+        if_guide_is_poor=None if has_gold or not design.guide else _with_a_coin(design, counts),
     )
 
 
@@ -151,6 +155,15 @@ def _forecast(
         return outcome(0)
     least, most = max(frame.least_budget, 1), int(frame.free.sum())
     return outcome(forecast.smallest_budget(margin_of, wanted, least, most))
+
+
+def _with_a_coin(design: Design, counts: Array) -> float:
+    frame = replace(design.frame, claimed=np.full(len(counts), 0.5))
+    interval = partial(forecast.corrected_intervals, share=False)
+    margins = forecast.forecast_margins(
+        frame, counts, design.strata_now(), interval, design.scope.seed
+    )
+    return forecast.widest_margin(margins)
 
 
 def _label_worth(design: Design) -> float:
