@@ -143,9 +143,9 @@ def _forecast(
     def margin_of(budget: int) -> float:
         return forecast.widest_margin(outcome(budget)[1])
 
-    if wanted is None:
-        return outcome(budget or 0)
-    if all(margin is not None and margin <= wanted for margin in now):
+    if wanted is None and design.cells:
+        return outcome(budget if budget and frame.free.any() else 0)
+    if wanted is None or all(margin is not None and margin <= wanted for margin in now):
         return nothing, np.array([now], float)
     if not frame.free.any() or (frame.waiting.any() and margin_of(0) <= wanted):
         return outcome(0)

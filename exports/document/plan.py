@@ -39,7 +39,7 @@ def _answer(plan: Plan, pace: LabellingPace) -> str:
         if plan.wanted and all(_is_within(cell.margin, plan.wanted) for cell in plan.cells):
             enough = "" if any(c.must_settle for c in plan.cells) else " No more labels are needed."
             return f"Every rate is already within {_points(plan.wanted)}.{enough}"
-        return "Every item is labelled, or waits to be settled. There is nothing left to draw."
+        return "Every item is labelled, disputed or in the queue. There is nothing left to draw."
     waiting = f"the {counted(plan.waiting, 'item')} in the queue"
     work = f"Finishing {waiting}"
     if plan.budget:

@@ -97,3 +97,9 @@ def test_the_plan_is_done_exactly_when_the_leaderboards_interval_is(study, said,
     reach = max(figure.high - figure.value, figure.value - figure.low)
     for margin in (reach * 0.95, reach * 1.05):
         assert ("already within" in answer(make_plan(scope, margin))) == (margin > reach)
+
+
+def test_a_budget_buys_nothing_once_every_item_has_gold(study):
+    add(study, make(5, gold=True))
+    plan = make_plan(scope_of(study), budget=100)
+    assert (plan.budget, [cell.more for cell in plan.cells]) == (0, [0])
