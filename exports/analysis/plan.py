@@ -50,9 +50,7 @@ class Plan:
     # Items that the queue serves whatever is drawn.
     waiting: int
     labels_per_item: int
-    # Gold from this study has tested the forecast's assumptions.
-    has_gold: bool
-    # Until then: what the same labels buy if the guide is no better than a coin.
+    # Until labels have tested it: what the same labels buy if the guide is no better than a coin.
     if_guide_is_poor: float | None
 
 
@@ -103,7 +101,6 @@ def make_plan(
         ],
         waiting=int(in_queue(Scope(scope.data, Options(), {}, {})).sum()),
         labels_per_item=scope.data.study.labels_per_item,
-        has_gold=has_gold,
         if_guide_is_poor=None if has_gold or not design.guide else _with_a_coin(design, counts),
     )
 

@@ -92,12 +92,11 @@ def _cautions(plan: Plan, advise_judge: bool) -> str:
 
 def _rates(plan: Plan) -> Table:
     note = "A margin is the longer side of the 95% interval. The margin after is a typical one."
-    if plan.budget and not plan.has_gold:
+    if plan.budget and plan.if_guide_is_poor:
         note += (
-            " With no sample labelled yet, the forecast takes the guide at its word. To test it, "
-            "draw a small sample first, and plan again: the second draw adds to the first."
-            if plan.judge
-            else " With no sample labelled yet, the forecast allows for any rate."
+            f" No label has tested {plan.judge} on these items. If it is no better than a coin, "
+            f"the sample buys {_points(plan.if_guide_is_poor)}. To find out, draw a small sample "
+            "first and plan again: the second draw adds to the first."
         )
     table = Table(
         "Each rate",

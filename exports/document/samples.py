@@ -65,7 +65,9 @@ def samples_table(samples: Sequence[SampleProgress]) -> Table:
         "Labelled",
         "Left",
     )
-    rows = [_row(number, each) for number, each in enumerate(samples, 1)]
+    # The queue begins one of its own as soon as anyone opens the card.
+    used = [each for each in samples if each.labelled or each.sample.kind != SampleKind.QUEUE]
+    rows = [_row(number, each) for number, each in enumerate(used, 1)]
     return without_empty_columns(Table("Samples", list(map(Column, names)), rows))
 
 

@@ -103,8 +103,8 @@ def list_all(
 
     nothing = f"There is no sample yet. To size one: {command_for(db, study, 'plan')}"
     with opened_study(db, study) as access:
-        samples = list_samples(access)
-        say(to_plain_text(section("Samples", samples_table(samples))) if samples else nothing)
+        table = samples_table(list_samples(access))
+        say(to_plain_text(section("Samples", table)) if table.rows else nothing)
         if out:
             _write(access, out, db, study)
 

@@ -95,7 +95,7 @@ class Correction:
         if not self.sampled.any():
             return self._why_no_sample()
         if gold.share_unsampled(self.sampled) > MOST_UNSEEN:
-            if gold.is_guided and self._share(~gold.sampling.covered) <= MOST_UNSEEN:
+            if gold.is_guided and self._share(~gold.sampling.is_guided) <= MOST_UNSEEN:
                 return "Too little of the sample has gold yet. Label more of it."
             return (
                 "The sample does not stand for all of these items: it was aimed at only some, or a "
@@ -132,7 +132,7 @@ class Correction:
             )
         return (
             "There is no gold here, and a judge's errors do not carry over from other models "
-            "or prompts. Label some of these items from the queue."
+            "or prompts. Label a sample of these items."
         )
 
     def _share(self, which: Array) -> float:

@@ -4,20 +4,14 @@ import streamlit as st
 
 from db.access import Access
 from db.labels import LABELS
-from db.studies import has_items
 from judgedrift.web.card.routes import LONGEST_NOTE
 from judgedrift.web.components import mount, read_static
-from judgedrift.web.shell.first_steps import show_first_steps
 from judgedrift.web.shell.navigation import switch_to
 from judgedrift.web.shell.sample_progress import suggest_sample
 from judgedrift.web.shell.visitor import caller_of
 
 
 def show(access: Access) -> None:
-    if not has_items(access):
-        st.title("Label")
-        show_first_steps(access)
-        return
     with st.container(key="card"):
         card = mount(
             "card",

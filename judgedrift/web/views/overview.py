@@ -21,7 +21,6 @@ from db.studies import count_states, get_study
 from db.tables import State, Study
 from exports.analysis.report.agreement import study_agreement, why_left_out
 from exports.wording import Unit, counted, figure_text, interval_text, value_text
-from judgedrift.web.shell.first_steps import show_first_steps
 from judgedrift.web.shell.navigation import link, open_items
 from judgedrift.web.shell.revision import MOST_ITEMS_UNASKED, StudyRevision, revision_of
 from judgedrift.web.shell.sample_progress import link_next_steps, show_progress, suggest_sample
@@ -38,9 +37,6 @@ _WEIGHTED = " The measures are weighted, as the sample sought out hard items. Th
 def show(access: Access) -> None:
     st.title("Overview")
     study, states = get_study(access), count_states(access)
-    if not any(states.values()):
-        show_first_steps(access)
-        return
     if study.about:
         literal.text(study.about, muted=True)
     suggest_sample(access)

@@ -42,6 +42,8 @@ def test_a_larger_budget_buys_a_smaller_margin_in_more_time(study):
     small, large = (make_plan(scope_of(study), budget=budget) for budget in (50, 300))
     assert (small.budget, large.budget) == (50, 300)
     assert large.margin < small.margin / 2
+    # At 50%, 75 of 200 items give ±1.96 * (0.25 / 75 * 125 / 200) ** 0.5, or 8.9 points.
+    assert large.if_guide_is_poor == pytest.approx(0.1, abs=0.02)
     assert "60 minutes for each of 2 people" in answer(large)
     with pytest.raises(InputError, match="not both"):
         make_plan(scope_of(study), 0.05, budget=50)

@@ -7,7 +7,6 @@ import streamlit as st
 from db.access import READERS, Access
 from db.labelling.blindness import disclose
 from db.reading.report_text import metadata_columns
-from db.studies import has_items
 from db.tables import Shown
 from exports.analysis.build import build_report, open_scope
 from exports.analysis.report.selection import with_examples
@@ -15,7 +14,6 @@ from exports.analysis.schema.report import Options, Report
 from exports.document.blocks import Document, Entry, Section, Table
 from exports.writers import WRITERS
 from judgedrift.web.shell import navigation
-from judgedrift.web.shell.first_steps import show_first_steps
 from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.views.report.blocks import prepare_page, show_opening, show_section
 from judgedrift.web.views.report.check import show_check
@@ -33,9 +31,6 @@ def show(access: Access) -> None:
     access.require(READERS)
     top = st.container(horizontal=True, vertical_alignment="center")
     top.title("Report")
-    if not has_items(access):
-        show_first_steps(access)
-        return
     revision = revision_of(access)
     data = study_data(access, revision)
     options = choose_options(data, _metadata_columns(access, revision))

@@ -18,7 +18,6 @@ from exports.wording import counted
 from exports.writers.markup import BLOCK_STYLES
 from judgedrift.web.server.downloads import download_button
 from judgedrift.web.shell import navigation
-from judgedrift.web.shell.first_steps import show_first_steps
 from judgedrift.web.shell.revision import MOST_ITEMS_UNASKED
 from judgedrift.web.shell.sample_progress import link_next_steps, show_progress
 from judgedrift.web.views.report.blocks import show_section
@@ -31,9 +30,6 @@ def show(access: Access) -> None:
     access.require(READERS)
     st.title("Sample")
     states = count_states(access)
-    if not any(states.values()):
-        show_first_steps(access)
-        return
     st.html(f"<style>{BLOCK_STYLES}</style>")
     samples = list_samples(access)
     newest = max((p.sample.id for p in samples if p.sample.kind == SampleKind.DRAWN), default=0)
@@ -48,9 +44,8 @@ def show(access: Access) -> None:
     # Each draw has a switch of its own, so the next one starts from off.
     if not open_samples or st.toggle("Plan a further draw", key=own_key("draw more", newest)):
         show_planning(access, newest, is_large=sum(states.values()) > MOST_ITEMS_UNASKED)
-    # The queue begins one of its own as soon as anyone opens the card.
-    if used := [p for p in samples if p.labelled or p.sample.kind != SampleKind.QUEUE]:
-        show_section(section("Samples", samples_table(used)))
+    if (table := samples_table(samples)).rows:
+        show_section(section("Samples", table))
 
 
 def _show_actions(access: Access, open_samples: list[SampleProgress]) -> None:
