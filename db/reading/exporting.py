@@ -19,7 +19,7 @@ from db.people.members import person_names
 from db.reading.report_data import Items, load_items
 from db.responses import has_answer
 from db.sampling.rolls import Samples, load_samples
-from db.sampling.samples import has_guided_sample
+from db.sampling.samples import has_uneven_sample
 from db.tables import (
     Annotation,
     Comment,
@@ -73,7 +73,7 @@ class StudySnapshot:
         self._session = session
         self.study = session.get_one(Study, study_id)
         self.names = person_names(session)
-        self.is_guided = has_guided_sample(session, study_id)
+        self.is_weighted = has_uneven_sample(session, study_id)
         judges = select(JudgeVersion).where(
             JudgeVersion.study_id == study_id, visible(JudgeVersion)
         )

@@ -19,7 +19,7 @@ from db.labels import LABELS
 from db.people.members import person_names
 from db.responses import Expect, Outcome
 from db.sampling.rolls import Samples, exported_samples, load_samples
-from db.sampling.samples import has_guided_sample
+from db.sampling.samples import has_uneven_sample
 from db.tables import (
     NEEDS_LABELS,
     Annotation,
@@ -161,7 +161,7 @@ def load_study_data(access: Access, *, gold_only: bool = False) -> StudyData:
     """`gold_only` will do for a judge's scores: it reads other items only if weights need them."""
     which, judged = in_study(access.study_id), visible(Verdict)
     with access.read(READERS) as session:
-        if gold_only and not has_guided_sample(session, access.study_id):
+        if gold_only and not has_uneven_sample(session, access.study_id):
             which &= col(Item.state) == State.GOLD
             judged &= col(Verdict.item_id).in_(select(Item.id).where(which))
         pools = session.exec(select(Pool).where(Pool.study_id == access.study_id)).all()
@@ -213,7 +213,7 @@ def load_labels(access: Access) -> tuple[Study, PeoplesLabels, tuple[Items, Samp
     """For totals only: it is open to annotators. The items come too if weights need them."""
     study_id, sampled = access.study_id, None
     with access.read(EVERYONE) as session:
-        if has_guided_sample(session, study_id):
+        if has_uneven_sample(session, study_id):
             items, exported = load_items(session, col(Item.study_id) == study_id)
             sampled = items, exported + load_samples(session, study_id)
         return session.get_one(Study, study_id), _labels(session, study_id), sampled

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, exists
+import numpy as np
+from sqlalchemy import ColumnElement, case, exists
 from sqlmodel import Session, col, func, select, update
 
 from db.access import EVERYONE, OWNERS, READERS, Access
@@ -10,7 +11,7 @@ from db.errors import StaleError
 from db.items.filters import also_in_study, in_study
 from db.sampling.queue_draws import rewind_pools
 from db.sampling.rolls import ExportedDraw, Roll, add_sample
-from db.tables import NEEDS_LABELS, DrawKind, Item, Sample, SampleKind, Skip, State
+from db.tables import NEEDS_LABELS, DrawKind, Item, Sample, SampleItems, SampleKind, Skip, State
 from db.tables.columns import now
 
 _CHUNK = 2000
@@ -58,17 +59,7 @@ def close_samples(access: Access) -> list[Sample]:
         samples = [session.get_one(Sample, n) for n in open_sample_ids(session, access.study_id)]
         for sample in samples:
             sample.closed_at = now()
-            own = (col(Item.study_id) == access.study_id, col(Item.sample_id) == sample.id)
-            reached = session.exec(select(func.max(Item.draw_rank)).where(*own, _FINISHED)).one()
-            untouched = update(Item).where(
-                *own,
-                col(Item.state) == State.UNLABELLED,
-                col(Item.draw_rank) > (reached or 0),
-                col(Item.id).not_in(select(Skip.item_id)),
-            )
-            session.connection().execute(
-                untouched.values(sample=None, sample_id=None, draw_rank=None)
-            )
+            _free_the_rest(session, sample)
         rewind_pools(session, access.study_id)
     return samples
 
@@ -111,17 +102,58 @@ def open_sample_ids(session: Session, study_id: int) -> list[int]:
 
 
 def is_guided(access: Access) -> bool:
+    """A guide chose some of its items: here, or before an export."""
     with access.read(READERS) as session:
-        return has_guided_sample(session, access.study_id)
+        samples, exported = _designs(session, access.study_id)
+    return any(sample.guide for sample in samples) or any(draw.guide for draw in exported)
 
 
-def has_guided_sample(session: Session, study_id: int) -> bool:
-    """Drawn here, or before an export. Its figures need weights, and so all of its items."""
-    guided = exists().where(col(Sample.study_id) == study_id, col(Sample.guide).is_not(None))
-    exported = select(Item.exported_draw).where(Item.study_id == study_id, _FINISHED).distinct()
-    return bool(session.scalar(select(guided))) or any(
-        ExportedDraw.of(draw).guide for draw in session.exec(exported)
+def may_be_weighted(access: Access) -> bool:
+    with access.read(READERS) as session:
+        return has_uneven_sample(session, access.study_id)
+
+
+def has_uneven_sample(session: Session, study_id: int) -> bool:
+    """A guided draw, or one beside another sample. Weights may be needed, and so all its items."""
+    samples, exported = _designs(session, study_id)
+    is_layered = len(samples) > 1 or any(draw.wave for draw in exported)
+    return any(draw.guide or draw.chance for draw in exported) or any(
+        sample.kind == SampleKind.DRAWN and (sample.guide or is_layered) for sample in samples
     )
+
+
+def _designs(session: Session, study_id: int) -> tuple[list[Sample], list[ExportedDraw]]:
+    samples = session.exec(select(Sample).where(Sample.study_id == study_id))
+    exported = select(Item.exported_draw).where(Item.study_id == study_id, _FINISHED).distinct()
+    return list(samples), list(map(ExportedDraw.of, session.exec(exported)))
+
+
+def _free_the_rest(session: Session, sample: Sample) -> None:
+    """Cut its order at the first item that nobody has come to.
+
+    Whatever lies beyond goes, half-labelled or not: those that stayed would be no random few.
+    """
+    own = (col(Item.study_id) == sample.study_id, col(Item.sample_id) == sample.id)
+    turn = col(Item.draw_rank)
+    reached = session.exec(select(func.max(turn)).where(*own, _FINISHED)).one()
+    untouched = (col(Item.state) == State.UNLABELLED, col(Item.id).not_in(select(Skip.item_id)))
+    cut = session.exec(select(func.min(turn)).where(*own, *untouched, turn > (reached or 0))).one()
+    if cut is None:
+        return
+    last = session.exec(select(Item.id).where(*own, turn < cut).order_by(turn.desc())).first()
+    stored = session.get_one(SampleItems, sample.id)
+    rest = Roll.unpack(stored.content).members.tolist()
+    if last is None:
+        # It stands for nothing, so the figures are as if it had never been drawn.
+        stored.content = Roll(np.zeros(0, np.int64)).pack()
+    else:
+        rest = rest[rest.index(last) + 1 :]
+    labelled = (col(Item.label_count) > 0) | col(Item.gold).is_not(None)
+    kind = case((labelled, DrawKind.UNKNOWN.value))
+    for start in range(0, len(rest), _CHUNK):
+        freed = update(Item).where(col(Item.id).in_(rest[start : start + _CHUNK]))
+        freed = freed.where(col(Item.sample_id) == sample.id)
+        session.connection().execute(freed.values(sample=kind, sample_id=None, draw_rank=None))
 
 
 def _drawn(study_id: int) -> tuple[ColumnElement[bool], ...]:

@@ -98,7 +98,7 @@ def check_judge(
     def bound(what: str, score: str, unit: Unit, allowed: Span, places: Array) -> Bound:
         comparison = scope.compare(verdicts, places)
         has_gold, said = scope.items.gold[places] >= 0, verdicts.said[places]
-        settled = comparison.if_settled(said[~has_gold]).get(score)
+        settled = scope.score_ranges(verdicts, places, comparison)[1].get(score)
         no_verdict = int((has_gold & (said < 0)).sum())
         answered = scope.items.has_answer[places]
         share = int((answered & (said < 0)).sum()) / max(int(answered.sum()), 1)

@@ -120,7 +120,11 @@ class Design:
             guide=self.guide.judge.name if self.guide else None,
             guide_version=self.guide.judge.version if self.guide else None,
         )
-        return sample, Roll(items.id[self.places], items.id[members], self.band, self.band, chances)
+        # Its own record of what it told apart: removing an import can take back an earlier sample.
+        alike = numbered(
+            items.expect[self.places], self.scope.sampling.stratum[self.places], self.band
+        )
+        return sample, Roll(items.id[self.places], items.id[members], alike, self.band, chances)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from db.access import Access
 from db.judging.results import Coverage, count_judgeable, coverage, shared_labels
 from db.reading.report_data import load_study_data
-from db.sampling.samples import is_guided
+from db.sampling.samples import may_be_weighted
 from db.studies import get_study
 from db.tables import JudgeVersion
 from exports.analysis.report.scope import Scope
@@ -52,7 +52,7 @@ def get_standing(access: Access, name: str) -> JudgeStanding:
 
 def gold_weights(access: Access) -> dict[int, float] | None:
     """The report's weight for each gold item, by its id. None where all count alike."""
-    if not is_guided(access):
+    if not may_be_weighted(access):
         return None
     scope = Scope(load_study_data(access), Options(), metadata={}, stale={})
     if scope.weights is None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from db.reading.report_data import STATES, Array, StudyData
+from db.reading.report_data import EXPECTS, STATES, Array, StudyData
 from db.tables import SampleKind, State
 from exports.analysis.build import build_report
 from exports.analysis.leaderboard.figures import measure
@@ -41,8 +41,7 @@ def trace_margins(data: StudyData) -> list[Margins]:
     if not drawn:
         return []
     newest, items = drawn[-1][0], data.items
-    filters: dict[str, Any] = {name: tuple(values) for name, values in newest.aim.items()}
-    aim = Options(**filters)
+    aim = _what_is_left_of(newest.aim, data)
     members = items.places(np.concatenate([roll.members for _, roll in drawn]))[1]
     members = members[items.drawn[members] & ~items.in_state(State.EXCLUDED)[members]]
     finished = members[((items.gold >= 0) | items.in_state(State.DISPUTED))[members]]
@@ -60,6 +59,19 @@ def trace_margins(data: StudyData) -> list[Margins]:
         margins |= margins_once_labelled(now, list(map(now.judge, names)))
         trace.append(_summary(len(members), margins, is_forecast=True))
     return trace
+
+
+def _what_is_left_of(aim: dict[str, Any], data: StudyData) -> Options:
+    """The removal of an import may have taken away some of what a sample was aimed at."""
+    known: dict[str, Sequence[Any]] = {
+        "models": [model.name for model in data.models],
+        "sets": data.sets,
+        "expects": EXPECTS,
+        "categories": data.categories,
+        "languages": data.languages,
+    }
+    left: dict[str, Any] = {name: tuple(v for v in known[name] if v in aim[name]) for name in aim}
+    return Options(**left)
 
 
 def _without(data: StudyData, places: Array) -> StudyData:

@@ -98,6 +98,6 @@ FORMATS = {
 }
 
 
-def format_for(*, guided: bool) -> int:
+def format_for(*, weighted: bool) -> int:
     """The earliest that holds the study, so programs that know only that one go on working."""
-    return 2 if guided else 1
+    return 2 if weighted else 1

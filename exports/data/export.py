@@ -8,6 +8,7 @@ from typing import TypeVar
 from db.access import Access
 from db.errors import InputError
 from db.reading.exporting import StudySnapshot, snapshot
+from db.sampling.samples import is_guided
 from db.tables import Shown
 from exports.data import rows
 from exports.data.columns import FORMATS, ExportKind, format_for
@@ -90,10 +91,7 @@ def count_rows(access: Access, export: Export) -> int:
 
 def given_away(access: Access, export: Export) -> tuple[Shown, ...]:
     """An item's band tells what the guide said of it."""
-    with snapshot(access) as study:
-        return tuple(
-            dict.fromkeys(CONTENTS[export.kind].shows + (Shown.VERDICTS,) * study.is_guided)
-        )
+    return tuple(dict.fromkeys(CONTENTS[export.kind].shows + (Shown.VERDICTS,) * is_guided(access)))
 
 
 def export_data(
@@ -123,7 +121,7 @@ def export_data(
             }
             table = ExportTable(
                 export.kind.value,
-                FORMATS[format_for(guided=study.is_guided)][export.kind],
+                FORMATS[format_for(weighted=study.is_weighted)][export.kind],
                 _reported(contents.rows(study), length, progress),
                 length,
                 {name: text for name, text in about.items() if text},

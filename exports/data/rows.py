@@ -99,7 +99,7 @@ def _item(study: StudySnapshot, draws: Draws, exported: Exported, kind: ExportKi
         "sample": item.sample,
         **draws.columns(exported),
         "labels_per_item": study.study.labels_per_item,
-        MARKER: f"{kind}/{format_for(guided=study.is_guided)}",
+        MARKER: f"{kind}/{format_for(weighted=study.is_weighted)}",
     }
 
 

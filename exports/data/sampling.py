@@ -11,7 +11,7 @@ from exports.data.table import Row
 
 @dataclass
 class Draws:
-    is_guided: bool
+    is_weighted: bool
     joining: set[int] = field(default_factory=set)
     # By pool, with its items' ids. Only the pools that were not sampled evenly are kept.
     uneven: dict[int, tuple[Array, Sampling]] = field(default_factory=dict)
@@ -19,14 +19,14 @@ class Draws:
     def columns(self, exported: Exported) -> Row:
         item = exported.item
         row: Row = {"wave": 0, "joins_sample": item.id in self.joining}
-        if self.is_guided:
+        if self.is_weighted:
             row |= dict.fromkeys(("guide", "band", "chance"))
         if item.pool_id in self.uneven:
             item_ids, sampling = self.uneven[item.pool_id]
             at = item_ids.searchsorted(item.id)
             # From 1, so that items from another file, which have 0, fall in none of them.
             row["wave"] = int(sampling.stratum[at]) + 1
-            if self.is_guided:
+            if self.is_weighted:
                 row["chance"] = float(f"{sampling.chance[at]:.9g}")
             if sampling.guide[at] != NO_GUIDE:
                 row["guide"] = sampling.guides[sampling.guide[at]]
@@ -35,7 +35,7 @@ class Draws:
 
 
 def find_draws(study: StudySnapshot) -> Draws:
-    draws = Draws(study.is_guided)
+    draws = Draws(study.is_weighted)
     for items, samples in study.sampled_items():
         sampling = find_sampling(items, samples)
         joining = sampling.in_sample & ~items.sampled_as(DrawKind.RANDOM)
@@ -46,7 +46,7 @@ def find_draws(study: StudySnapshot) -> Draws:
         for pool in groups(items.model):
             own = sampling.take(pool)
             own = replace(own, stratum=numbered(own.stratum))
-            is_uneven = draws.is_guided or had_waves or own.stratum.any() or beside[pool].any()
+            is_uneven = draws.is_weighted or had_waves or own.stratum.any() or beside[pool].any()
             if is_uneven and (had_waves or own.in_sample.any()):
                 draws.uneven[int(items.model[pool[0]])] = items.id[pool], own
     return draws

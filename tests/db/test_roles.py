@@ -34,7 +34,7 @@ ALLOWED = {
         count_judgeable coverage gold_labels gold_cases has_tuning_gold
         has_judged_gold common_reasons shared_labels has_late_votes current_judges judge_versions
         find_judge is_unused load_study_data metadata_columns load_metadata load_exchanges
-        is_guided latest_runs running require_idle count_work""",
+        is_guided may_be_weighted latest_runs running require_idle count_work""",
     "removed": "",
 }
 # Parts of a function that is tried here, which cannot be called alone.

@@ -239,10 +239,14 @@ def _undo_draws(session: Session, removed: Import) -> None:
     """Take back the samples that it declared, and give the cap the places that its items took."""
     session.exec(delete(Sample).where(col(Sample.import_id) == removed.id))
     # The queue's sample may have left out gold that is now gone, so it starts another.
-    ending = update(Sample).where(
-        col(Sample.study_id) == removed.study_id, col(Sample.kind) == SampleKind.QUEUE
+    ends = col(Sample.kind) == SampleKind.QUEUE
+    # A drawn one that loses all its items would leave the queue with nothing to serve.
+    staying = select(Item.sample_id).where(
+        Item.study_id == removed.study_id, Item.import_id != removed.id, col(Item.sample_id) > 0
     )
-    session.exec(ending.values(closed_at=now()))
+    ends |= (col(Sample.kind) == SampleKind.DRAWN) & col(Sample.id).not_in(staying)
+    is_open = (col(Sample.study_id) == removed.study_id, col(Sample.closed_at).is_(None))
+    session.exec(update(Sample).where(*is_open, ends).values(closed_at=now()))
     by_queue = select(Sample.id).where(Sample.kind != SampleKind.DRAWN)
     still_drawn = select(Item.pool_id, func.count()).where(
         Item.study_id == removed.study_id,

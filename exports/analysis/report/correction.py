@@ -161,6 +161,12 @@ def corrected_rate(gold: CellGold, verdicts: Verdicts) -> CorrectedRate | NotCor
     own = correction.strata()
     strata, not_shared = correction.with_others(own)
     refused = strata.estimate(gold.scope.seed)
+
+    def rate_if(settled: Array, as_refused: bool) -> float:
+        # More labels may start or stop the sharing, which can move the rate the other way.
+        then = correction.with_others(correction.strata(settled, as_refused))[0].rate
+        return (max if as_refused else min)(then, strata.rate) if correction.is_guide else then
+
     return CorrectedRate(
         **vars(gold.cell),
         judge=verdicts.judge.name,
@@ -173,11 +179,5 @@ def corrected_rate(gold: CellGold, verdicts: Verdicts) -> CorrectedRate | NotCor
         labels_saved=own.labels_saved(guided=gold.is_guided),
         no_answer=gold.no_answer,
         refused_with_no_answer=with_no_answer(refused, strata.items, gold.no_answer),
-        **gold.missing(
-            gold.in_sample | gold.alone,
-            lambda settled, as_refused: (
-                correction.with_others(correction.strata(settled, as_refused))[0].rate
-            ),
-            Basis.RANDOM_SAMPLE,
-        ),
+        **gold.missing(gold.in_sample | gold.alone, rate_if, Basis.RANDOM_SAMPLE),
     )

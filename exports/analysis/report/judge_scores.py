@@ -10,7 +10,7 @@ from exports.analysis.schema.report import AgainstPerson, JudgeDifference, Judge
 from judges.managing.describe import describe
 from judges.metrics.calibration import Calibration, measure_calibration
 from judges.metrics.enough import TOO_FEW
-from judges.metrics.scores import BriefScores, paired_difference
+from judges.metrics.scores import BriefScores, Comparison, paired_difference
 
 
 def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
@@ -39,8 +39,8 @@ def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
         if_disputes_settled=if_disputes_settled,
         if_settled=if_settled,
         against_people=_against_people(scope, verdicts),
-        on_seen_prompts=_apart(scope, verdicts, labelled[seen & ~picked]),
-        on_picked_items=_apart(scope, verdicts, labelled[picked & ~seen & ~tuning]),
+        on_seen_prompts=_brief(scope.compare(verdicts, labelled[seen & ~picked])),
+        on_picked_items=_on_picked_items(scope, verdicts),
         calibration=_calibration(scope, verdicts, places[has_gold & (said >= 0)]),
     )
 
@@ -68,8 +68,14 @@ def judge_differences(scope: Scope) -> list[JudgeDifference]:
     return differences
 
 
-def _apart(scope: Scope, verdicts: Verdicts, places: Array) -> BriefScores | None:
-    comparison = scope.compare(verdicts, places)
+def _on_picked_items(scope: Scope, verdicts: Verdicts) -> BriefScores | None:
+    """They stand for no others, so a sample's weights play no part."""
+    places = np.flatnonzero(scope.picked & ~verdicts.seen_prompt)
+    places = places[~tuned_on(verdicts, scope.items, places)]
+    return _brief(scope.compare(verdicts, places, weighted=False))
+
+
+def _brief(comparison: Comparison) -> BriefScores | None:
     return comparison.brief() if comparison.n else None
 
 

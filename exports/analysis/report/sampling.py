@@ -26,6 +26,8 @@ class Sampling:
     stratum: Array
     # Of being in the part of a sample that people have reached.
     chance: Array
+    # A draw set that chance, where the queue or an import would have left it even.
+    by_design: Array
     band: Array
     # Its latest guide, as a place in `guides`.
     guide: Array
@@ -54,6 +56,7 @@ def find_sampling(items: Items, samples: Samples) -> Sampling:
         covered=np.zeros(size, bool),
         stratum=np.zeros(size, np.int32),
         chance=np.zeros(size, np.float32),
+        by_design=np.zeros(size, bool),
         band=np.zeros(size, np.int8),
         guide=np.full(size, NO_GUIDE, np.int8),
         guides=list(dict.fromkeys(sample.guide for sample, _ in samples if sample.guide)),
@@ -66,15 +69,18 @@ def find_sampling(items: Items, samples: Samples) -> Sampling:
 
 
 def weigh(items: Items, sampling: Sampling) -> Array | None:
-    """How many items each label stands for. None unless a guide made the chances uneven.
+    """How many items each label stands for. None unless a guide or an aim made chances uneven.
 
     A label beside a sample gets 0, since the sample stands for its item already.
     """
-    if not sampling.is_guided.any():
+    if not sampling.by_design.any():
         return None
-    cells = cell_codes(items)
+    cells, reached = cell_codes(items), sampling.chance > 0
+    strata = numbered(cells[reached], sampling.stratum[reached])
+    if not sampling.is_guided.any() and np.array_equal(strata, numbered(cells[reached])):
+        return None
     waiting = items.has_answer & ~_is_finished(items)
-    sampled = (sampling.chance > 0) & (np.bincount(cells, waiting) > 0)[cells] & items.has_answer
+    sampled = reached & (np.bincount(cells, waiting) > 0)[cells] & items.has_answer
     weights = np.ones(len(items))
     weights[sampled] = sampling.in_sample[sampled] / sampling.chance[sampled]
     return weights if (weights != 1).any() else None
@@ -126,25 +132,44 @@ def _add(found: Sampling, items: Items, sample: Sample, roll: Roll) -> None:
     joining &= ~found.in_sample[places]
 
     group = roll.groups[here] if len(roll.groups) else np.zeros(len(places), np.int8)
-    split = numbered(found.stratum[places], group)
+    earlier = found.stratum[places]
+    split = numbered(earlier, group)
     found.stratum[places] = found.stratum.max() + 1 + split
-    if sample.kind == SampleKind.DRAWN:
+    if sample.guide or roll.chances.any():
+        found.by_design[places] = True
+    if roll.chances.any():
         chance = roll.chances[here] * share_reached
-    elif len(roll.chances) and roll.chances.any():
-        chance = roll.chances[here]
     else:
         # An even sample's chance is the share of each stratum that it has reached.
         alike = numbered(cell_codes(own), split)
         free = np.bincount(alike, own.has_answer & ~found.in_sample[places])
         reached = np.bincount(alike, joining & own.has_answer & _is_finished(own))
         chance = (reached / np.maximum(free, 1))[alike]
-    found.chance[places] += (1 - found.chance[places]) * chance
+    before, members = found.chance[places], found.in_sample[places]
+    found.chance[places] += (1 - before) * chance
+    if sample.guide and (learnt := members & (roll.bands[here] == Band.LEARNT)).any():
+        alike = numbered(cell_codes(own), earlier)
+        apart = (np.bincount(alike, learnt) > 0)[alike]
+        found.chance[places[apart]] = _side_by_side(before, chance, members, alike)[apart]
     found.in_sample[places] |= joining
     found.covered[places] = True
     if sample.guide:
         differs = found.is_guided[places] & (found.band[places] != roll.bands[here])
         found.band[places] = np.where(differs, Band.MIXED, roll.bands[here])
         found.guide[places] = found.guides.index(sample.guide)
+
+
+def _side_by_side(before: Array, chance: Array, members: Array, alike: Array) -> Array:
+    """Chances by which the earlier members and a new draw each stand for a share of the items.
+
+    Where a guide has learnt from the earlier members, nobody knows which band they would have been
+    in, nor so what chance the new draw would have given them.
+    """
+    free = np.maximum(np.bincount(alike, ~members), 1)
+    mean = (np.bincount(alike, chance * ~members) / free)[alike]
+    relative = np.divide(chance, mean, out=np.ones(len(mean)), where=~members & (mean > 0))
+    found: Array = np.minimum((before + (1 - before) * mean) * relative, 1)
+    return found
 
 
 def _members(
@@ -174,8 +199,8 @@ def _members(
     found.skipped[places[served & ~passed & ~items.stuck]] = False
 
     if sample.kind == SampleKind.DRAWN:
-        # Such as the rows that came back blank from a file.
-        passed_over = served & passed & items.in_state(State.UNLABELLED) & ~items.held
+        # Such as a file's blank rows, or items behind some that needed only one more label.
+        passed_over = own & passed & ~finished & ~items.held & ~items.in_state(State.EXCLUDED)
         found.skipped[places[passed_over]] = True
         return served | (own & passed), (reached + 1) / len(roll.members)
     if sample.kind == SampleKind.QUEUE:

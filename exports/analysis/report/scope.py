@@ -149,12 +149,14 @@ class Scope:
         places: Array = self.labelled[self.may_score(verdicts, self.labelled)]
         return places
 
-    def compare(self, verdicts: Verdicts, places: Array, gold: Array | None = None) -> Comparison:
+    def compare(
+        self, verdicts: Verdicts, places: Array, gold: Array | None = None, *, weighted: bool = True
+    ) -> Comparison:
         return Comparison(
             self.items.gold[places] if gold is None else gold,
             verdicts.said[places],
             self.items.prompt[places],
-            self.weights_of(places),
+            self.weights_of(places) if weighted else None,
             binary=verdicts.judge.binary,
             refused_from=self.refused_from,
             seed=self.seed,
