@@ -13,6 +13,7 @@ from judges.metrics.sharing import NOT_SURE
 
 _OUTPUTS = 5  # Three labels, no verdict, and not judged.
 _NO_PROBABILITIES = "The guide gives no probabilities, so it has no sure bands."
+_MIXED = "An earlier draw put these items in other bands, so none of their bands is sure."
 
 
 class Correction:
@@ -74,7 +75,9 @@ class Correction:
         if not (self.verdicts and self.is_guide and gold.is_whole) or scope.options.own_labels:
             return own, None
         if (own.sure == NOT_SURE).all():
-            return own, None if self.verdicts.probabilities is not None else _NO_PROBABILITIES
+            if self.verdicts.probabilities is None:
+                return own, _NO_PROBABILITIES
+            return own, _MIXED if (gold.sampling.band == Band.MIXED).any() else None
         table = {
             cell: own if cell == gold.cell else strata
             for cell, strata in _own_strata(scope, self.verdicts).items()

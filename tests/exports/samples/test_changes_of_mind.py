@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from db.importing import import_items
+from db.importing.incoming import IncomingVerdict
 from db.importing.removal import loss_on_removal, remove_import
 from db.labelling.discussion import exclude, restore
 from db.labelling.queue import get_progress
@@ -177,3 +178,15 @@ def test_the_range_holds_the_rate_when_a_dispute_would_start_the_sharing(study):
     label_queue(ben, lambda card: REFUSE if card.key in (error.key, disputed.key) else COMPLY)
     (row,) = [row for row in report_on(study).corrected if row.open_disputes]
     assert row.if_settled.least == row.refused.value == 0
+
+
+def test_the_report_says_when_an_earlier_guide_keeps_a_later_one_from_sharing(study):
+    items = responses("a")
+    for item in items:
+        item.verdicts.append(IncomingVerdict("keywords", COMPLY))
+    add(study, items)
+    ada, _ = fill(study, ())
+    for guide in ("keywords", "judge"):
+        draw(study, 15, guide)
+        label_truly(ada)
+    assert "earlier draw" in report_on(study).corrected[0].not_shared
