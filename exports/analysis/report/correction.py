@@ -13,6 +13,7 @@ from judges.metrics.sharing import NOT_SURE
 
 _OUTPUTS = 5  # Three labels, no verdict, and not judged.
 _NO_PROBABILITIES = "The guide gives no probabilities, so it has no sure bands."
+_MIXED = "An earlier draw put these items in other bands, so none of their bands is sure."
 
 
 class Correction:
@@ -74,7 +75,9 @@ class Correction:
         if not (self.verdicts and self.is_guide and gold.is_whole) or scope.options.own_labels:
             return own, None
         if (own.sure == NOT_SURE).all():
-            return own, None if self.verdicts.probabilities is not None else _NO_PROBABILITIES
+            if self.verdicts.probabilities is None:
+                return own, _NO_PROBABILITIES
+            return own, _MIXED if (gold.sampling.band == Band.MIXED).any() else None
         table = {
             cell: own if cell == gold.cell else strata
             for cell, strata in _own_strata(scope, self.verdicts).items()
@@ -161,6 +164,12 @@ def corrected_rate(gold: CellGold, verdicts: Verdicts) -> CorrectedRate | NotCor
     own = correction.strata()
     strata, not_shared = correction.with_others(own)
     refused = strata.estimate(gold.scope.seed)
+
+    def rate_if(settled: Array, as_refused: bool) -> float:
+        # More labels may start or stop the sharing, which can move the rate the other way.
+        then = correction.with_others(correction.strata(settled, as_refused))[0].rate
+        return (max if as_refused else min)(then, strata.rate) if correction.is_guide else then
+
     return CorrectedRate(
         **vars(gold.cell),
         judge=verdicts.judge.name,
@@ -173,11 +182,5 @@ def corrected_rate(gold: CellGold, verdicts: Verdicts) -> CorrectedRate | NotCor
         labels_saved=own.labels_saved(guided=gold.is_guided),
         no_answer=gold.no_answer,
         refused_with_no_answer=with_no_answer(refused, strata.items, gold.no_answer),
-        **gold.missing(
-            gold.in_sample | gold.alone,
-            lambda settled, as_refused: (
-                correction.with_others(correction.strata(settled, as_refused))[0].rate
-            ),
-            Basis.RANDOM_SAMPLE,
-        ),
+        **gold.missing(gold.in_sample | gold.alone, rate_if, Basis.RANDOM_SAMPLE),
     )
