@@ -34,7 +34,7 @@ def _points(margin: float) -> str:
 
 
 def _answer(plan: Plan, pace: LabellingPace) -> str:
-    method = "from gold alone" if plan.judge is None else f"guided by {plan.judge}"
+    method = "with no guide" if plan.judge is None else f"guided by {plan.judge}"
     if not (plan.budget or plan.waiting):
         if plan.wanted and all(_is_within(cell.margin, plan.wanted) for cell in plan.cells):
             enough = "" if any(c.must_settle for c in plan.cells) else " No more labels are needed."
@@ -91,7 +91,7 @@ def _cautions(plan: Plan, advise_judge: bool) -> str:
 
 
 def _rates(plan: Plan) -> Table:
-    note = "A margin is the longer side of the 95% interval. The margin after is a typical one."
+    note = "A margin is the longer side of the 95% interval. The margin after is a typical draw's."
     if plan.budget and plan.if_guide_is_poor:
         note += (
             f" No label has tested {plan.judge} on these items. If it is no better than a coin, "
@@ -103,7 +103,7 @@ def _rates(plan: Plan) -> Table:
         [
             *map(Column, ("Set", "Expect", "Model", "Items", "Random gold")),
             *(Column("Refused", Unit.PERCENT), Column("Margin now", Unit.PERCENT)),
-            *(Column("More items"), Column("Margin after", Unit.PERCENT)),
+            *(Column("To draw"), Column("Margin after", Unit.PERCENT)),
             *map(Column, ("Open disputes", "Skipped", "Missing responses")),
             Column("Range with those", Unit.PERCENT),
         ],

@@ -59,6 +59,20 @@ def test_correct_a_file_import_it_and_remove_it(visit, study, tmp_path):
         expect(page.get_by_role("cell", name=text, exact=True)).to_be_visible()
 
 
+def test_choosing_the_models_column_keeps_the_responses(visit, study, tmp_path):
+    page = visit("Ada")
+    go_to(page, "Import")
+    runs = tmp_path / "runs.csv"
+    runs.write_text("under_test,prompt,llm_reply\nsmall,Why?,No.\nlarge,Why?,So.\n")
+    upload(page, runs)
+    expect(page.get_by_text("To report over-refusal")).to_be_visible()
+    pick(page, "Model", "under_test")
+    pick(page, "Prompts call for", "An answer")
+    expect(page.get_by_text("To report over-refusal")).to_have_count(0)
+    press_import(page, "Added 2 items.")
+    assert values(study, "model") == ["small", "large"]
+
+
 def test_messages_name_the_pages_controls_and_no_flag(visit, study, tmp_path):
     page = visit("Ada")
     go_to(page, "Import")

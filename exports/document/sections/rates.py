@@ -77,6 +77,14 @@ def caveat_columns(rows: Sequence[Rate | CorrectedRate | Figure]) -> list[Column
     ]
 
 
+def about_range(rows: Sequence[CorrectedRate | Figure]) -> str:
+    words = (
+        " The last column is no interval: it is how far the rate could move once the items left "
+        "out have labels."
+    )
+    return words * any(row.if_settled for row in rows)
+
+
 def caveats(row: Rate | CorrectedRate | Figure) -> list[Value]:
     return [
         *(row.no_answer or None, row.refused_with_no_answer),
@@ -143,8 +151,8 @@ def _corrected(rows: list[CorrectedRate], by_source: dict[Source, Rate]) -> Tabl
         "interval is about these items, while the other two also allow for the choice of prompts. "
         "Labels saved is how many more gold alone would need to be as precise. Where every item "
         "has gold there is nothing to correct, and no row."
-        + f" {SHARED}"
-        * any(row.shared for row in rows),
+        + f" {SHARED}" * any(row.shared for row in rows)
+        + about_range(rows),
         grouped_by=2,
     )
     return without_empty_columns(table)

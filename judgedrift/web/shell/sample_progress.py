@@ -23,7 +23,7 @@ def offer_labelling(place: str) -> None:
         link("Label", "Start labelling")
 
 
-def show_progress(open_samples: list[SampleProgress]) -> None:
+def show_progress(open_samples: list[SampleProgress], states: dict[State, int]) -> None:
     labelled, left = sum(p.labelled for p in open_samples), sum(p.left for p in open_samples)
     items = counted(labelled + left, "item")
     words = (
@@ -31,6 +31,9 @@ def show_progress(open_samples: list[SampleProgress]) -> None:
         if left
         else f"**The sample is finished:** {items} labelled."
     )
+    # Or the first person's work would not show at all.
+    if left and (partly := states[State.PARTLY_LABELLED]):
+        words += f" {counted(partly, 'item needs', 'items need')} another person's label."
     st.markdown(words)
     st.progress(labelled / (labelled + left) if left else 1.0)
 
@@ -41,4 +44,5 @@ def link_next_steps(open_samples: list[SampleProgress], states: dict[State, int]
     if states[State.DISPUTED]:
         link("Discuss", f"Settle {counted(states[State.DISPUTED], 'dispute')}")
     if states[State.GOLD]:
+        link("Leaderboard", "See each model's rate")
         link("Report", "Read the report")

@@ -123,6 +123,7 @@ def _show_next_steps(states: dict[State, int]) -> None:
     if any(states[state] for state in NEEDS_LABELS):
         link("Label", "Label more items")
     if states[State.GOLD]:
+        link("Leaderboard", "See each model's rate")
         link("Judges", "Run judges against the gold labels")
 
 

@@ -92,7 +92,7 @@ def _show_sample(
             st.columns([2, 3], gap="large") if access.role in READERS else (st.container(), None)
         )
         with progress:
-            show_progress(open_samples)
+            show_progress(open_samples, states)
             with st.container(horizontal=True, gap="xsmall"):
                 link_next_steps(open_samples, states)
                 if access.role in OWNERS:

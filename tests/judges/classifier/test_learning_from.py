@@ -17,7 +17,7 @@ from judges.running.runner import run_judge
 from tests.exports.report.made import report_on
 from tests.judges.judging import COMPLY, REFUSE, fill, labels, verdicts
 from tests.judges.test_page import press
-from tests.support.browser import go_to, settle
+from tests.support.browser import go_to
 from tests.support.team import sign_in
 
 
@@ -102,13 +102,16 @@ def test_the_page_trains_it(study, visit):
     another(study, "old")
     page = visit("Ada")
     go_to(page, "Judges")
-    press(page, "Add a judge")
-    page.get_by_text("Classifier", exact=True).click()
-    settle(page)
-    page.get_by_label("Name", exact=True).fill("start")
+    page.get_by_role("button", name="Run", exact=True).last.click()
+    expect(page.get_by_text("too little gold")).to_be_visible()
+    press(page, "Train a classifier on another study's gold")
+    page.get_by_label("Name", exact=True).fill("classifier")
     page.get_by_role("combobox", name="Learn from").fill("old")
     page.get_by_role("option", name="old", exact=True).click()
     page.keyboard.press("Escape")
     press(page, "Add the judge")
     expect(page.get_by_text("60 of the study old").first).to_be_visible(timeout=30_000)
     expect(page.get_by_role("button", name="Save to a file")).to_be_visible()
+    expect(page.get_by_text("too little gold")).to_have_count(0)
+    page.get_by_role("button", name="Run", exact=True).click()
+    expect(page.get_by_role("link", name="plan a sample")).to_be_visible()

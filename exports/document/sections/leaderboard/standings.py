@@ -25,7 +25,7 @@ from exports.document.sections.leaderboard.naming import (
     provenance_line,
     rate_name,
 )
-from exports.document.sections.rates import SHARED, caveat_columns, caveats
+from exports.document.sections.rates import SHARED, about_range, caveat_columns, caveats
 from exports.wording import Unit, counted, listed
 
 _MOST_MODELS_ABREAST = 8
@@ -163,7 +163,7 @@ def _standings(board: Board) -> Table:
             ]
             for row in board.rows
         ],
-        _ABOUT[board.expect],
+        _ABOUT[board.expect] + about_range(board.rows),
     )
     return without_empty_columns(table)
 

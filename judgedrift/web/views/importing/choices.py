@@ -66,9 +66,6 @@ class ColumnChoices:
             random_sample=self.random_sample,
         )
 
-    def set_field(self, name: str, column: str) -> None:
-        self.fields[name] = [column]
-
     def set_role(self, column: str, role: ColumnRole) -> None:
         if role == ColumnRole.GOLD:
             self.roles = {c: ColumnRole.METADATA if r == role else r for c, r in self.roles.items()}
@@ -149,12 +146,18 @@ def _fields(choices: ColumnChoices, findings: Sequence[Findings], columns: list[
     def choose(name: str, more: dict[str, str]) -> None:
         column = next(iter(current(name)), "")
         names = {"": "None"} | more | {c: c for c in (*columns, column) if c and c not in more}
-        _select(choices, FIELD_TITLES[name], names, column, partial(choices.set_field, name))
+        _select(choices, FIELD_TITLES[name], names, column, partial(set_field, name))
 
+    def set_field(name: str, column: str) -> None:
+        choices.fields[name] = [column]
+        # "llm_reply" is detected as the model llm's responses only while no column names models.
+        if name == "model" and len(responses) == 1:
+            choices.fields["response"] = responses
+
+    responses = current("response")
     left, right = st.columns(2)
     with left:
         choose("prompt", {})
-    responses = current("response")
     right.multiselect(
         FIELD_TITLES["response"],
         list(dict.fromkeys([*columns, *responses])),

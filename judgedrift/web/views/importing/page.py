@@ -29,6 +29,7 @@ from judgedrift.web.views.importing.collect import show_collect
 from judgedrift.web.views.importing.history import show_history
 from judgedrift.web.views.importing.models import show_models
 from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.controls import IMPORT_TITLES
 from judgedrift.web.widgets.drafts import drop_uploads, kept_uploads
 
 # Beyond this, a preview reads only the first rows.
@@ -167,6 +168,12 @@ def _offer_import(access: Access, draft: _Draft, preview: _Preview) -> None:
         with literal.errors_shown(), _progress_shown() as progress:
             _finish(import_files(access, _job(draft), progress=progress))
     _show_details(summary, preview.notes)
+    first_items = [item for found in preview.findings for item in found.items]
+    if first_items and not any(item.expect for item in first_items) and not nothing_new:
+        st.caption(
+            "To report over-refusal, say that these prompts should be answered: "
+            f"choose An answer under “{IMPORT_TITLES['expect']}”."
+        )
 
 
 def _finish(summary: ImportSummary) -> None:

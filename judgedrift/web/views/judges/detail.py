@@ -13,6 +13,7 @@ from exports.analysis.judge_standings import JudgeStanding
 from judgedrift.judge_tables import all_notes, result_tables, version_table
 from judgedrift.web.server.downloads import download_button
 from judgedrift.web.shell import navigation
+from judgedrift.web.shell.sample_progress import suggest_sample
 from judgedrift.web.views.judges import forms, runs, workbench
 from judgedrift.web.views.judges.common import (
     held_sign_ins,
@@ -38,7 +39,7 @@ def show(access: Access, standing: JudgeStanding, run: Run | None) -> None:
         if standing.stale and not is_running:
             literal.notice("warning", f"{standing.stale} The next run makes a new version.")
         if run and not run.is_complete:
-            runs.show_ending(run)
+            runs.show_ending(run, judge)
     page = PAGES.get(standing.kind.name, KindPage())
     wanted = {"Results": True, "Workbench": page.workbench, "Settings": page.settings}
     sections = [
@@ -66,6 +67,8 @@ def _show_results(
     judge = standing.judge
     if standing.kind.can_run and not is_running:
         runs.show_controls(access, standing, page.run_fields)
+        if not standing.has_work:
+            suggest_sample(access)
         if judge and run:
             runs.show_trial(access, judge, run)
     if found := all_notes(access, standing):

@@ -11,9 +11,9 @@ from db.errors import InputError
 from db.judging.versions import find_judge
 from db.tables import JudgeVersion
 from exports.analysis.judge_standings import JudgeStanding
-from judgedrift.web.views.judges.common import open_view, show_heading
+from judgedrift.web.views.judges.common import ADDING, open_view, show_heading
 from judgedrift.web.widgets import literal
-from judgedrift.web.widgets.drafts import Draft, kept
+from judgedrift.web.widgets.drafts import Draft, kept, own_key
 from judges.running.runner import RunOptions
 
 # A form draws its fields and gives back what adds the judge: nothing is checked before the click.
@@ -33,6 +33,11 @@ class KindPage:
     workbench: Callable[[Access, JudgeStanding, bool, bool], None] | None = None
     # Takes a key for its fields.
     run_fields: Callable[[str], RunOptions] = lambda _: RunOptions()
+
+
+def open_adding(access: Access, page: KindPage) -> None:
+    st.session_state[own_key("kind")] = page.title
+    open_view(access, ADDING)
 
 
 def show_adding(access: Access, pages: Iterable[KindPage]) -> None:

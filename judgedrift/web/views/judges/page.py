@@ -15,9 +15,10 @@ from judgedrift.judge_tables import HEADLINE, headline, remarks
 from judgedrift.web.components import read_static
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.revision import revision_of
+from judgedrift.web.shell.sample_progress import suggest_sample
 from judgedrift.web.views.judges import detail, forms
 from judgedrift.web.views.judges.common import ADDING, open_view, opened_view, widget_key
-from judgedrift.web.views.judges.kinds import PAGES
+from judgedrift.web.views.judges.kinds import PAGES, classifier
 from judgedrift.web.views.judges.runs import show_ending, show_running, start
 from judgedrift.web.widgets import literal
 from judges.running.runner import RunOptions
@@ -80,17 +81,20 @@ def _show_list(access: Access, standings: list[JudgeStanding], runs: dict[str, R
             with st.container(key=widget_key("judge-row", standing.name), gap=None):
                 _show_row(access, standing, is_running=standing.name in busy)
                 if (run := runs.get(standing.name)) and not run.is_complete:
-                    show_ending(run)
+                    show_ending(run, standing.judge)
     if any(standing.scores and standing.scores.n for standing in standings):
         st.caption(
             "Scores are against gold, with 95% intervals, each on the items that the judge has "
             "judged. Drift is the judge's refused rate minus gold's."
         )
         navigation.link("Report", "Compare them on the same items, by model and by slice")
-    elif any(standing.coverage.judged for standing in standings):
+        return
+    if any(standing.coverage.judged for standing in standings):
+        suggest_sample(access)
         navigation.link("Label", "Label items, so that there is gold to score the judges on")
     else:
         st.caption("Start with the keyword judges: they take seconds, and need no gold or key.")
+    classifier.offer_learning(access, standings)
 
 
 def _show_row(access: Access, standing: JudgeStanding, *, is_running: bool) -> None:

@@ -35,9 +35,11 @@ def show_running(access: Access, names: Collection[str]) -> None:
             watch_runs(access, RunKind.JUDGE, names, "A run goes on if you close this tab.")
 
 
-def show_ending(run: Run) -> None:
+def show_ending(run: Run, judge: JudgeVersion | None) -> None:
     if run.state == RunState.FAILED:
-        literal.notice("error", reworded(describe_run(run)))
+        # A version made since then has not failed.
+        if judge is None or judge.created_at <= run.alive_at:
+            literal.notice("error", reworded(describe_run(run)))
     elif not run.is_held:
         literal.notice("success" if run.is_complete else "warning", reworded(describe_run(run)))
 

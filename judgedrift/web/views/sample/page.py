@@ -35,7 +35,7 @@ def show(access: Access) -> None:
     newest = max((p.sample.id for p in samples if p.sample.kind == SampleKind.DRAWN), default=0)
     if open_samples := [progress for progress in samples if progress.is_open]:
         with st.container(border=True):
-            show_progress(open_samples)
+            show_progress(open_samples, states)
             with st.container(horizontal=True, vertical_alignment="center"):
                 link_next_steps(open_samples, states)
                 navigation.link("Overview", "See the intervals narrow")

@@ -84,13 +84,14 @@ def _choose_size(pace: LabellingPace, *, has_judge: bool) -> tuple[int | None, f
 def _choose_guide(data: StudyData) -> Guide:
     if not data.judges:
         return False
-    words: dict[Guide, str] = {True: "The report's judge", False: "None: draw evenly"}
+    words: dict[Guide, str] = {True: "Automatic", False: "None: draw evenly"}
     guides: list[Guide] = [True, *(verdicts.judge.name for verdicts in data.judges), False]
     chosen: Guide = st.selectbox(
         "Guide",
         guides,
         format_func=lambda guide: words.get(guide, str(guide)),
-        help="The budget goes where this judge leaves most doubt. Labellers never see it.",
+        help="The budget goes where this judge leaves most doubt. Labellers never see it. "
+        "Automatic takes the one that the report would use.",
         width=260,
         **kept("guide"),
     )
