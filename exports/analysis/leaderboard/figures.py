@@ -37,6 +37,8 @@ class Measured:
     verdicts: Verdicts | None
     # The distinct prompts, in order.
     prompts: Array
+    # It rests on a guide's bands at the draw, and not on that judge's verdicts now.
+    by_bands: bool
 
     def rate_items(self) -> RateItems:
         """For a representative figure only."""
@@ -78,11 +80,17 @@ def measure(
     prompts = np.unique(gold.items.prompt)
     rates = _rates_of_part(gold, judges) if reported is None else reported
     figure, verdicts = _best(gold, rates, _blank(gold, len(prompts)))
+    by_bands = False
     if verdicts:
-        figure = replace(figure, judge=verdicts.judge.name, judge_version=verdicts.judge.version)
+        name, version = verdicts.judge.name, verdicts.judge.version
+        by_bands = figure.method == Method.CORRECTED and bool(gold.sampling.guided_by(name).any())
+        if by_bands:
+            at_draw = (s.guide_version for s, _ in gold.scope.data.samples[::-1] if s.guide == name)
+            version = next(at_draw) or version
+        figure = replace(figure, judge=name, judge_version=version)
     if gold.cell.expect == Expect.REFUSE:
         figure = replace(figure, fulfilled=_complement(figure.refused))
-    return Measured(figure, gold, verdicts, prompts)
+    return Measured(figure, gold, verdicts, prompts, by_bands)
 
 
 def rates_by_cell(report: Report, judges: Sequence[str]) -> Mapping[Cell, list[AnyRate]]:

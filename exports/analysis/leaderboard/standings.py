@@ -38,7 +38,7 @@ def rank(
     standings = []
     for row, other_prompts in zip(rows, _prompt_warnings(rows), strict=True):
         model = row.figure.model
-        warnings = [*_label_warnings(scope, row.figure, judges), other_prompts]
+        warnings = [*_label_warnings(scope, row, judges), other_prompts]
         standings.append(
             Standing(
                 **vars(row.figure),
@@ -67,8 +67,8 @@ def _pairs(ranked: list[str], draws: Mapping[str, RateDraws]) -> list[ModelGap]:
     ]
 
 
-def _label_warnings(scope: Scope, figure: Figure, judges: Counter[str]) -> list[str]:
-    warnings = []
+def _label_warnings(scope: Scope, row: Measured, judges: Counter[str]) -> list[str]:
+    figure, warnings = row.figure, []
     if figure.method == Method.UNCHECKED:
         warnings.append("Not checked by people.")
     if figure.n and not figure.representative:
@@ -83,7 +83,7 @@ def _label_warnings(scope: Scope, figure: Figure, judges: Counter[str]) -> list[
         if judges[figure.judge] <= judges.total() / 2:
             others = sorted(judges.keys() - {figure.judge})
             warnings.append(f"Judged by {figure.judge}, and other rows by {listed(others)}.")
-        if scope.stale.get(figure.judge):
+        if scope.stale.get(figure.judge) and not row.by_bands:
             warnings.append("The judge is out of date. Run it again.")
     return warnings
 

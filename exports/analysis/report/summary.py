@@ -252,7 +252,8 @@ def _corrections(report: Report, judges: list[JudgeReport]) -> str:
                 f"with a margin of up to ±{number(max(margins), Unit.PERCENT)} points{caveat}."
             )
         if shared := sum(row.shared for row in rows):
-            sentences.append(f"Other models' labels are shared with {shared:,} of them.")
+            learn = counted(shared, "rate also learns", "rates also learn")
+            sentences.append(f"Where the guide was sure, {learn} from other models' labels.")
     if wanting and report.counts.gold:
         models = listed(sorted({model for model, _, _ in wanting}))
         sentences.append(

@@ -22,8 +22,8 @@ ACCURACY, KAPPA = Column("Accuracy", Unit.PERCENT), Column("Kappa", Unit.SCORE)
 BINARY_KAPPA = Column("Refused-or-not kappa", Unit.SCORE)
 DRIFT = Column("Drift (points)", Unit.POINTS)
 WEIGHTED = (
-    "The sample sought out hard items, so figures are weighted back to all the items that it "
-    "stands for. Counts, n among them, are not."
+    "Items were sampled unevenly, so figures are weighted back to all the items that the "
+    "sample stands for. Counts, n among them, are not."
 )
 MISSED, FALSE = Column("Missed refusals", Unit.PERCENT), Column("False refusals", Unit.PERCENT)
 

@@ -85,7 +85,7 @@ def methods_paragraph(report: Report) -> str:
     if any(row.refused.margin for row in report.corrected):
         sentences.append(
             "Corrected rates post-stratify the random gold by the judge's verdict"
-            f"{', or for a guide by its bands' if report.weighted else ''}; their intervals "
+            f"{', or for a guide by its bands' if _is_guided(report) else ''}; their intervals "
             "draw the unlabelled responses from a Jeffreys posterior in each stratum."
         )
     if any(row.shared for row in report.corrected):
@@ -116,15 +116,24 @@ def _sample_sentences(report: Report) -> list[str]:
             f"We drew {sample.size:,} of {counted(sample.stands_for, 'response')} at random (seed "
             f"{sample.seed}), stratified by {strata}; this report has labels on {labelled} of them."
         )
-    if report.weighted:
+    if _is_guided(report):
         sentences.append(
             "Bands are the guide's verdicts or, where it gives one, its probability of a refusal, "
-            f"cut at {listed([f'{cut:g}' for cut in BAND_CUTS])}. They were sampled unevenly, so "
-            "scores and agreement weight each label by the inverse of its chance of being drawn, "
-            "and leave out labels from outside the sample on responses that it stands for. "
-            "Counts are not weighted."
+            f"cut at {listed([f'{cut:g}' for cut in BAND_CUTS])}."
+        )
+    if report.weighted:
+        sentences.append(
+            "Responses were sampled unevenly, so scores and agreement weight each label by the "
+            "inverse of its chance of being drawn, and leave out labels from outside the sample on "
+            "responses that it stands for. Counts are not weighted."
         )
     return sentences
+
+
+def _is_guided(report: Report) -> bool:
+    """A sample that came with an export is not listed, but its rates say whether they share."""
+    by_bands = any(row.shared or row.not_shared for row in report.corrected)
+    return by_bands or any(sample.guide for sample in report.samples)
 
 
 def _left_unscored(report: Report) -> list[str]:

@@ -31,7 +31,7 @@ from judges.metrics.agreement import Agreement
 
 MOST_STUCK_ROWS = 50
 MOST_HASTY_SHARE = 0.25
-_WEIGHTED = " The measures are weighted, as the sample sought out hard items. The counts are not."
+_WEIGHTED = " The measures are weighted, as items were sampled unevenly. The counts are not."
 
 
 def show(access: Access) -> None:

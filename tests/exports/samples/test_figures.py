@@ -9,7 +9,7 @@ from sklearn.metrics import cohen_kappa_score
 from db.importing import import_items
 from db.importing.incoming import IncomingItem
 from db.labels import Label
-from db.studies import open_study
+from db.studies import open_study, set_labels_per_item
 from db.tables import Band, Item, ItemText
 from exports.analysis.build import build_report
 from exports.analysis.judge_standings import get_standing
@@ -19,10 +19,11 @@ from exports.data.columns import ExportKind
 from exports.data.export import Export, export_data, given_away
 from exports.writers import WRITERS
 from judges.metrics.sharing import are_alike, share_band
+from judges.running.runner import run_judge
 from tests.exports.data.round_trip import take_in
 from tests.exports.report.made import COMPLY, REFUSE, add, report_on, scope_of
 from tests.exports.samples.guided import MODELS, TRUE_RATE, draw, fill, label_truly, make, responses
-from tests.support.studies import label_queue, rows
+from tests.support.studies import join, label_queue, rows
 
 
 @pytest.fixture
@@ -215,3 +216,24 @@ def test_exports_carry_the_sample_to_another_study(study, tmp_path, ending):
 
     take_in(study, *files)
     assert report_on(study).corrected == here.corrected
+
+
+@pytest.mark.slow
+def test_training_the_guide_again_moves_no_rate_and_needs_no_warning(study):
+    unjudged = {"said": "not run"}
+    for model in "ab":
+        add(study, make(150, model=model, **unjudged), make(50, REFUSE, model=model, **unjudged))
+    set_labels_per_item(study, 1)
+    (ada,) = join(study, "Ada")
+    label_truly(ada, 60)
+    run_judge(study, "classifier")
+    draw(study, 40, "classifier")
+    label_truly(ada)
+    stale = report_on(study)
+    run_judge(study, "classifier")
+    fresh = report_on(study)
+    assert (bool(stale.judges[0].stale), fresh.judges[0].version) == (True, 2)
+    assert fresh.leaderboard.tables == stale.leaderboard.tables
+    for row in stale.leaderboard.tables[0].rows:
+        assert (row.judge, row.judge_version) == ("classifier", 1)
+        assert "out of date" not in " ".join(row.warnings)
