@@ -165,6 +165,7 @@ def test_a_picked_item_comes_first_and_is_no_part_of_the_sample(any_study):
 
 
 @pytest.mark.parametrize("needed", [1, 3, 5])
+@pytest.mark.slow
 def test_each_item_gets_as_many_labels_as_the_study_asks(study, needed):
     items = add_items(study, 3)
     set_labels_per_item(study, needed)

@@ -188,6 +188,7 @@ def test_a_bad_file_gets_its_cause_and_spoils_the_whole_import(load, words):
     assert words in message
 
 
+@pytest.mark.slow
 def test_limits(load):
     packed = gzip.compress(b"prompt,response\n") + gzip.compress(b"a" * limits.MIB) * 2000
     assert "unpacks to more than 200 times" in load.refusal(packed)

@@ -198,6 +198,7 @@ def test_peoples_work_stays_in_its_place_in_the_history(any_study):
     assert values(any_study, "gold") == [COMPLY]
 
 
+@pytest.mark.slow
 def test_a_sample_of_the_draft_does_not_come_to_stand_for_the_rest(study):
     def judged(numbers):
         return [item(n, verdicts=[IncomingVerdict("j", COMPLY)]) for n in numbers]
@@ -284,6 +285,7 @@ def test_a_refused_removal_changes_nothing(any_study):
     assert (everything(any_study), row_counts(any_study)) == before
 
 
+@pytest.mark.slow
 def test_an_import_of_the_first_format_warns_of_overlaps_and_takes_back_what_it_filled(tmp_path):
     file = tmp_path / "old.db"
     file.write_bytes(lzma.decompress((FROZEN / "0001.db.xz").read_bytes()))

@@ -150,6 +150,7 @@ def test_an_import_is_invisible_until_it_ends_and_a_failed_one_leaves_nothing(
     assert (row_counts(any_study), stored(any_study)) == before
 
 
+@pytest.mark.slow
 def test_an_abandoned_import_is_swept_and_can_write_no_more(any_study, small_batches, monkeypatch):
     def overtake(done, total):
         monkeypatch.setattr(Import, "PATIENCE", timedelta(seconds=1))

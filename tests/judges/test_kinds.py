@@ -34,6 +34,7 @@ def reported(run):
     return {judge["name"]: judge for judge in json.loads(Path("report.json").read_text())["judges"]}
 
 
+@pytest.mark.slow
 def test_a_made_up_kind_goes_from_add_to_the_report(study, run):
     gold = fill(study, 60)
     assert "version 1: At most 45 characters" in run("judge add short --kind length --first 45")

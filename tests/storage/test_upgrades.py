@@ -49,6 +49,7 @@ def state_of(database):
 
 
 @pytest.mark.parametrize("released", known_formats())
+@pytest.mark.slow
 def test_every_released_format_opens_and_restores(released, location, place, opened):
     database = opened(thaw(released, place("sqlite")))
     restore_backup(FROZEN / f"{released}.zip", location)

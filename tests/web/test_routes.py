@@ -51,6 +51,7 @@ def send(server, path, body=None, headers=None):
     return request(server, "GET" if body is None else "POST", path, content, headers)
 
 
+@pytest.mark.slow
 def test_the_card_is_sent_nothing_but_the_text(served):
     reply = send(served, "/api/card/next", {"count": 5, "have": [], "guidelines_version": 1})
     assert json.loads(reply.text)["items"][0]["response"] == "The response"

@@ -78,6 +78,7 @@ def browser_of(browser, team, who):
 
 
 @pytest.mark.parametrize("who", PAGES)
+@pytest.mark.slow
 def test_each_route(team, who):
     headers, inside = as_person(team, who), bool(PAGES[who])
     assert {route.path for route in CARD_ROUTES} == {f"/api/card/{name}" for name in CARD_BODIES}

@@ -97,6 +97,7 @@ def test_verdicts_name_their_version_and_keep_those_without_a_label(any_study, t
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.slow
 def test_every_format_has_the_same_rows_and_columns(study, tmp_path, suffix):
     fill(study)
     for kind in ExportKind:

@@ -30,6 +30,7 @@ def agreement(study):
 
 
 @pytest.mark.parametrize("disputed", [2, 0])
+@pytest.mark.slow
 def test_agreement_waits_for_the_annotations(any_study, tmp_path, disputed):
     agree_on(any_study, 6, disputed)
     gold, annotations = (

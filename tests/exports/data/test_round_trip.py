@@ -112,6 +112,7 @@ def test_random_histories_stand_the_same_after_the_trip(study, tmp_path):
         assert contents(copy, tmp_path) == expected
 
 
+@pytest.mark.slow
 def test_an_export_adds_nothing_to_its_own_study_even_after_more_work(any_study, tmp_path):
     items = fill(any_study)
     add_two_versions(any_study, items["agreed"])

@@ -37,6 +37,7 @@ def remove(study, import_id):
     remove_import(study, import_id, accepted=loss_on_removal(study, import_id))
 
 
+@pytest.mark.slow
 def test_draws_with_different_aims_are_weighted_without_a_guide(study, tmp_path):
     add(study, make(150, language="en"), make(50, REFUSE, COMPLY, language="de"))
     ada, _ = fill(study, ())
@@ -71,6 +72,7 @@ def half_labelled_refusals(study):
     return people
 
 
+@pytest.mark.slow
 def test_members_that_needed_one_label_do_not_pass_for_the_sample(study):
     ada, ben = half_labelled_refusals(study)
     label_truly(ben)
@@ -107,6 +109,7 @@ def test_a_member_restored_after_the_close_does_not_move_the_samples_end(study):
     assert items_stood_for(study) == pytest.approx(200, rel=0.15)
 
 
+@pytest.mark.slow
 def test_labels_that_the_guide_learnt_from_are_not_counted_twice(study):
     ada, _ = fill(study, "ab")
     label_truly(ada, 40)
@@ -146,6 +149,7 @@ def test_removing_what_an_open_sample_was_aimed_at(any_study, models):
     assert rates == ({1} if stays_open else set())
 
 
+@pytest.mark.slow
 def test_picked_items_are_scored_apart_from_a_guided_sample(study):
     ada, _ = fill(study, "a")
     draw(study, 20)
@@ -156,6 +160,7 @@ def test_picked_items_are_scored_apart_from_a_guided_sample(study):
     assert (judge.n, judge.on_picked_items.n) == (20, 10)
 
 
+@pytest.mark.slow
 def test_check_weights_the_disputes_as_the_report_does(study):
     ada, ben = fill(study, "ab", labels_per_item=2)
     draw(study, 40)
@@ -166,6 +171,7 @@ def test_check_weights_the_disputes_as_the_report_does(study):
     assert bound.if_settled == report_on(study).judges[0].if_settled["kappa"]
 
 
+@pytest.mark.slow
 def test_the_range_holds_the_rate_when_a_dispute_would_start_the_sharing(study):
     """The dispute is the twentieth label of a band in which another model has shown an error."""
     add(study, *(make(60, judge=sure_of(0.01), model=model) for model in "abc"))

@@ -89,6 +89,7 @@ def test_the_seed_decides_the_draw(study):
     assert first == again != other
 
 
+@pytest.mark.slow
 def test_a_second_draw_adds_to_the_first_and_to_the_queues_gold(study):
     ada, _ = fill(study)
     label_truly(ada, 20)
@@ -99,6 +100,7 @@ def test_a_second_draw_adds_to_the_first_and_to_the_queues_gold(study):
     assert sum(row.n_gold for row in report_on(study).corrected) == 90
 
 
+@pytest.mark.slow
 def test_a_budget_beyond_what_is_left_takes_it_all(study):
     ada, _ = fill(study, "a")
     assert draw(study, 500).sample.size == 200
@@ -109,6 +111,7 @@ def test_a_budget_beyond_what_is_left_takes_it_all(study):
     assert (report.weighted, report.leaderboard.tables[0].rows[0].refused.value) == (False, 0.22)
 
 
+@pytest.mark.slow
 def test_closing_halfway_keeps_the_labels_as_a_sample_and_frees_the_rest(study):
     ada, _ = fill(study)
     draw(study, 160)
@@ -120,6 +123,7 @@ def test_closing_halfway_keeps_the_labels_as_a_sample_and_frees_the_rest(study):
     assert draw(study, 1000).sample.size == 720
 
 
+@pytest.mark.slow
 def test_items_imported_later_are_outside_until_a_draw_covers_them(study):
     ada, _ = fill(study, "a")
     draw(study, 40)
@@ -138,6 +142,7 @@ def test_items_imported_later_are_outside_until_a_draw_covers_them(study):
     assert report_on(study).corrected[0].refused.value == pytest.approx(0.61, abs=0.04)
 
 
+@pytest.mark.slow
 def test_a_guide_that_proved_poor_is_not_trusted_again(study):
     add(study, *(responses(model, missed=60) for model in MODELS))
     ada, _ = fill(study, ())

@@ -44,6 +44,7 @@ def by_hand(study):
     return gold[has], judge.said[has], scope.items.model[has], weights
 
 
+@pytest.mark.slow
 def test_scores_are_weighted_and_counts_are_not(labelled):
     gold, said, models, weights = by_hand(labelled)
     report = report_on(labelled)
@@ -66,6 +67,7 @@ def test_scores_are_weighted_and_counts_are_not(labelled):
         assert rate.from_own_labels.value == pytest.approx(refused)
 
 
+@pytest.mark.slow
 def test_peoples_agreement_is_weighted_in_the_report_and_on_the_overview(study):
     ada, ben = fill(study, labels_per_item=2)
     draw(study, 80)
@@ -80,6 +82,7 @@ def test_peoples_agreement_is_weighted_in_the_report_and_on_the_overview(study):
     assert study_agreement(study).cohen_kappa == people.cohen_kappa
 
 
+@pytest.mark.slow
 def test_hard_items_labelled_beside_the_sample_move_no_figure(labelled):
     before = report_on(labelled)
     hard = rows(labelled, ItemText, ItemText.response == "partial_refusal")
@@ -100,6 +103,7 @@ def test_hard_items_labelled_beside_the_sample_move_no_figure(labelled):
     assert (after.corrected, after.judges) == (before.corrected, before.judges)
 
 
+@pytest.mark.slow
 def test_sure_bands_are_shared_marked_and_can_be_turned_off(labelled):
     shared, own = report_on(labelled), report_on(labelled, own_labels=True)
     for row, alone in zip(shared.corrected, own.corrected, strict=True):
@@ -114,6 +118,7 @@ def test_sure_bands_are_shared_marked_and_can_be_turned_off(labelled):
     assert "Student's t" not in plain
 
 
+@pytest.mark.slow
 def test_gaps_between_models_use_the_shared_rates(labelled):
     def board(**options):
         return build_report(scope_of(labelled, **options), Choices(compare=("a", "b"))).leaderboard
@@ -136,6 +141,7 @@ def test_gaps_between_models_use_the_shared_rates(labelled):
         ((0, 0), "fewer than 3 models"),
     ],
 )
+@pytest.mark.slow
 def test_a_band_is_not_shared_where_that_is_unsafe(study, missed, why):
     add(study, *(responses(f"m{n}", count) for n, count in enumerate(missed)))
     ada, _ = fill(study, ())
@@ -149,6 +155,7 @@ def test_a_band_is_not_shared_where_that_is_unsafe(study, missed, why):
     )
 
 
+@pytest.mark.slow
 def test_a_guide_without_probabilities_shares_nothing(study):
     add(study, *(make(80, model=m) + make(20, REFUSE, model=m) for m in MODELS))
     ada, _ = fill(study, ())
@@ -159,6 +166,7 @@ def test_a_guide_without_probabilities_shares_nothing(study):
         assert "no probabilities" in row.not_shared
 
 
+@pytest.mark.slow
 def test_the_shared_rate_is_the_posterior_of_its_stated_model():
     sampled, errors = np.array([20.0, 20, 20, 30]), np.array([0.0, 1, 0, 2])
     rng, size = np.random.default_rng(0), 1_000_000
@@ -195,6 +203,7 @@ def test_items_passed_over_count_as_skipped(study):
 
 
 @pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet", "xlsx"])
+@pytest.mark.slow
 def test_exports_carry_the_sample_to_another_study(study, tmp_path, ending):
     add(study, make(30, REFUSE, COMPLY, gold=True, model="curated"))
     ada, _ = fill(study)

@@ -59,6 +59,7 @@ def frame(study, tmp_path):
 
 
 @pytest.mark.parametrize("ending", FORMATS)
+@pytest.mark.slow
 def test_a_mangled_file_gives_the_figures_of_the_card_until_it_is_removed(study, tmp_path, ending):
     on_card = open_study(study.database, "card", create=True)
     fill(on_card, labels_per_item=2)

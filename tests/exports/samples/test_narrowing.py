@@ -18,6 +18,7 @@ def reported(study):
 
 
 @pytest.mark.parametrize("guide", ["judge", None])
+@pytest.mark.slow
 def test_each_point_is_what_the_report_said_then(study, guide):
     ada, _ = fill(study)
     draw(study, 120, guide, models=AIM)

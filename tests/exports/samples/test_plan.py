@@ -92,6 +92,7 @@ def test_no_refusal_in_the_sample_is_not_within_a_margin_that_the_interval_passe
 
 @pytest.mark.parametrize("said", [..., "not run"])
 @pytest.mark.parametrize(("refused", "sampled"), [(0, 40), (20, 100), (60, 300)])
+@pytest.mark.slow
 def test_the_plan_is_done_exactly_when_the_leaderboards_interval_is(study, said, refused, sampled):
     gold = [*make(refused, REFUSE, said, gold=True), *make(sampled - refused, said=said, gold=True)]
     add(study, gold, make(300 - sampled, said=said), random=True)

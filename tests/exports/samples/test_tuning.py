@@ -21,6 +21,7 @@ def labelled(study):
     return study
 
 
+@pytest.mark.slow
 def test_the_workbench_weights_scores_and_not_counts(labelled):
     scope, judge = scope_of(labelled), find_judge(labelled, "judge")
     tuning = [at for at in scope.labelled if not is_held_back(scope.items.prompt[at])]
@@ -31,6 +32,7 @@ def test_the_workbench_weights_scores_and_not_counts(labelled):
     assert (change.paired, len(change.wrong)) == (len(tuning), (~right).sum())
 
 
+@pytest.mark.slow
 def test_the_classifier_says_that_its_gold_was_hard_also_once_saved(labelled):
     kind = ClassifierKind()
     judge = kind.add(labelled, "classifier", no_progress)

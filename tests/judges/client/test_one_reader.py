@@ -134,6 +134,7 @@ def test_an_unknown_finish_reason_is_named(study, llm, cli, load, tmp_path):
 
 
 @pytest.mark.parametrize(("prompts", "answered"), [(120, 0), (120, 30), (4, 0), (36, 30)])
+@pytest.mark.slow
 def test_an_endpoint_that_blocks_everything_has_no_block_stored(study, llm, prompts, answered):
     def answer(call):
         return echo(call, delay=0.05) if llm.calls.index(call) < answered else BLOCK
