@@ -90,6 +90,12 @@ class Items:
         found: Array = self.state == STATES.index(state)
         return found
 
+    @property
+    def finished(self) -> Array:
+        """People have given all the labels that it needs: it is gold, or in dispute."""
+        found: Array = (self.gold >= 0) | self.in_state(State.DISPUTED)
+        return found
+
     def sampled_as(self, sample: DrawKind) -> Array:
         found: Array = self.sample == SAMPLES.index(sample)
         return found

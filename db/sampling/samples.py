@@ -27,7 +27,7 @@ class SampleProgress:
 
     @property
     def is_open(self) -> bool:
-        return self.sample.kind == SampleKind.DRAWN and self.sample.closed_at is None
+        return self.sample.is_open
 
 
 def store_sample(access: Access, sample: Sample, roll: Roll, *, newest_seen: int) -> None:

@@ -61,6 +61,11 @@ class Sample(SQLModel, table=True):
     created_at: datetime = Field(default_factory=now)
     closed_at: datetime | None = None
 
+    @property
+    def is_open(self) -> bool:
+        """The queue serves it."""
+        return self.kind == SampleKind.DRAWN and self.closed_at is None
+
 
 class SampleItems(SQLModel, table=True):
     """A sample's `Roll`. As one value, a draw among millions locks the study only briefly."""

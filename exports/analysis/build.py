@@ -88,7 +88,7 @@ def build_report(scope: Scope, choices: Choices = NO_CHOICES) -> Report:
 
 
 def _samples(scope: Scope) -> list[SampleFacts]:
-    finished = scope.items.sample_id[(scope.items.gold >= 0) | scope.disputed]
+    finished = scope.items.sample_id[scope.items.finished]
     return [
         SampleFacts(
             seed=sample.seed,

@@ -7,8 +7,8 @@ import numpy as np
 
 from db.access import OWNERS, Access
 from db.errors import InputError
-from db.reading.report_data import NOT_JUDGED, Array, Verdicts
-from db.sampling.rolls import Roll
+from db.reading.report_data import NOT_JUDGED, Array, Items, Verdicts
+from db.sampling.rolls import Roll, Samples
 from db.sampling.samples import store_sample
 from db.tables import Band, Sample, SampleKind, State
 from exports.analysis.build import open_scope
@@ -36,7 +36,7 @@ class Design:
         self.scope, self.guide = scope, guide
         items, sampling = scope.items, scope.sampling
         self._cell = cell_codes(items)
-        unfinished = items.has_answer & (items.gold < 0) & ~scope.disputed
+        unfinished = items.has_answer & ~items.finished
         is_open = (np.bincount(self._cell, unfinished) > 0)[self._cell]
         # Gold that no sample stands for counts for itself, and needs none.
         self._stands_for = is_open & items.has_answer & (unfinished | sampling.covered)
@@ -64,7 +64,10 @@ class Design:
         sampled = sampling.in_sample & (items.gold >= 0)
         band = self.band[one]
         mixed = sampling.is_guided[at] & (sampling.band[at] != band)
-        table, waiting = numbered(items.set[at], items.expect[at]), count(in_queue(scope))
+        table, waiting = (
+            numbered(items.set[at], items.expect[at]),
+            count(in_queue(items, scope.data.samples)),
+        )
         return Frame(
             rate=numbered(self._cell[at]),
             table=table,
@@ -166,11 +169,11 @@ def draw_sample(
     )
     drawn = scope.items.take(scope.items.places(roll.members)[1])
     codes, counts = np.unique(drawn.model, return_counts=True)
-    waiting = in_queue(Scope(scope.data, Options(), {}, {}) if aim != Options() else scope)
+    waiting = in_queue(scope.data.items, scope.data.samples)
     return Drawn(
         sample=sample,
         by_model={scope.model_names[m]: int(n) for m, n in zip(codes, counts, strict=True)},
-        to_serve=int(((drawn.gold < 0) & ~drawn.in_state(State.DISPUTED)).sum() + waiting.sum()),
+        to_serve=int((~drawn.finished).sum() + waiting.sum()),
         doubts_guide=bool((design.frame.proved_poor & (design.frame.sampled > 0)).any()),
     )
 
@@ -180,12 +183,9 @@ def not_run_on(judge: Verdicts, cells: list[tuple[Cell, Array]]) -> list[str]:
     return sorted({cell.model for cell in unjudged})
 
 
-def in_queue(scope: Scope) -> Array:
+def in_queue(items: Items, samples: Samples) -> Array:
     """Which items the queue serves beside a new sample: those of an open one, and those begun."""
-    items = scope.items
-    is_open = [
-        s.id for s, _ in scope.data.samples if s.kind == SampleKind.DRAWN and not s.closed_at
-    ]
+    is_open = [sample.id for sample, _ in samples if sample.is_open]
     fresh = items.in_state(State.UNLABELLED) & np.isin(items.sample_id, is_open)
     found: Array = items.drawn & ~items.stuck & (fresh | items.in_state(State.PARTLY_LABELLED))
     return found

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from db.reading.report_data import EXPECTS, STATES, Array, StudyData
-from db.tables import SampleKind, State
+from db.tables import State
 from exports.analysis.build import build_report
 from exports.analysis.leaderboard.figures import measure
 from exports.analysis.leaderboard.judge_order import order_judges
@@ -35,16 +35,14 @@ class Margins:
 
 def trace_margins(data: StudyData) -> list[Margins]:
     """From the start to now, and then a forecast if items are left. Empty with no open sample."""
-    drawn = [
-        (s, roll) for s, roll in data.samples if s.kind == SampleKind.DRAWN and not s.closed_at
-    ]
+    drawn = [(sample, roll) for sample, roll in data.samples if sample.is_open]
     if not drawn:
         return []
     newest, items = drawn[-1][0], data.items
     aim = _what_is_left_of(newest.aim, data)
     members = items.places(np.concatenate([roll.members for _, roll in drawn]))[1]
     members = members[items.drawn[members] & ~items.in_state(State.EXCLUDED)[members]]
-    finished = members[((items.gold >= 0) | items.in_state(State.DISPUTED))[members]]
+    finished = members[items.finished[members]]
 
     now = Scope(data, aim, {}, {})
     names = [verdicts.judge.name for verdicts in now.judges if verdicts.judge.name == newest.guide]

@@ -99,7 +99,7 @@ def make_plan(
             for cell, _ in scope.cells()
             if cell in rows
         ],
-        waiting=int(in_queue(Scope(scope.data, Options(), {}, {})).sum()),
+        waiting=int(in_queue(scope.data.items, scope.data.samples).sum()),
         labels_per_item=scope.data.study.labels_per_item,
         if_guide_is_poor=None if has_gold or not design.guide else _with_a_coin(design, counts),
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from db.reading.exporting import Exported, StudySnapshot
 from db.reading.report_data import Array
-from db.tables import Band, DrawKind, State
+from db.tables import Band, DrawKind
 from exports.analysis.report.sampling import NO_GUIDE, Sampling, find_sampling, groups, numbered
 from exports.data.table import Row
 
@@ -41,7 +41,7 @@ def find_draws(study: StudySnapshot) -> Draws:
         joining = sampling.in_sample & ~items.sampled_as(DrawKind.RANDOM)
         draws.joining.update(items.id[joining].tolist())
         # Without a wave, these would pass for a fully labelled import if they came by themselves.
-        beside = ((items.gold >= 0) | items.in_state(State.DISPUTED)) & ~sampling.in_sample
+        beside = items.finished & ~sampling.in_sample
         had_waves = any(sample.id == 0 for sample, _ in samples)
         for pool in groups(items.model):
             own = sampling.take(pool)

@@ -79,7 +79,7 @@ def weigh(items: Items, sampling: Sampling) -> Array | None:
     strata = numbered(cells[reached], sampling.stratum[reached])
     if not sampling.is_guided.any() and np.array_equal(strata, numbered(cells[reached])):
         return None
-    waiting = items.has_answer & ~_is_finished(items)
+    waiting = items.has_answer & ~items.finished
     sampled = reached & (np.bincount(cells, waiting) > 0)[cells] & items.has_answer
     weights = np.ones(len(items))
     weights[sampled] = sampling.in_sample[sampled] / sampling.chance[sampled]
@@ -143,7 +143,7 @@ def _add(found: Sampling, items: Items, sample: Sample, roll: Roll) -> None:
         # An even sample's chance is the share of each stratum that it has reached.
         alike = numbered(cell_codes(own), split)
         free = np.bincount(alike, own.has_answer & ~found.in_sample[places])
-        reached = np.bincount(alike, joining & own.has_answer & _is_finished(own))
+        reached = np.bincount(alike, joining & own.has_answer & own.finished)
         chance = (reached / np.maximum(free, 1))[alike]
     before, members = found.chance[places], found.in_sample[places]
     found.chance[places] += (1 - before) * chance
@@ -184,7 +184,7 @@ def _members(
     listed, own = np.isin(items.id, roll.members), items.sample_id == sample.id
     if sample.kind == SampleKind.DECLARED:
         return listed, 1
-    finished, served = _is_finished(items), own & items.drawn
+    finished, served = items.finished, own & items.drawn
     if sample.kind == SampleKind.DRAWN:
         turn = np.full(len(items), len(roll.members))
         is_here, members = items.places(roll.members)
@@ -206,8 +206,3 @@ def _members(
     if sample.kind == SampleKind.QUEUE:
         return served | (passed & (finished | items.skipped)), 1
     return listed | own | (items.sampled_as(DrawKind.RANDOM) & (items.sample_id < 0)), 1
-
-
-def _is_finished(items: Items) -> Array:
-    found: Array = (items.gold >= 0) | items.in_state(State.DISPUTED)
-    return found
