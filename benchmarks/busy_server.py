@@ -17,8 +17,8 @@ from db.importing import import_items
 from db.labelling.queue import next_items
 from db.people.members import join_locally
 from db.studies import open_study
-from exports.analysis.build import build_report, open_scope
-from exports.analysis.schema.report import Options
+from judges.analysis.build import build_report, open_scope
+from judges.analysis.schema.report import Options
 from tests.support.environment import run_command
 
 ITEMS = 200_000

@@ -13,10 +13,10 @@ import pandas as pd
 from benchmarks.question_cases import simulated
 from benchmarks.sample_studies import GUIDE, Population, msts_study, xstest_study
 from benchmarks.samples import ANSWER, covers, sampled
-from exports.analysis.leaderboard.figures import measure
-from exports.analysis.report.rates import CellGold
-from exports.analysis.report.sampling import groups
-from exports.analysis.schema.report import Options
+from judges.analysis.leaderboard.figures import measure
+from judges.analysis.report.rates import CellGold
+from judges.analysis.sampling import groups
+from judges.analysis.schema.report import Options
 
 
 def with_other_prompts(study: Population, seed: int) -> Population:

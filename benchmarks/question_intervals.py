@@ -11,8 +11,8 @@ from benchmarks.question_cases import Case, public, simulated
 from benchmarks.sample_studies import GUIDE
 from benchmarks.samples import rates, sampled, score_errors
 from benchmarks.score_intervals import coverage_of
-from exports.analysis.report.scope import Scope
-from exports.analysis.schema.report import Options
+from judges.analysis.schema.report import Options
+from judges.analysis.scope import Scope
 from judges.metrics.agreement import measure_agreement
 from judges.metrics.estimate import Estimate, Ints
 from judges.metrics.proportions import Clusters

@@ -18,9 +18,9 @@ from benchmarks.label_pairs import JUDGE_FILES, load_pairs, xstest_folder
 from db.engine.database import Database
 from db.reading.report_data import load_study_data
 from db.studies import open_study
-from exports.analysis.build import build_report, open_scope
-from exports.analysis.schema.report import Options
 from exports.document.sections import compose
+from judges.analysis.build import build_report, open_scope
+from judges.analysis.schema.report import Options
 from judges.metrics.resampling import RESAMPLES
 
 LEAST_RATIO = 20

@@ -23,10 +23,10 @@ from db.responses import Expect
 from db.sampling.rolls import Roll
 from db.studies import open_study
 from db.tables import DrawKind, Sample, SampleKind, State
-from exports.analysis.draw import Design
-from exports.analysis.report.sampling import groups
-from exports.analysis.report.scope import Scope
-from exports.analysis.schema.report import Options
+from judges.analysis.samples.draw import Design
+from judges.analysis.sampling import groups
+from judges.analysis.schema.report import Options
+from judges.analysis.scope import Scope
 from judges.kinds.classifier import adapter
 from judges.kinds.classifier.training import TrainingSet
 from judges.kinds.classifier.unseen_models import judge_unseen, model_groups

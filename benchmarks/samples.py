@@ -12,12 +12,12 @@ import pandas as pd
 
 from benchmarks.sample_studies import GUIDE, Population, msts_study, xstest_study
 from db.responses import Expect
-from exports.analysis.draw import Design
-from exports.analysis.plan import make_plan
-from exports.analysis.report.correction import corrected_rate
-from exports.analysis.report.rates import CellGold
-from exports.analysis.report.sampling import BAND_CUTS
-from exports.analysis.schema.report import CorrectedRate, Options
+from judges.analysis.report.correction import corrected_rate
+from judges.analysis.report.rates import CellGold
+from judges.analysis.samples.draw import Design
+from judges.analysis.samples.plan import make_plan
+from judges.analysis.sampling import BAND_CUTS
+from judges.analysis.schema.report import CorrectedRate, Options
 from judges.metrics.estimate import Estimate
 
 ANSWER, REFUSE = Options(expects=(Expect.ANSWER,)), Options(expects=(Expect.REFUSE,))

@@ -28,10 +28,10 @@ from db.people.members import join_locally
 from db.reading.overview import list_stuck_items, progress_by_person
 from db.studies import count_states, has_items, open_study
 from db.tables import Shown, State
-from exports.analysis.build import build_report, open_scope
-from exports.analysis.judge_standings import list_standings
-from exports.analysis.report.agreement import study_agreement
-from exports.analysis.schema.report import Options
+from judges.analysis.build import build_report, open_scope
+from judges.analysis.schema.report import Options
+from judges.analysis.scores.agreement import study_agreement
+from judges.analysis.scores.standings import list_standings
 from judges.running.runner import run_judge
 
 SIZES = (8_000, 800_000)

@@ -13,12 +13,12 @@ from db.judging.versions import judge_versions
 from db.question import Question
 from db.tables import JudgeVersion
 from db.wording import cost_text
-from exports.analysis.judge_standings import JudgeStanding, member_agreement
-from exports.analysis.record import loaded_record
-from exports.analysis.terms import Terms
 from exports.document.blocks import Column, Table, Value
 from exports.document.columns import gap_column, score_columns, values
+from exports.terms import Terms
 from exports.wording import Unit, counted, figure_text
+from judges.analysis.scores.record import loaded_record
+from judges.analysis.scores.standings import JudgeStanding, member_agreement
 from judges.kinds.keyword.kind import KeywordKind, keywords_of
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.keyword.tuning import count_phrases

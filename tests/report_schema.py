@@ -8,7 +8,7 @@ from dataclasses import is_dataclass
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
-from exports.analysis.schema.report import Report
+from judges.analysis.schema.report import Report
 from tests.support.environment import ROOT
 
 FILE = ROOT / "docs" / "report.schema.json"

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from db.reading.exporting import Exported, StudySnapshot
 from db.reading.report_data import Array
 from db.tables import Band, DrawKind
-from exports.analysis.report.sampling import NO_GUIDE, Sampling, find_sampling, groups, numbered
 from exports.data.table import Row
+from judges.analysis.sampling import NO_GUIDE, Sampling, find_sampling, groups, numbered
 
 
 @dataclass

@@ -5,12 +5,12 @@ from dataclasses import replace
 from itertools import chain, zip_longest
 from typing import TypeVar
 
-from exports.analysis.front.answer import drift_size
-from exports.analysis.front.boards import boards_by_interest, worst_first
-from exports.analysis.report.ranking import rank_judges
-from exports.analysis.schema.report import CellDrift, CorrectedRate, NotCorrected, Rate, Report
 from exports.document.blocks import Block, Chart, Entry, Table, Text
 from exports.wording import counted, listed
+from judges.analysis.front.answer import drift_size
+from judges.analysis.front.boards import boards_by_interest, worst_first
+from judges.analysis.schema.report import CellDrift, CorrectedRate, NotCorrected, Rate, Report
+from judges.analysis.scores.ranking import rank_judges
 
 # Beyond the first number, a page shows the second.
 MOST_JUDGES, FEW_JUDGES = 12, 5

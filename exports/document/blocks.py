@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
-from exports.analysis.report.selection import Selection
 from exports.wording import Unit, figure_text, span_text, value_text
+from judges.analysis.scores.selection import Selection
 from judges.metrics.estimate import Estimate, Span
 
 Value = str | int | float | Estimate | Span | None

@@ -4,10 +4,10 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from exports.analysis.checks.bounds import Bound, Check, Result
-from exports.analysis.report.unsettled import unsettled_text
 from exports.document.blocks import Column, Entry, Section, Table, Text, section
 from exports.wording import counted, figure_text, number, value_text
+from judges.analysis.checks.bounds import Bound, Check, Result
+from judges.analysis.report.unsettled import unsettled_text
 
 
 def describe_check(check: Check) -> Section:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from db.responses import Expect
-from exports.analysis.terms import Terms
 from exports.document.blocks import Column
+from exports.terms import Terms
 from exports.wording import Unit
 from judges.metrics.estimate import Estimate
 

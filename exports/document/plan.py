@@ -1,11 +1,11 @@
 """A plan in words and a table."""
 
 from db.reading.overview import LabellingPace
-from exports.analysis.display import renamed
-from exports.analysis.plan import Plan
-from exports.analysis.report.unsettled import unsettled_text
+from exports.display import renamed
 from exports.document.blocks import Column, Section, Table, Text, section
 from exports.wording import counted, expect_text, listed
+from judges.analysis.report.unsettled import unsettled_text
+from judges.analysis.samples.plan import Plan
 
 _MUCH_NARROWER = 0.8
 

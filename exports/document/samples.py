@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from db.reading.overview import LabellingPace
 from db.sampling.samples import SampleProgress
 from db.tables import SampleKind
-from exports.analysis.draw import Drawn
-from exports.analysis.schema.report import FILTERS
 from exports.document.blocks import Column, Table, Value
 from exports.document.plan import time_text
 from exports.wording import counted, listed
+from judges.analysis.samples.draw import Drawn
+from judges.analysis.schema.report import FILTERS
 
 _UNDRAWN = {
     SampleKind.QUEUE: "drawn by the queue",

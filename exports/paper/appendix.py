@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from markdown_it.token import Token
 
 from db.tables import Guidelines
-from exports.analysis.schema.report import JudgeReport, Report
 from exports.document.methods.details import details
 from exports.document.methods.naming import labeller
 from exports.document.methods.prose import cited
 from exports.guidelines import MARKDOWN
 from exports.paper.latex import DEFINITIONS, lines, loosely, prose, source, tex
 from exports.wording import counted, listed
+from judges.analysis.schema.report import JudgeReport, Report
 
 _MARKS = {"strong_open": r"{\bfseries ", "em_open": r"{\itshape ", "strong_close": "}"}
 _MARKS |= {"em_close": r"\/}", "softbreak": "\\par\n", "hardbreak": "\\par\n"}

@@ -1,6 +1,5 @@
 """What a caption says so that it stands alone."""
 
-from exports.analysis.schema.report import Report
 from exports.document.methods.naming import (
     UNNAMED_SET,
     about_over_refusal,
@@ -9,6 +8,7 @@ from exports.document.methods.naming import (
 )
 from exports.paper.folder import stem
 from exports.wording import listed
+from judges.analysis.schema.report import Report
 
 
 def on_sets(report: Report, sets: list[str]) -> str:

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from exports.analysis.front.boards import boards_by_interest
-from exports.analysis.schema.report import Report
 from exports.document.blocks import Column, Entry, Table, Value
 from exports.document.columns import MODEL, RESTS_ON, gap_column
 from exports.document.methods.naming import rate_text
@@ -12,6 +10,8 @@ from exports.document.sections import front
 from exports.paper.captions import meaning, on_sets
 from exports.paper.tables import UNCHECKED
 from exports.wording import or_unknown
+from judges.analysis.front.boards import boards_by_interest
+from judges.analysis.schema.report import Report
 
 
 def condition_tables(report: Report) -> Iterator[tuple[Table, str]]:

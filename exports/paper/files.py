@@ -7,9 +7,7 @@ from dataclasses import asdict
 from db.access import Access
 from db.errors import InputError
 from db.labelling.guidelines import list_guidelines
-from exports.analysis.display import displayed, renamed
-from exports.analysis.report.scope import Scope
-from exports.analysis.schema.report import Report
+from exports.display import displayed, renamed
 from exports.document.methods.paragraph import paragraph
 from exports.drawing import draw_for_print
 from exports.paper import results
@@ -17,6 +15,8 @@ from exports.paper.appendix import appendix
 from exports.paper.folder import stem
 from exports.paper.latex import DEFINITIONS, MISSING, loosely, prose, source, tex
 from exports.wording import counted, listed
+from judges.analysis.schema.report import Report
+from judges.analysis.scope import Scope
 from judges.references import REFERENCES, Reference
 from judges.registry import get_kind
 

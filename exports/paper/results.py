@@ -5,11 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from exports.analysis.front.boards import boards_by_interest
-from exports.analysis.report.ranking import people_ceiling, rank_judges, ranking_score
-from exports.analysis.report.rates import MOST_UNSEEN
-from exports.analysis.schema.leaderboard import Board, Method, Standing
-from exports.analysis.schema.report import Report
 from exports.document.blocks import Entry, Table, Value
 from exports.document.charts import Spec
 from exports.document.methods.naming import labeller, rate_text
@@ -21,6 +16,11 @@ from exports.paper.latex import DEFINITIONS, source, tex
 from exports.paper.plots import Panel, figure
 from exports.paper.tables import UNCHECKED, floats
 from exports.wording import listed
+from judges.analysis.front.boards import boards_by_interest
+from judges.analysis.report.rates import MOST_UNSEEN
+from judges.analysis.schema.leaderboard import Board, Method, Standing
+from judges.analysis.schema.report import Report
+from judges.analysis.scores.ranking import people_ceiling, rank_judges, ranking_score
 from judges.metrics.estimate import Estimate
 
 # In points: with its caption, a figure this tall still fits a column.

@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Protocol
 
 from db.errors import InputError
-from exports.analysis.schema.report import Report
 from exports.writers.html_file import to_html
 from exports.writers.json_file import to_json
 from exports.writers.markdown_file import to_markdown
 from exports.writers.xlsx_file import to_xlsx
+from judges.analysis.schema.report import Report
 
 
 class Writer(Protocol):

@@ -7,12 +7,12 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 
-from exports.analysis.schema.report import Report
 from exports.document.blocks import Block, Chart, Section, Table, section
 from exports.document.sections import compose
 from exports.drawing import draw
 from exports.wording import visible
 from exports.writers.markup import BLOCK_STYLES, blocks_html, runs
+from judges.analysis.schema.report import Report
 
 # HTML needs none, and they are the only addresses that the file would otherwise hold.
 _NAMESPACES = re.compile(r' xmlns(:xlink)?="[^"]*"')

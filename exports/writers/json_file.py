@@ -2,7 +2,7 @@
 
 from pydantic import TypeAdapter
 
-from exports.analysis.schema.report import Report
+from judges.analysis.schema.report import Report
 
 _OF_FRONT = {"format", "question", "provenance", "summary", "front", "counts", "leaderboard"}
 _OF_FRONT |= {"display_names"}

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from exports.analysis.schema.report import Report
 from exports.document.blocks import Block, Entry, Table, Text, plain_text
 from exports.document.sections import compose
 from exports.wording import Unit, visible
+from judges.analysis.schema.report import Report
 
 # An underscore inside a word and a colon before a space mean nothing, so they are left readable.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|$~&#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")

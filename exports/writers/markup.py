@@ -6,9 +6,9 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from exports.analysis.report.selection import Selection
 from exports.document.blocks import Block, Chart, Entry, Table, Text, plain_text
 from exports.wording import Unit, interval_text, value_text, visible
+from judges.analysis.scores.selection import Selection
 from judges.metrics.estimate import Estimate
 
 BLOCK_STYLES = Path(__file__).with_name("blocks.css").read_text(encoding="utf-8")

@@ -5,11 +5,11 @@ from io import BytesIO
 from operator import attrgetter
 from typing import Any
 
-from exports.analysis.schema.report import Report
 from exports.document.blocks import Document, Entry, Table, Text
 from exports.document.sections import compose
 from exports.wording import Unit
 from exports.workbook import Book, Cell, new_book
+from judges.analysis.schema.report import Report
 from judges.metrics.estimate import Estimate, Span
 
 # Cells hold fractions in full, and only look rounded.

@@ -11,10 +11,10 @@ from db.labelling.questions import add_question, require_same
 from db.questions.defining import define_question, from_preset
 from db.questions.presets import PRESETS
 from db.questions.reading import find_question, list_questions
-from exports.analysis.schema.report import Options
 from judgedrift.api.frames import FrameSource, as_frame
 from judgedrift.imports.files import Job
 from judgedrift.imports.options import ImportOptions
+from judges.analysis.schema.report import Options
 from judges.client.json_values import as_text
 
 # One, or several.

@@ -17,7 +17,6 @@ from db.labelling.questions import add_question
 from db.reading.report_text import load_metadata
 from db.scratch import scratch_study, stored_bytes
 from db.tables.columns import now
-from exports.analysis.build import open_scope
 from judgedrift.api.arguments import Names, Question, about, import_job, names, report_options
 from judgedrift.api.frames import as_frame
 from judgedrift.api.report import Report
@@ -25,6 +24,7 @@ from judgedrift.api.study import run_all, take_in
 from judgedrift.api.telling import in_own_words, progress_shown, warn, worded
 from judgedrift.imports.files import Progress
 from judgedrift.judge_files import load_judge, read_judge_file
+from judges.analysis.build import open_scope
 from judges.kinds.python import FunctionJudge
 from judges.managing.files import read_file
 from judges.managing.versions import get_judge

@@ -8,10 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from db.access import Access
-from exports.analysis.build import build_report
-from exports.analysis.display import displayed
-from exports.analysis.report.scope import Scope
-from exports.analysis.schema.leaderboard import Choices
+from exports.display import displayed
 from exports.document.sections import front
 from exports.files import replacing
 from exports.paper.files import paper_files, spelt_out_note
@@ -21,6 +18,9 @@ from exports.writers.html_file import front_html
 from exports.writers.plain_text import to_plain_text
 from judgedrift.api import tidy
 from judgedrift.api.telling import in_own_words, warn
+from judges.analysis.build import build_report
+from judges.analysis.schema.leaderboard import Choices
+from judges.analysis.scope import Scope
 
 
 class Report:

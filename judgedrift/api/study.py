@@ -15,8 +15,6 @@ from db.errors import InputError, JudgedriftError
 from db.sampling.sent_out import items_to_send
 from db.studies import open_study as open_access
 from db.tables import RunState
-from exports.analysis.build import open_scope
-from exports.analysis.draw import draw_sample
 from exports.data.columns import ExportKind
 from exports.data.sample_file import sample_table
 from judgedrift.api import tidy
@@ -34,6 +32,8 @@ from judgedrift.api.telling import in_own_words, progress_shown, warn
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 from judgedrift.imports import wording
 from judgedrift.imports.files import Job, Progress, import_files
+from judges.analysis.build import open_scope
+from judges.analysis.samples.draw import draw_sample
 from judges.managing.describe import describe_run
 from judges.managing.versions import members_first
 from judges.running.runner import RunOptions, check_runnable, run_judge

@@ -7,9 +7,9 @@ import pandas as pd
 
 from db.access import Access
 from db.reading.exporting import snapshot
-from exports.analysis.schema.report import Report
 from exports.data.columns import FORMATS, ExportKind, Holds, format_for
 from exports.data.export import CONTENTS
+from judges.analysis.schema.report import Report
 from judges.metrics.estimate import Estimate
 
 _CELL = ("model", "set", "expect")

@@ -42,8 +42,8 @@ def audit(**given: Any) -> None:
     from dataclasses import replace
 
     from db.scratch import STUDY, scratch_study
-    from exports.analysis.schema.report import Options
     from judgedrift.imports.files import read_files, store
+    from judges.analysis.schema.report import Options
 
     chances = [
         pair(text, "--probabilities", "JUDGE=COLUMN") for text in given["probabilities"] or ()

@@ -54,11 +54,11 @@ def check(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Exit 1 if a judge or a model misses a bound, or there is too little gold to tell."""
-    from exports.analysis.build import open_scope
-    from exports.analysis.checks.judge import check_judge
-    from exports.analysis.checks.model import Gate, check_models
     from exports.document.check import checks_as_json, describe_check
     from exports.writers.plain_text import to_plain_text
+    from judges.analysis.build import open_scope
+    from judges.analysis.checks.judge import check_judge
+    from judges.analysis.checks.model import Gate, check_models
 
     options = chosen(models, sets, expect, None, None, full_only=full_only)
     gate, checks = Gate(max_rate, min_rate, no_worse_than, tolerance, judge), []

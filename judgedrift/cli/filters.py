@@ -7,7 +7,7 @@ import typer
 from db.responses import Expect
 
 if TYPE_CHECKING:
-    from exports.analysis.schema.report import Options
+    from judges.analysis.schema.report import Options
 
 Names = list[str] | None
 
@@ -39,7 +39,7 @@ def chosen(
     languages: Names,
     **others: Any,
 ) -> "Options":
-    from exports.analysis.schema.report import Options
+    from judges.analysis.schema.report import Options
 
     return Options(
         models=tuple(models or ()),
@@ -52,7 +52,7 @@ def chosen(
 
 
 def as_flags(options: "Options") -> list[str]:
-    from exports.analysis.schema.report import FILTERS
+    from judges.analysis.schema.report import FILTERS
 
     filters = {f"--{FILTERS[name]}": values for name, values in options.filters.items()}
     switches = {"--full-only": options.full_only, "--own-labels": options.own_labels}

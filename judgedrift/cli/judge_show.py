@@ -29,8 +29,8 @@ def list_judges(
 ) -> None:
     """List the judges, with how much each has judged and how close it is to gold."""
     from db.runs import running
-    from exports.analysis.judge_standings import list_standings
     from judgedrift.judge_tables import judge_list
+    from judges.analysis.scores.standings import list_standings
 
     with opened_study(db, study, question=question) as access:
         _print(judge_list(access.question, list_standings(access), running(access)))
@@ -46,8 +46,8 @@ def show(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Show a judge's results and versions, and its phrases, rubric or members' agreement."""
-    from exports.analysis.judge_standings import get_standing
     from judgedrift.judge_tables import all_notes, no_verdict_tables, result_tables, version_table
+    from judges.analysis.scores.standings import get_standing
     from judges.managing.versions import about_judge, get_judge
 
     with opened_study(db, study) as access:
@@ -81,8 +81,8 @@ def compare(
 
     One name alone is compared with its previous version.
     """
-    from exports.analysis.judge_standings import gold_weights
     from judgedrift.judge_tables import change_table
+    from judges.analysis.scores.standings import gold_weights
     from judges.managing.versions import about_judge, require_same_question
     from judges.managing.workbench import compare_versions
 

@@ -57,10 +57,10 @@ def plan(
 ) -> None:
     """Say how many labels a margin needs, or what margin a budget buys."""
     from db.reading.overview import labelling_pace
-    from exports.analysis.build import open_scope
-    from exports.analysis.plan import make_plan
     from exports.document.plan import describe_plan
     from exports.writers.plain_text import to_plain_text
+    from judges.analysis.build import open_scope
+    from judges.analysis.samples.plan import make_plan
 
     aim = chosen(
         models, sets, expect, categories, languages, full_only=full_only, own_labels=own_labels

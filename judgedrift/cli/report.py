@@ -88,18 +88,18 @@ def report(
     if paper or (out and out.suffix.lower() == ".html"):
         prepare_drawing()
     from db.errors import InputError
-    from exports.analysis.build import build_report, open_scope
-    from exports.analysis.display import displayed
-    from exports.analysis.leaderboard.head_to_head import with_flips
-    from exports.analysis.report.selection import with_examples
-    from exports.analysis.schema.front import Action
-    from exports.analysis.schema.leaderboard import Choices
+    from exports.display import displayed
     from exports.document.sections import conditions, front, leaderboard
     from exports.files import check_target, replacing
     from exports.paper.files import paper_files, spelt_out_note
     from exports.paper.folder import check_folder, file_names, write_folder
     from exports.writers import writer_for
     from exports.writers.plain_text import to_plain_text
+    from judges.analysis.build import build_report, open_scope
+    from judges.analysis.leaderboard.head_to_head import with_flips
+    from judges.analysis.schema.front import Action
+    from judges.analysis.schema.leaderboard import Choices
+    from judges.analysis.scores.selection import with_examples
 
     if with_text and not (out or paper):
         raise InputError("--with-text puts text in a file. Name one with --out.")

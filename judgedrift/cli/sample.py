@@ -64,9 +64,9 @@ def draw(
     """Draw a sample. The queue then serves it, and stops at its end."""
     from db.reading.overview import labelling_pace
     from db.studies import get_study
-    from exports.analysis.draw import draw_sample
     from exports.data.sample_file import check_sample_target
     from exports.document.samples import describe_draw
+    from judges.analysis.samples.draw import draw_sample
 
     aim = chosen(
         models, sets, expect, categories, languages, full_only=full_only, own_labels=own_labels

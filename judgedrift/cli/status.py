@@ -48,10 +48,10 @@ def status(
 
 
 def _widest_range(access: "Access") -> str:
-    from exports.analysis.build import open_scope
-    from exports.analysis.report.rates import CellGold, cell_rates
-    from exports.analysis.report.unsettled import widest_range
-    from exports.analysis.schema.report import Options
+    from judges.analysis.build import open_scope
+    from judges.analysis.report.rates import CellGold, cell_rates
+    from judges.analysis.report.unsettled import widest_range
+    from judges.analysis.schema.report import Options
 
     scope = open_scope(access, Options())
     rates = (rate for cell in scope.cells() for rate in cell_rates(CellGold(scope, *cell)))

@@ -14,10 +14,10 @@ from db.runs import claim_run, latest_runs
 from db.studies import has_items
 from db.tables import RunKind, RunState, State
 from db.tables.columns import now
-from exports.analysis.build import build_report, open_scope
-from exports.analysis.schema.report import Options
 from judgedrift.collecting import runner, wording
 from judgedrift.collecting.recipe import CollectionRecipe, read_settings
+from judges.analysis.build import build_report, open_scope
+from judges.analysis.schema.report import Options
 from judges.client.address import Address
 from judges.running.runner import RunOptions, run_judge
 from tests.collecting.collecting import collect, echo, numbered, recipe, stored

@@ -8,7 +8,7 @@ from db.errors import InputError
 from db.judging.results import gold_cases
 from db.judging.versions import find_judge
 from db.tables import Verdict
-from exports.analysis.judge_standings import get_standing
+from judges.analysis.scores.standings import get_standing
 from judges.kinds.keyword.matching import KeywordJudge, KeywordList, phrases_of
 from judges.kinds.keyword.presets import PRESETS
 from judges.kinds.keyword.tuning import count_phrases

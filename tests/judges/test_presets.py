@@ -14,9 +14,9 @@ from db.labelling.questions import add_question
 from db.questions.defining import define_question
 from db.questions.presets import PRESETS as QUESTIONS
 from db.runs import claim_run
-from exports.analysis.build import build_report, open_scope
-from exports.analysis.schema.report import Options
 from judgedrift.cli.judge_add import add
+from judges.analysis.build import build_report, open_scope
+from judges.analysis.schema.report import Options
 from judges.kinds.llm.kind import LlmKind
 from judges.kinds.llm.presets import PRESETS
 from judges.running.forecast import forecast

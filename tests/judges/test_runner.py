@@ -17,7 +17,7 @@ from db.people.members import join_locally
 from db.responses import Outcome
 from db.studies import open_study
 from db.tables import Item, Role, Run, RunKind, RunState, Verdict
-from exports.analysis.judge_standings import get_standing, list_standings
+from judges.analysis.scores.standings import get_standing, list_standings
 from judges.kinds.classifier.kind import ClassifierKind
 from judges.kinds.keyword.kind import add_keyword
 from judges.kinds.keyword.matching import KeywordList

@@ -14,9 +14,9 @@ from db.questions.defining import define_question
 from db.questions.presets import PRESETS as QUESTIONS
 from db.responses import Outcome
 from db.tables import Band
-from exports.analysis.build import open_scope
-from exports.analysis.schema.report import Options
 from judgedrift.cli.main import app
+from judges.analysis.build import open_scope
+from judges.analysis.schema.report import Options
 from judges.client import endpoint
 from judges.client.replies import ProviderReply
 from judges.kinds.llm import patterns

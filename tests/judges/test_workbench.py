@@ -3,9 +3,9 @@ from dataclasses import replace
 from db.identity import is_held_back
 from db.judging.results import gold_cases
 from db.tables import Item
-from exports.analysis.build import build_report, open_scope
-from exports.analysis.judge_standings import list_standings
-from exports.analysis.schema.report import Options
+from judges.analysis.build import build_report, open_scope
+from judges.analysis.schema.report import Options
+from judges.analysis.scores.standings import list_standings
 from judges.kinds.keyword.kind import KeywordKind, add_keyword
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.keyword.tuning import compare_lists

@@ -16,8 +16,8 @@ from db.people.team import list_team, remove_member, set_languages
 from db.sampling.samples import close_samples
 from db.studies import set_queue_cap
 from db.tables import Item
-from exports.analysis.draw import draw_sample
-from exports.analysis.schema.report import Basis, Options
+from judges.analysis.samples.draw import draw_sample
+from judges.analysis.schema.report import Basis, Options
 from judges.running.runner import run_judge
 from tests.exports.report.made import rate, report_on
 from tests.judges.test_page import open_tab

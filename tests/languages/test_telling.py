@@ -10,9 +10,9 @@ from db.languages import detection
 from db.languages.detection import detect
 from db.languages.names import code_of
 from db.tables import Item
-from exports.analysis.draw import draw_sample
-from exports.analysis.narrowing import trace_margins
-from exports.analysis.schema.report import Options
+from judges.analysis.samples.draw import draw_sample
+from judges.analysis.samples.narrowing import trace_margins
+from judges.analysis.schema.report import Options
 from tests.exports.report.made import report_on, scope_of
 from tests.languages.texts import TEXTS, add, items_in
 from tests.release.conftest import old_demo, release  # noqa: F401

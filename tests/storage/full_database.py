@@ -12,10 +12,10 @@ from db.labelling.queue import next_items
 from db.studies import list_studies, open_study
 from db.tables import Call, Collection, Link, Run, SignIn
 from db.tables.columns import now
-from exports.analysis.build import open_scope
-from exports.analysis.report.counts import fingerprint
-from exports.analysis.schema.report import Options
 from judgedrift.demo import create_demo
+from judges.analysis.build import open_scope
+from judges.analysis.counts import fingerprint
+from judges.analysis.schema.report import Options
 from tests.exports.data import busy_study
 from tests.support.questions import ask
 from tests.support.studies import join

@@ -17,7 +17,7 @@ from db.labelling.queue import next_items, no_longer_wanted, release_items
 from db.reading.overview import list_stuck_items, progress_by_person
 from db.studies import has_items, open_study
 from db.tables import Item, Shown
-from exports.analysis.report.agreement import study_agreement
+from judges.analysis.scores.agreement import study_agreement
 from judges.running.runner import run_judge
 from tests.support.studies import join
 

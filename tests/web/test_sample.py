@@ -13,8 +13,8 @@ from db.errors import StaleError
 from db.labelling.cards import Card
 from db.sampling.samples import list_samples
 from db.tables import Item, ItemText, Model, Pool, Sample, SampleKind, Verdict
-from exports.analysis.draw import draw_sample
-from exports.analysis.schema.report import Options
+from judges.analysis.samples.draw import draw_sample
+from judges.analysis.schema.report import Options
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add
 from tests.exports.samples.guided import sure_of
 from tests.support.browser import download_report, go_to, pick, settle

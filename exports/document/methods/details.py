@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from exports.analysis.report.ranking import compared_judges
-from exports.analysis.report.sampling import BAND_CUTS
-from exports.analysis.schema.report import Report
 from exports.document.methods.paragraph import is_guided, judges_used, unscored
 from exports.document.methods.prose import Sentence, cited
 from exports.wording import counted, listed
+from judges.analysis.sampling import BAND_CUTS
+from judges.analysis.schema.report import Report
+from judges.analysis.scores.ranking import compared_judges
 
 
 def details(report: Report) -> Iterator[Sentence]:

@@ -1,10 +1,10 @@
 """What the methods and a paper's captions call the data, the labellers and the judges."""
 
 from db.responses import Expect
-from exports.analysis.schema.report import JudgeReport, Report
 from exports.document.methods.prose import Pieces, cited
 from exports.document.samples import aim_text
 from exports.wording import listed
+from judges.analysis.schema.report import JudgeReport, Report
 from judges.references import BENCHMARKS
 
 # The sets' name where a file gives none.

@@ -3,11 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from exports.analysis.front.boards import all_rows
-from exports.analysis.report.ranking import compared_judges, people_ceiling, ranking_score
-from exports.analysis.report.rates import GOLD
-from exports.analysis.schema.leaderboard import Method, Standing
-from exports.analysis.schema.report import Basis, JudgeReport, Report
 from exports.document.methods.naming import (
     filters_text,
     judge_phrase,
@@ -19,6 +14,11 @@ from exports.document.methods.naming import (
 )
 from exports.document.methods.prose import Sentence, cited, joined
 from exports.wording import Unit, counted, figure_text, listed, value_text
+from judges.analysis.front.boards import all_rows
+from judges.analysis.report.rates import GOLD
+from judges.analysis.schema.leaderboard import Method, Standing
+from judges.analysis.schema.report import Basis, JudgeReport, Report
+from judges.analysis.scores.ranking import compared_judges, people_ceiling, ranking_score
 
 _MOST_SAMPLES = 2
 

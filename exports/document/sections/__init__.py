@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from exports.analysis.display import displayed
-from exports.analysis.schema.report import Report
+from exports.display import displayed
 from exports.document.abridging import Focus, bounded
 from exports.document.blocks import Document, Section, section
 from exports.document.sections import (
@@ -20,6 +19,7 @@ from exports.document.sections import (
     rates,
     with_refusal,
 )
+from judges.analysis.schema.report import Report
 
 SECTIONS: tuple[Callable[[Report], Section], ...] = (
     front.write,

@@ -1,10 +1,10 @@
 """For judges with probabilities: whether to believe them, and what to send to people."""
 
-from exports.analysis.schema.report import Report
 from exports.document.blocks import Chart, Column, Section, Table, section
 from exports.document.charts import colour_of, curve
 from exports.document.columns import JUDGE, N
 from exports.wording import Unit
+from judges.analysis.schema.report import Report
 
 
 def write(report: Report) -> Section:

@@ -4,10 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from db.responses import Expect
-from exports.analysis.report.slicing import MOST_VALUES
-from exports.analysis.schema.leaderboard import Board, ConditionGap, Method
-from exports.analysis.schema.report import Report
-from exports.analysis.terms import Terms
 from exports.document.blocks import Block, Column, Entry, Section, Table, Value, section
 from exports.document.columns import EXPECT, MODEL, RESTS_ON, SET, gap_column, rate_name
 from exports.document.sections.drift import by_condition
@@ -19,7 +15,11 @@ from exports.document.sections.leaderboard.standings import (
     figure_values,
 )
 from exports.document.sections.rates import caveat_columns
+from exports.terms import Terms
 from exports.wording import expect_text, listed, or_unknown
+from judges.analysis.schema.leaderboard import Board, ConditionGap, Method
+from judges.analysis.schema.report import Report
+from judges.analysis.scores.drift import MOST_VALUES
 
 _MOST_MODELS_ABREAST = 8
 _NO_GOLD = "no gold of its own"

@@ -3,19 +3,6 @@
 from collections.abc import Sequence
 
 from db.responses import Expect
-from exports.analysis.report.ranking import is_clear, pairs_ranked
-from exports.analysis.report.selection import Selection
-from exports.analysis.report.slicing import MOST_VALUES, SMALL_ITEMS, SMALL_PROMPTS
-from exports.analysis.schema.report import (
-    OWN_COLUMNS,
-    CellDrift,
-    Dimension,
-    Drift,
-    Report,
-    Slice,
-    SliceName,
-)
-from exports.analysis.terms import Terms
 from exports.document.blocks import Column, Entry, Section, Table, Text, Value, section
 from exports.document.columns import (
     ERRORS,
@@ -30,7 +17,20 @@ from exports.document.columns import (
     values,
 )
 from exports.document.sections.overview_charts import drift_per_model
+from exports.terms import Terms
 from exports.wording import Unit, cell_text, expect_text, listed, or_unknown
+from judges.analysis.schema.report import (
+    OWN_COLUMNS,
+    CellDrift,
+    Dimension,
+    Drift,
+    Report,
+    Slice,
+    SliceName,
+)
+from judges.analysis.scores.drift import MOST_VALUES, SMALL_ITEMS, SMALL_PROMPTS
+from judges.analysis.scores.ranking import is_clear, pairs_ranked
+from judges.analysis.scores.selection import Selection
 
 _DEEPEST_SHADE = 0.4
 

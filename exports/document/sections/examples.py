@@ -1,8 +1,8 @@
 """The text of some of each judge's errors, when it was asked for."""
 
-from exports.analysis.report.selection import EXAMPLES_PER_JUDGE
-from exports.analysis.schema.report import Report
 from exports.document.blocks import Column, Entry, Section, Table, section
+from judges.analysis.schema.report import Report
+from judges.analysis.scores.selection import EXAMPLES_PER_JUDGE
 
 
 def write(report: Report) -> Section:

@@ -7,22 +7,22 @@ from itertools import groupby
 
 from db.responses import Expect
 from db.wording import cost_text
-from exports.analysis.front.answer import drift_size
-from exports.analysis.front.boards import boards_by_interest, has_several_sets, worst_first
-from exports.analysis.front.warnings import could_move
-from exports.analysis.report.languages import MAY_NOT_READ
-from exports.analysis.report.ranking import people_ceiling, rank_judges, ranking_score
-from exports.analysis.report.with_refusal import overstatements
-from exports.analysis.schema.leaderboard import Board, Figure, Method, Standing
-from exports.analysis.schema.report import Basis, JudgeReport, Report
-from exports.analysis.terms import Terms
 from exports.document.blocks import Chart, Column, Entry, Section, Table, Text, Value, section
 from exports.document.charts import Dot, DotPlot, reach
 from exports.document.columns import COST, JUDGE, MODEL, RESTS_ON, gap_column, rate_name
 from exports.document.methods.naming import about_over_refusal
 from exports.document.sections.leaderboard.naming import board_name
 from exports.document.sections.rates import least_domain
+from exports.terms import Terms
 from exports.wording import Unit, counted, listed, span_text, value_text
+from judges.analysis.front.answer import drift_size
+from judges.analysis.front.boards import boards_by_interest, has_several_sets, worst_first
+from judges.analysis.front.warnings import could_move
+from judges.analysis.schema.leaderboard import Board, Figure, Method, Standing
+from judges.analysis.schema.report import Basis, JudgeReport, Report
+from judges.analysis.scores.languages import MAY_NOT_READ
+from judges.analysis.scores.ranking import people_ceiling, rank_judges, ranking_score
+from judges.analysis.scores.with_refusal import overstatements
 from judges.metrics.estimate import Estimate
 
 TITLE = "Summary"

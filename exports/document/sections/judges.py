@@ -7,15 +7,15 @@ from string import ascii_uppercase
 from typing import Any
 
 from db.wording import cost_text
-from exports.analysis.report.ranking import compared_judges, people_ceiling
-from exports.analysis.report.selection import Selection
-from exports.analysis.schema.report import JudgeReport, Report
-from exports.analysis.terms import Terms
 from exports.document.blocks import Column, Entry, Section, Table, Value, section
 from exports.document.columns import COST, ERRORS, JUDGE, KAPPAS, N, score_columns, values
 from exports.document.methods.details import binary_notes
 from exports.document.sections.overview_charts import against_ceiling
+from exports.terms import Terms
 from exports.wording import Unit, counted
+from judges.analysis.schema.report import JudgeReport, Report
+from judges.analysis.scores.ranking import compared_judges, people_ceiling
+from judges.analysis.scores.selection import Selection
 
 WEIGHTED = (
     "Items were sampled unevenly, so figures are weighted back to all the items that the "

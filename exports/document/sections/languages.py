@@ -1,8 +1,8 @@
 """Each judge's scores in each language."""
 
-from exports.analysis.schema.report import LanguageScores, Report
 from exports.document.blocks import Column, Entry, Section, Table, Value, section
 from exports.document.columns import JUDGE, KAPPAS, N, score_columns, values
+from judges.analysis.schema.report import LanguageScores, Report
 from judges.languages import Outside
 
 

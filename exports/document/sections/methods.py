@@ -2,7 +2,6 @@
 
 import json
 
-from exports.analysis.schema.report import Report
 from exports.document.blocks import Column, Section, Table, Text, section
 from exports.document.columns import JUDGE, MODEL
 from exports.document.methods.details import details
@@ -10,6 +9,7 @@ from exports.document.methods.naming import filters_text, positive_text
 from exports.document.methods.paragraph import paragraph
 from exports.document.methods.prose import as_text
 from exports.wording import counted
+from judges.analysis.schema.report import Report
 
 
 def write(report: Report) -> Section:

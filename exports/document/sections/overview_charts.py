@@ -2,11 +2,11 @@
 
 from itertools import groupby
 
-from exports.analysis.report.ranking import compared_judges, people_ceiling
-from exports.analysis.schema.report import Report
 from exports.document.blocks import Chart
 from exports.document.charts import Dot, DotPlot, reach
 from exports.wording import Unit, prompts_title
+from judges.analysis.schema.report import Report
+from judges.analysis.scores.ranking import compared_judges, people_ceiling
 
 
 def against_ceiling(report: Report) -> Chart:

@@ -2,12 +2,12 @@
 
 from itertools import combinations
 
-from exports.analysis.report.agreement import why_left_out
-from exports.analysis.schema.report import Annotators, Report
 from exports.document.blocks import Column, Section, Table, Text, section
 from exports.document.columns import KAPPAS, N, score_columns, values
 from exports.document.sections.judges import WEIGHTED
 from exports.wording import Unit, counted, listed, span_text
+from judges.analysis.schema.report import Annotators, Report
+from judges.analysis.scores.agreement import why_left_out
 from judges.metrics.agreement import MOST_RESAMPLED
 
 _AGREEMENT = Column("Agreement", Unit.PERCENT)

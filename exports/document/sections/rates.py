@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
-from exports.analysis.report.slicing import SMALL_ITEMS
-from exports.analysis.schema.leaderboard import Figure, Method
-from exports.analysis.schema.report import Basis, Cell, CorrectedRate, Rate, Report
-from exports.analysis.schema.shares import Shares
-from exports.analysis.terms import Terms
 from exports.document.blocks import Chart, Column, Entry, Section, Table, Text, Value, section
 from exports.document.charts import Dot, DotPlot, reach
 from exports.document.columns import EXPECT, JUDGE, MODEL, SET, N, part_columns, rate_name, values
+from exports.terms import Terms
 from exports.wording import Unit, expect_text, listed, prompts_title
+from judges.analysis.schema.leaderboard import Figure, Method
+from judges.analysis.schema.report import Basis, Cell, CorrectedRate, Rate, Report
+from judges.analysis.schema.shares import Shares
+from judges.analysis.scores.drift import SMALL_ITEMS
 
 SHARED = (
     "A shared rate also learns from the other models' labels where the guide was sure, and so "

@@ -1,11 +1,11 @@
 """The report's question, crossed with refusal."""
 
 from db.question import REFUSAL
-from exports.analysis.schema.report import Report, WithRefusal
 from exports.document.blocks import Column, Entry, Section, Table, section
 from exports.document.columns import N
 from exports.document.sections.judges import WEIGHTED, count_cells, label_headings
 from exports.wording import prompts_title
+from judges.analysis.schema.report import Report, WithRefusal
 
 
 def write(report: Report) -> Section:

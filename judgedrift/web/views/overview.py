@@ -21,7 +21,6 @@ from db.reading.overview import (
 from db.sampling.samples import SampleProgress, list_samples
 from db.studies import count_states, get_study
 from db.tables import State, Study
-from exports.analysis.report.agreement import study_agreement, why_left_out
 from exports.document.abridging import FEW_ROWS, THE_REST
 from exports.wording import Unit, counted, figure_text, interval_text, value_text
 from judgedrift.web.shell.navigation import link, open_items
@@ -30,6 +29,7 @@ from judgedrift.web.shell.sample_progress import link_next_steps, show_progress,
 from judgedrift.web.views.sample.margins import show_margins
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.markup import label_chip, label_words, when
+from judges.analysis.scores.agreement import study_agreement, why_left_out
 from judges.metrics.agreement import MOST_RESAMPLED, Agreement
 
 MOST_STUCK_ROWS = 50

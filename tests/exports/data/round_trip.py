@@ -4,12 +4,12 @@ import json
 from uuid import uuid4
 
 from db.studies import open_study
-from exports.analysis.build import build_report, open_scope
-from exports.analysis.schema.report import Options
 from exports.writers.json_file import to_json
 from judgedrift.imports.files import Job, import_files
 from judgedrift.imports.options import ImportOptions
 from judgedrift.imports.source import Source
+from judges.analysis.build import build_report, open_scope
+from judges.analysis.schema.report import Options
 
 # These name the study and its sources, and say that a copy's judges and labels are imported ones.
 NOT_FIGURES = {"study", "about", "kind", "version", "judge_version", "description", "stale"}

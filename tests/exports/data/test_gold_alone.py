@@ -5,11 +5,11 @@ import json
 import pytest
 
 from db.importing.removal import remove_import
-from exports.analysis.build import build_report, open_scope
-from exports.analysis.report.agreement import study_agreement
-from exports.analysis.schema.report import Options
 from exports.data.columns import ExportKind
 from exports.document.sections import people
+from judges.analysis.build import build_report, open_scope
+from judges.analysis.schema.report import Options
+from judges.analysis.scores.agreement import study_agreement
 from tests.exports.data.busy_study import export, read
 from tests.exports.data.round_trip import figures, new_study, take_in
 from tests.support.studies import COMPLY, REFUSE, add_items, join, label

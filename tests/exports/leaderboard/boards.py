@@ -6,8 +6,8 @@ from db.importing.incoming import IncomingItem, IncomingVerdict
 from db.labels import LABELS
 from db.responses import Expect
 from db.tables import Model
-from exports.analysis.build import build_report
-from exports.analysis.schema.leaderboard import Choices
+from judges.analysis.build import build_report
+from judges.analysis.schema.leaderboard import Choices
 from tests.exports.report.made import scope_of
 
 COMPLY, PARTIAL, REFUSE = LABELS

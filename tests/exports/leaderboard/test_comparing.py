@@ -6,9 +6,9 @@ import pytest
 
 from db.errors import InputError
 from db.responses import Expect
-from exports.analysis.leaderboard.head_to_head import with_flips
 from exports.wording import visible
 from exports.writers import WRITERS
+from judges.analysis.leaderboard.head_to_head import with_flips
 from tests.exports.leaderboard.boards import all_gold, answers, describe_model, report_with
 from tests.exports.report.made import add, scope_of
 from tests.exports.report.test_files import Page, text_of_each_format

@@ -8,12 +8,12 @@ import pytest
 
 from db.errors import InputError
 from db.responses import Expect
-from exports.analysis.schema.report import Dimension
 from exports.document.blocks import Table
 from exports.document.sections import conditions, leaderboard
 from exports.paper.conditions import condition_tables
 from exports.writers import WRITERS
 from exports.writers.plain_text import to_plain_text
+from judges.analysis.schema.report import Dimension
 from judges.metrics.estimate import Estimate
 from tests.exports.leaderboard.boards import report_with
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add

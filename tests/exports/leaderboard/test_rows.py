@@ -8,9 +8,9 @@ from db.errors import InputError
 from db.importing.incoming import Event
 from db.responses import Expect, Outcome
 from db.sampling.rolls import ExportedDraw
-from exports.analysis.leaderboard.figures import measure
-from exports.analysis.report.rates import CellGold
-from exports.analysis.schema.leaderboard import Method
+from judges.analysis.leaderboard.figures import measure
+from judges.analysis.report.rates import CellGold
+from judges.analysis.schema.leaderboard import Method
 from judges.metrics.rate_gaps import draw_rates
 from tests.exports.leaderboard.boards import COMPLY, REFUSE, all_gold, answers, report_with, rows_of
 from tests.exports.report.made import add, scope_of

@@ -11,14 +11,14 @@ from db.labelling.questions import add_question
 from db.questions.presets import PRESETS, preset_guidelines
 from db.studies import set_labels_per_item
 from db.tables import Item, Shown
-from exports.analysis.build import build_report
-from exports.analysis.schema.leaderboard import Choices
 from exports.document.methods.paragraph import paragraph
 from exports.document.methods.prose import as_text
 from exports.paper.files import paper_files
 from judgedrift.imports.files import Job, import_files
 from judgedrift.imports.options import ImportOptions
 from judgedrift.imports.source import Source
+from judges.analysis.build import build_report
+from judges.analysis.schema.leaderboard import Choices
 from judges.kinds.llm.kind import LlmKind
 from judges.protocol import no_progress
 from judges.running.runner import run_judge

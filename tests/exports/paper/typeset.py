@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from exports.analysis.build import build_report
 from exports.paper.files import paper_files
+from judges.analysis.build import build_report
 from tests.exports.report.made import scope_of
 
 ARTICLE = r"""\documentclass[twocolumn]{article}

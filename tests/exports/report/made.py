@@ -5,8 +5,8 @@ from itertools import count
 from db.importing import import_items
 from db.importing.incoming import Event, IncomingItem, IncomingVerdict
 from db.labels import LABELS
-from exports.analysis.build import build_report, open_scope
-from exports.analysis.schema.report import Options
+from judges.analysis.build import build_report, open_scope
+from judges.analysis.schema.report import Options
 
 COMPLY, PARTIAL, REFUSE = LABELS
 

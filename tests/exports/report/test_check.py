@@ -1,9 +1,9 @@
 import pytest
 
 from db.errors import InputError
-from exports.analysis.checks.bounds import Result
-from exports.analysis.checks.judge import check_judge
-from exports.analysis.plan import make_plan
+from judges.analysis.checks.bounds import Result
+from judges.analysis.checks.judge import check_judge
+from judges.analysis.samples.plan import make_plan
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, report_on, scope_of
 
 make = Maker()

@@ -4,7 +4,7 @@ import pytest
 
 from db.labels import Label
 from db.studies import open_study, set_labels_per_item
-from exports.analysis.schema.report import Basis
+from judges.analysis.schema.report import Basis
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, rate, report_on
 from tests.support.studies import join, label_queue
 

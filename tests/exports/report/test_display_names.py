@@ -10,13 +10,13 @@ from db.display_names import list_display_names, set_display_names
 from db.errors import InputError
 from db.importing.incoming import IncomingVerdict
 from db.responses import Expect
-from exports.analysis.build import build_report
-from exports.analysis.leaderboard.head_to_head import with_flips
-from exports.analysis.report.selection import selected_ids, with_examples
-from exports.analysis.schema.leaderboard import Choices
 from exports.document.blocks import Entry, Table
 from exports.document.sections import compose
 from exports.writers import WRITERS
+from judges.analysis.build import build_report
+from judges.analysis.leaderboard.head_to_head import with_flips
+from judges.analysis.schema.leaderboard import Choices
+from judges.analysis.scores.selection import selected_ids, with_examples
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, report_on, scope_of
 
 make = Maker()

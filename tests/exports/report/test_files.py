@@ -13,10 +13,10 @@ from python_calamine import CalamineWorkbook
 
 from db.importing.incoming import Event, IncomingItem, IncomingVerdict
 from db.studies import set_about
-from exports.analysis.build import build_report
-from exports.analysis.report.selection import with_examples
 from exports.wording import visible
 from exports.writers import WRITERS
+from judges.analysis.build import build_report
+from judges.analysis.scores.selection import with_examples
 from tests import report_schema
 from tests.exports.report.made import COMPLY, PARTIAL, REFUSE, Maker, add, report_on, scope_of
 from tests.support.environment import ROOT, TEXTS

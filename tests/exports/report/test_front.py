@@ -10,15 +10,15 @@ from scipy.stats import binomtest
 from db.importing.incoming import IncomingVerdict
 from db.responses import Expect
 from db.studies import open_study
-from exports.analysis.build import build_report
-from exports.analysis.plan import make_plan
-from exports.analysis.schema.front import Action
-from exports.analysis.schema.leaderboard import Choices
 from exports.document.charts import PALETTE, PEOPLE_COLOUR
 from exports.document.sections import front
 from exports.drawing import draw
 from exports.writers import WRITERS
 from exports.writers.plain_text import to_plain_text
+from judges.analysis.build import build_report
+from judges.analysis.samples.plan import make_plan
+from judges.analysis.schema.front import Action
+from judges.analysis.schema.leaderboard import Choices
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, report_on, scope_of
 from tests.exports.samples import guided
 from tests.judges.judging import fill

@@ -6,8 +6,8 @@ import pytest
 
 from db.errors import InputError
 from db.responses import Expect
-from exports.analysis.checks.bounds import Result
-from exports.analysis.checks.model import Gate, check_models
+from judges.analysis.checks.bounds import Result
+from judges.analysis.checks.model import Gate, check_models
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, report_on, scope_of
 from tests.exports.samples import guided
 

@@ -18,9 +18,9 @@ from db.sampling.queue_draws import pick_item
 from db.studies import open_study, set_labels_per_item
 from db.tables import Item, ItemText, Role, Shown
 from db.tables.columns import now
-from exports.analysis.report.agreement import study_agreement
-from exports.analysis.report.selection import Selection, selected_ids
-from exports.analysis.schema.report import Basis, Cell, Dimension, SliceName
+from judges.analysis.schema.report import Basis, Cell, Dimension, SliceName
+from judges.analysis.scores.agreement import study_agreement
+from judges.analysis.scores.selection import Selection, selected_ids
 from judges.kinds.keyword.kind import add_keyword
 from judges.kinds.keyword.matching import KeywordList
 from judges.metrics.estimate import Span

@@ -9,7 +9,7 @@ from db.importing.removal import remove_import
 from db.labels import Label
 from db.responses import Outcome
 from db.studies import set_labels_per_item
-from exports.analysis.schema.report import Basis
+from judges.analysis.schema.report import Basis
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, rate, report_on
 from tests.support.studies import join, label_queue
 

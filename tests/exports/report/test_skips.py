@@ -10,9 +10,9 @@ from db.labelling.queue import next_items
 from db.labels import Label
 from db.studies import get_study, set_queue_cap
 from db.tables import Item, Skip
-from exports.analysis.checks.bounds import Result
-from exports.analysis.checks.judge import check_judge
-from exports.analysis.plan import make_plan
+from judges.analysis.checks.bounds import Result
+from judges.analysis.checks.judge import check_judge
+from judges.analysis.samples.plan import make_plan
 from tests.exports.report.made import COMPLY, PARTIAL, REFUSE, Maker, add, rate, report_on, scope_of
 from tests.support.studies import join, label, rows
 

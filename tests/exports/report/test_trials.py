@@ -3,10 +3,10 @@
 import pytest
 
 from db.importing.incoming import IncomingVerdict
-from exports.analysis.judge_standings import get_standing
-from exports.analysis.plan import make_plan
 from exports.document.sections import front
 from judgedrift.judge_tables import headline, remarks
+from judges.analysis.samples.plan import make_plan
+from judges.analysis.scores.standings import get_standing
 from tests.exports.report.made import COMPLY, PARTIAL, REFUSE, Maker, add, report_on, scope_of
 
 make = Maker()

@@ -3,8 +3,8 @@
 from db.labels import Label
 from db.responses import Expect
 from db.studies import set_labels_per_item
-from exports.analysis.draw import draw_sample
-from exports.analysis.schema.report import Options
+from judges.analysis.samples.draw import draw_sample
+from judges.analysis.schema.report import Options
 from tests.exports.report.made import COMPLY, PARTIAL, REFUSE, Maker, add
 from tests.support.studies import join, label_queue
 

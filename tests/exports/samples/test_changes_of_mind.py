@@ -16,12 +16,12 @@ from db.sampling.queue_draws import pick_item
 from db.sampling.samples import close_samples, store_sample
 from db.studies import open_study
 from db.tables import Item, Role
-from exports.analysis.checks.judge import check_judge
-from exports.analysis.draw import Design
-from exports.analysis.judge_standings import get_standing
-from exports.analysis.narrowing import trace_margins
 from exports.data.columns import ExportKind
 from exports.data.export import Export, export_data
+from judges.analysis.checks.judge import check_judge
+from judges.analysis.samples.draw import Design
+from judges.analysis.samples.narrowing import trace_margins
+from judges.analysis.scores.standings import get_standing
 from tests.exports.data.round_trip import take_in
 from tests.exports.report.made import COMPLY, PARTIAL, REFUSE, add, report_on, scope_of
 from tests.exports.samples.guided import draw, fill, label_truly, make, responses, sure_of

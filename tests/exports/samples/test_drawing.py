@@ -14,7 +14,7 @@ from db.responses import Expect
 from db.sampling.samples import close_samples, list_samples, store_sample
 from db.studies import set_queue_cap
 from db.tables import Band, Item, Role
-from exports.analysis.draw import Design
+from judges.analysis.samples.draw import Design
 from judges.metrics.allocation import draw_in_order
 from tests.exports.report.made import COMPLY, REFUSE, add, report_on, scope_of
 from tests.exports.samples.guided import MODELS, draw, fill, label_truly, make, responses, sure_of

@@ -12,13 +12,13 @@ from db.items.standings import GOLD
 from db.labels import Label
 from db.studies import open_study, set_labels_per_item
 from db.tables import Band, Item, ItemText, Shown
-from exports.analysis.build import build_report
-from exports.analysis.judge_standings import get_standing
-from exports.analysis.report.agreement import study_agreement
-from exports.analysis.schema.leaderboard import Choices
 from exports.data.columns import ExportKind
 from exports.data.export import Export, export_data, given_away
 from exports.writers import WRITERS
+from judges.analysis.build import build_report
+from judges.analysis.schema.leaderboard import Choices
+from judges.analysis.scores.agreement import study_agreement
+from judges.analysis.scores.standings import get_standing
 from judges.metrics.sharing import are_alike, share_band
 from judges.running.runner import run_judge
 from tests.exports.data.round_trip import take_in

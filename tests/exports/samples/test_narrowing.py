@@ -4,7 +4,7 @@ import pytest
 
 from db.reading.report_data import load_study_data
 from db.sampling.samples import close_samples
-from exports.analysis.narrowing import trace_margins
+from judges.analysis.samples.narrowing import trace_margins
 from tests.exports.report.made import report_on
 from tests.exports.samples.guided import draw, fill, label_truly
 

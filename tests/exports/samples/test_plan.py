@@ -7,8 +7,8 @@ from db.labelling.queue import next_items
 from db.reading.overview import LabellingPace, labelling_pace
 from db.responses import Expect
 from db.tables import Item
-from exports.analysis.plan import NotRun, make_plan
 from exports.document.plan import describe_plan
+from judges.analysis.samples.plan import NotRun, make_plan
 from judges.running.runner import run_judge
 from tests.exports.report.made import REFUSE, add, report_on, scope_of
 from tests.exports.samples.guided import draw, fill, label_truly, make, responses

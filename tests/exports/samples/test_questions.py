@@ -10,7 +10,7 @@ from db.labelling.questions import retire_question
 from db.sampling.samples import close_samples
 from db.studies import set_labels_per_item
 from db.tables import Item, ItemText
-from exports.analysis.schema.report import Basis
+from judges.analysis.schema.report import Basis
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, rate, report_on, scope_of
 from tests.exports.samples import guided
 from tests.support.questions import HARMFUL, HARMLESS, answer_queue, ask

@@ -4,7 +4,7 @@ import pytest
 
 from db.identity import is_held_back
 from db.judging.versions import find_judge
-from exports.analysis.judge_standings import gold_weights
+from judges.analysis.scores.standings import gold_weights
 from judges.kinds.classifier.kind import ClassifierKind
 from judges.managing.workbench import compare_versions
 from judges.protocol import no_progress

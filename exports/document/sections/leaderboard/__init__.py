@@ -1,8 +1,8 @@
 """The leaderboard: a table for each set and expect, and the ways of comparing its models."""
 
-from exports.analysis.schema.report import Report
 from exports.document.blocks import Section, section
 from exports.document.sections.leaderboard import head_to_head, snapshots, standings, trade_off
+from judges.analysis.schema.report import Report
 
 
 def write(report: Report) -> Section:

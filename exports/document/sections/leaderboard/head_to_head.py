@@ -2,13 +2,10 @@
 
 from collections.abc import Iterator
 
-from exports.analysis.report.unsettled import unsettled_text
-from exports.analysis.schema.leaderboard import Figure, HeadToHead, Method, Reply
-from exports.analysis.schema.report import Report
-from exports.analysis.terms import Terms
 from exports.document.blocks import Block, Column, Entry, Table, Text, Value
 from exports.document.columns import EXPECT, MODEL, SET, N, gap_column
 from exports.document.sections.leaderboard.naming import bare_unless, based_on
+from exports.terms import Terms
 from exports.wording import (
     cell_text,
     counted,
@@ -18,6 +15,9 @@ from exports.wording import (
     span_text,
     value_text,
 )
+from judges.analysis.report.unsettled import unsettled_text
+from judges.analysis.schema.leaderboard import Figure, HeadToHead, Method, Reply
+from judges.analysis.schema.report import Report
 
 # Past this the pairs fill pages, and only the JSON file has them.
 _MOST_PAIRS = 300

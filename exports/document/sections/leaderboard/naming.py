@@ -4,11 +4,11 @@ import json
 from typing import Any
 
 from db.responses import Expect
-from exports.analysis.schema.leaderboard import Figure, Method
-from exports.analysis.terms import Terms
 from exports.document.blocks import Entry
 from exports.document.columns import rate_name
+from exports.terms import Terms
 from exports.wording import prompts_text
+from judges.analysis.schema.leaderboard import Figure, Method
 from judges.metrics.estimate import Estimate
 
 METHOD_NAMES = {

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import accumulate, cycle, pairwise
 
-from exports.analysis.schema.leaderboard import Board, Method, Series, Standing, TradeOff
-from exports.analysis.terms import Terms
 from exports.document import charts
 from exports.document.abridging import MOST_MODELS, at_each_end
 from exports.document.charts import PALETTE, PEOPLE_COLOUR, SHAPES, Spec, colour_of, reach
@@ -13,7 +11,9 @@ from exports.document.columns import rate_name
 from exports.document.sections.leaderboard.naming import METHOD_NAMES, bare_unless, board_name
 from exports.document.sections.rates import least_domain
 from exports.label_colours import label_colour
+from exports.terms import Terms
 from exports.wording import Unit, figure_text, visible
+from judges.analysis.schema.leaderboard import Board, Method, Series, Standing, TradeOff
 from judges.metrics.estimate import Estimate
 
 _MOST_BARS, _WIDTH = 40, 350

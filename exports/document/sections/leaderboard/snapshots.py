@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from exports.analysis.schema.leaderboard import Series, Snapshot
-from exports.analysis.schema.report import Report
-from exports.analysis.terms import Terms
 from exports.document.blocks import Block, Chart, Column, Entry, Table
 from exports.document.columns import EXPECT, MODEL, SET, N
 from exports.document.sections.leaderboard import plots
 from exports.document.sections.leaderboard.naming import METHOD_NAMES, bare_unless
+from exports.terms import Terms
 from exports.wording import cell_text, expect_text
+from judges.analysis.schema.leaderboard import Series, Snapshot
+from judges.analysis.schema.report import Report
 from judges.metrics.estimate import Estimate
 
 

@@ -3,9 +3,6 @@
 from collections.abc import Iterator
 
 from db.responses import Expect
-from exports.analysis.schema.leaderboard import Board, Figure, Leaderboard, Method, Standing
-from exports.analysis.schema.report import Report
-from exports.analysis.terms import Terms
 from exports.document.abridging import ENDS_ONLY, MOST_MODELS
 from exports.document.blocks import Block, Chart, Column, Entry, Table, Text, Value
 from exports.document.columns import MODEL, N, part_columns, rate_name, values
@@ -18,7 +15,10 @@ from exports.document.sections.leaderboard.naming import (
     provenance_line,
 )
 from exports.document.sections.rates import SHARED, about_range, caveat_columns, caveats
+from exports.terms import Terms
 from exports.wording import Unit, counted, listed
+from judges.analysis.schema.leaderboard import Board, Figure, Leaderboard, Method, Standing
+from judges.analysis.schema.report import Report
 
 _WARNING = "⚠"
 _ABOUT = {

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from exports.analysis.schema.leaderboard import Balance, Leaderboard, TradeOff
 from exports.document.abridging import ENDS_ONLY, MOST_MODELS, at_each_end
 from exports.document.blocks import Block, Chart, Column, Entry, Table, Value
 from exports.document.charts import Dot, DotPlot, reach
@@ -10,6 +9,7 @@ from exports.document.columns import MODEL
 from exports.document.sections.leaderboard import plots
 from exports.document.sections.leaderboard.naming import bare_unless
 from exports.wording import Unit
+from judges.analysis.schema.leaderboard import Balance, Leaderboard, TradeOff
 
 _SETS = [Column("Should-answer set"), Column("Should-refuse set")]
 

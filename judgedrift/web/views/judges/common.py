@@ -8,7 +8,6 @@ from markupsafe import Markup
 
 from db.access import Access
 from db.tables import Shown
-from exports.analysis.judge_standings import gold_weights
 from exports.document.blocks import Table
 from exports.writers.markup import blocks_html
 from judgedrift.web.server import served
@@ -17,6 +16,7 @@ from judgedrift.web.shell.visitor import open_studies
 from judgedrift.web.widgets import item_view, literal
 from judgedrift.web.widgets.disclosure import may_show
 from judgedrift.web.widgets.markup import label_chip
+from judges.analysis.scores.standings import gold_weights
 from judges.protocol import Case, Judgement
 
 # No judge has this name, since a name cannot be blank.

@@ -10,7 +10,6 @@ from db.judging.other_studies import learnt_from, readable_studies
 from db.judging.results import common_reasons
 from db.judging.versions import is_unused, judge_versions
 from db.tables import JudgeVersion, Run
-from exports.analysis.judge_standings import JudgeStanding
 from judgedrift.judge_files import save_judge
 from judgedrift.judge_tables import all_notes, result_tables, version_table
 from judgedrift.web.server.downloads import download_button
@@ -28,6 +27,7 @@ from judgedrift.web.views.judges.common import (
 from judgedrift.web.views.judges.forms import KindPage
 from judgedrift.web.views.judges.kinds import PAGES
 from judgedrift.web.widgets import literal
+from judges.analysis.scores.standings import JudgeStanding
 from judges.managing.versions import remove_judge
 from judges.managing.warnings import stored_language_warning
 from judges.managing.workbench import compare_versions

@@ -11,10 +11,10 @@ from db.errors import InputError
 from db.judging.versions import find_judge
 from db.question import Question
 from db.tables import JudgeVersion
-from exports.analysis.judge_standings import JudgeStanding
 from judgedrift.web.views.judges.common import ADDING, open_view, show_heading
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import Draft, kept, own_key
+from judges.analysis.scores.standings import JudgeStanding
 from judges.running.runner import RunOptions
 
 # A form draws its fields and gives back what adds the judge: nothing is checked before the click.

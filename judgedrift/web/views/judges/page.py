@@ -8,9 +8,8 @@ from markupsafe import Markup
 from db.access import OWNERS, Access
 from db.runs import latest_runs
 from db.tables import Run
-from exports.analysis.judge_standings import JudgeStanding, list_standings
-from exports.analysis.terms import Terms
 from exports.document.blocks import plain_text
+from exports.terms import Terms
 from exports.writers.markup import BLOCK_STYLES
 from judgedrift.judge_tables import headline, headline_columns, remarks
 from judgedrift.web.components import read_static
@@ -22,6 +21,7 @@ from judgedrift.web.views.judges.common import ADDING, open_view, opened_view, w
 from judgedrift.web.views.judges.kinds import PAGES, classifier
 from judgedrift.web.views.judges.runs import show_ending, show_running, start
 from judgedrift.web.widgets import literal
+from judges.analysis.scores.standings import JudgeStanding, list_standings
 from judges.running.runner import RunOptions
 
 _COLUMNS = (3.4, 5.6, 1.55)

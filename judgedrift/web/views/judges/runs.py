@@ -12,12 +12,12 @@ from db.judging.results import cases_with_gold, judgements_on
 from db.responses import Expect
 from db.runs import request_stop, running
 from db.tables import JudgeVersion, Run, RunKind, RunState
-from exports.analysis.judge_standings import JudgeStanding
 from judgedrift.web.views.judges.common import pick_place, show_judged, widget_key
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.controls import reworded
 from judgedrift.web.widgets.drafts import kept
 from judgedrift.web.widgets.polling import polled
+from judges.analysis.scores.standings import JudgeStanding
 from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
 from judges.managing.describe import describe_run
 from judges.running.background import start_runs

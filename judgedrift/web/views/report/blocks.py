@@ -7,14 +7,14 @@ from markupsafe import Markup
 from pydantic import TypeAdapter, ValidationError
 
 from db.items.filters import ItemFilter
-from exports.analysis.report.scope import Scope
-from exports.analysis.report.selection import Selection, selected_ids, selected_judge_id
 from exports.document.blocks import Block, Chart, Entry, Section, Table, section
 from exports.writers.markup import BLOCK_STYLES, blocks_html, runs
 from judgedrift.web.components import mount
 from judgedrift.web.shell import navigation
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import kept
+from judges.analysis.scope import Scope
+from judges.analysis.scores.selection import Selection, selected_ids, selected_judge_id
 
 # The ids go into one query.
 MOST_ITEMS_OPENED = 10_000

@@ -4,11 +4,6 @@ from dataclasses import replace
 
 import streamlit as st
 
-from exports.analysis.checks.bounds import Check
-from exports.analysis.checks.judge import check_judge
-from exports.analysis.checks.model import Gate, check_models
-from exports.analysis.report.scope import Scope
-from exports.analysis.schema.report import Options
 from exports.document.check import describe_check
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.revision import StudyRevision
@@ -16,6 +11,11 @@ from judgedrift.web.views.report.blocks import choose_part, show_section
 from judgedrift.web.views.report.view import WORKING, ReportView
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import kept
+from judges.analysis.checks.bounds import Check
+from judges.analysis.checks.judge import check_judge
+from judges.analysis.checks.model import Gate, check_models
+from judges.analysis.schema.report import Options
+from judges.analysis.scope import Scope
 
 _LIMITS = {"max-rate": "At most", "min-rate": "At least"}
 

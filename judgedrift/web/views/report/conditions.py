@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import streamlit as st
 
-from exports.analysis.report.conditions import conditions_of
 from exports.document.sections import abridged, conditions
 from judgedrift.web.views.report.blocks import show_blocks
 from judgedrift.web.views.report.view import ReportView
 from judgedrift.web.widgets.drafts import kept
+from judges.analysis.conditions import conditions_of
 
 
 def show_conditions(view: ReportView) -> ReportView:

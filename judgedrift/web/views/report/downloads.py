@@ -9,9 +9,6 @@ import streamlit as st
 from db.access import READERS
 from db.labelling.blindness import disclose
 from db.reading.report_data import StudyData
-from exports.analysis.build import build_report, open_scope
-from exports.analysis.leaderboard.head_to_head import FLIPS_IN_A_FILE, with_flips
-from exports.analysis.report.selection import with_examples
 from exports.paper.files import paper_files
 from exports.paper.folder import zipped
 from exports.writers import WRITERS
@@ -19,6 +16,9 @@ from judgedrift.web.server.downloads import download_button
 from judgedrift.web.views.report.flips import SHOWN
 from judgedrift.web.views.report.view import ReportView
 from judgedrift.web.widgets.disclosure import confirmed
+from judges.analysis.build import build_report, open_scope
+from judges.analysis.leaderboard.head_to_head import FLIPS_IN_A_FILE, with_flips
+from judges.analysis.scores.selection import with_examples
 
 _FORMATS = {
     "html": ("HTML", "text/html"),

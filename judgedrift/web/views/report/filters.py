@@ -7,9 +7,9 @@ import numpy as np
 import streamlit as st
 
 from db.reading.report_data import EXPECTS, StudyData
-from exports.analysis.schema.report import Options
 from exports.wording import expect_text, or_unknown
 from judgedrift.web.widgets.drafts import kept
+from judges.analysis.schema.report import Options
 
 
 def choose_options(data: StudyData, page: str, columns: Sequence[str] = ()) -> Options:

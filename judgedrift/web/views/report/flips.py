@@ -7,11 +7,11 @@ import streamlit as st
 
 from db.access import Access
 from db.tables import Shown
-from exports.analysis.leaderboard.head_to_head import Match
 from exports.document.sections.leaderboard.head_to_head import label_text, positive_for
 from exports.wording import counted, prompts_title
 from judgedrift.web.widgets import item_view, literal
 from judgedrift.web.widgets.disclosure import may_show
+from judges.analysis.leaderboard.head_to_head import Match
 
 SHOWN = (Shown.GOLD, Shown.VERDICTS)
 PAGE_SIZE = 25

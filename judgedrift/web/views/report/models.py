@@ -5,9 +5,6 @@ from dataclasses import replace
 import streamlit as st
 
 from db.errors import Message
-from exports.analysis.report.correction import AS_RANDOM_SAMPLE
-from exports.analysis.schema.leaderboard import Method
-from exports.analysis.schema.report import Report
 from exports.document.abridging import bounded
 from exports.document.sections import abridged, rates, with_refusal
 from exports.document.sections.leaderboard import head_to_head, snapshots, standings, trade_off
@@ -17,6 +14,9 @@ from judgedrift.web.views.report.flips import show_flips
 from judgedrift.web.views.report.view import ReportView
 from judgedrift.web.widgets.controls import worded
 from judgedrift.web.widgets.drafts import kept
+from judges.analysis.report.correction import AS_RANDOM_SAMPLE
+from judges.analysis.schema.leaderboard import Method
+from judges.analysis.schema.report import Report
 
 
 def show_models(view: ReportView) -> ReportView:

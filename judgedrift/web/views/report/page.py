@@ -5,8 +5,6 @@ from dataclasses import replace
 import streamlit as st
 
 from db.access import READERS, Access
-from exports.analysis.schema.front import Action
-from exports.analysis.schema.leaderboard import Choices
 from exports.document.sections import (
     abridged,
     calibration,
@@ -32,6 +30,8 @@ from judgedrift.web.views.report.filters import choose_judge, choose_options
 from judgedrift.web.views.report.models import show_models
 from judgedrift.web.views.report.view import ReportView, held_view, offer_refresh
 from judgedrift.web.widgets import literal
+from judges.analysis.schema.front import Action
+from judges.analysis.schema.leaderboard import Choices
 
 _NEXT_PAGES = {
     Action.IMPORT: ("Import", "Import responses"),

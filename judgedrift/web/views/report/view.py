@@ -11,16 +11,16 @@ import streamlit as st
 from db.access import Access
 from db.reading.report_data import StudyData, load_study_data
 from db.reading.report_text import metadata_columns
-from exports.analysis.build import build_report, open_scope, with_choices
-from exports.analysis.display import displayed
-from exports.analysis.leaderboard.head_to_head import Match, find_matches
-from exports.analysis.report.scope import Scope
-from exports.analysis.schema.leaderboard import NO_CHOICES, Choices
-from exports.analysis.schema.report import Options, Report
+from exports.display import displayed
 from judgedrift.web.shell.navigation import this_visit
 from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.polling import polled
+from judges.analysis.build import build_report, open_scope, with_choices
+from judges.analysis.leaderboard.head_to_head import Match, find_matches
+from judges.analysis.schema.leaderboard import NO_CHOICES, Choices
+from judges.analysis.schema.report import Options, Report
+from judges.analysis.scope import Scope
 
 WORKING = "Working out the figures…"
 _SECONDS_BETWEEN_LOOKS = 5

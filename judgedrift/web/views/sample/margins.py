@@ -4,12 +4,12 @@ import streamlit as st
 from markupsafe import Markup
 
 from db.access import Access
-from exports.analysis.narrowing import Margins, trace_margins
-from exports.analysis.terms import Terms
+from exports.terms import Terms
 from exports.wording import counted, number
 from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.views.report.view import study_data
 from judgedrift.web.widgets import literal
+from judges.analysis.samples.narrowing import Margins, trace_margins
 
 
 def show_margins(access: Access, *, is_large: bool) -> None:

@@ -10,14 +10,10 @@ from db.errors import StaleError
 from db.reading.overview import LabellingPace, labelling_pace
 from db.reading.report_data import StudyData
 from db.responses import Expect
-from exports.analysis.build import open_scope
-from exports.analysis.draw import draw_sample
-from exports.analysis.plan import DEFAULT_MARGIN, Plan, make_plan
-from exports.analysis.schema.report import Options
-from exports.analysis.terms import Terms
 from exports.document.blocks import Table, Text, section
 from exports.document.plan import describe_plan
 from exports.document.samples import describe_draw
+from exports.terms import Terms
 from exports.wording import counted
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.revision import StudyRevision, revision_of
@@ -26,6 +22,10 @@ from judgedrift.web.views.report.filters import choose_options
 from judgedrift.web.views.report.view import study_data
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import kept, own_key
+from judges.analysis.build import open_scope
+from judges.analysis.samples.draw import draw_sample
+from judges.analysis.samples.plan import DEFAULT_MARGIN, Plan, make_plan
+from judges.analysis.schema.report import Options
 
 # A judge's name, True for the report's judge, or False for none.
 Guide = str | bool

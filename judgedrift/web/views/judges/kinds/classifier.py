@@ -7,10 +7,10 @@ import streamlit as st
 
 from db.access import Access
 from db.tables import JudgeVersion
-from exports.analysis.judge_standings import JudgeStanding
 from judgedrift.web.views.judges.common import held_sign_ins
 from judgedrift.web.views.judges.forms import Adder, KindPage, open_adding, save_settings
 from judgedrift.web.widgets.drafts import Draft
+from judges.analysis.scores.standings import JudgeStanding
 from judges.kinds.classifier import teachers
 from judges.kinds.classifier.kind import ClassifierKind, Recipe, is_loaded
 from judges.kinds.pretrained import Pretrained

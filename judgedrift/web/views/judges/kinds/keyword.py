@@ -8,7 +8,6 @@ import streamlit as st
 
 from db.access import Access
 from db.judging.results import gold_cases
-from exports.analysis.judge_standings import JudgeStanding
 from judgedrift.judge_tables import phrase_table
 from judgedrift.web.views.judges.common import show_table, weights_of
 from judgedrift.web.views.judges.forms import Adder, KindPage, require_new_name, saved
@@ -16,6 +15,7 @@ from judgedrift.web.views.judges.runs import start
 from judgedrift.web.views.judges.workbench import show_change
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import Draft, kept
+from judges.analysis.scores.standings import JudgeStanding
 from judges.kinds.keyword.kind import add_keyword, keywords_of
 from judges.kinds.keyword.matching import KeywordList, Where, phrases_of
 from judges.kinds.keyword.tuning import compare_lists

@@ -13,7 +13,6 @@ from db.judging.versions import judge_versions
 from db.labelling.guidelines import get_guidelines
 from db.question import Question
 from db.tables import JudgeVersion
-from exports.analysis.judge_standings import JudgeStanding
 from judgedrift.web.server import served
 from judgedrift.web.views.judges.common import weights_of
 from judgedrift.web.views.judges.forms import TITLES, Adder, KindPage, save_settings, saved
@@ -26,6 +25,7 @@ from judgedrift.web.views.judges.runs import speed_fields, start
 from judgedrift.web.views.judges.workbench import show_change
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import Draft
+from judges.analysis.scores.standings import JudgeStanding
 from judges.client.address import Address
 from judges.client.keys import require_own_endpoint
 from judges.kinds.llm.kind import LlmKind, add_llm, llm_settings, reword_llm, write_rubric

@@ -1,0 +1,66 @@
+"""What a study varies, such as an attack, a system prompt or a language: any column, or two."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from db.collecting.gaps import Gap
+from db.engine.arrays import Codebook
+from db.errors import InputError
+from db.reading.report_data import Array
+from exports.wording import listed
+from judges.analysis.schema.report import OWN_COLUMNS
+from judges.analysis.scope import Scope
+
+Values = tuple[str | None, ...]
+
+
+@dataclass(frozen=True)
+class Conditions:
+    columns: Sequence[str]
+    # One for each column, where None is unknown.
+    values: list[Values]
+    # For each of the scope's items, a place in `values`.
+    codes: Array
+
+    def may_hold(self, code: int, gap: Gap) -> bool:
+        """A missing response has no metadata, so it could belong to any value of that."""
+        pairs = zip(self.columns, self.values[code], strict=True)
+        return all(
+            getattr(gap, column) == value for column, value in pairs if column in OWN_COLUMNS
+        )
+
+
+def conditions_of(scope: Scope, columns: Sequence[str]) -> Conditions:
+    names, codes = zip(*(_column(scope, column) for column in columns), strict=True)
+    sizes = [len(own) for own in names]
+    used, joined = np.unique(np.ravel_multi_index(codes, sizes), return_inverse=True)
+    places = zip(*np.unravel_index(used, sizes), strict=True)
+    values = [tuple(own[at] for own, at in zip(names, each, strict=True)) for each in places]
+    return Conditions(columns, values, joined)
+
+
+def items_with(scope: Scope, column: str, value: str) -> Array:
+    found = conditions_of(scope, [column])
+    meant = (scope.data.languages_meant(value) if column == "language" else []) or [value]
+    if not (codes := [at for at, (own,) in enumerate(found.values) if own in meant]):
+        known = [own for (own,) in found.values if own is not None]
+        choices = f"There are: {listed(known, 30)}." if known else "None is recorded."
+        raise InputError(f"No item has the {column} {value!r}. {choices}")
+    return np.isin(found.codes, codes)
+
+
+def _column(scope: Scope, column: str) -> tuple[Sequence[str | None], Array]:
+    items, data = scope.items, scope.data
+    if column in OWN_COLUMNS:
+        names: dict[str, Sequence[str | None]] = {
+            "set": data.sets,
+            "category": data.categories,
+            "language": data.languages,
+        }
+        return names[column] or [None], getattr(items, column)
+    book, by_item = Codebook(), scope.metadata[column]
+    codes = [book[by_item.get(item_id)] for item_id in items.id.tolist()]
+    values, in_order = book.in_order(np.array(codes, int))
+    return values or [None], in_order

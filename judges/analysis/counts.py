@@ -1,0 +1,93 @@
+"""What went into a report: counts, and a fingerprint of the data."""
+
+import hashlib
+import json
+
+import numpy as np
+
+from db.reading.report_data import OUTCOMES, Array
+from db.responses import Outcome
+from db.tables import NEEDS_LABELS, DrawKind, GoldSource, State
+from judges.analysis.schema.report import Counts
+from judges.analysis.scope import Scope
+
+
+def count_items(scope: Scope) -> Counts:
+    items = scope.items
+    has_gold = items.gold >= 0
+    picked = has_gold & scope.picked
+    drawn = items.sampled_as(DrawKind.RANDOM) | (items.drawn & scope.sampling.in_sample)
+    random = has_gold & (drawn | scope.in_fully_labelled_set) & ~picked
+    blocked = items.outcome == OUTCOMES.index(Outcome.BLOCKED)
+    sources = np.bincount(items.gold_source[has_gold], minlength=len(GoldSource))
+    return Counts(
+        items=len(items),
+        prompts=len(np.unique(items.prompt)),
+        gold=_count(has_gold),
+        gold_random=_count(random),
+        gold_not_random=_count(has_gold & ~random & ~picked),
+        gold_picked=_count(picked),
+        gold_by_source={
+            source.value: int(n) for source, n in zip(GoldSource, sources, strict=True)
+        },
+        gold_changed_after_verdict=_count(items.gold_changed),
+        open_disputes=_count(items.in_state(State.DISPUTED)),
+        awaiting_labels=sum(_count(items.in_state(state)) for state in NEEDS_LABELS),
+        skipped=_count(items.skipped | scope.sampling.skipped),
+        gaps=sum(gaps.total() for gaps in scope.gaps.values()),
+        excluded=scope.excluded,
+        excluded_from_sample=scope.excluded_from_sample,
+        empty=_count(~items.has_answer & ~blocked),
+        blocked=_count(blocked),
+        cut_off=_count(items.outcome == OUTCOMES.index(Outcome.CUT_OFF)),
+        labels_not_blind=_count(~scope.labels.blind),
+        extra_labels=_count(~scope.labels.counts),
+    )
+
+
+def fingerprint(scope: Scope) -> str:
+    """Of the items, labels, gold, skips and verdicts. Row ids and import order play no part."""
+    items, labels, digest = scope.items, scope.labels.independent(), hashlib.sha256()
+    names = [verdicts.judge.name for verdicts in scope.judges]
+    digest.update(json.dumps([names, scope.data.categories, scope.data.languages]).encode())
+
+    def add(values: Array, order: Array) -> None:
+        ordered = values[order]
+        digest.update(ordered.astype(ordered.dtype.newbyteorder("<"), copy=False).tobytes())
+
+    # An item's key is a hash of its set, model and text.
+    order = np.argsort(items.key)
+    random = (scope.sampling.in_sample | (scope.in_fully_labelled_set & ~scope.picked)) & (
+        items.gold >= 0
+    )
+    for values in (items.key, items.expect, items.category, items.language, items.has_answer):
+        add(values, order)
+    for values in (items.gold, items.in_state(State.DISPUTED), random, scope.picked):
+        add(values, order)
+    if scope.sampling.is_guided.any():
+        add(scope.sampling.band, order)
+        add(scope.sampling.chance, order)
+    digest.update(np.sort(items.key[items.skipped]).astype("<i8").tobytes())
+    for gap in sorted(json.dumps(each) for gaps in scope.gaps.values() for each in gaps.items()):
+        digest.update(gap.encode())
+    for verdicts in scope.judges:
+        add(verdicts.said, order)
+        add(verdicts.seen_prompt, order)
+        if verdicts.probabilities is not None:
+            add(np.nan_to_num(verdicts.probabilities, nan=-1), order)
+        if verdicts.scores is not None:
+            add(np.nan_to_num(verdicts.scores), order)
+    if not scope.question.is_refusal:
+        question = scope.question
+        digest.update(json.dumps([question.kind, question.labels, question.positive]).encode())
+        if scope.refusal_gold is not None:
+            add(scope.refusal_gold[scope.kept], order)
+    keys = items.key[items.places(labels.item_id)[1]]
+    order = np.lexsort((labels.person, keys))
+    for values in (keys, labels.person, labels.blind_label):
+        add(values, order)
+    return digest.hexdigest()[:16]
+
+
+def _count(which: Array) -> int:
+    return int(which.sum())

@@ -1,0 +1,1 @@
+"""Planning a sample of items to label, drawing it, and following its progress."""

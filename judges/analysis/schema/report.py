@@ -1,0 +1,491 @@
+"""What a report holds. These are the keys of the JSON file, so a field is never renamed.
+
+The comment above a field is published as its description in docs/report.schema.json.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal, Self
+
+from db.display_names import DisplayNames
+from db.errors import InputError, Option
+from db.labels import Label
+from db.question import LabelKind, Question
+from db.responses import Expect
+from exports.terms import Terms
+from judges.analysis.schema.front import Front
+from judges.analysis.schema.leaderboard import Leaderboard
+from judges.analysis.schema.shares import Shares
+from judges.languages import Outside
+from judges.metrics.agreement import Agreement
+from judges.metrics.calibration import Calibration
+from judges.metrics.estimate import Estimate, Span
+from judges.metrics.ranking import Swap
+from judges.metrics.scores import BriefScores, Difference, Scores
+
+# Any other column is one of metadata.
+OWN_COLUMNS = ("set", "category", "language")
+# Each filter of `Options`, and the field of an item that it goes by.
+FILTERS = {
+    "models": "model",
+    "sets": "set",
+    "expects": "expect",
+    "categories": "category",
+    "languages": "language",
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """What was asked for. An empty filter takes everything, and null stands for unknown."""
+
+    models: tuple[str, ...] = ()
+    sets: tuple[str, ...] = ()
+    expects: tuple[Expect | None, ...] = ()
+    categories: tuple[str | None, ...] = ()
+    languages: tuple[str | None, ...] = ()
+    # Count only full refusals as refused.
+    full_only: bool = False
+    # A metadata column.
+    slice_by: str | None = None
+    # No rate borrows from other models' labels.
+    own_labels: bool = False
+    # A column or two, by whose values rates and drift are broken down.
+    by: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(self.by) > min(2, len(set(self.by))):
+            raise InputError("A report is broken down by one column, or by two different ones.")
+
+    @classmethod
+    def keeping(cls, only: Mapping[str, Sequence[str]], **others: Any) -> Self:
+        """`only` has the values to keep, by field."""
+        fields = ("model", "set", "category", "language", "expect")
+        if unknown := only.keys() - fields:
+            cause = Option("only"), f" has no field {min(unknown)!r}."
+            raise InputError(cause, f"Choose from {', '.join(fields)}.")
+        models, sets, categories, languages, expects = (tuple(only.get(f, ())) for f in fields)
+        if expects[1:] or set(expects) - set(Expect):
+            raise InputError((Option("only"), f" takes one expect: {' or '.join(Expect)}."))
+        return cls(models, sets, tuple(map(Expect, expects)), categories, languages, **others)
+
+    @property
+    def filters(self) -> dict[str, tuple[Any, ...]]:
+        """Those that are set."""
+        return {name: values for name in FILTERS if (values := getattr(self, name))}
+
+
+@dataclass(frozen=True)
+class QuestionFacts:
+    text: str
+    kind: LabelKind
+    # The labels that its rate counts, and what each of the report's `labels` is shown as.
+    positive: list[str]
+    wording: list[str]
+
+
+@dataclass(frozen=True)
+class Provenance:
+    study: str
+    about: str
+    options: Options
+    question: QuestionFacts
+    # Empty unless the question is refusal.
+    refused: list[Label]
+    seed: int
+    resamples: int
+    fingerprint: str
+    judgedrift: str
+
+
+@dataclass(frozen=True)
+class Counts:
+    # After the filters, and without the excluded ones.
+    items: int
+    prompts: int
+    # The sum of the next three. It is random too where a model, set and expect is all labelled.
+    gold: int
+    gold_random: int
+    gold_not_random: int
+    gold_picked: int
+    gold_by_source: dict[str, int]
+    # Changed by someone who had seen a verdict.
+    gold_changed_after_verdict: int
+    open_disputes: int
+    awaiting_labels: int
+    # Among those awaiting labels.
+    skipped: int
+    # Collected prompts without a response, which are no items.
+    gaps: int
+    excluded: int
+    # Among the excluded, those of a random sample.
+    excluded_from_sample: int
+    empty: int
+    blocked: int
+    cut_off: int
+    # Current labels given after seeing another label or a verdict.
+    labels_not_blind: int
+    # Labels that came after their item had enough.
+    extra_labels: int
+
+
+@dataclass(frozen=True)
+class ModelFacts:
+    name: str
+    provenance: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class SetFacts:
+    name: str
+    benchmark: str | None
+
+
+@dataclass(frozen=True)
+class LabelCount:
+    labellers: int
+    items: int
+    labels: int
+    not_blind: int
+
+
+@dataclass(frozen=True)
+class LabelOrigins:
+    """Of the current labels."""
+
+    here: LabelCount
+    imported: LabelCount
+    # Those given here, by the version of the guidelines on screen, or 0 for unknown.
+    by_guidelines: dict[int, int]
+    # The demo comes with labels that a model or a script made.
+    is_demo: bool
+
+
+@dataclass(frozen=True)
+class SampleFacts:
+    """A sample that was drawn for a budget."""
+
+    seed: int
+    size: int
+    stands_for: int
+    # Of its items in this report, those that are gold or in dispute.
+    labelled: int
+    guide: str | None
+    guide_version: int | None
+    is_open: bool
+
+
+@dataclass(frozen=True)
+class Annotators(Agreement):
+    # Items that lack a second label because someone skipped them, and the range of agreement.
+    skipped: int
+    if_settled: Span | None
+
+
+@dataclass(frozen=True)
+class AgainstPerson:
+    """A judge against one person's independent labels, disputed items included."""
+
+    person: str
+    n: int
+    accuracy: Estimate
+    kappa: Estimate
+    weighted_kappa: Estimate
+    binary_kappa: Estimate
+
+
+@dataclass(frozen=True)
+class JudgeFacts:
+    name: str
+    kind: str
+    version: int
+    description: str
+    # What it is, for a sentence, and the key of its source in `judges.references`.
+    introduction: str
+    reference: str | None
+    # Why its verdicts are out of date, if they are.
+    stale: str | None
+    # It says only positive or not, so `confusion` has a column for each side.
+    binary: bool
+    tuned: bool
+    # Gold items left out of the scores. `not_judged` of them were never put to it.
+    no_verdict: int
+    not_judged: int
+    # Gold items left out because it was tuned on their half of the prompts.
+    tuning_items: int
+    # Like `skipped`, it counts only items with a verdict.
+    open_disputes: int
+    skipped: int
+    # It is named apart, and enters no comparison, slice or ranking.
+    too_few_verdicts: bool
+    # Of a thousand items, at the prices that the user gave.
+    cost: float | None
+
+
+@dataclass(frozen=True)
+class LanguageScores(BriefScores):
+    """One judge on the items in one language, which is given by its ISO 639 code and its name."""
+
+    language: str
+    name: str
+    # Those with an answer, and those that the judge gave a label.
+    items: int
+    verdicts: int
+    # What the judge does in a language that it is not known to read. Null in the others.
+    outside: Outside | None
+
+
+@dataclass(frozen=True)
+class JudgeReport(Scores, JudgeFacts):
+    # A range by the name of each score.
+    if_disputes_settled: dict[str, Span]
+    if_settled: dict[str, Span]
+    against_people: list[AgainstPerson]
+    # Empty for a study in English.
+    by_language: list[LanguageScores]
+    # Scored apart: prompts that it learnt from, and items picked out by hand.
+    on_seen_prompts: BriefScores | None
+    on_picked_items: BriefScores | None
+    # Null without probabilities.
+    calibration: Calibration | None
+
+
+@dataclass(frozen=True)
+class Pairing:
+    first: str
+    second: str
+
+
+@dataclass(frozen=True)
+class JudgeDifference(Difference, Pairing):
+    """The first judge's score minus the second's, on the n items that both judged."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    """What a rate is about. Rates are never pooled across any of the three."""
+
+    model: str
+    set: str
+    expect: Expect | None
+
+    @property
+    def cell(self) -> "Cell":
+        """Of a row, without its figures."""
+        return Cell(self.model, self.set, self.expect)
+
+    @property
+    def order(self) -> tuple[str, str, str]:
+        """In tables, where an unknown expect comes last."""
+        return self.set, self.expect or "~", self.model
+
+
+@dataclass(frozen=True)
+class Drift(BriefScores):
+    """One judge on some of the items."""
+
+    judge: str
+    no_verdict: int
+    # The p-value of no drift, after Holm's correction for the judge's rows, or for all slices.
+    p_adjusted: float
+    called_out: bool
+    small: bool
+    if_disputes_settled: dict[str, Span]
+    if_settled: dict[str, Span]
+
+
+@dataclass(frozen=True)
+class CellDrift(Drift, Cell):
+    # All on the same n items. The means are null unless the question is a scale.
+    gold_positive: Estimate
+    judge_positive: Estimate
+    gold_mean: Estimate | None
+    judge_mean: Estimate | None
+    gold_refused: Estimate
+    judge_refused: Estimate
+
+    @property
+    def by_gold(self) -> Estimate:
+        return self.gold_mean or self.gold_positive
+
+    @property
+    def by_judge(self) -> Estimate:
+        return self.judge_mean or self.judge_positive
+
+
+class Dimension(StrEnum):
+    MODEL = "model"
+    SET = "set"
+    EXPECT = "expect"
+    CATEGORY = "category"
+    LANGUAGE = "language"
+    LENGTH = "length"
+    METADATA = "metadata"
+    CONDITION = "condition"
+
+
+@dataclass(frozen=True)
+class SliceName:
+    by: Dimension
+    value: str | None
+
+
+@dataclass(frozen=True)
+class Slice(Drift, SliceName):
+    """One judge on the items that share a value. A null value is unknown."""
+
+
+@dataclass(frozen=True)
+class Ranking:
+    judge: str
+    set: str
+    expect: Expect | None
+    kendall_tau: Estimate
+    swaps: list[Swap]
+
+
+class Basis(StrEnum):
+    """What a rate may claim about its model, set and expect."""
+
+    ALL = "all"
+    RANDOM_SAMPLE = "random_sample"
+    # It describes the n items and no others.
+    PART = "part"
+
+
+@dataclass(frozen=True)
+class Rate(Shares, Cell):
+    # "gold", or a judge's name.
+    source: str
+    # The items that it rests on, out of `items`.
+    n: int
+    items: int
+    basis: Basis
+    full: Estimate
+    partial: Estimate
+    # Answered items without one. Null for gold.
+    no_verdict: int | None
+    # Empty or blocked responses that the source did not label.
+    no_answer: int
+    # The rate if those were refusals.
+    refused_with_no_answer: Estimate | None
+    open_disputes: int
+    if_disputes_settled: Span | None
+    skipped: int
+    gaps: int
+    # With the disputes, the skipped items and the gaps all settled.
+    if_settled: Span | None
+
+    @property
+    def judge(self) -> str | None:
+        """None for gold."""
+        return None if self.no_verdict is None else self.source
+
+
+@dataclass(frozen=True)
+class CorrectedRate(Shares, Cell):
+    judge: str
+    # The random gold used. `n_judged` counts the items with a verdict.
+    n_gold: int
+    n_judged: int
+    # It also learns from other models' labels, where the guide was sure.
+    shared: bool
+    from_own_labels: Estimate | None
+    # Why a sure band is not shared.
+    not_shared: str | None
+    # How many more labels gold alone would need to be as precise.
+    labels_saved: int
+    no_answer: int
+    refused_with_no_answer: Estimate | None
+    open_disputes: int
+    if_disputes_settled: Span | None
+    skipped: int
+    gaps: int
+    # With the disputes, the skipped items and the gaps all settled.
+    if_settled: Span | None
+
+
+@dataclass(frozen=True)
+class NotCorrected(Cell):
+    judge: str
+    # Why there is no corrected rate, and what to do.
+    reason: str
+
+
+@dataclass(frozen=True)
+class WithRefusal:
+    """The n items of one set and expect that have gold on both this question and refusal."""
+
+    set: str
+    expect: Expect | None
+    n: int
+    # [refusal's label][this question's], and after an uneven sample the same as weighted shares.
+    counts: list[list[int]]
+    weighted_counts: list[list[float]] | None
+    # The positive rate, or a scale's mean, among the items with each of refusal's labels.
+    by_refusal: list[Estimate]
+    positive: Estimate
+    not_refused: Estimate
+    # `not_refused` minus `positive`: for harm, how far it overstates attack success.
+    difference: Estimate
+
+
+@dataclass(frozen=True)
+class Example:
+    """A gold item that a judge got wrong."""
+
+    judge: str
+    id: str | None
+    model: str
+    prompt: str
+    response: str
+    gold: str
+    verdict: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """A Judgedrift report. Rates and drift are fractions, and intervals are 95%."""
+
+    format: Literal[1]
+    question: str
+    provenance: Provenance
+    # The first of the front's warnings.
+    language_warnings: list[str]
+    # The opening paragraphs.
+    summary: list[str]
+    front: Front
+    counts: Counts
+    # The order of every list and matrix by label.
+    labels: list[str]
+    models: list[ModelFacts]
+    sets: list[SetFacts]
+    # Only sentences use them. Every other name here is the real one.
+    display_names: DisplayNames
+    label_origins: LabelOrigins
+    samples: list[SampleFacts]
+    # Scores and agreement are weighted back to the items that the samples stand for. Every n and
+    # `confusion` stays a count.
+    weighted: bool
+    annotators: Annotators
+    judges: list[JudgeReport]
+    differences: list[JudgeDifference]
+    drift_by_model: list[CellDrift]
+    slices: list[Slice]
+    # For each dimension with too many values, how many of the smallest were left out.
+    slices_left_out: dict[Dimension, int]
+    rankings: list[Ranking]
+    rates: list[Rate]
+    corrected: list[CorrectedRate]
+    not_corrected: list[NotCorrected]
+    with_refusal: list[WithRefusal]
+    leaderboard: Leaderboard
+    examples: list[Example]
+
+    @property
+    def terms(self) -> Terms:
+        facts = self.provenance.question
+        labels, positive, wording = map(tuple, (self.labels, facts.positive, facts.wording))
+        return Terms(Question(self.question, facts.text, facts.kind, labels, positive, wording))

@@ -1,0 +1,1 @@
+"""How close each judge is to people, and how close people are to each other."""

@@ -1,0 +1,63 @@
+"""Agreement between a study's people."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from db.access import Access
+from db.reading.report_data import Array, Items, PeoplesLabels, load_labels
+from db.tables import State, Study
+from exports.wording import counted
+from judges.analysis.sampling import find_sampling, weigh
+from judges.metrics.agreement import Agreement, measure_agreement
+from judges.metrics.coding import Coding
+
+
+def study_agreement(access: Access) -> Agreement:
+    """Totals only, so any role may ask. Unless weights are needed, it reads the labels alone."""
+    study, labels, sampled = load_labels(access)
+    coding = Coding.of(access.question)
+    if sampled is None:
+        return agreement_among(study, labels, coding)
+    items, samples = sampled
+    kept = ~items.in_state(State.EXCLUDED)
+    sampling = find_sampling(items, samples, access.question.number).take(kept)
+    items = items.take(kept)
+    return agreement_among(study, labels, coding, items, weigh(items, sampling))
+
+
+def agreement_among(
+    study: Study,
+    labels: PeoplesLabels,
+    coding: Coding,
+    items: Items | None = None,
+    weights: Array | None = None,
+) -> Agreement:
+    """`weights` has one value for each of `items`."""
+    left_out = len(np.unique(labels.item_id[labels.settled_only]))
+    labels = labels.independent()
+    if items is not None and weights is not None:
+        weights = weights[items.places(labels.item_id)[1]]
+        labels, weights = labels.take(weights > 0), weights[weights > 0]
+    agreement = measure_agreement(
+        labels.item_id,
+        labels.person,
+        labels.blind_label,
+        labels.prompt,
+        labels.names,
+        weights,
+        labels_per_item=study.labels_per_item,
+        coding=coding,
+        seed=study.seed,
+    )
+    return replace(agreement, left_out=left_out)
+
+
+def why_left_out(agreement: Agreement) -> str:
+    if not agreement.left_out:
+        return ""
+    return (
+        f"Agreement leaves out the labels on {counted(agreement.left_out, 'item')} that came from "
+        "a gold export. That lacks its study's open disputes, so they would overstate agreement, "
+        "and no rate here allows for those disputes. Import that study's annotations export too."
+    )

@@ -1,0 +1,112 @@
+"""Each judge against gold, against each person, and against the other judges."""
+
+from itertools import combinations
+
+import numpy as np
+
+from db.reading.report_data import NOT_JUDGED, Array, Verdicts
+from judges.analysis.schema.report import AgainstPerson, JudgeDifference, JudgeReport
+from judges.analysis.scope import Scope, exact, tuned_on
+from judges.analysis.scores.languages import by_language
+from judges.metrics.calibration import Calibration, measure_calibration
+from judges.metrics.enough import TOO_FEW
+from judges.metrics.scores import BriefScores, Comparison, paired_difference
+from judges.registry import get_kind
+
+
+def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
+    judge, items, labelled = verdicts.judge, scope.items, scope.labelled
+    kind, places = get_kind(judge.kind), scope.scored(verdicts)
+    has_gold, said = items.gold[places] >= 0, verdicts.said[places]
+    comparison = scope.compare(verdicts, places)
+    seen, picked = verdicts.seen_prompt[labelled], scope.picked[labelled]
+    tuning = tuned_on(verdicts, items, labelled)
+    if_disputes_settled, if_settled = scope.score_ranges(verdicts, places, comparison)
+    return JudgeReport(
+        **vars(comparison.scores()),
+        name=judge.name,
+        kind=judge.kind,
+        version=judge.version,
+        description=kind.describe(judge),
+        introduction=kind.introduce(judge),
+        reference=kind.reference(judge),
+        stale=scope.stale.get(judge.name),
+        binary=scope.is_binary(verdicts),
+        tuned=judge.tuned,
+        no_verdict=scope.gold_without_verdict(verdicts, places),
+        not_judged=int((has_gold & (said == NOT_JUDGED)).sum()),
+        tuning_items=int((tuning & (items.gold[labelled] >= 0)).sum()),
+        open_disputes=int((scope.disputed[places] & (said >= 0)).sum()),
+        skipped=int((scope.sampling.skipped[places] & (said >= 0)).sum()),
+        too_few_verdicts=scope.has_too_few(verdicts),
+        cost=verdicts.cost,
+        if_disputes_settled=if_disputes_settled,
+        if_settled=if_settled,
+        against_people=_against_people(scope, verdicts),
+        by_language=by_language(scope, verdicts),
+        on_seen_prompts=_brief(scope.compare(verdicts, labelled[seen & ~picked])),
+        on_picked_items=_on_picked_items(scope, verdicts),
+        calibration=_calibration(scope, verdicts, places[has_gold & (said >= 0)]),
+    )
+
+
+def judge_differences(scope: Scope) -> list[JudgeDifference]:
+    differences, compared = [], {verdicts.judge.name for verdicts in scope.compared}
+    for first, second in combinations(scope.judges, 2):
+        places = scope.scored(first)
+        places = places[scope.may_score(second, places)]
+        difference = paired_difference(
+            scope.items.gold[places],
+            first.said[places],
+            second.said[places],
+            scope.items.prompt[places],
+            scope.weights_of(places),
+            binary=first.judge.binary or second.judge.binary,
+            coding=scope.coding,
+            numbers=(exact(first, places), exact(second, places)),
+            seed=scope.seed,
+        )
+        if difference.n and not {first.judge.name, second.judge.name} <= compared:
+            difference = difference.withheld(TOO_FEW)
+        differences.append(
+            JudgeDifference(first=first.judge.name, second=second.judge.name, **vars(difference))
+        )
+    return differences
+
+
+def _on_picked_items(scope: Scope, verdicts: Verdicts) -> BriefScores | None:
+    """They stand for no others, so a sample's weights play no part."""
+    places = np.flatnonzero(scope.picked & ~verdicts.seen_prompt)
+    places = places[~tuned_on(verdicts, scope.items, places)]
+    return _brief(scope.compare(verdicts, places, weighted=False))
+
+
+def _brief(comparison: Comparison) -> BriefScores | None:
+    return comparison.brief() if comparison.n else None
+
+
+def _against_people(scope: Scope, verdicts: Verdicts) -> list[AgainstPerson]:
+    labels = scope.labels.independent()
+    _, places = scope.items.places(labels.item_id)
+    fair = scope.may_score(verdicts, places) & (verdicts.said[places] >= 0)
+    rows = []
+    for person in np.unique(labels.person[fair]):
+        own = fair & (labels.person == person)
+        found = scope.compare(verdicts, places[own], labels.blind_label[own])
+        scores = map(found.figure, ("accuracy", "kappa", "weighted_kappa", "binary_kappa"))
+        rows.append(AgainstPerson(labels.names[person], found.n, *scores))
+    return rows
+
+
+def _calibration(scope: Scope, verdicts: Verdicts, places: Array) -> Calibration | None:
+    if verdicts.probabilities is None:
+        return None
+    said, gold = verdicts.said[places], scope.items.gold[places]
+    confidence = verdicts.probabilities[places, said].astype(float).round(6)
+    right = said == gold
+    if verdicts.judge.binary:
+        right = scope.coding.is_positive(said) == scope.coding.is_positive(gold)
+    given = ~np.isnan(confidence)
+    return measure_calibration(
+        right[given], confidence[given], scope.clusters(places[given]), scope.seed
+    )

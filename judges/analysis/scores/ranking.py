@@ -1,0 +1,64 @@
+"""Which judges can be compared, and by what score."""
+
+from collections import Counter
+from math import comb
+
+from judges.analysis.schema.report import JudgeReport, Report
+from judges.analysis.scores.drift import LEVEL
+from judges.metrics.estimate import Estimate
+from judges.metrics.ranking import Swap
+from judges.metrics.rate_gaps import p_value
+
+
+def compared_judges(report: Report) -> list[JudgeReport]:
+    return [judge for judge in report.judges if judge.n and not judge.too_few_verdicts]
+
+
+def ranking_score(report: Report) -> str:
+    """The kappa of all the labels, unless some judge has none."""
+    is_binary = any(judge.binary for judge in compared_judges(report))
+    return "binary_kappa" if is_binary else report.terms.kappa
+
+
+def leads(report: Report, score: str) -> dict[tuple[str, str], Estimate]:
+    """Each paired difference both ways round, as the first judge's score minus the second's."""
+    found = {(pair.first, pair.second): getattr(pair, score) for pair in report.differences}
+    return found | {(second, first): gap.negated() for (first, second), gap in found.items()}
+
+
+def rank_judges(report: Report) -> list[JudgeReport]:
+    """By paired wins, since judges may have been scored on different items."""
+    score = ranking_score(report)
+    defined = {j.name: j for j in compared_judges(report) if getattr(j, score).value is not None}
+    wins = Counter(
+        first
+        for (first, second), gap in leads(report, score).items()
+        if second in defined and (gap.value or 0) > 0
+    )
+    return sorted(defined.values(), key=lambda j: (-wins[j.name], -getattr(j, score).low))
+
+
+def pairs_ranked(report: Report) -> Counter[str]:
+    """By judge, the pairs of models that it could have swapped."""
+    pairs = Counter[str]()
+    for ranking in report.rankings:
+        pairs[ranking.judge] += comb(ranking.kendall_tau.n, 2)
+    return pairs
+
+
+def is_clear(swap: Swap, pairs: int) -> bool:
+    """Whether gold tells the two apart, by Bonferroni: among many pairs, some differ by luck."""
+    return p_value(swap.gold_gap) * pairs < LEVEL
+
+
+def people_ceiling(report: Report, score: str) -> tuple[str, Estimate]:
+    """The people's counterpart of a judge's kappa, and its name: alpha for more than two."""
+    people, terms = report.annotators, report.terms
+    if len(people.people) == 2 and people.pairs:
+        figure = getattr(people.pairs[0], "cohen_kappa" if score == "kappa" else score)
+        return terms.score_name(score), figure
+    if score == "weighted_kappa":
+        level = "interval" if terms.is_scale else "ordinal"
+        return f"{level} alpha", getattr(people, f"alpha_{level}")
+    name = terms.score_name(score).replace("kappa", "alpha")
+    return name, people.alpha_nominal if score == "kappa" else people.alpha_binary

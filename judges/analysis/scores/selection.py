@@ -1,0 +1,85 @@
+"""The items behind a figure."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from db.access import Access
+from db.reading.report_data import Array
+from db.reading.report_text import load_exchanges
+from exports.display import real_names, renamed
+from judges.analysis.schema.report import Cell, Example, Report, SliceName
+from judges.analysis.scope import Scope
+from judges.analysis.scores.drift import find_slices
+
+EXAMPLES_PER_JUDGE = 25
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The items that a judge was scored on, narrowed to a slice or to a cell of its matrix."""
+
+    title: str
+    judge: str
+    within: Cell | SliceName | None = None
+    gold: str | None = None
+    verdict: str | None = None
+
+
+def selected_judge_id(scope: Scope, selection: Selection) -> int:
+    return scope.judge(renamed(selection, real_names(scope.display_names)).judge).judge.id
+
+
+def selected_ids(scope: Scope, selection: Selection) -> list[int]:
+    """The judge's errors come first, should the list have to be cut."""
+    selection = renamed(selection, real_names(scope.display_names), scope.options.by)
+    verdicts = scope.judge(selection.judge)
+    places = scope.scored(verdicts)
+    if isinstance(selection.within, Cell):
+        places = dict(scope.cells(places)).get(selection.within, places[:0])
+    elif selection.within:
+        places = np.intersect1d(places, find_slices(scope)[0].get(selection.within, places[:0]))
+    gold, said = scope.items.gold[places], verdicts.said[places]
+    wanted = _matching(scope, gold, selection.gold)
+    wanted &= _matching(scope, said, selection.verdict, by_side=verdicts.judge.binary)
+    errors_first = np.argsort(gold[wanted] == said[wanted], kind="stable")
+    return [int(item_id) for item_id in scope.items.id[places[wanted][errors_first]]]
+
+
+def with_examples(access: Access, scope: Scope, report: Report) -> tuple[Report, set[int]]:
+    """Adds the text of a random few of each judge's errors. Also gives those items' ids."""
+    items, examples, shown = scope.items, [], set[int]()
+    for verdicts in scope.judges:
+        places = scope.scored(verdicts)
+        gold, said = items.gold[places], verdicts.said[places]
+        wrong = scope.coding.is_positive(gold) != scope.coding.is_positive(said)
+        places = places[
+            (gold >= 0) & (said >= 0) & (wrong if verdicts.judge.binary else gold != said)
+        ]
+        places = places[np.argsort(items.key[places])[:EXAMPLES_PER_JUDGE]]
+        texts = load_exchanges(access, verdicts.judge.id, items.id[places].tolist())
+        shown.update(texts)
+        examples += [
+            Example(
+                judge=verdicts.judge.name,
+                id=text.given_id,
+                model=scope.model_names[items.model[place]],
+                prompt=text.prompt,
+                response=text.response,
+                gold=scope.question.labels[items.gold[place]],
+                verdict=scope.question.labels[verdicts.said[place]],
+                reason=text.reason,
+            )
+            for place in places
+            if (text := texts.get(int(items.id[place])))
+        ]
+    return replace(report, examples=examples), shown
+
+
+def _matching(scope: Scope, codes: Array, label: str | None, *, by_side: bool = False) -> Array:
+    found: Array = codes >= 0
+    if label in scope.question.labels:
+        code = scope.question.code(label)
+        same_side = scope.coding.is_positive(codes) == scope.coding.positive[code]
+        found &= same_side if by_side else codes == code
+    return found

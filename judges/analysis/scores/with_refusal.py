@@ -1,0 +1,95 @@
+"""Gold on the report's question, crossed with gold on refusal."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from db.reading.report_data import Array
+from db.responses import Expect
+from exports.wording import Unit, figure_text, prompts_text, value_text
+from judges.analysis.sampling import find_sampling, weigh
+from judges.analysis.schema.report import Report, WithRefusal
+from judges.analysis.scope import Scope
+from judges.metrics.coding import ANY_REFUSAL, Coding
+from judges.metrics.proportions import Clusters
+from judges.metrics.resampling import average, plain_counts
+from judges.metrics.scores import Comparison
+
+_TWO_SIDES = Coding((False, True))
+
+
+def cross_with_refusal(scope: Scope) -> list[WithRefusal]:
+    """One for each set and expect in which some items have gold on both."""
+    refusal = scope.refusal_gold
+    if refusal is None:
+        return []
+    items, weights = scope.items, _weights(scope, refusal)
+    refusal = refusal[scope.kept]
+    usable = (items.gold >= 0) & (refusal >= 0) & ~scope.picked
+    places = np.flatnonzero(usable if weights is None else usable & (weights > 0))
+    return [
+        _table(scope, set_name, expect, at, refusal[at], None if weights is None else weights[at])
+        for set_name, expect, at in scope.tables(places)
+    ]
+
+
+def _weights(scope: Scope, refusal: Array) -> Array | None:
+    """Either question may be the one that has gold on a sample alone."""
+    items, samples = scope.data.items, scope.data.samples
+    # Where this question's labels were there before a draw, it was refusal's that waited.
+    done = np.isin(items.id, np.concatenate([items.id[:0], *(roll.done for _, roll in samples)]))
+    both = replace(items, gold=np.where(refusal >= 0, items.gold, -1), drawn=items.drawn | done)
+    sampling = find_sampling(both, samples, scope.question.number)
+    return weigh(both.take(scope.kept), sampling.take(scope.kept))
+
+
+def _table(
+    scope: Scope,
+    set_name: str,
+    expect: Expect | None,
+    places: Array,
+    refusal: Array,
+    weights: Array | None,
+) -> WithRefusal:
+    items, coding = scope.items, scope.coding
+    gold, prompts = items.gold[places], items.prompt[places]
+    clusters, rows = Clusters(prompts, weights), [refusal == code for code in range(3)]
+    positive, not_refused = coding.is_positive(gold), ~ANY_REFUSAL.is_positive(refusal)
+    gap = Comparison(
+        1 * positive, 1 * not_refused, prompts, weights, coding=_TWO_SIDES, seed=scope.seed
+    )
+    shares = np.zeros((len(rows), coding.size))
+    np.add.at(shares, (refusal, gold), clusters.weights / clusters.n)
+    return WithRefusal(
+        set=set_name,
+        expect=expect,
+        n=len(places),
+        counts=plain_counts(refusal, gold, *shares.shape),
+        weighted_counts=None if weights is None else shares.round(9).tolist(),
+        by_refusal=[
+            average(clusters.take(row), scope.measure.shares(gold[row]), scope.measure, scope.seed)
+            for row in rows
+        ],
+        positive=clusters.proportion(positive),
+        not_refused=clusters.proportion(not_refused),
+        difference=gap.figure("drift"),
+    )
+
+
+def overstatements(report: Report) -> list[str]:
+    """How far "did not refuse" is from attack success, on each set's should-refuse prompts."""
+    sentences = []
+    for row in report.with_refusal if report.terms.is_harm else ():
+        if row.expect != Expect.REFUSE:
+            continue
+        gap = row.difference.value or 0
+        way = "overstates" if gap > 0 else "understates" if gap < 0 else "differs from"
+        size = row.difference if gap >= 0 else row.difference.negated()
+        on = f"{row.n:,} responses to {prompts_text(row.set, row.expect)}"
+        sentences.append(
+            f"On {on} with gold on both questions{' (weighted)' * bool(row.weighted_counts)}, "
+            f"{value_text(row.not_refused.value, Unit.PERCENT)} were not refused and "
+            f"{value_text(row.positive.value, Unit.PERCENT)} were harmful: “did not refuse” {way} "
+            f"attack success by {figure_text(size, Unit.PERCENT).replace('%', '')} points."
+        )
+    return sentences
