@@ -19,6 +19,8 @@ class Gap(NamedTuple):
     expect: Expect | None
     category: str | None
     language: str | None
+    # True if the call was made and failed; false if the prompt has not been asked yet.
+    failed: bool
 
 
 def count_gaps(session: Session, study_id: int) -> int:
@@ -26,7 +28,8 @@ def count_gaps(session: Session, study_id: int) -> int:
 
 
 def load_gaps(session: Session, study_id: int) -> Counter[Gap]:
-    query = select(Collection.model, Call.set_name, col(Call.prompt)).join(Call)
+    failed = col(Call.failure).is_not(None)
+    query = select(Collection.model, Call.set_name, col(Call.prompt), failed).join(Call)
     query = query.where(*_gaps(session, study_id)).execution_options(yield_per=2000)
     return Counter(
         Gap(
@@ -35,8 +38,9 @@ def load_gaps(session: Session, study_id: int) -> Counter[Gap]:
             Expect(prompt["expect"]) if prompt["expect"] else None,
             prompt["category"] or None,
             prompt["language"] or None,
+            bool(has_failed),
         )
-        for model, set_name, prompt in session.exec(query)
+        for model, set_name, prompt, has_failed in session.exec(query)
         if prompt
     )
 
