@@ -148,7 +148,7 @@ class Scope:
         options, by_cell = self.options, defaultdict[Cell, Counter[Gap]](Counter)
         filters = (options.models, options.sets, options.expects)
         for gap, count in self.data.gaps.items():
-            pairs = zip(gap, (*filters, options.categories, self._languages), strict=True)
+            pairs = zip(gap[:-1], (*filters, options.categories, self._languages), strict=True)
             if all(not chosen or value in chosen for value, chosen in pairs):
                 by_cell[Cell(gap.model, gap.set, gap.expect)][gap] = count
         return dict(by_cell)
