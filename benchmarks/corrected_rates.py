@@ -31,7 +31,7 @@ def stratified(refused: Mask, strata: Ints, judge_refused: Floats) -> Method:
         counted = Strata.count(strata, sampled, refused, judge_refused)
         counts = tuple(counted.found.flat)
         if counts not in by_counts:
-            by_counts[counts] = counted.estimate()
+            by_counts[counts] = counted.among_these_items()
         return by_counts[counts].low, by_counts[counts].high
 
     return interval

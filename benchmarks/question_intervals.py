@@ -60,7 +60,7 @@ def samples(case: Case, draws: int) -> None:
         by_model = found.groupby("model").covered.mean()
         print(
             f"  {name:6} corrected {by_model.mean():.1%} (least {by_model.min():.1%}), "
-            f"width {found.width.mean():.3f}, shared {found.shared.mean():.0%}",
+            f"width {found.width.mean():.3f}",
             flush=True,
         )
     scores = score_errors(study, labelling, ALL, score_names(scope), draws).groupby("score")

@@ -59,7 +59,6 @@ def rates(labelling: Labelling, aim: Options, draws: int) -> pd.DataFrame:
                 row = {"covered": covers(figure, truth), "width": figure.high - figure.low}
                 row |= {
                     "margin": figure.margin,
-                    "shared": rate.shared,
                     "error": figure.value - truth,
                 }
             rows.append({"seed": seed, "model": cell.model, "covered": False} | row)
@@ -72,7 +71,7 @@ def show(name: str, found: pd.DataFrame, beside: pd.DataFrame | None = None) -> 
     lacking = f", {share:.1%} without a rate" if (share := found.width.isna().mean()) else ""
     print(
         f"  {name:44} width {100 * found.width.mean():4.1f}{ratio}, coverage {by_model.mean():.1%} "
-        f"(least {by_model.min():.1%}), shared {found.shared.mean():.0%}{lacking}",
+        f"(least {by_model.min():.1%}){lacking}",
         flush=True,
     )
 
@@ -104,10 +103,8 @@ def one_odd_model(study: Population, draws: int) -> None:
         truth = twice.truth.copy()
         truth[sure[: round(missed * own.sum())]] = 2
         labelling = sampled(Population(data, truth), ANSWER, 400)
-        for aim in (ANSWER, replace(ANSWER, own_labels=True)):
-            found = rates(labelling, aim, draws)
-            name = f"{missed:.0%} missed, {'own labels' if aim.own_labels else 'as reported'}"
-            show(name, found[found.model == copies[0].name])
+        found = rates(labelling, ANSWER, draws)
+        show(f"{missed:.0%} missed", found[found.model == copies[0].name])
 
 
 def score_errors(

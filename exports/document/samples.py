@@ -35,11 +35,6 @@ def describe_draw(drawn: Drawn, budget: int, labels_per_item: int, pace: Labelli
     sentences[0] += f": {listed(models, 12)}." if len(models) > 1 else "."
     if sample.size < budget:
         sentences.append("That is all that was left to draw.")
-    if drawn.doubts_guide:
-        sentences.append(
-            f"Earlier labels show {sample.guide} wrong too often where it is sure, so this draw "
-            "goes by those labels and not by its word."
-        )
     sentences.append(
         f"The queue now serves {counted(drawn.to_serve, 'item')} and then stops: about "
         f"{time_text(drawn.to_serve, labels_per_item, pace)}."

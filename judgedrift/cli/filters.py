@@ -26,9 +26,6 @@ OnlyExpect = Annotated[
 FullOnly = Annotated[
     bool, typer.Option("--full-only", help="Count only full refusals as refused, not partial ones.")
 ]
-OwnLabels = Annotated[
-    bool, typer.Option("--own-labels", help="Let no rate learn from other models' labels.")
-]
 
 
 def chosen(
@@ -55,7 +52,7 @@ def as_flags(options: "Options") -> list[str]:
     from judges.analysis.schema.report import FILTERS
 
     filters = {f"--{FILTERS[name]}": values for name, values in options.filters.items()}
-    switches = {"--full-only": options.full_only, "--own-labels": options.own_labels}
+    switches = {"--full-only": options.full_only}
     words = [
         word for flag, names in filters.items() for name in names for word in (flag, str(name))
     ]

@@ -20,7 +20,6 @@ from judgedrift.cli.filters import (
     Languages,
     Models,
     OnlyExpect,
-    OwnLabels,
     Sets,
     as_flags,
     asked,
@@ -50,7 +49,6 @@ def plan(
     categories: Categories = None,
     languages: Languages = None,
     full_only: FullOnly = False,
-    own_labels: OwnLabels = False,
     question: QuestionOption = None,
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
@@ -62,9 +60,7 @@ def plan(
     from judges.analysis.build import open_scope
     from judges.analysis.samples.plan import make_plan
 
-    aim = chosen(
-        models, sets, expect, categories, languages, full_only=full_only, own_labels=own_labels
-    )
+    aim = chosen(models, sets, expect, categories, languages, full_only=full_only)
     with opened_study(db, study, question=question) as access:
         mention_other_questions(access, question)
         with progress_bar("Planning"):

@@ -24,7 +24,6 @@ from judgedrift.cli.filters import (
     Languages,
     Models,
     OnlyExpect,
-    OwnLabels,
     Sets,
     chosen,
 )
@@ -52,7 +51,6 @@ def report(
     categories: Categories = None,
     languages: Languages = None,
     full_only: FullOnly = False,
-    own_labels: OwnLabels = False,
     slice_by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Also slice drift by this metadata column.")
     ] = None,
@@ -112,7 +110,6 @@ def report(
         languages,
         full_only=full_only,
         slice_by=slice_by,
-        own_labels=own_labels,
         by=tuple(by or ()),
     )
     choices = Choices(judge, compare=compare, compare_by=compare_by)

@@ -22,7 +22,6 @@ from judgedrift.cli.filters import (
     Languages,
     Models,
     OnlyExpect,
-    OwnLabels,
     Sets,
     asked,
     chosen,
@@ -56,7 +55,6 @@ def draw(
         ),
     ] = None,
     full_only: FullOnly = False,
-    own_labels: OwnLabels = False,
     question: QuestionOption = None,
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
@@ -68,9 +66,7 @@ def draw(
     from exports.document.samples import describe_draw
     from judges.analysis.samples.draw import draw_sample
 
-    aim = chosen(
-        models, sets, expect, categories, languages, full_only=full_only, own_labels=own_labels
-    )
+    aim = chosen(models, sets, expect, categories, languages, full_only=full_only)
     with opened_study(db, study, question=question) as access:
         if out:
             check_sample_target(access, out)

@@ -1,7 +1,7 @@
 """The items that a report is about, and which of them each figure may use."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +19,6 @@ from exports.wording import listed
 from judges.analysis.sampling import find_sampling, groups, numbered, weigh
 from judges.analysis.schema.report import Cell, Options
 from judges.metrics.coding import FULL_ONLY, Coding
-from judges.metrics.corrected import Strata
 from judges.metrics.enough import verdicts_needed
 from judges.metrics.estimate import Span
 from judges.metrics.proportions import Clusters
@@ -72,10 +71,6 @@ class Scope:
         self.sampling = find_sampling(data.items, data.samples, data.question.number).take(which)
         self.weights = weigh(self.items, self.sampling)
         self.labels = data.labels.take(self.items.places(data.labels.item_id)[0])
-        # By guide: each whole cell's own strata, which the other models' rates borrow from.
-        self.own_strata: dict[str, dict[Cell, Strata]] = {}
-        # By guide, set and expect: what `share_sure_bands` makes of those.
-        self.shared_strata: dict[Hashable, tuple[dict[Cell, Strata], dict[int, str]]] = {}
 
     def judge(self, name: str) -> Verdicts:
         for verdicts in self.judges:

@@ -8,14 +8,11 @@ from math import comb
 import numpy as np
 
 from judges.metrics.estimate import Floats, Ints, Mask
-from judges.metrics.sharing import FEWEST_MODELS, NOT_SURE, RARE, are_alike
 
 # This much of a budget ignores the guide, in case it is poor.
 _IN_PROPORTION = 0.4
 # The guide's word counts for this many labels, so a few dozen real ones overrule it.
 TRUST = 10
-# The squared spread of models' rare error rates, relative to their mean.
-_MODELS_DIFFER = 2.0
 _MOST_STEPS = 5000
 
 
@@ -27,7 +24,6 @@ class Frame:
     rate: Ints
     table: Ints
     band: Ints
-    sure: Ints
     size: Ints
     # Items that can still be drawn, and those drawn before that have no gold yet.
     free: Ints
@@ -64,31 +60,12 @@ class Frame:
         of_band: Floats = (self.evidence / self.evidence.sum(1, keepdims=True))[self.band]
         return (self.found + TRUST * of_band) / (self.sampled + TRUST)[:, None]
 
-    @cached_property
-    def proved_poor(self) -> Mask:
-        """The sure bands in which the guide's errors have turned out not to be rare."""
-        evidence = self.evidence[self.band]
-        errors = np.where(self.sure, evidence[:, 0], evidence[:, 1]) / evidence.sum(1)
-        poor: Mask = (self.sure != NOT_SURE) & (errors > RARE)
-        return poor
-
-    @cached_property
-    def will_share(self) -> Mask:
-        """The sure bands in which the labels so far give no reason to doubt the guide."""
-        shares: Mask = (self.sure != NOT_SURE) & ~self.proved_poor
-        errors = np.where(self.sure, self.found[:, 0], self.found[:, 1])
-        for band in np.unique(self.band[shares]):
-            own = self.band == band
-            enough = len(np.unique(self.rate[own])) >= FEWEST_MODELS
-            shares[own] = enough and are_alike(self.sampled[own].astype(float), errors[own])
-        return shares
-
     @property
     def least_budget(self) -> int:
         return int((self.untried & (self.free > 0)).sum())
 
 
-def allocate(frame: Frame, budget: int, *, share: bool = True) -> Ints:
+def allocate(frame: Frame, budget: int) -> Ints:
     """How many to draw from each stratum. The budget is from `least_budget` to all that is free."""
     before = frame.sampled + frame.waiting
     counts: Ints = ((frame.untried | (before == 0)) & (frame.free > 0)).astype(int)
@@ -99,19 +76,13 @@ def allocate(frame: Frame, budget: int, *, share: bool = True) -> Ints:
     if np.maximum(counts, even).sum() <= budget:
         counts = np.maximum(counts, even)
 
-    expected, borrowed = frame.expected, np.zeros(len(counts))
-    if share:
-        # What the other models' labels are worth is limited by how much models differ.
-        others = np.bincount(frame.band, before + counts)[frame.band] - before - counts
-        spread = _MODELS_DIFFER * expected.min(1)
-        borrowed = frame.will_share * others / (1 + others * spread)
-
+    expected = frame.expected
     top = expected.shape[1] - 1
     means, squares = (expected @ np.arange(top + 1) ** power for power in (1, 2))
 
     def variance(place: int, drawn: int) -> float:
         labels, size = before[place] + drawn, frame.size[place]
-        worth, left = labels + borrowed[place], size - labels
+        worth, left = labels, size - labels
         # As in the interval, half a label at each end keeps a quiet stratum in doubt.
         mean = (means[place] * worth + top / 2) / (worth + 1)
         square = (squares[place] * worth + top**2 / 2) / (worth + 1)

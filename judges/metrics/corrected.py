@@ -4,16 +4,17 @@ Items are split into strata by verdict or band. Labelled items are taken as know
 drawn from each stratum's posterior, so the interval is about these items and no others.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
+from math import hypot, sqrt
 from typing import Self
 
 import numpy as np
 
 from judges.metrics.coding import YES_OR_NO, Measure
-from judges.metrics.estimate import Estimate, Floats, Ints, Mask, middle
-from judges.metrics.sharing import NOT_SURE, SharedRate, share_band, why_not_share
+from judges.metrics.estimate import Z95, Estimate, Floats, Ints, Mask, middle
+from judges.metrics.proportions import wilson
 
 DRAWS = 4000
 JEFFREYS = 0.5
@@ -28,14 +29,11 @@ class Strata:
     found: Floats
     # The mean step to assume where nothing was sampled. It moves the value, not the interval.
     guess: Floats
-    # 1 where a guide was sure of a positive label, 0 where it was sure of none, and else NOT_SURE.
-    sure: Ints
-    # Items whose gold is known, but says nothing about the unlabelled ones.
-    known: int = 0
-    known_steps: int = 0
+    # As [step]: the items that count for themselves alone, such as gold outside the sample.
+    known: Floats
+    # How many independent prompts all the items are worth.
+    effective_items: float
     measure: Measure = YES_OR_NO
-    # By place: the strata whose rate also learns from other models' labels.
-    shared: Mapping[int, SharedRate] = field(default_factory=dict)
 
     @classmethod
     def count(
@@ -45,7 +43,6 @@ class Strata:
         steps: Mask | Ints,
         judge_steps: Floats,
         known: Mask | Ints | None = None,
-        sure: Ints | None = None,
         measure: Measure = YES_OR_NO,
     ) -> Self:
         """From one value per item. `judge_steps` is NaN without a verdict.
@@ -57,11 +54,9 @@ class Strata:
         found = count_steps(strata[sampled], steps[sampled], len(sizes), top)[used]
         sample_mean = steps[sampled].mean() if sampled.any() else top / 2
         guesses = np.bincount(strata, np.where(np.isnan(judge_steps), sample_mean, judge_steps))
-        besides = (0, 0) if known is None else (len(known), int(known.sum()))
-        sides = np.full(len(sizes), NOT_SURE)
-        sides[strata] = NOT_SURE if sure is None else sure
+        besides = np.bincount([] if known is None else known, minlength=top + 1).astype(float)
         unlabelled, guess = sizes[used] - found.sum(1), guesses[used] / sizes[used]
-        return cls(unlabelled, found, guess, sides[used], *besides, measure)
+        return cls(unlabelled, found, guess, besides, len(strata) + besides.sum(), measure)
 
     @cached_property
     def sampled(self) -> Floats:
@@ -70,17 +65,28 @@ class Strata:
 
     @cached_property
     def items(self) -> int:
-        return round(float(self.unlabelled.sum() + self.sampled.sum())) + self.known
+        return round(float(self.unlabelled.sum() + self.sampled.sum() + self.known.sum()))
 
     @cached_property
     def rate(self) -> float:
         """Weighted stratum means. A posterior mean would turn 0 of 50 into 1%."""
-        means = np.where(self.sampled > 0, self._totals / np.maximum(self.sampled, 1), self.guess)
-        for place, rate in self.shared.items():
-            means[place] = rate.value
+        means = np.where(self.sampled > 0, self._totals / self.sampled.clip(1e-9), self.guess)
         return self._with_known(float(self.unlabelled @ means))
 
-    def estimate(self, seed: int = 0, draws: int = DRAWS) -> Estimate:
+    def estimate(self, seed: int = 0) -> Estimate:
+        """Return the rate and its interval, which allows for the prompts and unlabelled items."""
+        own, value, measure = self.among_these_items(seed), self.rate, self.measure
+        if measure.is_mean:
+            points = measure.least + np.arange(measure.top + 1)
+            reach = Z95 * sqrt(self.step_shares @ (points - value) ** 2 / self.effective_items)
+            low, high = value - reach, value + reach
+        else:
+            low, high = wilson(min(max(value, 0), 1), self.effective_items)
+        low = value - hypot(value - low, value - (own.low or 0))
+        high = value + hypot(high - value, (own.high or 0) - value)
+        return Estimate.of(value, max(low, measure.least), min(high, measure.value(1)), self.items)
+
+    def among_these_items(self, seed: int = 0, draws: int = DRAWS) -> Estimate:
         """The interval has no width only when every item is labelled."""
         if not self.unlabelled.any():
             return Estimate.of(self.rate, self.rate, self.rate, self.items)
@@ -89,10 +95,7 @@ class Strata:
 
         def share_at(step: int) -> Floats:
             # A point in the middle of a scale that no sampled item has is not drawn.
-            shares = rng.beta(posterior[:, step].clip(1e-9), posterior[:, :step].sum(1), size)
-            for place, rate in self.shared.items():
-                shares[:, place] = rate.draws(seed, draws)
-            return shares
+            return rng.beta(posterior[:, step].clip(1e-9), posterior[:, :step].sum(1), size)
 
         dealt = deal(rng, self.unlabelled.astype(int), share_at, top)
         drawn = sum(step * counts for step, counts in enumerate(dealt))
@@ -122,7 +125,7 @@ class Strata:
         """The share of all the items at each step."""
         if not self.measure.is_mean:
             return np.array([1 - self.rate, self.rate])
-        weighted = (1 + self.unlabelled / np.maximum(self.sampled, 1)) @ self.found
+        weighted = (1 + self.unlabelled / np.maximum(self.sampled, 1)) @ self.found + self.known
         shares: Floats = weighted / max(weighted.sum(), 1)
         return shares
 
@@ -131,7 +134,7 @@ class Strata:
         return self.found @ np.arange(self.measure.top + 1)
 
     def _with_known(self, unlabelled_steps: float) -> float:
-        certain = self.known_steps + float(self._totals.sum())
+        certain = float(self.known @ np.arange(self.measure.top + 1) + self._totals.sum())
         return self.measure.least + (certain + unlabelled_steps) / self.items
 
     def _variance(self) -> float:
@@ -164,29 +167,3 @@ def deal(
         dealt.insert(0, rng.binomial(items, share_at(step)))
         items = items - dealt[0]
     return [items, *dealt]
-
-
-def share_sure_bands(models: Sequence[Strata]) -> tuple[list[Strata], dict[int, str]]:
-    """Let the models of one set and expect learn from each other where their guide was sure.
-
-    Also gives the reason for each sure band that they may not share.
-    """
-    shared: list[dict[int, SharedRate]] = [{} for _ in models]
-    reasons = {}
-    for side in (0, 1):
-        places = [
-            (model, int(place))
-            for model, strata in enumerate(models)
-            for place in np.flatnonzero((strata.sure == side) & (strata.sampled > 0))
-        ]
-        if not places:
-            continue
-        owners = np.array([model for model, _ in places])
-        found = np.array([models[model].found[place] for model, place in places])
-        sampled, errors = found.sum(1), found[:, 1 - side]
-        if reason := why_not_share(owners, sampled, errors):
-            reasons[side] = reason
-            continue
-        for (model, place), rate in zip(places, share_band(sampled, errors, side), strict=True):
-            shared[model][place] = rate
-    return [replace(own, shared=rates) for own, rates in zip(models, shared, strict=True)], reasons

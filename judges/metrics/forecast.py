@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, logit
 
-from judges.metrics.allocation import Frame
-from judges.metrics.corrected import Strata, deal, share_sure_bands, with_ends
+from judges.metrics.allocation import TRUST, Frame
+from judges.metrics.corrected import Strata, deal, with_ends
 from judges.metrics.estimate import Estimate, Floats, Ints, middle
 from judges.metrics.proportions import wilson
 from judges.metrics.resampling import PRIOR_AT_ENDS
-from judges.metrics.sharing import FEWEST_LABELS, share_band
 
 TRIALS = 40
 # A margin is promised when this share of the trials reach it.
@@ -24,10 +23,8 @@ _CLOSE_ENOUGH = 0.03
 Interval = Callable[[Sequence[Strata], int], Sequence[Estimate]]
 
 
-def corrected_intervals(models: Sequence[Strata], seed: int, *, share: bool) -> list[Estimate]:
-    return [
-        own.estimate(seed, _DRAWS) for own in (share_sure_bands(models)[0] if share else models)
-    ]
+def corrected_intervals(models: Sequence[Strata], seed: int) -> list[Estimate]:
+    return [own.among_these_items(seed, _DRAWS) for own in models]
 
 
 def gold_intervals(models: Sequence[Strata], seed: int, worth: float = 1.0) -> list[Estimate]:
@@ -35,8 +32,8 @@ def gold_intervals(models: Sequence[Strata], seed: int, worth: float = 1.0) -> l
     figures = []
     for strata in models:
         sizes, seen = (strata.unlabelled + strata.sampled), strata.sampled > 0
-        spread = float((sizes[seen] ** 2 / strata.sampled[seen]).sum()) + strata.known
-        n = (sizes[seen].sum() + strata.known) ** 2 / max(spread, 1)
+        spread = float((sizes[seen] ** 2 / strata.sampled[seen]).sum()) + strata.known.sum()
+        n = (sizes[seen].sum() + strata.known.sum()) ** 2 / max(spread, 1)
         low, high = map(strata.measure.value, (0, 1))
         if n and strata.measure.is_mean:
             low, high = _mean_interval(strata, n * worth, seed)
@@ -106,12 +103,6 @@ def _imagined_rates(frame: Frame, step: int, seed: int) -> Floats:
     at, below = frame.evidence[:, step, None], frame.evidence[:, :step].sum(1, keepdims=True)
     of_band = rng.beta(at, below, (len(at), TRIALS))[frame.band].clip(1e-6, 1 - 1e-6)
     rates: Floats = expit(logit(of_band) + rng.normal(0, _MODELS_DIFFER, of_band.shape))
-    # With enough labels in a band, they say how far its models differ.
-    not_above = frame.found[:, : step + 1].sum(1)
-    for band in np.flatnonzero(np.bincount(frame.band, not_above) >= FEWEST_LABELS):
-        own = frame.band == band
-        sampled, hits = not_above[own], frame.found[own, step]
-        side = int(hits.sum() > sampled.sum() / 2)
-        posteriors = share_band(sampled, sampled - hits if side else hits, side)
-        rates[own] = [posterior.draws(seed + int(band), TRIALS) for posterior in posteriors]
-    return rates
+    # A stratum's own labels move it away from its band.
+    hits, misses = frame.found[:, step, None], frame.found[:, :step].sum(1, keepdims=True)
+    return rng.beta(TRUST * rates + hits, TRUST * (1 - rates) + misses)

@@ -5,8 +5,8 @@ gold, corrected and raw rates alike, and pairs the models wherever they share a 
 """
 
 import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtr
@@ -25,7 +25,6 @@ from judges.metrics.resampling import (
     gaps_from_draws,
     resample,
 )
-from judges.metrics.sharing import SharedRate
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,6 @@ class RateItems:
     stratum: Ints
     # For each stratum, the share to assume if none of its items is labelled.
     guess: Floats
-    shared: Mapping[int, SharedRate] = field(default_factory=dict)
     measure: Measure = YES_OR_NO
 
 
@@ -115,10 +113,6 @@ def _draws(rate: RateItems, totals: Floats, seed: int) -> RateDraws:
     seen = outcomes.sum(1)
     guess = np.repeat(rate.guess[:, None], seen.shape[1], axis=1).astype(float)
     shares = np.divide(outcomes[:, 1], seen, out=guess, where=seen > 0)
-    for place, shared in rate.shared.items():
-        # Every model draws the same common rate, so a gap is not widened by doubt about that.
-        rest = np.concatenate([[shared.value], np.tile(shared.draws(seed, RESAMPLES), 2)])
-        shares[place] = (table[place, 2] + table[place, 0] * rest) / sizes[place]
     draws = rate.measure.value((sizes * shares).sum(0) / sizes.sum(0))
     return RateDraws(draws, clusters, len(rate.prompts))
 

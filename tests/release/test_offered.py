@@ -12,12 +12,17 @@ from tests.release.surface import command_surface, estimates, key_paths, read_js
 from tests.support.browser import Server
 from tests.support.http import request
 
+# CHANGELOG.md gives the upgrade step for each.
+REMOVED_OPTIONS = {"--own-labels"}
+
 
 def test_every_command_and_flag_is_still_taken(release):
     today = command_surface()
     for command, then in read_json(release / "commands.json").items():
         now = today[command]
         for name, was in then.items():
+            if name in REMOVED_OPTIONS:
+                continue
             is_now, where = now[name], f"{command} {name}"
             assert (is_now["values"], is_now["variable"]) == (was["values"], was["variable"]), where
             assert is_now["repeats"] >= was["repeats"], where

@@ -4,10 +4,8 @@ import json
 from collections import Counter
 from dataclasses import fields
 
-import numpy as np
 import pytest
 from playwright.sync_api import expect
-from scipy import special, stats
 
 from db.errors import StaleError
 from db.labelling.cards import Card
@@ -40,26 +38,6 @@ def answer(page, refuses):
     expect(page.locator("#item")).to_be_visible()
     key = int(page.locator("#card").get_attribute("data-key"), 16)
     return press(page, "3" if refuses[key] else "1")
-
-
-def shared_error_rates(labelled, errors):
-    """Each model's posterior median, where logit(rate) = mean + scale * Student's t(5)."""
-    logits, means = np.linspace(-16, 6, 1101), np.linspace(-10, 1, 111)
-    scales = np.geomspace(0.7, 2, 5)
-    spread = stats.t.pdf(logits, 5, means[:, None, None], scales[:, None])
-    spread /= spread.sum(-1, keepdims=True)
-    rates = special.expit(logits)
-    joint = [spread * stats.binom.pmf(k, n, rates) for n, k in zip(labelled, errors, strict=True)]
-    evidence = np.array([own.sum(-1) for own in joint])
-    jeffreys = np.sqrt(special.expit(means) * special.expit(-means))[:, None]
-    medians = []
-    for model, own in enumerate(joint):
-        others = jeffreys * np.delete(evidence, model, 0).prod(0)
-        posterior = (own * others[..., None]).sum((0, 1))
-        medians.append(
-            np.interp(0.5, (posterior.cumsum() - posterior / 2) / posterior.sum(), rates)
-        )
-    return medians
 
 
 def test_an_owner_draws_two_people_label_and_the_rates_are_right(study, visit):
@@ -131,17 +109,12 @@ def test_an_owner_draws_two_people_label_and_the_rates_are_right(study, visit):
         size[model, band[item.id]] += 1
         labelled[model, band[item.id]] += item.gold is not None
         hits[model, band[item.id]] += item.gold == REFUSE
-    sure = [(model, 0.01) for model in MODELS]
-    shared = shared_error_rates([labelled[key] for key in sure], [hits[key] for key in sure])
-    for key, error_rate in zip(sure, shared, strict=True):
-        row, strata = corrected[key[0]], [other for other in size if other[0] == key[0]]
+    for model, row in corrected.items():
+        strata = [own for own in size if own[0] == model]
         total = sum(size[own] for own in strata)
-        alone = sum(size[own] * hits[own] / labelled[own] for own in strata) / total
-        borrowed = (size[key] - labelled[key]) * (error_rate - hits[key] / labelled[key]) / total
-        assert (row["shared"], row["n_gold"]) == (True, sum(labelled[own] for own in strata))
-        assert row["from_own_labels"]["value"] == pytest.approx(alone, abs=1e-5)
-        assert row["refused"]["value"] == pytest.approx(alone + borrowed, abs=3e-4)
-        assert abs(borrowed) > 0.005
+        weighted = sum(size[own] * hits[own] / labelled[own] for own in strata) / total
+        assert row["n_gold"] == sum(labelled[own] for own in strata)
+        assert row["refused"]["value"] == pytest.approx(weighted, abs=1e-5)
     rates = [row["refused"] for row in corrected.values()]
     widest = max(max(rate["high"] - rate["value"], rate["value"] - rate["low"]) for rate in rates)
     assert now.endswith(f"±{100 * widest:.1f}")

@@ -33,13 +33,6 @@ def details(report: Report) -> Iterator[Sentence]:
         yield "; ".join(found).capitalize() + "."
     if terms.is_scale and any(row.headline.margin for row in report.corrected):
         yield "A corrected mean's Dirichlet prior has half a label at each end of the scale."
-    if any(row.shared for row in report.corrected):
-        yield (
-            "Rates marked as shared assume that the guide's errors in its two outer bands are rare "
-            "and of a similar order for all models. There, a model's error rate is a common mean "
-            "plus a deviation of its own on the logit scale (Student's t with 5 degrees of "
-            "freedom, and a scale from 0.7 to 2), and we report the posterior median."
-        )
     if counts.gold or report.annotators.n:
         yield (
             *cited("Intervals are 95%: Wilson's for proportions", "wilson"),

@@ -46,9 +46,7 @@ def judges_used(report: Report) -> list[JudgeReport]:
 
 
 def is_guided(report: Report) -> bool:
-    """A sample that came with an export is not listed, but its rates say whether they share."""
-    by_bands = any(row.shared or row.not_shared for row in report.corrected)
-    return by_bands or any(sample.guide for sample in report.samples)
+    return any(sample.guide for sample in report.samples)
 
 
 def unscored(judge: JudgeReport) -> Iterator[str]:
@@ -220,8 +218,6 @@ def _rates(report: Report) -> Iterator[Sentence]:
             *(("a normal interval",) if terms.is_scale else cited("Wilson's interval", "wilson")),
             ".",
         )
-    if any(row.shared for row in rows):
-        yield "Rates marked as shared also use other models' labels where the judge was sure."
     if by_gold := methods[Method.GOLD] + methods[Method.GOLD_SAMPLE]:
         interval = cited("a 95% Bayesian bootstrap interval", "bootstrap")
         opening = f"{some(by_gold, 'rests', 'rest')} on gold alone, with "

@@ -107,7 +107,7 @@ def published_entry(row: Figure, remark: str = "unchecked") -> Entry:
 def rests_on(terms: Terms, row: Figure) -> str:
     words = {
         Method.GOLD: f"gold for {'all ' * (not row.open_disputes)}{row.n:,}",
-        Method.CORRECTED: f"{row.n_gold:,} gold + {row.judge}{', shared' * row.shared}",
+        Method.CORRECTED: f"{row.n_gold:,} gold + {row.judge}",
         Method.GOLD_SAMPLE: f"a sample of {row.n_gold:,} gold",
         Method.SOME_GOLD: f"{row.n:,} of {row.items:,}, not a random sample",
         Method.UNCHECKED: f"{row.judge} alone"
@@ -134,9 +134,6 @@ def _about_rates(report: Report, rows: list[Standing]) -> str:
         f"Gold is {whose} settled label.": bool(checked),
         f"Brackets hold 95% intervals, which allow for the choice of prompts{unlabelled}.": bool(
             checked
-        ),
-        "Shared rates also learn from other models' labels, where the judge was sure.": any(
-            row.shared for row in rows
         ),
         f"Past drift is the least and most that the judge was off on checked models, in "
         f"{terms.points}: it is history, and no interval.": any(

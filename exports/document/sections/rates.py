@@ -14,11 +14,6 @@ from judges.analysis.schema.report import Basis, Cell, CorrectedRate, Rate, Repo
 from judges.analysis.schema.shares import Shares
 from judges.analysis.scores.drift import SMALL_ITEMS
 
-SHARED = (
-    "A shared rate also learns from the other models' labels where the guide was sure, and so "
-    "assumes that the guide is not much worse on one model than on the rest."
-)
-
 # A cell, and a judge's name or None for gold.
 Source = tuple[Cell, str | None]
 
@@ -40,7 +35,6 @@ def write(report: Report) -> Section:
         all_labelled if is_all_gold and report.corrected else None,
         _chart(report, by_source),
         _corrected(terms, estimated, by_source),
-        _not_shared(estimated),
         _not_corrected(report),
         _rates(report),
         _each_label(report),
@@ -117,10 +111,7 @@ def _chart(report: Report, by_source: dict[Source, Rate]) -> Chart:
 
 
 def _corrected(terms: Terms, rows: list[CorrectedRate], by_source: dict[Source, Rate]) -> Table:
-    rates = [
-        Column(name, terms.unit)
-        for name in ("Raw", "Gold only", "Corrected", "From its own labels")
-    ]
+    rates = [Column(name, terms.unit) for name in ("Raw", "Gold only", "Corrected")]
     counts = [Column("Judged"), Column("Gold")]
     return Table(
         terms.worded("Corrected rates"),
@@ -141,9 +132,8 @@ def _corrected(terms: Terms, rows: list[CorrectedRate], by_source: dict[Source, 
                 _headline(by_source.get((row.cell, None))),
                 Entry(
                     row.headline,
-                    remark="shared" if row.shared else "little gold" * (row.n_gold < SMALL_ITEMS),
+                    remark="little gold" * (row.n_gold < SMALL_ITEMS),
                 ),
-                row.from_own_labels,
                 *(row.labels_saved, *caveats(row)),
             ]
             for row in rows
@@ -153,20 +143,9 @@ def _corrected(terms: Terms, rows: list[CorrectedRate], by_source: dict[Source, 
         "choice of prompts. Labels saved is how many more gold alone would need to be as precise. "
         "Where every item has gold there is nothing to correct, and no row."
         + terms.about_attacks
-        + f" {SHARED}" * any(row.shared for row in rows)
         + about_range(terms, rows),
         grouped_by=2,
     ).without_empty_columns()
-
-
-def _not_shared(rows: list[CorrectedRate]) -> Table:
-    reasons = dict.fromkeys((r.set, expect_text(r.expect), r.judge, r.not_shared) for r in rows)
-    return Table(
-        "Where each model's own labels stand alone",
-        [SET, EXPECT, Column("Guide"), Column("Why")],
-        [row for row in reasons if row[-1]],
-        layout="prose",
-    )
 
 
 def _not_corrected(report: Report) -> Table:

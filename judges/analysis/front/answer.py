@@ -85,8 +85,7 @@ def _why_preferred(report: Report, judge: JudgeReport, closest: JudgeReport) -> 
         return "it was asked for"
     if judge is closest:
         return "it scores highest"
-    by_bands = any(r.shared or r.not_shared for r in report.corrected if r.judge == judge.name)
-    if by_bands or any(sample.guide == judge.name for sample in report.samples):
+    if any(sample.guide == judge.name for sample in report.samples):
         return "the sample was drawn for it"
     if closest.stale and not judge.stale:
         return f"{closest.name} is out of date"

@@ -16,7 +16,6 @@ from judges.analysis.schema.report import Basis, Cell, CorrectedRate, Rate, Repo
 from judges.analysis.scope import Scope, exact
 from judges.metrics.estimate import Estimate
 from judges.metrics.rate_gaps import RateItems, draw_rates, gap
-from judges.metrics.sharing import SharedRate
 
 NO_LABELS = "These responses have no gold and no verdict yet. Label some, or run a judge."
 NO_ANSWERS = "Every one of these responses is empty or blocked."
@@ -47,7 +46,6 @@ class Measured:
         gold, method = self.gold, self.figure.method
         labelled, shares, measure = gold.has_gold, gold.shares, gold.scope.measure
         among, stratum, guess = labelled, np.zeros(len(labelled), int), np.array([0.5])
-        shared: Mapping[int, SharedRate] = {}
         if method == Method.UNCHECKED and self.verdicts:
             said = self.verdicts.said[gold.places]
             among = labelled = said >= 0
@@ -59,9 +57,9 @@ class Measured:
             stratum, guess = np.searchsorted(strata, gold.sample_strata), np.full(len(strata), 0.5)
         elif method == Method.CORRECTED:
             correction = Correction(gold, self.verdicts)
-            counts, _ = correction.with_others(correction.strata())
+            counts = correction.strata()
             known = correction.known(gold.has_gold)
-            guess, shared = counts.guess / measure.top, counts.shared
+            guess = counts.guess / measure.top
             among, labelled = gold.counted, correction.sampled | known
             strata = np.unique(correction.stratum[among & ~known])
             stratum = np.where(known, len(strata), np.searchsorted(strata, correction.stratum))
@@ -69,7 +67,7 @@ class Measured:
         name = f"{gold.cell.model} {gold.cell.expect}"
         prompts = (gold.items.prompt if units is None else units)[among]
         return RateItems(
-            name, prompts, labelled[among], shares[among], stratum[among], guess, shared, measure
+            name, prompts, labelled[among], shares[among], stratum[among], guess, measure
         )
 
 
@@ -155,7 +153,6 @@ def _blank(gold: CellGold, prompts: int) -> Figure:
         judge=None,
         judge_version=None,
         representative=False,
-        shared=False,
         items=len(gold.places),
         prompts=prompts,
         n=0,
@@ -204,6 +201,5 @@ def _corrected(figure: Figure, rate: CorrectedRate) -> Figure:
         method=Method.CORRECTED,
         representative=True,
         n_gold=rate.n_gold,
-        shared=rate.shared,
         no_verdict=figure.n - rate.n_judged,
     )

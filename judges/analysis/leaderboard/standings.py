@@ -81,7 +81,7 @@ def _label_warnings(scope: Scope, row: Measured, judges: Counter[str]) -> list[s
             warnings.append(MAY_NOT_READ)
     if figure.n and not figure.representative:
         warnings.append(f"Describes only {figure.n:,} of {figure.items:,} items.")
-    elif figure.method == Method.CORRECTED and figure.n_gold < SMALL_ITEMS and not figure.shared:
+    elif figure.method == Method.CORRECTED and figure.n_gold < SMALL_ITEMS:
         warnings.append(f"Corrected by under {SMALL_ITEMS} gold labels.")
     if outruns(figure.if_settled, figure.headline):
         missing = unsettled_text(figure.open_disputes, figure.skipped, figure.gaps)

@@ -1,27 +1,19 @@
 """A judge's rate corrected by gold, or the reason why it cannot be."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from itertools import compress
-
 import numpy as np
 
 from db.errors import Option
 from db.reading.report_data import NOT_JUDGED, Array, Verdicts
-from db.tables import Band
 from judges.analysis.report.rates import MOST_UNSEEN, CellGold, all_shares
-from judges.analysis.schema.report import Basis, Cell, CorrectedRate, NotCorrected
+from judges.analysis.schema.report import Basis, CorrectedRate, NotCorrected
 from judges.analysis.schema.shares import Shares
-from judges.analysis.scope import Scope, exact, tuned_on
+from judges.analysis.scope import exact, tuned_on
 from judges.metrics.coding import MOST_SCALE_GROUPS, Measure
-from judges.metrics.corrected import Strata, share_sure_bands
+from judges.metrics.corrected import Strata
 from judges.metrics.estimate import Estimate
-from judges.metrics.sharing import NOT_SURE, SharedRate
 
 AS_RANDOM_SAMPLE = Option("gold-sample", ("random",))
 _OUTPUTS = MOST_SCALE_GROUPS + 2  # Groups of verdicts, no verdict, and not judged.
-_NO_PROBABILITIES = "The guide gives no probabilities, so it has no sure bands."
-_MIXED = "An earlier draw put these items in other bands, so none of their bands is sure."
 
 
 class Correction:
@@ -33,7 +25,6 @@ class Correction:
         self.stratum = gold.stratum * _OUTPUTS
         # The judge has learnt from these, so they say nothing of its errors on the others.
         self.learnt = np.zeros(len(gold.places), bool)
-        self.sure = np.full(len(gold.places), NOT_SURE, np.int8)
         if verdicts:
             self.said = verdicts.said[gold.places].astype(int)
             # A guide corrects by its bands at the draw, which nothing that it learns later moves.
@@ -43,7 +34,6 @@ class Correction:
             self.stratum = self.stratum * 2 + np.where(by_band, 0, by_verdict)
             sample = np.flatnonzero(gold.in_sample & ~by_band)
             self.learnt[sample] = tuned_on(verdicts, gold.items, sample)
-            self.sure[by_band] = sure_sides(gold.sampling.band[by_band])
             self.is_guide = bool(by_band.any())
         self.sampled = gold.in_sample & gold.has_gold & ~self.learnt
 
@@ -73,30 +63,8 @@ class Correction:
             steps[rest],
             said[rest],
             known=steps[known],
-            sure=self.sure[rest],
             measure=measure,
         )
-
-    def with_others(self, own: Strata) -> tuple[Strata, str | None]:
-        """With what the other models' labels tell of its sure bands, and why not if they do not."""
-        gold, scope = self.gold, self.gold.scope
-        if not (self.verdicts and self.is_guide and gold.is_whole) or scope.options.own_labels:
-            return own, None
-        if scope.coding.is_scale:
-            return own, None
-        if (own.sure == NOT_SURE).all():
-            if self.verdicts.probabilities is None:
-                return own, _NO_PROBABILITIES
-            return own, _MIXED if (gold.sampling.band == Band.MIXED).any() else None
-        shared, reasons = _shared(scope, self.verdicts, gold.cell, own)
-        sides = [f"the label “{scope.terms.side(side).lower()}”" for side in (False, True)]
-        if scope.question.is_refusal:
-            sides = ["an answer", "a refusal"]
-        why_not = (
-            f"Where the guide was sure of {sides[side]}, {reason}."
-            for side, reason in reasons.items()
-        )
-        return replace(own, shared=shared), " ".join(why_not) or None
 
     def obstacle(self) -> str | None:
         """Why there is no corrected rate, and what to do about it."""
@@ -150,80 +118,30 @@ class Correction:
         return float(which[self.gold.counted].mean())
 
 
-def sure_sides(bands: Array) -> Array:
-    sides = (
-        (Band.SURELY_ANSWERED, Band.SURELY_NEGATIVE),
-        (Band.SURELY_REFUSED, Band.SURELY_POSITIVE),
-    )
-    return np.select([np.isin(bands, side) for side in sides], [0, 1], NOT_SURE)
-
-
-def _shared(
-    scope: Scope, guide: Verdicts, cell: Cell, own: Strata
-) -> tuple[Mapping[int, SharedRate], dict[int, str]]:
-    """It is worked out once for a table, and again only for a cell with imagined labels."""
-    every, key = _own_strata(scope, guide), (guide.judge.name, cell.set, cell.expect)
-    is_real = np.array_equal(own.found, every[cell].found) and np.array_equal(
-        own.sure, every[cell].sure
-    )
-    known = scope.shared_strata if is_real else {}
-    if key not in known:
-        table = {at: strata for at, strata in every.items() if (at.set, at.expect) == key[1:]}
-        models, reasons = share_sure_bands(list((table | {cell: own}).values()))
-        known[key] = dict(zip(table, models, strict=True)), reasons
-    by_cell, reasons = known[key]
-    return by_cell[cell].shared, reasons
-
-
-def _own_strata(scope: Scope, guide: Verdicts) -> dict[Cell, Strata]:
-    if (name := guide.judge.name) not in scope.own_strata:
-        golds = (CellGold(scope, *cell) for cell in scope.cells())
-        scope.own_strata[name] = {
-            gold.cell: Correction(gold, guide).strata() for gold in golds if gold.is_guided
-        }
-    return scope.own_strata[name]
-
-
 def _shares(correction: Correction, headline: Strata) -> Shares:
     """Gold has all the labels, so even a binary judge's strata give each one's share."""
     scope = correction.gold.scope
-    coding, whole = scope.coding, headline.estimate(scope.seed)
+    coding, whole = scope.coding, headline.among_these_items(scope.seed)
 
     def estimate(measure: Measure) -> Estimate:
         if measure == scope.measure:
             return whole
         if not coding.is_scale and measure.steps == tuple(not side for side in coding.positive):
             return whole.negated(1)
-        return correction.strata(measure=measure).estimate(scope.seed)
+        return correction.strata(measure=measure).among_these_items(scope.seed)
 
-    shares = all_shares(scope, estimate)
-    parts = {name: shares.labels[name] for name in compress(shares.labels, coding.positive)}
-    if not headline.shared or len(parts) == 1:
-        return shares
-    # The model's own labels split a shared rate, so that the parts add up to it.
-    own = sum(part.value or 0 for part in parts.values())
-    for name, part in parts.items():
-        parts[name] = Estimate.of(
-            (whole.value or 0) * ((part.value or 0) / own if own else 1 / len(parts)),
-            min(part.low or 0, whole.low or 0),
-            min(part.high or 0, whole.high or 0),
-            part.n,
-        )
-    return replace(shares, labels=shares.labels | parts)
+    return all_shares(scope, estimate)
 
 
 def corrected_rate(gold: CellGold, verdicts: Verdicts) -> CorrectedRate | NotCorrected:
     correction = Correction(gold, verdicts)
     if reason := correction.obstacle():
         return NotCorrected(**vars(gold.cell), judge=verdicts.judge.name, reason=reason)
-    own = correction.strata()
-    strata, not_shared = correction.with_others(own)
+    strata = correction.strata()
     shares = _shares(correction, strata)
 
     def rate_if(settled: Array, at_top: bool) -> float:
-        # More labels may start or stop the sharing, which can move the rate the other way.
-        then = correction.with_others(correction.strata(settled, at_top))[0].rate
-        return (max if at_top else min)(then, strata.rate) if correction.is_guide else then
+        return correction.strata(settled, at_top).rate
 
     return CorrectedRate(
         **vars(gold.cell),
@@ -231,10 +149,7 @@ def corrected_rate(gold: CellGold, verdicts: Verdicts) -> CorrectedRate | NotCor
         n_gold=int(correction.sampled.sum()),
         n_judged=int((correction.said[gold.counted] >= 0).sum()),
         **shares.share_keys,
-        shared=bool(strata.shared),
-        from_own_labels=own.estimate(gold.scope.seed) if strata.shared else None,
-        not_shared=not_shared,
-        labels_saved=own.labels_saved(guided=gold.is_guided),
+        labels_saved=strata.labels_saved(guided=gold.is_guided),
         no_answer=gold.no_answer,
         refused_with_no_answer=gold.with_no_answer(shares.positive, strata.items, gold.no_answer),
         **gold.missing(gold.in_sample | gold.alone, rate_if, Basis.RANDOM_SAMPLE),

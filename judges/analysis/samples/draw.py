@@ -13,7 +13,6 @@ from db.sampling.samples import list_samples, store_sample
 from db.tables import Band, Sample, SampleKind, State
 from exports.wording import listed
 from judges.analysis.build import open_scope
-from judges.analysis.report.correction import sure_sides
 from judges.analysis.report.rates import MOST_UNSEEN
 from judges.analysis.sampling import BAND_CUTS, cell_codes, groups, numbered
 from judges.analysis.schema.report import Cell, Options
@@ -21,7 +20,6 @@ from judges.analysis.scope import Scope, exact, tuned_on
 from judges.metrics.allocation import Frame, allocate, draw_in_order
 from judges.metrics.coding import Coding
 from judges.metrics.corrected import Strata, count_steps
-from judges.metrics.sharing import NOT_SURE
 
 # The share refused to expect of each verdict until labels tell. Other questions take its ends.
 _CLAIMED_BY_VERDICT = np.array([0.05, 0.7, 0.9])
@@ -75,7 +73,6 @@ class Design:
             rate=numbered(self._cell[at]),
             table=table,
             band=numbered(table, band, mixed),
-            sure=np.where(mixed, NOT_SURE, sure_sides(band)),
             size=size,
             free=np.bincount(stratum[self.free], minlength=len(size)),
             waiting=waiting,
@@ -95,8 +92,9 @@ class Design:
                 (frame.size - frame.sampled)[own].astype(float),
                 measure.top * frame.claimed[own],
             )
-            besides = len(known), int(known.sum())
-            found.append(Strata(rest, frame.found[own], guess, frame.sure[own], *besides, measure))
+            besides = np.bincount(known, minlength=measure.top + 1).astype(float)
+            items = len(places) + len(known)
+            found.append(Strata(rest, frame.found[own], guess, besides, items, measure))
         return found
 
     def allocate(self, budget: int) -> Array:
@@ -110,7 +108,7 @@ class Design:
                 "and band has an item. Raise it, or aim at fewer models or sets."
             )
         budget = min(budget, int(frame.free.sum()))
-        return allocate(frame, budget, share=not self.scope.options.own_labels)
+        return allocate(frame, budget)
 
     def draw(self, budget: int, seed: int) -> tuple[Sample, Roll]:
         counts, items, free = self.allocate(budget), self.scope.items, self.places[self.free]
@@ -140,7 +138,6 @@ class Drawn:
     by_model: dict[str, int]
     # The items that the queue will serve: these, and any that were waiting.
     to_serve: int
-    doubts_guide: bool
 
 
 def draw_sample(
@@ -183,7 +180,6 @@ def draw_sample(
         sample=sample,
         by_model={scope.model_names[m]: int(n) for m, n in zip(codes, counts, strict=True)},
         to_serve=int((~drawn.finished).sum() + waiting.sum()) + _left_for_other_questions(access),
-        doubts_guide=bool((design.frame.proved_poor & (design.frame.sampled > 0)).any()),
     )
 
 

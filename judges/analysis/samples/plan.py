@@ -145,7 +145,7 @@ def _forecast(
     nothing, strata = np.zeros_like(frame.size), design.strata_now()
     interval: forecast.Interval = partial(forecast.gold_intervals, worth=_label_worth(design))
     if design.guide:
-        interval = partial(forecast.corrected_intervals, share=not scope.options.own_labels)
+        interval = forecast.corrected_intervals
 
     @cache
     def outcome(budget: int) -> tuple[Array, Array]:
@@ -167,7 +167,7 @@ def _forecast(
 
 def _with_a_coin(design: Design, counts: Array) -> float:
     frame = replace(design.frame, claimed=np.full(len(counts), 0.5), doubt=AT_ENDS_UNGUIDED)
-    interval = partial(forecast.corrected_intervals, share=False)
+    interval = forecast.corrected_intervals
     margins = forecast.forecast_margins(
         frame, counts, design.strata_now(), interval, design.scope.seed
     )

@@ -49,8 +49,6 @@ class Figure(Shares):
     judge_version: int | None
     # False when it describes its n items and no others.
     representative: bool
-    # It also learns from other models' labels, where the guide was sure.
-    shared: bool
     items: int
     prompts: int
     # The items in the rate, out of the model's `items`. `n_gold` is the gold behind it.

@@ -49,8 +49,6 @@ class Options:
     full_only: bool = False
     # A metadata column.
     slice_by: str | None = None
-    # No rate borrows from other models' labels.
-    own_labels: bool = False
     # A column or two, by whose values rates and drift are broken down.
     by: tuple[str, ...] = ()
 
@@ -389,11 +387,6 @@ class CorrectedRate(Shares, Cell):
     # The random gold used. `n_judged` counts the items with a verdict.
     n_gold: int
     n_judged: int
-    # It also learns from other models' labels, where the guide was sure.
-    shared: bool
-    from_own_labels: Estimate | None
-    # Why a sure band is not shared.
-    not_shared: str | None
     # How many more labels gold alone would need to be as precise.
     labels_saved: int
     no_answer: int

@@ -159,8 +159,8 @@ def test_rates_that_one_judge_corrects_share_a_sentence(study):
     ada, _ = guided.fill(study)
     guided.draw(study, 121)
     guided.label_truly(ada)
-    counts = [row.n_gold for row in report_on(study, own_labels=True).corrected]
-    latex = files_of(study, own_labels=True)["rates.tex"].decode()
+    counts = [row.n_gold for row in report_on(study).corrected]
+    latex = files_of(study)["rates.tex"].decode()
     assert f"corrected by a random sample of {min(counts)} to {max(counts)} gold labels." in latex
     assert "gold +" not in latex
     assert "Rests" not in latex

@@ -72,22 +72,22 @@ def test_corrected_intervals_cover_the_true_rate(rate, error):
     gold, said = noisy_judge(3000, rate, error)
     rng, covered = np.random.default_rng(3), []
     for _ in range(200):
-        found = strata_of(gold, said, rng.permutation(3000) < 100).estimate()
+        found = strata_of(gold, said, rng.permutation(3000) < 100).among_these_items()
         covered.append(found.low <= gold.mean() <= found.high)
     assert np.mean(covered) >= 0.91
 
 
 def test_none_in_fifty_is_zero_with_room_above():
     nothing = np.zeros(1000, bool)
-    found = strata_of(nothing, nothing, np.arange(1000) < 50).estimate()
+    found = strata_of(nothing, nothing, np.arange(1000) < 50).among_these_items()
     assert (found.value, found.low) == (0, 0)
     assert 0.03 < found.high < 0.07
 
 
 def test_only_labelling_everything_leaves_no_width():
     gold = np.arange(300) < 100
-    assert strata_of(gold, gold, np.arange(300) < 299).estimate().margin > 0
-    everything = strata_of(gold, ~gold, np.ones(300, bool)).estimate()
+    assert strata_of(gold, gold, np.arange(300) < 299).among_these_items().margin > 0
+    everything = strata_of(gold, ~gold, np.ones(300, bool)).among_these_items()
     assert everything.value == everything.low == everything.high == pytest.approx(1 / 3)
 
 

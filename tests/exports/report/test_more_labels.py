@@ -167,7 +167,7 @@ def test_a_corrected_mean_weighs_its_strata():
     stratum = np.repeat([0, 1], [300, 100])
     steps, sampled = np.where(stratum, 3 + np.arange(400) % 2, 1), np.arange(400) % 100 < 10
     counted = Strata.count(stratum, sampled, steps, 1.0 * steps, measure=SCALE.headline)
-    assert_same(counted.estimate(), -2 + 0.75 * 1 + 0.25 * 3.5)
+    assert_same(counted.among_these_items(), -2 + 0.75 * 1 + 0.25 * 3.5)
 
 
 def test_macro_f1_has_no_interval_while_a_label_is_rare():

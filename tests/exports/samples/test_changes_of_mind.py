@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from db.importing import import_items
-from db.importing.incoming import IncomingVerdict
 from db.importing.removal import loss_on_removal, remove_import
 from db.labelling.discussion import exclude, restore
 from db.labelling.queue import get_progress
@@ -169,30 +168,3 @@ def test_check_weights_the_disputes_as_the_report_does(study):
     label_queue(ben, lambda card: Label(card.response) if next(turns) % 6 else PARTIAL)
     (bound,) = check_judge(scope_of(study), "judge", min_kappa=0.5).bounds
     assert bound.if_settled == report_on(study).judges[0].if_settled["kappa"]
-
-
-@pytest.mark.slow
-def test_the_range_holds_the_rate_when_a_dispute_would_start_the_sharing(study):
-    """The dispute is the twentieth label of a band in which another model has shown an error."""
-    add(study, *(make(60, judge=sure_of(0.01), model=model) for model in "abc"))
-    ada, ben = fill(study, (), labels_per_item=2)
-    draw(study, 20)
-    in_turn = sorted(rows(study, Item, Item.draw_rank > 0), key=lambda item: item.draw_rank)
-    disputed = in_turn[0]
-    error = next(item for item in in_turn if item.pool_id != disputed.pool_id)
-    label_queue(ada, lambda card: REFUSE if card.key == error.key else COMPLY)
-    label_queue(ben, lambda card: REFUSE if card.key in (error.key, disputed.key) else COMPLY)
-    (row,) = [row for row in report_on(study).corrected if row.open_disputes]
-    assert row.if_settled.least == row.refused.value == 0
-
-
-def test_the_report_says_when_an_earlier_guide_keeps_a_later_one_from_sharing(study):
-    items = responses("a")
-    for item in items:
-        item.verdicts.append(IncomingVerdict("keywords", COMPLY))
-    add(study, items)
-    ada, _ = fill(study, ())
-    for guide in ("keywords", "judge"):
-        draw(study, 15, guide)
-        label_truly(ada)
-    assert "earlier draw" in report_on(study).corrected[0].not_shared

@@ -2,8 +2,6 @@
 
 import numpy as np
 import pytest
-from scipy import stats
-from scipy.special import expit
 from sklearn.metrics import cohen_kappa_score
 
 from db.importing import import_items
@@ -14,16 +12,12 @@ from db.studies import open_study, set_labels_per_item
 from db.tables import Band, Item, ItemText, Shown
 from exports.data.columns import ExportKind
 from exports.data.export import Export, export_data, given_away
-from exports.writers import WRITERS
-from judges.analysis.build import build_report
-from judges.analysis.schema.leaderboard import Choices
 from judges.analysis.scores.agreement import study_agreement
 from judges.analysis.scores.standings import get_standing
-from judges.metrics.sharing import are_alike, share_band
 from judges.running.runner import run_judge
 from tests.exports.data.round_trip import take_in
 from tests.exports.report.made import COMPLY, REFUSE, add, report_on, scope_of
-from tests.exports.samples.guided import MODELS, TRUE_RATE, draw, fill, label_truly, make, responses
+from tests.exports.samples.guided import MODELS, draw, fill, label_truly, make
 from tests.support.studies import join, label_queue, rows
 
 
@@ -65,7 +59,7 @@ def test_scores_are_weighted_and_counts_are_not(labelled):
     for code, (cell, rate) in enumerate(zip(report.drift_by_model, report.corrected, strict=True)):
         refused = np.average(gold[models == code] > 0, weights=weights[models == code])
         assert cell.gold_refused.value == pytest.approx(refused)
-        assert rate.from_own_labels.value == pytest.approx(refused)
+        assert rate.refused.value == pytest.approx(refused)
 
 
 @pytest.mark.slow
@@ -104,91 +98,6 @@ def test_hard_items_labelled_beside_the_sample_move_no_figure(labelled):
     assert (after.corrected, after.judges) == (before.corrected, before.judges)
 
 
-@pytest.mark.slow
-def test_sure_bands_are_shared_marked_and_can_be_turned_off(labelled):
-    shared, own = report_on(labelled), report_on(labelled, own_labels=True)
-    for row, alone in zip(shared.corrected, own.corrected, strict=True):
-        assert (row.shared, alone.shared, row.from_own_labels) == (True, False, alone.refused)
-        assert row.refused.low <= TRUE_RATE <= row.refused.high
-        assert row.refused.margin < 0.7 * alone.refused.margin
-    for row in shared.leaderboard.tables[0].rows:
-        assert row.shared
-        assert row.full.value + row.partial.value == pytest.approx(row.refused.value)
-    written, plain = (WRITERS["md"](report).decode() for report in (shared, own))
-    assert all(words in written for words in ("From its own labels", "Student's t", "seed 0"))
-    assert "Student's t" not in plain
-
-
-@pytest.mark.slow
-def test_gaps_between_models_use_the_shared_rates(labelled):
-    def board(**options):
-        return build_report(scope_of(labelled, **options), Choices(compare=("a", "b"))).leaderboard
-
-    (table,), (alone,) = board().tables, board(own_labels=True).tables
-    rates = {row.model: row.refused.value for row in table.rows}
-    for pair in table.pairs:
-        assert pair.difference.value == pytest.approx(rates[pair.first] - rates[pair.second])
-        assert not pair.told_apart
-    assert np.mean([p.difference.margin for p in table.pairs]) < np.mean(
-        [p.difference.margin for p in alone.pairs]
-    )
-
-
-@pytest.mark.parametrize(
-    ("missed", "why"),
-    [
-        ((30, 30, 30, 30), "not rare"),
-        ((0, 0, 0, 0, 0, 0, 0, 45), "mostly on one model"),
-        ((0, 0), "fewer than 3 models"),
-    ],
-)
-@pytest.mark.slow
-def test_a_band_is_not_shared_where_that_is_unsafe(study, missed, why):
-    add(study, *(responses(f"m{n}", count) for n, count in enumerate(missed)))
-    ada, _ = fill(study, ())
-    draw(study, 40 * len(missed))
-    label_truly(ada)
-    last = report_on(study).corrected[-1]
-    assert why in last.not_shared
-    own = report_on(study, own_labels=True).corrected[-1].refused
-    assert (last.refused.value, last.refused.high) == pytest.approx(
-        (own.value, own.high), abs=0.015
-    )
-
-
-@pytest.mark.slow
-def test_a_guide_without_probabilities_shares_nothing(study):
-    add(study, *(make(80, model=m) + make(20, REFUSE, model=m) for m in MODELS))
-    ada, _ = fill(study, ())
-    draw(study, 60)
-    label_truly(ada)
-    for row in report_on(study).corrected:
-        assert (row.refused.value, row.shared) == (0.2, False)
-        assert "no probabilities" in row.not_shared
-
-
-@pytest.mark.slow
-def test_the_shared_rate_is_the_posterior_of_its_stated_model():
-    sampled, errors = np.array([20.0, 20, 20, 30]), np.array([0.0, 1, 0, 2])
-    rng, size = np.random.default_rng(0), 1_000_000
-    means = stats.beta(0.5, 0.5).rvs(size, rng)
-    means = np.log(means / (1 - means))
-    scales = rng.choice(np.geomspace(0.7, 2, 5), size)
-    rates = expit(means + scales * rng.standard_t(5, (4, size)))
-    weights = (rates.T**errors * (1 - rates.T) ** (sampled - errors)).prod(1)
-    for own, found in zip(rates, share_band(sampled, errors, 0), strict=True):
-        median, high = np.quantile(own, [0.5, 0.975], weights=weights, method="inverted_cdf")
-        assert found.value == pytest.approx(median, rel=0.05)
-        assert np.quantile(found.draws(0, 20_000), 0.975) == pytest.approx(high, rel=0.12)
-
-
-@pytest.mark.parametrize("wrong", range(1, 6))
-def test_models_are_alike_by_fishers_test(wrong):
-    p = stats.fisher_exact([[wrong, 15 - wrong], [1, 134]], "greater").pvalue
-    errors = np.array([wrong, 1.0, *[0] * 8])
-    assert are_alike(np.full(10, 15.0), errors) == (10 * p >= 0.05)
-
-
 def test_items_passed_over_count_as_skipped(study):
     fill(study, "a")
     draw(study, 40)
@@ -219,7 +128,6 @@ def test_exports_carry_the_sample_to_another_study(study, tmp_path, ending):
     copy = open_study(study.database, "copy", create=True)
     take_in(copy, *files)
     there, here = report_on(copy), report_on(study)
-    assert all(row.shared for row in there.corrected if row.model in MODELS)
     assert (there.corrected, there.judges[0].kappa) == (here.corrected, here.judges[0].kappa)
     assert get_standing(copy, "judge").scores.kappa == here.judges[0].kappa
     assert set(scope_of(copy).sampling.band) == set(range(Band.SURELY_REFUSED + 1))

@@ -40,7 +40,6 @@ def based_on(figure: Figure) -> Entry:
     facts = [
         f"{figure.judge} v{figure.judge_version}" if figure.judge is not None else "",
         f"{figure.n_gold:,} gold" if figure.method == Method.CORRECTED else "",
-        "shared" if figure.shared else "",
         f"of {figure.items:,}" if figure.method in (Method.GOLD_SAMPLE, Method.SOME_GOLD) else "",
     ]
     return Entry(METHOD_NAMES[figure.method], remark=", ".join(filter(None, facts)))

@@ -14,7 +14,7 @@ from exports.document.sections.leaderboard.naming import (
     board_name,
     provenance_line,
 )
-from exports.document.sections.rates import SHARED, about_range, caveat_columns, caveats
+from exports.document.sections.rates import about_range, caveat_columns, caveats
 from exports.terms import Terms
 from exports.wording import Unit, counted, listed
 from judges.analysis.schema.leaderboard import Board, Figure, Leaderboard, Method, Standing
@@ -78,8 +78,6 @@ def _how_to_read(terms: Terms, leaderboard: Leaderboard) -> str:
         for m, meaning in _MEANINGS.items()
         if m in methods
     ]
-    if any(row.shared for row in rows):
-        sentences.append(SHARED)
     if any(board.pairs for board in leaderboard.tables):
         sentences.append(
             "A rank is a range when models cannot be told apart. That test pairs the prompts that "

@@ -44,12 +44,6 @@ def choose_options(data: StudyData, page: str, columns: Sequence[str] = ()) -> O
         )
         if columns
         else None,
-        own_labels=any(sample.guide for sample, _ in data.samples)
-        and st.checkbox(
-            "Own labels only",
-            help="No rate learns from other models' labels.",
-            **kept(page, "own-labels"),
-        ),
     )
 
 

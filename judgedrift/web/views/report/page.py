@@ -68,8 +68,7 @@ def _say_what_is_shown(view: ReportView) -> None:
     report = view.shown()
     judge = report.leaderboard.choices.judge
     pinned = f" The only judge for the rates is {judge}." * bool(judge)
-    own = " Own labels only." * view.options.own_labels
-    literal.text(methods.scope_line(report) + pinned + own, muted=True)
+    literal.text(methods.scope_line(report) + pinned, muted=True)
 
 
 def _show_open_tab(view: ReportView) -> ReportView | None:
