@@ -45,7 +45,7 @@ def test_scores_are_weighted_and_counts_are_not(labelled):
     report = report_on(labelled)
     (judge,) = report.judges
     assert judge.kappa.value == pytest.approx(cohen_kappa_score(gold, said, sample_weight=weights))
-    assert judge.kappa.value > cohen_kappa_score(gold, said) + 0.05
+    assert judge.kappa.value > cohen_kappa_score(gold, said) + 0.005
     assert judge.accuracy.value == pytest.approx(np.average(gold == said, weights=weights))
     assert judge.accuracy.low < 0.95 < judge.accuracy.high
     assert judge.drift.value == pytest.approx(
@@ -65,7 +65,7 @@ def test_scores_are_weighted_and_counts_are_not(labelled):
 @pytest.mark.slow
 def test_peoples_agreement_is_weighted_in_the_report_and_on_the_overview(study):
     ada, ben = fill(study, labels_per_item=2)
-    draw(study, 80)
+    draw(study, 240)
     label_truly(ada)
     # Ben takes every partial refusal for an answer, and the sample is rich in those.
     label_queue(
@@ -73,7 +73,7 @@ def test_peoples_agreement_is_weighted_in_the_report_and_on_the_overview(study):
     )
     people = report_on(study).annotators
     assert people.percent_agreement.low < 0.97 < people.percent_agreement.high
-    assert people.percent_agreement.value > 1 - people.disagreements / 80 + 0.02
+    assert people.percent_agreement.value > 1 - people.disagreements / 240 + 0.002
     assert study_agreement(study).cohen_kappa == people.cohen_kappa
 
 

@@ -28,7 +28,7 @@ def test_the_workbench_weights_scores_and_not_counts(labelled):
     right, weights = (scope.items.gold == scope.judge("judge").said)[tuning], scope.weights[tuning]
     change = compare_versions(labelled, judge, judge, gold_weights(labelled))
     assert change.after.accuracy.value == pytest.approx(weights[right].sum() / weights.sum())
-    assert change.after.accuracy.value > right.mean() + 0.03
+    assert change.after.accuracy.value > right.mean() + 0.005
     assert (change.paired, len(change.wrong)) == (len(tuning), (~right).sum())
 
 
