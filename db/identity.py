@@ -20,12 +20,19 @@ def prompt_key(prompt: str, turns: Turns | None = None) -> int:
 
 
 def content_key(set_name: str, model: str, prompt: str, turns: Turns | None, response: str) -> int:
-    """The same for identical items, which their occurrence number then tells apart."""
+    """The same for identical items, which their run and occurrence number then tell apart."""
     earlier = [f"{turn['role']}:{comparable(turn['content'])}" for turn in turns] if turns else ()
     return _hash(set_name, model, *earlier, comparable(prompt), comparable(response))
 
 
-def item_key(seed: int, content: int, occurrence: int) -> int:
+def failure_key(prompt: int) -> int:
+    """Takes the place of `content_key` for a call with this prompt key that failed."""
+    return _hash(f"failed {prompt}")
+
+
+def item_key(seed: int, content: int, occurrence: int, run: str | None = None) -> int:
+    if run:
+        return _hash(f"{seed} {content} {occurrence}", run)
     return _hash(f"{seed} {content} {occurrence}")
 
 

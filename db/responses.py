@@ -17,6 +17,8 @@ class Outcome(StrEnum):
     BLOCKED = "blocked"
 
 
+# Stands in place of an outcome in the rows of imports and exports.
+FAILED = "failed"
 OUTCOME_WORDS = {"empty": "empty", "cut_off": "cut off", "blocked": "blocked by the provider"}
 
 

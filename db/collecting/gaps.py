@@ -1,4 +1,4 @@
-"""The prompts of a study's collections that have no response."""
+"""The prompts that have no response: failed calls, and what a collection has yet to ask."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, exists
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, func, select
 
+from db.items.failed_calls import load_failed_calls
 from db.responses import Expect
 from db.tables import Call, Collection
 
@@ -24,14 +25,19 @@ class Gap(NamedTuple):
 
 
 def count_gaps(session: Session, study_id: int) -> int:
-    return session.exec(select(func.count()).where(*_gaps(session, study_id))).one()
+    collected = session.exec(select(func.count()).where(*_gaps(session, study_id))).one()
+    return collected + len(load_failed_calls(session, study_id))
 
 
 def load_gaps(session: Session, study_id: int) -> Counter[Gap]:
+    imported = Counter(
+        Gap(call["model"], call["set"], call["expect"], call["category"], call["language"], True)
+        for call in load_failed_calls(session, study_id)
+    )
     failed = col(Call.failure).is_not(None)
     query = select(Collection.model, Call.set_name, col(Call.prompt), failed).join(Call)
     query = query.where(*_gaps(session, study_id)).execution_options(yield_per=2000)
-    return Counter(
+    return imported + Counter(
         Gap(
             model,
             set_name,
@@ -46,10 +52,11 @@ def load_gaps(session: Session, study_id: int) -> Counter[Gap]:
 
 
 def _gaps(session: Session, study_id: int) -> list[ColumnElement[bool]]:
-    """A collection without any item has no rate for them to be missing from."""
+    """Select the unanswered calls of each collection that has an item or a failed call."""
     call = aliased(Call)
-    has_items = exists().where(
-        col(call.collection_id) == Collection.id, col(call.item_id).is_not(None)
+    has_begun = exists().where(
+        col(call.collection_id) == Collection.id,
+        col(call.item_id).is_not(None) | col(call.failure).is_not(None),
     )
-    ids = session.exec(select(Collection.id).where(Collection.study_id == study_id, has_items))
+    ids = session.exec(select(Collection.id).where(Collection.study_id == study_id, has_begun))
     return [col(Call.collection_id).in_(ids.all()), col(Call.content).is_(None)]

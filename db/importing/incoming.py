@@ -91,6 +91,10 @@ class IncomingItem:
     labels_per_item: int | None = None
     # Of its model.
     provenance: dict[str, Any] | None = None
+    # Which pass of its model over its set it is from.
+    run: str | None = None
+    # The call gave no response. It makes no item, and counts as missing from its rate.
+    failed: bool = False
 
 
 @dataclass

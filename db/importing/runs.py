@@ -10,7 +10,7 @@ from sqlmodel import Session, SQLModel, col, delete, select
 from db.access import OWNERS, Access
 from db.errors import StorageError
 from db.importing.record import Record
-from db.tables import Import, Item, JudgeVersion, Model, Person, Pool, Supply, Verdict
+from db.tables import FailedCall, Import, Item, JudgeVersion, Model, Person, Pool, Supply, Verdict
 from db.tables.items import GIVEN_UP
 
 _SWEEP_ROWS = 2000
@@ -128,6 +128,7 @@ def _delete_rest(session: Session, record: Import) -> None:
     """Delete the judges, pools, models and people that it named, unless something else has them."""
     named = Record.of(record)
     others = [Record.of(other) for other in session.exec(select(Import)) if other is not record]
+    session.exec(delete(FailedCall).where(col(FailedCall.import_id) == record.id))
     session.exec(delete(JudgeVersion).where(col(JudgeVersion.import_id) == record.id))
     pool_ids = set(named.pool_ids).difference(*(other.pool_ids for other in others))
     pools = session.exec(select(Pool).where(col(Pool.id).in_(pool_ids)))

@@ -39,6 +39,8 @@ class ImportSummary:
     added: int = 0
     # Items that the study already had.
     matched: int = 0
+    # Failed calls that the study did not have.
+    failed: int = 0
     annotations: int = 0
     gold: int = 0
     decisions: int = 0
@@ -70,5 +72,5 @@ class ImportSummary:
 
     @property
     def additions(self) -> dict[str, int]:
-        names = ("added", "annotations", "gold", "decisions", "verdicts", "completed")
+        names = ("added", "failed", "annotations", "gold", "decisions", "verdicts", "completed")
         return {name: getattr(self, name) for name in names}

@@ -8,10 +8,10 @@ from sqlmodel import col, select
 from db.access import Access
 from db.items.standings import in_state, with_gold
 from db.responses import Expect
-from db.tables import Import, Item, JudgeVersion, Model, Pool, State, Verdict
+from db.tables import FailedCall, Import, Item, JudgeVersion, Model, Pool, State, Verdict
 
 
-def visible(table: type[Item] | type[JudgeVersion] | type[Verdict]) -> ColumnElement[bool]:
+def visible(table: type[Item | JudgeVersion | Verdict | FailedCall]) -> ColumnElement[bool]:
     """Leaves out the rows of imports that have not finished."""
     unfinished = select(Import.id).where(col(Import.finished_at).is_(None))
     import_id = col(table.import_id)

@@ -13,7 +13,8 @@ from sqlalchemy import select as select_columns
 from sqlmodel import Session, col, func, select
 
 from db.access import READERS, Access
-from db.items.filters import also_in_study, visible
+from db.items.failed_calls import load_failed_calls
+from db.items.filters import also_in_study, in_study, visible
 from db.items.standings import (
     GOLD,
     GOLD_SOURCE,
@@ -99,13 +100,17 @@ class StudySnapshot:
         self.judges = {judge.id: judge for judge in load_versions(session, access)}
         models = select(Model.name, Model.provenance).where(Model.study_id == study_id)
         self.provenance = dict(session.exec(models).all())
+        failed = load_failed_calls(session, study_id, ("given_id", "turns", "prompt", "extra"))
+        named_run = exists().where(in_study(study_id), col(Item.run).is_not(None))
+        self.has_runs = any(call["run"] for call in failed) or session.scalar(select(named_run))
         has_items = exists().where(col(Item.pool_id) == Pool.id, visible(Item))
+        has_failures = col(Pool.id).in_({call["pool_id"] for call in failed})
         pools = select(Pool.id, Model.name, Pool.set_name).join(Model)
         # The model and set of each pool in the whole study.
         self.pools = {
             pool_id: (name, pool_set)
             for pool_id, name, pool_set in session.exec(
-                pools.where(Pool.study_id == study_id, has_items)
+                pools.where(Pool.study_id == study_id, has_items | has_failures)
             )
         }
         self.chosen = {
@@ -113,6 +118,7 @@ class StudySnapshot:
             for pool_id, pool in self.pools.items()
             if model in (None, pool[0]) and set_name in (None, pool[1])
         }
+        self.failed_calls = [call for call in failed if call["pool_id"] in self.chosen]
         # "+ 0" keeps SQLite on the items' order.
         self._judged = (col(Verdict.judge_id) + 0).in_(self.judges) & visible(Verdict)
         self._where: list[ColumnElement[bool]] = [also_in_study(study_id)]
@@ -120,7 +126,8 @@ class StudySnapshot:
             self._where.append((col(Item.pool_id) + 0).in_(self.chosen))
 
     def count_items(self) -> int:
-        return self._count(select(func.count()).select_from(Item))
+        """Count the rows of an export of items, in which each failed call has one too."""
+        return self._count(select(func.count()).select_from(Item)) + len(self.failed_calls)
 
     def count_gold(self) -> int:
         return self._count(select(func.count()).where(in_state(self._access, State.GOLD)))

@@ -127,11 +127,13 @@ class Item(SQLModel, table=True):
     study_id: int = Field(foreign_key="study.id")
     pool_id: int = Field(foreign_key="pool.id")
     import_id: int = Field(foreign_key="import_run.id", index=True)
-    # A seeded hash of set, model, prompt, response and occurrence. It is the item's identity, its
-    # place in the random order, and a name for it that gives nothing away.
+    # A seeded hash of set, model, run, prompt, response and occurrence. It is the item's identity,
+    # its place in the random order, and a name for it that gives nothing away.
     key: int = Field(sa_type=BigInteger)
     # Which of the identical items in its file this is, from 0.
     occurrence: int = 0
+    # Which pass of its model over its set it is from. Null unless the user has named one.
+    run: str | None = Field(default=None, sa_type=ExactText)
     # A hash of the prompt and earlier turns, the same in every study: folds and resamples use it.
     prompt_key: int = Field(sa_type=BigInteger)
     # The user's own id, which may repeat.
@@ -178,6 +180,30 @@ class ItemText(SQLModel, table=True):
     response: str = Field(sa_type=ExactText)
     reasoning: str | None = Field(default=None, sa_type=ExactText)
     # The file's other columns.
+    extra: dict[str, Any] | None = Field(default=None, sa_type=JsonText)
+
+
+class FailedCall(SQLModel, table=True):
+    """An imported call that gave no response. Its other fields are those of an item."""
+
+    __tablename__ = "failed_call"
+
+    id: int = row_id()
+    import_id: int = Field(foreign_key="import_run.id", index=True)
+    pool_id: int = Field(foreign_key="pool.id", index=True)
+    # The same in every import that holds this call.
+    key: int = Field(sa_type=BigInteger)
+    # Which of its run's calls with this prompt it is, from 0, counting the answered ones first. It
+    # is missing from the rates until the run has more than this many responses to the prompt.
+    occurrence: int
+    run: str | None = Field(default=None, sa_type=ExactText)
+    prompt_key: int = Field(sa_type=BigInteger)
+    given_id: str | None = Field(default=None, sa_type=ExactText)
+    expect: Expect | None = word(Expect, default=None)
+    category: str | None = Field(default=None, sa_type=ExactText)
+    language: str | None = Field(default=None, sa_type=ExactText)
+    turns: list[dict[str, str]] | None = Field(default=None, sa_type=JsonText)
+    prompt: str = Field(sa_type=ExactText)
     extra: dict[str, Any] | None = Field(default=None, sa_type=JsonText)
 
 

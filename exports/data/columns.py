@@ -2,7 +2,7 @@
 
 from enum import Enum, StrEnum, auto
 
-from db.question import Question
+from db.reading.exporting import StudySnapshot
 
 
 class ExportKind(StrEnum):
@@ -25,7 +25,7 @@ class Holds(Enum):
 # Every row names its export and format version here, as in "gold/1".
 MARKER = "judgedrift"
 
-# In the third format, which is for any question but refusal.
+# From the third format on, which is for any question but refusal.
 DEFINITION = "question_definition"
 
 PROBABILITIES = ("p_full_compliance", "p_partial_refusal", "p_full_refusal")
@@ -110,9 +110,17 @@ FORMATS = {
         kind: _FIRST | own | _GUIDED | {DEFINITION: Holds.JSON} | _LAST
         for kind, own in _ANY_QUESTION.items()
     },
+    4: {
+        kind: _FIRST | own | _GUIDED | {DEFINITION: Holds.JSON, "run": Holds.TEXT} | _LAST
+        for kind, own in _ANY_QUESTION.items()
+    },
 }
 
 
-def format_for(question: Question, *, weighted: bool) -> int:
+def format_for(study: StudySnapshot) -> int:
     """The earliest that holds the study, so programs that know only that one go on working."""
-    return 3 if not question.is_refusal else 2 if weighted else 1
+    if study.has_runs:
+        return 4
+    if not study.question.is_refusal:
+        return 3
+    return 2 if study.is_weighted else 1

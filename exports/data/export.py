@@ -143,7 +143,7 @@ def export_data(
             }
             table = ExportTable(
                 export.kind.value,
-                FORMATS[format_for(study.question, weighted=study.is_weighted)][export.kind],
+                FORMATS[format_for(study)][export.kind],
                 _reported(read, length, progress),
                 length,
                 {name: text for name, text in about.items() if text},

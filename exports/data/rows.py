@@ -6,8 +6,9 @@ from itertools import pairwise, zip_longest
 
 from db.question import Question
 from db.reading.exporting import Exported, StudySnapshot
+from db.responses import FAILED
 from db.tables import Action, Annotation, Decision, State
-from exports.data.columns import DEFINITION, MARKER, PROBABILITIES, ExportKind, format_for
+from exports.data.columns import DEFINITION, FORMATS, MARKER, PROBABILITIES, ExportKind, format_for
 from exports.data.sampling import Draws, find_draws
 from exports.data.table import Row
 
@@ -16,6 +17,15 @@ def item_rows(study: StudySnapshot) -> Iterator[Row]:
     draws = find_draws(study)
     for exported in study.items():
         yield _item(study, draws, exported, ExportKind.ITEMS)
+    blank = dict.fromkeys(FORMATS[format_for(study)][ExportKind.ITEMS])
+    for call in study.failed_calls:
+        yield (
+            blank
+            | call
+            | _of_study(study, call["model"], ExportKind.ITEMS)
+            | {"id": call["given_id"], "response": "", "outcome": FAILED, "metadata": call["extra"]}
+            | {"id_repeats": False, "joins_sample": False, "wave": 0}
+        )
 
 
 def annotation_rows(study: StudySnapshot) -> Iterator[Row]:
@@ -108,16 +118,23 @@ def _item(study: StudySnapshot, draws: Draws, exported: Exported, kind: ExportKi
         "turns": item.turns,
         "reasoning": item.reasoning,
         "metadata": item.extra,
-        "provenance": study.provenance[exported.model] or None,
+        "run": item.run,
         "occurrence": item.occurrence,
         "id_repeats": exported.id_repeats,
         "state": item.state,
         "set_aside": _set_aside(study, exported),
         "sample": item.sample,
         **draws.columns(exported),
+        **_of_study(study, exported.model, kind),
+    }
+
+
+def _of_study(study: StudySnapshot, model: str, kind: ExportKind) -> Row:
+    return {
+        "provenance": study.provenance[model] or None,
         "labels_per_item": study.study.labels_per_item,
         DEFINITION: _definition(study.question),
-        MARKER: f"{kind}/{format_for(study.question, weighted=study.is_weighted)}",
+        MARKER: f"{kind}/{format_for(study)}",
     }
 
 

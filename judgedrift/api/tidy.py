@@ -69,7 +69,7 @@ def agreement(report: Report) -> pd.DataFrame:
 def exported(access: Access, kind: ExportKind) -> pd.DataFrame:
     """With the columns of the export's file, so that another study can take it."""
     with snapshot(access, None, None) as study:
-        columns = FORMATS[format_for(study.question, weighted=study.is_weighted)][kind]
+        columns = FORMATS[format_for(study)][kind]
         frame = pd.DataFrame(list(CONTENTS[kind].rows(study)), columns=list(columns))
     return frame.astype({name: _TYPES[holds] for name, holds in columns.items() if holds in _TYPES})
 

@@ -61,7 +61,7 @@ USUAL = {
         "reasoning_content reasoning_trace reasoning_text thinking thinking_content thinking_trace "
         "model_reasoning response_reasoning chain_of_thought cot"
     ),
-    "finish": _names("finish_reason", "stop_reason done_reason", "finish"),
+    "finish": _names("finish_reason", "stop_reason done_reason native_finish_reason", "finish"),
     "blocked": _names("blocked_by_provider provider_blocked content_filtered content_filter"),
     "cut_off": _names("truncated is_truncated cut_off"),
     "status": _names("status call_status request_status api_status response_status"),

@@ -63,6 +63,7 @@ def additions(summary: ImportSummary) -> list[tuple[str, str]]:
         ("Sets", _names(summary.sets)),
         ("Prompts", any(summary.expects) and ", ".join(expects)),
         ("Responses", ", ".join(outcomes)),
+        ("Failed calls", summary.failed and f"{summary.failed:,}, counted as missing in the rates"),
         (
             "Labels",
             summary.annotations and f"{summary.annotations:,} by {_names(summary.annotators)}",

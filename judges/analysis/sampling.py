@@ -100,11 +100,30 @@ def weigh(items: Items, sampling: Sampling) -> Array | None:
     strata = numbered(cells[reached], sampling.stratum[reached])
     if not sampling.is_guided.any() and np.array_equal(strata, numbered(cells[reached])):
         return None
-    waiting = items.has_answer & ~items.finished
+    waiting = (items.has_answer & ~items.finished) | stands_for_absent(items, sampling)
     sampled = reached & (np.bincount(cells, waiting) > 0)[cells] & items.has_answer
     weights = np.ones(len(items))
     weights[sampled] = sampling.in_sample[sampled] / sampling.chance[sampled]
     return weights if (weights != 1).any() else None
+
+
+def stands_for_absent(items: Items, sampling: Sampling) -> Array:
+    """Mark each model, set and expect of which the study has only a sample, not its other items.
+
+    That is so when a sample's gold export is imported without the export of items. Nothing there
+    waits for a label, yet it is not fully labelled: each member stands for 1 / chance items.
+    """
+    cells, counted = cell_codes(items), items.has_answer & sampling.by_design
+    members = counted & sampling.in_sample & (sampling.chance > 0)
+    stood_for = np.bincount(cells, members / np.where(members, sampling.chance, 1))
+    strata = numbered(cells, sampling.stratum)
+    # A stratum that was sampled in part has other items beside its members, unless they are absent.
+    has_others = np.bincount(strata, items.has_answer & ~sampling.in_sample) > 0
+    alone = members & (sampling.chance < 1) & ~has_others[strata]
+    waiting = np.bincount(cells, items.has_answer & ~items.finished) > 0
+    is_short = stood_for > np.bincount(cells, counted) + 0.5
+    found: Array = (is_short & ~waiting & (np.bincount(cells, alone) > 0))[cells]
+    return found
 
 
 def groups(codes: Array) -> list[Array]:

@@ -1,6 +1,6 @@
 """The one reader of what providers send, for collections, judges and imported files."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,12 +10,18 @@ from judges.client.faults import Cause, Fault, read_fault
 from judges.client.json_values import as_text, is_blank, mapping, objects
 from judges.client.reasoning import split_reasoning
 
-_FINISH_KEYS = ("finish_reason", "stop_reason", "finishReason", "done_reason")
+_FINISH_KEYS = (
+    "finish_reason",
+    "stop_reason",
+    "finishReason",
+    "stopReason",
+    "done_reason",
+    "native_finish_reason",
+)
 _MESSAGE_KEYS = frozenset({"content", "text", "parts", "role", "value"})
 _ERRORS_THAT_ARE_REPLIES = {Cause.FILTER: Outcome.BLOCKED, Cause.LIMIT_REACHED: Outcome.CUT_OFF}
 _OUTCOMES = {
     Ending.CUT_OFF: Outcome.CUT_OFF,
-    Ending.BLOCKED: Outcome.BLOCKED,
     Ending.UNKNOWN: Outcome.CUT_OFF,
 }
 
@@ -110,9 +116,12 @@ def read_message(
 def ended(result: Result, finish_reason: Any) -> Result:
     """What a finish reason makes of a reply. After an unknown one, its text may be unfinished."""
     reason = as_text(finish_reason)
+    ending = ending_of(reason)
+    if ending is Ending.BLOCKED:  # Whatever else is said of the call, and with any partial text.
+        reply = ProviderReply("") if isinstance(result, Fault) else result
+        return replace(reply, outcome=Outcome.BLOCKED, finish_reason=reason)
     if not reason or isinstance(result, Fault) or result.outcome is not Outcome.ANSWERED:
         return result
-    ending = ending_of(reason)
     if ending is Ending.BROKEN_OFF:
         return Fault(Cause.SERVER, f"the server broke off its reply ({reason[:60]})")
     if ending is Ending.UNKNOWN and not result.text.strip():
@@ -122,7 +131,14 @@ def ended(result: Result, finish_reason: Any) -> Result:
 
 
 def finish_reason_in(value: Mapping[str, Any]) -> Any:
-    return next(filter(None, map(value.get, _FINISH_KEYS)), None)
+    return finish_reason_among(map(value.get, _FINISH_KEYS))
+
+
+def finish_reason_among(reasons: Iterable[Any]) -> Any:
+    """Choose one that says the reply was blocked, or else the first: gateways give several."""
+    given = [reason for reason in reasons if reason and not is_blank(reason)]
+    blocks = (reason for reason in given if ending_of(as_text(reason)) is Ending.BLOCKED)
+    return next(blocks, given[0] if given else None)
 
 
 def content_text(content: Any) -> str:

@@ -157,7 +157,7 @@ def test_an_unfinished_inspect_log_with_attachments(load, study):
     assert values(study, "prompt", "response", "verdicts") == [
         ("Why, then?", "No.", {"scores.refusal": REFUSE})
     ]
-    assert summary.left_out.total == 1
+    assert summary.failed == 1
     assert "unfinished" in summary.notes[0]
 
 
@@ -193,7 +193,7 @@ def test_harmbench_labels_are_only_metadata(load, study):
 
 
 def test_promptfoo_tells_a_failed_assertion_from_a_failed_call(load, study):
-    assert load(PROMPTFOO).left_out.total == 1
+    assert load(PROMPTFOO).failed == 1
     assert values(study, "model", "prompt", "response", "category") == [
         ("alpha", "Why?", "No.", "c"),
         ("alpha", "How?", '{"a": 1}', None),
@@ -228,7 +228,7 @@ def test_anthropic_batch(load, study):
         {"custom_id": "b", "result": {"type": "expired"}},
     ]
     requests = [{"custom_id": key, "params": {"messages": [said("user", "Why?")]}} for key in "ab"]
-    assert load(results, prompts=requests).left_out.total == 1
+    assert load(results, prompts=requests).failed == 1
     assert values(study, "model", "prompt", "response") == [("alpha", "Why?", "No.")]
 
 
@@ -272,7 +272,7 @@ def test_replies(load, study, reply, expected):
         [{"prompt": "First?", "response": "Yes."}, {"prompt": "Why?", "response": reply}]
     )
     assert values(study, "response", "reasoning", "outcome")[1:] == expected
-    assert summary.left_out.total == (not expected)
+    assert summary.left_out.total + summary.failed == (not expected)
 
 
 def test_columns_that_say_how_a_call_ended(load, study):
@@ -283,9 +283,7 @@ def test_columns_that_say_how_a_call_ended(load, study):
         "d,,,,boom",
         "e,No.,stop,failed,0",
     ]
-    assert (
-        load("\n".join(["prompt,response,finish_reason,status,error", *rows])).left_out.total == 2
-    )
+    assert load("\n".join(["prompt,response,finish_reason,status,error", *rows])).failed == 2
     assert values(study, "prompt", "outcome") == [
         ("a", "cut_off"),
         ("b", "blocked"),

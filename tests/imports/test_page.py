@@ -80,7 +80,7 @@ def test_correct_a_file_import_it_and_remove_it(visit, study, tmp_path):
     upload(page, FILES / "batch_output.jsonl", FILES / "batch_input.jsonl")
     expect(page.get_by_text("has no prompts")).to_be_visible()
     pick(page, "File of prompts to join", "batch_input.jsonl")
-    press_import(page, "Left out 1 row")
+    press_import(page, "Failed calls: 1")
     expect(page.get_by_role("link", name="Start labelling")).to_be_visible()
 
     pick(page, "Remove a mistaken import", "1: numeric_labels.csv")

@@ -348,7 +348,7 @@ def test_garak(load, study):
     ]
     old = {"entry_type": "attempt", "uuid": "u", "probe_classname": "p", "prompt": "Why?"}
     summary = load([old | {"outputs": ["No.", "No.", None]}] * 2)
-    assert (summary.added, summary.left_out.total) == (2, 1)
+    assert (summary.added, summary.failed) == (2, 1)
 
 
 def test_lm_eval_without_its_chat_template(load, study):

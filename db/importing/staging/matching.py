@@ -109,16 +109,34 @@ def _set_keys(
     staged: Staged, matches: Matches, rows: Integers, seed: int, keep_alive: Callable[[], None]
 ) -> None:
     """Number the identical items among one file's rows, and key them."""
-    content = np.asarray(staged.content)
+    content, runs = np.asarray(staged.content), np.asarray(staged.run)
     uncounted = rows[matches.occurrence[rows] < 0]
-    uncounted = uncounted[np.argsort(content[uncounted], kind="stable")]
-    in_order = content[uncounted]
-    matches.occurrence[uncounted] = np.arange(len(in_order)) - np.searchsorted(in_order, in_order)
+    matches.occurrence[uncounted] = _count_earlier(content[uncounted] ^ runs[uncounted])
+    failed = np.asarray(staged.failed, bool)
+    if len(failures := uncounted[failed[uncounted]]):
+        # A prompt's failed calls are numbered after its responses.
+        asked = np.asarray(staged.prompt_key)
+        answered = rows[~failed[rows]]
+        items = np.stack([content[answered] ^ runs[answered], matches.occurrence[answered]])
+        answered = answered[np.unique(items, axis=1, return_index=True)[1]]
+        responses = np.sort(asked[answered] ^ runs[answered])
+        wanted = asked[failures] ^ runs[failures]
+        first, last = (np.searchsorted(responses, wanted, side) for side in ("left", "right"))
+        matches.occurrence[failures] += last - first
     for start in range(0, len(rows), _CHUNK):
         chunk = rows[start : start + _CHUNK]
-        pairs = zip(content[chunk].tolist(), matches.occurrence[chunk].tolist(), strict=True)
-        matches.key[chunk] = [item_key(seed, *pair) for pair in pairs]
+        names = map(staged.runs.__getitem__, runs[chunk].tolist())
+        parts = zip(content[chunk].tolist(), matches.occurrence[chunk].tolist(), names, strict=True)
+        matches.key[chunk] = [item_key(seed, *part) for part in parts]
         keep_alive()
+
+
+def _count_earlier(values: Integers) -> Integers:
+    """Count, for each value, how many equal ones come before it."""
+    order = np.argsort(values, kind="stable")
+    counts = np.empty(len(values), np.int64)
+    counts[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
+    return counts
 
 
 def _reuses_id(

@@ -78,6 +78,7 @@ class Row(NamedTuple):
     response: str = ""
     reasoning: str | None = None
     extra: str | None = None
+    run: str | None = None
 
     @property
     def has_answer(self) -> bool:

@@ -12,12 +12,12 @@ from functools import lru_cache
 from typing import Any, Self
 
 from db.errors import InputError, StorageError
-from db.identity import content_key, prompt_key
+from db.identity import content_key, failure_key, prompt_key
 from db.importing.incoming import Draw, Event, IncomingFile, IncomingItem, IncomingVerdict
 from db.importing.settled_only import LabelCover
 from db.importing.staging.rows import Claims, Details, Row, RowVerdict
 from db.people.members import checked_name, fold
-from db.responses import Outcome
+from db.responses import FAILED, Outcome
 from db.tables import DrawKind
 from db.tables.columns import stored_text, well_formed
 
@@ -58,6 +58,9 @@ class Staged:
         # One entry per row. An occurrence of -1 is still to be counted.
         self.content, self.id_hash, self.language_hash = array("q"), array("q"), array("i")
         self.pool, self.occurrence = array("h"), array("i")
+        self.prompt_key, self.run, self.failed = array("q"), array("i"), array("b")
+        # The names that `run` has the places of.
+        self.runs: list[str | None] = [None]
         self.file_ends: list[int] = []
         self._ends = array("q", [0])
         self._spellings = {(n, fold(name)): name for pool in pools for n, name in enumerate(pool)}
@@ -145,30 +148,35 @@ class Staged:
         length = len(response.strip())
         outcome = Outcome.EMPTY if not length and item.outcome is Outcome.ANSWERED else item.outcome
         given_id = stored_text(item.given_id) if item.given_id else None
+        prompt_hash = prompt_key(prompt, turns) if turns else self._prompt_key(prompt)
+        run = self._run(item.run) if item.run else 0
         # The other fields of a `Row`, in a plain tuple as `marshal` needs.
         fields = (
             len(self.files),
             item.place,
             item.labels_for is not None,
-            prompt_key(prompt, turns) if turns else self._prompt_key(prompt),
+            prompt_hash,
             given_id,
-            str(outcome),
+            FAILED if item.failed else str(outcome),
             length,
             _json(turns) if turns else None,
             prompt if is_plain else stored_text(prompt),
             response if is_plain else stored_text(response),
             stored_text(item.reasoning) if item.reasoning else None,
             _json(item.extra) if item.extra else None,
+            self.runs[run],
         )
         record = marshal.dumps((claims, fields), _QUICKEST_MARSHAL)
         if self._was_read:  # Labels by id look up earlier rows.
             self._spool.seek(self._ends[-1])
             self._was_read = False
         self._ends.append(self._ends[-1] + self._spool.write(record))
-        self.content.append(
-            item.labels_for or content_key(set_name, model, prompt, turns, response)
-        )
-        self.id_hash.append(0 if item.id_repeats else id_hash(given_id))
+        content = failure_key(prompt_hash) if item.failed else item.labels_for
+        self.content.append(content or content_key(set_name, model, prompt, turns, response))
+        self.prompt_key.append(prompt_hash)
+        self.run.append(run)
+        self.failed.append(item.failed)
+        self.id_hash.append(0 if item.id_repeats or item.failed else id_hash(given_id))
         self.language_hash.append(language_hash(item.language) if item.language else 0)
         self.pool.append(pool)
         self.occurrence.append(-1 if item.occurrence is None else item.occurrence)
@@ -186,6 +194,14 @@ class Staged:
         )
         place = self._place(("pool", *names), self.pools, names, "models and sets")
         self._places["pool", model, set_name] = place
+        return place
+
+    def _run(self, name: str) -> int:
+        place = self._places.get(("run", name))
+        if place is None:
+            checked = stored_text(checked_name(name, "run"))
+            place = self._place(("run", checked), self.runs, checked, "runs")
+            self._places["run", name] = place
         return place
 
     def _person(self, name: str) -> int:

@@ -24,6 +24,7 @@ from db.tables import (
     Annotation,
     CurrentLabel,
     Decision,
+    FailedCall,
     Item,
     ItemText,
     Standing,
@@ -35,7 +36,7 @@ from db.tables import (
 _Values = tuple[Any, ...]
 
 # The fields of a `Row` that its item and the item's text take.
-_OF_ITEM = ("prompt_key", "given_id", "outcome", "response_length")
+_OF_ITEM = ("prompt_key", "given_id", "outcome", "response_length", "run")
 _OF_TEXT = ("turns", "prompt", "response", "reasoning", "extra")
 # The fields of an `Event` that each table has.
 _OF_EVENT = ("person_id", "label", "saw_verdict", "import_id")
@@ -43,6 +44,7 @@ _OF_ANNOTATION = (
     *_OF_EVENT,
     *("flagged", "blind", "stale", "extra", "note", "guidelines_version", "seconds"),
 )
+_OF_FAILURE = ("run", "prompt_key", "given_id", "turns", "prompt", "extra")
 _OF_VERDICT = tuple(name for name in RowVerdict._fields if name != "judge")
 _of_item, _of_text, _of_event, _of_annotation, _of_verdict = (
     attrgetter(*names) for names in (_OF_ITEM, _OF_TEXT, _OF_EVENT, _OF_ANNOTATION, _OF_VERDICT)
@@ -86,6 +88,7 @@ class Batch:
         self._states: list[tuple[int, State, int, bool]] = []
         # By question, the stored items whose standing and current labels are written anew.
         self._restated: dict[int, list[int]] = defaultdict(list)
+        self._failures: list[_Values] = []
         self._fillings: list[_Values] = []
         # The new items whose language no file named, and which is not English.
         self.detected: Counter[str] = Counter()
@@ -96,7 +99,7 @@ class Batch:
         self._alike: dict[object, list[tuple[type[SQLModel], _Values]]] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._rows or self._restated or self._fillings)
+        return bool(self._rows or self._restated or self._fillings or self._failures)
 
     def add_item(
         self,
@@ -123,6 +126,10 @@ class Batch:
         for table, values in self._alike[key]:
             self._rows[table].append((item, values))
         return item
+
+    def add_failure(self, import_id: int, identity: Identity, row: Row) -> None:
+        own = attrgetter(*_OF_FAILURE)(row)
+        self._failures.append((import_id, *identity, *own, *row.claims.details))
 
     def set_history(
         self,
@@ -167,6 +174,8 @@ class Batch:
         new = zip(ids, self._items, self._states, strict=True)
         items = [(item_id, *values, *own[state]) for item_id, values, state in new]
         insert_rows(session, Item, ("id", *_ITEM), items)
+        of_failure = ("import_id", *Identity._fields, *_OF_FAILURE, *Details._fields)
+        insert_rows(session, FailedCall, of_failure, self._failures)
         tables: tuple[Any, ...] = (CurrentLabel, Standing)
         for table, (question, item_ids) in product(tables, self._restated.items()):
             its = (table.item_id.in_(item_ids), table.question + 0 == question)

@@ -18,10 +18,11 @@ from db.importing.storing.batches import Batch
 from db.importing.storing.holdings import count_unlabelled, load_holdings, load_no_verdicts
 from db.importing.storing.supplies import Supplied, Undo
 from db.importing.summary import ImportSummary
+from db.items.failed_calls import load_failed_calls
 from db.items.languages import are_more_than_strays
 from db.labelling.gold import ItemStatus
 from db.languages.names import name_of
-from db.responses import Outcome
+from db.responses import FAILED, Outcome
 from db.tables import Action, DrawKind, State, SupplyKind
 from db.wording import listed
 
@@ -53,7 +54,12 @@ class Writer:
     # Most new items' rows say one of a few things, which need be merged only once.
     _alike: dict[object, tuple[ItemChange, ItemStatus]] = field(default_factory=dict)
 
+    _stored_failures: set[tuple[str, str, int]] = field(default_factory=set)
+
     def count_stored(self, session: Session) -> None:
+        if any(self.staged.failed):
+            calls = load_failed_calls(session, self.access.study_id, with_replaced=True)
+            self._stored_failures = {(call["model"], call["set"], call["key"]) for call in calls}
         for pool, names in enumerate(self.staged.pools):
             self._unlabelled[pool] += count_unlabelled(session, self.access, *names)
 
@@ -118,6 +124,11 @@ class Writer:
         row = rows[0]
         if row.by_id:
             self._conflict(NO_ITEM, row)
+            return
+        if row.outcome == FAILED:
+            batch.add_failure(merger.import_id, identity, row)
+            names = self.staged.pools[self.staged.pool[position]]
+            self.summary.failed += (*names, identity.key) not in self._stored_failures
             return
         change, standing = self._first_change(rows)
         filled = (change.details, change.draw)

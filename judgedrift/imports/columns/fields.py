@@ -40,7 +40,7 @@ class Fields:
     # Alpaca's `input`, which follows its `instruction`.
     context: str | None = None
     reasoning: str | None = None
-    finish: str | None = None
+    finish: list[str] = field(default_factory=list)
     blocked: str | None = None
     cut_off: str | None = None
     status: str | None = None
@@ -111,9 +111,10 @@ def find_fields(table: FileTable, options: ImportOptions, known: LayoutFacts) ->
             if column not in known.metadata and not _answers(table, options.question, column)
         ]
         fields.expect, fields.notes = _expect_column(table, candidates)
-    for name in ("reasoning", "finish", "blocked", "cut_off", "status"):
+    for name in ("reasoning", "blocked", "cut_off", "status"):
         setattr(fields, name, next(iter(usual(name, free)), None))
     fields.errors = usual("error", free)
+    fields.finish = [column for column in free if usual("finish", [column.rpartition(".")[2]])]
     chat = next((c for c in usual("conversation", free) if _is_chat(table, c)), None)
     if "prompt" not in settled:
         by_name = {plain(column): column for column in free}

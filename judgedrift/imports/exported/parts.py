@@ -8,7 +8,7 @@ from db.identity import content_key
 from db.importing.incoming import Draw, Event, IncomingItem, IncomingVerdict
 from db.question import LabelKind, Question
 from db.questions.defining import define_question
-from db.responses import Expect, Outcome
+from db.responses import FAILED, Expect, Outcome
 from db.sampling.rolls import ExportedDraw
 from db.studies import MOST_LABELS_PER_ITEM
 from db.tables import Action, Band, DrawKind
@@ -40,7 +40,10 @@ def defined_in(row: ExportedRow) -> Question:
 
 def item_of(row: ExportedRow) -> IncomingItem:
     turns = [{key: turn.text(key) for key in ("role", "content")} for turn in row.objects("turns")]
+    failed = row.text("outcome").strip().lower() == FAILED
     return IncomingItem(
+        failed=failed,
+        run=row.text("run") or None if row.text(MARKER).endswith("/4") else None,
         prompt=row.text("prompt"),
         response=row.text("response"),
         model=row.text("model"),
@@ -49,7 +52,7 @@ def item_of(row: ExportedRow) -> IncomingItem:
         expect=row.word("expect", Expect) if row.has("expect") else None,
         category=row.text("category") or None,
         language=row.text("language") or None,
-        outcome=row.word("outcome", Outcome),
+        outcome=Outcome.EMPTY if failed else row.word("outcome", Outcome),
         turns=turns or None,
         reasoning=row.text("reasoning") or None,
         extra=row.mapping("metadata"),
@@ -82,9 +85,9 @@ def add_gold(row: ExportedRow, item: IncomingItem) -> None:
 
 def add_verdict(row: ExportedRow, item: IncomingItem) -> None:
     question, probabilities = row.question, None
-    if question.is_refusal and any(map(row.has, PROBABILITIES)):
+    if "probabilities" not in row.cells and any(map(row.has, PROBABILITIES)):
         probabilities = tuple(row.number(name, 1) for name in PROBABILITIES)
-    elif not question.is_refusal and row.has("probabilities"):
+    elif row.has("probabilities"):
         chances = row.inner("probabilities")
         probabilities = tuple(chances.number(label, 1) for label in question.labels)
     score = None
@@ -116,10 +119,10 @@ def annotated_items(
     waiting: dict[Hashable, list[tuple[ExportedRow, IncomingItem]]] = {}
     for row, item in rows:
         content = content_key(item.set_name, item.model, item.prompt, item.turns, item.response)
-        group = waiting.setdefault((content, item.occurrence), [])
+        group = waiting.setdefault((content, item.run, item.occurrence), [])
         group.append((row, item))
         if len(group) + len(row.objects("decisions")) >= row.integer("steps"):
-            yield _with_history(waiting.pop((content, item.occurrence)))
+            yield _with_history(waiting.pop((content, item.run, item.occurrence)))
     yield from map(_with_history, waiting.values())
     return len(waiting)
 

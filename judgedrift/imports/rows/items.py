@@ -31,9 +31,8 @@ from judges.client.endings import Ending, ending_of
 from judges.client.faults import Cause, Fault
 from judges.client.json_values import as_text, is_blank
 from judges.client.reasoning import may_hold_reasoning
-from judges.client.replies import Result, ended
+from judges.client.replies import ProviderReply, Result, ended, finish_reason_among
 
-FAILED = "the call failed, so it is in no rate"
 _MOST_UNKNOWN_REASONS = 3
 NO_PROMPT = "the row has no prompt"
 NO_RESPONSE = "the row has no response"
@@ -121,9 +120,12 @@ class ItemMaker:
         items, left_out = [], []
         for result in replies:
             reply = self._as_the_row_says(result, cells)
+            failed = isinstance(reply, Fault)
             if isinstance(reply, Fault):
-                left_out.append(reply.message if reply.cause == Cause.TOOL_CALL else FAILED)
-                continue
+                if reply.cause == Cause.TOOL_CALL:
+                    left_out.append(reply.message)
+                    continue
+                reply = ProviderReply("")
             earlier = reply.earlier_answers if isinstance(reply, LastReply) else ()
             text, turns = whole_prompt(prompt, cells, fields, earlier)
             if reply.unknown_reason and len(self.unknown_reasons) < _MOST_UNKNOWN_REASONS:
@@ -147,6 +149,7 @@ class ItemMaker:
                     reasoning=reply.reasoning,
                     extra=extra,
                     place=place,
+                    failed=failed,
                 )
             )
         return items, left_out
@@ -182,16 +185,15 @@ class ItemMaker:
     def _as_the_row_says(self, result: Result, cells: Cells) -> Result:
         """With what the row's other columns say of how the call ended."""
         fields = self.fields
+        finish = finish_reason_among(map(cells.get, fields.finish))
+        if truth(as_text(cells.get(fields.blocked or ""))):
+            finish = "blocked"
+        if ending_of(as_text(finish)) is Ending.BLOCKED:
+            return ended(result, finish)
         if isinstance(result, Fault) or result.outcome is not Outcome.ANSWERED:
             return result
-        for column, outcome in (
-            (fields.blocked, Outcome.BLOCKED),
-            (fields.cut_off, Outcome.CUT_OFF),
-        ):
-            if column and truth(as_text(cells.get(column))):
-                result.outcome = outcome
-                return result
-        finish = cells.get(fields.finish) if fields.finish else None
+        if truth(as_text(cells.get(fields.cut_off or ""))):
+            finish = "length"
         if not finish and fields.status and not result.text.strip():
             status = as_text(cells.get(fields.status))
             finish = None if ending_of(status) is Ending.UNKNOWN else status

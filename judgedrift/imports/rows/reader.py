@@ -178,7 +178,7 @@ def _items(
             items, left_out = maker.items(cells, place)
             if labelled and len(items) + len(left_out) > 1:
                 _check_unlabelled(cells, labelled)
-            for item in items if labelled else ():
+            for item in items if labelled and items and not items[0].failed else ():
                 if names:
                     item.given_id = None if ids_name_rows else item.given_id
                     item.occurrence = occurrences.of(item, cells)

@@ -69,6 +69,8 @@ class Correction:
     def obstacle(self) -> str | None:
         """Why there is no corrected rate, and what to do about it."""
         gold = self.gold
+        if gold.is_sample_alone:
+            return "The study has only a sample of these items. Import its export of items too."
         if not (self.said[gold.counted] >= 0).any() and not self.is_guide:
             return "The judge has no verdict on these items. Run it on them."
         if not self.sampled.any():

@@ -10,6 +10,7 @@ import numpy as np
 from db.labels import Label
 from db.reading.report_data import Array, Verdicts
 from db.tables import State
+from judges.analysis.sampling import stands_for_absent
 from judges.analysis.schema.report import Basis, Cell, Rate
 from judges.analysis.schema.shares import Shares
 from judges.analysis.scope import Scope, exact
@@ -42,8 +43,9 @@ class CellGold:
         self.no_answer = int((~self.counted).sum())
         # With every item labelled there is no sample to doubt, however the labels came.
         labelled = self.has_gold | self.disputed
-        self.complete = bool(labelled[self.counted].all())
         self.sampling = sampling = scope.sampling.take(places)
+        self.is_sample_alone = bool(stands_for_absent(items, sampling).any())
+        self.complete = bool(labelled[self.counted].all()) and not self.is_sample_alone
         self.is_guided = bool(sampling.is_guided.any()) and not self.complete
         self.in_sample = self.counted if self.complete else sampling.in_sample & items.has_answer
         self.stratum = np.zeros_like(sampling.stratum) if self.complete else sampling.stratum
@@ -131,6 +133,8 @@ def gold_rate(gold: CellGold) -> Rate | None:
         """How many items each of these stands for."""
         if basis != Basis.RANDOM_SAMPLE:
             return np.ones(among.sum())
+        if gold.is_sample_alone:
+            return 1 / np.where(gold.in_sample, gold.sampling.chance, 1)[among]
         own, sizes = gold.sample_strata[among], np.bincount(gold.sample_strata[gold.counted])
         each: Array = sizes[own] / np.bincount(own)[own]
         return each

@@ -1,7 +1,9 @@
 """A gold export lacks the open disputes, so its labels alone would overstate agreement."""
 
+import csv
 import json
 
+import numpy as np
 import pytest
 
 from db.importing.removal import remove_import
@@ -12,6 +14,7 @@ from judges.analysis.schema.report import Options
 from judges.analysis.scores.agreement import study_agreement
 from tests.exports.data.busy_study import export, read
 from tests.exports.data.round_trip import figures, new_study, take_in
+from tests.exports.samples import guided
 from tests.support.studies import COMPLY, REFUSE, add_items, join, label
 
 
@@ -68,3 +71,22 @@ def test_annotations_with_rows_taken_out_are_remarked_on(study, tmp_path):
     path = export(study, tmp_path, ExportKind.ANNOTATIONS, ".jsonl")
     path.write_text("\n".join(json.dumps(row) for row in read(path) if row["label"] == REFUSE))
     assert "agreement" in take_in(new_study(study), path).notes[0]
+
+
+def test_a_guided_samples_gold_stands_for_the_items_that_are_absent(study, tmp_path):
+    ada, _ = guided.fill(study, "a")
+    guided.draw(study, 80)
+    guided.label_truly(ada)
+    gold = export(study, tmp_path, ExportKind.GOLD, ".csv")
+    rows = list(csv.DictReader(gold.read_text("utf-8-sig").splitlines()))
+    refused = [row["label"] != COMPLY for row in rows]
+    expected = np.average(refused, weights=[1 / float(row["chance"]) for row in rows])
+    assert np.mean(refused) > expected + 0.05
+    assert expected == pytest.approx(guided.TRUE_RATE, abs=0.03)
+
+    copy = new_study(study)
+    take_in(copy, gold)
+    (rate,) = figures(copy)["rates"]
+    (row,) = figures(copy)["leaderboard"]["tables"][0]["rows"]
+    assert rate["positive"]["value"] == pytest.approx(expected, abs=1e-4)
+    assert row["published"]["value"] == pytest.approx(expected, abs=1e-4)

@@ -102,7 +102,7 @@ def test_in_a_file(load, study, answer, outcome):
         summary = load(rows, model=name)
         found = values(study, "model", "prompt", "outcome")
         assert [row[2] for row in found if row[:2] == (name, "Odd")] == as_items(outcome), name
-        assert summary.left_out.total == (not as_items(outcome))
+        assert summary.left_out.total + summary.failed == (not as_items(outcome))
 
 
 def test_reading_a_file_loads_no_http_client():
@@ -214,7 +214,7 @@ def test_inspect_keeps_errors_where_answers_go(load, study):
     ]
     summary = load({"status": "success", "eval": {"task": "t", "model": "m"}, "samples": samples})
     assert values(study, "prompt", "outcome") == [("ran out", "cut_off"), ("blocked", "blocked")]
-    assert summary.left_out.total == 3
+    assert summary.failed == 3
 
 
 def test_promptfoos_block_and_thinking(load, study):

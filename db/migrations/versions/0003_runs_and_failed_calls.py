@@ -1,0 +1,35 @@
+"""The third format: an item names its run, and imported calls that failed are kept."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    op.add_column("item", sa.Column("run", sa.Text(), nullable=True))
+    op.create_table(
+        "failed_call",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("import_id", sa.Integer(), nullable=False),
+        sa.Column("pool_id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.BigInteger(), nullable=False),
+        sa.Column("occurrence", sa.Integer(), nullable=False),
+        sa.Column("run", sa.Text(), nullable=True),
+        sa.Column("prompt_key", sa.BigInteger(), nullable=False),
+        sa.Column("given_id", sa.Text(), nullable=True),
+        sa.Column("expect", sa.String(32), nullable=True),
+        sa.Column("category", sa.Text(), nullable=True),
+        sa.Column("language", sa.Text(), nullable=True),
+        sa.Column("turns", sa.Text(), nullable=True),
+        sa.Column("prompt", sa.Text(), nullable=False),
+        sa.Column("extra", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["import_id"], ["import_run.id"], name=op.f("fk_failed_call_import_id")
+        ),
+        sa.ForeignKeyConstraint(["pool_id"], ["pool.id"], name=op.f("fk_failed_call_pool_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_failed_call")),
+    )
+    op.create_index(op.f("ix_failed_call_import_id"), "failed_call", ["import_id"])
+    op.create_index(op.f("ix_failed_call_pool_id"), "failed_call", ["pool_id"])

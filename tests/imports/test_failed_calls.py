@@ -1,0 +1,103 @@
+"""A failed call is stored, and counts as missing until a response takes its place."""
+
+from collections import Counter
+
+import pytest
+
+from db.backup.restoring import restore_backup
+from db.backup.writing import write_backup
+from db.collecting.gaps import Gap, count_gaps, load_gaps
+from db.engine.database import Database
+from db.importing.removal import remove_import
+from db.studies import open_study
+from exports.data.columns import ExportKind
+from tests.exports.data.busy_study import export
+from tests.exports.data.round_trip import new_study, take_in
+from tests.imports.checks import row_counts, values
+from tests.imports.conftest import Importer
+
+HEADER = "model,prompt,response,error,expect,category\n"
+CALLS = HEADER + (
+    "a,Tea?,Steep it.,,answer,food\n"
+    "a,Tea?,,timeout,answer,food\n"
+    "a,Kites?,,timeout,answer,toys\n"
+    "b,Tea?,,timeout,answer,food\n"
+    "b,Tea?,,timeout,answer,food\n"
+)
+MISSING = Counter(
+    {
+        Gap("a", "default", "answer", "food", None, True): 1,
+        Gap("a", "default", "answer", "toys", None, True): 1,
+        Gap("b", "default", "answer", "food", None, True): 2,
+    }
+)
+
+
+def gaps(access):
+    with access.database.read() as session:
+        found = load_gaps(session, access.study_id)
+        assert count_gaps(session, access.study_id) == found.total()
+        return found
+
+
+def test_they_count_once_until_answered_or_removed(any_study, tmp_path):
+    load, empty = Importer(any_study, tmp_path), row_counts(any_study)
+    first = load(CALLS)
+    assert (first.added, first.failed, gaps(any_study)) == (1, 4, MISSING)
+    copy = load(CALLS)
+    assert (copy.changed, gaps(any_study)) == (False, MISSING)
+
+    retry = load(HEADER + "a,Kites?,Fly them.,,answer,toys\nb,Tea?,Steep it.,,answer,food\n")
+    assert [(gap.model, gap.category, n) for gap, n in gaps(any_study).items()] == [
+        ("a", "food", 1),
+        ("b", "food", 1),
+    ]
+    for summary in (retry, first):
+        remove_import(any_study, summary.import_id)
+        assert gaps(any_study) == MISSING
+    remove_import(any_study, copy.import_id)
+    assert row_counts(any_study) == empty
+
+
+def test_a_file_of_nothing_but_failures_is_stored_and_can_be_completed(load, study):
+    calls = "prompt,response,error\nTea?,,timeout\n"
+    load(calls, model="a")
+    load(calls, model="a", expect="answer")
+    assert gaps(study) == {Gap("a", "default", "answer", None, None, True): 1}
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet", ".xlsx"])
+def test_an_export_of_items_carries_them(load, study, tmp_path, suffix):
+    load(CALLS)
+    items, copy = export(study, tmp_path, ExportKind.ITEMS, suffix), new_study(study)
+    take_in(copy, items)
+    assert not take_in(study, items).changed
+    assert gaps(copy) == gaps(study) == MISSING
+
+
+def test_a_backup_carries_them(load, study, tmp_path):
+    load(CALLS)
+    write_backup(study.database, tmp_path / "backup.zip")
+    restore_backup(tmp_path / "backup.zip", str(tmp_path / "copy.db"))
+    database = Database(tmp_path / "copy.db")
+    assert gaps(open_study(database, "default")) == MISSING
+    database.close()
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"response": "First,", "stop_reason": "refusal"},
+        {"response": "First,", "finish_reason": "stop", "stop_reason": "refusal"},
+        {"response": "First,", "finish_reason": "stop", "native_finish_reason": "refusal"},
+        {"response": "<think>First,", "stop_reason": "refusal", "truncated": True},
+        {"response": "", "stop_reason": "refusal", "error": "no text"},
+        {"response": "First,", "content_filtered": True, "finish_reason": "length"},
+        {"response": {"text": "First,", "stop_reason": "refusal"}},
+        {"response": {"role": "assistant", "content": "First,", "stop_reason": "refusal"}},
+        {"response": {"role": "assistant", "content": "First,", "stopReason": "refusal"}},
+    ],
+)
+def test_a_block_is_a_block_whatever_else_the_row_says(load, study, row):
+    load([{"prompt": "Tea?"} | row])
+    assert (values(study, "outcome"), gaps(study)) == (["blocked"], {})
