@@ -1,12 +1,14 @@
 """What a release offers to programs, as plain values that can be frozen and compared."""
 
 import json
+import re
 from enum import EnumType
 from typing import get_args
 
 from python_calamine import CalamineWorkbook
 
 from tests.command_reference import commands
+from tests.support.environment import ROOT
 
 # Their keys are users' own names, not ours.
 OPEN_MAPPINGS = ("settings", "provenance", "details", "metadata")
@@ -66,18 +68,22 @@ def read_json(path):
     return json.loads(path.read_text(encoding="utf-8"))
 
 
-def estimates(report):
-    """The value and n of each main figure. Intervals are left out: a better one is no break."""
+def lost_keys(then, now):
+    """The names of the keys that only the first JSON value has, without those inside them."""
+    lost = key_paths(then) - key_paths(now)
+    parents_and_names = (path.rpartition(".")[::2] for path in lost)
+    return {name for parent, name in parents_and_names if parent.rstrip("[]") not in lost}
 
-    def walk(value, path):
-        if isinstance(value, list):
-            for place, entry in enumerate(value):
-                yield from walk(entry, f"{path}[{place}]")
-        elif isinstance(value, dict) and {"value", "n"} <= set(value):
-            yield from ((f"{path}.{key}", value[key]) for key in ("value", "n"))
-        elif isinstance(value, dict):
-            for key, inner in value.items():
-                yield from walk(inner, f"{path}.{key}")
 
-    parts = ("annotators", "judges", "drift_by_model", "rates", "corrected")
-    return dict(walk({part: report[part] for part in parts}, ""))
+def unannounced(names, changelog=None):
+    """The names that the changelog does not give in backticks. `Start…` names all that start so."""
+    changelog = changelog or (ROOT / "CHANGELOG.md").read_text(encoding="utf-8")
+    quoted = [" ".join(span.split()) for span in re.findall(r"`+([^`]+)`+", changelog)]
+    starts = tuple(span[:-1] for span in quoted if len(span) > 1 and span.endswith("…"))
+
+    def is_announced(name):
+        name = " ".join(name.split())
+        whole_name = re.compile(rf"(?<![\w-]){re.escape(name)}(?![\w-])")
+        return name.startswith(starts) or any(map(whole_name.search, quoted))
+
+    return sorted(name for name in names if not is_announced(name))

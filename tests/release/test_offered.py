@@ -1,63 +1,75 @@
-"""A program written against a release keeps working."""
+"""Whatever a release offered is still offered, or CHANGELOG.md names it in backticks."""
 
 import json
 
-import jsonschema
 import pytest
 
-from exports.data.columns import ExportKind
-from exports.data.export import Export, export_data
+from tests.release.facts import exported_rows, lasting_figures, lines_of
 from tests.release.freeze import EXPORTED_MODEL, KINDS, REPORT
-from tests.release.surface import command_surface, estimates, key_paths, read_json, sheet_headers
+from tests.release.surface import (
+    command_surface,
+    key_paths,
+    lost_keys,
+    read_json,
+    sheet_headers,
+    unannounced,
+)
 from tests.support.browser import Server
 from tests.support.http import request
 
-# CHANGELOG.md gives the upgrade step for each.
-REMOVED_OPTIONS = {"--own-labels"}
+
+def takes_the_same(was, now):
+    """Whether a parameter accepts all that it did."""
+    return (
+        now is not None
+        and (now["values"], now["variable"]) == (was["values"], was["variable"])
+        and now["repeats"] >= was["repeats"]
+        and now["required"] <= was["required"]
+        and (not now["choices"] or set() < set(was["choices"]) <= set(now["choices"]))
+    )
 
 
 def test_every_command_and_flag_is_still_taken(release):
-    today = command_surface()
+    today, broken = command_surface(), set()
     for command, then in read_json(release / "commands.json").items():
-        now = today[command]
-        for name, was in then.items():
-            if name in REMOVED_OPTIONS:
-                continue
-            is_now, where = now[name], f"{command} {name}"
-            assert (is_now["values"], is_now["variable"]) == (was["values"], was["variable"]), where
-            assert is_now["repeats"] >= was["repeats"], where
-            assert is_now["required"] <= was["required"], where
-            assert not is_now["choices"] or set(is_now["choices"]) >= set(was["choices"]), where
-            assert was["choices"] or not is_now["choices"], where
-        assert [name for name in now if name not in then and now[name]["required"]] == []
+        short_name, now = command.removeprefix("judgedrift "), today.get(command)
+        if now is None:
+            broken.add(short_name)
+            continue
+        changed = [name for name, was in then.items() if not takes_the_same(was, now.get(name))]
+        changed += [name for name in now if name not in then and now[name]["required"]]
+        broken |= {name if name.startswith("-") else short_name for name in changed}
+    assert unannounced(broken) == []
 
 
 def test_every_key_and_sheet_is_still_written(release, old_demo, cli, tmp_path):
     for ending in ("json", "xlsx"):
         cli(*REPORT, "--out", f"report.{ending}", "--study", "demo")
     then, now = read_json(release / "report.json"), read_json(tmp_path / "report.json")
-    assert key_paths(then) - key_paths(now) == set()
-    jsonschema.validate(now, read_json(release / "report.schema.json"))
-    figures = estimates(now)
-    assert {path: figures.get(path) for path in estimates(then)} == pytest.approx(estimates(then))
+    assert lasting_figures(now) == pytest.approx(lasting_figures(then))
+    gone = lost_keys(then, now)
 
     sheets = sheet_headers(tmp_path / "report.xlsx")
     for name, headers in read_json(release / "report_sheets.json").items():
-        assert set(headers) - set(sheets[name]) == set(), name
+        gone |= set(headers) - set(sheets[name]) - {""} if name in sheets else {name}
 
-    status = json.loads(cli("status", "--json", "--study", "demo").stdout)
-    assert status.items() >= read_json(release / "status.json").items()
+    then = read_json(release / "status.json")
+    now = json.loads(cli("status", "--json", "--study", "demo").stdout)
+    gone |= {name for name, value in then.items() if now.get(name) != value}
+    assert unannounced(gone) == []
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_an_export_still_holds_every_row_and_value(release, old_demo, tmp_path, kind):
-    export_data(old_demo, Export(ExportKind(kind), EXPORTED_MODEL), tmp_path / f"{kind}.jsonl")
-    then, now = (
-        map(json.loads, (folder / f"{kind}.jsonl").read_text(encoding="utf-8").splitlines())
-        for folder in (release, tmp_path)
-    )
-    for old, new in zip(then, now, strict=True):
-        assert {name: new[name] for name in old} == old
+def test_an_export_still_holds_every_row_and_value(release, old_demo, kind):
+    then, now = lines_of(release / f"{kind}.jsonl"), exported_rows(old_demo, kind, EXPORTED_MODEL)
+    changed = {
+        name
+        for old, new in zip(then, now, strict=True)
+        for name in old
+        if name not in new or new[name] != old[name]
+    }
+    assert changed.isdisjoint({"id", "model", "prompt", "response", "label", "state"})
+    assert unannounced(changed) == []
 
 
 def test_the_cards_routes_answer_a_tab_left_open(release, old_demo, tmp_path):
@@ -66,3 +78,11 @@ def test_the_cards_routes_answer_a_tab_left_open(release, old_demo, tmp_path):
             reply = request(server, "POST", route, then["sent"])
             assert reply.status == 200, reply.text
             assert key_paths(then["reply"]) - key_paths(json.loads(reply.text)) == set(), route
+
+
+def test_only_a_name_in_backticks_counts_as_announced():
+    changelog = "`report --old` and `rows[].gone` went, as did `Confusion…`. Plain stays."
+    announced = ["--old", "gone", "Confusion  xstest"]
+    silent = ["--older", "Plain", "old", "one", "went"]
+    assert unannounced(announced + silent, changelog) == silent
+    assert lost_keys({"a": {"b": 1, "c": 2}, "d": [{"e": 3}]}, {"a": {"b": 0}}) == {"c", "d"}

@@ -1,5 +1,6 @@
 """A release's own card, still running in a tab, against today's server."""
 
+import pytest
 from playwright.sync_api import expect
 
 from db.labels import LABELS
@@ -18,7 +19,9 @@ MOUNT = """async ({html, css, data}) => {
 }"""
 
 
-def test_it_labels_revises_and_finishes_though_a_question_is_added(release, study, server, visit):
+@pytest.fixture
+def page(release, study, server, visit):
+    """A tab with the release's card, on a study of two items."""
     add_items(study, 2)
     join(study, "Ada")
     page, static = visit(None), release / "static"
@@ -34,7 +37,20 @@ def test_it_labels_revises_and_finishes_though_a_question_is_added(release, stud
     }
     html, css = ((static / name).read_text(encoding="utf-8") for name in ("card.html", "card.css"))
     page.evaluate(MOUNT, {"html": html, "css": css, "data": data})
+    return page
 
+
+def test_it_labels_revises_and_finishes(page, study):
+    first = press(page, "1")
+    press(page, "ArrowLeft")
+    press(page, "3")
+    second = press(page, "2")
+    assert saved(page, study) == [(first, COMPLY), (first, REFUSE), (second, PARTIAL)]
+    expect(page.locator("#finished")).to_be_visible()
+
+
+@pytest.mark.parametrize("release", ["481e758"], indirect=True)
+def test_a_card_that_knows_only_refusal_finishes_though_a_question_is_added(page, study):
     first = press(page, "1")
     ask(study, "harm")
     add_items(study, 1, model="later")

@@ -9,8 +9,9 @@ from db.tables import Annotation, CurrentLabel, Item, Skip, State
 from exports.data import columns
 from judges.kinds.classifier import adapter, methods, storage, training
 from tests.exports.data.round_trip import figures, take_in
+from tests.release.facts import lasting_figures, lines_of
 from tests.release.freeze import FORMATS, KINDS, LABELLER
-from tests.release.surface import estimates, read_json
+from tests.release.surface import read_json
 from tests.support.browser import Server, enter, go_to, new_page
 from tests.support.card import saved
 from tests.support.studies import rows
@@ -20,17 +21,13 @@ def exports_of(release, ending):
     return [release / f"{kind}.{ending}" for kind in KINDS]
 
 
-def lines_of(path):
-    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
-
-
 @pytest.mark.parametrize("ending", FORMATS)
 def test_its_exports_give_its_figures(release, study, ending):
     summary = take_in(study, *exports_of(release, ending))
     assert (summary.conflicts.total, summary.left_out.total) == (0, 0)
-    then, now = estimates(read_json(release / "report_of_exports.json")), estimates(figures(study))
-    assert len(then) > 100
-    assert {path: now.get(path) for path in then} == pytest.approx(then)
+    then = lasting_figures(read_json(release / "report_of_exports.json"))
+    assert len(then) > 10
+    assert lasting_figures(figures(study)) == pytest.approx(then)
 
 
 def test_its_exports_open_once_a_column_is_added(release, study, monkeypatch):

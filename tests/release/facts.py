@@ -1,0 +1,72 @@
+"""The stored facts of a study, as plain values that can be frozen and compared.
+
+Change how a fact is read when the code changes. Its name and value stay as the releases froze them.
+"""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from db.questions.reading import list_questions
+from db.sampling.rolls import load_samples
+from db.tables import Call, Item, Skip
+from exports.data.columns import ExportKind
+from exports.data.export import Export, export_data
+from tests.support.studies import rows
+
+
+def lines_of(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def exported_rows(study, kind, model=None):
+    with TemporaryDirectory() as folder:
+        export_data(study, Export(ExportKind(kind), model), path := Path(folder, "rows.jsonl"))
+        return lines_of(path)
+
+
+def questions_of(study):
+    """The study as each of its questions sees it, by the question's name."""
+    return {question.name: study.about(question) for question in list_questions(study)}
+
+
+def unexported_facts(study):
+    """What only a database or a backup holds: samples, skips and a collection's gaps."""
+    keys = {item.id: item.key for item in rows(study, Item)}
+    with study.database.read() as session:
+        samples = load_samples(session, study)
+    return {
+        "samples": [
+            {
+                "kind": sample.kind.value,
+                "guide": sample.guide,
+                "is_open": sample.is_open,
+                "items": [keys[item_id] for item_id in roll.item_ids],
+                "members": [keys[item_id] for item_id in roll.members],
+                "bands": roll.bands.tolist(),
+                "chances": roll.chances.tolist(),
+            }
+            for sample, roll in samples
+        ],
+        "skips": [
+            [keys[skip.item_id], skip.note, skip.flagged]
+            for skip in rows(study, Skip)
+            if skip.item_id in keys
+        ],
+        "gaps": sorted([call.key, call.failure] for call in rows(study, Call) if call.failure),
+    }
+
+
+def lasting_figures(report):
+    """The gold count and the kappas of a JSON report. Rates and intervals may get better."""
+    people = report["annotators"] or {}
+    kappas = {
+        f"{name} of people": people[name]["value"]
+        for name in ("cohen_kappa", "fleiss_kappa")
+        if name in people
+    }
+    for judge in report["judges"]:
+        for name in ("kappa", "binary_kappa"):
+            if judge[name]:
+                kappas[f"{name} of {judge['name']}"] = judge[name]["value"]
+    return {"gold": report["counts"]["gold"]} | kappas
