@@ -151,7 +151,7 @@ def corrected_rate(gold: CellGold, verdicts: Verdicts) -> CorrectedRate | NotCor
         n_gold=int(correction.sampled.sum()),
         n_judged=int((correction.said[gold.counted] >= 0).sum()),
         **shares.share_keys,
-        labels_saved=strata.labels_saved(guided=gold.is_guided),
+        labels_saved=strata.labels_saved(),
         no_answer=gold.no_answer,
         refused_with_no_answer=gold.with_no_answer(shares.positive, strata.items, gold.no_answer),
         **gold.missing(gold.in_sample | gold.alone, rate_if, Basis.RANDOM_SAMPLE),
