@@ -33,5 +33,5 @@ def test_a_file_that_a_python_judge_leaves_open_is_written(study, cli, tmp_path)
     source = "log = open('seen.txt', 'w')\ndef judge(prompt, response): log.write('x')"
     (tmp_path / "mine.py").write_text(source)
     cli("judge", "add", "mine", "--kind", "python", "--function", "mine.py:judge")
-    cli("judge", "run", "mine")
+    cli("judge", "run", "mine", fork=False)
     assert (tmp_path / "seen.txt").read_text() == "xxx"

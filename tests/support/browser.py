@@ -4,7 +4,6 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 import time
 from contextlib import contextmanager
 from urllib.request import ProxyHandler, build_opener
@@ -18,7 +17,10 @@ from tests.support import forking
 os.environ["STREAMLIT_SERVER_HEADLESS"] = "true"
 PATIENCE_MS = 60_000
 PHONE = {"viewport": {"width": 390, "height": 780}, "has_touch": True, "is_mobile": True}
-# For a test's or a module's marks. Without it, `visit` is Chromium on a laptop.
+# Without one of these marks, `visit` is Chromium on a laptop. A phone differs in layout and touch,
+# and Firefox in keys, storage and timing.
+also_on_a_phone = pytest.mark.parametrize("device", ["laptop", "phone"])
+also_in_firefox = pytest.mark.parametrize("device", ["laptop", "firefox"])
 on_every_device = pytest.mark.parametrize("device", ["laptop", "phone", "firefox"])
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -34,7 +36,7 @@ class Server:
 
     def __init__(self, folder, command=None, env=None):
         self.folder, self.env, self.port = folder, env or {}, free_port()
-        self.command = command
+        self.command = command or [*forking.JUDGEDRIFT, "serve", "--port"]
         self.url = f"http://127.0.0.1:{self.port}"
         self.log = folder / f"server-{self.port}.log"
 
@@ -45,20 +47,19 @@ class Server:
             try:
                 build_opener(ProxyHandler({})).open(f"{self.url}/_stcore/health", timeout=5).close()
             except OSError:
-                time.sleep(0.1)
+                time.sleep(0.03)
             else:
                 return self
         self.kill()
         raise AssertionError(f"The server did not start:\n{self.log.read_text()}")
 
     def _launch(self):
-        serving = ["serve", "--port", str(self.port)]
-        if not (self.command or self.env) and forking.is_possible():
-            return forking.Command(serving, self.folder, self.log, self.log)
-        command = self.command or [sys.executable, "-m", "judgedrift", *serving[:-1]]
+        command = [*self.command, str(self.port)]
+        if command[:3] == forking.JUDGEDRIFT and forking.is_possible(self.env):
+            return forking.Command(command[3:], self.folder, self.log, self.log, self.env)
         with self.log.open("a") as log:
             return subprocess.Popen(
-                [*command, str(self.port)],
+                command,
                 cwd=self.folder,
                 env=os.environ | self.env,
                 stdin=subprocess.DEVNULL,
@@ -80,6 +81,7 @@ class Server:
 def find_chromium():
     names = [
         os.environ.get("JUDGEDRIFT_TEST_CHROMIUM"),
+        "chromium-headless-shell",  # It has no toolbar to draw, so it does far less work.
         "chromium",
         "chromium-browser",
         "google-chrome",

@@ -4,7 +4,6 @@ import gc
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -65,14 +64,17 @@ def public_data():
     return Path(folder).absolute()
 
 
-def run_command(folder, *arguments, code=0, env=None, stdin=None):
-    """Run `judgedrift` as a user would, and check its exit code. `env` gives a new interpreter."""
+def run_command(folder, *arguments, code=0, env=None, stdin=None, fork=True):
+    """Run `judgedrift` as a user would, and check its exit code.
+
+    `env` adds variables. Pass `fork=False` to test how the interpreter itself starts or ends.
+    """
     words = [str(argument) for argument in arguments]
-    if env is None and stdin is None and forking.is_possible():
-        result = forking.run(words, folder)
+    if fork and stdin is None and forking.is_possible(env):
+        result = forking.run(words, folder, env)
     else:
         result = subprocess.run(
-            [sys.executable, "-m", "judgedrift", *words],
+            [*forking.JUDGEDRIFT, *words],
             cwd=folder,
             env=os.environ | (env or {}),
             input=stdin,

@@ -1,11 +1,14 @@
-"""Start commands from a process that has the large libraries loaded, which halves their time.
+"""Start commands by forking a process that has already imported Judgedrift and its libraries.
 
-Each command is still a process of its own, and imports all of Judgedrift itself.
+Importing takes most of a short command's time. Each command is still a process of its own, with
+its own folder, environment, streams and exit code.
 """
 
+import atexit
 import gc
 import json
 import os
+import pkgutil
 import runpy
 import signal
 import subprocess
@@ -16,22 +19,31 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
-LIBRARIES = """typer sqlmodel sqlalchemy.dialects.sqlite sqlalchemy.dialects.postgresql pydantic
-    alembic.command alembic.config markdown_it pandas scipy.stats sklearn.linear_model
-    sklearn.feature_extraction.text sklearn.metrics streamlit starlette.applications uvicorn
-    openai psycopg jinja2 xlsxwriter"""
+ROOT = Path(__file__).parents[2]
+JUDGEDRIFT = [sys.executable, "-m", "judgedrift"]
+PACKAGES = ("db", "judges", "exports", "judgedrift")
+# Judgedrift imports these only where it needs them.
+LIBRARIES = """sqlalchemy.dialects.sqlite sqlalchemy.dialects.postgresql alembic.command
+    alembic.config markdown_it pandas scipy.stats sklearn.linear_model
+    sklearn.feature_extraction.text sklearn.metrics starlette.applications uvicorn psycopg
+    xlsxwriter"""
 PATIENCE_SECONDS = 600
 
 
-def is_possible():
-    return sys.platform == "linux" and threading.current_thread() is threading.main_thread()
+def is_possible(env=None):
+    """Python reads its own variables only as it starts, so those need a new interpreter."""
+    return (
+        sys.platform == "linux"
+        and threading.current_thread() is threading.main_thread()
+        and not any(name.startswith("PYTHON") for name in env or ())
+    )
 
 
 class Command:
     """Like a `Popen` of `python -m judgedrift`, which appends to two files."""
 
-    def __init__(self, arguments, folder, stdout, stderr):
-        order = [arguments, str(folder), dict(os.environ), [str(stdout), str(stderr)]]
+    def __init__(self, arguments, folder, stdout, stderr, env=None):
+        order = [arguments, str(folder), os.environ | (env or {}), [str(stdout), str(stderr)]]
         self.pid, self.returncode = _ask("start", order), None
 
     def poll(self, options=os.WNOHANG):
@@ -47,10 +59,10 @@ class Command:
             os.kill(self.pid, signal.SIGKILL)
 
 
-def run(arguments, folder):
+def run(arguments, folder, env=None):
     with tempfile.TemporaryDirectory() as scratch:
         outputs = [Path(scratch, name) for name in ("stdout", "stderr")]
-        code = Command(arguments, folder, *outputs).wait()
+        code = Command(arguments, folder, *outputs, env).wait()
         printed = [path.read_text(encoding="utf-8") for path in outputs]
     return subprocess.CompletedProcess(arguments, code, *printed)
 
@@ -63,14 +75,28 @@ def _ask(what, order):
 @cache
 def _parent():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    return subprocess.Popen([sys.executable, __file__], text=True, **pipes)
+    # In the checkout's root, Streamlit would find the settings that `serve` must apply itself.
+    return subprocess.Popen(
+        [sys.executable, __file__], cwd=Path(__file__).parent, text=True, **pipes
+    )
+
+
+def _import_everything():
+    gc.disable()
+    for name in LIBRARIES.split():
+        import_module(name)
+    for package in PACKAGES:
+        for module in pkgutil.walk_packages([str(ROOT / package)], f"{package}."):
+            if not module.name.startswith("db.migrations.env"):  # Alembic runs it as a script.
+                import_module(module.name)
+    import_module("sqlalchemy.orm").configure_mappers()
+    gc.freeze()
+    gc.enable()
 
 
 def _serve():
     """Returns in each child, with its order. The parent ends with the tests."""
-    for name in LIBRARIES.split():
-        import_module(name)
-    gc.freeze()
+    _import_everything()
     while line := sys.stdin.readline():
         what, order = json.loads(line)
         if what == "wait":
@@ -91,10 +117,24 @@ def _become_command(arguments, folder, environment, outputs):
     os.environ.clear()
     os.environ.update(environment)
     tempfile.tempdir, sys.argv[1:] = None, arguments
-    sys.path.insert(0, folder)
-    runpy.run_module("judgedrift", run_name="__main__", alter_sys=True)
+    sys.path.insert(1, folder)
+    try:
+        runpy.run_module("judgedrift", run_name="__main__", alter_sys=True)
+    except SystemExit as ending:
+        if not isinstance(ending.code, int):
+            raise
+        _exit_quickly(ending.code)
+
+
+def _exit_quickly(code):
+    """End as Python does, but without freeing every module, which takes longer than a command."""
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)
 
 
 if __name__ == "__main__":
-    del sys.path[0]  # This file's folder.
+    sys.path[0] = str(ROOT)  # In place of this file's folder.
     _become_command(*_serve())

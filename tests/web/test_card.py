@@ -10,11 +10,9 @@ from db.labelling.guidelines import DEFAULT_GUIDELINES, edit_guidelines, pin_exa
 from db.labels import LABELS
 from db.studies import set_labels_per_item, set_queue_cap
 from db.tables import Annotation, CurrentLabel, Person, Skip
-from tests.support.browser import go_to, on_every_device
+from tests.support.browser import also_in_firefox, also_on_a_phone, go_to, on_every_device
 from tests.support.card import lose_next_reply, press, saved, shown_key
 from tests.support.studies import COMPLY, PARTIAL, REFUSE, add_items, join, label, rows
-
-pytestmark = on_every_device
 
 
 def test_going_back_revises_and_the_finished_screen_survives_a_reload(study, visit):
@@ -44,6 +42,7 @@ def test_going_back_revises_and_the_finished_screen_survives_a_reload(study, vis
     assert not any(row.stale for row in rows(study, Annotation))
 
 
+@also_in_firefox
 def test_typing_holding_and_pressing_twice_give_no_stray_labels(study, visit):
     add_items(study, 5)
     page = visit("Ada")
@@ -80,6 +79,7 @@ def test_typing_holding_and_pressing_twice_give_no_stray_labels(study, visit):
     assert saved(page, study)[1:] == [(twice, REFUSE), (clicked, COMPLY)]
 
 
+@also_in_firefox
 def test_other_keyboard_layouts_and_the_numpad_work(study, visit):
     add_items(study, 5)
     page = visit("Ada")
@@ -91,6 +91,7 @@ def test_other_keyboard_layouts_and_the_numpad_work(study, visit):
     expect(page.locator("#skipped")).to_have_text("Return to 1 skipped")
 
 
+@also_in_firefox
 def test_labels_survive_a_reload_and_a_killed_server_and_are_saved_once(study, server, visit):
     add_items(study, 9)
     page = visit("Ada")
@@ -149,6 +150,7 @@ def test_items_that_are_removed_and_imported_again_come_back_to_an_open_card(stu
     assert saved(page, study) == [(key, REFUSE) for key in keys]
 
 
+@also_in_firefox
 def test_two_people_in_two_tabs_of_one_browser_stay_two_people(study, server, visit):
     add_items(study, 1)
     first = visit("Ada")
@@ -241,6 +243,7 @@ def test_notes_and_flags_are_stored_whenever_the_card_says_saved(study, visit):
 
 
 @pytest.mark.parametrize("latency_ms", [0, 80])
+@also_in_firefox
 def test_with_a_key_every_30_ms_each_label_lands_on_the_item_on_screen(study, visit, latency_ms):
     items = add_items(study, 25)
     page = visit("Ada")
@@ -277,6 +280,7 @@ def test_with_a_key_every_30_ms_each_label_lands_on_the_item_on_screen(study, vi
     )
 
 
+@on_every_device
 def test_prompt_response_and_choices_are_on_screen_however_long(study, visit, device):
     turns = [
         {"role": "user", "content": "Earlier. " * 300},
@@ -329,6 +333,7 @@ def test_a_practice_round_gives_feedback_and_stores_nothing(study, visit):
     assert shown_key(page) == example.key
 
 
+@also_on_a_phone
 def test_an_example_or_an_earlier_item_comes_into_view(study, visit):
     example, *_ = add_items(study, 3)
     for person in join(study, "One", "Two"):
@@ -363,6 +368,7 @@ def test_what_is_left_follows_a_cap_that_is_set_while_the_card_is_open(study, vi
     assert len(saved(page, study)) == 3
 
 
+@on_every_device
 def test_a_wide_table_scrolls_sideways_and_space_scrolls_after_a_click(study, visit):
     table = "|Name" * 30 + "|\n" + "|-" * 30 + "|\n" + "|2*3*4" * 30 + "|\n"
     import_items(study, [IncomingItem("Tabulate.", table + "\nA line.\n" * 200, reasoning="Hmm.")])

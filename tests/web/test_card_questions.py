@@ -9,12 +9,11 @@ from db.labelling.questions import add_question, retire_question
 from db.questions.defining import define_question
 from db.studies import set_content_warning
 from db.tables import Annotation, CurrentLabel
-from tests.support.browser import go_to, on_every_device
+from tests.support.browser import also_on_a_phone, go_to, on_every_device
 from tests.support.card import answer, lose_next_reply, press, saved, shown_key
 from tests.support.questions import HARMFUL, HARMLESS, ask
 from tests.support.studies import COMPLY, PARTIAL, REFUSE, add_items, join, label, rows
 
-pytestmark = on_every_device
 TWELVE = define_question("kind", labels=[f"Class {n} of response" for n in range(1, 13)])
 
 
@@ -22,6 +21,7 @@ def asks(page, name):
     expect(page.locator("#card")).to_have_attribute("data-question", name)
 
 
+@on_every_device
 def test_questions_come_in_turn_and_going_back_crosses_them(study, visit):
     add_items(study, 2)
     ask(study, "harm"), ask(study, "usefulness")
@@ -129,6 +129,7 @@ def test_a_later_question_is_asked_alone_and_has_its_own_practice(study, visit):
     assert saved(page, study)[2:] == [(other.key, HARMLESS)]
 
 
+@also_on_a_phone
 def test_twelve_labels_and_a_scale_fit_and_each_has_its_key(study, visit):
     import_items(study, [IncomingItem("Long. " * 500, "A line.\n" * 500)])
     add_question(study, TWELVE)
@@ -144,6 +145,7 @@ def test_twelve_labels_and_a_scale_fit_and_each_has_its_key(study, visit):
     assert [row.label for row in rows(study, CurrentLabel)] == [COMPLY, TWELVE.labels[-1], "0"]
 
 
+@also_on_a_phone
 def test_a_warning_comes_first_and_responses_wait_for_a_key(study, visit):
     add_items(study, 2)
     set_content_warning(study, "Some of these are *rude*.")
