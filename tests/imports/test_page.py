@@ -167,6 +167,6 @@ def test_no_heading_for_labels_where_no_column_could_hold_them(visit, study, tmp
     page = visit("Ada")
     go_to(page, "Import")
     upload(page, file)
-    expect(page.get_by_text("Prompts call for")).to_be_visible()
+    expect(page.get_by_text("Prompts call for", exact=True)).to_be_visible()
     settle(page)
     expect(page.get_by_text("Columns of labels")).to_have_count(0)
