@@ -1,8 +1,10 @@
 """The columns of each export. To add one, add a format: the importer reads every earlier one."""
 
 from enum import Enum, StrEnum, auto
+from typing import TYPE_CHECKING
 
-from db.reading.exporting import StudySnapshot
+if TYPE_CHECKING:
+    from db.reading.exporting import StudySnapshot
 
 
 class ExportKind(StrEnum):
@@ -117,7 +119,7 @@ FORMATS = {
 }
 
 
-def format_for(study: StudySnapshot) -> int:
+def format_for(study: "StudySnapshot") -> int:
     """The earliest that holds the study, so programs that know only that one go on working."""
     if study.has_runs:
         return 4
