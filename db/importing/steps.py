@@ -28,6 +28,7 @@ from db.importing.storing.writer import BATCH_ROWS, Writer
 from db.importing.summary import ImportSummary
 from db.question import Question
 from db.sampling.queue_draws import rewind_pools
+from db.sampling.samples import rejoin_closed_samples
 from db.studies import get_study, has_items
 from db.tables import Import, Study
 from db.tables.columns import now
@@ -196,6 +197,7 @@ def _finish(
     study.labels_per_item = writer.merger.labels_needed
     add_if_missing(session, run)
     writer.change_stored_items(session)
+    rejoin_closed_samples(session, study.id, writer.staged.returned_items)
     fill_provenance(session, study.id, record)
     rewind_pools(session, study.id)
     finished = session.get_one(Import, run.id)

@@ -37,6 +37,8 @@ class Roll:
     # queue says nothing of how far the labelling has come.
     done: Array = field(default_factory=_nothing)
     done_for: Array = field(default_factory=_nothing)
+    # It was closed before any of it was labelled. Figures ignore it unless its file returns.
+    is_withdrawn: bool = False
 
     @classmethod
     def unpack(cls, content: bytes) -> Self:
@@ -96,7 +98,8 @@ def with_done(session: Session, roll: Roll, study_id: int, among: ColumnElement[
     columns.number("done", Standing.item_id, np.int64)
     columns.number("done_for", Standing.question, np.int8)
     done = columns.query.join_from(Standing, Item).where(col(Standing.study_id) == study_id, among)
-    return replace(roll, **columns.read(session, done.where(col(Standing.state).in_(FINISHED))))
+    found = columns.read(session, done.where(col(Standing.state).in_(FINISHED)))
+    return replace(roll, done=found["done"], done_for=found["done_for"])
 
 
 def add_sample(session: Session, sample: Sample, packed_roll: bytes) -> None:
@@ -114,6 +117,7 @@ def load_samples(session: Session, access: Access) -> Samples:
     )
     found = session.exec(query.order_by(col(Sample.id)))
     samples = [(sample, Roll.unpack(content)) for sample, content in found]
+    samples = [(s, Roll(_nothing()) if roll.is_withdrawn else roll) for s, roll in samples]
     return [
         (sample, replace(roll, done=roll.done[roll.done_for == access.question.number]))
         for sample, roll in samples

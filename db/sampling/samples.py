@@ -1,5 +1,6 @@
 """Store a drawn sample for the queue to serve, list a study's samples, and close them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from db.errors import StaleError
 from db.items.filters import also_in_study, in_study
 from db.items.standings import in_state
 from db.sampling.queue_draws import rewind_pools
-from db.sampling.rolls import ExportedDraw, Roll, add_sample, with_done
+from db.sampling.rolls import ExportedDraw, Roll, Samples, add_sample, with_done
 from db.tables import (
     FINISHED,
     NEEDS_LABELS,
@@ -28,6 +29,7 @@ from db.tables import (
 from db.tables.columns import now
 
 _FINISHED = col(Item.state).in_(FINISHED)
+_HAS_LABEL = (col(Standing.label_count) > 0) | col(Standing.gold).is_not(None)
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,51 @@ def close_samples(access: Access) -> list[Sample]:
             _free_the_rest(session, sample)
         rewind_pools(session, access.study_id)
     return samples
+
+
+def closed_members(session: Session, study_id: int) -> set[int]:
+    """Return the ids of all the items that the study's closed samples drew."""
+    return {item for _, roll in _closed(session, study_id) for item in roll.members.tolist()}
+
+
+def rejoin_closed_samples(session: Session, study_id: int, returned: Collection[int]) -> None:
+    """Give closed samples back the items whose labels have come back in a sample's file.
+
+    Each sample then reaches as far as its last labelled row, as if it had been closed after the
+    import. An item that the queue or another sample has drawn since stays with that one.
+    """
+    labelled: set[int] = set()
+    for some in chunks(list(returned)):
+        has_label = select(Standing.item_id).where(col(Standing.item_id).in_(some), _HAS_LABEL)
+        labelled.update(session.exec(has_label))
+    for sample, roll in _closed(session, study_id) if labelled else ():
+        members, done = roll.members.tolist(), set(roll.done.tolist())
+        turns = {item_id: turn for turn, item_id in enumerate(members)}
+        if not (reached := [turns[item_id] for item_id in labelled & turns.keys()]):
+            continue
+        own = select(Item.id, Item.draw_rank).filter_by(study_id=study_id, sample_id=sample.id)
+        first_turn = next((rank - turns[at] for at, rank in session.exec(own) if rank), 1)
+        for some in chunks(members[: max(reached) + 1]):
+            free = (col(Item.sample_id).is_(None), col(Item.draw_rank).is_(None))
+            items = session.exec(select(Item).where(col(Item.id).in_(some), *free)).all()
+            served = [item for item in items if item.id not in done or item.state in NEEDS_LABELS]
+            for item in items:
+                item.sample_id = sample.id
+            for item in served:
+                item.draw_rank = first_turn + turns[item.id]
+            begun = update(Standing).where(col(Standing.item_id).in_([one.id for one in served]))
+            begun = begun.where(col(Standing.sample) == DrawKind.UNKNOWN)
+            session.connection().execute(begun.values(sample=DrawKind.RANDOM))
+        labelled -= turns.keys()
+        if roll.is_withdrawn:
+            stored = session.get_one(SampleItems, sample.id)
+            stored.content = replace(roll, is_withdrawn=False).pack()
+
+
+def trim_closed_samples(session: Session, study_id: int) -> None:
+    """Make each closed sample end at its last label again, after labels were removed."""
+    for sample, _ in _closed(session, study_id):
+        _free_the_rest(session, sample)
 
 
 def serve_again(session: Session, study_id: int) -> None:
@@ -182,15 +229,14 @@ def _free_the_rest(session: Session, sample: Sample) -> None:
         return
     last = session.exec(select(Item.id).where(*own, turn < cut).order_by(turn.desc())).first()
     stored = session.get_one(SampleItems, sample.id)
-    rest = Roll.unpack(stored.content).members.tolist()
+    roll = Roll.unpack(stored.content)
+    rest = roll.members.tolist()
     if last is None:
         # It stands for nothing, so the figures are as if it had never been drawn.
-        stored.content = Roll(np.zeros(0, np.int64)).pack()
+        stored.content = replace(roll, is_withdrawn=True).pack()
     else:
         rest = rest[rest.index(last) + 1 :]
-    kind = case(
-        ((col(Standing.label_count) > 0) | col(Standing.gold).is_not(None), DrawKind.UNKNOWN.value)
-    )
+    kind = case((_HAS_LABEL, DrawKind.UNKNOWN.value))
     for some in chunks(rest):
         freed = (col(Item.id).in_(some), col(Item.sample_id) == sample.id)
         begun = update(Standing).where(col(Standing.item_id).in_(select(Item.id).where(*freed)))
@@ -199,6 +245,13 @@ def _free_the_rest(session: Session, sample: Sample) -> None:
         session.connection().execute(
             update(Item).where(*freed).values(sample_id=None, draw_rank=None)
         )
+
+
+def _closed(session: Session, study_id: int) -> Samples:
+    """Return the closed samples with their rolls, the newest first."""
+    query = select(Sample, SampleItems.content).join(SampleItems).order_by(col(Sample.id).desc())
+    query = query.where(*_drawn(study_id), col(Sample.closed_at).is_not(None))
+    return [(sample, Roll.unpack(content)) for sample, content in session.exec(query).all()]
 
 
 def _drawn(study_id: int) -> tuple[ColumnElement[bool], ...]:

@@ -92,7 +92,7 @@ class Stager:
         options = replace(job.options, people=stored_people(access) if access else frozenset())
         reading = Reading(options, self._prompts(), is_only_file=len(job.sources) == 1)
         if access:
-            reading = replace(reading, find_keyed=partial(items_by_key, access))
+            reading = replace(reading, find_keyed=partial(items_by_key, access, staged))
         later = []
         for source in job.sources:
             if len(job.sources) > 1 and source.size == 0:

@@ -31,6 +31,7 @@ from db.labelling.guidelines import drop_example, latest_guidelines
 from db.questions.reading import load_questions
 from db.runs import require_idle
 from db.sampling.queue_draws import rewind_pools
+from db.sampling.samples import trim_closed_samples
 from db.studies import change_labels_per_item
 from db.tables import (
     Action,
@@ -303,6 +304,7 @@ def _undo_draws(session: Session, removed: Import) -> None:
     )
     ends |= (col(Sample.kind) == SampleKind.DRAWN) & col(Sample.id).not_in(staying)
     is_open = (col(Sample.study_id) == removed.study_id, col(Sample.closed_at).is_(None))
+    trim_closed_samples(session, removed.study_id)
     session.exec(update(Sample).where(*is_open, ends).values(closed_at=now()))
     by_queue = select(Sample.id).where(Sample.kind != SampleKind.DRAWN)
     still_drawn = select(Item.pool_id, func.count()).where(

@@ -15,6 +15,7 @@ from db.identity import content_key
 from db.importing.staging.staged import Staged, id_hash, id_key
 from db.items.filters import in_study
 from db.labelling.cards import with_keys
+from db.sampling.samples import closed_members
 from db.sampling.sent_out import FILE_KEY, study_mark
 from db.studies import get_study
 from db.tables import Item, ItemText, Model, Pool
@@ -40,18 +41,22 @@ class Namesake(NamedTuple):
 class KeyedItems(NamedTuple):
     study_mark: str
     items: dict[str, Namesake]
-    # The keys of those that no sample holds any more.
+    # The keys of those that no sample has on record.
     outside_samples: set[str]
 
 
-def items_by_key(access: Access, keys: Collection[str]) -> KeyedItems:
-    access.require(OWNERS)
+def items_by_key(access: Access, staged: Staged, keys: Collection[str]) -> KeyedItems:
+    """Find a sample file's items, and note in `staged` those that a closed sample has let go."""
+    with access.read(OWNERS) as session:
+        may_rejoin = closed_members(session, access.study_id)
     found = KeyedItems(study_mark(get_study(access)), {}, set())
     parts = filter(None, map(FILE_KEY.fullmatch, keys))
     ours = {int(key[2], 16): key[0] for key in parts if key[1] == found.study_mark}
     for item, namesake in _stored(access, list(ours), partial(with_keys, access.study_id)):
         found.items[ours[item.key]] = namesake
-        if item.sample_id is None:
+        if item.sample_id is None and item.id in may_rejoin:
+            staged.returned_items.add(item.id)
+        elif item.sample_id is None:
             found.outside_samples.add(ours[item.key])
     return found
 

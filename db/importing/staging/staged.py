@@ -46,6 +46,8 @@ class Staged:
         self.files: list[str] = []
         # See `db.importing.sources`.
         self.source_marks: list[str] = []
+        # The ids of a sample file's items that the closing of their sample let go.
+        self.returned_items: set[int] = set()
         self.pools: list[tuple[str, str]] = []
         self.people: list[str] = []
         self.judges: list[StagedJudge] = []

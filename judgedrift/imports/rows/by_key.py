@@ -56,8 +56,8 @@ def read_labels_by_key(
             raise error.at(table.name, place) from error
     if outside:
         yield (
-            f"The sample was closed before it reached {counted(len(outside), 'item')} of "
-            f"{table.name}. Those labels are kept, but speak for no other item."
+            f"No sample has a record of {counted(len(outside), 'item')} of {table.name}. "
+            "Those labels are kept, but stand for no other item."
         )
 
 

@@ -1,5 +1,3 @@
-import re
-
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
@@ -199,11 +197,46 @@ def test_what_the_file_cannot_mean_is_refused(study, frame, tmp_path, column, op
         bring(study, tmp_path / "back.csv", frame.assign(**{column: frame.response}), **options)
 
 
-def test_labels_after_the_close_are_kept_with_a_warning(study, frame, tmp_path):
-    close_samples(study)
-    summary = bring(study, tmp_path / "back.csv", frame.assign(gold=frame.response))
-    assert summary.gold == 40
-    assert any(re.search("closed.* 40 items", str(note)) for note in summary.notes)
+@pytest.mark.parametrize(("early", "blank"), [(0, []), (0, [3, 38, 39]), (10, [20])])
+@pytest.mark.slow
+def test_labels_that_come_back_after_the_close_count_until_removed(study, tmp_path, early, blank):
+    on_time = open_study(study.database, "on time", create=True)
+    for each in (on_time, study):
+        make.numbers = iter(range(10**6))
+        fill(each, labels_per_item=2)
+        draw(each, 40)
+        frame = sent(each, tmp_path / f"sent {each.study_id}.csv")
+        labels = frame.response.mask(frame.index.isin(blank))
+        if early:
+            bring(each, tmp_path / "early.csv", frame.assign(gold=labels)[:early])
+        if each is study:
+            close_samples(study)
+            closed = figures(study)
+        brought = [
+            bring(each, tmp_path / f"{name}.csv", frame.assign(**{name: labels})[early:])
+            for name in ("annotator_1", "annotator_2")
+        ]
+        close_samples(each)
+    assert sum(row.n_gold for row in report_on(study).corrected) == 40 - len(blank)
+    assert figures(study) == figures(on_time)
+    late, prompt = (list_samples(each)[0] for each in (study, on_time))
+    assert (late.labelled, late.left, late.is_open) == (prompt.labelled, prompt.left, False)
+
+    for summary in reversed(brought):
+        remove_import(study, summary.import_id)
+    assert figures(study) == closed
+
+
+def test_a_late_file_counts_beside_a_sample_that_was_drawn_since(any_study, tmp_path):
+    ada, _ = fill(any_study)
+    draw(any_study, 40)
+    frame = sent(any_study, tmp_path / "sent.csv")
+    close_samples(any_study)
+    draw(any_study, 100, seed=1)
+    label_truly(ada)
+    bring(any_study, tmp_path / "back.csv", frame.assign(gold=frame.response))
+    used = sum(row.n_gold for row in report_on(any_study).corrected)
+    assert 100 < used == count_states(any_study)[State.GOLD]
 
 
 def test_the_commands_check_the_target_first_and_write_the_file_again(study, cli, tmp_path):
