@@ -12,11 +12,11 @@ demo: .venv/installed
 	$(BIN)/judgedrift demo
 
 quick: .venv/installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile -m 'not (browser or postgres or slow or opt_in)'
+	$(BIN)/pytest -n 2 --dist worksteal -m 'not (browser or postgres or slow or opt_in)'
 
 # Three workers keep two cores busy, since browser tests mostly wait.
 test: .venv/installed-dev
-	$(BIN)/pytest -n 3 --dist loadfile
+	$(BIN)/pytest -n 3 --dist worksteal
 
 install-check: .venv/installed-dev
 	$(BIN)/python -m tests.install_check

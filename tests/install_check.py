@@ -1,4 +1,4 @@
-"""Install a wheel and a git URL in clean environments, and use each beside a user's own files.
+"""Install a wheel in a clean environment and use it beside a user's own files; then a git URL.
 
 Run from the checkout: python -m tests.install_check
 """
@@ -29,9 +29,9 @@ OWN_FILES = {
     "exports.py": "raise SystemExit('The wrong exports was imported.')",
     "judges.py": "import db\n\ndef mine(prompt, response):\n    return 'full_refusal', db.REASON",
 }
-INSTALLED_NAMES = """
+INSTALLED_FILES = """
 from importlib.metadata import files
-print(*{file.parts[0] for file in files("judgedrift") if file.suffix == ".py"})
+print(*(file for file in files("judgedrift") if not file.parts[0].endswith(".dist-info")))
 """
 
 
@@ -40,14 +40,19 @@ def run(*command, cwd):
     return subprocess.run(words, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def check(requirement, folder, browser):
-    venv.create(folder / "env", with_pip=True)
+def install(folder, *requirements):
+    """Install into the folder's environment, and return the names of Judgedrift's files there."""
+    python = folder / "env" / "bin" / "python"
+    pip = (sys.executable, "-m", "pip", "--python", python, "install", "-q", "--no-compile")
+    run(*pip, "-c", ROOT / "constraints.txt", *requirements, cwd=folder)
+    return set(run(python, "-c", INSTALLED_FILES, cwd=folder).split())
+
+
+def check_commands_and_app(folder, browser):
     programs, work = folder / "env" / "bin", folder / "work"
     work.mkdir()
-    run(programs / "pip", "install", "-q", "-c", ROOT / "constraints.txt", requirement, cwd=work)
     for name, source in OWN_FILES.items():
         (work / name).write_text(source)
-    assert run(programs / "python", "-c", INSTALLED_NAMES, cwd=work).split() == ["judgedrift"]
 
     def judgedrift(*arguments, db="judgedrift-demo.db", study="demo"):
         module = (programs / "python", "-m", "judgedrift")
@@ -87,13 +92,13 @@ def check(requirement, folder, browser):
         expect(page.locator("#response")).not_to_be_empty()
         page.context.close()
     assert "Traceback" not in server.log.read_text()
-    print(f"The install from {requirement} works beside {', '.join(OWN_FILES)}.")
+    print(f"The wheel works beside {', '.join(OWN_FILES)}.")
 
 
 def check_notebook(folder):
-    """Under a kernel of the environment that `check` made, beside the user's own files."""
+    """Under a kernel of the environment that has the wheel, beside the user's own files."""
     programs, work = folder / "env" / "bin", folder / "work"
-    run(programs / "pip", "install", "-q", "-c", ROOT / "constraints.txt", "ipykernel", cwd=work)
+    install(folder, "ipykernel")
     run(
         programs / "python",
         "-m",
@@ -120,14 +125,28 @@ def check_notebook(folder):
     print("The example notebook runs there too.")
 
 
+def check_git_url(folder, files_of_wheel):
+    """A git URL must install the wheel's files, so that what held for the wheel holds for it."""
+    files = install(folder, "--force-reinstall", "--no-deps", f"git+{ROOT.as_uri()}")
+    assert files == files_of_wheel, (
+        f"Only one has these. Is all committed? {files ^ files_of_wheel}"
+    )
+    command = (folder / "env" / "bin" / "judgedrift", "--db", "demo.db", "--study", "demo")
+    assert json.loads(run(*command, "status", "--json", cwd=folder / "work"))["gold"] > 0
+    print("The git URL installs the same files.")
+
+
 def main():
     os.environ.pop("PYTHONPATH", None)  # It might lead back to the checkout.
     with TemporaryDirectory() as scratch, launched_chromium() as browser:
         folder = Path(scratch)
         run(sys.executable, "-m", "build", "--quiet", "--wheel", "--outdir", folder, cwd=ROOT)
-        check(next(folder.glob("*.whl")), folder / "wheel", browser)
-        check_notebook(folder / "wheel")
-        check(f"git+{ROOT.as_uri()}", folder / "git", browser)
+        venv.create(folder / "env")
+        files = install(folder, *folder.glob("*.whl"))
+        assert {Path(file).parts[0] for file in files if file.endswith(".py")} == {"judgedrift"}
+        check_commands_and_app(folder, browser)
+        check_notebook(folder)
+        check_git_url(folder, files)
 
 
 if __name__ == "__main__":

@@ -128,6 +128,11 @@ def settle(page):
         idle.wait_for()
 
 
+def next_frame(page):
+    """Wait until the browser has painted again."""
+    page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+
+
 def page_links(page):
     """Yields the bar's links, and then each menu's while it is open."""
     if page.viewport_size == PHONE["viewport"]:
@@ -173,14 +178,18 @@ def pick(page, title, option):
     """Choose from a drop-down. A late scroll or rerun can close its list, so it is opened again."""
     settle(page)
     wanted = page.get_by_role("option", name=option, exact=True)
-    for tries_left in reversed(range(4)):
+    box = page.get_by_role("combobox", name=title).first
+    waits_ms = (2_000, 5_000, 10_000, 20_000)
+    for wait_ms in waits_ms:
         if not wanted.is_visible():
-            page.get_by_role("combobox", name=title).first.click()
+            box.hover()  # Scrolls to it, and the browser reports that scroll by the next frame.
+            next_frame(page)
+            box.click()
         try:
-            wanted.click(timeout=PATIENCE_MS / 6)
+            wanted.click(timeout=wait_ms)
             break
         except BrowserTimeoutError:
-            if not tries_left:
+            if wait_ms == waits_ms[-1]:
                 raise
     settle(page)
 

@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from db.tables import Annotation, Item
+from tests.support.browser import next_frame
 from tests.support.studies import rows
 
 # A little over the time for which a new item ignores keys.
@@ -12,7 +13,7 @@ DWELL_MS = 300
 def shown_key(page):
     """The key of the item on screen, once it takes keys."""
     expect(page.locator("#item")).to_be_visible()
-    page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+    next_frame(page)
     page.wait_for_timeout(DWELL_MS)
     return int(page.locator("#card").get_attribute("data-key"), 16)
 
