@@ -16,8 +16,8 @@ from judges.metrics.coding import YES_OR_NO, Measure
 from judges.metrics.estimate import Z95, Estimate, Floats, Ints, Mask, middle
 
 # The effective sample size is worked out this many standard errors from the value. A stratum with
-# no positive in n labels may then hide a share of about Z95 * _Z_DESIGN / n, or 2.7 / n.
-_Z_DESIGN = 1.4
+# no positive in n labels may then hide Z95 * _Z_DESIGN / n, as in Jeffreys' interval.
+_Z_DESIGN = 1.3
 # On a scale, the labels' own skew outweighs the worst possible skew after about this many labels.
 _WORST_SKEW_LABELS = 4
 _BISECTIONS = 40
@@ -78,7 +78,9 @@ class Strata:
         weights = sizes.clip(_TINY) / self.items
         # Where prompts repeat, each label is worth less than an independent one.
         worth = 1 / (1 + sampled * max(1 / self.effective_items - 1 / self.items, 0) / weights)
-        firmness = sampled * worth / weights
+        # Each stratum's variance is estimated around its own mean, which costs it up to one label.
+        lost = 1 - sampled / sampled.sum(-1, keepdims=True).clip(_TINY)
+        firmness = sampled**2 / (sampled + lost) * worth / weights
         exposure = self.unlabelled * worth / self.items
 
         def explained(distance: Floats) -> Floats:
@@ -95,11 +97,12 @@ class Strata:
         distances: Floats = self.measure.top * np.minimum(far, overall.room)
         return distances
 
-    def prompts_needed(self, margin: float) -> float:
+    def prompts_needed(self, margin: float) -> Floats:
         """Return how many independent prompts, all labelled, would give this margin."""
         overall = _Spread.of(self.step_shares, np.array(self.items))
         distance = np.array(margin / self.measure.top)
-        return float(Z95**2 * overall.variance_at(distance).max() / distance**2)
+        needed: Floats = Z95**2 * overall.variance_at(distance).max(0) / distance**2
+        return needed
 
     def labels_saved(self) -> int:
         """Return how many more labels a plain random sample needs for as narrow an interval."""

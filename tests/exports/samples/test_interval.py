@@ -99,7 +99,7 @@ def test_a_stratum_without_labels_could_be_anything():
 def test_splitting_a_stratum_without_a_positive_adds_little_width():
     whole = strata([960, 90], [[40, 0], [0, 10]])
     split = strata([240] * 4 + [90], [[10, 0]] * 4 + [[0, 10]])
-    assert width(split) == pytest.approx(width(whole))
+    assert width(split) == pytest.approx(width(whole), rel=0.06)
 
 
 @pytest.mark.parametrize("items", [250, 10_000])
