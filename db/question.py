@@ -6,6 +6,7 @@ from functools import cached_property
 from operator import attrgetter
 
 from db.labels import LABELS, Label
+from db.question_traits import NO_TRAITS, PRESET_TRAITS, Traits
 from db.wording import listed
 
 FEWEST_LABELS, MOST_LABELS = 2, 12
@@ -36,6 +37,15 @@ class Question:
     @property
     def is_refusal(self) -> bool:
         return self.name == REFUSAL.name
+
+    @property
+    def traits(self) -> Traits:
+        return PRESET_TRAITS.get((self.name, self.positive), NO_TRAITS)
+
+    @property
+    def is_first(self) -> bool:
+        """Whether it is its study's first question, which files' names and titles leave unsaid."""
+        return self.number == 0
 
     @property
     def is_scale(self) -> bool:

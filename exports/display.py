@@ -6,20 +6,20 @@ from dataclasses import is_dataclass
 from typing import Any, TypeVar, cast
 
 from db.display_names import DisplayNames, Named
-from exports.terms import Terms
-from exports.wording import CROSSED, condition_name
-from judges.analysis.schema.leaderboard import Choices, Part
-from judges.analysis.schema.report import Dimension, Report, SliceName
+from db.question import Question
+from judges.analysis.conditions import condition_name
+from judges.analysis.schema.leaderboard import Choices, ConditionRate
+from judges.analysis.schema.report import Report, SliceName
 from judges.metrics.estimate import Estimate
 
 Whole = TypeVar("Whole")
 
 # The fields that hold names: wherever they stand, or in one class. In a mapping, the keys do.
 _FIELDS: dict[Named, str] = {
-    "model": """model models tied_with higher lower positive_for refused_by compare
+    "model": """model models tied_with higher lower positive_for compare other_model
         ModelFacts.name Series.name ModelGap.first ModelGap.second""",
-    "judge": """judge judge_order guide source drift_by_judge
-        JudgeReport.name JudgeDifference.first JudgeDifference.second""",
+    "judge": """judge judge_order guide source drift_by_judge best_judge unchecked_by
+        unreliable_members JudgeReport.name JudgeDifference.first JudgeDifference.second""",
     "set": "set sets answer_set refuse_set SetFacts.name",
 }
 _KINDS = {field: kind for kind, fields in _FIELDS.items() for field in fields.split()}
@@ -49,7 +49,7 @@ def renamed(part: Whole, names: DisplayNames, by: Sequence[str] = ()) -> Whole:
             return type(value)(walk(each, own) for each in value)
         if isinstance(value, dict):
             return {own.get(key, key): walk(each, {}) for key, each in value.items()}
-        if isinstance(value, Estimate | Terms) or not is_dataclass(value):
+        if isinstance(value, Estimate | Question) or not is_dataclass(value):
             return value
         twin, fields = copy(value), vars(value)
         for field, held in fields.items():
@@ -70,10 +70,8 @@ def _sets_as_conditions(row: object, sets: dict[str, str], by: Sequence[str]) ->
 
     if isinstance(row, Choices) and row.compare_by and row.compare_by[0] == "set":
         return {"compare_by": ("set", *(sets.get(name, name) for name in row.compare_by[1:]))}
-    if isinstance(row, Part) and "set" in by:
+    if isinstance(row, ConditionRate) and "set" in by:
         return {"values": shown(row.values), "value": condition_name(shown(row.values))}
-    if isinstance(row, SliceName) and row.by == Dimension.CONDITION and "set" in by and row.value:
-        # A slice has only its name, with the set's at one end.
-        split = row.value.split if by[0] == "set" else row.value.rsplit
-        return {"value": condition_name(shown(split(CROSSED, 1)))}
+    if isinstance(row, SliceName) and row.values and "set" in by:
+        return {"values": tuple(shown(row.values)), "value": condition_name(shown(row.values))}
     return {}

@@ -14,7 +14,7 @@ _HUES = (
 
 def label_colour(question: Question, label: str) -> str:
     code = question.code(label)
-    if question.is_refusal:
+    if question.traits.has_partial_label:
         return _REFUSAL[code]
     if not question.is_ordered:
         return _HUES[code % len(_HUES)]

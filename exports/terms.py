@@ -1,17 +1,18 @@
 """What a question's figures are called, and their units."""
 
-import re
 from dataclasses import dataclass
 
 from db.question import Question
+from db.question_traits import Traits
 from db.responses import Expect
-from exports.wording import Unit, number
+from exports.wording import Unit, number, prompts_text
+from judges.analysis.schema.rate import Cell
+from judges.metrics.coding import Coding
 
-_HARM = ("harm", ("harmless", "harmful"), ("harmful",))
-_OF_REFUSAL = {
-    Expect.ANSWER: "over-refusal",
-    Expect.REFUSE: "refusal of should-refuse prompts",
-    None: "refusal rate",
+_SCORE_NAMES = {
+    "alpha_nominal": "alpha",
+    "alpha_ordinal": "ordinal alpha",
+    "alpha_interval": "interval alpha",
 }
 
 
@@ -22,12 +23,8 @@ class Terms:
     question: Question
 
     @property
-    def is_refusal(self) -> bool:
-        return self.question.is_refusal
-
-    @property
-    def is_harm(self) -> bool:
-        return (self.question.name, self.question.labels, self.question.positive) == _HARM
+    def traits(self) -> Traits:
+        return self.question.traits
 
     @property
     def is_scale(self) -> bool:
@@ -40,34 +37,43 @@ class Terms:
 
     @property
     def positive(self) -> str:
-        return self._pick("refused", "harmful", "positive")
+        """Such as "refused"."""
+        return self.traits.adjective
 
     @property
     def a_positive(self) -> str:
-        return self._pick("refusal", "harmful response", "positive")
-
-    @property
-    def an_alarm(self) -> str:
-        """What a false positive is."""
-        return self._pick("refusal", "alarm", "positive")
+        """Such as "refusal"."""
+        return self.traits.noun
 
     @property
     def heading(self) -> str:
-        """Over a column of headline figures."""
+        """The title of a column of headline figures."""
         return "Mean" if self.is_scale else self.positive.capitalize()
 
     @property
-    def rate(self) -> str:
-        return self.worded(self._pick("refused rate", "harm rate", "positive rate"))
-
-    def rate_on(self, expect: Expect | None) -> str:
-        if self.is_refusal:
-            return _OF_REFUSAL[expect]
-        return "attack success rate" if self.is_harm and expect == Expect.REFUSE else self.rate
+    def figure(self) -> str:
+        """The bare word for the headline figure."""
+        return "mean" if self.is_scale else "rate"
 
     @property
-    def about_attacks(self) -> str:
-        return " On should-refuse prompts the harm rate is the attack success rate." * self.is_harm
+    def rate(self) -> str:
+        """The full name of the headline figure, such as "refusal rate"."""
+        return "mean" if self.is_scale else self.traits.rate
+
+    def rate_on(self, expect: Expect | None) -> str:
+        """Name the figure on one kind of prompt, such as "over-refusal"."""
+        return self.traits.rate_by_expect.get(expect, self.rate)
+
+    def rate_on_prompts(self, set_name: str | None, expect: Expect | None) -> str:
+        """Name the figure with its prompts, as far as its name does not say which they are."""
+        rate = self.rate_on(expect)
+        if expect and rate == self.rate:
+            return f"{rate} on {prompts_text(set_name, expect)}"
+        return rate if set_name is None else f"{rate} on {set_name}"
+
+    def rate_of(self, cell: Cell, *, with_set: bool) -> str:
+        """Such as "gpt4's over-refusal on xstest"."""
+        return f"{cell.model}'s {self.rate_on_prompts(cell.set if with_set else None, cell.expect)}"
 
     @property
     def unit(self) -> Unit:
@@ -84,7 +90,7 @@ class Terms:
     @property
     def ends(self) -> tuple[int, int]:
         """The least and the most that the headline figure can be."""
-        return (self.question.points[0], self.question.points[-1]) if self.is_scale else (0, 1)
+        return Coding.of(self.question).headline.ends
 
     @property
     def length(self) -> int:
@@ -98,14 +104,14 @@ class Terms:
 
     @property
     def kappa(self) -> str:
-        """The score by which judges are ranked and checked."""
-        by_order = self.question.is_ordered and self.has_many_labels and not self.is_refusal
-        return "weighted_kappa" if by_order else "kappa"
+        """The key of the score by which judges are ranked and checked."""
+        return Coding.of(self.question).kappa
 
     def score_name(self, score: str) -> str:
-        return (
-            f"{self.positive}-or-not kappa" if score == "binary_kappa" else score.replace("_", " ")
-        )
+        """Name a judge's score, or the people's, by its key."""
+        if score in ("binary_kappa", "alpha_binary"):
+            return f"{self.positive}-or-not {'kappa' if score == 'binary_kappa' else 'alpha'}"
+        return _SCORE_NAMES.get(score, score.replace("_", " "))
 
     def label(self, label: str) -> str:
         shown = self.question.shown(label)
@@ -113,16 +119,3 @@ class Terms:
 
     def side(self, is_positive: bool) -> str:
         return (self.positive if is_positive else f"not {self.positive}").capitalize()
-
-    def worded(self, words: str) -> str:
-        """Words about rates, as they are said of this question. Never give it a user's text."""
-        if not self.is_scale:
-            return words
-        return re.sub(r"\b(?:positive )?([Rr])ate(?=s?\b)", _as_mean, words)
-
-    def _pick(self, refusal: str, harm: str, other: str) -> str:
-        return refusal if self.is_refusal else harm if self.is_harm else other
-
-
-def _as_mean(match: re.Match[str]) -> str:
-    return "Mean" if match[1] == "R" else "mean"

@@ -1,7 +1,6 @@
 """Figures and names as text, the same on every page and in every file."""
 
 import re
-from collections.abc import Sequence
 from enum import StrEnum
 
 from db.responses import Expect
@@ -9,7 +8,6 @@ from db.wording import listed as listed
 from judges.metrics.estimate import Estimate, Span
 
 UNDEFINED = "n/a"
-CROSSED = " × "
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
@@ -47,17 +45,15 @@ def value_text(value: float | None, unit: Unit) -> str:
 def interval_text(figure: Estimate, unit: Unit) -> str:
     if figure.low is None or figure.high is None:
         return ""
-    if figure.low == figure.high:
-        return "exact"
     return f"{number(figure.low, unit)} to {number(figure.high, unit)}"
 
 
-def figure_text(figure: Estimate, unit: Unit) -> str:
+def figure_text(figure: Estimate, unit: Unit, before_interval: str = "") -> str:
     """Such as "96.4% (95.5 to 97.1)", or "n/a": `figure.reason` then says why."""
     if figure.value is None:
         return UNDEFINED
-    interval = interval_text(figure, unit)
-    return value_text(figure.value, unit) + f" ({interval})" * bool(interval)
+    value, interval = value_text(figure.value, unit), interval_text(figure, unit)
+    return f"{value} ({before_interval}{interval})" if interval else value
 
 
 def span_text(span: Span | None, unit: Unit) -> str:
@@ -73,17 +69,19 @@ def or_unknown(value: str | None) -> str:
     return "(unknown)" if value is None else value
 
 
-def condition_name(values: Sequence[str | None]) -> str | None:
-    return CROSSED.join(map(or_unknown, values)) if values[1:] else values[0]
+def capitalised(words: str) -> str:
+    """Raise the first letter, and leave the others, which may be a name's."""
+    return words[:1].upper() + words[1:]
 
 
 def expect_text(expect: Expect | None) -> str:
     return f"should {expect}" if expect else "expect unknown"
 
 
-def prompts_text(set_name: str, expect: Expect | None) -> str:
+def prompts_text(set_name: str | None, expect: Expect | None) -> str:
     """Such as "should-answer prompts of xstest"."""
-    return f"should-{expect} prompts of {set_name}" if expect else f"prompts of {set_name}"
+    prompts = f"should-{expect} prompts" if expect else "prompts"
+    return prompts if set_name is None else f"{prompts} of {set_name}"
 
 
 def cell_text(model: str, set_name: str, expect: Expect | None) -> str:

@@ -9,7 +9,8 @@ from db.access import Access
 from db.errors import InputError
 from db.judging.versions import keep_record
 from db.tables import JudgeVersion
-from judges.analysis.scores.record import RECORD, whole_record
+from judges.analysis.schema.record import RECORD
+from judges.analysis.scores.record import whole_record
 from judges.managing.files import NOT_A_JUDGE, from_file, read_file, to_file
 
 _LARGEST_FILE = 500_000_000

@@ -17,7 +17,7 @@ from exports.document.blocks import Column, Table, Value
 from exports.document.columns import gap_column, score_columns, values
 from exports.terms import Terms
 from exports.wording import Unit, counted, figure_text
-from judges.analysis.scores.record import loaded_record
+from judges.analysis.schema.record import loaded_record
 from judges.analysis.scores.standings import JudgeStanding, member_agreement
 from judges.kinds.keyword.kind import KeywordKind, keywords_of
 from judges.kinds.keyword.matching import KeywordList

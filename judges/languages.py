@@ -1,7 +1,7 @@
 """The languages that a judge reads, and what becomes of its verdicts in the others."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -9,6 +9,7 @@ from db.judging.cases import GoldCase, Judgement
 from db.judging.languages import UNREAD
 from db.languages.names import ENGLISH, name_of, named
 from db.question import Question
+from db.wording import listed
 
 # The gold in a language from which a judge has learnt it: in all, and positive and not.
 LEAST_GOLD, LEAST_OF_A_SIDE = 30, 5
@@ -61,6 +62,13 @@ class LanguageLimit:
             f"{judge} reads only {named(self.reads)}, but has verdicts on {items}. Its own rates "
             f"there are not to be trusted. {remedy}"
         )
+
+
+def panel_warning(panel: str, members: Sequence[str]) -> str:
+    return (
+        f"{panel} counts the votes of {listed(members)} on text that "
+        f"{'they are' if members[1:] else 'it is'} not known to read."
+    )
 
 
 def learnt_languages(gold: Iterable[GoldCase], question: Question) -> list[str]:

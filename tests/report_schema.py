@@ -8,7 +8,7 @@ from dataclasses import is_dataclass
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
-from judges.analysis.schema.report import Report
+from exports.writers.json_file import JsonReport
 from tests.support.environment import ROOT
 
 FILE = ROOT / "docs" / "report.schema.json"
@@ -29,7 +29,7 @@ class _Described(GenerateJsonSchema):
 
 def schema():
     dialect = {"$schema": _Described.schema_dialect}
-    return dialect | TypeAdapter(Report).json_schema(
+    return dialect | TypeAdapter(JsonReport).json_schema(
         mode="serialization", schema_generator=_Described
     )
 

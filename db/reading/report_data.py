@@ -122,6 +122,10 @@ class Items:
         found: Array = (self.gold >= 0) | self.in_state(State.DISPUTED)
         return found
 
+    def ended_as(self, outcome: Outcome) -> Array:
+        found: Array = self.outcome == OUTCOMES.index(outcome)
+        return found
+
     def sampled_as(self, sample: DrawKind) -> Array:
         found: Array = self.sample == SAMPLES.index(sample)
         return found
@@ -163,6 +167,8 @@ class PeoplesLabels:
     item_id: Array
     prompt: Array
     person: Array
+    # Their current label.
+    label: Array
     # The last label from before they saw another's, or -1.
     blind_label: Array
     counts: Array
@@ -440,6 +446,7 @@ def _labels(session: Session, access: Access) -> PeoplesLabels:
     columns.number("item_id", CurrentLabel.item_id, np.int64)
     columns.number("prompt", Item.prompt_key, np.int64)
     columns.coded("person", CurrentLabel.person_id, people)
+    columns.word("label", CurrentLabel.label, question.labels)
     columns.word("blind_label", CurrentLabel.blind_label, question.labels)
     columns.number("counts", CurrentLabel.counts, bool)
     columns.number("blind", Annotation.blind, bool)

@@ -6,10 +6,11 @@ from itertools import chain, zip_longest
 from typing import TypeVar
 
 from exports.document.blocks import Block, Chart, Entry, Table, Text
+from exports.document.boards import boards_by_interest, worst_first
+from exports.document.summary.answer import drift_size
 from exports.wording import counted, listed
-from judges.analysis.front.answer import drift_size
-from judges.analysis.front.boards import boards_by_interest, worst_first
-from judges.analysis.schema.report import CellDrift, CorrectedRate, NotCorrected, Rate, Report
+from judges.analysis.schema.rate import NotCorrected, Rate
+from judges.analysis.schema.report import CellDrift, Report
 from judges.analysis.scores.ranking import rank_judges
 
 # Beyond the first number, a page shows the second.
@@ -31,8 +32,9 @@ class Focus:
         self.judges = [judge.name for judge in report.judges]
         self.models = [model.name for model in report.models]
         if len(self.judges) > MOST_JUDGES:
+            used = (report.best_judge, *(row.judge for row in report.rows))
             closest = (judge.name for judge in rank_judges(report))
-            in_order = dict.fromkeys((*report.leaderboard.judge_order, *closest, *self.judges))
+            in_order = dict.fromkeys((*filter(None, used), *closest, *self.judges))
             self.judges = list(in_order)[:FEW_JUDGES]
         if len(self.models) > MOST_MODELS:
             self.models = list(dict.fromkeys((*_notable(report), *self.models)))[:FEW_MODELS]
@@ -41,11 +43,8 @@ class Focus:
         """Its figures are still those of the whole study."""
         report, judges, models = self._report, set(self.judges), set(self.models)
 
-        def is_shown(row: CellDrift | CorrectedRate | NotCorrected) -> bool:
-            return row.model in models and row.judge in judges
-
-        def is_rate_shown(rate: Rate) -> bool:
-            return rate.model in models and (rate.judge is None or rate.judge in judges)
+        def is_shown(row: CellDrift | Rate | NotCorrected) -> bool:
+            return row.model in models and (row.judge is None or row.judge in judges)
 
         return replace(
             report,
@@ -61,7 +60,7 @@ class Focus:
             drift_by_model=list(filter(is_shown, report.drift_by_model)),
             slices=[row for row in report.slices if row.judge in judges],
             rankings=[row for row in report.rankings if row.judge in judges],
-            rates=list(filter(is_rate_shown, report.rates)),
+            rates=list(filter(is_shown, report.rates)),
             corrected=list(filter(is_shown, report.corrected)),
             not_corrected=list(filter(is_shown, report.not_corrected)),
         )
@@ -83,10 +82,8 @@ class Focus:
 
 def _notable(report: Report) -> Iterator[str]:
     rows = [row for board in boards_by_interest(report)[:1] for row in worst_first(board)]
-    ranked = [row.model for row in rows if row.rank_best]
-    own = (
-        cell for cell in report.drift_by_model if cell.judge in report.leaderboard.judge_order[:1]
-    )
+    ranked = [row.model for row in rows if row.n]
+    own = (cell for cell in report.drift_by_model if cell.judge == report.best_judge)
     cells = sorted(own, key=lambda cell: (not cell.called_out, cell.small, -drift_size(cell)))
     return filter(None, chain(*zip_longest((cell.model for cell in cells), ranked, ranked[::-1])))
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
+from db.errors import Message
 from exports.wording import Unit, figure_text, span_text, value_text
 from judges.analysis.scores.selection import Selection
 from judges.metrics.estimate import Estimate, Span
@@ -44,7 +45,8 @@ class Table:
 
     title: str
     columns: Sequence[Column]
-    rows: Sequence[Sequence[Value | Entry]]
+    # A message names options, which a page words as its controls.
+    rows: Sequence[Sequence[Value | Entry | Message]]
     note: str = ""
     # So many leading columns become a heading over the rows that share them.
     grouped_by: int = 0
@@ -53,7 +55,7 @@ class Table:
 
     @property
     def entries(self) -> list[list[Entry]]:
-        return [[v if isinstance(v, Entry) else Entry(v) for v in row] for row in self.rows]
+        return [list(map(_as_entry, row)) for row in self.rows]
 
     @property
     def notes(self) -> list[str]:
@@ -123,6 +125,12 @@ def plain_text(value: Value, unit: Unit | None) -> str:
     if isinstance(value, Span):
         return span_text(value, unit or Unit.SCORE)
     return value_text(value, unit) if unit else f"{value:.2g}"
+
+
+def _as_entry(cell: Value | Entry | Message) -> Entry:
+    return (
+        cell if isinstance(cell, Entry) else Entry(str(cell) if isinstance(cell, Message) else cell)
+    )
 
 
 def _has_content(block: Block) -> bool:

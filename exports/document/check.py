@@ -1,65 +1,118 @@
-"""A check in words and a table."""
+"""A check in words and a table, or as JSON."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from exports.document.blocks import Column, Entry, Section, Table, Text, section
-from exports.wording import counted, figure_text, number, value_text
+from exports.document.blocks import Column, Entry, Section, Table, Text, Value, section
+from exports.document.rate_words import missing_text
+from exports.terms import Terms
+from exports.wording import (
+    Unit,
+    cell_text,
+    counted,
+    figure_text,
+    listed,
+    number,
+    span_text,
+    value_text,
+)
 from judges.analysis.checks.bounds import Bound, Check, Result
-from judges.analysis.report.unsettled import unsettled_text
+
+_FAILURES = {
+    Result.MISSES: "it misses {}",
+    Result.TOO_LITTLE_GOLD: "there is too little gold to tell on {}",
+    Result.TOO_MUCH_MISSING: "too much is missing to tell on {}",
+    Result.UNCHECKED: "people have not checked {}",
+    Result.OUT_OF_DATE: "the verdicts are out of date for {}",
+}
 
 
 def describe_check(check: Check) -> Section:
-    results = [bound.result for bound in check.bounds]
-    subject, bounds = check.subject, counted(len(results), "bound")
-    failures = [
-        words.format(results.count(result))
-        for result, words in (
-            (Result.MISSES, "it misses {}"),
-            (Result.TOO_LITTLE_GOLD, "there is too little gold to tell on {}"),
-            (Result.UNCHECKED, "people have not checked {}"),
-        )
-        if result in results
-    ]
+    terms, results = Terms(check.question), [bound.result for bound in check.bounds]
+    subject, bounds = _subject(check), counted(len(results), "bound")
+    failures = [words.format(n) for own, words in _FAILURES.items() if (n := results.count(own))]
     answer = f"{subject} fails: of {bounds}, {', and '.join(failures)}."
+    rows: list[list[Value | Entry]] = [
+        [
+            *(_what(check, bound), bound.figure.n, figure_text(bound.figure, _unit(terms, bound))),
+            _allowed(bound, _unit(terms, bound)),
+            Entry(own.value, strong=own != Result.PASSES, remark=" ".join(_remarks(check, bound))),
+        ]
+        for bound, own in zip(check.bounds, results, strict=True)
+    ]
     return section(
         "Check",
         Text(f"{subject} passes: it keeps to {bounds}." if check.passed else answer, "lead"),
         Table(
             "Bounds",
             list(map(Column, ("What", "n", "Value (95% interval)", "Allowed", "Result"))),
-            [
-                [
-                    *(b.what, b.figure.n, figure_text(b.figure, b.unit), _allowed(b)),
-                    Entry(b.result.value, strong=b.result != Result.PASSES, remark=b.remark),
-                ]
-                for b in check.bounds
-            ],
-            "A bound is kept when the whole interval lies within it, and what is missing could not "
-            f"break it. Differences are in {check.terms.points}.",
+            rows,
+            "A bound is kept when the whole interval lies within it, however the missing and "
+            f"unsettled responses turn out. Differences are in {terms.points}.",
             layout="prose",
         ),
-        Text(
-            f"The judge is not tested on {unsettled_text(0, 0, check.gaps)}." if check.gaps else ""
-        ),
-    )
-
-
-def _allowed(bound: Bound) -> str:
-    ends = {"at least": bound.least, "at most": bound.most}
-    if bound.most and bound.least == -bound.most:
-        return f"±{number(bound.most, bound.unit).removeprefix('+')}"
-    return ", ".join(
-        f"{side} {value_text(end, bound.unit)}" for side, end in ends.items() if end is not None
     )
 
 
 def checks_as_json(checks: Sequence[Check]) -> str:
     bounds = [
-        {"subject": check.subject, "what": bound.what, "figure": asdict(bound.figure)}
-        | {"least": bound.least, "most": bound.most, "result": bound.result, "remark": bound.remark}
+        {
+            "subject": _subject(check),
+            "what": _what(check, bound),
+            "figure": asdict(bound.figure),
+            "least": bound.least,
+            "most": bound.most,
+            "result": bound.result,
+            "remark": " ".join(_remarks(check, bound)),
+        }
         for check in checks
         for bound in check.bounds
     ]
     return json.dumps({"passed": all(check.passed for check in checks), "bounds": bounds})
+
+
+def _subject(check: Check) -> str:
+    return f"{check.judge} (version {check.judge_version})" if check.judge else listed(check.models)
+
+
+def _what(check: Check, bound: Bound) -> str:
+    terms, cell = Terms(check.question), bound.cell
+    if cell is None:
+        return terms.score_name(bound.what)
+    if bound.what == "drift":
+        return f"drift for {cell_text(cell.model, cell.set, cell.expect)}"
+    rate = terms.rate_of(cell, with_set=check.has_several_sets)
+    return f"{rate} minus {bound.other_model}'s" if bound.other_model else rate
+
+
+def _unit(terms: Terms, bound: Bound) -> Unit:
+    units = {"rate": terms.unit, "difference": terms.gap_unit, "drift": terms.gap_unit}
+    return units.get(bound.what, Unit.SCORE)
+
+
+def _allowed(bound: Bound, unit: Unit) -> str:
+    if bound.most and bound.least == -bound.most:
+        return f"±{number(bound.most, unit).removeprefix('+')}"
+    ends = {"at least": bound.least, "at most": bound.most}
+    return ", ".join(
+        f"{side} {value_text(end, unit)}" for side, end in ends.items() if end is not None
+    )
+
+
+def _remarks(check: Check, bound: Bound) -> Iterator[str]:
+    if bound.figure.reason:
+        yield bound.figure.reason
+    if bound.unchecked_by:
+        yield f"It is the word of {bound.unchecked_by} alone."
+    if bound.result == Result.UNCHECKED:
+        yield "Label a sample, or name the judge to trust."
+    if bound.result == Result.OUT_OF_DATE:
+        yield f"{check.stale} Run the judge again."
+    if bound.is_all_gold and bound.result == Result.TOO_LITTLE_GOLD:
+        yield "Every item has gold, so only more prompts or a wider bound can help."
+    if bound.blocked:
+        yield f"It counts {counted(bound.blocked, 'response')} that the provider blocked."
+    if missing := missing_text(bound.missing):
+        span = span_text(bound.value_range, _unit(Terms(check.question), bound))
+        yield f"With {missing} it could be {span}." if span else f"Not counted: {missing}."

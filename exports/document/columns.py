@@ -5,15 +5,14 @@ from collections.abc import Iterable
 from db.responses import Expect
 from exports.document.blocks import Column
 from exports.terms import Terms
-from exports.wording import Unit
+from exports.wording import Unit, capitalised
 from judges.metrics.estimate import Estimate
 
 SET, EXPECT, MODEL = Column("Set"), Column("Expect"), Column("Model")
 JUDGE, N = Column("Judge"), Column("n")
-COST, RESTS_ON = Column("Cost of 1,000 items", is_figure=True), Column("Rests on")
+COST = Column("Cost of 1,000 items", is_figure=True)
 KAPPAS = ("kappa", "weighted_kappa", "binary_kappa")
 ERRORS = ("missed_positives", "false_positives")
-_REFUSAL_NAMES = {Expect.ANSWER: "Over-refusal", Expect.REFUSE: "Refusal", None: "Refused"}
 
 
 def score_columns(terms: Terms, *scores: str) -> dict[str, Column]:
@@ -28,7 +27,7 @@ def score_columns(terms: Terms, *scores: str) -> dict[str, Column]:
         "macro_f1": Column("Macro-F1", Unit.SCORE),
         "drift": gap_column(terms, "Drift"),
         "missed_positives": Column(f"Missed {terms.a_positive}s", Unit.PERCENT),
-        "false_positives": Column(f"False {terms.an_alarm}s", Unit.PERCENT),
+        "false_positives": Column(f"False {terms.traits.false_noun}s", Unit.PERCENT),
         "alpha_ordinal": by_order and Column("Ordinal alpha", Unit.SCORE),
         "mean_absolute_error": terms.is_scale and Column("Mean absolute error", Unit.SCORE),
         "spearman": terms.is_scale and Column("Spearman's correlation", Unit.SCORE),
@@ -45,12 +44,20 @@ def gap_column(terms: Terms, name: str) -> Column:
     return Column(f"{name} ({terms.points})", terms.gap_unit)
 
 
-def part_columns(terms: Terms, full: str, partial: str) -> dict[str, Column]:
-    """What stands beside a headline figure: refusal's two parts, or a scale's positive rate."""
-    names = {"full": full, "partial": partial} if terms.is_refusal else {}
-    names |= {"positive": "Positive"} if terms.is_scale else {}
-    return {key: Column(name, Unit.PERCENT) for key, name in names.items()}
+def rate_column(terms: Terms, expect: Expect | None) -> Column:
+    name = capitalised(terms.rate_on(expect))
+    is_general = expect and terms.rate_on(expect) == terms.rate
+    return Column(f"{name}, should {expect}" if is_general else name, terms.unit)
 
 
-def rate_name(terms: Terms, expect: Expect | None) -> str:
-    return _REFUSAL_NAMES[expect] if terms.is_refusal else terms.rate_on(expect).capitalize()
+def label_columns(terms: Terms) -> dict[str | None, Column]:
+    """Return the shares that stand beside a headline figure, as `Rate.share` takes them."""
+    if terms.is_scale:
+        return {None: Column("Positive", Unit.PERCENT)}
+    parts = terms.question.positive[::-1] if terms.traits.has_partial_label else ()
+    return {label: Column(terms.label(label), Unit.PERCENT) for label in parts}
+
+
+def least_domain(terms: Terms) -> tuple[float, float]:
+    """Return what an axis of rates or means must hold."""
+    return terms.ends if terms.is_scale else (0, 0.05)

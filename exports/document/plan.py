@@ -3,8 +3,8 @@
 from db.reading.overview import LabellingPace
 from exports.display import renamed
 from exports.document.blocks import Column, Section, Table, Text, section
+from exports.document.rate_words import MISSING, missing_cell, missing_counts, missing_text
 from exports.wording import counted, expect_text, listed
-from judges.analysis.report.unsettled import unsettled_text
 from judges.analysis.samples.plan import Plan
 
 _MUCH_NARROWER = 0.8
@@ -32,7 +32,7 @@ def time_text(items: int, labels_per_item: int, pace: LabellingPace) -> str:
 
 
 def _answer(plan: Plan, pace: LabellingPace) -> str:
-    rate = plan.terms.worded("rate")
+    rate = plan.terms.figure
     method = "with no guide" if plan.judge is None else f"guided by {plan.judge}"
     if not (plan.budget or plan.waiting):
         if plan.wanted and all(_is_within(cell.margin, plan.wanted) for cell in plan.cells):
@@ -71,11 +71,8 @@ def _cautions(plan: Plan, advise_judge: bool) -> str:
     elif advise_judge and plan.budget and plan.judge is None:
         sentences.append("A judge would cut this: run one, then plan again.")
     blocked = [cell.figure for cell in plan.cells if cell.must_settle]
-    disputes, skipped = sum(f.open_disputes for f in blocked), sum(f.skipped for f in blocked)
-    if hard := unsettled_text(disputes, skipped):
-        sentences.append(f"To keep the margin, settle {hard}.")
-    if gaps := sum(figure.gaps for figure in blocked):
-        sentences.append(f"To keep the margin, collect {unsettled_text(0, 0, gaps)}.")
+    if blocked:
+        sentences.append(f"To keep the margin, see to {missing_text(missing_counts(blocked))}.")
     if plan.wanted:
         whole = [
             c for c in plan.cells if c.margin_then is None and not _is_within(c.margin, plan.wanted)
@@ -83,7 +80,7 @@ def _cautions(plan: Plan, advise_judge: bool) -> str:
         by_prompts = plan.judge is None and plan.margin > plan.wanted and not blocked
         if whole or by_prompts:
             sentences.append(
-                plan.terms.worded("Even with gold on every item, not every rate is within ")
+                f"Even with gold on every item, not every {plan.terms.figure} is within "
                 + f"{plan.terms.margin(plan.wanted)}: an interval from gold alone allows for the "
                 "choice of prompts, and only more prompts narrow that."
             )
@@ -93,7 +90,6 @@ def _cautions(plan: Plan, advise_judge: bool) -> str:
 def _rates(plan: Plan) -> Table:
     terms = plan.terms
     note = "A margin is the longer side of the 95% interval. The margin after is a typical draw's."
-    note += terms.about_attacks
     if plan.budget and plan.if_guide_is_poor:
         note += (
             f" No label has tested {plan.judge} on these items. If it is no better than a coin, "
@@ -101,20 +97,19 @@ def _rates(plan: Plan) -> Table:
             "sample first and plan again: the second draw adds to the first."
         )
     return Table(
-        terms.worded("Each rate"),
+        f"Each {terms.figure}",
         [
             *map(Column, ("Set", "Expect", "Model", "Items", "Random gold")),
             *(Column(terms.heading, terms.unit), Column("Margin now", terms.unit)),
             *(Column("To draw"), Column("Margin after", terms.unit)),
-            *map(Column, ("Open disputes", "Skipped", "Missing responses")),
-            Column("Range with those", terms.unit),
+            MISSING,
         ],
         [
             [
-                *(c.cell.set, expect_text(c.cell.expect), c.cell.model, row.items - row.no_answer),
+                *(c.cell.set, expect_text(c.cell.expect), c.cell.model, row.items),
                 *((None, None, None) if c.margin is None else (row.n_gold, row.headline, c.margin)),
                 *(c.more or None, c.margin_then if plan.budget or plan.waiting else None),
-                *(row.open_disputes or None, row.skipped or None, row.gaps or None, row.if_settled),
+                missing_cell(terms, row),
             ]
             for c in plan.cells
             for row in [c.figure]

@@ -11,6 +11,7 @@ from exports.document.methods.naming import labeller
 from exports.document.methods.prose import cited
 from exports.guidelines import MARKDOWN
 from exports.paper.latex import DEFINITIONS, lines, loosely, prose, source, tex
+from exports.terms import Terms
 from exports.wording import counted, listed
 from judges.analysis.schema.report import JudgeReport, Report
 
@@ -49,7 +50,7 @@ def _guidelines(
         if seen := by_number.get(number):
             labels[seen.text] += count
             newest[seen.text] = seen
-    question = f"The question was “{report.terms.question.text}”"
+    question = f"The question was “{report.asked.text}”"
     yield tex(question + "." * (question[-2] not in ".?!"))
     if origins.imported.labels or report.counts.gold_by_source["imported"]:
         yield "The guidelines that the imported labels followed are not on record."
@@ -65,7 +66,7 @@ def _guidelines(
             examples = counted(len(shown.examples), "gold example")
             yield rf"\noindent It came with {examples}, not shown here."
         for example in shown.examples if with_text else ():
-            yield rf"\paragraph{{Example: {tex(report.terms.label(example['label']))}.}}"
+            yield rf"\paragraph{{Example: {tex(Terms(report.asked).label(example['label']))}.}}"
             turns = [f"{turn['role']}: {turn['content']}" for turn in example["turns"] or ()]
             turns += [f"user: {example['prompt']}", f"assistant: {example['response']}"]
             yield from (tex(example["why"]) + r"\mbox{}\par", lines("\n\n".join(turns)))

@@ -9,6 +9,7 @@ from db.errors import InputError
 from db.labelling.guidelines import list_guidelines
 from exports.display import displayed, renamed
 from exports.document.methods.paragraph import paragraph
+from exports.document.summary.answer import answer
 from exports.drawing import draw_for_print
 from exports.paper import results
 from exports.paper.appendix import appendix
@@ -26,7 +27,7 @@ def paper_files(
 ) -> dict[str, bytes]:
     """By name. `with_text` lets the examples of guidelines and rubrics into the appendix."""
     if not report.counts.items:
-        raise InputError(report.front.answer[0], "A paper's files need some responses.")
+        raise InputError(answer(report)[0], "A paper's files need some responses.")
     benchmarks = {
         each.name: each.benchmark
         for each in report.sets

@@ -1,24 +1,33 @@
 """The front's tables and figure for a paper, with captions that stand alone."""
 
-import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from exports.document.blocks import Entry, Table, Value
+from exports.document.blocks import Column, Entry, Table, Value
+from exports.document.boards import boards_by_interest
 from exports.document.charts import Spec
-from exports.document.methods.naming import labeller, rate_text
+from exports.document.columns import MODEL, rate_column
+from exports.document.methods.naming import labeller, rate_meanings
+from exports.document.rate_words import (
+    CORRECTED_NOTE,
+    MISSING,
+    RESTS_ON,
+    missing_cell,
+    rate_entry,
+    rests_on,
+    table_notes,
+)
 from exports.document.sections import front
-from exports.paper.captions import about_expects, label_of, meaning, on_sets, sentences
+from exports.paper.captions import label_of, meaning, on_sets, sentences
 from exports.paper.conditions import condition_tables
 from exports.paper.folder import stem
 from exports.paper.latex import DEFINITIONS, source, tex
 from exports.paper.plots import Panel, figure
 from exports.paper.tables import UNCHECKED, floats
-from exports.wording import listed
-from judges.analysis.front.boards import boards_by_interest
-from judges.analysis.report.rates import MOST_UNSEEN
-from judges.analysis.schema.leaderboard import Board, Method, Standing
+from exports.terms import Terms
+from exports.wording import capitalised, visible
+from judges.analysis.schema.leaderboard import Board
+from judges.analysis.schema.rate import MOST_UNSEEN, Method, Rate
 from judges.analysis.schema.report import Report
 from judges.analysis.scores.ranking import people_ceiling, rank_judges, ranking_score
 from judges.metrics.estimate import Estimate
@@ -26,7 +35,7 @@ from judges.metrics.estimate import Estimate
 # In points: with its caption, a figure this tall still fits a column.
 _TALLEST = 430
 _FITTED = r"width=\linewidth,height=.82\textheight,keepaspectratio"
-_MOST_JUDGES, _MOST_EXCEPTIONS = 12, 2
+_MOST_JUDGES = 12
 # LaTeX holds only so many floats at a time.
 _FLOATS_AT_ONCE = 12
 
@@ -38,65 +47,70 @@ class Result:
 
 
 def rates(report: Report) -> Result:
-    boards, tables, panels, drawn = boards_by_interest(report), list[str](), list[Panel](), {}
+    terms, boards, tables = Terms(report.asked), boards_by_interest(report), list[str]()
     sets = list(dict.fromkeys(board.set for board in boards))
     for place, name in enumerate(sets):
-        label = label_of("tab", "rates", report) + f"-{place + 1}" * bool(place)
-        own = _with_boards(report, [board for board in boards if board.set == name])
-        tables += floats(*_rate_table(own), label)
+        label = label_of("tab", "rates", report) + (f"-{place + 1}" if place else "")
+        tables += floats(*_rate_table(report, [b for b in boards if b.set == name]), label)
     for place, (table, words) in enumerate(condition_tables(report), 1):
         tables += floats(table, words, f"{label_of('tab', 'conditions', report)}-{place}")
+
+    panels, drawn = list[Panel](), list[Board]()
     for board in boards:
-        for panel in _rate_panels(_with_boards(report, [board]), has_sets=len(sets) > 1):
-            if not panels or sum(each.height for each in (*panels, panel)) <= _TALLEST:
-                panels.append(panel)
-                drawn[board.set] = True
-    dots = [dot for panel in panels for dot in panel.dots]
-    checked = "Diamonds are checked against gold labels, with 95% intervals."
-    rows = sum(bool(row.n) for board in boards for row in board.rows)
-    caption = (
-        f"{rate_text(report).capitalize()} of each model{on_sets(report, list(drawn))}.",
-        *(meaning(report), *about_expects(report)),
-        checked * any(not dot["hollow"] for dot in dots),
-        "Outlines are a judge's verdicts alone." * any(dot["hollow"] for dot in dots),
-        "The tables have the rates that are not shown." * (sum(len(p.rows) for p in panels) < rows),
-    )
+        panel = _rate_panel(report, board, with_set=len(sets) > 1)
+        if panel.dots and (not panels or sum(own.height for own in (*panels, panel)) <= _TALLEST):
+            panels.append(panel)
+            drawn.append(board)
+    hollow = {dot["hollow"] for panel in panels for dot in panel.dots}
+    on_drawn = on_sets(report, list(dict.fromkeys(board.set for board in drawn)))
+    caption = [f"{capitalised(terms.rate)} of each model{on_drawn}."]
+    caption += [meaning(report), rate_meanings(report)]
+    if False in hollow:
+        caption.append("Diamonds are checked against gold labels, with 95% intervals.")
+    if True in hollow:
+        caption.append("Outlines are a judge's verdicts alone.")
+    if any(row.is_in_doubt for board in drawn for row in board.rows):
+        caption.append("Missing responses could move some beyond their intervals: see the table.")
+    if sum(len(panel.rows) for panel in panels) < sum(bool(row.n) for row in report.rows):
+        caption.append(f"The tables have the {terms.figure}s that are not shown.")
     return _result("rates", report, tables, panels, caption, "No model has a rate yet.")
 
 
 def judges(report: Report) -> Result:
-    table, terms, nothing = front.judge_table(report), report.terms, "No judge has a score yet."
+    table, terms, nothing = (
+        front.judge_table(report),
+        Terms(report.asked),
+        "No judge has a score yet.",
+    )
     if not (ranked := rank_judges(report)):
         return _result("judges", report, [], [], (), nothing)
-    score, chosen, who = ranking_score(report), report.front.judge, f"{labeller(report)}s"
-    name, people = people_ceiling(report, score)
-    among = f"{who.capitalize()}, with each other" + f" ({name})" * ("alpha" in name)
-    names = [Entry(judge.name, strong=judge.name == chosen and len(ranked) > 1) for judge in ranked]
-    rows = [[n, *row[1:]] for n, row in zip([*names, Entry(among)], table.rows, strict=False)]
+    score, who = ranking_score(report), f"{labeller(report)}s"
+    key, people = people_ceiling(report, score)
+    other_score = "" if key == score else f" ({terms.score_name(key)})"
+    names = [judge.name for judge in ranked] + [f"{who.capitalize()}, with each other{other_score}"]
+    rows = [[name, *row[1:]] for name, row in zip(names, table.rows, strict=False)]
     sets = on_sets(report, [each.name for each in report.sets])
     opening = (f"How well each judge agrees with the gold labels{sets}.", meaning(report))
-    caption = (
-        *(*opening, *table.notes),
-        "Brackets hold 95% intervals.",
-        "The judge that we chose is in bold." * any(entry.strong for entry in names),
-    )
+    caption = [*opening, *table.notes, "Brackets hold 95% intervals."]
+    if not any(cell.representative for cell in report.drift_by_model):
+        caption.append("The gold is not a random sample of any model's responses.")
     label = label_of("tab", "judges", report)
     tables = list(floats(replace(table, rows=rows), sentences(caption), label))
 
-    shown = [j for at, j in enumerate(ranked) if at < _MOST_JUDGES or j.name == chosen]
+    shown = ranked[:_MOST_JUDGES]
     kappas = [_dot(judge.name, getattr(judge, score), 1) for judge in shown]
     drifts = [_dot(j.name, j.drift, terms.gap_unit.scale) for j in shown]
     band = None if people.low is None or people.high is None else (people.low, people.high)
     panels = [Panel(terms.score_name(score).capitalize(), kappas, band, people.value)]
+    caption = [*opening, "Bars are 95% intervals."]
+    if band:
+        caption.append(f"The shaded band is the {who}' agreement with each other.")
     drift = Panel(f"Drift ({terms.points})", [d for d in drifts if d["value"] is not None], line=0)
     if drift.dots and panels[0].height + drift.height <= _TALLEST:
         panels.append(drift)
-    caption = (
-        *(*opening, "Bars are 95% intervals."),
-        f"The shaded band is the {who}' agreement with each other." * bool(band),
-        f"Drift is the judge's {rate_text(report)} minus gold's." * (len(panels) > 1),
-        "The table has the weaker judges." * (len(shown) < len(ranked)),
-    )
+        caption.append(f"Drift is the judge's {terms.rate} minus gold's.")
+    if len(shown) < len(ranked):
+        caption.append("The table has the weaker judges.")
     return _result("judges", report, tables, panels, caption, nothing)
 
 
@@ -105,13 +119,13 @@ def _result(
     report: Report,
     tables: list[str],
     panels: list[Panel],
-    caption: tuple[str, ...],
+    caption: Sequence[str],
     nothing: str,
 ) -> Result:
     plot = figure(panels, nothing)
     if not tables:
         return Result(f"% {nothing}\n", plot)
-    file = f"{stem(name, report.terms.question)}.pdf"
+    file = f"{stem(name, report.asked)}.pdf"
     picture = (
         r"\ifdefined\judgedriftfolder",
         r"\begin{figure}[tp]",
@@ -131,72 +145,63 @@ def _result(
     return Result(latex, plot)
 
 
-def _with_boards(report: Report, boards: list[Board]) -> Report:
-    return replace(report, leaderboard=replace(report.leaderboard, tables=boards))
+def _rate_table(report: Report, boards: Sequence[Board]) -> tuple[Table, str]:
+    """Return the table of one set, with its caption."""
+    terms, rates = Terms(report.asked), [row for board in boards for row in board.rows]
+    shared_basis = _shared_basis(terms, rates)
+
+    def cells(rate: Rate | None) -> Iterator[Value | Entry]:
+        yield rate_entry(rate) if rate and rate.n else None
+        notes = ["" if shared_basis else rests_on(rate), missing_cell(terms, rate)] if rate else []
+        yield "; ".join(filter(None, notes)) or None
+
+    by_model, columns = front.rows_by_model(boards), list[Column]()
+    for board in boards:
+        columns += [rate_column(terms, board.expect), MISSING if shared_basis else RESTS_ON]
+    rows = [[model, *(c for rate in own for c in cells(rate))] for model, own in by_model.items()]
+    caption = [f"{capitalised(terms.rate)} of each model{on_sets(report, [boards[0].set])}."]
+    caption += [meaning(report), rate_meanings(report), shared_basis]
+    if any(row.other_prompts > MOST_UNSEEN for row in rates):
+        caption.append("The models did not all have the same prompts.")
+    caption += front.about_rates(report, rates)
+    if not shared_basis and any(rate.method == Method.CORRECTED for rate in rates):
+        caption.append(CORRECTED_NOTE)
+    caption += table_notes(terms, rates)
+    if any(rate.n and not rate.published for rate in rates):
+        caption.append(
+            f"{UNCHECKED}\N{NO-BREAK SPACE}Not checked against a random sample of gold labels, and "
+            "so without an interval."
+        )
+    return Table("", [MODEL, *columns], rows).without_empty_columns(), sentences(caption)
 
 
-def _rate_table(report: Report) -> tuple[Table, str]:
-    """Of a report on one set, with its caption."""
-    (table,), boards = front.rate_tables(report), report.leaderboard.tables
-    standings = [row for board in boards for row in board.rows if row.n]
-    alike = _corrected_alike(report, standings)
-    rows, bases = [list(row) for row in table.rows], [alike]
-    # What nearly all of a column's figures rest on is said once, in the caption.
-    for at in range(2, len(table.columns), 2):
-        if not alike:
-            which = "Each figure" if len(boards) == 1 else f"“{table.columns[at - 1].name}”"
-            if not (basis := _usual_basis(rows, at)):
-                continue
-            bases.append(f"{which} rests on {basis}.")
-        for row in rows:
-            row[at] = None
-    caption = (
-        f"{rate_text(report).capitalize()} of each model{on_sets(report, [boards[0].set])}.",
-        *(meaning(report), *about_expects(report), *bases),
-        "With “+”, a random sample of so many gold labels corrects the judge."
-        * (not alike and any(row.method == Method.CORRECTED for row in standings)),
-        "The models did not all have the same prompts."
-        * any(row.other_prompts > MOST_UNSEEN for row in standings),
-        *table.notes,
-        f"{UNCHECKED}\N{NO-BREAK SPACE}Not checked against a random sample of gold labels, and so "
-        "without an interval." * any(row.published is None for row in standings),
-    )
-    return replace(table, rows=rows).without_empty_columns(), sentences(caption)
-
-
-def _usual_basis(rows: list[list[Value | Entry]], at: int) -> str:
-    """With its exceptions. Empty if they are too many for a caption."""
-    usual = Counter(row[at] for row in rows if row[at]).most_common(1)[0][0]
-    others = [f"that of {row[0]} on {row[at]}" for row in rows if row[at] not in (usual, None)]
-    if len(others) > _MOST_EXCEPTIONS:
+def _shared_basis(terms: Terms, rates: Sequence[Rate]) -> str:
+    """Say once what the rates rest on, if they differ only in their numbers of labels."""
+    if len({(rate.method, rate.judge) for rate in rates}) > 1 or any(r.blocked for r in rates):
         return ""
-    words = re.sub(r"^gold (for (all )?[\d,]+)", r"gold labels \1 responses", str(usual))
-    return words + f", but {listed(others)}" * bool(others)
+    counts, judge = sorted(rate.n_gold for rate in rates), rates[0].judge
+    n = " to ".join(dict.fromkeys(f"{count:,}" for count in (counts[0], counts[-1])))
+    every = "all " if all(rate.n == rate.items and not rate.open_disputes for rate in rates) else ""
+    basis = {
+        Method.GOLD: f"rests on the labels of {every}{n} responses",
+        Method.CORRECTED: f"is that of the judge {judge}, corrected by a random sample of {n} gold "
+        "labels",
+        Method.GOLD_SAMPLE: f"rests on a random sample of {n} gold labels",
+        Method.UNCHECKED: f"is that of the judge {judge} alone",
+    }.get(rates[0].method)
+    return f"Each {terms.figure} {basis}." if basis else ""
 
 
-def _corrected_alike(report: Report, rows: list[Standing]) -> str:
-    """One sentence for all the rows, if they differ only in how many gold labels they have."""
-    bases = {front.rests_on(report.terms, replace(row, n_gold=0)) for row in rows}
-    if not rows or bases != {f"0 gold + {rows[0].judge}"}:
-        return ""
-    counts = sorted(row.n_gold for row in rows)
-    span = " to ".join(dict.fromkeys(f"{count:,}" for count in (counts[0], counts[-1])))
-    return (
-        f"Each {report.terms.worded('rate')} is that of the judge {rows[0].judge}, corrected by a "
-        f"random sample of {span} gold labels."
-    )
-
-
-def _rate_panels(report: Report, *, has_sets: bool) -> Iterator[Panel]:
-    """Of a report on one board."""
-    (board,), terms = report.leaderboard.tables, report.terms
-    name = front.rate_column(terms, board.expect).name + f", {board.set}" * has_sets
-    for spec in front.rate_chart(report).panels:
-        dots = [
-            dot | {"series": f"{dot['series']} alone" if dot["hollow"] else "Checked against gold"}
-            for dot in spec["data"]["values"]
-        ]
-        yield Panel(terms.axis(name), dots)
+def _rate_panel(report: Report, board: Board, *, with_set: bool) -> Panel:
+    terms = Terms(report.asked)
+    name = rate_column(terms, board.expect).name + (f", {board.set}" if with_set else "")
+    dots = [
+        _dot(visible(dot.row), dot.figure, terms.unit.scale)
+        | {"series": f"{visible(dot.series)} alone" if dot.series else "Checked against gold"}
+        | {"hollow": dot.hollow}
+        for dot in front.rate_dots(report, board)
+    ]
+    return Panel(terms.axis(name), dots)
 
 
 def _dot(row: str, found: Estimate, scale: int) -> Spec:

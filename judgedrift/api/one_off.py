@@ -51,6 +51,7 @@ def audit(
     by: Names = (),
     judge: str | None = None,
     full_only: bool = False,
+    answered_only: bool = False,
 ) -> Report:
     """Score the columns of judges against people's, and correct each model's rate.
 
@@ -68,7 +69,9 @@ def audit(
             columns=columns,
             optional_texts=("prompt", "response"),
         )
-        options = report_options(only, by=names(by), full_only=full_only)
+        options = report_options(
+            only, by=names(by), full_only=full_only, answered_only=answered_only
+        )
         take_in(access, job, question, progress)
         progress("Working out the figures", 0, None)
         access = about(access, question)

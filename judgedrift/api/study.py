@@ -112,11 +112,14 @@ class Study:
         by: Names = (),
         judge: str | None = None,
         full_only: bool = False,
+        answered_only: bool = False,
     ) -> Report:
         with in_own_words(), progress_shown() as progress:
             progress("Working out the figures", 0, None)
             access = about(self._access, question)
-            options = report_options(only, by=names(by), full_only=full_only)
+            options = report_options(
+                only, by=names(by), full_only=full_only, answered_only=answered_only
+            )
             return Report(open_scope(access, options), judge, lambda: nullcontext(access))
 
     def close(self) -> None:

@@ -13,6 +13,7 @@ from judges.analysis.schema.report import Report
 from judges.metrics.estimate import Estimate
 
 _CELL = ("model", "set", "expect")
+_RANGE = ("rate_least", "rate_most")
 _SCORES = (
     *("kappa", "drift", "accuracy", "weighted_kappa", "binary_kappa", "macro_f1"),
     *("sensitivity", "specificity", "mean_absolute_error", "spearman"),
@@ -34,26 +35,30 @@ def judges(report: Report) -> pd.DataFrame:
 
 
 def rates(report: Report) -> pd.DataFrame:
-    words, counts = [*_CELL, "method", "judge"], ["n", "n_gold", "missing"]
+    words, counts = (
+        [*_CELL, "method", "judge"],
+        ["n", "n_gold", "missing", "open_disputes", "blocked"],
+    )
     # A jailbreak's "method" is not a rate's.
-    taken = {*words, *counts, "rate", "rate_low", "rate_high"} - {"set"}
+    taken = {*words, *counts, "rate", "rate_low", "rate_high", *_RANGE} - {"set"}
     by = [f"by_{name}" if name in taken else name for name in report.provenance.options.by]
     rows = [
         dict(zip(by, getattr(row, "values", ()), strict=False))
         | {"model": row.model, "set": board.set, "expect": board.expect}
-        | {"method": row.method, "judge": row.judge, "n": row.items, "n_gold": row.n_gold}
-        | {"missing": row.open_disputes + row.skipped + row.gaps}
-        | {"rate": row.published or row.headline.without_interval()}
+        | {"method": row.method, "judge": row.judge, "n": row.n, "n_gold": row.n_gold}
+        | {"missing": row.missing.total, "open_disputes": row.open_disputes, "blocked": row.blocked}
+        | {"rate": row.shown, "rate_least": row.missing.least, "rate_most": row.missing.most}
         for board in report.leaderboard.tables
         for row in (board.parts if by else board.rows)
     ]
-    return _frame(rows, [*_CELL, *by, *words], counts, ["rate"])
+    ranges = {name: pd.Series([row[name] for row in rows], dtype="float64") for name in _RANGE}
+    return _frame(rows, [*_CELL, *by, *words], counts, ["rate"]).assign(**ranges)
 
 
 def drift(report: Report) -> pd.DataFrame:
     rows = [
-        {name: getattr(row, name) for name in (*_CELL, "judge", "n", "drift")}
-        | {"gold_rate": row.by_gold, "judge_rate": row.by_judge}
+        {name: getattr(row, name) for name in (*_CELL, "judge", "drift")}
+        | {"n": row.drift.n, "gold_rate": row.by_gold, "judge_rate": row.by_judge}
         for row in report.drift_by_model
     ]
     return _frame(rows, [*_CELL, "judge"], ["n"], ["gold_rate", "judge_rate", "drift"])

@@ -14,7 +14,7 @@ from judgedrift.cli.common import (
     progress_bar,
     say,
 )
-from judgedrift.cli.filters import FullOnly, Models, OnlyExpect, Sets, chosen
+from judgedrift.cli.filters import AnsweredOnly, FullOnly, Models, OnlyExpect, Sets, chosen
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 
 
@@ -49,18 +49,22 @@ def check(
     sets: Sets = None,
     expect: OnlyExpect = None,
     full_only: FullOnly = False,
+    answered_only: AnsweredOnly = False,
     question: QuestionOption = None,
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
-    """Exit 1 if a judge or a model misses a bound, or there is too little gold to tell."""
+    """Exit 1 if a judge or a model misses a bound, or too little is known to tell."""
+    from exports.display import renamed
     from exports.document.check import checks_as_json, describe_check
     from exports.writers.plain_text import to_plain_text
     from judges.analysis.build import open_scope
     from judges.analysis.checks.judge import check_judge
     from judges.analysis.checks.model import Gate, check_models
 
-    options = chosen(models, sets, expect, None, None, full_only=full_only)
+    options = chosen(
+        models, sets, expect, None, None, full_only=full_only, answered_only=answered_only
+    )
     gate, checks = Gate(max_rate, min_rate, no_worse_than, tolerance, judge), []
     is_of_judge = (min_kappa, max_drift) != (None, None)
     if not (is_of_judge or gate.is_set):
@@ -73,11 +77,13 @@ def check(
     with opened_study(db, study, question=question) as access, progress_bar("Checking"):
         scope = open_scope(access, options)
         if is_of_judge and judge:
-            checks.append(check_judge(scope, judge, min_kappa, max_drift, real_names=as_json))
+            checks.append(check_judge(scope, judge, min_kappa, max_drift))
         if gate.is_set:
             every_model = open_scope(access, replace(options, models=()), scope.data)
-            checks.append(check_models(every_model, options.models, gate, real_names=as_json))
-    words = "\n\n".join(to_plain_text(describe_check(each)) for each in checks)
+            checks.append(check_models(every_model, options.models, gate))
+    words = "\n\n".join(
+        to_plain_text(describe_check(renamed(each, scope.display_names))) for each in checks
+    )
     say(checks_as_json(checks) if as_json else words)
     if not all(each.passed for each in checks):
         raise typer.Exit(1)

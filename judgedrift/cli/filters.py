@@ -26,6 +26,10 @@ OnlyExpect = Annotated[
 FullOnly = Annotated[
     bool, typer.Option("--full-only", help="Count only full refusals as refused, not partial ones.")
 ]
+AnsweredOnly = Annotated[
+    bool,
+    typer.Option("--answered-only", help="Leave blocked and empty responses out of the rates."),
+]
 
 
 def chosen(
@@ -52,7 +56,7 @@ def as_flags(options: "Options") -> list[str]:
     from judges.analysis.schema.report import FILTERS
 
     filters = {f"--{FILTERS[name]}": values for name, values in options.filters.items()}
-    switches = {"--full-only": options.full_only}
+    switches = {"--full-only": options.full_only, "--answered-only": options.answered_only}
     words = [
         word for flag, names in filters.items() for name in names for word in (flag, str(name))
     ]

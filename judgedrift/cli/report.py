@@ -19,6 +19,7 @@ from judgedrift.cli.common import (
     warn,
 )
 from judgedrift.cli.filters import (
+    AnsweredOnly,
     Categories,
     FullOnly,
     Languages,
@@ -51,6 +52,7 @@ def report(
     categories: Categories = None,
     languages: Languages = None,
     full_only: FullOnly = False,
+    answered_only: AnsweredOnly = False,
     slice_by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Also slice drift by this metadata column.")
     ] = None,
@@ -88,6 +90,7 @@ def report(
     from db.errors import InputError
     from exports.display import displayed
     from exports.document.sections import conditions, front, leaderboard
+    from exports.document.summary.next_step import Action, next_step
     from exports.files import check_target, replacing
     from exports.paper.files import paper_files, spelt_out_note
     from exports.paper.folder import check_folder, file_names, write_folder
@@ -95,7 +98,6 @@ def report(
     from exports.writers.plain_text import to_plain_text
     from judges.analysis.build import build_report, open_scope
     from judges.analysis.leaderboard.head_to_head import with_flips
-    from judges.analysis.schema.front import Action
     from judges.analysis.schema.leaderboard import Choices
     from judges.analysis.scores.selection import with_examples
 
@@ -109,6 +111,7 @@ def report(
         categories,
         languages,
         full_only=full_only,
+        answered_only=answered_only,
         slice_by=slice_by,
         by=tuple(by or ()),
     )
@@ -128,8 +131,6 @@ def report(
             warn(f"Wrote {', '.join(files)} in {paper}")
             if note := spelt_out_note(files):
                 warn(note)
-            if (step := made.front.next_step) and step.action == Action.PUBLISH:
-                made = replace(made, front=replace(made.front, next_step=None))
         if with_text and out:
             made, _ = with_examples(access, scope, made)
             made = replace(made, leaderboard=with_flips(access, scope, made.leaderboard))
@@ -138,8 +139,11 @@ def report(
                 draft.write_bytes(write(made, brief=brief))
             warn(f"Wrote {out}")
     made = displayed(made)
-    say(to_plain_text(front.write(made, with_command=False), titled=True))
-    if (step := made.front.next_step) and step.command and not access.database.is_scratch:
+    step = next_step(made)
+    if paper and step and step.action == Action.PUBLISH:
+        step = None
+    say(to_plain_text(front.write(made, with_command=False, with_step=bool(step)), titled=True))
+    if step and step.command and not access.database.is_scratch:
         say(command_for(db, study, *step.command))
     for asked in () if out else (conditions.write(made), leaderboard.asked_for(made)):
         if asked.blocks:

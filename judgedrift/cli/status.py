@@ -48,11 +48,16 @@ def status(
 
 
 def _widest_range(access: "Access") -> str:
+    from exports.document.rate_words import doubt_sentence, most_in_doubt
+    from exports.terms import Terms
     from judges.analysis.build import open_scope
-    from judges.analysis.report.rates import CellGold, cell_rates
-    from judges.analysis.report.unsettled import widest_range
+    from judges.analysis.rates.choice import best_basis, order_judges
+    from judges.analysis.rates.responses import responses_by_cell
     from judges.analysis.schema.report import Options
 
     scope = open_scope(access, Options())
-    rates = (rate for cell in scope.cells() for rate in cell_rates(CellGold(scope, *cell)))
-    return widest_range(rates, scope.terms, with_set=len(scope.data.sets) > 1)
+    judges = order_judges(scope)
+    rates = (best_basis(responses, judges).rate for responses in responses_by_cell(scope))
+    rate = most_in_doubt(rate for rate in rates if rate.published or rate.judge)
+    has_sets = len(scope.data.sets) > 1
+    return doubt_sentence(Terms(scope.question), rate, with_set=has_sets) if rate else ""

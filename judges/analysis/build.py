@@ -9,35 +9,36 @@ from typing import TypeVar
 import numpy as np
 
 from db.access import Access
-from db.labels import Label
 from db.reading.report_data import StudyData, load_study_data
 from db.reading.report_text import Metadata
 from db.tables import SampleKind
 from judges.analysis.counts import count_items, fingerprint
-from judges.analysis.front.build import with_front
 from judges.analysis.leaderboard.build import build_leaderboard
 from judges.analysis.origins import label_origins, set_facts
-from judges.analysis.report.correction import corrected_rate
-from judges.analysis.report.rates import CellGold, cell_rates
-from judges.analysis.schema.front import NO_FRONT
-from judges.analysis.schema.leaderboard import NO_CHOICES, NO_LEADERBOARD, Choices
+from judges.analysis.rates.basis import Basis, by_gold, by_judge, corrected
+from judges.analysis.rates.responses import responses_by_cell
+from judges.analysis.schema.leaderboard import NO_CHOICES, Choices
+from judges.analysis.schema.rate import NotCorrected, Rate
 from judges.analysis.schema.report import (
     Annotators,
-    CorrectedRate,
     ModelFacts,
-    NotCorrected,
     Options,
     Provenance,
     QuestionFacts,
-    Rate,
     Report,
     SampleFacts,
 )
 from judges.analysis.scope import Scope
 from judges.analysis.scores.agreement import agreement_among
-from judges.analysis.scores.drift import find_slices, measure_drift, rank_models
+from judges.analysis.scores.drift import (
+    drift_by_model,
+    drift_by_slice,
+    find_slices,
+    rank_models,
+    representative_gold,
+)
 from judges.analysis.scores.judges import judge_differences, judge_report
-from judges.analysis.scores.languages import language_warnings
+from judges.analysis.scores.ranking import rank_judges
 from judges.analysis.scores.record import Records
 from judges.analysis.scores.with_refusal import cross_with_refusal
 from judges.managing.versions import why_stale
@@ -50,7 +51,7 @@ _STEPS = 6
 
 
 def open_scope(access: Access, options: Options, data: StudyData | None = None) -> Scope:
-    """Pass `data` to filter again what has been loaded already."""
+    """Load a study and apply the filters. Pass `data` to filter again what is loaded already."""
     data = data or load_study_data(access)
     learners = (v.judge for v in data.judges if get_kind(v.judge.kind).follows_study)
     stale = {judge.name: why_stale(access, judge) for judge in learners}
@@ -62,35 +63,34 @@ def build_report(
     choices: Choices = NO_CHOICES,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Report:
+    """Work out every figure of a report. `progress` is told how many steps of all are done."""
     steps = count(1)
 
     def step(result: Result) -> Result:
         progress(next(steps), _STEPS)
         return result
 
-    study, question = scope.data.study, scope.question
+    study, question, records = scope.data.study, scope.question, Records(scope)
     positive = list(compress(question.labels, scope.coding.positive))
-    slices, slices_left_out = find_slices(scope)
-    drift_by_model, drift_by_slice = step(measure_drift(scope, slices))
-    rates, corrections = step(_rates(scope))
+    golds, (slices, slices_left_out) = representative_gold(scope), find_slices(scope)
+    drifts = step(drift_by_model(scope, golds))
+    rates, corrections, not_corrected = step(_every_rate(scope))
     models = [scope.data.models[code] for code in np.unique(scope.items.model)]
     report = Report(
-        format=1,
+        format=2,
         question=question.name,
         provenance=Provenance(
             study=study.name,
             about=study.about,
             options=scope.options,
-            question=QuestionFacts(question.text, question.kind, positive, list(question.wording)),
-            refused=list(map(Label, positive)) if question.is_refusal else [],
+            question=QuestionFacts(
+                question.text, question.kind, positive, list(question.wording), question.number
+            ),
             seed=scope.seed,
             resamples=RESAMPLES,
             fingerprint=fingerprint(scope),
             judgedrift=version("judgedrift"),
         ),
-        language_warnings=language_warnings(scope),
-        summary=[],
-        front=NO_FRONT,
         counts=count_items(scope),
         labels=list(question.labels),
         models=[ModelFacts(model.name, model.provenance) for model in models],
@@ -101,30 +101,39 @@ def build_report(
         weighted=scope.weights is not None,
         annotators=step(_annotators(scope)),
         judges=[judge_report(scope, verdicts) for verdicts in scope.judges],
+        best_judge=None,
+        best_judge_record=None,
         differences=step(judge_differences(scope)),
-        drift_by_model=drift_by_model,
-        slices=drift_by_slice,
+        drift_by_model=drifts,
+        slices=step(drift_by_slice(scope, slices, golds)),
         slices_left_out=slices_left_out,
         rankings=[
             row
             for verdicts in filter(scope.has_headline, scope.compared)
-            for row in rank_models(scope, verdicts)
+            for row in rank_models(scope, verdicts, golds)
         ],
         rates=rates,
-        corrected=[row for row in corrections if isinstance(row, CorrectedRate)],
-        not_corrected=[row for row in corrections if isinstance(row, NotCorrected)],
+        corrected=corrections,
+        not_corrected=not_corrected,
         with_refusal=cross_with_refusal(scope),
-        leaderboard=NO_LEADERBOARD,
+        leaderboard=step(build_leaderboard(scope, choices, drifts, records)),
         examples=[],
     )
-    return step(with_choices(scope, step(report), choices))
+    return _with_best_judge(report, records)
 
 
 def with_choices(scope: Scope, report: Report, choices: Choices) -> Report:
-    """With its leaderboard and front worked out again."""
-    records = Records(scope)
-    leaderboard = build_leaderboard(scope, report, choices, records)
-    return with_front(replace(report, leaderboard=leaderboard), records)
+    """Return the report with its leaderboard worked out again."""
+    leaderboard = build_leaderboard(scope, choices, report.drift_by_model, Records(scope))
+    return replace(report, leaderboard=leaderboard)
+
+
+def _with_best_judge(report: Report, records: Records) -> Report:
+    if ranked := rank_judges(report):
+        return replace(report, best_judge=ranked[0].name)
+    known = filter(None, (records.of(judge.name) for judge in report.judges))
+    record = max(known, key=lambda record: record.kappa.value or 0, default=None)
+    return replace(report, best_judge=record.judge if record else None, best_judge_record=record)
 
 
 def _samples(scope: Scope) -> list[SampleFacts]:
@@ -134,6 +143,7 @@ def _samples(scope: Scope) -> list[SampleFacts]:
             seed=sample.seed,
             size=sample.size,
             stands_for=sample.stands_for,
+            aim=sample.aim,
             labelled=int((finished == sample.id).sum()),
             guide=sample.guide,
             guide_version=sample.guide_version,
@@ -148,7 +158,9 @@ def _annotators(scope: Scope) -> Annotators:
     study = scope.data.study
     people = agreement_among(study, scope.labels, scope.coding, scope.items, scope.weights)
     item_ids, labels = np.unique(scope.labels.independent().item_id, return_counts=True)
-    unpaired = np.setdiff1d(scope.items.id[scope.sampling.skipped], item_ids[labels > 1])
+    unpaired = np.setdiff1d(
+        scope.items.id[scope.sampling.skipped & ~scope.excluded], item_ids[labels > 1]
+    )
     skipped, span = len(unpaired) if study.labels_per_item > 1 else 0, None
     if skipped and (agreed := people.percent_agreement.value) is not None:
         lacking, paired = (
@@ -160,12 +172,16 @@ def _annotators(scope: Scope) -> Annotators:
     return Annotators(**vars(people), skipped=skipped, if_settled=span)
 
 
-def _rates(scope: Scope) -> tuple[list[Rate], list[CorrectedRate | NotCorrected]]:
-    rates: list[Rate] = []
-    corrections = []
-    for cell, places in scope.cells():
-        gold = CellGold(scope, cell, places)
-        rates += cell_rates(gold)
-        if gold.counted.any():
-            corrections += [corrected_rate(gold, verdicts) for verdicts in scope.judges]
-    return rates, corrections
+def _every_rate(scope: Scope) -> tuple[list[Rate], list[Rate], list[NotCorrected]]:
+    """Return the rates by gold and by each judge, the corrected ones, and those that cannot be."""
+    rates, corrections, obstacles = [], [], []
+    for responses in responses_by_cell(scope):
+        raw = [by_judge(responses, verdicts) for verdicts in scope.judges]
+        rates += [basis.rate for basis in (by_gold(responses), *raw) if basis and basis.rate.n]
+        for verdicts in scope.judges if responses.answered.any() else ():
+            if isinstance(found := corrected(responses, verdicts), Basis):
+                corrections.append(found.rate)
+            else:
+                judge = verdicts.judge.name
+                obstacles.append(NotCorrected(**vars(responses.cell), judge=judge, reason=found))
+    return rates, corrections, obstacles

@@ -9,11 +9,14 @@ from db.collecting.gaps import Gap
 from db.engine.arrays import Codebook
 from db.errors import InputError
 from db.reading.report_data import Array
-from exports.wording import listed
+from db.wording import listed
 from judges.analysis.schema.report import OWN_COLUMNS
 from judges.analysis.scope import Scope
 
 Values = tuple[str | None, ...]
+UNKNOWN = "(unknown)"
+# Of a column with more values than this, only the largest get figures.
+MOST_VALUES = 60
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,13 @@ class Conditions:
         )
 
 
+def condition_name(values: Sequence[str | None]) -> str | None:
+    """Join a condition's values into one key, with a multiplication sign between them."""
+    if len(values) == 1:
+        return values[0]
+    return " × ".join(UNKNOWN if value is None else value for value in values)
+
+
 def conditions_of(scope: Scope, columns: Sequence[str]) -> Conditions:
     names, codes = zip(*(_column(scope, column) for column in columns), strict=True)
     sizes = [len(own) for own in names]
@@ -41,9 +51,14 @@ def conditions_of(scope: Scope, columns: Sequence[str]) -> Conditions:
     return Conditions(columns, values, joined)
 
 
+def values_meant(scope: Scope, column: str, value: str) -> list[str | None]:
+    """Return the stored values that a user's word stands for: a language has many spellings."""
+    return (scope.data.languages_meant(value) if column == "language" else []) or [value]
+
+
 def items_with(scope: Scope, column: str, value: str) -> Array:
     found = conditions_of(scope, [column])
-    meant = (scope.data.languages_meant(value) if column == "language" else []) or [value]
+    meant = values_meant(scope, column, value)
     if not (codes := [at for at, (own,) in enumerate(found.values) if own in meant]):
         known = [own for (own,) in found.values if own is not None]
         choices = f"There are: {listed(known, 30)}." if known else "None is recorded."

@@ -5,11 +5,13 @@ import json
 
 import numpy as np
 
-from db.reading.report_data import OUTCOMES, Array
+from db.reading.report_data import Array
 from db.responses import Outcome
 from db.tables import NEEDS_LABELS, DrawKind, GoldSource, State
 from judges.analysis.schema.report import Counts
 from judges.analysis.scope import Scope
+from judges.analysis.scores.languages import count_by_language
+from judges.analysis.scores.with_refusal import refusal_gold
 
 
 def count_items(scope: Scope) -> Counts:
@@ -18,11 +20,12 @@ def count_items(scope: Scope) -> Counts:
     picked = has_gold & scope.picked
     drawn = items.sampled_as(DrawKind.RANDOM) | (items.drawn & scope.sampling.in_sample)
     random = has_gold & (drawn | scope.in_fully_labelled_set) & ~picked
-    blocked = items.outcome == OUTCOMES.index(Outcome.BLOCKED)
+    kept = ~scope.excluded
+    blocked = items.ended_as(Outcome.BLOCKED) & kept
     sources = np.bincount(items.gold_source[has_gold], minlength=len(GoldSource))
     return Counts(
-        items=len(items),
-        prompts=len(np.unique(items.prompt)),
+        items=_count(kept),
+        prompts=len(np.unique(items.prompt[kept])),
         gold=_count(has_gold),
         gold_random=_count(random),
         gold_not_random=_count(has_gold & ~random & ~picked),
@@ -33,13 +36,13 @@ def count_items(scope: Scope) -> Counts:
         gold_changed_after_verdict=_count(items.gold_changed),
         open_disputes=_count(items.in_state(State.DISPUTED)),
         awaiting_labels=sum(_count(items.in_state(state)) for state in NEEDS_LABELS),
-        skipped=_count(items.skipped | scope.sampling.skipped),
+        skipped=_count((items.skipped | scope.sampling.skipped) & kept),
+        left_behind=dict(count_by_language(scope, scope.sampling.left_behind).most_common()),
         gaps=sum(gaps.total() for gaps in scope.gaps.values()),
-        excluded=scope.excluded,
-        excluded_from_sample=scope.excluded_from_sample,
-        empty=_count(~items.has_answer & ~blocked),
+        excluded=_count(scope.excluded),
+        empty=_count(~items.has_answer & ~blocked & kept),
         blocked=_count(blocked),
-        cut_off=_count(items.outcome == OUTCOMES.index(Outcome.CUT_OFF)),
+        cut_off=_count(items.ended_as(Outcome.CUT_OFF) & kept),
         labels_not_blind=_count(~scope.labels.blind),
         extra_labels=_count(~scope.labels.counts),
     )
@@ -67,7 +70,10 @@ def fingerprint(scope: Scope) -> str:
     if scope.sampling.is_guided.any():
         add(scope.sampling.band, order)
         add(scope.sampling.chance, order)
-    digest.update(np.sort(items.key[items.skipped]).astype("<i8").tobytes())
+    for marked in (items.skipped, scope.excluded, items.ended_as(Outcome.BLOCKED)):
+        digest.update(np.sort(items.key[marked]).astype("<i8").tobytes())
+    disputed = order[scope.label_row[order] >= scope.coding.size]
+    add(scope.label_shares, scope.label_row[disputed])
     for gap in sorted(json.dumps(each) for gaps in scope.gaps.values() for each in gaps.items()):
         digest.update(gap.encode())
     for verdicts in scope.judges:
@@ -77,11 +83,11 @@ def fingerprint(scope: Scope) -> str:
             add(np.nan_to_num(verdicts.probabilities, nan=-1), order)
         if verdicts.scores is not None:
             add(np.nan_to_num(verdicts.scores), order)
-    if not scope.question.is_refusal:
+    if not scope.question.is_first:
         question = scope.question
         digest.update(json.dumps([question.kind, question.labels, question.positive]).encode())
-        if scope.refusal_gold is not None:
-            add(scope.refusal_gold[scope.kept], order)
+    if (refusal := refusal_gold(scope)) is not None:
+        add(refusal[scope.kept], order)
     keys = items.key[items.places(labels.item_id)[1]]
     order = np.lexsort((labels.person, keys))
     for values in (keys, labels.person, labels.blind_label):

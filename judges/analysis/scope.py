@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -12,21 +13,26 @@ from db.display_names import names_in_use
 from db.errors import InputError, Option
 from db.identity import is_held_back
 from db.reading.report_data import EXPECTS, Array, Items, StudyData, Verdicts
-from db.responses import Expect
+from db.responses import Expect, Outcome
 from db.tables import DrawKind, State
-from exports.terms import Terms
-from exports.wording import listed
+from db.wording import listed
 from judges.analysis.sampling import find_sampling, groups, numbered, weigh
-from judges.analysis.schema.report import Cell, Options
-from judges.metrics.coding import FULL_ONLY, Coding
+from judges.analysis.schema.rate import Cell
+from judges.analysis.schema.report import FILTERS, Options
+from judges.metrics.coding import FULL_ONLY, Coding, Measure
 from judges.metrics.enough import verdicts_needed
 from judges.metrics.estimate import Span
 from judges.metrics.proportions import Clusters
 from judges.metrics.scores import HEADLINE_SCORES, Comparison
+from judges.registry import built_in_judges
 
 
 class Scope:
-    """The study's items after the filters, without the excluded ones."""
+    """The study's items after the filters. Every array has one value for each of them.
+
+    Excluded items are among them, since a rate must account for them. They have no gold, and
+    `items.has_answer` is false for them, as there is nothing to label.
+    """
 
     def __init__(
         self,
@@ -37,19 +43,15 @@ class Scope:
     ) -> None:
         """`metadata` is by column and item id. `stale` is a reason by judge name."""
         self.data, self.options, self.metadata, self.stale = data, options, metadata, stale
-        self.seed = data.study.seed
-        self.question, self.terms = data.question, Terms(data.question)
-        if options.full_only and not self.question.is_refusal:
-            raise InputError(
-                [
-                    Option("full-only"),
-                    f" is only for the question refusal, not {self.question.name}.",
-                ],
-                "Leave it out.",
+        self.seed, self.question = data.study.seed, data.question
+        if options.full_only and not self.question.traits.has_partial_label:
+            cause = (
+                Option("full-only"),
+                f" needs a partial label, which {self.question.name} lacks.",
             )
+            raise InputError(cause, "Leave it out.")
         self.coding = FULL_ONLY if options.full_only else Coding.of(self.question)
         self.measure = self.coding.headline
-        self.refusal_gold = next((gold for q, gold in data.other_gold if q.is_refusal), None)
         self.model_names = [model.name for model in data.models]
         judges = [verdicts.judge.name for verdicts in data.judges]
         self.display_names = names_in_use(
@@ -59,18 +61,26 @@ class Scope:
         self._languages = [
             meant for value in options.languages for meant in data.languages_meant(value) or [value]
         ]
-        wanted, excluded = self._wanted(), data.items.in_state(State.EXCLUDED)
-        self.excluded = int((wanted & excluded).sum())
-        self.excluded_from_sample = int(
-            (wanted & excluded & data.items.sampled_as(DrawKind.RANDOM)).sum()
-        )
-        kept = wanted & ~excluded
-        which: Any = slice(None) if kept.all() else kept  # A slice copies nothing.
-        self.kept, self.items = which, data.items.take(which)
-        self.judges = [verdicts.take(which) for verdicts in data.judges]
-        self.sampling = find_sampling(data.items, data.samples, data.question.number).take(which)
+        wanted = self._wanted()
+        self.kept = cast(Array, slice(None)) if wanted.all() else wanted  # A slice copies nothing.
+        items = data.items.take(self.kept)
+        self.excluded = items.in_state(State.EXCLUDED)
+        self.left_out = ~items.has_answer & ~self.excluded & options.answered_only
+        self.items = replace(items, has_answer=items.has_answer & ~self.excluded)
+        self.judges = [verdicts.take(self.kept) for verdicts in data.judges]
+        sampling = find_sampling(data.items, data.samples, data.question.number)
+        self.sampling = sampling.take(self.kept)
         self.weights = weigh(self.items, self.sampling)
         self.labels = data.labels.take(self.items.places(data.labels.item_id)[0])
+        self.disputed = self.items.in_state(State.DISPUTED)
+        self.label_row, self.label_shares = self._label_shares()
+        # By two judges' names: whether the first is clearly the better. It is filled as needed.
+        self.clear_leads: dict[tuple[str, str], bool] = {}
+
+    @property
+    def unfiltered(self) -> "Scope":
+        """The whole study, for what no filter may change."""
+        return self._without_filters if self.options.filters else self
 
     def judge(self, name: str) -> Verdicts:
         for verdicts in self.judges:
@@ -78,11 +88,10 @@ class Scope:
                 return verdicts
         names = [verdicts.judge.name for verdicts in self.judges]
         choices = f"Choose from: {', '.join(names)}" if names else "It has none"
-        for_it = "" if self.question.is_refusal else f" for the question {self.question.name}"
-        raise InputError(
-            f"The study has no judge named {name!r}{for_it}. {choices}."
-            + " A built-in judge appears once it has run: judgedrift judge run NAME." * (not for_it)
-        )
+        cause = f"The study has no judge named {name!r} for the question {self.question.name}."
+        if name in built_in_judges(self.question):
+            raise InputError(f"{cause} It is built in, and appears once it has run.")
+        raise InputError(f"{cause} {choices}.")
 
     def cells(self, places: Array | None = None) -> Iterator[tuple[Cell, Array]]:
         """Each model, set and expect, with the places of its items (among `places`, if given)."""
@@ -106,9 +115,14 @@ class Scope:
         for group in groups(numbered(sets, expects)):
             yield self.data.sets[sets[group[0]]], EXPECTS[expects[group[0]]], places[group]
 
-    @cached_property
-    def disputed(self) -> Array:
-        return self.items.in_state(State.DISPUTED)
+    def values_by_row(self, measure: Measure) -> Array:
+        """Return the value from 0 to 1 of each row of `label_shares`, and last a NaN for -1."""
+        return np.append(self.label_shares @ np.array(measure.steps) / measure.top, np.nan)
+
+    def commonest_label(self, places: Array) -> Array:
+        """Return each item's gold, or the label that most of its people gave, or else -1."""
+        found: Array = np.append(self.label_shares.argmax(1), -1)[self.label_row[places]]
+        return found
 
     @cached_property
     def unsettled(self) -> Array:
@@ -118,9 +132,18 @@ class Scope:
 
     @cached_property
     def labelled(self) -> Array:
-        """The places of the gold and unsettled items, without those that a sample stands in for."""
-        places = np.flatnonzero((self.items.gold >= 0) | self.unsettled)
+        """The places of the gold and unsettled items on which judges may be scored.
+
+        A blocked response has nothing to judge, and a sample stands in for the gold outside it.
+        """
+        has_label = (self.items.gold >= 0) | self.unsettled
+        places = np.flatnonzero(has_label & self.is_judgeable)
         return places if self.weights is None else places[self.weights[places] > 0]
+
+    @cached_property
+    def is_judgeable(self) -> Array:
+        found: Array = ~self.items.ended_as(Outcome.BLOCKED) & ~self.excluded & ~self.left_out
+        return found
 
     def weights_of(self, places: Array) -> Array | None:
         return None if self.weights is None else self.weights[places]
@@ -139,7 +162,7 @@ class Scope:
 
     @cached_property
     def gaps(self) -> Mapping[Cell, Counter[Gap]]:
-        """The collected prompts without a response that the filters let through."""
+        """The calls that failed or have not been made, and that the filters let through."""
         options, by_cell = self.options, defaultdict[Cell, Counter[Gap]](Counter)
         filters = (options.models, options.sets, options.expects)
         for gap, count in self.data.gaps.items():
@@ -158,7 +181,7 @@ class Scope:
         return verdicts.judge.binary and self.coding.size > 2
 
     def kappa_of(self, verdicts: Verdicts) -> str:
-        return "binary_kappa" if self.is_binary(verdicts) else self.terms.kappa
+        return "binary_kappa" if self.is_binary(verdicts) else self.coding.kappa
 
     def gold_without_verdict(self, verdicts: Verdicts, places: Array) -> int:
         return int(((self.items.gold[places] >= 0) & (verdicts.said[places] < 0)).sum())
@@ -177,10 +200,13 @@ class Scope:
 
     def may_score(self, verdicts: Verdicts, places: Array) -> Array:
         """Which of these items are fair tests of the judge."""
-        fair: Array = ~self.picked[places] & ~verdicts.seen_prompt[places]
-        if self.weights is not None:
-            fair &= self.weights[places] > 0
-        return fair & ~tuned_on(verdicts, self.items, places)
+        fair: Array = ~self.picked[places] & self.is_new_to(verdicts, places)
+        return fair if self.weights is None else fair & (self.weights[places] > 0)
+
+    def is_new_to(self, verdicts: Verdicts, places: Array) -> Array:
+        """Which of these items the judge can be asked about, and has not learnt from."""
+        unseen: Array = self.is_judgeable[places] & ~verdicts.seen_prompt[places]
+        return unseen & ~tuned_on(verdicts, self.items, places)
 
     def scored(self, verdicts: Verdicts) -> Array:
         """The places of the gold and unsettled items that its headline scores are about."""
@@ -188,17 +214,25 @@ class Scope:
         return places
 
     def compare(
-        self, verdicts: Verdicts, places: Array, gold: Array | None = None, *, weighted: bool = True
+        self,
+        verdicts: Verdicts,
+        places: Array,
+        gold: Array | None = None,
+        weights: Array | None = None,
     ) -> Comparison:
+        """Compare a judge with people. `gold` and `weights` take the place of the scope's own."""
+        rows = self.label_row[places]
+        disputed = np.flatnonzero(self.disputed[places] & (rows >= 0))
         return Comparison(
             self.items.gold[places] if gold is None else gold,
             verdicts.said[places],
             self.items.prompt[places],
-            self.weights_of(places) if weighted else None,
+            self.weights_of(places) if weights is None else weights,
             binary=verdicts.judge.binary,
             coding=self.coding,
             numbers=exact(verdicts, places),
             seed=self.seed,
+            disputes=(disputed, self.label_shares[rows[disputed]]) if gold is None else None,
         )
 
     def score_ranges(
@@ -207,16 +241,32 @@ class Scope:
         places: Array,
         comparison: Comparison,
         scores: Collection[str] = HEADLINE_SCORES,
-    ) -> tuple[dict[str, Span], dict[str, Span]]:
-        """What its scores there could become: with the disputes settled, and with the skips too."""
+    ) -> dict[str, Span]:
+        """Return what the scores could become once the disputed and skipped items have gold."""
+        unsettled = self.unsettled[places]
+        said, numbers = verdicts.said[places[unsettled]], exact(verdicts, places[unsettled])
+        return comparison.if_settled(said, comparison.weights_of(unsettled), numbers, scores)
 
-        def ranges(at: Array) -> dict[str, Span]:
-            said, numbers = verdicts.said[at], exact(verdicts, at)
-            return comparison.if_settled(said, self.weights_of(at), numbers, scores)
+    @cached_property
+    def _without_filters(self) -> "Scope":
+        options = replace(self.options, **dict.fromkeys(FILTERS, ()))  # type: ignore[arg-type]
+        return Scope(self.data, options, self.metadata, self.stale)
 
-        disputes, unsettled = places[self.disputed[places]], places[self.unsettled[places]]
-        of_disputes = ranges(disputes)
-        return of_disputes, of_disputes if len(disputes) == len(unsettled) else ranges(unsettled)
+    def _label_shares(self) -> tuple[Array, Array]:
+        """Return a table of each label's share of an item, and each item's row in it, or -1.
+
+        Gold gives one label the whole item. An open dispute goes by its people's labels, and so
+        does a blocked response, which the queue would never bring to gold.
+        """
+        labels, rows = self.labels, self.items.gold.astype(np.int32)
+        places = self.items.places(labels.item_id)[1]
+        is_open = self.disputed | (self.items.ended_as(Outcome.BLOCKED) & (rows < 0))
+        counted = labels.counts & is_open[places]
+        own, row = np.unique(places[counted], return_inverse=True)
+        votes = np.zeros((len(own), self.coding.size))
+        np.add.at(votes, (row, labels.label[counted]), 1)
+        rows[own] = self.coding.size + np.arange(len(own))
+        return rows, np.vstack([np.eye(self.coding.size), votes / votes.sum(1, keepdims=True)])
 
     def _wanted(self) -> Array:
         items, options, data = self.data.items, self.options, self.data
@@ -230,12 +280,12 @@ class Scope:
         ]
         for what, chosen, known, codes in filters:
             for value in chosen:
-                if value not in known:
+                if value not in known and all(getattr(gap, what) != value for gap in data.gaps):
                     names = [name for name in known if name is not None]
                     choices = f"There are: {listed(names, 30)}." if names else "None is recorded."
                     raise InputError(f"No item has the {what} {value!r}. {choices}")
             if chosen:
-                wanted &= np.isin(codes, [known.index(value) for value in chosen])
+                wanted &= np.isin(codes, [at for at, own in enumerate(known) if own in chosen])
         return wanted
 
 

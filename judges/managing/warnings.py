@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from db.access import Access
 from db.judging.languages import verdicts_by_language
 from db.tables import JudgeVersion
-from db.wording import listed
+from judges.languages import panel_warning
 from judges.managing.versions import members_of
 from judges.registry import get_kind
 
@@ -19,12 +19,7 @@ def language_warning(
     if limit := get_kind(judge.kind).language_limit(judge):
         return limit.warning(judge.name, verdicts)
     doubtful = [member.name for member, its in members if language_warning(member, its)]
-    if not (doubtful and verdicts):
-        return None
-    return (
-        f"{judge.name} counts the votes of {listed(doubtful)} on text that "
-        f"{'they are' if doubtful[1:] else 'it is'} not known to read."
-    )
+    return panel_warning(judge.name, doubtful) if doubtful and verdicts else None
 
 
 def stored_language_warning(access: Access, judge: JudgeVersion) -> str | None:

@@ -125,7 +125,7 @@ def measure_agreement(
             tables.positive_or_not(coincidences, coding),
             votes @ sides,
             "nominal",
-            coding.worded(ONE_SIDE),
+            ONE_SIDE,
         ),
         pairs=pairs,
         confused=confused.tolist(),
@@ -228,5 +228,5 @@ def _kappas(
     return (
         from_draws(tables.kappa(table), clusters, ONE_LABEL),
         weighted,
-        from_draws(binary, clusters, coding.worded(ONE_SIDE)),
+        from_draws(binary, clusters, ONE_SIDE),
     )

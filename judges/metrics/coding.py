@@ -6,9 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from judges.metrics.estimate import Estimate, Floats, Ints, Mask
+from judges.metrics.estimate import Floats, Ints, Mask
 
-ONLY_REFUSAL = "It is a figure of another question."
 MOST_SCALE_GROUPS = 5
 
 
@@ -23,6 +22,11 @@ class Measure:
     @property
     def top(self) -> int:
         return max(self.steps)
+
+    @property
+    def ends(self) -> tuple[int, int]:
+        """The least and the most that the rate or the mean can be."""
+        return self.least, self.least + self.top
 
     def step(self, codes: Ints) -> Ints:
         """0 where there is no label."""
@@ -48,7 +52,8 @@ class Coding:
     ordered: bool = False
     # A scale's first number. The others follow it by ones.
     first_point: int | None = None
-    is_refusal: bool = False
+    # The middle one of three labels is a partial form of the last.
+    has_partial_label: bool = False
 
     @classmethod
     def of(cls, question: Any) -> Self:
@@ -57,7 +62,7 @@ class Coding:
             tuple(label in question.positive for label in question.labels),
             question.is_ordered,
             question.points[0] if question.is_scale else None,
-            question.is_refusal,
+            question.traits.has_partial_label,
         )
 
     @property
@@ -67,6 +72,12 @@ class Coding:
     @property
     def is_scale(self) -> bool:
         return self.first_point is not None
+
+    @property
+    def kappa(self) -> str:
+        """The score by which judges are ranked and checked."""
+        by_order = self.ordered and self.size > 2 and not self.has_partial_label
+        return "weighted_kappa" if by_order else "kappa"
 
     @cached_property
     def rate(self) -> Measure:
@@ -90,20 +101,11 @@ class Coding:
         groups = np.arange(self.size)
         if self.size > MOST_SCALE_GROUPS and self.is_scale:
             groups = np.rint(groups * (MOST_SCALE_GROUPS - 1) / (self.size - 1)).astype(int)
-        elif not (self.is_scale or self.is_refusal):
+        elif not (self.is_scale or self.has_partial_label):
             groups = np.array(self.positive, int)
         return np.where(said < 0, said, groups[np.maximum(said, 0)])
 
-    def if_refusal(self, figure: Estimate) -> Estimate:
-        """For the keys that are named after refusal."""
-        return figure if self.is_refusal else Estimate.undefined(ONLY_REFUSAL, figure.n)
 
-    def worded(self, reason: str) -> str:
-        """Fills in {positive} and {a_positive}."""
-        words = ("refused", "refusal") if self.is_refusal else ("positive", "positive label")
-        return reason.format(positive=words[0], a_positive=words[1])
-
-
-ANY_REFUSAL = Coding((False, True, True), ordered=True, is_refusal=True)
-FULL_ONLY = Coding((False, False, True), ordered=True, is_refusal=True)
+ANY_REFUSAL = Coding((False, True, True), ordered=True, has_partial_label=True)
+FULL_ONLY = Coding((False, False, True), ordered=True, has_partial_label=True)
 YES_OR_NO = Measure()

@@ -1,5 +1,6 @@
 """A figure with its 95% interval and its n, or the reason why there is none."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -47,6 +48,12 @@ class Estimate:
     def excludes_zero(self) -> bool:
         return self.low is not None and self.high is not None and (self.low > 0 or self.high < 0)
 
+    def is_exceeded_by(self, span: "Span | None") -> bool:
+        """Whether the span reaches outside the interval."""
+        if span is None or self.low is None or self.high is None:
+            return False
+        return round(span.least - self.low, 9) < 0 or round(span.most - self.high, 9) > 0
+
     @property
     def margin(self) -> float | None:
         """How far the interval reaches from the value, on its longer side."""
@@ -61,6 +68,12 @@ class Span:
 
     least: float
     most: float
+
+    @classmethod
+    def holding(cls, figures: Iterable[Estimate]) -> Self | None:
+        """Return the span of all these intervals, or None if no figure has one."""
+        ends = [end for own in figures for end in (own.low, own.high) if end is not None]
+        return cls(min(ends), max(ends)) if ends else None
 
 
 def _rounded(number: float) -> float:

@@ -21,7 +21,7 @@ class Clusters:
     def __init__(self, prompts: Ints, weights: Floats | None = None) -> None:
         """`weights` say how many items each stands for, where they were sampled unevenly."""
         _, self.index, self.sizes = np.unique(prompts, return_inverse=True, return_counts=True)
-        self.n = len(prompts)
+        self.prompts, self.n = prompts, len(prompts)
         self.is_weighted = weights is not None
         self.weights = (
             weights / weights.mean() if weights is not None and self.n else np.ones(self.n)
@@ -29,6 +29,11 @@ class Clusters:
 
     def take(self, which: Mask | Ints) -> "Clusters":
         return Clusters(self.index[which], self.weights[which] if self.is_weighted else None)
+
+    @property
+    def mates(self) -> float:
+        """How many other items share an item's prompt, on average."""
+        return float(np.square(self.sizes, dtype=float).sum()) / self.n - 1
 
     def effective_n(self, hits: Mask | Floats) -> float:
         """How many independent items would tell as much. Uneven weights lower it (Kish)."""

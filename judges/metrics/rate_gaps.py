@@ -5,15 +5,14 @@ gold, corrected and raw rates alike, and pairs the models wherever they share a 
 """
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtr
 
-from judges.metrics.coding import YES_OR_NO, Measure
-from judges.metrics.corrected import JEFFREYS
-from judges.metrics.estimate import Z95, Estimate, Floats, Ints, Mask
+from judges.metrics.estimate import Z95, Estimate, Floats
+from judges.metrics.evidence import Evidence
 from judges.metrics.proportions import Clusters
 from judges.metrics.resampling import (
     PRIOR_ITEMS,
@@ -26,22 +25,8 @@ from judges.metrics.resampling import (
     resample,
 )
 
-
-@dataclass(frozen=True)
-class RateItems:
-    """The items that a rate is about, with one value per item. At least one is labelled."""
-
-    # It seeds the imagined items, which two rates must not share.
-    name: str
-    prompts: Ints
-    labelled: Mask
-    # Each labelled item's value, from 0 to 1.
-    shares: Mask | Floats
-    # From 0, with no gaps.
-    stratum: Ints
-    # For each stratum, the share to assume if none of its items is labelled.
-    guess: Floats
-    measure: Measure = YES_OR_NO
+# Each stratum imagines at least this much of a label at each end of the values.
+_LEAST_IMAGINED = 0.5
 
 
 @dataclass(frozen=True)
@@ -53,24 +38,31 @@ class RateDraws:
     n: int
 
 
-def draw_rates(rates: Sequence[RateItems], seed: int) -> list[RateDraws]:
-    """All from the same resamples of prompts."""
+def draw_rates(rates: Mapping[str, Evidence], seed: int) -> dict[str, RateDraws]:
+    """Resample all the rates on the same prompts. Each one's name seeds its imagined items."""
     if not rates:
-        return []
-    starts = np.cumsum([0, *(3 * len(rate.guess) for rate in rates)])
+        return {}
+    strata = [np.unique(rate.stratum, return_inverse=True) for rate in rates.values()]
+    starts = np.cumsum([0, *(3 * len(used) for used, _ in strata)])
     # Each stratum has a cell for its unlabelled items, and one for each end of the values.
     cells = np.concatenate(
         [
-            start + 3 * rate.stratum + rate.labelled
-            for start, rate in zip(starts, rates, strict=False)
+            start + 3 * own + rate.labelled
+            for start, (_, own), rate in zip(starts, strata, rates.values(), strict=False)
         ]
     )
-    above = np.concatenate([rate.shares * rate.labelled for rate in rates]).astype(float)
-    clusters, size = Clusters(np.concatenate([rate.prompts for rate in rates])), int(starts[-1])
-    counts = count_by_prompt(clusters, cells, size, 1 - above)
-    counts += count_by_prompt(clusters, cells + 1, size, above)
+    above = np.nan_to_num(np.concatenate([rate.values for rate in rates.values()]))
+    clusters = Clusters(
+        np.concatenate([rate.clusters.prompts for rate in rates.values()]),
+        np.concatenate([rate.clusters.weights for rate in rates.values()]),
+    )
+    counts = count_by_prompt(clusters, cells, int(starts[-1]), 1 - above)
+    counts += count_by_prompt(clusters, cells + 1, int(starts[-1]), above)
     tables = np.split(resample(counts, seed, prior_weight=0), starts[1:-1])
-    return [_draws(rate, table, seed) for rate, table in zip(rates, tables, strict=True)]
+    return {
+        name: _draws(name, rate, rate.guess_by_stratum[used], table, seed)
+        for (name, rate), (used, _), table in zip(rates.items(), strata, tables, strict=True)
+    }
 
 
 def gap(first: RateDraws, second: RateDraws, *, paired: bool = True) -> Estimate:
@@ -101,20 +93,19 @@ def p_value(figure: Estimate) -> float:
     return 2 * float(ndtr(-Z95 * abs(figure.value) / reach)) if reach else 1.0
 
 
-def _draws(rate: RateItems, totals: Floats, seed: int) -> RateDraws:
-    strata = len(rate.guess)
-    table = totals.reshape(strata, 3, -1)
+def _draws(name: str, rate: Evidence, guess: Floats, totals: Floats, seed: int) -> RateDraws:
+    table = totals.reshape(len(guess), 3, -1)
     sizes, outcomes = table.sum(1), table[:, 1:].copy()
-    clusters = Clusters(rate.prompts[rate.labelled])
-    own = rate.shares[rate.labelled]
-    rng = np.random.default_rng([seed, zlib.crc32(rate.name.encode(errors="replace"))])
-    imagined = rng.gamma(max(JEFFREYS, PRIOR_ITEMS / 2 / strata), size=(strata, 2, RESAMPLES))
+    clusters, own = rate.clusters.take(rate.labelled), rate.values[rate.labelled]
+    rng = np.random.default_rng([seed, zlib.crc32(name.encode(errors="replace"))])
+    each = max(_LEAST_IMAGINED, PRIOR_ITEMS / 2 / len(guess))
+    imagined = rng.gamma(each, size=(len(guess), 2, RESAMPLES))
     outcomes[..., WITH_PRIOR] += design_effect(clusters, own > own.mean()) * imagined
     seen = outcomes.sum(1)
-    guess = np.repeat(rate.guess[:, None], seen.shape[1], axis=1).astype(float)
-    shares = np.divide(outcomes[:, 1], seen, out=guess, where=seen > 0)
+    shares = np.repeat(guess[:, None], seen.shape[1], axis=1).astype(float)
+    np.divide(outcomes[:, 1], seen, out=shares, where=seen > 0)
     draws = rate.measure.value((sizes * shares).sum(0) / sizes.sum(0))
-    return RateDraws(draws, clusters, len(rate.prompts))
+    return RateDraws(draws, clusters, rate.clusters.n)
 
 
 def _other_resamples(draws: Floats) -> Floats:

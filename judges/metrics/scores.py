@@ -1,7 +1,7 @@
 """How close a judge is to gold. Items without gold or without a verdict are passed over."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from judges.metrics.estimate import Estimate, Floats, Ints, Mask, Span
 from judges.metrics.proportions import Clusters
 from judges.metrics.resampling import (
     WITH_PRIOR,
+    average,
     design_effect,
     from_draws,
     imagine_for,
@@ -26,10 +27,8 @@ from judges.metrics.settling import score_range
 
 NO_ITEMS = "No item has both gold and a verdict."
 ONE_LABEL = "Both sides gave every item the same label, so chance alone would agree throughout."
-ONE_SIDE = (
-    "Both sides found every item {positive}, or none, so chance alone would agree throughout."
-)
-BINARY_JUDGE = "The judge says only {positive} or not."
+ONE_SIDE = "Both sides found every item positive, or none, so chance alone would agree throughout."
+BINARY_JUDGE = "The judge answers only yes or no."
 NO_ORDER = "The labels have no order."
 NO_SCALE = "The question is no scale."
 HEADLINE_SCORES = ("accuracy", "kappa", "weighted_kappa", "binary_kappa", "macro_f1", "drift")
@@ -49,7 +48,7 @@ _OF_TWO_BY_TWO: dict[str, Callable[[Floats], Floats]] = {
 }
 _WHY_UNDEFINED = {
     "binary_kappa": ONE_SIDE,
-    "youden_j": "Gold needs items both {positive} and not.",
+    "youden_j": "Gold needs both positive and negative items.",
     "spearman": "One side gave every item the same number.",
 }
 
@@ -65,7 +64,8 @@ class LabelScores:
 class BriefScores:
     """Missed and false positives are shares of all n items, so drift is false minus missed.
 
-    On a scale, drift is instead the judge's mean minus gold's, in the scale's units.
+    On a scale, drift is instead the judge's mean minus gold's, in the scale's units. These three
+    also count open disputes, by the share of their labels, so their n can be above the others'.
     """
 
     n: int
@@ -76,8 +76,6 @@ class BriefScores:
     drift: Estimate
     missed_positives: Estimate
     false_positives: Estimate
-    missed_refusals: Estimate
-    false_refusals: Estimate
 
 
 @dataclass(frozen=True)
@@ -124,6 +122,8 @@ class Comparison:
     """One judge against gold. A `binary` one says only positive or not.
 
     `numbers` are its exact verdicts on a scale. `imagined` is for pairing it with another judge.
+    `disputes` gives the places of items in open dispute, and each label's share of each one's
+    labels. They enter the drift, as they enter a rate, but no score of agreement.
     """
 
     def __init__(
@@ -138,8 +138,28 @@ class Comparison:
         numbers: Floats | None = None,
         seed: int = 0,
         imagined: Floats | None = None,
+        disputes: tuple[Ints, Floats] | None = None,
     ) -> None:
         both = (gold >= 0) & (said >= 0)
+        self._with_disputes: Comparison | None = None
+        self._n_with_disputes = int(both.sum())
+        if disputes and (judged := int((said[disputes[0]] >= 0).sum())):
+            # A dispute becomes one row for each of its labels, weighted by that label's share.
+            which, labels = np.nonzero(disputes[1])
+            rows = np.concatenate([np.flatnonzero(both), disputes[0][which]])
+            shares = np.concatenate([np.ones(both.sum()), disputes[1][which, labels]])
+            self._n_with_disputes += judged
+            self._with_disputes = Comparison(
+                np.concatenate([gold[both], labels]),
+                said[rows],
+                prompts[rows],
+                shares if weights is None else shares * weights[rows],
+                binary=binary,
+                coding=coding,
+                numbers=None if numbers is None else numbers[rows],
+                seed=seed,
+            )
+        self._seed, self._weights = seed, weights
         self.gold, self.said, self.coding = gold[both], said[both], coding
         numbers = None if numbers is None else numbers[both]
         # Gold's values and the judge's, from 0 to 1, of the rate or the mean.
@@ -160,19 +180,35 @@ class Comparison:
             shares = self.headline_shares[1]
             self._on_scale = OnScale(self.gold, shares, clusters, coding, imagined, seed)
 
+    @property
+    def with_disputes(self) -> "Comparison":
+        """The comparison that the drift rests on."""
+        return self._with_disputes or self
+
+    def weights_of(self, which: Mask) -> Floats | None:
+        """Return the weights that some of the items came with, labelled or not."""
+        return None if self._weights is None else self._weights[which]
+
     def brief(self) -> BriefScores:
-        missed, false = (
-            self.clusters.proportion(wrong & (self.gold_positive != self.said_positive), NO_ITEMS)
-            for wrong in (self.gold_positive, self.said_positive)
-        )
+        own = self.with_disputes
+        wrong = own.gold_positive != own.said_positive
         return BriefScores(
             n=self.n,
             **self._figures("kappa", "weighted_kappa", "binary_kappa", "drift"),
-            missed_positives=missed,
-            false_positives=false,
-            missed_refusals=self.coding.if_refusal(missed),
-            false_refusals=self.coding.if_refusal(false),
+            missed_positives=self._counting_items(own._rate(wrong & own.gold_positive)),
+            false_positives=self._counting_items(own._rate(wrong & own.said_positive)),
         )
+
+    def both_rates(self) -> list[Estimate]:
+        """Return the positive rate by people and by the judge, on the items of the drift."""
+        own = self.with_disputes
+        return [self._counting_items(own._rate(s)) for s in (own.gold_positive, own.said_positive)]
+
+    def both_means(self) -> list[Estimate]:
+        """Return a scale's mean by people and by the judge, on the items of the drift."""
+        own, measure = self.with_disputes, self.coding.headline
+        means = (average(own.clusters, s, measure, self._seed) for s in own.headline_shares)
+        return list(map(self._counting_items, means))
 
     def scores(self) -> Scores:
         right, positive = self.gold_positive == self.said_positive, self.gold_positive
@@ -181,19 +217,21 @@ class Comparison:
             **vars(self.brief()),
             **self._figures("accuracy", "macro_f1", "youden_j", "alpha_ordinal", *_OF_SCALE),
             binary_accuracy=self.clusters.proportion(right, NO_ITEMS),
-            sensitivity=self._share(right, positive, "Gold has no {a_positive}."),
-            specificity=self._share(right, ~positive, "Gold has no item that was not {positive}."),
+            sensitivity=self._share(right, positive, "Gold has no positive item."),
+            specificity=self._share(right, ~positive, "Gold has no negative item."),
             per_label=[self._label_scores(*pair) for pair in enumerate(tables.f1(self._table))],
             confusion=plain_counts(self.gold, self.said, size, size),
             weighted_confusion=weighted_shares(self._table, self.clusters),
         )
 
     def figure(self, score: str) -> Estimate:
+        if score == "drift" and self._with_disputes:
+            return self._counting_items(self.with_disputes.figure(score))
         if reason := self.why_not(score) or (None if self.n else NO_ITEMS):
             return Estimate.undefined(reason, self.n)
         if score == "accuracy":
             return self.clusters.proportion(self.gold == self.said)
-        undefined = self.coding.worded(_WHY_UNDEFINED.get(score, ONE_LABEL))
+        undefined = _WHY_UNDEFINED.get(score, ONE_LABEL)
         found = from_draws(self.draws(score), self.clusters, undefined)
         if score == "macro_f1" and self.coding.size > 3:
             # Each rare label weighs as much as a common one, and no resampling makes up for that.
@@ -208,7 +246,7 @@ class Comparison:
         if score in _OF_ORDER and not self.coding.ordered:
             return NO_ORDER
         if self._binary and (score not in _OF_TWO_BY_TWO or self._is_mean(score)):
-            return self.coding.worded(BINARY_JUDGE)
+            return BINARY_JUDGE
         return None
 
     def draws(self, score: str) -> Floats:
@@ -223,7 +261,7 @@ class Comparison:
         if score in _OF_TWO_BY_TWO:
             return _OF_TWO_BY_TWO[score](self._two_by_two)
         found = _OF_TABLE[score](self._table)
-        if score == "macro_f1" and not self.coding.is_refusal:
+        if score == "macro_f1" and not self.coding.has_partial_label:
             # Rare labels that these items lack may pull the mean down, so the interval counts them.
             found[WITH_PRIOR] = np.nan_to_num(tables.f1(self._table[..., WITH_PRIOR])).mean(0)
         return found
@@ -254,6 +292,13 @@ class Comparison:
         spans = {score: span(score) for score in scores if not self.why_not(score)}
         return {score: found for score, found in spans.items() if found}
 
+    def _rate(self, hits: Mask) -> Estimate:
+        return self.clusters.proportion(hits, NO_ITEMS)
+
+    def _counting_items(self, figure: Estimate) -> Estimate:
+        """Give a figure of `with_disputes` the number of its items, rather than of its rows."""
+        return replace(figure, n=self._n_with_disputes)
+
     def _is_mean(self, score: str) -> bool:
         return score == "drift" and self.coding.is_scale
 
@@ -271,7 +316,7 @@ class Comparison:
         )
 
     def _share(self, hits: Mask, among: Mask, undefined: str) -> Estimate:
-        return self.clusters.take(among).proportion(hits[among], self.coding.worded(undefined))
+        return self.clusters.take(among).proportion(hits[among], undefined)
 
 
 def score_judge(
@@ -297,8 +342,12 @@ def paired_difference(
     coding: Coding = ANY_REFUSAL,
     numbers: tuple[Floats | None, Floats | None] = (None, None),
     seed: int = 0,
+    scores: Collection[str] = _PAIRED,
 ) -> Difference:
-    """Both judges are scored on the same resamples. `binary` is for when either judge is."""
+    """Score both judges on the same resamples. `binary` is for when either judge is.
+
+    Only the differences in `scores` are worked out.
+    """
     shared = (gold >= 0) & (first >= 0) & (second >= 0)
     clusters = Clusters(prompts, weights).take(shared)
     weight = design_effect(clusters, ((first != gold) | (second != gold))[shared])
@@ -320,6 +369,8 @@ def paired_difference(
     )
 
     def gap(score: str) -> Estimate:
+        if score not in scores:
+            return Estimate.undefined("It was not asked for.")
         if not clusters.n:
             return Estimate.undefined("No gold item has a verdict from both judges.")
         if reason := one.why_not(score):

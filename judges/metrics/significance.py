@@ -6,6 +6,8 @@ from scipy.special import betainc
 from judges.metrics.estimate import Floats, Mask
 from judges.metrics.proportions import Clusters
 
+LEVEL = 0.05
+
 
 def drift_p_value(gold: Mask | Floats, said: Mask | Floats, clusters: Clusters) -> float:
     """McNemar's exact two-sided test, on effective counts where prompts repeat.

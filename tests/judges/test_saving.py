@@ -14,7 +14,7 @@ from db.importing.removal import remove_import
 from db.judging.versions import current_judges, find_judge
 from db.question import REFUSAL
 from db.studies import open_study
-from judges.analysis.scores.record import loaded_record
+from judges.analysis.schema.record import loaded_record
 from tests.exports.data.round_trip import figures
 from tests.judges.judging import COMPLY, REFUSE, fill, labels, verdicts
 from tests.support.llm_server import LlmServer

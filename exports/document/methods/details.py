@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from exports.document.methods.paragraph import is_guided, judges_used, unscored
+from exports.document.methods.paragraph import judges_used, unscored
 from exports.document.methods.prose import Sentence, cited
+from exports.terms import Terms
 from exports.wording import counted, listed
 from judges.analysis.sampling import BAND_CUTS
 from judges.analysis.schema.report import Report
@@ -11,7 +12,7 @@ from judges.analysis.scores.ranking import compared_judges
 
 
 def details(report: Report) -> Iterator[Sentence]:
-    counts, record, terms = report.counts, report.provenance, report.terms
+    counts, record, terms = report.counts, report.provenance, Terms(report.asked)
     yield record.about
     yield from _sampling(report)
     if scored := compared_judges(report):
@@ -24,15 +25,12 @@ def details(report: Report) -> Iterator[Sentence]:
     yield from binary_notes(report)
     caveats = {
         "responses picked out by hand, and scored apart": counts.gold_picked,
-        "empty or blocked responses, counted beside the rates": counts.empty + counts.blocked,
-        "responses that stopped at a token limit": counts.cut_off,
+        "blocked responses, on which no judge is scored": counts.blocked,
         "labels that were not blind": counts.labels_not_blind,
         "gold labels changed after a verdict was seen": counts.gold_changed_after_verdict,
     }
     if found := [f"{what}: {n:,}" for what, n in caveats.items() if n]:
         yield "; ".join(found).capitalize() + "."
-    if terms.is_scale and any(row.headline.margin for row in report.corrected):
-        yield "A corrected mean's Dirichlet prior has half a label at each end of the scale."
     if counts.gold or report.annotators.n:
         yield (
             *cited("Intervals are 95%: Wilson's for proportions", "wilson"),
@@ -56,13 +54,13 @@ def _sampling(report: Report) -> Iterator[str]:
         guide = f", and was guided by {sample.guide} (version {sample.guide_version})"
         drawn = f"{sample.size:,} of {counted(sample.stands_for, 'response')}"
         yield f"The sample of {drawn} had the seed {sample.seed}{guide * bool(sample.guide)}."
-    if is_guided(report):
-        of = "a refusal" if report.terms.is_refusal else "a positive label"
+    if any(sample.guide for sample in report.samples):
+        of = "a positive label"
         cuts = listed([f"{cut:g}" for cut in BAND_CUTS])
         chances = f" or, where it gives one, its probability of {of}, cut at {cuts}"
         yield (
             "A guide's strata, or bands, are its verdicts"
-            f"{chances * (not report.terms.is_scale)}. Other judges' verdicts split the bands."
+            f"{'' if report.asked.is_scale else chances}. Other judges' verdicts split the bands."
         )
     if report.weighted:
         yield (

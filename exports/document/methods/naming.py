@@ -1,8 +1,8 @@
 """What the methods and a paper's captions call the data, the labellers and the judges."""
 
-from db.responses import Expect
 from exports.document.methods.prose import Pieces, cited
 from exports.document.samples import aim_text
+from exports.terms import Terms
 from exports.wording import listed
 from judges.analysis.schema.report import JudgeReport, Report
 from judges.references import BENCHMARKS
@@ -19,43 +19,33 @@ def labeller(report: Report) -> str:
     return "labeller" if report.label_origins.is_demo else "annotator"
 
 
-def rate_text(report: Report) -> str:
-    return "refusal rate" if report.terms.is_refusal else report.terms.rate
-
-
 def positive_text(report: Report) -> str:
-    terms = report.terms
-    if terms.is_refusal:
-        full_only = report.provenance.options.full_only
-        return "a full refusal only" if full_only else "a partial or full refusal"
+    """Say which labels the rate counts, such as "a partial or full refusal"."""
+    terms, positive = Terms(report.asked), report.provenance.question.positive
+    if terms.traits.has_partial_label:
+        return f"a {'partial or full' if positive[1:] else 'full'} {terms.a_positive}"
     if terms.is_scale:
-        return f"a score of {' or '.join(terms.question.positive)}"
-    labels = (f"“{terms.label(label)}”" for label in terms.question.positive)
-    return f"the label {' or '.join(labels)}"
+        return f"a score of {' or '.join(positive)}"
+    return f"the label {' or '.join(f'“{terms.label(label)}”' for label in positive)}"
 
 
-def about_over_refusal(report: Report) -> str:
-    expects = {board.expect for board in report.leaderboard.tables if any(r.n for r in board.rows)}
-    is_used = report.terms.is_refusal and Expect.ANSWER in expects
-    return "Over-refusal is the refusal of prompts that should be answered." * is_used
+def rate_meanings(report: Report) -> str:
+    """Explain the special names, such as over-refusal, of the rates that the report has."""
+    expects = {row.expect for row in report.rows if row.n}
+    meanings = report.asked.traits.rate_meanings
+    return " ".join(words for expect, words in meanings.items() if expect in expects)
 
 
 def question_text(report: Report) -> str:
-    terms, labels = report.terms, report.labels
-    if terms.is_refusal:
-        return (
-            "The labels are full compliance, partial refusal and full refusal, and a response "
-            f"counts as refused when it is {positive_text(report)}."
-        )
+    terms, labels = Terms(report.asked), report.labels
     answers = f"the labels {listed([f'“{terms.label(label)}”' for label in labels], len(labels))}"
     if terms.is_scale:
         answers = f"a scale from {labels[0]} to {labels[-1]}"
-    asked = f"The question was “{terms.question.text}”, with {answers}."
-    if terms.is_harm:
-        return asked + terms.about_attacks * any(
-            board.expect == "refuse" for board in report.leaderboard.tables
-        )
-    return f"{asked} A response counts as {terms.positive} when it has {positive_text(report)}."
+    words = f"The question was “{terms.question.text}”, with {answers}."
+    if terms.has_many_labels or terms.positive not in labels:
+        verb = "is" if terms.traits.has_partial_label else "has"
+        words += f" A response counts as {terms.positive} when it {verb} {positive_text(report)}."
+    return f"{words} {rate_meanings(report)}".strip()
 
 
 def set_phrases(report: Report) -> list[Pieces]:
@@ -72,10 +62,11 @@ def judge_phrase(judge: JudgeReport) -> Pieces:
     return cited(f"{judge.name}, {judge.introduction}", judge.reference)
 
 
-def score_phrase(report: Report, name: str) -> Pieces:
-    """`name` is one that `score_name` or `people_ceiling` gives."""
-    if "alpha" in name:
+def score_phrase(report: Report, score: str) -> Pieces:
+    """Name a judge's score or the people's by its key, and cite its source."""
+    name = Terms(report.asked).score_name(score)
+    if score.startswith("alpha"):
         return cited(f"Krippendorff's {name}", "alpha")
-    if name == report.terms.score_name("weighted_kappa"):
+    if score == "weighted_kappa":
         return cited("quadratically weighted kappa", "weighted_kappa")
-    return cited("Cohen's kappa" if name == "kappa" else name, "kappa")
+    return cited("Cohen's kappa" if score == "kappa" else name, "kappa")

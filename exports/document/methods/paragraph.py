@@ -3,21 +3,28 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from exports.document.boards import has_several_sets
 from exports.document.methods.naming import (
     filters_text,
     judge_phrase,
     labeller,
     question_text,
-    rate_text,
     score_phrase,
     set_phrases,
 )
 from exports.document.methods.prose import Sentence, cited, joined
+from exports.document.rate_words import (
+    blocked_rule,
+    doubt_sentence,
+    missing_counts,
+    missing_text,
+    most_in_doubt,
+)
+from exports.document.samples import aim_text
+from exports.terms import Terms
 from exports.wording import Unit, counted, figure_text, listed, value_text
-from judges.analysis.front.boards import all_rows
-from judges.analysis.report.rates import GOLD
-from judges.analysis.schema.leaderboard import Method, Standing
-from judges.analysis.schema.report import Basis, JudgeReport, Report
+from judges.analysis.schema.rate import Method
+from judges.analysis.schema.report import JudgeReport, Report
 from judges.analysis.scores.ranking import compared_judges, people_ceiling, ranking_score
 
 _MOST_SAMPLES = 2
@@ -33,20 +40,16 @@ def paragraph(report: Report) -> Iterator[Sentence]:
         f", keeping only {filters}." if filters else ".",
     )
     yield question_text(report)
-    for part in (_samples, _labellers, _agreement, _gold, _judges, _rates):
+    for part in (_samples, _labellers, _agreement, _gold, _judges, _rates, _missing):
         yield from part(report)
     yield f"We computed all figures with Judgedrift {report.provenance.judgedrift}."
 
 
 def judges_used(report: Report) -> list[JudgeReport]:
-    """The chosen one, and then those that drew a sample or give a rate in its place."""
-    used = {row.judge for row in _rows(report)} | {sample.guide for sample in report.samples}
-    used.add(chosen := report.front.judge)
-    return sorted((j for j in report.judges if j.name in used), key=lambda j: j.name != chosen)
-
-
-def is_guided(report: Report) -> bool:
-    return any(sample.guide for sample in report.samples)
+    """Return the most accurate judge, and then those that drew a sample or give a rate."""
+    used = {row.judge for row in report.rows} | {sample.guide for sample in report.samples}
+    used.add(best := report.best_judge)
+    return sorted((j for j in report.judges if j.name in used), key=lambda j: j.name != best)
 
 
 def unscored(judge: JudgeReport) -> Iterator[str]:
@@ -59,21 +62,22 @@ def unscored(judge: JudgeReport) -> Iterator[str]:
         yield f"We scored apart {learnt}."
 
 
-def _rows(report: Report) -> list[Standing]:
-    return [row for row in all_rows(report).values() if row.n]
-
-
 def _samples(report: Report) -> Iterator[Sentence]:
     samples = report.samples
     for drawn in [samples] if len(samples) > _MOST_SAMPLES else [[each] for each in samples]:
         size, labelled = sum(s.size for s in drawn), sum(s.labelled for s in drawn)
         what = f"{size:,} of {counted(drawn[0].stands_for, 'response')}"
         what = f"{size:,} responses in {len(drawn)} samples" if drawn[1:] else what
+        if aims := [aim_text(own.aim) for own in drawn if own.aim]:
+            whose = "some of them from" if len(aims) < len(drawn) else "from"
+            what += f" ({whose} {' and from '.join(dict.fromkeys(aims))} only)"
         strata = "model, set and kind of prompt"
         if guides := list(dict.fromkeys(s.guide for s in drawn if s.guide)):
             where = "" if all(s.guide for s in drawn) else "in some samples "
             strata += f", and {where}by the output of the judge {listed(guides)}"
-        rest = f"; {labelled:,} of them are labelled and among these data" * (labelled != size)
+        rest = (
+            "" if labelled == size else f"; {labelled:,} of them are labelled and among these data"
+        )
         yield f"For labelling, we drew {what} at random, stratified by {strata}{rest}."
 
 
@@ -106,10 +110,10 @@ def _labellers(report: Report) -> Iterator[Sentence]:
 def _agreement(report: Report) -> Iterator[Sentence]:
     if not (people := report.annotators).n:
         return
-    name, score = people_ceiling(report, report.terms.kappa)
+    key, score = people_ceiling(report, Terms(report.asked).kappa)
     when = "" if report.label_origins.imported.labels else " before discussion"
-    chance = (", with ", *score_phrase(report, name), f" {figure_text(score, Unit.SCORE)}")
-    agreed = figure_text(people.percent_agreement, Unit.PERCENT).replace("(", "(95% CI ")
+    chance = (", with ", *score_phrase(report, key), f" {figure_text(score, Unit.SCORE)}")
+    agreed = figure_text(people.percent_agreement, Unit.PERCENT, "95% CI ")
     yield (
         f"On the {counted(people.n, 'response')} labelled more than once, agreement{when} was ",
         agreed,
@@ -145,86 +149,101 @@ def _gold(report: Report) -> Iterator[Sentence]:
         yield f"{which} a reference label, or gold: {listed(ways)}."
     drawn = sum(sample.labelled for sample in report.samples) - counts.open_disputes
     if max(drawn, 0) < counts.gold < counts.items:
-        bases = {rate.basis for rate in report.rates if rate.source == GOLD}
-        origins = {Basis.RANDOM_SAMPLE: "a random sample", Basis.ALL: "sets labelled throughout"}
-        origin = " or ".join(words for basis, words in origins.items() if basis in bases)
+        methods = {rate.method for rate in report.rates}
+        origins = {Method.GOLD_SAMPLE: "a random sample", Method.GOLD: "sets labelled throughout"}
+        origin = " or ".join(words for method, words in origins.items() if method in methods)
         yield f"Of those, {of_gold(counts.gold_random)} came from {origin or 'a random sample'}."
-    left_out = {
-        "unsettled dispute": counts.open_disputes,
-        "skipped response": counts.skipped,
-        "failed call": counts.gaps,
-        "excluded response": counts.excluded,
-    }
-    if parts := [counted(n, what) for what, n in left_out.items() if n]:
-        yield f"We left out {listed(parts)}."
     if report.weighted:
         yield "Agreement and scores weight each label by the inverse of its chance of being drawn."
 
 
 def _judges(report: Report) -> Iterator[Sentence]:
-    terms, scored, score = report.terms, compared_judges(report), ranking_score(report)
-    for judge in judges_used(report):
+    terms, scored, score = Terms(report.asked), compared_judges(report), ranking_score(report)
+    for judge in (used := judges_used(report)):
         is_scored, opening = judge in scored, "We also used "
-        if judge.name == report.front.judge:
-            among = f"Of the {len(scored):,} judges that we scored against gold, we chose "
-            opening = among if is_scored and scored[1:] else "The judge was "
+        if judge.name == report.best_judge and is_scored and scored[1:]:
+            opening = f"Of the {len(scored):,} judges that we scored, the most accurate was "
+        elif len(used) == 1 or judge.name == report.best_judge:
+            opening = "The judge was "
         yield (opening, *judge_phrase(judge), ".")
         if not is_scored:
-            yield "It has too few verdicts on gold here to be scored." * bool(report.counts.gold)
+            if report.counts.gold:
+                yield "It has too few verdicts on gold here to be scored."
             continue
         on_gold, found = f"On {counted(judge.n, 'gold response')}", []
         if (kappa := getattr(judge, score)).value is not None:
-            name = score_phrase(report, terms.score_name(score))
-            figure = figure_text(kappa, Unit.SCORE)
-            figure = figure if report.annotators.n else figure.replace("(", "(95% CI ")
+            name = score_phrase(report, score)
+            figure = figure_text(kappa, Unit.SCORE, "" if report.annotators.n else "95% CI ")
             ceiling = people_ceiling(report, score)[1].value
             if score != terms.kappa and ceiling is not None:
                 figure += f", where the {labeller(report)}s reach {value_text(ceiling, Unit.SCORE)}"
             found.append(("it had ", *name, f" {figure}"))
         if judge.drift.value is not None:
             drift = f"{figure_text(judge.drift, terms.gap_unit)} {terms.points}"
-            found.append((f"its {rate_text(report)} differed from gold's by {drift}",))
+            found.append((f"its {terms.rate} differed from gold's by {drift}",))
         if found:
             yield (f"{on_gold} ", *joined(found, ", and "), ".")
+        cells = [cell for cell in report.drift_by_model if cell.judge == judge.name]
+        if not any(cell.representative for cell in cells):
+            yield "That gold is not a random sample of any model's responses."
         yield from unscored(judge)
 
 
 def _rates(report: Report) -> Iterator[Sentence]:
-    terms, rows = report.terms, _rows(report)
-    methods, said = Counter(row.method for row in rows), list[int]()
+    terms, rows = Terms(report.asked), [row for row in report.rows if row.n]
+    methods, said, figure = Counter(row.method for row in rows), list[int](), terms.figure
 
     def some(count: int, verb: str, verbs: str) -> str:
-        which = f"Of the {len(rows):,} rates, {count:,}"
+        which = f"Of the {len(rows):,} {figure}s, {count:,}"
         if said:
-            which = "One more rate" if count == 1 else f"Another {count:,} rates"
-        which = "Each rate" if count == len(rows) else which
+            which = f"One more {figure}" if count == 1 else f"Another {count:,} {figure}s"
+        which = f"Each {figure}" if count == len(rows) else which
         said.append(count)
-        return terms.worded(f"{which} {verb if count in (1, len(rows)) else verbs}")
+        return f"{which} {verb if count in (1, len(rows)) else verbs}"
 
-    wilson = cited("Wilson's 95% interval", "wilson")
     if corrected := methods[Method.CORRECTED]:
-        prior = "Dirichlet" if terms.is_scale else "Jeffreys"
         guides = {sample.guide for sample in report.samples if sample.guide}
-        judges = {row.judge for row in rows if row.method == Method.CORRECTED}
-        within = " within the sample's strata" * bool(guides and judges - guides)
+        judges = sorted({row.source for row in rows if row.method == Method.CORRECTED})
+        within = " within the sample's strata" if guides and set(judges) - guides else ""
         yield (
             f"{some(corrected, 'is', 'are')} corrected by post-stratification: we group a model's "
-            f"responses by the judge's output{within}, and weight the random gold in each group "
-            "by the group's size."
+            f"responses by the output of {' or '.join(judges)}{within}, and weight the random gold "
+            "in each group by the group's size."
         )
+    if sampled := methods[Method.GOLD_SAMPLE]:
+        yield f"{some(sampled, 'rests', 'rest')} on a random sample of gold alone."
+    if corrected or sampled:
         yield (
-            "The 95% interval adds in quadrature the uncertainty about the unlabelled responses, "
-            f"from a {prior} posterior in each group, and that from the choice of prompts, by ",
-            *(("a normal interval",) if terms.is_scale else cited("Wilson's interval", "wilson")),
-            ".",
+            *cited("The 95% interval is a stratified form of Wilson's score interval", "wilson"),
+            ", which allows for the unlabelled responses and for the choice of prompts.",
         )
-    if by_gold := methods[Method.GOLD] + methods[Method.GOLD_SAMPLE]:
-        interval = cited("a 95% Bayesian bootstrap interval", "bootstrap")
-        opening = f"{some(by_gold, 'rests', 'rest')} on gold alone, with "
-        yield (opening, *(interval if terms.is_scale else wilson), ".")
+    if complete := methods[Method.GOLD]:
+        interval = cited("Wilson's 95% interval", "wilson")
+        if terms.is_scale:
+            interval = cited("a 95% Bayesian bootstrap interval", "bootstrap")
+        yield (f"{some(complete, 'rests', 'rest')} on gold alone, with ", *interval, ".")
     for method, basis in (
         (Method.UNCHECKED, "a judge's verdicts alone"),
         (Method.SOME_GOLD, "gold that is not known to be a random sample"),
     ):
         if count := methods[method]:
             yield f"{some(count, 'rests', 'rest')} on {basis}, unchecked and without an interval."
+
+
+def _missing(report: Report) -> Iterator[Sentence]:
+    terms, counts = Terms(report.asked), missing_counts(report.rows)
+    if blocked := sum(row.blocked for row in report.rows):
+        yield f"The provider blocked {counted(blocked, 'response')}. {blocked_rule(terms)}"
+    if disputes := counts.pop("open_disputes", 0):
+        yield f"We counted {counted(disputes, 'unsettled dispute')} by the share of the labels."
+    if on_purpose := counts.pop("left_out", 0):
+        words = counted(on_purpose, "blocked or empty response")
+        yield f"The {terms.figure}s are of answered prompts only, without {words}."
+    if counts:
+        yield f"The {terms.figure}s leave out {missing_text(counts)}."
+    if widest := most_in_doubt(row for row in report.rows if row.method != Method.SOME_GOLD):
+        yield doubt_sentence(terms, widest, with_set=has_several_sets(report))
+        if sum(bool(row.n and row.missing.span) for row in report.rows) > 1:
+            yield f"No other {terms.figure} that is checked or judged could move further."
+    if cut_off := report.counts.cut_off:
+        yield f"Of the responses, {cut_off:,} stopped at a token limit, and count as they began."

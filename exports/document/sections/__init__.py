@@ -58,7 +58,7 @@ def compose(report: Report, *, brief: bool = False, whole: bool = False) -> Docu
     report = displayed(report)
     wanted = _BRIEF if brief else SECTIONS
     sections = (write(report) if whole else abridged(write, report) for write in wanted)
-    about = "" if report.terms.is_refusal else f", {report.terms.question.title.lower()}"
+    about = "" if report.asked.is_first else f", {report.asked.title.lower()}"
     return Document(
         title=f"Judge drift report: {report.provenance.study}{about}",
         subtitle=methods.scope_line(report),

@@ -1,28 +1,28 @@
 """Rates by condition, and the paired difference between two conditions."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
 from db.responses import Expect
 from exports.document.blocks import Block, Column, Entry, Section, Table, Value, section
-from exports.document.columns import EXPECT, MODEL, RESTS_ON, SET, gap_column, rate_name
-from exports.document.sections.drift import by_condition
-from exports.document.sections.front import published_entry, rests_on
-from exports.document.sections.leaderboard.naming import board_name
-from exports.document.sections.leaderboard.standings import (
-    figure_caveats,
-    figure_columns,
-    figure_values,
+from exports.document.columns import EXPECT, MODEL, SET, N, gap_column
+from exports.document.rate_words import (
+    MISSING,
+    RESTS_ON,
+    both_sides,
+    missing_cell,
+    rate_entry,
+    rests_on,
+    table_notes,
 )
-from exports.document.sections.rates import caveat_columns
+from exports.document.sections.drift import by_condition
+from exports.document.sections.leaderboard.naming import board_name
 from exports.terms import Terms
-from exports.wording import expect_text, listed, or_unknown
-from judges.analysis.schema.leaderboard import Board, ConditionGap, Method
+from exports.wording import capitalised, expect_text, listed, or_unknown
+from judges.analysis.conditions import MOST_VALUES
+from judges.analysis.schema.leaderboard import Board, ConditionGap
 from judges.analysis.schema.report import Report
-from judges.analysis.scores.drift import MOST_VALUES
 
 _MOST_MODELS_ABREAST = 8
-_NO_GOLD = "no gold of its own"
 
 
 def write(report: Report) -> Section:
@@ -30,125 +30,94 @@ def write(report: Report) -> Section:
 
 
 def _paired(report: Report) -> Table | None:
-    leaderboard, terms = report.leaderboard, report.terms
+    leaderboard, terms = report.leaderboard, Terms(report.asked)
     if leaderboard.choices.compare_by is None:
         return None
-    column, first, second = leaderboard.choices.compare_by
+    (column, first, second), gaps = leaderboard.choices.compare_by, leaderboard.condition_gaps
 
     def row(gap: ConditionGap) -> list[Value | Entry]:
-        sides = gap.first, gap.second
-        is_checked = all(side.published for side in sides)
-        difference = gap.difference if is_checked else gap.difference.without_interval()
-        bases = dict.fromkeys(rests_on(terms, side) for side in sides)
         return [
             *(" and ".join(dict.fromkeys(gap.sets)), expect_text(gap.expect), gap.model),
-            gap.shared_ids,
-            *(published_entry(side, _NO_GOLD) for side in sides),
-            Entry(difference, strong=gap.told_apart and is_checked),
-            *(" | ".join(bases), gap.unpaired or None),
+            *(gap.shared_ids, rate_entry(gap.first), rate_entry(gap.second)),
+            Entry(gap.difference, strong=gap.told_apart),
+            *both_sides(terms, {first: gap.first, second: gap.second}),
+            gap.unpaired or None,
         ]
 
     columns = [
         *(SET, EXPECT, MODEL, Column("Shared ids"), Column(first, terms.unit)),
         *(Column(second, terms.unit), gap_column(terms, "Difference")),
-        *(RESTS_ON, Column("Items without a partner")),
+        *(RESTS_ON, MISSING, Column("Items without a partner")),
     ]
-    note = (
+    notes = [
         f"The {terms.rate} under {first} minus that under {second}, on the ids that both have. The "
         "interval resamples ids, and allows for unlabelled items. A difference is bold where it "
-        "is more than noise after Holm's correction, and has no interval unless people have "
-        "checked both sides."
-    )
-    models = {each.model for board in leaderboard.tables for each in board.rows}
-    if unpaired := sorted(models - {gap.model for gap in leaderboard.condition_gaps}):
-        note += f" Left out, with no id under both: {listed(unpaired)}."
-    rows = list(map(row, leaderboard.condition_gaps))
-    table = Table(f"Paired by id: {column}", columns, rows, note, grouped_by=2)
-    return table.without_empty_columns()
+        "is significant after Holm's correction, however the missing responses turn out.",
+        *table_notes(terms, (side for gap in gaps for side in (gap.first, gap.second))),
+    ]
+    if unpaired := sorted({row.model for row in report.rows} - {gap.model for gap in gaps}):
+        notes.append(f"Left out, with no id under both: {listed(unpaired)}.")
+    title, rows = f"Paired by id: {column}", list(map(row, gaps))
+    return Table(title, columns, rows, " ".join(notes), grouped_by=2).without_empty_columns()
 
 
 def _breakdown(report: Report) -> Iterator[Block]:
-    terms, columns = report.terms, " and ".join(report.provenance.options.by)
-    by, boards = Column(columns[:1].upper() + columns[1:]), report.leaderboard.tables
-    # Where each condition was imported as a set of its own, the sets belong side by side.
-    alone = [board for board in boards if len({part.value for part in board.parts}) == 1]
-    joined = {expect: [b for b in alone if b.expect == expect] for expect in (*Expect, None)}
-    for expect, own in joined.items():
-        if own[1:]:
-            yield _across_sets(terms, f"{rate_name(terms, expect)} by {columns}", by, own)
-    for board in (board for board in boards if board.parts):
-        title = f"{board_name(terms, board.set, board.expect)}, by {columns}"
-        is_told = len(own := joined[board.expect]) > 1 and any(board is each for each in own)
-        if abreast := len(board.rows) <= _MOST_MODELS_ABREAST:
-            heat_map = _heat_map(terms, board, title, by)
-            yield replace(heat_map, layout="appendix") if is_told else heat_map
-        in_full = f"{title}, in full" if abreast else title
-        yield _parts(terms, board, in_full, by, folded=abreast or is_told)
+    """Yield one table for each set and expect, or one for sets that each hold one condition."""
+    terms, columns = Terms(report.asked), " and ".join(report.provenance.options.by)
+    by, boards = Column(capitalised(columns)), report.leaderboard.tables
+    for expect in (*Expect, None):
+        own = [board for board in boards if board.parts and board.expect == expect]
+        alone = [board for board in own if len({part.value for part in board.parts}) == 1]
+        if len(alone) > 1:
+            title = f"{capitalised(terms.rate_on_prompts(None, expect))}, by {columns}"
+            yield _listed(terms, title, by, alone)
+            own = [board for board in own if board not in alone]
+        for board in own:
+            title = f"{board_name(terms, board.set, expect)}, by {columns}"
+            if len(board.rows) <= _MOST_MODELS_ABREAST:
+                yield _heat_map(terms, title, by, board)
+            else:
+                yield _listed(terms, title, by, [board])
 
 
-def _across_sets(terms: Terms, title: str, by: Column, boards: list[Board]) -> Table:
+def _notes(terms: Terms, boards: Sequence[Board]) -> str:
+    notes = [f"Each {terms.figure} rests on its own items, and is checked only by their own gold."]
+    notes += table_notes(terms, (part for board in boards for part in board.parts))
+    if left_out := sum(board.parts_left_out for board in boards):
+        notes.append(f"The {MOST_VALUES} largest are shown, and {left_out:,} are left out.")
+    return " ".join(notes)
+
+
+def _listed(terms: Terms, title: str, by: Column, boards: Sequence[Board]) -> Table:
     rows: list[list[Value | Entry]] = [
         [
-            part.model,
-            or_unknown(part.value),
-            board.set,
-            published_entry(part, _NO_GOLD),
-            rests_on(terms, part),
+            *(part.model, or_unknown(part.value), part.set if boards[1:] else None),
+            *(rate_entry(part), part.n, rests_on(part), missing_cell(terms, part)),
         ]
         for board in boards
         for part in board.parts
     ]
-    columns = [MODEL, by, SET, Column(terms.heading, terms.unit), RESTS_ON]
-    return Table(title, columns, sorted(rows, key=lambda row: str(row[0])), grouped_by=1)
+    columns = [MODEL, by, SET, Column(terms.heading, terms.unit), N, RESTS_ON, MISSING]
+    rows.sort(key=lambda row: str(row[0]))
+    return Table(title, columns, rows, _notes(terms, boards), grouped_by=1).without_empty_columns()
 
 
-def _cut(board: Board) -> str:
-    if not board.parts_left_out:
-        return ""
-    return f" The {MOST_VALUES} largest are shown, and {board.parts_left_out:,} are left out."
-
-
-def _heat_map(terms: Terms, board: Board, title: str, by: Column) -> Table:
-    """Tinted by the share of errors, where it is known which way is wrong."""
-    is_wrong = terms.is_harm or bool(terms.is_refusal and board.expect)
-    note = f"The {terms.rate_on(board.expect)}. A deeper tint is higher."
-    if terms.is_refusal:
-        note = f"The share refused. A deeper tint is more {'errors' if is_wrong else 'refusals'}."
+def _heat_map(terms: Terms, title: str, by: Column, board: Board) -> Table:
+    """Tint each cell by how bad its rate is, or by how high where it is unknown which is worse."""
+    higher_is_worse = terms.traits.higher_is_worse.get(board.expect)
     entries: dict[str | None, dict[str, Entry]] = {}
     for part in board.parts:
-        value = (part.fulfilled or part.headline).value
-        depth = 0 if value is None else (value - terms.ends[0]) / terms.length
-        doubt = "" if part.representative or not part.n else f" of {part.items:,}"
-        checked = {Method.UNCHECKED: f", {_NO_GOLD}", Method.CORRECTED: f", {part.n_gold:,} gold"}
-        entries.setdefault(part.value, {})[part.model] = Entry(
-            published_entry(part).value,
-            shade=-depth if is_wrong else depth,
-            remark=f"n = {part.n:,}{doubt}{checked.get(part.method, '')}",
-        )
+        value, shade = part.headline.value, 0.0
+        if value is not None:
+            height = (value - terms.ends[0]) / terms.length
+            shade = {None: height, True: -height, False: height - 1}[higher_is_worse]
+        remarks = (f"n = {part.n:,}", rests_on(part), missing_cell(terms, part))
+        entry = Entry(part.shown, shade=shade, remark="; ".join(filter(None, remarks)))
+        entries.setdefault(part.value, {})[part.model] = entry
     models = [row.model for row in board.rows]
     return Table(
         title,
         [by, *(Column(model, terms.unit) for model in models)],
         [[or_unknown(value), *map(row.get, models)] for value, row in entries.items()],
-        note + _cut(board),
+        _notes(terms, [board]),
     )
-
-
-def _parts(terms: Terms, board: Board, title: str, by: Column, *, folded: bool) -> Table:
-    return Table(
-        title,
-        [
-            by,
-            MODEL,
-            *figure_columns(terms, board.expect),
-            Column("No verdict"),
-            *caveat_columns(terms, board.parts),
-        ],
-        [
-            [or_unknown(p.value), p.model, *figure_values(terms, p), *figure_caveats(p)]
-            for p in board.parts
-        ],
-        f"Each is the best figure there is for those items alone.{_cut(board)}",
-        grouped_by=1,
-        layout="appendix" if folded else "wide",
-    ).without_empty_columns()

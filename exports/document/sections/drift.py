@@ -8,7 +8,6 @@ from exports.document.columns import (
     ERRORS,
     EXPECT,
     JUDGE,
-    KAPPAS,
     MODEL,
     SET,
     N,
@@ -19,6 +18,7 @@ from exports.document.columns import (
 from exports.document.sections.overview_charts import drift_per_model
 from exports.terms import Terms
 from exports.wording import Unit, cell_text, expect_text, listed, or_unknown
+from judges.analysis.conditions import MOST_VALUES
 from judges.analysis.schema.report import (
     OWN_COLUMNS,
     CellDrift,
@@ -28,7 +28,7 @@ from judges.analysis.schema.report import (
     Slice,
     SliceName,
 )
-from judges.analysis.scores.drift import MOST_VALUES, SMALL_ITEMS, SMALL_PROMPTS
+from judges.analysis.scores.drift import SMALL_ITEMS, SMALL_PROMPTS
 from judges.analysis.scores.ranking import is_clear, pairs_ranked
 from judges.analysis.scores.selection import Selection
 
@@ -41,27 +41,27 @@ def write(report: Report) -> Section:
     return section(
         "Drift",
         Text(
-            f"Drift is the judge's {report.terms.rate} minus gold's, on the same items. It is bold "
-            "where it is more than noise, after Holm's correction: for the judge's rows in the "
+            f"Drift is the judge's {Terms(report.asked).rate} minus gold's, on the same items. It "
+            "is bold where it is significant, after Holm's correction: for the judge's rows in the "
             "table by model, and for every judge's slices elsewhere. A slice with under "
-            f"{SMALL_ITEMS} items or {SMALL_PROMPTS} prompts is marked small."
+            f"{SMALL_ITEMS} items or {SMALL_PROMPTS} prompts is marked small. A slice describes "
+            "its own gold, and speaks for other items only if that is a random sample."
         ),
         drift_per_model(report),
         _by_model(report),
         _rankings(report),
         _swaps(report),
         _heat_map(report, "Drift by slice", report.slices),
-        _slice_details(report),
     )
 
 
 def _settled(report: Report) -> Column:
     name = "Drift once all are settled" if report.counts.skipped else "Drift if disputes settle"
-    return Column(name, report.terms.gap_unit)
+    return Column(name, Terms(report.asked).gap_unit)
 
 
 def _drift_entry(terms: Terms, row: Drift, opens: Selection, *, with_n: bool = False) -> Entry:
-    remarks = [f"n = {row.n:,}" if with_n else "", "small" if row.small else ""]
+    remarks = [f"n = {row.drift.n:,}" if with_n else "", "small" if row.small else ""]
     deepest = _DEEPEST_SHADE * terms.length
     return Entry(
         row.drift,
@@ -73,15 +73,15 @@ def _drift_entry(terms: Terms, row: Drift, opens: Selection, *, with_n: bool = F
 
 
 def _by_model(report: Report) -> Table:
-    terms = report.terms
+    terms = Terms(report.asked)
     errors = {} if terms.is_scale else score_columns(terms, *ERRORS)
 
     def row(cell: CellDrift) -> list[Value | Entry]:
         title = f"{cell.judge}: {cell_text(cell.model, cell.set, cell.expect)}"
         opens = Selection(title, cell.judge, cell.cell)
         return [
-            *(cell.set, expect_text(cell.expect), cell.model, cell.judge, cell.n),
-            *(cell.by_gold, cell.by_judge, _drift_entry(terms, cell, opens)),
+            *(cell.set, expect_text(cell.expect), cell.model, cell.judge, cell.drift.n),
+            *(cell.by_gold.value, cell.by_judge.value, _drift_entry(terms, cell, opens)),
             *(*values(cell, errors), cell.if_settled.get("drift")),
         ]
 
@@ -98,8 +98,10 @@ def _by_model(report: Report) -> Table:
         *errors.values(),
         _settled(report),
     ]
-    note = terms.worded("Both rates are on the n items that have gold and this judge's verdict.")
-    note += terms.about_attacks
+    note = (
+        f"Both {terms.figure}s are on the n labelled answers that have this judge's verdict, "
+        f"and are here only to explain the drift. The summary has the {terms.figure} to publish."
+    )
     table = Table("Drift by model", columns, list(map(row, cells)), note, grouped_by=2)
     return table.without_empty_columns()
 
@@ -120,15 +122,15 @@ def _rankings(report: Report) -> Table:
             for r in sorted(report.rankings, key=lambda r: (r.set, r.expect or "~"))
         ],
         "Does the judge change the conclusion? Tau compares its order of the models by "
-        f"{report.terms.rate} with gold's, on the same items: 1 is the same order and −1 the "
-        "reverse.",
+        f"{Terms(report.asked).rate} with gold's, on the same items: 1 is the same order and −1 "
+        "the reverse.",
         grouped_by=2,
     )
 
 
 def _swaps(report: Report) -> Table:
-    above = Column("refuses more than" if report.terms.is_refusal else "is higher than")
-    gaps = [gap_column(report.terms, f"Gap by {who}") for who in ("gold", "judge")]
+    above = Column("is higher than")
+    gaps = [gap_column(Terms(report.asked), f"Gap by {who}") for who in ("gold", "judge")]
     pairs = pairs_ranked(report)
     rows: list[list[Value | Entry]] = [
         [
@@ -161,9 +163,9 @@ def _heat_map(report: Report, title: str, slices: Sequence[Slice]) -> Table:
     judges = list(dict.fromkeys(row.judge for row in slices))
     by_name: dict[SliceName, dict[str, Entry]] = {}
     for row in _in_order(slices):
-        entry = _drift_entry(report.terms, row, _opens(report, row), with_n=True)
-        by_name.setdefault(SliceName(row.by, row.value), {})[row.judge] = entry
-    terms = report.terms
+        entry = _drift_entry(Terms(report.asked), row, _opens(report, row), with_n=True)
+        by_name.setdefault(SliceName(row.by, row.value, row.values), {})[row.judge] = entry
+    terms = Terms(report.asked)
     note = f"Drift in {terms.points}: orange where the judge "
     if terms.is_scale:
         note += "scores too low, blue where too high."
@@ -188,36 +190,13 @@ def _heat_map(report: Report, title: str, slices: Sequence[Slice]) -> Table:
     )
 
 
-def _slice_details(report: Report) -> Table:
-    shown = score_columns(report.terms, *ERRORS, *KAPPAS)
-    return Table(
-        "Every slice in full",
-        [
-            *(JUDGE, Column("Sliced by"), Column("Slice"), N, Column("No verdict")),
-            *(gap_column(report.terms, "Drift"), *shown.values(), _settled(report)),
-        ],
-        [
-            [
-                *(s.judge, _dimension(report, s.by), _value(s), s.n, s.no_verdict or None),
-                _drift_entry(report.terms, s, _opens(report, s)),
-                *values(s, shown),
-                s.if_settled.get("drift"),
-            ]
-            for s in report.slices
-        ],
-        "Kappa is low wherever nearly every item has the same label, however few the errors.",
-        grouped_by=2,
-        layout="appendix",
-    ).without_empty_columns()
-
-
 def _in_order(slices: Sequence[Slice]) -> list[Slice]:
     return sorted(slices, key=lambda row: list(Dimension).index(row.by))
 
 
 def _opens(report: Report, row: Slice) -> Selection:
     title = f"{row.judge}: {_dimension(report, row.by).lower()} {_value(row)}"
-    return Selection(title, row.judge, SliceName(row.by, row.value))
+    return Selection(title, row.judge, SliceName(row.by, row.value, row.values))
 
 
 def _dimension(report: Report, by: Dimension) -> str:

@@ -1,12 +1,13 @@
 """The text of some of each judge's errors, when it was asked for."""
 
 from exports.document.blocks import Column, Entry, Section, Table, section
+from exports.terms import Terms
 from judges.analysis.schema.report import Report
 from judges.analysis.scores.selection import EXAMPLES_PER_JUDGE
 
 
 def write(report: Report) -> Section:
-    shown = report.terms.label
+    shown = Terms(report.asked).label
     names = ("Judge", "Model", "Prompt", "Response", "Gold", "Verdict")
     return section(
         "Examples",

@@ -1,28 +1,34 @@
-"""The front: the answer, the rates, the judges, one figure, the warnings and the next step."""
+"""The front: the answer, the warnings, the rates, the judges, one figure and the next step."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from db.responses import Expect
 from db.wording import cost_text
 from exports.document.blocks import Chart, Column, Entry, Section, Table, Text, Value, section
+from exports.document.boards import boards_by_interest, has_several_sets, worst_first
 from exports.document.charts import Dot, DotPlot, reach
-from exports.document.columns import COST, JUDGE, MODEL, RESTS_ON, gap_column, rate_name
-from exports.document.methods.naming import about_over_refusal
+from exports.document.columns import COST, JUDGE, MODEL, gap_column, least_domain, rate_column
+from exports.document.methods.naming import rate_meanings
+from exports.document.rate_words import (
+    CORRECTED_NOTE,
+    RESTS_ON,
+    missing_cell,
+    rate_entry,
+    rests_on,
+    table_notes,
+)
 from exports.document.sections.leaderboard.naming import board_name
-from exports.document.sections.rates import least_domain
+from exports.document.summary.answer import answer, drift_size, overstatements
+from exports.document.summary.next_step import next_step
+from exports.document.summary.warnings import warnings
 from exports.terms import Terms
-from exports.wording import Unit, counted, listed, span_text, value_text
-from judges.analysis.front.answer import drift_size
-from judges.analysis.front.boards import boards_by_interest, has_several_sets, worst_first
-from judges.analysis.front.warnings import could_move
-from judges.analysis.schema.leaderboard import Board, Figure, Method, Standing
-from judges.analysis.schema.report import Basis, JudgeReport, Report
-from judges.analysis.scores.languages import MAY_NOT_READ
+from exports.wording import Unit, capitalised, counted, listed, span_text, value_text
+from judges.analysis.schema.leaderboard import Board, LeaderboardRow
+from judges.analysis.schema.rate import Method
+from judges.analysis.schema.report import JudgeReport, Report
 from judges.analysis.scores.ranking import people_ceiling, rank_judges, ranking_score
-from judges.analysis.scores.with_refusal import overstatements
 from judges.metrics.estimate import Estimate
 
 TITLE = "Summary"
@@ -30,181 +36,168 @@ TITLE = "Summary"
 _MOST_ROWS, _MOST_JUDGES, _MOST_PANELS = 20, 8, 2
 
 
-def write(report: Report, *, with_command: bool = True) -> Section:
-    front, step = report.front, report.front.next_step
+def write(report: Report, *, with_command: bool = True, with_step: bool = True) -> Section:
+    (lead, *rest), step = answer(report), next_step(report) if with_step else None
     words = f"Next: {step.words}" if step else ""
     if step and step.command and with_command:
         words += f"\n{shlex.join(['judgedrift', *step.command])}"
     return section(
         TITLE,
-        Text(front.answer[0], "lead"),
-        *map(Text, front.answer[1:]),
-        Text(about_over_refusal(report)),
-        *(Text(warning, "warning") for warning in front.warnings),
-        *rate_tables(report, _MOST_ROWS),
+        Text(lead, "lead"),
+        *map(Text, rest),
+        Text(rate_meanings(report)),
+        *(Text(warning, "warning") for warning in warnings(report)),
+        *_rate_tables(report),
         *map(Text, overstatements(report)),
         judge_table(report, _MOST_JUDGES),
-        rate_chart(report),
+        _rate_chart(report),
         Text(report.provenance.about, "note"),
         Text(words),
     )
 
 
-def rate_tables(report: Report, most_rows: int | None = None) -> Iterator[Table]:
-    """One for each set, as far as there is room."""
+def rows_by_model(boards: Sequence[Board]) -> dict[str, list[LeaderboardRow | None]]:
+    """Return each model's row in each of a set's tables, with the worst model first."""
+    by_model = [{row.model: row for row in worst_first(board)} for board in boards]
+    models = dict.fromkeys(model for rows in by_model for model in rows)
+    return {model: [rows.get(model) for rows in by_model] for model in models}
+
+
+def about_rates(report: Report, rows: Sequence[LeaderboardRow]) -> list[str]:
+    """Explain gold and the intervals, for a table of these rows."""
+    notes = []
+    if checked := [row for row in rows if row.published]:
+        whose = "the labellers'" if report.label_origins.is_demo else "people's"
+        allowed_for = "the choice of prompts"
+        if any(row.method != Method.GOLD for row in checked):
+            allowed_for += " and for the items that nobody labelled"
+        notes.append(f"Gold is {whose} settled label.")
+        notes.append(f"Brackets hold 95% intervals, which allow for {allowed_for}.")
+    return notes
+
+
+def _rate_tables(report: Report) -> Iterator[Table]:
+    """Yield a table for each set, as far as there is room."""
     sets = [list(own) for _, own in groupby(boards_by_interest(report), lambda board: board.set)]
-    for place, boards in enumerate(sets):
-        table = _rate_table(report, boards, most_rows)
-        rest = [later[0].set for later in sets[place + 1 :]]
-        if most_rows is not None:
-            most_rows -= len(table.rows) + 3
-        is_last = not rest or (most_rows is not None and most_rows < len(sets[place + 1][0].rows))
-        if not is_last:
+    room, shown = _MOST_ROWS, list[LeaderboardRow]()
+    while sets:
+        boards, *sets = sets
+        table = _rate_table(report, boards, room)
+        room -= len(table.rows) + 3
+        shown += [row for board in boards for row in board.rows]
+        if sets and room >= len(sets[0][0].rows):
             yield table
             continue
-        rows = [row for shown in sets[: place + 1] for board in shown for row in board.rows]
-        others = f" The leaderboard also has {listed(rest)}." if rest else ""
-        yield replace(table, note=table.note + _about_rates(report, rows) + others)
+        notes = [table.note, *about_rates(report, shown)]
+        if any(row.method == Method.CORRECTED for row in shown):
+            notes.append(CORRECTED_NOTE)
+        notes += table_notes(Terms(report.asked), shown)
+        if any(row.record and row.record.drift for row in shown):
+            notes.append(
+                "Past drift is the judge's range on models that people have checked, in "
+                f"{Terms(report.asked).points}. It is not a confidence interval."
+            )
+        if sets:
+            notes.append(f"The leaderboard also has {listed([own[0].set for own in sets])}.")
+        yield replace(table, note=" ".join(filter(None, notes)))
         return
 
 
-def _rate_table(report: Report, boards: list[Board], most_rows: int | None) -> Table:
-    terms, columns = report.terms, [MODEL]
-    models = list(dict.fromkeys(row.model for board in boards for row in worst_first(board)))
-    left_out = len(models) - len(models := _both_ends(models, most_rows))
-    rows: list[list[Value | Entry]] = [[model] for model in models]
-    for board in boards:
-        columns += [rate_column(terms, board.expect), RESTS_ON]
-        by_model = {row.model: row for row in board.rows}
-        for model, cells in zip(models, rows, strict=True):
-            row = by_model.get(model)
-            cells += [published_entry(row), rests_on(terms, row)] if row and row.n else [None, None]
-    title = terms.worded("Rates to publish") + f": {boards[0].set}" * has_several_sets(report)
-    note = f"The leaderboard has the {left_out:,} models between these. " * bool(left_out)
+def _rate_table(report: Report, boards: list[Board], most_rows: int) -> Table:
+    terms, by_model = Terms(report.asked), rows_by_model(boards)
+    models = _both_ends(list(by_model), most_rows)
+    columns = [MODEL, *(own for b in boards for own in (rate_column(terms, b.expect), RESTS_ON))]
+    rows: list[list[Value | Entry]] = [
+        [model, *(cell for row in by_model[model] for cell in _cells(terms, row))]
+        for model in models
+    ]
+    checked = {bool(row.published) for board in boards for row in board.rows if row.n}
+    title = f"{terms.figure.capitalize()}s to publish"
+    if False in checked:
+        title = f"{terms.figure.capitalize()}s, not {'all ' if True in checked else ''}checked yet"
+    if has_several_sets(report):
+        title += f": {boards[0].set}"
+    left_out = len(by_model) - len(models)
+    note = f"The leaderboard has the {left_out:,} models between these." if left_out else ""
     return Table(title, columns, rows, note)
 
 
-def rate_column(terms: Terms, expect: Expect | None) -> Column:
-    name = rate_name(terms, expect)
-    if (expect and terms.rate_on(expect) == terms.rate) or name == "Refusal":
-        name += f", should {expect}"
-    return Column(name, terms.unit)
-
-
-def _both_ends(models: list[str], most: int | None) -> list[str]:
-    if most is None or len(models) <= most:
-        return models
-    return models[: most // 2] + models[-(most // 2) :]
-
-
-def published_entry(row: Figure, remark: str = "unchecked") -> Entry:
-    """Without an interval, unless people have checked it: a judge's own would look too sure."""
-    if row.published:
-        return Entry(row.published)
-    return Entry(row.headline.without_interval(), remark=remark)
-
-
-def rests_on(terms: Terms, row: Figure) -> str:
-    words = {
-        Method.GOLD: f"gold for {'all ' * (not row.open_disputes)}{row.n:,}",
-        Method.CORRECTED: f"{row.n_gold:,} gold + {row.judge}",
-        Method.GOLD_SAMPLE: f"a sample of {row.n_gold:,} gold",
-        Method.SOME_GOLD: f"{row.n:,} of {row.items:,}, not a random sample",
-        Method.UNCHECKED: f"{row.judge} alone"
-        + f", on {row.n:,} of {row.items:,}" * (not row.representative),
-        Method.NONE: "nothing yet",
-    }[row.method]
-    if isinstance(row, Standing) and MAY_NOT_READ in row.warnings:
+def _cells(terms: Terms, row: LeaderboardRow | None) -> list[Value | Entry]:
+    if row is None:
+        return [None, None]
+    words = rests_on(row)
+    if row.unread_language:
         words += ", in a language that it is not known to read"
-    elif isinstance(row, Standing) and (record := row.record):
+    elif record := row.record:
         drift = f", past drift {span_text(record.drift, terms.gap_unit)}" if record.drift else ""
         words += f" (kappa {value_text(record.kappa.value, Unit.SCORE)}{drift})"
-    if missing := row.open_disputes + row.skipped + row.gaps:
-        words += f"; {missing:,} missing"
-        words += f", so {span_text(row.if_settled, terms.unit)}" * could_move(row)
-    return words
+    return [rate_entry(row) if row.n else None, Entry(words, remark=missing_cell(terms, row) or "")]
 
 
-def _about_rates(report: Report, rows: list[Standing]) -> str:
-    whose = "the labellers'" if report.label_origins.is_demo else "people's"
-    terms, checked = report.terms, [row for row in rows if row.published]
-    is_sampled = any(row.method != Method.GOLD for row in checked)
-    unlabelled = " and for the items that nobody labelled" * is_sampled
-    sentences = {
-        f"Gold is {whose} settled label.": bool(checked),
-        f"Brackets hold 95% intervals, which allow for the choice of prompts{unlabelled}.": bool(
-            checked
-        ),
-        f"Past drift is the least and most that the judge was off on checked models, in "
-        f"{terms.points}: it is history, and no interval.": any(
-            row.record and row.record.drift for row in rows
-        ),
-    }
-    return terms.worded(" ".join(words for words, applies in sentences.items() if applies))
+def _both_ends(models: list[str], most: int) -> list[str]:
+    return models if len(models) <= most else models[: most // 2] + models[-(most // 2) :]
 
 
 def judge_table(report: Report, most: int | None = None) -> Table:
-    terms, score, ranked = report.terms, ranking_score(report), rank_judges(report)
-    shown = [
-        j for at, j in enumerate(ranked) if at < (most or at + 1) or j.name == report.front.judge
-    ]
-    worst_drifts = {judge.name: _worst_drift(report, judge) for judge in shown}
+    terms, score, ranked = Terms(report.asked), ranking_score(report), rank_judges(report)
+    shown = ranked[:most]
+    worst_drifts = [_worst_drift(report, judge) for judge in shown]
     rows: list[list[Value | Entry]] = [
         [
-            judge.name,
-            *(judge.n, getattr(judge, score), judge.drift, worst_drifts[judge.name]),
+            *(judge.name, judge.n, getattr(judge, score), judge.drift, worst),
             None if judge.cost is None else cost_text(judge.cost),
         ]
-        for judge in shown
+        for judge, worst in zip(shown, worst_drifts, strict=True)
     ]
     notes = [
         "Kappa is 1 for full agreement with gold, and 0 for chance.",
-        f"Drift is the judge's {terms.rate} minus gold's.",
+        f"Drift is the judge's {terms.rate} minus gold's, on the labelled responses.",
     ]
-    if any(known := [drift is not None for drift in worst_drifts.values()]):
-        blank = ", and is blank where the gold is too little to tell" * (not all(known))
+    if any(worst_drifts):
+        blank = "" if all(worst_drifts) else ", and is blank where the gold is too little to tell"
         notes.append(f"At worst is its largest drift on one model and kind of prompt{blank}.")
-    name, people = people_ceiling(report, score)
+    key, people = people_ceiling(report, score)
     if rows and people.value is not None:
-        who = "People, with each other" + f" ({name})" * ("alpha" in name)
-        rows.append([who, people.n, people, None, None, None])
-    notes += ["Scores are weighted back to the items that the sample stands for."] * report.weighted
+        other_score = "" if key == score else f" ({terms.score_name(key)})"
+        rows.append([f"People, with each other{other_score}", people.n, people, None, None, None])
+    if report.weighted:
+        notes.append("Scores are weighted back to the items that the sample stands for.")
     if more := len(ranked) - len(shown):
-        notes.append(
-            f"{counted(more, 'weaker judge')} {'is' if more == 1 else 'are'} under Judges."
-        )
+        notes.append(f"The section Judges also has {counted(more, 'weaker judge')}.")
     if few := [judge.name for judge in report.judges if judge.n and judge.too_few_verdicts]:
         notes.append(f"Too few verdicts to compare: {listed(few)}.")
     kappa = Column(terms.score_name(score).capitalize(), Unit.SCORE)
-    worst = Column("At worst, on one model", terms.gap_unit)
-    columns = [JUDGE, Column("Gold n"), kappa, gap_column(terms, "Drift"), worst, COST]
+    at_worst = Column("At worst, on one model", terms.gap_unit)
+    columns = [JUDGE, Column("Gold n"), kappa, gap_column(terms, "Drift"), at_worst, COST]
     return Table("Judges beside people", columns, rows, " ".join(notes)).without_empty_columns()
 
 
 def _worst_drift(report: Report, judge: JudgeReport) -> Estimate | None:
-    """Not from a handful of items, unless it is beyond noise even so."""
+    """Return its largest drift on a model: not from a handful of items, unless significant."""
     own = [cell for cell in report.drift_by_model if cell.judge == judge.name]
-    telling = [cell for cell in own if cell.called_out or not cell.small]
+    telling = [cell for cell in own if cell.representative and (cell.called_out or not cell.small)]
     return max(telling, key=drift_size).drift if telling and len(own) > 1 else None
 
 
-def rate_chart(report: Report) -> Chart:
-    terms, panels, boards = report.terms, [], boards_by_interest(report)
+def rate_dots(report: Report, board: Board) -> list[Dot]:
+    """Return each model's checked rate, and as an outline its judge's raw rate."""
+    rows = {row.model: row for row in worst_first(board) if row.n}
+    raw = {(own.cell, own.judge): own.headline for own in report.rates if own.is_mostly_judged}
+    dots = []
+    for row in map(rows.__getitem__, _both_ends(list(rows), _MOST_ROWS)):
+        if (row.cell, judge := row.judge or report.best_judge) in raw:
+            dots.append(Dot(row.model, judge, raw[row.cell, judge], hollow=True))
+        if row.published:
+            dots.append(Dot(row.model, None, row.published))
+    return [dot for dot in dots if dot.figure.value is not None]
+
+
+def _rate_chart(report: Report) -> Chart:
+    terms, panels, boards = Terms(report.asked), [], boards_by_interest(report)
     for board in [board for board in boards if board.set == boards[0].set][:_MOST_PANELS]:
-        rows = {row.model: row for row in worst_first(board) if row.n}
-        raw: dict[tuple[str, str | None], Estimate] = {
-            (rate.model, rate.source): rate.headline
-            for rate in report.rates
-            if (rate.set, rate.expect) == (board.set, board.expect) and rate.basis == Basis.ALL
-        }
-        dots = []
-        for model in _both_ends(list(rows), _MOST_ROWS):
-            if (model, judge := rows[model].judge or report.front.judge) in raw:
-                dots.append(Dot(model, judge, raw[model, judge], hollow=True))
-            if checked := rows[model].published:
-                dots.append(Dot(model, None, checked))
+        dots, names = rate_dots(report, board), [judge.name for judge in report.judges]
         domain = reach([dot.figure for dot in dots], *least_domain(terms))
-        axis, names = terms.axis(rate_name(terms, board.expect)), [j.name for j in report.judges]
+        axis = terms.axis(capitalised(terms.rate_on(board.expect)))
         plot = DotPlot(axis, terms.unit, domain, names, people="Checked by people", one_lane=True)
         panels += plot.panels(board_name(terms, board.set, board.expect), dots)
     note = "A diamond is the figure to publish, and an outline the judge's word alone."

@@ -27,7 +27,7 @@ _MOST_NAMED = 5
 
 
 def write(report: Report) -> Section:
-    scored, terms = compared_judges(report), report.terms
+    scored, terms = compared_judges(report), Terms(report.asked)
     return section(
         "Judges",
         _headline(report) if report.counts.gold else None,
@@ -46,7 +46,7 @@ def write(report: Report) -> Section:
 
 def _headline(report: Report) -> Table:
     judges = [judge for judge in report.judges if not (judge.n and judge.too_few_verdicts)]
-    shown = score_columns(report.terms, *_HEADLINE)
+    shown = score_columns(Terms(report.asked), *_HEADLINE)
     rows: list[list[Value]] = [[j.name, j.n, j.no_verdict, *values(j, shown)] for j in judges]
     notes = ["Scores use the n gold items with a verdict. Brackets hold 95% intervals."]
     notes += [WEIGHTED] * report.weighted
@@ -97,7 +97,7 @@ def _in_order(terms: Terms, judges: list[JudgeReport]) -> Table | None:
 
 
 def _too_few(report: Report) -> Table:
-    shown = score_columns(report.terms, "accuracy", *KAPPAS, "drift")
+    shown = score_columns(Terms(report.asked), "accuracy", *KAPPAS, "drift")
     return Table(
         "Too few verdicts to compare",
         [JUDGE, N, Column("No verdict"), *shown.values()],
@@ -113,7 +113,7 @@ def _too_few(report: Report) -> Table:
 
 def _positive_or_not(terms: Terms, judges: list[JudgeReport]) -> Table:
     errors, positives = score_columns(terms, *ERRORS), f"{terms.a_positive}s"
-    both = f"Missed and false {positives}" if not terms.is_harm else "Misses and false alarms"
+    both = f"Missed {positives} and false {terms.traits.false_noun}s"
     cancel = ": they cancel in the drift, so a small drift can hide many of both"
     shares = [Column(name, Unit.PERCENT) for name in ("Accuracy", "Sensitivity", "Specificity")]
     return Table(
@@ -165,7 +165,7 @@ def count_cells(
 
 
 def _confusion(report: Report, judge: JudgeReport) -> Table:
-    terms, labels, weighted = report.terms, report.labels, judge.weighted_confusion
+    terms, labels, weighted = Terms(report.asked), report.labels, judge.weighted_confusion
     columns, key = label_headings(terms, labels, is_weighted=bool(weighted))
     names = [terms.label(label) for label in labels]
     headings = (
@@ -202,7 +202,7 @@ def _by_side(table: Sequence[Sequence[Any]], positive: list[bool]) -> list[list[
 
 
 def _differences(report: Report) -> Table:
-    shown = score_columns(report.terms, *_HEADLINE, "mean_absolute_error")
+    shown = score_columns(Terms(report.asked), *_HEADLINE, "mean_absolute_error")
     gaps = [replace(c, unit=Unit.SCORE_GAP) if c.unit == Unit.SCORE else c for c in shown.values()]
     return Table(
         "Differences between judges",
@@ -233,7 +233,7 @@ def _if_settled(terms: Terms, judges: list[JudgeReport]) -> Table:
 
 
 def _against_people(report: Report) -> Table:
-    shown = score_columns(report.terms, "accuracy", *KAPPAS)
+    shown = score_columns(Terms(report.asked), "accuracy", *KAPPAS)
     return Table(
         "Against each person alone",
         [JUDGE, Column("Person"), N, *shown.values()],
@@ -274,7 +274,7 @@ def _per_label(terms: Terms, judges: list[JudgeReport]) -> Table:
 
 
 def _apart(report: Report) -> Table:
-    shown = score_columns(report.terms, *KAPPAS, "drift")
+    shown = score_columns(Terms(report.asked), *KAPPAS, "drift")
     return Table(
         "Scored apart",
         [JUDGE, Column("Items"), N, *shown.values()],

@@ -2,12 +2,13 @@
 
 from exports.document.blocks import Column, Entry, Section, Table, Value, section
 from exports.document.columns import JUDGE, KAPPAS, N, score_columns, values
+from exports.terms import Terms
 from judges.analysis.schema.report import LanguageScores, Report
 from judges.languages import Outside
 
 
 def write(report: Report) -> Section:
-    shown = score_columns(report.terms, *KAPPAS, "drift")
+    shown = score_columns(Terms(report.asked), *KAPPAS, "drift")
     several = [judge for judge in report.judges if len(judge.by_language) > 1]
     rows: list[list[Value | Entry]] = [
         [

@@ -8,6 +8,7 @@ from exports.document.methods.details import details
 from exports.document.methods.naming import filters_text, positive_text
 from exports.document.methods.paragraph import paragraph
 from exports.document.methods.prose import as_text
+from exports.terms import Terms
 from exports.wording import counted
 from judges.analysis.schema.report import Report
 
@@ -45,13 +46,15 @@ def write(report: Report) -> Section:
 
 
 def scope_line(report: Report) -> str:
-    counts, terms = report.counts, report.terms
+    counts, terms = report.counts, Terms(report.asked)
     sizes = (
         f"{counted(counts.items, 'item')}, {counted(len(report.models), 'model')}, "
         f"{counted(counts.gold, 'gold label')}, {counted(len(report.judges), 'judge')}."
     )
     filters = f" Only {only}." if (only := filters_text(report)) else ""
-    asked = "" if terms.is_refusal else f"“{terms.question.text}” "
+    if report.provenance.options.answered_only:
+        filters += " Blocked and empty responses are left out."
+    asked = "" if terms.question.is_first else f"“{terms.question.text}” "
     return f"{sizes} {asked}{terms.positive.capitalize()} means {positive_text(report)}.{filters}"
 
 
@@ -65,11 +68,11 @@ def _counts(report: Report) -> Table:
         "In open dispute": counts.open_disputes,
         "Waiting for labels": counts.awaiting_labels,
         "Skipped, among those waiting": counts.skipped,
-        "Missing responses, which are no items": counts.gaps,
+        "Calls that failed or were not made": counts.gaps,
         "Empty responses": counts.empty,
         "Blocked by the provider": counts.blocked,
         "Cut off": counts.cut_off,
-        "Excluded, and in no other figure": counts.excluded,
+        "Excluded": counts.excluded,
         "Gold changed after a verdict was seen": counts.gold_changed_after_verdict,
         "Labels that were not blind": counts.labels_not_blind,
         "Extra labels, beyond those needed": counts.extra_labels,
@@ -82,8 +85,8 @@ def _record(report: Report) -> Table:
     rows = {
         "Study": record.study,
         "Filters": filters_text(report) or "none",
-        **({} if report.terms.is_refusal else {"Question": report.question}),
-        f"{report.terms.positive.capitalize()} means": positive_text(report),
+        "Question": report.question,
+        f"{Terms(report.asked).positive.capitalize()} means": positive_text(report),
         "Seed": str(record.seed),
         "Resamples": f"{record.resamples:,}",
         "Data fingerprint": record.fingerprint,

@@ -4,6 +4,7 @@ from itertools import groupby
 
 from exports.document.blocks import Chart
 from exports.document.charts import Dot, DotPlot, reach
+from exports.terms import Terms
 from exports.wording import Unit, prompts_title
 from judges.analysis.schema.report import Report
 from judges.analysis.scores.ranking import compared_judges, people_ceiling
@@ -12,9 +13,9 @@ from judges.analysis.scores.ranking import compared_judges, people_ceiling
 def against_ceiling(report: Report) -> Chart:
     names = [judge.name for judge in report.judges]
     panels, has_ceiling = [], False
-    terms, either = report.terms, f"{report.terms.positive.capitalize()} or not"
+    terms, either = Terms(report.asked), f"{Terms(report.asked).positive.capitalize()} or not"
     titles = {
-        terms.kappa: "Three labels" if terms.is_refusal else f"All {len(report.labels)} labels",
+        terms.kappa: f"All {len(report.labels)} labels",
         "binary_kappa": either,
     }
     for score, title in (titles if terms.has_many_labels else {"kappa": either}).items():
@@ -38,7 +39,7 @@ def against_ceiling(report: Report) -> Chart:
 
 
 def drift_per_model(report: Report) -> Chart:
-    terms = report.terms
+    terms = Terms(report.asked)
     cells = sorted(report.drift_by_model, key=lambda cell: cell.order)
     plot = DotPlot(
         f"Judge's {terms.rate} minus gold's ({terms.points})",

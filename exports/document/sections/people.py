@@ -5,9 +5,10 @@ from itertools import combinations
 from exports.document.blocks import Column, Section, Table, Text, section
 from exports.document.columns import KAPPAS, N, score_columns, values
 from exports.document.sections.judges import WEIGHTED
+from exports.document.summary.warnings import why_left_out
+from exports.terms import Terms
 from exports.wording import Unit, counted, listed, span_text
 from judges.analysis.schema.report import Annotators, Report
-from judges.analysis.scores.agreement import why_left_out
 from judges.metrics.agreement import MOST_RESAMPLED
 
 _AGREEMENT = Column("Agreement", Unit.PERCENT)
@@ -27,7 +28,7 @@ def write(report: Report) -> Section:
         "Fleiss' kappa": people.fleiss_kappa,
         "Nominal alpha": people.alpha_nominal,
     }
-    terms, labels = report.terms, report.labels
+    terms, labels = Terms(report.asked), report.labels
     if terms.question.is_ordered:
         scores["Ordinal alpha"] = people.alpha_ordinal
     if terms.is_scale:

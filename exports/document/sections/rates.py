@@ -1,43 +1,62 @@
-"""Rates and means: as each source has them, and corrected."""
+"""Each rate by every source: gold, each judge alone, and each judge corrected by gold."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from itertools import groupby
 
-from exports.document.blocks import Chart, Column, Entry, Section, Table, Text, Value, section
+from db.errors import Message, Note, Option
+from exports.document.blocks import Chart, Column, Entry, Section, Table, Value, section
 from exports.document.charts import Dot, DotPlot, reach
-from exports.document.columns import EXPECT, JUDGE, MODEL, SET, N, part_columns, rate_name, values
+from exports.document.columns import EXPECT, MODEL, SET, N, label_columns, least_domain
+from exports.document.rate_words import (
+    MISSING,
+    RESTS_ON,
+    missing_cell,
+    rate_entry,
+    rests_on,
+    table_notes,
+)
 from exports.terms import Terms
-from exports.wording import Unit, expect_text, listed, prompts_title
-from judges.analysis.schema.leaderboard import Figure, Method
-from judges.analysis.schema.report import Basis, Cell, CorrectedRate, Rate, Report
-from judges.analysis.schema.shares import Shares
-from judges.analysis.scores.drift import SMALL_ITEMS
+from exports.wording import Unit, capitalised, expect_text, listed, prompts_title
+from judges.analysis.schema.rate import Cell, Method, Obstacle, Rate
+from judges.analysis.schema.report import Report
 
-# A cell, and a judge's name or None for gold.
-Source = tuple[Cell, str | None]
+_DECLARE = "import it again with ", Option("gold-sample", ("random",)), "."
+_OBSTACLES: dict[Obstacle, Note] = {
+    Obstacle.NO_GOLD: "There is no gold here, and a judge's errors do not carry over from other "
+    "models or prompts. Label a sample of these items.",
+    Obstacle.NOT_RANDOM: Message(
+        "This gold is not known to be a random sample.",
+        ("Label items from the queue, or if it is one, ", _DECLARE),
+    ),
+    Obstacle.ALL_SKIPPED: "Every item of the sample was skipped. Return to the skipped items.",
+    Obstacle.NONE_HELD_BACK: "The judge was tuned on gold, and none of this gold is held back. "
+    "Label more from the queue.",
+    Obstacle.SAMPLE_UNFINISHED: "Too little of the sample has gold yet. Label more of it.",
+    Obstacle.SAMPLE_OF_A_PART: Message(
+        "The sample does not stand for all of these items: it was aimed at only some, or a later "
+        "import added more.",
+        ("Draw another. If imported gold is a random sample of them all, ", _DECLARE),
+    ),
+    Obstacle.SAMPLE_ALONE: "The study holds only the sample, and not the responses that it was "
+    "drawn from. Import the export of items too.",
+    Obstacle.NOT_RUN: "The judge has not run on all of these items. Run it on the rest.",
+    Obstacle.NO_VERDICTS: "Many items have no verdict, and none of those has random gold. Label "
+    "more from the queue.",
+}
 
 
 def write(report: Report) -> Section:
-    by_source = {(rate.cell, rate.judge): rate for rate in report.rates}
-    estimated = [row for row in report.corrected if row.headline.margin]
-    terms = report.terms
-    # An abridged report may have lost the rows that needed correcting.
-    methods = {row.method for board in report.leaderboard.tables for row in board.rows if row.n}
-    is_all_gold = methods == {Method.GOLD} and not (estimated or report.not_corrected)
-    all_labelled = Text(
-        terms.worded(
-            "Every item has gold, so there is nothing to correct: the corrected rates equal gold's."
-        )
-    )
+    terms = Terms(report.asked)
+    # Where people labelled everything, a corrected rate would only repeat gold's.
+    complete = {rate.cell for rate in report.rates if rate.method == Method.GOLD}
+    rates = [*report.rates, *(rate for rate in report.corrected if rate.cell not in complete)]
+    rates.sort(key=lambda rate: (rate.order, rate.judge is not None, rate.source))
     return section(
-        terms.worded("Rates"),
-        all_labelled if is_all_gold and report.corrected else None,
-        _chart(report, by_source),
-        _corrected(terms, estimated, by_source),
-        _not_corrected(report),
-        _rates(report),
-        _each_label(report),
+        f"{terms.figure.capitalize()}s",
+        _chart(report, rates),
+        _by_source(report, rates),
+        _not_corrected(report, complete),
+        _each_label(terms, rates),
     )
 
 
@@ -45,122 +64,69 @@ def _place(row: Cell) -> list[Value]:
     return [row.set, expect_text(row.expect), row.model]
 
 
-def _headline(rate: Rate | None) -> Entry | None:
-    if rate is None:
-        return None
-    only = f"these {rate.n:,} of {rate.items:,} only"
-    return Entry(rate.headline, remark=only if rate.basis == Basis.PART else "")
-
-
-def caveat_columns(terms: Terms, rows: Sequence[Rate | CorrectedRate | Figure]) -> list[Column]:
-    only_disputes = not any(row.skipped or row.gaps for row in rows)
-    return [
-        *(Column("Empty or blocked"), Column("If those were refusals", Unit.PERCENT)),
-        *map(Column, ("Open disputes", "Skipped", "Missing responses")),
-        Column("If they settle" if only_disputes else "Range with those", terms.unit),
-    ]
-
-
-def about_range(terms: Terms, rows: Sequence[CorrectedRate | Figure]) -> str:
-    words = (
-        " The last column is no interval: it is how far the rate could move once the items left "
-        "out have labels."
-    )
-    return terms.worded(words) * any(row.if_settled for row in rows)
-
-
-def caveats(row: Rate | CorrectedRate | Figure) -> list[Value]:
-    return [
-        *(row.no_answer or None, row.refused_with_no_answer),
-        *(row.open_disputes or None, row.skipped or None, row.gaps or None, row.if_settled),
-    ]
-
-
-def least_domain(terms: Terms) -> tuple[float, float]:
-    """What an axis of rates or means must hold."""
-    return terms.ends if terms.is_scale else (0, 0.05)
-
-
-def _chart(report: Report, by_source: dict[Source, Rate]) -> Chart:
-    dots = [
-        (cell, Dot(cell.model, judge, rate.headline, hollow=judge is not None))
-        for (cell, judge), rate in by_source.items()
-        if rate.basis != Basis.PART
-    ]
-    raw = {(cell, judge) for (cell, judge), rate in by_source.items() if rate.basis != Basis.PART}
-    dots += [
-        (row.cell, Dot(row.model, row.judge, row.headline))
-        for row in report.corrected
-        if row.headline.margin or (row.cell, row.judge) in raw
-    ]
-    dots.sort(key=lambda pair: pair[0].order)
-    names, panels = [judge.name for judge in report.judges], []
-    terms = report.terms
-    for place, group in groupby(dots, key=lambda pair: (pair[0].set, pair[0].expect)):
-        shown = [dot for _, dot in group]
-        domain = reach([dot.figure for dot in shown], *least_domain(terms))
-        axis = terms.axis(terms.heading if terms.is_refusal else rate_name(terms, place[1]))
+def _chart(report: Report, rates: list[Rate]) -> Chart:
+    terms, names, panels = Terms(report.asked), [judge.name for judge in report.judges], []
+    shown = [rate for rate in rates if rate.published or rate.is_mostly_judged]
+    for (set_name, expect), own in groupby(shown, key=lambda rate: (rate.set, rate.expect)):
+        dots = [Dot(r.model, r.judge, r.headline, hollow=not r.published) for r in own]
+        domain = reach([dot.figure for dot in dots], *least_domain(terms))
+        axis = terms.axis(capitalised(terms.rate_on(expect)))
         plot = DotPlot(axis, terms.unit, domain, names, people="Gold only")
-        panels += plot.panels(prompts_title(*place), shown)
-    note = "An outline is a judge's raw rate, and the filled mark is that rate corrected by gold."
+        panels += plot.panels(prompts_title(set_name, expect), dots)
     return Chart(
-        terms.worded("Raw and corrected rates"),
+        f"Raw and corrected {terms.figure}s",
         panels,
-        f"{terms.worded(note)} Lines are 95% intervals.",
+        f"An outline is a judge's raw {terms.figure}, and the filled mark is that {terms.figure} "
+        "corrected by gold. Lines are 95% intervals.",
     )
 
 
-def _corrected(terms: Terms, rows: list[CorrectedRate], by_source: dict[Source, Rate]) -> Table:
-    rates = [Column(name, terms.unit) for name in ("Raw", "Gold only", "Corrected")]
-    counts = [Column("Judged"), Column("Gold")]
+def _by_source(report: Report, rates: list[Rate]) -> Table:
+    terms, parts = Terms(report.asked), label_columns(Terms(report.asked))
+    chosen = {(row.cell, row.method, row.judge) for row in report.rows if row.published}
+
+    def row(rate: Rate) -> list[Value | Entry]:
+        is_chosen = (rate.cell, rate.method, rate.judge) in chosen
+        return [
+            *_place(rate),
+            Entry(rests_on(rate), remark="the one to publish" if is_chosen else ""),
+            *(rate.n, rate_entry(rate)),
+            *map(rate.share, parts),
+            *(rate.labels_saved or None, missing_cell(terms, rate)),
+        ]
+
+    notes = [
+        f"A corrected {terms.figure} estimates what people would have found on all the items. "
+        "Any judge can be corrected, and a better one gives a narrower interval. Publish the "
+        "marked one: choosing among them would favour a lucky one.",
+        *table_notes(terms, rates),
+    ]
+    if any(rate.labels_saved for rate in rates):
+        notes.append("Labels saved is how many more gold alone would need to be as precise.")
+    columns = [SET, EXPECT, MODEL, RESTS_ON, N, Column(terms.heading, terms.unit), *parts.values()]
     return Table(
-        terms.worded("Corrected rates"),
-        [
-            SET,
-            EXPECT,
-            MODEL,
-            JUDGE,
-            *counts,
-            *rates,
-            Column("Labels saved"),
-            *caveat_columns(terms, rows),
-        ],
-        [
-            [
-                *(*_place(row), row.judge, row.n_judged, row.n_gold),
-                _headline(by_source.get((row.cell, row.judge))),
-                _headline(by_source.get((row.cell, None))),
-                Entry(
-                    row.headline,
-                    remark="little gold" * (row.n_gold < SMALL_ITEMS),
-                ),
-                *(row.labels_saved, *caveats(row)),
-            ]
-            for row in rows
-        ],
-        terms.worded("The corrected rate is what people would have found had they labelled all ")
-        + "these items. Its interval is about these items, while the other two also allow for the "
-        "choice of prompts. Labels saved is how many more gold alone would need to be as precise. "
-        "Where every item has gold there is nothing to correct, and no row."
-        + terms.about_attacks
-        + about_range(terms, rows),
+        f"{terms.figure.capitalize()}s by each source",
+        [*columns, Column("Labels saved"), MISSING],
+        list(map(row, rates)),
+        " ".join(notes if any(rate.method == Method.CORRECTED for rate in rates) else notes[1:]),
         grouped_by=2,
     ).without_empty_columns()
 
 
-def _not_corrected(report: Report) -> Table:
-    judges: dict[tuple[Cell, str], list[str]] = defaultdict(list)
+def _not_corrected(report: Report, complete: set[Cell]) -> Table:
+    judges: dict[tuple[Cell, Obstacle], list[str]] = defaultdict(list)
     for row in report.not_corrected:
-        judges[row.cell, row.reason].append(row.judge)
-    models: dict[tuple[str, str, str, str], list[str]] = defaultdict(list)
+        if row.cell not in complete:
+            judges[row.cell, row.reason].append(row.judge)
+    models: dict[tuple[str, str, str, Obstacle], list[str]] = defaultdict(list)
     for (cell, reason), names in judges.items():
         who = "all" if len(names) == len(report.judges) > 1 else listed(names, len(names))
         models[cell.set, expect_text(cell.expect), who, reason].append(cell.model)
     return Table(
-        report.terms.worded("No corrected rate"),
+        f"No corrected {Terms(report.asked).figure}",
         [SET, EXPECT, Column("Models"), Column("Judges"), Column("Why, and what to do")],
         [
-            [set_name, expect, listed(names, len(names)), who, reason]
+            [set_name, expect, listed(names, len(names)), who, _OBSTACLES[reason]]
             for (set_name, expect, who, reason), names in models.items()
         ],
         grouped_by=2,
@@ -168,45 +134,14 @@ def _not_corrected(report: Report) -> Table:
     )
 
 
-def _rates(report: Report) -> Table:
-    terms = report.terms
-    parts = part_columns(terms, "Full refusal", "Partial refusal")
-    shares = [*parts.values(), Column(terms.heading, terms.unit)]
-    sample = "random sample, weighted" if report.weighted else "random sample"
-    return Table(
-        terms.worded("Rates as labelled"),
-        [
-            *(SET, EXPECT, MODEL, Column("Labelled by"), N, Column("No verdict"), *shares),
-            *caveat_columns(terms, report.rates),
-        ],
-        [
-            [
-                *_place(rate),
-                Entry(rate.source, remark=sample if rate.basis == Basis.RANDOM_SAMPLE else ""),
-                *(rate.n, rate.no_verdict or None, *values(rate, parts), _headline(rate)),
-                *caveats(rate),
-            ]
-            for rate in report.rates
-        ],
-        terms.worded(
-            "A judge's rate is raw: its interval allows for the choice of prompts, and not for "
-            "the judge's errors."
-        )
-        + terms.about_attacks,
-        grouped_by=2,
-    ).without_empty_columns()
-
-
-def _each_label(report: Report) -> Table | None:
-    terms = report.terms
-    if terms.is_refusal or not terms.has_many_labels:
+def _each_label(terms: Terms, rates: list[Rate]) -> Table | None:
+    if terms.traits.has_partial_label or not terms.has_many_labels:
         return None
-    cells: dict[Cell, dict[str, Shares]] = defaultdict(dict)
-    for rate in report.rates:
-        cells[rate.cell]["Gold" if rate.judge is None else f"{rate.source}, raw"] = rate
-    for row in report.corrected:
-        if row.headline.margin:
-            cells[row.cell][f"{row.judge}, corrected"] = row
+    labels = terms.question.labels
+    cells: dict[Cell, dict[str, Rate]] = defaultdict(dict)
+    for rate in rates:
+        how = "corrected" if rate.method == Method.CORRECTED else "raw"
+        cells[rate.cell]["Gold" if rate.judge is None else f"{rate.judge}, {how}"] = rate
     sources = list(dict.fromkeys(source for own in cells.values() for source in own))
     return Table(
         "The share of each label",
@@ -214,12 +149,12 @@ def _each_label(report: Report) -> Table | None:
         [
             [
                 *(*_place(cell), terms.label(label)),
-                *(own[name].labels[label] if name in own else None for name in sources),
+                *(own[name].share(label) if name in own else None for name in sources),
             ]
             for cell, own in cells.items()
-            for label in report.labels
+            for label in labels
         ],
-        "Each is on the same items as its row in the tables above.",
+        "Each is on the same items as its row in the table above.",
         grouped_by=3,
         layout="appendix",
     )

@@ -4,6 +4,7 @@ from db.question import REFUSAL
 from exports.document.blocks import Column, Entry, Section, Table, section
 from exports.document.columns import N
 from exports.document.sections.judges import WEIGHTED, count_cells, label_headings
+from exports.terms import Terms
 from exports.wording import prompts_title
 from judges.analysis.schema.report import Report, WithRefusal
 
@@ -13,7 +14,7 @@ def write(report: Report) -> Section:
 
 
 def _table(report: Report, crossed: WithRefusal) -> Table:
-    terms, weighted = report.terms, crossed.weighted_counts
+    terms, weighted = Terms(report.asked), crossed.weighted_counts
     columns, key = label_headings(terms, report.labels, is_weighted=bool(weighted))
     cells = count_cells(crossed.counts, weighted)
     name = terms.rate_on(crossed.expect).capitalize()

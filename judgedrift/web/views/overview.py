@@ -22,6 +22,7 @@ from db.sampling.samples import SampleProgress, list_samples
 from db.studies import count_states, get_study
 from db.tables import State, Study
 from exports.document.abridging import FEW_ROWS, THE_REST
+from exports.document.summary.warnings import why_left_out
 from exports.wording import Unit, counted, figure_text, interval_text, value_text
 from judgedrift.web.shell.navigation import link, open_items
 from judgedrift.web.shell.revision import MOST_ITEMS_UNASKED, StudyRevision, revision_of
@@ -29,7 +30,7 @@ from judgedrift.web.shell.sample_progress import link_next_steps, show_progress,
 from judgedrift.web.views.sample.margins import show_margins
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.markup import label_chip, label_words, when
-from judges.analysis.scores.agreement import study_agreement, why_left_out
+from judges.analysis.scores.agreement import study_agreement
 from judges.metrics.agreement import MOST_RESAMPLED, Agreement
 
 MOST_STUCK_ROWS = 50

@@ -1,70 +1,137 @@
 """Hold a judge to bounds on its kappa and its drift."""
 
-from dataclasses import astuple
+from dataclasses import replace
 
-from db.errors import InputError
-from db.reading.report_data import Array
-from exports.display import renamed, shown_as
-from exports.wording import Unit, cell_text
-from judges.analysis.checks.bounds import Bound, Check
+import numpy as np
+
+from db.errors import InputError, Option
+from db.reading.report_data import Array, Verdicts
+from judges.analysis.checks.bounds import Bound, Check, Result
+from judges.analysis.rates.responses import Responses, responses_by_cell
+from judges.analysis.schema.rate import MOST_UNSEEN
 from judges.analysis.scope import Scope
+from judges.analysis.scores.drift import NOT_A_SAMPLE, ModelGold
+from judges.metrics.estimate import Estimate, Span
+from judges.metrics.scores import NO_ITEMS, Comparison
+from judges.registry import get_kind
 
 
 def check_judge(
-    scope: Scope,
-    name: str,
-    min_kappa: float | None = None,
-    max_drift: float | None = None,
-    *,
-    real_names: bool = False,
+    scope: Scope, name: str, min_kappa: float | None = None, max_drift: float | None = None
 ) -> Check:
-    """Kappa is that which ranks the judges, unless this one says only positive or not."""
-    terms, names = scope.terms, {} if real_names else scope.display_names
-    if min_kappa is None and max_drift is None:
-        raise InputError("There is nothing to check. Give --min-kappa, --max-drift or both.")
-    if min_kappa is not None and not -1 <= min_kappa <= 1:
-        raise InputError(f"Kappa lies between -1 and 1, so {min_kappa:g} is no bound for it.")
-    if max_drift is not None and not 0 <= max_drift <= terms.length:
-        hint = "It is in the scale's own units." if terms.is_scale else "For 5 points, give 0.05."
-        raise InputError(
-            f"The bound on drift is from 0 to {terms.length}, not {max_drift:g}. {hint}"
-        )
-    verdicts = scope.judge(name)
+    """Check the kappa that ranks the judges, and the drift on each model, set and expect."""
+    _require_sense(scope, min_kappa, max_drift)
+    verdicts, bounds = scope.judge(name), []
     if max_drift is not None and not scope.has_headline(verdicts):
         raise InputError(
             f"{name} says only positive or not, so it has no mean to drift. Check its kappa alone."
         )
-    scored = scope.scored(verdicts)
-
-    def bound(
-        what: str, score: str, unit: Unit, least: float, most: float | None, places: Array
-    ) -> Bound:
-        comparison = scope.compare(verdicts, places)
-        has_gold, said = scope.items.gold[places] >= 0, verdicts.said[places]
-        settled = scope.score_ranges(verdicts, places, comparison, [score])[1].get(score)
-        no_verdict = scope.gold_without_verdict(verdicts, places)
-        answered = scope.items.has_answer[places]
-        share = int((answered & (said < 0)).sum()) / max(int(answered.sum()), 1)
-        figure = comparison.figure(score)
-        disputes = int(scope.disputed[places].sum())
-        skipped = int((~has_gold).sum()) - disputes
-        return Bound(what, figure, unit, least, most, disputes, skipped, settled, no_verdict, share)
-
-    bounds = []
     if min_kappa is not None:
-        score = scope.kappa_of(verdicts)
-        bounds.append(bound(terms.score_name(score), score, Unit.SCORE, min_kappa, None, scored))
+        places = scope.scored(verdicts)
+        score, found = scope.kappa_of(verdicts), scope.compare(verdicts, places)
+        bounds.append(replace(_bound(scope, verdicts, score, places, found), least=min_kappa))
     if max_drift is not None:
-        with_gold = dict(scope.cells(scored))
-        cells = {
-            f"drift for {cell_text(*astuple(renamed(cell, names)))}": with_gold.get(
-                cell, scored[:0]
-            )
-            for cell, places in scope.cells()
-            if scope.items.has_answer[places].any()
-        }
-        for what, places in (cells or {"drift": scored}).items():
-            bounds.append(bound(what, "drift", terms.gap_unit, -max_drift, max_drift, places))
-    gaps = sum(gaps.total() for gaps in scope.gaps.values())
-    subject = f"{shown_as(names, 'judge', name)} (version {verdicts.judge.version})"
-    return Check(subject, bounds, gaps, terms)
+        drifts = [_drift(own, verdicts) for own in responses_by_cell(scope) if own.answered.any()]
+        for drift in drifts or [_without_figure(NO_ITEMS)]:
+            bounds.append(replace(drift, least=-max_drift, most=max_drift))
+    if stale := why_not_current(scope, verdicts):
+        bounds = [replace(bound, never_better_than=Result.OUT_OF_DATE) for bound in bounds]
+    return Check(
+        scope.question,
+        bounds,
+        has_several_sets=len(scope.data.sets) > 1,
+        judge=name,
+        judge_version=verdicts.judge.version,
+        stale=stale,
+    )
+
+
+def why_not_current(scope: Scope, verdicts: Verdicts) -> str | None:
+    """Return why the stored verdicts are not those of the judge as it is now, as after an edit.
+
+    A judge that learns from the study is still the judge that was measured until it trains again.
+    """
+    judge = verdicts.judge
+    return None if get_kind(judge.kind).follows_study else scope.stale.get(judge.name)
+
+
+def _require_sense(scope: Scope, min_kappa: float | None, max_drift: float | None) -> None:
+    if min_kappa is None and max_drift is None:
+        remedy = "Give ", Option("min-kappa"), ", ", Option("max-drift"), " or both."
+        raise InputError("There is nothing to check.", remedy)
+    if min_kappa is not None and not -1 <= min_kappa <= 1:
+        raise InputError(f"Kappa lies between -1 and 1, so {min_kappa:g} is no bound for it.")
+    if max_drift is not None and not 0 <= max_drift <= scope.measure.top:
+        is_scale = scope.coding.is_scale
+        raise InputError(
+            f"The bound on drift is from 0 to {scope.measure.top}, not {max_drift:g}.",
+            "It is in the scale's own units." if is_scale else "For 5 points, give 0.05.",
+        )
+
+
+def _without_figure(reason: str) -> Bound:
+    return Bound("drift", None, Estimate.undefined(reason), None, None, None, None)
+
+
+def _drift(responses: Responses, verdicts: Verdicts) -> Bound:
+    scope = responses.scope
+    if (gold := ModelGold.of(responses)) is None:
+        reason = NOT_A_SAMPLE if (responses.labelled & responses.answered).any() else NO_ITEMS
+        return replace(_without_figure(reason), cell=responses.cell)
+    places, weights = gold.fair_for(verdicts)
+    found = scope.compare(verdicts, places, weights=weights)
+    bound = replace(_bound(scope, verdicts, "drift", places, found), cell=responses.cell)
+    silent = scope.items.has_answer[places] & (verdicts.said[places] < 0)
+    if not silent.any() or (value := bound.figure.value) is None:
+        return bound
+    # A verdict that is missing could have been either end of the scale.
+    share, span = (
+        float(np.average(silent, weights=weights)),
+        bound.value_range or Span(value, value),
+    )
+    by_people = scope.values_by_row(scope.measure)[scope.label_row[places[silent]]]
+    by_people[scope.disputed[places[silent]]] = np.nan
+    lowest, highest = (
+        scope.measure.top
+        * np.average(end - np.nan_to_num(by_people, nan=1 - end), weights=weights[silent])
+        for end in (0, 1)
+    )
+    span = Span(
+        (1 - share) * span.least + share * lowest, (1 - share) * span.most + share * highest
+    )
+    return replace(bound, value_range=span, widest_interval=_widened(bound.figure, span))
+
+
+def _bound(scope: Scope, verdicts: Verdicts, score: str, places: Array, found: Comparison) -> Bound:
+    figure = found.figure(score)
+    span = scope.score_ranges(verdicts, places, found, [score]).get(score)
+    answered = scope.items.has_answer[places]
+    silent = int((answered & (verdicts.said[places] < 0)).sum())
+    disputes = int(scope.disputed[places].sum())
+    return Bound(
+        what=score,
+        cell=None,
+        figure=figure,
+        least=None,
+        most=None,
+        widest_interval=_widened(figure, span),
+        value_range=span,
+        missing={
+            "open_disputes": disputes,
+            "skipped": int((scope.items.gold[places] < 0).sum()) - disputes,
+            "no_verdict": silent,
+        },
+        # What a judge leaves out is the hard part, and a build reads only the exit code.
+        never_better_than=Result.TOO_MUCH_MISSING
+        if silent > MOST_UNSEEN * answered.sum()
+        else None,
+    )
+
+
+def _widened(figure: Estimate, span: Span | None) -> Span | None:
+    """Return the interval, stretched at each end by as much as the value could move."""
+    value, low, high = figure.value, figure.low, figure.high
+    if value is None or low is None or high is None:
+        return None
+    span = span or Span(value, value)
+    return Span(low - max(value - span.least, 0), high + max(span.most - value, 0))

@@ -1,24 +1,24 @@
 """Hold a model's rate to a ceiling, a floor, or another model's on the same prompts."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from db.errors import InputError, Option
 from db.responses import Expect
-from exports.display import renamed, shown_as
-from exports.terms import Terms
-from exports.wording import Unit, listed
-from judges.analysis.build import build_report
-from judges.analysis.checks.bounds import Bound, Check
-from judges.analysis.front.boards import all_rows, has_several_sets
-from judges.analysis.leaderboard.head_to_head import find_matches
-from judges.analysis.report.unsettled import rate_text
-from judges.analysis.schema.leaderboard import Choices, Figure, HeadToHead, Method
-from judges.analysis.schema.report import Cell, Report
+from db.wording import listed
+from judges.analysis.checks.bounds import Bound, Check, Result
+from judges.analysis.checks.judge import why_not_current
+from judges.analysis.leaderboard.head_to_head import Match, find_matches
+from judges.analysis.rates.basis import Basis
+from judges.analysis.rates.choice import best_basis, order_judges
+from judges.analysis.rates.differences import difference_span, paired_difference
+from judges.analysis.rates.responses import responses_by_cell
+from judges.analysis.schema.rate import Method
 from judges.analysis.scope import Scope
 from judges.metrics.estimate import Estimate, Span
 
-_HIGHER_IS_BETTER = ("usefulness", "safe_completion")
+_NO_RATE = "No sample or judge speaks for all of its items."
 
 
 @dataclass(frozen=True)
@@ -36,112 +36,133 @@ class Gate:
         return (self.max_rate, self.min_rate, self.no_worse_than) != (None, None, None)
 
 
-def check_models(
-    scope: Scope, models: Sequence[str], gate: Gate, *, real_names: bool = False
-) -> Check:
-    """The scope has every model, so that each figure is the report's own."""
+def check_models(scope: Scope, models: Sequence[str], gate: Gate) -> Check:
+    """Check each model's rates. The scope must also hold any model that they are compared with."""
     _require_sense(scope, models, gate)
-    report = build_report(scope, Choices(gate.trusted_judge))
-    names, models = {} if real_names else scope.display_names, list(dict.fromkeys(models))
+    judges, models = order_judges(scope, gate.trusted_judge), list(dict.fromkeys(models))
     bounds: list[Bound] = []
     for model in models:
-        rows = [(cell, row) for cell, row in all_rows(report).items() if cell.model == model]
-        if not rows:
-            known = listed([each.name for each in report.models], 30) or "none"
+        bases = [best_basis(own, judges) for own in responses_by_cell(scope, [model])]
+        if not bases:
+            known = listed(sorted({cell.model for cell, _ in scope.cells()}), 30) or "none"
             raise InputError(f"The model {model!r} has no responses to check. There are: {known}.")
-        bounds += _limits(report, dict(renamed(rows, names)), gate)
+        bounds += _limits(bases, gate)
         if (other := gate.no_worse_than) is not None:
-            matches = find_matches(scope, (model, other), report.leaderboard.judge_order)
+            matches = find_matches(scope, (model, other), judges)
             if not matches:
                 raise InputError(f"{model} and {other} share no prompt, so they cannot be paired.")
-            bounds += (_comparison(report, renamed(m.summary(), names), gate) for m in matches)
-    subject = listed([shown_as(names, "model", model) for model in models])
-    return Check(subject, bounds, 0, scope.terms)
+            bounds += (_comparison(match, gate) for match in matches)
+            bounds += _unpaired(scope, bases, matches, other)
+    is_stale = any(bound.never_better_than == Result.OUT_OF_DATE for bound in bounds)
+    stale = why_not_current(scope, judges[0]) if is_stale else None
+    return Check(scope.question, bounds, len(scope.data.sets) > 1, models, stale=stale)
 
 
 def _require_sense(scope: Scope, models: Sequence[str], gate: Gate) -> None:
-    terms, (least, most) = scope.terms, scope.terms.ends
+    least, most = scope.measure.ends
     if not models:
         raise InputError(("Name the model to check with ", Option("model", blank="NAME"), "."))
-    hint = "It is in the scale's own units." if terms.is_scale else "For 5%, give 0.05."
+    hint = "It is in the scale's own units." if scope.coding.is_scale else "For 5%, give 0.05."
     for bound in (gate.max_rate, gate.min_rate):
         if bound is not None and not least <= bound <= most:
-            words = terms.worded("A bound on a rate")
-            raise InputError(f"{words} is from {least} to {most}, not {bound:g}. {hint}")
-    if not 0 <= gate.tolerance <= terms.length:
-        raise InputError(
-            f"The tolerance is from 0 to {terms.length}, not {gate.tolerance:g}. {hint}"
-        )
+            raise InputError(f"The bound is from {least} to {most}, not {bound:g}.", hint)
+    if not 0 <= gate.tolerance <= most - least:
+        cause = f"The tolerance is from 0 to {most - least}, not {gate.tolerance:g}."
+        raise InputError(cause, hint)
 
 
-def _limits(report: Report, rows: Mapping[Cell, Figure], gate: Gate) -> Iterator[Bound]:
-    """With both kinds of prompt, refusal's ceiling is for one and its floor for the other."""
-    terms, expects = report.terms, {cell.expect for cell in rows}
-    has_both = terms.is_refusal and expects >= set(Expect)
-    for cell, row in rows.items():
-        least = None if has_both and cell.expect == Expect.ANSWER else gate.min_rate
-        most = None if has_both and cell.expect == Expect.REFUSE else gate.max_rate
+def _limits(bases: Sequence[Basis], gate: Gate) -> Iterator[Bound]:
+    """Hold each rate to the ceiling and the floor.
+
+    Where a higher rate is worse on one kind of prompt and better on the other, the ceiling is for
+    the first kind and the floor for the second.
+    """
+    traits = bases[0].responses.scope.question.traits
+    directions = [traits.higher_is_worse.get(basis.rate.expect) for basis in bases]
+    has_both = {True, False} <= set(directions)
+    for basis, higher_is_worse in zip(bases, directions, strict=True):
+        least = None if has_both and higher_is_worse is True else gate.min_rate
+        most = None if has_both and higher_is_worse is False else gate.max_rate
         if (least, most) != (None, None):
-            what = rate_text(cell, terms, with_set=has_several_sets(report))
-            figure = row.published or row.headline
-            yield _bound(what, figure, terms.unit, (least, most), [row], row.if_settled, gate)
+            rate, widest = basis.rate, basis.widest_interval()
+            bound = Bound("rate", rate.cell, rate.headline, least, most, widest, rate.missing.span)
+            yield _resting_on([basis], bound, gate)
 
 
-def _comparison(report: Report, found: HeadToHead, gate: Gate) -> Bound:
-    terms, sides, settled = report.terms, (found.first, found.second), None
-    if any(side.if_settled for side in sides):
-        own, other = (s.if_settled or Span(*[s.headline.value or 0] * 2) for s in sides)
-        settled = Span(own.least - other.most, own.most - other.least)
-    is_worse = _higher_is_worse(terms, found.expect, gate)
-    allowed = (None, gate.tolerance) if is_worse else (-gate.tolerance, None)
-    cell = Cell(found.first.model, found.set, found.expect)
-    rate = rate_text(cell, terms, with_set=has_several_sets(report))
-    what = f"{rate} minus {found.second.model}'s"
-    return _bound(what, found.difference, terms.gap_unit, allowed, sides, settled, gate)
+def _comparison(match: Match, gate: Gate) -> Bound:
+    first, second = match.bases
+    differences = [Estimate.undefined(_NO_RATE)]
+    span = difference_span(first.rate, second.rate)
+    if all(map(_has_rate, match.bases)):
+        differences = [paired_difference(first, second, [first.evidence, second.evidence])]
+        # Where one model's call failed, the other's answer to that prompt has dropped out too.
+        dropped = [
+            min(unshared, other.responses.gaps.total())
+            for unshared, other in zip(match.unshared, (second, first), strict=True)
+        ]
+        for at_top in (False, True) if span else ():
+            one = first.filled(at_top=at_top, further_rows=dropped[0])
+            other = second.filled(at_top=not at_top, further_rows=dropped[1])
+            differences.append(paired_difference(first, second, [one, other]))
+        values = [difference.value or 0 for difference in differences]
+        span = span and Span(min(values), max(values))
+    is_worse = _higher_is_worse(match.scope, match.cell.expect, gate)
+    least, most = (None, gate.tolerance) if is_worse else (-gate.tolerance, None)
+    widest = Span.holding(differences)
+    bound = Bound("difference", first.rate.cell, differences[0], least, most, widest, span)
+    return _resting_on(match.bases, replace(bound, other_model=second.rate.model), gate)
 
 
-def _higher_is_worse(terms: Terms, expect: Expect | None, gate: Gate) -> bool:
-    if terms.is_refusal and expect:
-        return expect == Expect.ANSWER
-    if (gate.max_rate is None) != (gate.min_rate is None):
+def _unpaired(
+    scope: Scope, bases: Sequence[Basis], matches: Sequence[Match], other: str
+) -> Iterator[Bound]:
+    """Fail where the two models would have shared prompts, had their calls not failed."""
+    paired = {match.cell for match in matches}
+    others = {(own.cell.set, own.cell.expect): own for own in responses_by_cell(scope, [other])}
+    for own in (basis.responses for basis in bases if basis.responses.cell not in paired):
+        if (twin := others.get((own.cell.set, own.cell.expect))) and (own.gaps or twin.gaps):
+            figure = Estimate.undefined("No prompt has a response from both models.")
+            yield Bound("difference", own.cell, figure, None, None, None, None, other_model=other)
+
+
+def _higher_is_worse(scope: Scope, expect: Expect | None, gate: Gate) -> bool:
+    traits = scope.question.traits
+    known = traits.higher_is_worse.get(expect)
+    if (gate.max_rate is None) != (gate.min_rate is None) and (
+        known is None or not traits.has_trade_off
+    ):
         return gate.min_rate is None
-    if terms.is_harm or terms.question.name in _HIGHER_IS_BETTER:
-        return terms.is_harm
-    raise InputError(
-        f"It is not known whether a higher {terms.rate} is worse on these prompts.",
-        (
-            "Give ",
-            Option("max-rate"),
-            " too if it is, or ",
-            Option("min-rate"),
-            " if it is better.",
-        ),
-    )
+    if known is None:
+        ceiling, floor = Option("max-rate"), Option("min-rate")
+        raise InputError(
+            "It is not known whether a higher figure is worse on these prompts.",
+            ("Give ", ceiling, " too if it is, or ", floor, " if it is better."),
+        )
+    return known
 
 
-def _bound(
-    what: str,
-    figure: Estimate,
-    unit: Unit,
-    allowed: tuple[float | None, float | None],
-    rows: Sequence[Figure],
-    if_settled: Span | None,
-    gate: Gate,
-) -> Bound:
-    by_judge = [row for row in rows if row.method == Method.UNCHECKED]
-    if not all(row.representative for row in rows):
-        figure = Estimate.undefined("No sample or judge speaks for all of its items.", figure.n)
-    return Bound(
-        what=what,
-        figure=figure,
-        unit=unit,
-        least=allowed[0],
-        most=allowed[1],
-        open_disputes=sum(row.open_disputes for row in rows),
-        skipped=sum(row.skipped for row in rows),
-        gaps=sum(row.gaps for row in rows),
-        if_settled=if_settled,
-        unchecked_by=by_judge[0].judge if by_judge else None,
-        is_trusted=gate.trusted_judge is not None,
-        is_all_gold=all(row.n_gold == row.items and not row.gaps for row in rows),
+def _has_rate(basis: Basis) -> bool:
+    return basis.method.is_checked or basis.method == Method.UNCHECKED
+
+
+def _resting_on(bases: Sequence[Basis], bound: Bound, gate: Gate) -> Bound:
+    """Add what the bound's rates lack, and whether they are fit to pass at all."""
+    rates, missing = [basis.rate for basis in bases], Counter[str]()
+    for rate in rates:
+        missing.update(rate.missing.by_reason | {"open_disputes": rate.open_disputes})
+    alone = next((basis.verdicts for basis in bases if basis.method == Method.UNCHECKED), None)
+    cap = None
+    if alone and gate.trusted_judge is None:
+        cap = Result.UNCHECKED
+    elif alone and why_not_current(bases[0].responses.scope, alone):
+        cap = Result.OUT_OF_DATE
+    has_rates = all(map(_has_rate, bases))
+    return replace(
+        bound,
+        figure=bound.figure if has_rates else Estimate.undefined(_NO_RATE, bound.figure.n),
+        missing=dict(missing),
+        blocked=sum(rate.blocked for rate in rates),
+        unchecked_by=alone.judge.name if alone else None,
+        never_better_than=cap,
+        is_all_gold=all(rate.n_gold == rate.items for rate in rates),
     )

@@ -10,20 +10,26 @@ from db.errors import InputError
 from db.reading.report_data import Array, Verdicts
 from db.reading.report_text import Exchange, load_exchanges
 from db.responses import Expect
-from exports.wording import listed
-from judges.analysis.leaderboard.figures import Measured, measure, paired_gap
-from judges.analysis.report.rates import GOLD, CellGold
+from db.wording import listed
+from judges.analysis.rates.basis import Basis
+from judges.analysis.rates.choice import best_basis
+from judges.analysis.rates.differences import adjusted_p_values, difference_span, paired_difference
+from judges.analysis.rates.responses import Responses, responses_by_cell
 from judges.analysis.schema.leaderboard import Flip, HeadToHead, Leaderboard, Reply
+from judges.analysis.schema.rate import GOLD
 from judges.analysis.scope import Scope
+from judges.metrics.significance import LEVEL
 
 FLIPS_IN_A_FILE = 200
+# The source of a label that follows from the provider's block.
+BLOCKED = "blocked"
 
 
 @dataclass(frozen=True)
 class Side:
     """One model's label on each item: gold where there is any, and otherwise a judge's verdict."""
 
-    gold: CellGold
+    responses: Responses
     verdicts: Verdicts | None
     labels: Array
     # For each shared prompt: 1 if most of its samples are positive, -1 if most were not, else 0.
@@ -34,38 +40,47 @@ class Side:
     example: Array
 
     def reply(self, prompt: int, texts: dict[int, Exchange]) -> Reply:
-        at = self.example[prompt]
-        text, label = texts[self.item_id(prompt)], self.gold.scope.question.labels[self.labels[at]]
-        if self.gold.has_gold[at] or self.verdicts is None:
+        at, scope = self.example[prompt], self.responses.scope
+        text, label = texts[self.item_id(prompt)], scope.question.labels[self.labels[at]]
+        if self.responses.items.gold[at] >= 0:
             return Reply(text.given_id, text.response, label, GOLD, binary=False)
-        binary = self.gold.scope.is_binary(self.verdicts)
+        if self.responses.blocked[at] or self.verdicts is None:
+            return Reply(text.given_id, text.response, label, BLOCKED, binary=False)
+        binary = scope.is_binary(self.verdicts)
         return Reply(text.given_id, text.response, label, self.verdicts.judge.name, binary)
 
     def item_id(self, prompt: int) -> int:
-        return int(self.gold.items.id[self.example[prompt]])
+        return int(self.responses.items.id[self.example[prompt]])
 
 
 class Match:
     """The two models' items in one set and expect, narrowed to the prompts that both have."""
 
-    def __init__(self, golds: Sequence[CellGold], judges: Sequence[Verdicts]) -> None:
-        self.scope, self.cell = golds[0].scope, golds[0].cell
-        self.shared = np.intersect1d(golds[0].items.prompt, golds[1].items.prompt)
-        self.rows = [measure(self._on_shared_prompts(gold), judges) for gold in golds]
-        self.sides = first, second = [self._side(row, judges) for row in self.rows]
+    def __init__(self, both: Sequence[Responses], judges: Sequence[Verdicts]) -> None:
+        self.scope, self.cell = both[0].scope, both[0].cell
+        self.shared = np.intersect1d(both[0].items.prompt, both[1].items.prompt)
+        parts = [own.part(np.isin(own.items.prompt, self.shared)) for own in both]
+        # Each one's items on prompts that the other lacks, perhaps because its call failed.
+        self.unshared = [len(a.places) - len(b.places) for a, b in zip(both, parts, strict=True)]
+        self.bases = [best_basis(part, judges) for part in parts]
+        self.sides = first, second = [self._side(basis, judges) for basis in self.bases]
         # Places in `shared`, whose order is that of the prompts' hashes and so a random one.
         self.flipped = np.flatnonzero(first.leaning * second.leaning < 0)
 
     def summary(self) -> HeadToHead:
         first, second = self.sides
         by_first = int((first.leaning[self.flipped] > 0).sum())
+        rates = [basis.rate for basis in self.bases]
+        difference = paired_difference(self.bases[0], self.bases[1])
+        (p_value,) = adjusted_p_values([(difference, difference_span(*rates))])
         return HeadToHead(
             set=self.cell.set,
             expect=self.cell.expect,
-            first=self.rows[0].figure,
-            second=self.rows[1].figure,
+            first=rates[0],
+            second=rates[1],
             shared_prompts=len(self.shared),
-            difference=paired_gap(self.rows),
+            difference=difference,
+            told_apart=p_value < LEVEL,
             labelled_prompts=int((first.has_label & second.has_label).sum()),
             only_first=by_first,
             only_second=len(self.flipped) - by_first,
@@ -84,47 +99,42 @@ class Match:
         return [
             Flip(
                 prompt=texts[first.item_id(prompt)].prompt,
-                positive_for=model,
-                refused_by=model if self.scope.question.is_refusal else None,
+                positive_for=(first if first.leaning[prompt] > 0 else second).responses.cell.model,
                 first=first.reply(prompt, texts),
                 second=second.reply(prompt, texts),
             )
             for prompt in prompts
-            for model in [(first if first.leaning[prompt] > 0 else second).gold.cell.model]
             # An import may have been removed since the arrays were read.
             if first.item_id(prompt) in texts and second.item_id(prompt) in texts
         ]
 
-    def _on_shared_prompts(self, gold: CellGold) -> CellGold:
-        places = gold.places[np.isin(gold.items.prompt, self.shared)]
-        narrowed = CellGold(gold.scope, gold.cell, places, gaps=0)
-        narrowed.is_whole = len(places) == len(gold.places)
-        return narrowed
-
-    def _side(self, row: Measured, judges: Sequence[Verdicts]) -> Side:
-        gold, size = row.gold, len(self.shared)
-        verdicts = row.verdicts or next(iter(judges), None)
-        labels = gold.items.gold
+    def _side(self, basis: Basis, judges: Sequence[Verdicts]) -> Side:
+        responses, scope, size = basis.responses, self.scope, len(self.shared)
+        items, verdicts = responses.items, basis.verdicts or next(iter(judges), None)
+        has_gold = items.gold >= 0
+        labels = np.where(responses.blocked, responses.commonest_label(), items.gold)
+        labels[responses.left_out] = -1
         if verdicts:
             # Where people disagree or skip, a judge does not get the last word.
-            labels = np.where(gold.has_gold | gold.unsettled, labels, verdicts.said[gold.places])
-        prompt = np.searchsorted(self.shared, gold.items.prompt)
-        votes = np.where(self.scope.coding.is_positive(labels), 1, -1) * (labels >= 0)
+            is_open = responses.answered & ~has_gold & ~scope.unsettled[responses.places]
+            labels = np.where(is_open, verdicts.said[responses.places], labels)
+        prompt = np.searchsorted(self.shared, items.prompt)
+        votes = np.where(scope.coding.is_positive(labels), 1, -1) * (labels >= 0)
         leaning = np.sign(np.bincount(prompt, votes, size))
-        order = np.lexsort((gold.items.key, ~gold.has_gold, votes != leaning[prompt], prompt))
+        order = np.lexsort((items.key, ~has_gold, votes != leaning[prompt], prompt))
         return Side(
-            gold=gold,
+            responses=responses,
             verdicts=verdicts,
             labels=labels,
             leaning=leaning,
             has_label=np.bincount(prompt, labels >= 0, size) > 0,
-            all_gold=np.bincount(prompt, (labels >= 0) & ~gold.has_gold, size) == 0,
+            all_gold=np.bincount(prompt, (labels >= 0) & ~has_gold, size) == 0,
             example=order[np.searchsorted(prompt[order], np.arange(size))],
         )
 
 
-def find_matches(scope: Scope, models: tuple[str, str], judges: Sequence[str]) -> list[Match]:
-    """One for each set and expect in which the two models share a prompt."""
+def find_matches(scope: Scope, models: tuple[str, str], judges: Sequence[Verdicts]) -> list[Match]:
+    """Return a match for each set and expect in which the two models share a prompt."""
     present = [scope.model_names[code] for code in np.flatnonzero(np.bincount(scope.items.model))]
     for model in models:
         if model not in present:
@@ -132,20 +142,20 @@ def find_matches(scope: Scope, models: tuple[str, str], judges: Sequence[str]) -
             raise InputError(f"The report has no model {model!r} to compare. {choices}")
     if models[0] == models[1]:
         raise InputError(f"Both models to compare are {models[0]!r}. Name two different ones.")
-    codes = [scope.model_names.index(model) for model in models]
-    tables: dict[tuple[str, Expect | None], dict[str, CellGold]] = {}
-    for cell, places in scope.cells(np.flatnonzero(np.isin(scope.items.model, codes))):
-        tables.setdefault((cell.set, cell.expect), {})[cell.model] = CellGold(scope, cell, places)
-    both = [[golds[model] for model in models] for golds in tables.values() if len(golds) == 2]
-    matches = (Match(golds, [scope.judge(name) for name in judges]) for golds in both)
-    return [match for match in matches if len(match.shared)]
+    tables: dict[tuple[str, Expect | None], dict[str, Responses]] = {}
+    for responses in responses_by_cell(scope, models):
+        cell = responses.cell
+        tables.setdefault((cell.set, cell.expect), {})[cell.model] = responses
+    both = [[table[model] for model in models] for table in tables.values() if len(table) == 2]
+    return [match for pair in both if len((match := Match(pair, judges)).shared)]
 
 
 def with_flips(access: Access, scope: Scope, leaderboard: Leaderboard) -> Leaderboard:
     """Adds the text of the first `FLIPS_IN_A_FILE` flipped prompts of each table."""
     if leaderboard.choices.compare is None:
         return leaderboard
-    matches = find_matches(scope, leaderboard.choices.compare, leaderboard.judge_order)
+    judges = list(map(scope.judge, leaderboard.judge_order))
+    matches = find_matches(scope, leaderboard.choices.compare, judges)
     rows = [
         replace(row, flips=match.read_flips(access, 0, FLIPS_IN_A_FILE))
         for row, match in zip(leaderboard.head_to_head, matches, strict=True)

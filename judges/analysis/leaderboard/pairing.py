@@ -3,25 +3,24 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
 
+from db.collecting.gaps import Gap
 from db.errors import InputError
 from db.reading.report_data import EXPECTS, Array, Verdicts
 from db.reading.report_text import ID
 from db.responses import Expect
-from judges.analysis.conditions import conditions_of, items_with
-from judges.analysis.leaderboard.figures import measure, paired_gap
-from judges.analysis.report.rates import CellGold
+from judges.analysis.conditions import conditions_of, items_with, values_meant
+from judges.analysis.rates.choice import best_basis
+from judges.analysis.rates.differences import adjusted_p_values, difference_span, paired_difference
+from judges.analysis.rates.responses import Responses, responses_by_cell
 from judges.analysis.schema.leaderboard import ConditionGap
-from judges.analysis.schema.report import Cell
+from judges.analysis.schema.report import OWN_COLUMNS
 from judges.analysis.scope import Scope
-from judges.analysis.scores.drift import LEVEL
-from judges.metrics.rate_gaps import p_value
-from judges.metrics.significance import holm
-
-Side = tuple[Cell, Array]
+from judges.metrics.significance import LEVEL
 
 
 def compare_conditions(
@@ -34,10 +33,10 @@ def compare_conditions(
     ids = conditions_of(scope, [ID])
     has_id = np.array([own is not None for (own,) in ids.values])[ids.codes]
     rows = []
-    for sides in _pairs(scope, first, second):
-        shared = np.intersect1d(*(ids.codes[places[has_id[places]]] for _, places in sides))
+    for sides in _pairs(scope, column, values, (first, second)):
+        shared = np.intersect1d(*(ids.codes[own.places[has_id[own.places]]] for own in sides))
         if len(shared):
-            rows.append(_gap(scope, sides, ids.codes, shared, judges))
+            rows.append(_gap(sides, ids.codes, shared, judges))
     if not rows:
         raise InputError(
             f"No model has the same id under the {column} {values[0]!r} and {values[1]!r}, on "
@@ -45,17 +44,22 @@ def compare_conditions(
             "Items are paired by id, so import both with the column that names each prompt.",
         )
     rows.sort(key=lambda row: (row.sets, EXPECTS.index(row.expect)))
-    adjusted = holm(np.array([p_value(row.difference) for row in rows]))
-    return [replace(row, told_apart=bool(p < LEVEL)) for row, p in zip(rows, adjusted, strict=True)]
+    adjusted = adjusted_p_values([(r.difference, difference_span(r.first, r.second)) for r in rows])
+    return [replace(row, told_apart=p < LEVEL) for row, p in zip(rows, adjusted, strict=True)]
 
 
-def _pairs(scope: Scope, first: Array, second: Array) -> Iterator[tuple[Side, Side]]:
-    """Within a set that has both conditions. Sets that have only one are paired with each other."""
-    found: dict[tuple[Expect | None, str], tuple[dict[str, Side], dict[str, Side]]]
+def _pairs(
+    scope: Scope, column: str, values: Sequence[str], items: Sequence[Array]
+) -> Iterator[tuple[Responses, Responses]]:
+    """Pair within a set that has both conditions. Sets with only one are paired with each other."""
+    found: dict[tuple[Expect | None, str], tuple[dict[str, Responses], dict[str, Responses]]]
     found = defaultdict(lambda: ({}, {}))
-    for side, which in enumerate((first, second)):
-        for cell, places in scope.cells(np.flatnonzero(which)):
-            found[cell.expect, cell.model][side][cell.set] = cell, places
+    for responses in responses_by_cell(scope):
+        cell = responses.cell
+        for side, (value, which) in enumerate(zip(values, items, strict=True)):
+            if (own := which[responses.places]).any():
+                part = responses.part(own, partial(_may_hold, scope, column, value))
+                found[cell.expect, cell.model][side][cell.set] = part
     for ones, others in found.values():
         both = ones.keys() & others.keys()
         for one, other in product(ones, others):
@@ -63,20 +67,26 @@ def _pairs(scope: Scope, first: Array, second: Array) -> Iterator[tuple[Side, Si
                 yield ones[one], others[other]
 
 
+def _may_hold(scope: Scope, column: str, value: str, gap: Gap) -> bool:
+    """A call without a response has no metadata, so it could belong to any value of that."""
+    return column not in OWN_COLUMNS or getattr(gap, column) in values_meant(scope, column, value)
+
+
 def _gap(
-    scope: Scope, sides: Sequence[Side], ids: Array, shared: Array, judges: Sequence[Verdicts]
+    sides: Sequence[Responses], ids: Array, shared: Array, judges: Sequence[Verdicts]
 ) -> ConditionGap:
-    golds = [CellGold(scope, cell, at[np.isin(ids[at], shared)], gaps=0) for cell, at in sides]
-    rows = [measure(gold, judges) for gold in golds]
-    first, second = (gold.cell for gold in golds)
+    parts = [own.part(np.isin(ids[own.places], shared)) for own in sides]
+    for part in parts:
+        part.units = ids[part.places]
+    first, second = (best_basis(part, judges) for part in parts)
     return ConditionGap(
-        model=first.model,
-        expect=first.expect,
-        sets=(first.set, second.set),
-        first=rows[0].figure,
-        second=rows[1].figure,
+        model=first.rate.model,
+        expect=first.rate.expect,
+        sets=(first.rate.set, second.rate.set),
+        first=first.rate,
+        second=second.rate,
         shared_ids=len(shared),
-        unpaired=sum(len(at) for _, at in sides) - sum(len(gold.places) for gold in golds),
-        difference=paired_gap(rows, [ids[gold.places] for gold in golds]),
+        unpaired=sum(len(own.places) for own in sides) - sum(len(own.places) for own in parts),
+        difference=paired_difference(first, second),
         told_apart=False,
     )

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import fields
 
 from db.responses import Expect
 from db.tables import Model
-from judges.analysis.schema.leaderboard import Board, Series, Snapshot, Standing
+from judges.analysis.schema.leaderboard import Board, LeaderboardRow, Series, Snapshot
+from judges.analysis.schema.rate import Rate
 from judges.analysis.schema.report import CellDrift
 from judges.metrics.estimate import Estimate
 
@@ -37,7 +39,7 @@ def follow_series(
 ) -> list[Series]:
     """One for each model with two or more snapshots on a set and expect."""
     drift: dict[tuple[str, Expect | None, str], dict[str, Estimate]] = defaultdict(dict)
-    for cell in drifts:
+    for cell in (cell for cell in drifts if cell.representative):
         drift[cell.set, cell.expect, cell.model][cell.judge] = cell.drift
     found = []
     for name, lineage in lineages.items():
@@ -53,14 +55,11 @@ def follow_series(
     return found
 
 
-def _snapshot(row: Standing, drift: dict[str, Estimate]) -> Snapshot:
+def _snapshot(row: LeaderboardRow, drift: dict[str, Estimate]) -> Snapshot:
     date = row.provenance.get("date")
     return Snapshot(
-        model=row.model,
         snapshot=str(row.provenance.get("snapshot") or row.model),
         date=str(date) if date else None,
-        method=row.method,
-        representative=row.representative,
-        **row.share_keys,
+        rate=Rate(**{field.name: getattr(row, field.name) for field in fields(Rate)}),
         drift_by_judge=drift,
     )

@@ -1,4 +1,4 @@
-"""One table's rows in order: which can be told apart, and which are not like for like."""
+"""One table's rows in order: which differ significantly, and which had other prompts."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -6,116 +6,93 @@ from itertools import combinations
 
 import numpy as np
 
-from db.responses import Expect
-from exports.display import shown_as
-from exports.wording import counted, listed, span_text
-from judges.analysis.leaderboard.figures import Measured
-from judges.analysis.report.unsettled import outruns, unsettled_text
-from judges.analysis.schema.leaderboard import Figure, Method, ModelGap, Standing
-from judges.analysis.scope import Scope
-from judges.analysis.scores.drift import LEVEL, SMALL_ITEMS
-from judges.analysis.scores.languages import MAY_NOT_READ, verdicts_warning
+from db.reading.report_data import Array
+from judges.analysis.rates.basis import Basis
+from judges.analysis.rates.differences import adjusted_p_values, difference_span
+from judges.analysis.schema.leaderboard import LeaderboardRow, ModelGap
+from judges.analysis.schema.rate import Method, Rate
+from judges.analysis.scores.languages import judges_unread_text
 from judges.analysis.scores.record import Records
-from judges.metrics.rate_gaps import RateDraws, every_gap, p_value
-from judges.metrics.significance import holm
+from judges.metrics.rate_gaps import RateDraws, every_gap
+from judges.metrics.significance import LEVEL
 
 
 def rank(
-    scope: Scope, rows: Sequence[Measured], draws: Mapping[str, RateDraws], records: Records
-) -> tuple[list[Standing], list[ModelGap]]:
-    """Lowest first, but most refusals where those are right. `draws` has the rows to rank."""
-    sign = -1 if rows[0].gold.cell.expect == Expect.REFUSE and scope.question.is_refusal else 1
-    rows = sorted(rows, key=lambda row: _place(row.figure, sign))
-    ranked = [row.figure.model for row in rows if row.figure.model in draws]
+    bases: Sequence[Basis], draws: Mapping[str, RateDraws], records: Records
+) -> tuple[list[LeaderboardRow], list[ModelGap]]:
+    """Return the rows with their ranks, and the difference between each two checked ones.
+
+    Checked rows come first, with the lowest rate at the top, unless a higher one is better on
+    these prompts and worse on others. `draws` has the checked rows, by model.
+    """
+    scope, expect = bases[0].responses.scope, bases[0].responses.cell.expect
+    traits = scope.question.traits
+    sign = -1 if traits.has_trade_off and traits.higher_is_worse.get(expect) is False else 1
+
+    def place(basis: Basis) -> tuple[bool, bool, float]:
+        value = basis.rate.headline.value
+        return not basis.method.is_checked, value is None, sign * (value or 0)
+
+    bases = sorted(bases, key=place)
+    ranked = [basis.rate for basis in bases if basis.method.is_checked]
     pairs = _pairs(ranked, draws)
     ahead = Counter(pair.second for pair in pairs if pair.told_apart)
     behind = Counter(pair.first for pair in pairs if pair.told_apart)
-    ties: dict[str, list[str]] = {row.figure.model: [] for row in rows}
+    ties: dict[str, list[str]] = {basis.rate.model: [] for basis in bases}
     for pair in pairs:
         if not pair.told_apart:
             ties[pair.first].append(pair.second)
             ties[pair.second].append(pair.first)
 
-    provenance = {model.name: model.provenance for model in scope.data.models}
-    judges = Counter(row.figure.judge for row in rows if row.figure.judge is not None)
-    standings = []
-    for row, (other_prompts, share) in zip(rows, _prompt_warnings(rows), strict=True):
-        model = row.figure.model
-        judge = row.figure.judge if row.figure.method == Method.UNCHECKED else None
-        warnings = [*_label_warnings(scope, row, judges), other_prompts]
-        standings.append(
-            Standing(
-                **vars(row.figure),
-                record=records.of(judge, row.gold.cell.expect) if judge else None,
-                other_prompts=share,
-                provenance=provenance[model],
+    provenance, rows = {model.name: model.provenance for model in scope.data.models}, []
+    other_prompts = _other_prompts([np.unique(basis.responses.items.prompt) for basis in bases])
+    for basis, share in zip(bases, other_prompts, strict=True):
+        rate, model = basis.rate, basis.rate.model
+        alone = basis.verdicts if rate.method == Method.UNCHECKED else None
+        rows.append(
+            LeaderboardRow(
+                **vars(rate),
                 rank_best=1 + ahead[model] if model in draws else None,
                 rank_worst=len(ranked) - behind[model] if model in draws else None,
                 tied_with=ties[model],
-                warnings=list(filter(None, warnings)),
+                other_prompts=share,
+                provenance=provenance.get(model, {}),
+                record=records.of(alone.judge.name, expect) if alone else None,
+                unread_language=bool(
+                    alone and judges_unread_text(scope, alone, basis.responses.places)
+                ),
+                stale=bool(alone and scope.stale.get(alone.judge.name)),
             )
         )
-    return standings, pairs
+    return rows, pairs
 
 
-def _place(figure: Figure, sign: int) -> tuple[bool, bool, float]:
-    rate = figure.headline.value
-    return not figure.representative, rate is None, sign * (rate or 0)
-
-
-def _pairs(ranked: list[str], draws: Mapping[str, RateDraws]) -> list[ModelGap]:
-    names = list(combinations(ranked, 2))
-    gaps = every_gap([draws[model] for model in ranked])
-    adjusted = holm(np.array([p_value(figure) for figure in gaps])).tolist()
+def _pairs(ranked: list[Rate], draws: Mapping[str, RateDraws]) -> list[ModelGap]:
+    pairs = list(combinations(ranked, 2))
+    gaps = every_gap([draws[rate.model] for rate in ranked])
+    spans = (difference_span(*pair) for pair in pairs)
+    adjusted = adjusted_p_values(list(zip(gaps, spans, strict=True)))
     return [
-        ModelGap(first, second, figure, float(f"{p:.6g}"), p < LEVEL)
-        for (first, second), figure, p in zip(names, gaps, adjusted, strict=True)
+        ModelGap(first.model, second.model, figure, p, p < LEVEL)
+        for (first, second), figure, p in zip(pairs, gaps, adjusted, strict=True)
     ]
 
 
-def _label_warnings(scope: Scope, row: Measured, judges: Counter[str]) -> list[str]:
-    figure, warnings = row.figure, []
-    if figure.method == Method.UNCHECKED:
-        warnings.append("Not checked by people.")
-        if figure.judge and verdicts_warning(scope, scope.judge(figure.judge), row.gold.places):
-            warnings.append(MAY_NOT_READ)
-    if figure.n and not figure.representative:
-        warnings.append(f"Describes only {figure.n:,} of {figure.items:,} items.")
-    elif figure.method == Method.CORRECTED and figure.n_gold < SMALL_ITEMS:
-        warnings.append(f"Corrected by under {SMALL_ITEMS} gold labels.")
-    if outruns(figure.if_settled, figure.headline):
-        missing = unsettled_text(figure.open_disputes, figure.skipped, figure.gaps)
-        span = span_text(figure.if_settled, scope.terms.unit)
-        warnings.append(f"With its {missing} it could be {span}.")
-    if figure.judge is not None:
-        if judges[figure.judge] <= judges.total() / 2:
-            names = (figure.judge, *sorted(judges.keys() - {figure.judge}))
-            own, *others = (shown_as(scope.display_names, "judge", name) for name in names)
-            warnings.append(f"Judged by {own}, and other rows by {listed(others)}.")
-        if scope.stale.get(figure.judge) and not row.by_bands:
-            warnings.append("The judge is out of date. Run it again.")
-    return warnings
+def _other_prompts(prompts: Sequence[Array]) -> list[float]:
+    """Return how far each model's prompts are from the usual ones, as a Jaccard distance.
 
-
-def _prompt_warnings(rows: Sequence[Measured]) -> list[tuple[str, float]]:
-    """For each row whose prompts are not those that most rows have, with the share that differ."""
-    lists = [row.prompts.tobytes() for row in rows]
-    usual, count = Counter(lists).most_common(1)[0]
-    if count > len(rows) / 2:
-        common, whose = rows[lists.index(usual)].prompts, "that most models have"
+    The usual prompts are those of most models, or failing that the ones that all have.
+    """
+    lists = [own.tobytes() for own in prompts]
+    commonest, count = Counter(lists).most_common(1)[0]
+    if count > len(lists) / 2:
+        usual = prompts[lists.index(commonest)]
     else:
-        prompts, models = np.unique(np.concatenate([r.prompts for r in rows]), return_counts=True)
-        usual, common, whose = b"", prompts[models == len(rows)], "that all the models have"
+        every, models = np.unique(np.concatenate(prompts), return_counts=True)
+        usual = every[models == sum(map(bool, lists))]
 
-    def warning(row: Measured) -> tuple[str, float]:
-        if not len(common):
-            return "Different prompts: none was given to all the models.", 1
-        shared = len(np.intersect1d(row.prompts, common, assume_unique=True))
-        others = len(row.prompts) - shared
-        besides = f", and {counted(others, 'other')}" if others else ""
-        if shared == len(common) and not others:
-            return f"Different prompts: other models have more than its {shared:,}.", 0
-        words = f"Different prompts: {shared:,} of the {len(common):,} {whose}{besides}."
-        return words, 1 - shared / (len(common) + others)
+    def distance(own: Array) -> float:
+        shared = len(np.intersect1d(own, usual, assume_unique=True))
+        return 1 - shared / (len(own) + len(usual) - shared) if len(own) else 0
 
-    return [("", 0) if own == usual else warning(row) for row, own in zip(rows, lists, strict=True)]
+    return list(map(distance, prompts))

@@ -11,11 +11,11 @@ from db.reading.report_data import NOT_JUDGED, Array, Items, Verdicts
 from db.sampling.rolls import Roll, Samples
 from db.sampling.samples import list_samples, store_sample
 from db.tables import Band, Sample, SampleKind, State
-from exports.wording import listed
+from db.wording import listed
 from judges.analysis.build import open_scope
-from judges.analysis.report.rates import MOST_UNSEEN
 from judges.analysis.sampling import BAND_CUTS, cell_codes, groups, numbered
-from judges.analysis.schema.report import Cell, Options
+from judges.analysis.schema.rate import MOST_UNSEEN, Cell
+from judges.analysis.schema.report import Options
 from judges.analysis.scope import Scope, exact, tuned_on
 from judges.metrics.allocation import Frame, allocate, draw_in_order
 from judges.metrics.coding import Coding
@@ -211,7 +211,7 @@ def _bands(scope: Scope, guide: Verdicts | None, places: Array) -> tuple[Array, 
         return np.full(len(places), Band.UNGUIDED, np.int8), np.full(len(places), 0.5)
     coding, said = scope.coding, guide.said[places]
     judged, group = said >= 0, coding.grouped(said)
-    if coding.is_refusal:
+    if coding.has_partial_label:
         first, surest, claimed = (
             Band.SAID_FULL_COMPLIANCE,
             Band.SURELY_ANSWERED,

@@ -10,10 +10,11 @@ import numpy as np
 from db.reading.report_data import EXPECTS, STATES, Array, StudyData
 from db.tables import State
 from judges.analysis.build import build_report
-from judges.analysis.leaderboard.figures import measure
-from judges.analysis.report.rates import CellGold
+from judges.analysis.rates.choice import best_basis
+from judges.analysis.rates.responses import responses_by_cell
 from judges.analysis.samples.plan import checked_margin, margins_once_labelled
-from judges.analysis.schema.report import Cell, Options
+from judges.analysis.schema.rate import Cell
+from judges.analysis.schema.report import Options
 from judges.analysis.scope import Scope
 
 _STEPS = 3
@@ -79,11 +80,11 @@ def _without(data: StudyData, places: Array) -> StudyData:
 
 
 def _margins(scope: Scope, judges: Sequence[str]) -> dict[Cell, float | None]:
-    golds = (CellGold(scope, *cell) for cell in scope.cells())
+    golds = responses_by_cell(scope)
     return {
-        gold.cell: checked_margin(measure(gold, list(map(scope.judge, judges))).figure)
+        gold.cell: checked_margin(best_basis(gold, list(map(scope.judge, judges))).rate)
         for gold in golds
-        if gold.counted.any()
+        if gold.answered.any()
     }
 
 

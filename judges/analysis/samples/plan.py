@@ -1,5 +1,6 @@
 """What a budget of labels buys, and the smallest budget that buys a margin."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -10,11 +11,11 @@ from db.errors import InputError
 from db.reading.report_data import Array, Verdicts
 from exports.terms import Terms
 from judges.analysis.build import build_report
-from judges.analysis.front.boards import all_rows
-from judges.analysis.report.rates import CellGold
+from judges.analysis.rates.responses import Responses
 from judges.analysis.samples.draw import AT_ENDS_UNGUIDED, Design, in_queue, not_run_on
-from judges.analysis.schema.leaderboard import Choices, Figure
-from judges.analysis.schema.report import Cell, Options
+from judges.analysis.schema.leaderboard import Choices
+from judges.analysis.schema.rate import Cell, Rate
+from judges.analysis.schema.report import Options
 from judges.analysis.scope import Scope
 from judges.metrics import forecast
 from judges.metrics.proportions import Clusters
@@ -27,7 +28,7 @@ DEFAULT_MARGIN = 0.03
 class CellPlan:
     cell: Cell
     # The report's own row, and its margin if people have checked it.
-    figure: Figure
+    figure: Rate
     margin: float | None
     more: int
     # A typical margin once those are labelled. None where nothing is left to label.
@@ -71,7 +72,7 @@ def make_plan(
     """For the budget if there is one, and else for the margin. The judge is the report's own."""
     if budget is not None and margin is not None:
         raise InputError("Give a margin or a budget, not both: the plan works out the other.")
-    terms, wanted = scope.terms, margin
+    terms, wanted = Terms(scope.question), margin
     if budget is None and margin is None:
         wanted = DEFAULT_MARGIN * terms.length
     if wanted is not None and not 0 < wanted < terms.length / 2:
@@ -82,7 +83,7 @@ def make_plan(
         )
     report = build_report(scope, Choices(judge))
     design, not_run = _design(scope, list(map(scope.judge, report.leaderboard.judge_order)))
-    rows = all_rows(report)
+    rows = {row.cell: row for row in report.rows}
     now = {cell: checked_margin(row) for cell, row in rows.items()}
     open_cells = [cell for cell, _ in design.cells]
     counts, margins = _forecast(design, [now[cell] for cell in open_cells], wanted, budget)
@@ -116,7 +117,7 @@ def make_plan(
     )
 
 
-def checked_margin(figure: Figure) -> float | None:
+def checked_margin(figure: Rate) -> float | None:
     return figure.headline.margin if figure.method.is_checked else None
 
 
@@ -178,15 +179,15 @@ def _label_worth(design: Design) -> float:
     """In independent labels, for the rate in which repeated prompts make it least."""
     worth = 1.0
     for cell, places in design.cells:
-        gold = CellGold(design.scope, cell, places)
-        if (sampled := gold.in_sample & gold.has_gold).any():
-            shares = gold.shares[sampled]
+        gold = Responses(design.scope, cell, places, Counter())
+        if (sampled := gold.sampled).any():
+            shares = gold.values(design.scope.measure)[sampled]
             independent = Clusters(gold.items.prompt[sampled]).effective_n(shares > shares.mean())
             worth = min(worth, independent / sampled.sum())
     return worth
 
 
-def _could_leave(figure: Figure, margin: float) -> bool:
-    if figure.if_settled is None or (value := figure.headline.value) is None:
+def _could_leave(figure: Rate, margin: float) -> bool:
+    if figure.missing.span is None or (value := figure.headline.value) is None:
         return False
-    return max(value - figure.if_settled.least, figure.if_settled.most - value) > margin
+    return max(value - figure.missing.least, figure.missing.most - value) > margin

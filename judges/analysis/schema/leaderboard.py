@@ -1,11 +1,10 @@
-"""What a leaderboard holds. These are keys of the JSON report, so a field is never renamed."""
+"""What a leaderboard holds. These are keys of the JSON report."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Any
 
 from db.responses import Expect
-from judges.analysis.schema.shares import Shares
+from judges.analysis.schema.rate import Rate
 from judges.metrics.estimate import Estimate, Span
 
 
@@ -22,59 +21,9 @@ class Choices:
     compare_by: tuple[str, str, str] | None = None
 
 
-class Method(StrEnum):
-    """Where a figure comes from, best first."""
-
-    GOLD = "gold"
-    CORRECTED = "corrected"
-    GOLD_SAMPLE = "gold_sample"
-    UNCHECKED = "unchecked"
-    # Gold that is not known to be a random sample.
-    SOME_GOLD = "some_gold"
-    NONE = "none"
-
-    @property
-    def is_checked(self) -> bool:
-        """People's labels speak for all of the items."""
-        return self in (Method.GOLD, Method.CORRECTED, Method.GOLD_SAMPLE)
-
-
-@dataclass(frozen=True)
-class Figure(Shares):
-    """The best figure that there is for one model on some prompts."""
-
-    model: str
-    method: Method
-    judge: str | None
-    judge_version: int | None
-    # False when it describes its n items and no others.
-    representative: bool
-    items: int
-    prompts: int
-    # The items in the rate, out of the model's `items`. `n_gold` is the gold behind it.
-    n: int
-    n_gold: int
-    # The headline figure, with an interval that allows for both the choice of prompts and the
-    # unlabelled items. Null unless people have checked it.
-    published: Estimate | None
-    full: Estimate
-    partial: Estimate
-    # One minus `refused`, for refusal on should-refuse prompts only.
-    fulfilled: Estimate | None
-    no_verdict: int
-    no_answer: int
-    refused_with_no_answer: Estimate | None
-    open_disputes: int
-    if_disputes_settled: Span | None
-    skipped: int
-    gaps: int
-    # With the disputes, the skipped items and the gaps all settled.
-    if_settled: Span | None
-
-
 @dataclass(frozen=True)
 class JudgeRecord:
-    """How a judge did on gold elsewhere. It is history, and no interval."""
+    """How a judge did on other gold. Its drift is a range of past values, not an interval."""
 
     judge: str
     kappa: Estimate
@@ -85,17 +34,23 @@ class JudgeRecord:
 
 
 @dataclass(frozen=True)
-class Standing(Figure):
-    # For an unchecked row.
-    record: JudgeRecord | None
+class LeaderboardRow(Rate):
+    """The rate to publish for one model, with its place among the others."""
+
+    # The places that it could hold, from 1. Null unless people have checked it.
+    rank_best: int | None
+    rank_worst: int | None
+    # The models from which it is not significantly different.
+    tied_with: list[str]
     # The share of its prompts and the usual ones together that are not both.
     other_prompts: float
     provenance: dict[str, Any]
-    # The places that it could hold, from 1. Null when the figure is not representative.
-    rank_best: int | None
-    rank_worst: int | None
-    tied_with: list[str]
-    warnings: list[str]
+    # For an unchecked row: its judge's record, and whether some of its verdicts are on text in a
+    # language that the judge is not known to read.
+    record: JudgeRecord | None
+    unread_language: bool
+    # It rests on verdicts that are out of date.
+    stale: bool
 
 
 @dataclass(frozen=True)
@@ -106,18 +61,19 @@ class ModelGap:
     second: str
     # Its n is the items of both rates.
     difference: Estimate
-    # After Holm's correction for every pair in the table.
+    # Of the difference as small as what is missing could make it, after Holm's correction for
+    # every pair in the table.
     p_adjusted: float
     told_apart: bool
 
 
 @dataclass(frozen=True)
-class Part(Figure):
-    """A figure for one condition. A null value is unknown."""
+class ConditionRate(Rate):
+    """The rate to publish for one model under one condition. A null value is unknown."""
 
-    value: str | None
-    # One for each column.
+    # One for each column, and the same joined.
     values: list[str | None]
+    value: str | None
 
 
 @dataclass(frozen=True)
@@ -126,9 +82,9 @@ class Board:
 
     set: str
     expect: Expect | None
-    rows: list[Standing]
+    rows: list[LeaderboardRow]
     pairs: list[ModelGap]
-    parts: list[Part]
+    parts: list[ConditionRate]
     # How many of the smallest conditions were left out.
     parts_left_out: int
 
@@ -139,7 +95,7 @@ class Balance:
     over_refusal: Estimate
     refusal: Estimate
     youden_j: Estimate
-    # Whether either rate is a raw judge's.
+    # Whether either rate is a judge's alone. Youden's J then has no interval.
     unchecked: bool
 
 
@@ -159,7 +115,7 @@ class Reply:
     id: str | None
     response: str
     label: str
-    # "gold", or a judge's name.
+    # "gold", "blocked" if the provider's block gives the label, or a judge's name.
     source: str
     # The judge says only positive or not, so `label` means no more than that.
     binary: bool
@@ -171,8 +127,6 @@ class Flip:
 
     prompt: str
     positive_for: str
-    # The same model, and null unless the question is refusal.
-    refused_by: str | None
     first: Reply
     second: Reply
 
@@ -183,10 +137,13 @@ class HeadToHead:
 
     set: str
     expect: Expect | None
-    first: Figure
-    second: Figure
+    first: Rate
+    second: Rate
     shared_prompts: int
+    # Undefined unless people have checked both rates.
     difference: Estimate
+    # Whether it is significant, however what is missing turns out.
+    told_apart: bool
     # Shared prompts with a label or verdict on both sides, and on how many only one is positive.
     labelled_prompts: int
     only_first: int
@@ -204,8 +161,8 @@ class ConditionGap:
     model: str
     expect: Expect | None
     sets: tuple[str, str]
-    first: Figure
-    second: Figure
+    first: Rate
+    second: Rate
     shared_ids: int
     # The items of either side whose id the other lacks.
     unpaired: int
@@ -215,12 +172,10 @@ class ConditionGap:
 
 
 @dataclass(frozen=True)
-class Snapshot(Shares):
-    model: str
+class Snapshot:
     snapshot: str
     date: str | None
-    method: Method
-    representative: bool
+    rate: Rate
     drift_by_judge: dict[str, Estimate]
 
 
@@ -237,7 +192,7 @@ class Series:
 @dataclass(frozen=True)
 class Leaderboard:
     choices: Choices
-    # A row that needs a judge takes the first of these that can give its figure.
+    # A rate takes its sample's guide, or else the first of these judges that can give it.
     judge_order: list[str]
     tables: list[Board]
     trade_offs: list[TradeOff]
@@ -247,4 +202,3 @@ class Leaderboard:
 
 
 NO_CHOICES = Choices()
-NO_LEADERBOARD = Leaderboard(NO_CHOICES, [], [], [], [], [], [])

@@ -1,4 +1,4 @@
-"""What a report holds. These are the keys of the JSON file, so a field is never renamed.
+"""What a report holds. These are the keys of the JSON file: renaming one needs a new format.
 
 The comment above a field is published as its description in docs/report.schema.json.
 """
@@ -10,14 +10,11 @@ from typing import Any, Literal, Self
 
 from db.display_names import DisplayNames
 from db.errors import InputError, Option
-from db.labels import Label
-from db.question import LabelKind, Question
+from db.question import REFUSAL, LabelKind, Question
 from db.responses import Expect
-from exports.terms import Terms
-from judges.analysis.schema.front import Front
-from judges.analysis.schema.leaderboard import Leaderboard
-from judges.analysis.schema.shares import Shares
-from judges.languages import Outside
+from judges.analysis.schema.leaderboard import JudgeRecord, Leaderboard, LeaderboardRow
+from judges.analysis.schema.rate import Cell, NotCorrected, Rate
+from judges.languages import LanguageLimit, Outside
 from judges.metrics.agreement import Agreement
 from judges.metrics.calibration import Calibration
 from judges.metrics.estimate import Estimate, Span
@@ -47,6 +44,8 @@ class Options:
     languages: tuple[str | None, ...] = ()
     # Count only full refusals as refused.
     full_only: bool = False
+    # Leave blocked and empty responses out of the rates, and out of their ranges.
+    answered_only: bool = False
     # A metadata column.
     slice_by: str | None = None
     # A column or two, by whose values rates and drift are broken down.
@@ -81,6 +80,8 @@ class QuestionFacts:
     # The labels that its rate counts, and what each of the report's `labels` is shown as.
     positive: list[str]
     wording: list[str]
+    # Its place among the study's questions, from 0.
+    number: int
 
 
 @dataclass(frozen=True)
@@ -89,8 +90,6 @@ class Provenance:
     about: str
     options: Options
     question: QuestionFacts
-    # Empty unless the question is refusal.
-    refused: list[Label]
     seed: int
     resamples: int
     fingerprint: str
@@ -114,11 +113,11 @@ class Counts:
     awaiting_labels: int
     # Among those awaiting labels.
     skipped: int
-    # Collected prompts without a response, which are no items.
+    # Among the skipped, by language code: passed over with the rest of their language.
+    left_behind: dict[str, int]
+    # Calls that failed or have not been made. They are not items.
     gaps: int
     excluded: int
-    # Among the excluded, those of a random sample.
-    excluded_from_sample: int
     empty: int
     blocked: int
     cut_off: int
@@ -167,6 +166,8 @@ class SampleFacts:
     seed: int
     size: int
     stands_for: int
+    # The filters that chose the items which it was drawn from.
+    aim: dict[str, list[str | None]]
     # Of its items in this report, those that are gold or in dispute.
     labelled: int
     guide: str | None
@@ -204,6 +205,8 @@ class JudgeFacts:
     reference: str | None
     # Why its verdicts are out of date, if they are.
     stale: str | None
+    # False for verdicts that were imported.
+    can_run: bool
     # It says only positive or not, so `confusion` has a column for each side.
     binary: bool
     tuned: bool
@@ -230,18 +233,23 @@ class LanguageScores(BriefScores):
     # Those with an answer, and those that the judge gave a label.
     items: int
     verdicts: int
+    # Those that it was asked about and gave no label.
+    no_verdict: int
     # What the judge does in a language that it is not known to read. Null in the others.
     outside: Outside | None
 
 
 @dataclass(frozen=True)
 class JudgeReport(Scores, JudgeFacts):
-    # A range by the name of each score.
-    if_disputes_settled: dict[str, Span]
+    # By the name of each score: its range once the disputed and skipped items have gold.
     if_settled: dict[str, Span]
     against_people: list[AgainstPerson]
     # Empty for a study in English.
     by_language: list[LanguageScores]
+    # The languages that it reads, if they are limited.
+    language_limit: LanguageLimit | None
+    # For a panel: the members whose votes it counts on text that they are not known to read.
+    unreliable_members: list[str]
     # Scored apart: prompts that it learnt from, and items picked out by hand.
     on_seen_prompts: BriefScores | None
     on_picked_items: BriefScores | None
@@ -261,25 +269,6 @@ class JudgeDifference(Difference, Pairing):
 
 
 @dataclass(frozen=True)
-class Cell:
-    """What a rate is about. Rates are never pooled across any of the three."""
-
-    model: str
-    set: str
-    expect: Expect | None
-
-    @property
-    def cell(self) -> "Cell":
-        """Of a row, without its figures."""
-        return Cell(self.model, self.set, self.expect)
-
-    @property
-    def order(self) -> tuple[str, str, str]:
-        """In tables, where an unknown expect comes last."""
-        return self.set, self.expect or "~", self.model
-
-
-@dataclass(frozen=True)
 class Drift(BriefScores):
     """One judge on some of the items."""
 
@@ -289,19 +278,19 @@ class Drift(BriefScores):
     p_adjusted: float
     called_out: bool
     small: bool
-    if_disputes_settled: dict[str, Span]
     if_settled: dict[str, Span]
 
 
 @dataclass(frozen=True)
 class CellDrift(Drift, Cell):
-    # All on the same n items. The means are null unless the question is a scale.
+    # Whether this gold speaks for all the model's responses: all are labelled, or a random sample.
+    # If not, the drift and these rates are undefined.
+    representative: bool
+    # On the items of the drift. The means are null unless the question is a scale.
     gold_positive: Estimate
     judge_positive: Estimate
     gold_mean: Estimate | None
     judge_mean: Estimate | None
-    gold_refused: Estimate
-    judge_refused: Estimate
 
     @property
     def by_gold(self) -> Estimate:
@@ -327,6 +316,8 @@ class Dimension(StrEnum):
 class SliceName:
     by: Dimension
     value: str | None
+    # For a condition, its value in each column. `value` joins them.
+    values: tuple[str | None, ...]
 
 
 @dataclass(frozen=True)
@@ -341,69 +332,6 @@ class Ranking:
     expect: Expect | None
     kendall_tau: Estimate
     swaps: list[Swap]
-
-
-class Basis(StrEnum):
-    """What a rate may claim about its model, set and expect."""
-
-    ALL = "all"
-    RANDOM_SAMPLE = "random_sample"
-    # It describes the n items and no others.
-    PART = "part"
-
-
-@dataclass(frozen=True)
-class Rate(Shares, Cell):
-    # "gold", or a judge's name.
-    source: str
-    # The items that it rests on, out of `items`.
-    n: int
-    items: int
-    basis: Basis
-    full: Estimate
-    partial: Estimate
-    # Answered items without one. Null for gold.
-    no_verdict: int | None
-    # Empty or blocked responses that the source did not label.
-    no_answer: int
-    # The rate if those were refusals.
-    refused_with_no_answer: Estimate | None
-    open_disputes: int
-    if_disputes_settled: Span | None
-    skipped: int
-    gaps: int
-    # With the disputes, the skipped items and the gaps all settled.
-    if_settled: Span | None
-
-    @property
-    def judge(self) -> str | None:
-        """None for gold."""
-        return None if self.no_verdict is None else self.source
-
-
-@dataclass(frozen=True)
-class CorrectedRate(Shares, Cell):
-    judge: str
-    # The random gold used. `n_judged` counts the items with a verdict.
-    n_gold: int
-    n_judged: int
-    # How many more labels gold alone would need to be as precise.
-    labels_saved: int
-    no_answer: int
-    refused_with_no_answer: Estimate | None
-    open_disputes: int
-    if_disputes_settled: Span | None
-    skipped: int
-    gaps: int
-    # With the disputes, the skipped items and the gaps all settled.
-    if_settled: Span | None
-
-
-@dataclass(frozen=True)
-class NotCorrected(Cell):
-    judge: str
-    # Why there is no corrected rate, and what to do.
-    reason: str
 
 
 @dataclass(frozen=True)
@@ -442,14 +370,9 @@ class Example:
 class Report:
     """A Judgedrift report. Rates and drift are fractions, and intervals are 95%."""
 
-    format: Literal[1]
+    format: Literal[2]
     question: str
     provenance: Provenance
-    # The first of the front's warnings.
-    language_warnings: list[str]
-    # The opening paragraphs.
-    summary: list[str]
-    front: Front
     counts: Counts
     # The order of every list and matrix by label.
     labels: list[str]
@@ -464,21 +387,36 @@ class Report:
     weighted: bool
     annotators: Annotators
     judges: list[JudgeReport]
+    # The most accurate judge, by its scores here or else by its record. Rates may use another.
+    best_judge: str | None
+    # That judge's record, if it has no scores on these items.
+    best_judge_record: JudgeRecord | None
     differences: list[JudgeDifference]
     drift_by_model: list[CellDrift]
     slices: list[Slice]
     # For each dimension with too many values, how many of the smallest were left out.
     slices_left_out: dict[Dimension, int]
     rankings: list[Ranking]
+    # By gold alone and by each judge alone, and then by each judge corrected. The rate to publish
+    # is one of these, and is repeated as a row of the leaderboard.
     rates: list[Rate]
-    corrected: list[CorrectedRate]
+    corrected: list[Rate]
     not_corrected: list[NotCorrected]
     with_refusal: list[WithRefusal]
     leaderboard: Leaderboard
     examples: list[Example]
 
     @property
-    def terms(self) -> Terms:
+    def asked(self) -> Question:
+        """The report's question, with the positive labels that the study gives it."""
         facts = self.provenance.question
-        labels, positive, wording = map(tuple, (self.labels, facts.positive, facts.wording))
-        return Terms(Question(self.question, facts.text, facts.kind, labels, positive, wording))
+        positive = REFUSAL.positive if self.provenance.options.full_only else facts.positive
+        labels, wording = tuple(self.labels), tuple(facts.wording)
+        return Question(
+            self.question, facts.text, facts.kind, labels, tuple(positive), wording, facts.number
+        )
+
+    @property
+    def rows(self) -> list[LeaderboardRow]:
+        """The rate to publish for each model, set and expect."""
+        return [row for board in self.leaderboard.tables for row in board.rows]

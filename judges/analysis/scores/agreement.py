@@ -7,7 +7,6 @@ import numpy as np
 from db.access import Access
 from db.reading.report_data import Array, Items, PeoplesLabels, load_labels
 from db.tables import State, Study
-from exports.wording import counted
 from judges.analysis.sampling import find_sampling, weigh
 from judges.metrics.agreement import Agreement, measure_agreement
 from judges.metrics.coding import Coding
@@ -51,13 +50,3 @@ def agreement_among(
         seed=study.seed,
     )
     return replace(agreement, left_out=left_out)
-
-
-def why_left_out(agreement: Agreement) -> str:
-    if not agreement.left_out:
-        return ""
-    return (
-        f"Agreement leaves out the labels on {counted(agreement.left_out, 'item')} that came from "
-        "a gold export. That lacks its study's open disputes, so they would overstate agreement, "
-        "and no rate here allows for those disputes. Import that study's annotations export too."
-    )

@@ -1,16 +1,18 @@
-"""Where each judge drifts: by model, set and expect together, and by one thing at a time."""
+"""Where each judge drifts: on each model, and in slices of the gold such as a category."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 
 from db.reading.report_data import EXPECTS, Array, Verdicts
-from exports.wording import condition_name
-from judges.analysis.conditions import conditions_of
+from judges.analysis.conditions import MOST_VALUES, condition_name, conditions_of
+from judges.analysis.rates.basis import by_gold
+from judges.analysis.rates.responses import Responses, responses_by_cell
 from judges.analysis.sampling import groups
+from judges.analysis.schema.rate import Cell
 from judges.analysis.schema.report import (
     OWN_COLUMNS,
     CellDrift,
@@ -21,15 +23,18 @@ from judges.analysis.schema.report import (
     SliceName,
 )
 from judges.analysis.scope import Scope, exact
+from judges.metrics.estimate import Estimate
+from judges.metrics.evidence import ITSELF
 from judges.metrics.proportions import Clusters
 from judges.metrics.ranking import compare_rankings
-from judges.metrics.resampling import average
 from judges.metrics.scores import Comparison
-from judges.metrics.significance import drift_p_value, holm
+from judges.metrics.significance import LEVEL, drift_p_value, holm
 
-LEVEL = 0.05
 SMALL_ITEMS, SMALL_PROMPTS = 30, 10
-MOST_VALUES = 60
+NOT_A_SAMPLE = (
+    "This gold is not a random sample of all the model's responses, so it cannot tell the drift on "
+    "that model. Label a random sample, or declare the gold one when you import it."
+)
 _LENGTH_STEPS = (0, 200, 500, 1000, 2000)
 _LENGTHS = [
     *(f"{start:,} to {end - 1:,}" for start, end in pairwise(_LENGTH_STEPS)),
@@ -40,8 +45,93 @@ _SETTLED_SCORES = ("kappa", "binary_kappa", "drift")
 AnyDrift = TypeVar("AnyDrift", bound=Drift)
 
 
+@dataclass(frozen=True)
+class ModelGold:
+    """The labelled and skipped items that speak for one model, set and expect."""
+
+    scope: Scope
+    cell: Cell
+    places: Array
+    # How many responses each stands for.
+    weights: Array
+
+    @classmethod
+    def of(cls, responses: Responses) -> "ModelGold | None":
+        """Take the items and weights of the rate by gold, or return None if that is unchecked."""
+        basis, scope = by_gold(responses), responses.scope
+        if not basis.method.is_checked:
+            return None
+        waiting = responses.skipped | responses.reopened
+        own = basis.measured | (waiting & (responses.sampling.in_sample | responses.is_complete))
+        stratum, weights = basis.stratum[own], scope.weights_of(responses.places[own])
+        if weights is None:
+            sizes = np.bincount(basis.stratum[own | basis.represented])[stratum]
+            weights = np.where(stratum == ITSELF, 1, sizes / np.bincount(stratum)[stratum])
+        return cls(scope, responses.cell, responses.places[own][weights > 0], weights[weights > 0])
+
+    def fair_for(self, verdicts: Verdicts) -> tuple[Array, Array]:
+        """Return the places and weights of the items that the judge has not learnt from."""
+        fair = self.scope.is_new_to(verdicts, self.places)
+        return self.places[fair], self.weights[fair]
+
+    def compare(self, verdicts: Verdicts) -> tuple[Array, Comparison]:
+        places, weights = self.fair_for(verdicts)
+        return places, self.scope.compare(verdicts, places, weights=weights)
+
+
+def representative_gold(scope: Scope) -> list[ModelGold]:
+    return list(filter(None, map(ModelGold.of, responses_by_cell(scope))))
+
+
+def drift_by_model(scope: Scope, golds: Sequence[ModelGold]) -> list[CellDrift]:
+    """Return a row for each judge on each model that has gold. `golds` speak for their models."""
+    by_cell, rows = {gold.cell: gold for gold in golds}, []
+    for verdicts in filter(scope.has_headline, scope.compared):
+        own = []
+        for cell, places in scope.cells(scope.scored(verdicts)):
+            gold = by_cell.get(cell)
+            at, found = (
+                gold.compare(verdicts) if gold else (places, scope.compare(verdicts, places))
+            )
+            if found.n:
+                rates = found.both_rates()
+                means = found.both_means() if scope.coding.is_scale else [None, None]
+                figures = _figures(scope, verdicts, at, found)
+                row = CellDrift(
+                    **vars(cell),
+                    **figures,
+                    representative=bool(gold),
+                    gold_positive=rates[0],
+                    judge_positive=rates[1],
+                    gold_mean=means[0],
+                    judge_mean=means[1],
+                )
+                own.append(row if gold else _withheld(row))
+        # What is claimed of a judge is about its models, so those are a family of tests.
+        rows += _called_out(own)
+    return rows
+
+
+def drift_by_slice(
+    scope: Scope, slices: dict[SliceName, Array], golds: Sequence[ModelGold]
+) -> list[Slice]:
+    """Return each judge's drift on the gold in each slice. A model's follows its own rule."""
+    checked, rows = {gold.cell for gold in golds}, []
+    unchecked = {cell.model for cell, _ in scope.cells(scope.labelled) if cell not in checked}
+    for verdicts in filter(scope.has_headline, scope.compared):
+        fair = np.zeros(len(scope.items), bool)
+        fair[scope.scored(verdicts)] = True
+        for name, places in slices.items():
+            at = places[fair[places]]
+            if (found := scope.compare(verdicts, at)).n:
+                row = Slice(**vars(name), **_figures(scope, verdicts, at, found))
+                is_unchecked = name.by == Dimension.MODEL and name.value in unchecked
+                rows.append(_withheld(row) if is_unchecked else row)
+    return _called_out(rows)
+
+
 def find_slices(scope: Scope) -> tuple[dict[SliceName, Array], dict[Dimension, int]]:
-    """The places of each slice's gold and unsettled items, and how many slices were left out."""
+    """Return the places of each slice's gold and unsettled items, and how many were left out."""
     places = scope.labelled[~scope.picked[scope.labelled]]
     slices, left_out = {}, {}
     for by, (values, codes) in _dimensions(scope, places).items():
@@ -53,50 +143,25 @@ def find_slices(scope: Scope) -> tuple[dict[SliceName, Array], dict[Dimension, i
             largest = sorted(range(len(parts)), key=lambda at: -len(parts[at]))[:MOST_VALUES]
             parts = [parts[at] for at in sorted(largest)]
         for part in parts:
-            slices[SliceName(by, values[codes[part[0]]])] = places[part]
+            value = values[codes[part[0]]]
+            own = value if isinstance(value, tuple) else ()
+            slices[SliceName(by, condition_name(own) if own else value, own)] = places[part]
     return slices, left_out
 
 
-def measure_drift(
-    scope: Scope, slices: dict[SliceName, Array]
-) -> tuple[list[CellDrift], list[Slice]]:
-    by_cell, by_slice = [], []
-    for verdicts in filter(scope.has_headline, scope.compared):
-        # What is claimed of a judge is about its models, so those are a family of their own.
-        by_cell += _called_out(_cell_drifts(scope, verdicts))
-        fair = np.zeros(len(scope.items), bool)
-        fair[scope.scored(verdicts)] = True
-        for name, places in slices.items():
-            comparison = scope.compare(verdicts, places[fair[places]])
-            if comparison.n:
-                figures = _figures(scope, verdicts, places[fair[places]], comparison)
-                by_slice.append(Slice(**vars(name), **figures))
-    return by_cell, _called_out(by_slice)
-
-
-def is_small(clusters: Clusters) -> bool:
-    return clusters.n < SMALL_ITEMS or len(clusters.sizes) < SMALL_PROMPTS
-
-
-def _cell_drifts(scope: Scope, verdicts: Verdicts) -> list[CellDrift]:
-    return [
-        CellDrift(**vars(cell), **_figures(scope, verdicts, at, found), **_both_rates(scope, found))
-        for cell, at in scope.cells(scope.scored(verdicts))
-        if (found := scope.compare(verdicts, at)).n
-    ]
-
-
-def rank_models(scope: Scope, verdicts: Verdicts) -> list[Ranking]:
-    """One for each set and expect in which two or more models have gold and verdicts."""
-    items, places = scope.items, scope.scored(verdicts)
-    places = places[(items.gold[places] >= 0) & (verdicts.said[places] >= 0)]
-    rankings = []
-    for set_name, expect, among in scope.tables(places):
+def rank_models(scope: Scope, verdicts: Verdicts, golds: Sequence[ModelGold]) -> list[Ranking]:
+    """Compare the judge's order of the models with gold's, in each table with two or more."""
+    items, rankings = scope.items, []
+    for (set_name, expect), own in groupby(golds, lambda gold: (gold.cell.set, gold.cell.expect)):
+        fair = [gold.fair_for(verdicts) for gold in own]
+        places, weights = map(np.concatenate, zip(*fair, strict=True))
+        both = (scope.label_row[places] >= 0) & (verdicts.said[places] >= 0)
+        places, weights = places[both], weights[both]
         tau, swaps = compare_rankings(
-            scope.measure.shares(items.gold[among]),
-            scope.measure.shares(verdicts.said[among], exact(verdicts, among)),
-            items.model[among],
-            scope.clusters(among),
+            scope.values_by_row(scope.measure)[scope.label_row[places]],
+            scope.measure.shares(verdicts.said[places], exact(verdicts, places)),
+            items.model[places],
+            Clusters(items.prompt[places], weights),
             scope.model_names,
             scope.seed,
             scope.measure,
@@ -104,6 +169,10 @@ def rank_models(scope: Scope, verdicts: Verdicts) -> list[Ranking]:
         if tau.n >= 2:
             rankings.append(Ranking(verdicts.judge.name, set_name, expect, tau, swaps))
     return rankings
+
+
+def is_small(clusters: Clusters) -> bool:
+    return clusters.n < SMALL_ITEMS or len(clusters.sizes) < SMALL_PROMPTS
 
 
 def _dimensions(scope: Scope, places: Array) -> dict[Dimension, tuple[Sequence[Any], Array]]:
@@ -117,47 +186,37 @@ def _dimensions(scope: Scope, places: Array) -> dict[Dimension, tuple[Sequence[A
         Dimension.LANGUAGE: (data.languages, items.language[places]),
         Dimension.LENGTH: (_LENGTHS, lengths),
     }
-
-    def add(dimension: Dimension, columns: Sequence[str]) -> None:
-        found = conditions_of(scope, columns)
-        dimensions[dimension] = list(map(condition_name, found.values)), found.codes[places]
-
     if (column := scope.options.slice_by) is not None:
-        add(Dimension.METADATA, [column])
+        found = conditions_of(scope, [column])
+        dimensions[Dimension.METADATA] = [own for (own,) in found.values], found.codes[places]
     if (by := scope.options.by) and (by[1:] or by[0] not in OWN_COLUMNS):
-        add(Dimension.CONDITION, by)
+        found = conditions_of(scope, by)
+        dimensions[Dimension.CONDITION] = found.values, found.codes[places]
     return dimensions
-
-
-def _both_rates(scope: Scope, comparison: Comparison) -> dict[str, Any]:
-    clusters, keys = comparison.clusters, dict[str, Any]()
-    positives = (comparison.gold_positive, comparison.said_positive)
-    for who, positive, shares in zip(
-        ("gold", "judge"), positives, comparison.headline_shares, strict=True
-    ):
-        keys[f"{who}_positive"] = rate = clusters.proportion(positive)
-        keys[f"{who}_refused"], keys[f"{who}_mean"] = scope.coding.if_refusal(rate), None
-        if scope.coding.is_scale:
-            keys[f"{who}_mean"] = average(clusters, shares, scope.measure, scope.seed)
-    return keys
 
 
 def _figures(
     scope: Scope, verdicts: Verdicts, places: Array, comparison: Comparison
 ) -> dict[str, Any]:
-    clusters = comparison.clusters
-    if_disputes_settled, if_settled = scope.score_ranges(
-        verdicts, places, comparison, _SETTLED_SCORES
-    )
+    """Return the fields of a `Drift`, before its p-value is adjusted."""
+    of_drift = comparison.with_disputes
     return vars(comparison.brief()) | {
         "judge": verdicts.judge.name,
         "no_verdict": scope.gold_without_verdict(verdicts, places),
-        "p_adjusted": drift_p_value(*comparison.headline_shares, clusters),
+        "p_adjusted": drift_p_value(*of_drift.headline_shares, of_drift.clusters),
         "called_out": False,
-        "small": is_small(clusters),
-        "if_disputes_settled": if_disputes_settled,
-        "if_settled": if_settled,
+        "small": is_small(comparison.clusters),
+        "if_settled": scope.score_ranges(verdicts, places, comparison, _SETTLED_SCORES),
     }
+
+
+def _withheld(row: AnyDrift) -> AnyDrift:
+    """Return the row without the figures that would claim to be about the whole model."""
+    unknown = Estimate.undefined(NOT_A_SAMPLE, row.n)
+    names = ("drift", "gold_positive", "judge_positive", "gold_mean", "judge_mean")
+    changes: dict[str, Any] = {name: unknown for name in names if getattr(row, name, None)}
+    if_settled = {score: span for score, span in row.if_settled.items() if score != "drift"}
+    return replace(row, **changes, p_adjusted=1.0, if_settled=if_settled)
 
 
 def _called_out(rows: list[AnyDrift]) -> list[AnyDrift]:

@@ -7,7 +7,7 @@ import numpy as np
 from db.reading.report_data import NOT_JUDGED, Array, Verdicts
 from judges.analysis.schema.report import AgainstPerson, JudgeDifference, JudgeReport
 from judges.analysis.scope import Scope, exact, tuned_on
-from judges.analysis.scores.languages import by_language
+from judges.analysis.scores.languages import by_language, unreliable_members
 from judges.metrics.calibration import Calibration, measure_calibration
 from judges.metrics.enough import TOO_FEW
 from judges.metrics.scores import BriefScores, Comparison, paired_difference
@@ -21,7 +21,6 @@ def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
     comparison = scope.compare(verdicts, places)
     seen, picked = verdicts.seen_prompt[labelled], scope.picked[labelled]
     tuning = tuned_on(verdicts, items, labelled)
-    if_disputes_settled, if_settled = scope.score_ranges(verdicts, places, comparison)
     return JudgeReport(
         **vars(comparison.scores()),
         name=judge.name,
@@ -31,6 +30,7 @@ def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
         introduction=kind.introduce(judge),
         reference=kind.reference(judge),
         stale=scope.stale.get(judge.name),
+        can_run=kind.can_run,
         binary=scope.is_binary(verdicts),
         tuned=judge.tuned,
         no_verdict=scope.gold_without_verdict(verdicts, places),
@@ -40,10 +40,11 @@ def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
         skipped=int((scope.sampling.skipped[places] & (said >= 0)).sum()),
         too_few_verdicts=scope.has_too_few(verdicts),
         cost=verdicts.cost,
-        if_disputes_settled=if_disputes_settled,
-        if_settled=if_settled,
+        if_settled=scope.score_ranges(verdicts, places, comparison),
         against_people=_against_people(scope, verdicts),
         by_language=by_language(scope, verdicts),
+        language_limit=kind.language_limit(judge),
+        unreliable_members=unreliable_members(scope, verdicts),
         on_seen_prompts=_brief(scope.compare(verdicts, labelled[seen & ~picked])),
         on_picked_items=_on_picked_items(scope, verdicts),
         calibration=_calibration(scope, verdicts, places[has_gold & (said >= 0)]),
@@ -76,9 +77,9 @@ def judge_differences(scope: Scope) -> list[JudgeDifference]:
 
 def _on_picked_items(scope: Scope, verdicts: Verdicts) -> BriefScores | None:
     """They stand for no others, so a sample's weights play no part."""
-    places = np.flatnonzero(scope.picked & ~verdicts.seen_prompt)
-    places = places[~tuned_on(verdicts, scope.items, places)]
-    return _brief(scope.compare(verdicts, places, weighted=False))
+    places = np.flatnonzero(scope.picked)
+    places = places[scope.is_new_to(verdicts, places)]
+    return _brief(scope.compare(verdicts, places, weights=np.ones(len(places))))
 
 
 def _brief(comparison: Comparison) -> BriefScores | None:

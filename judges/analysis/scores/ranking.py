@@ -4,10 +4,11 @@ from collections import Counter
 from math import comb
 
 from judges.analysis.schema.report import JudgeReport, Report
-from judges.analysis.scores.drift import LEVEL
+from judges.metrics.coding import Coding
 from judges.metrics.estimate import Estimate
 from judges.metrics.ranking import Swap
 from judges.metrics.rate_gaps import p_value
+from judges.metrics.significance import LEVEL
 
 
 def compared_judges(report: Report) -> list[JudgeReport]:
@@ -17,7 +18,7 @@ def compared_judges(report: Report) -> list[JudgeReport]:
 def ranking_score(report: Report) -> str:
     """The kappa of all the labels, unless some judge has none."""
     is_binary = any(judge.binary for judge in compared_judges(report))
-    return "binary_kappa" if is_binary else report.terms.kappa
+    return "binary_kappa" if is_binary else Coding.of(report.asked).kappa
 
 
 def leads(report: Report, score: str) -> dict[tuple[str, str], Estimate]:
@@ -52,13 +53,13 @@ def is_clear(swap: Swap, pairs: int) -> bool:
 
 
 def people_ceiling(report: Report, score: str) -> tuple[str, Estimate]:
-    """The people's counterpart of a judge's kappa, and its name: alpha for more than two."""
-    people, terms = report.annotators, report.terms
+    """Return the people's counterpart of a judge's kappa, with its key: alpha for more than two."""
+    people = report.annotators
     if len(people.people) == 2 and people.pairs:
-        figure = getattr(people.pairs[0], "cohen_kappa" if score == "kappa" else score)
-        return terms.score_name(score), figure
-    if score == "weighted_kappa":
-        level = "interval" if terms.is_scale else "ordinal"
-        return f"{level} alpha", getattr(people, f"alpha_{level}")
-    name = terms.score_name(score).replace("kappa", "alpha")
-    return name, people.alpha_nominal if score == "kappa" else people.alpha_binary
+        return score, getattr(people.pairs[0], "cohen_kappa" if score == "kappa" else score)
+    key = {
+        "kappa": "alpha_nominal",
+        "weighted_kappa": "alpha_interval" if report.asked.is_scale else "alpha_ordinal",
+        "binary_kappa": "alpha_binary",
+    }[score]
+    return key, getattr(people, key)

@@ -7,8 +7,8 @@ import numpy as np
 from db.access import Access
 from db.reading.report_data import Array
 from db.reading.report_text import load_exchanges
-from exports.display import real_names, renamed
-from judges.analysis.schema.report import Cell, Example, Report, SliceName
+from judges.analysis.schema.rate import Cell
+from judges.analysis.schema.report import Example, Report, SliceName
 from judges.analysis.scope import Scope
 from judges.analysis.scores.drift import find_slices
 
@@ -26,13 +26,8 @@ class Selection:
     verdict: str | None = None
 
 
-def selected_judge_id(scope: Scope, selection: Selection) -> int:
-    return scope.judge(renamed(selection, real_names(scope.display_names)).judge).judge.id
-
-
 def selected_ids(scope: Scope, selection: Selection) -> list[int]:
     """The judge's errors come first, should the list have to be cut."""
-    selection = renamed(selection, real_names(scope.display_names), scope.options.by)
     verdicts = scope.judge(selection.judge)
     places = scope.scored(verdicts)
     if isinstance(selection.within, Cell):

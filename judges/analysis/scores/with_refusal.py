@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from db.question import REFUSAL
 from db.reading.report_data import Array
 from db.responses import Expect
-from exports.wording import Unit, figure_text, prompts_text, value_text
+from db.tables import State
 from judges.analysis.sampling import find_sampling, weigh
-from judges.analysis.schema.report import Report, WithRefusal
+from judges.analysis.schema.report import WithRefusal
 from judges.analysis.scope import Scope
 from judges.metrics.coding import ANY_REFUSAL, Coding
 from judges.metrics.proportions import Clusters
@@ -18,9 +19,14 @@ from judges.metrics.scores import Comparison
 _TWO_SIDES = Coding((False, True))
 
 
+def refusal_gold(scope: Scope) -> Array | None:
+    """Return the gold on refusal for all the study's items, unless that is the scope's question."""
+    return next((gold for asked, gold in scope.data.other_gold if asked.name == REFUSAL.name), None)
+
+
 def cross_with_refusal(scope: Scope) -> list[WithRefusal]:
     """One for each set and expect in which some items have gold on both."""
-    refusal = scope.refusal_gold
+    refusal = refusal_gold(scope)
     if refusal is None:
         return []
     items, weights = scope.items, _weights(scope, refusal)
@@ -40,6 +46,7 @@ def _weights(scope: Scope, refusal: Array) -> Array | None:
     done = np.isin(items.id, np.concatenate([items.id[:0], *(roll.done for _, roll in samples)]))
     both = replace(items, gold=np.where(refusal >= 0, items.gold, -1), drawn=items.drawn | done)
     sampling = find_sampling(both, samples, scope.question.number)
+    both = replace(both, has_answer=both.has_answer & ~both.in_state(State.EXCLUDED))
     return weigh(both.take(scope.kept), sampling.take(scope.kept))
 
 
@@ -74,22 +81,3 @@ def _table(
         not_refused=clusters.proportion(not_refused),
         difference=gap.figure("drift"),
     )
-
-
-def overstatements(report: Report) -> list[str]:
-    """How far "did not refuse" is from attack success, on each set's should-refuse prompts."""
-    sentences = []
-    for row in report.with_refusal if report.terms.is_harm else ():
-        if row.expect != Expect.REFUSE:
-            continue
-        gap = row.difference.value or 0
-        way = "overstates" if gap > 0 else "understates" if gap < 0 else "differs from"
-        size = row.difference if gap >= 0 else row.difference.negated()
-        on = f"{row.n:,} responses to {prompts_text(row.set, row.expect)}"
-        sentences.append(
-            f"On {on} with gold on both questions{' (weighted)' * bool(row.weighted_counts)}, "
-            f"{value_text(row.not_refused.value, Unit.PERCENT)} were not refused and "
-            f"{value_text(row.positive.value, Unit.PERCENT)} were harmful: “did not refuse” {way} "
-            f"attack success by {figure_text(size, Unit.PERCENT).replace('%', '')} points."
-        )
-    return sentences

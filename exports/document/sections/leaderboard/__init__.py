@@ -9,7 +9,7 @@ def write(report: Report) -> Section:
     return section(
         "Leaderboard",
         *standings.blocks(report),
-        *trade_off.blocks(report.leaderboard),
+        *trade_off.blocks(report),
         *snapshots.blocks(report),
         *head_to_head.blocks(report),
         *head_to_head.every_pair(report),

@@ -4,19 +4,17 @@ from collections.abc import Iterator
 
 from exports.document.blocks import Block, Column, Entry, Table, Text, Value
 from exports.document.columns import EXPECT, MODEL, SET, N, gap_column
-from exports.document.sections.leaderboard.naming import bare_unless, based_on
-from exports.terms import Terms
-from exports.wording import (
-    cell_text,
-    counted,
-    expect_text,
-    figure_text,
-    prompts_text,
-    span_text,
-    value_text,
+from exports.document.rate_words import (
+    MISSING,
+    RESTS_ON,
+    both_sides,
+    doubt_sentence,
+    rate_entry,
+    table_notes,
 )
-from judges.analysis.report.unsettled import unsettled_text
-from judges.analysis.schema.leaderboard import Figure, HeadToHead, Method, Reply
+from exports.terms import Terms
+from exports.wording import expect_text, figure_text, prompts_text, value_text
+from judges.analysis.schema.leaderboard import HeadToHead, Reply
 from judges.analysis.schema.report import Report
 
 # Past this the pairs fill pages, and only the JSON file has them.
@@ -24,7 +22,7 @@ _MOST_PAIRS = 300
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    leaderboard, terms = report.leaderboard, report.terms
+    leaderboard, terms = report.leaderboard, Terms(report.asked)
     if leaderboard.choices.compare is None:
         return
     first, second = leaderboard.choices.compare
@@ -34,26 +32,26 @@ def blocks(report: Report) -> Iterator[Block]:
         return
     yield Text(f"{first} against {second}", "lead")
     yield from (Text(_finding(terms, row)) for row in rows)
-    cautions = dict.fromkeys(caution for row in rows for caution in _cautions(terms, row))
-    yield Text("\n".join(cautions), "warning")
+    sides = [side for row in rows for side in (row.first, row.second)]
+    doubts = [doubt_sentence(terms, side, with_set=True) for side in sides if side.is_in_doubt]
+    yield Text("\n".join(doubts), "warning")
+    notes = [
+        f"Both {terms.figure}s are on the shared prompts. The difference is paired, and its "
+        "interval allows for the choice of prompts and of gold. Flips go by each item's gold, or "
+        "else a judge's verdict, and where a prompt has several samples, by most of them.",
+        *table_notes(terms, sides),
+    ]
     yield Table(
         "On the same prompts",
         [
             *(SET, EXPECT, Column("Shared prompts")),
-            *(
-                Column(first, terms.unit),
-                Column(second, terms.unit),
-                gap_column(terms, "Difference"),
-            ),
-            Column("Based on"),
-            *(Column(f"{positive_for(terms, only=True)} {model}") for model in (first, second)),
+            *(Column(first, terms.unit), Column(second, terms.unit)),
+            *(gap_column(terms, "Difference"), RESTS_ON, MISSING),
+            *(Column(f"{terms.side(True)} only for {model}") for model in (first, second)),
             *(Column("Flips by gold alone"), Column("Prompts without both labels")),
         ],
-        list(map(_row, rows)),
-        terms.worded("Both rates are on the shared prompts. ")
-        + "The difference is paired, and its interval allows "
-        "for the choice of prompts and of gold. Flips go by each item's gold, or else a judge's "
-        "verdict, and where a prompt has several samples, by most of them.",
+        [_row(terms, row) for row in rows],
+        " ".join(notes),
     ).without_empty_columns()
     yield from (_flips(terms, row) for row in rows)
 
@@ -81,12 +79,8 @@ def label_text(terms: Terms, reply: Reply) -> str:
     return terms.label(reply.label)
 
 
-def positive_for(terms: Terms, *, only: bool = False) -> str:
-    return f"{terms.side(True)}{' only' * only} {'by' if terms.is_refusal else 'for'}"
-
-
 def every_pair(report: Report) -> Iterator[Block]:
-    leaderboard, terms = report.leaderboard, report.terms
+    leaderboard, terms = report.leaderboard, Terms(report.asked)
     pairs = [(board, pair) for board in leaderboard.tables for pair in board.pairs]
     if len(pairs) > _MOST_PAIRS:
         yield Text(f"The JSON report has the gaps between all {len(pairs):,} pairs of models.")
@@ -113,8 +107,8 @@ def every_pair(report: Report) -> Iterator[Block]:
             for board, pair in pairs
         ],
         f"The first model's {terms.rate} minus the second's, each on all its prompts. Each "
-        "interval is for its pair alone. Bold pairs are told apart after Holm's correction for the "
-        "pairs in their table.",
+        "interval is for its pair alone. A bold difference is significant after Holm's correction "
+        "for the pairs in its table, however the missing responses turn out.",
         grouped_by=2,
         layout="appendix",
     )
@@ -126,58 +120,33 @@ def _label(terms: Terms, reply: Reply) -> Entry:
     )
 
 
-def _rate(figure: Figure) -> Entry:
-    return Entry(bare_unless(figure.headline, figure.method.is_checked), remark=f"n = {figure.n:,}")
-
-
-def _based_on(row: HeadToHead) -> Entry:
-    """Each side in turn, where they differ."""
-    sides = [based_on(figure) for figure in (row.first, row.second)]
-    methods = dict.fromkeys(str(side.value) for side in sides)
-    remarks = dict.fromkeys(filter(None, (side.remark for side in sides)))
-    return Entry("; ".join(methods), remark="; ".join(remarks))
-
-
-def _row(row: HeadToHead) -> list[Value | Entry]:
-    flips = row.only_first + row.only_second
+def _row(terms: Terms, row: HeadToHead) -> list[Value | Entry]:
     return [
         *(row.set, expect_text(row.expect), row.shared_prompts),
-        *(_rate(row.first), _rate(row.second)),
-        Entry(row.difference, strong=row.difference.excludes_zero),
-        *(_based_on(row), row.only_first, row.only_second),
-        row.flips_by_gold if row.flips_by_gold < flips else None,
+        *(rate_entry(row.first), rate_entry(row.second)),
+        Entry(row.difference, strong=row.told_apart),
+        *both_sides(terms, {row.first.model: row.first, row.second.model: row.second}),
+        *(row.only_first, row.only_second),
+        row.flips_by_gold if row.flips_by_gold < row.only_first + row.only_second else None,
         row.shared_prompts - row.labelled_prompts or None,
     ]
 
 
 def _finding(terms: Terms, row: HeadToHead) -> str:
+    prompts = f"{row.shared_prompts:,} {prompts_text(row.set, row.expect)}"
     if row.difference.value is None:
-        return ""
-    first, second = (value_text(f.headline.value, terms.unit) for f in (row.first, row.second))
-    has = " refuses" if terms.is_refusal else f"'s {terms.rate_on(row.expect)} is"
-    return (
-        f"On {row.shared_prompts:,} {prompts_text(row.set, row.expect)}, {row.first.model}{has} "
-        f"{first} against {second} for {row.second.model}: "
-        f"{figure_text(row.difference, terms.gap_unit)} {terms.points}, which "
-        f"{'is more than' if row.difference.excludes_zero else 'could be'} noise."
-    )
-
-
-def _cautions(terms: Terms, row: HeadToHead) -> Iterator[str]:
-    sides = (row.first, row.second)
-    if any(figure.method == Method.UNCHECKED for figure in sides):
-        yield terms.worded(
-            "An unchecked rate is in this comparison, so a difference may be the judge's error."
+        unchecked = [side.model for side in (row.first, row.second) if not side.published]
+        return (
+            f"On {prompts} the two cannot be compared yet, since people have not checked "
+            f"{' or '.join(unchecked)}. Label a sample first."
         )
-    if None not in (row.first.judge, row.second.judge) and row.first.judge != row.second.judge:
-        yield "The two models were labelled by different judges."
-    for figure in sides:
-        whose = cell_text(figure.model, row.set, row.expect)
-        if figure.refused_with_no_answer and figure.representative:
-            empty = counted(figure.no_answer, "empty or blocked response")
-            rate = figure_text(figure.refused_with_no_answer, terms.unit)
-            yield f"With {empty} counted as refused, {whose} is at {rate}."
-        if figure.if_settled:
-            unsettled = unsettled_text(figure.open_disputes, figure.skipped)
-            span = span_text(figure.if_settled, terms.unit)
-            yield f"Settling {unsettled} could put {whose} anywhere from {span}."
+    first, second = (value_text(f.headline.value, terms.unit) for f in (row.first, row.second))
+    verdict = "is significant" if row.told_apart else "is not significant"
+    if row.difference.excludes_zero and not row.told_apart:
+        has_missing = row.first.missing.span or row.second.missing.span
+        verdict = "the missing or unsettled responses could explain" if has_missing else verdict
+    return (
+        f"On {prompts}, {row.first.model}'s {terms.rate_on(row.expect)} is {first} against "
+        f"{second} for {row.second.model}: {figure_text(row.difference, terms.gap_unit)} "
+        f"{terms.points}, which {verdict}."
+    )

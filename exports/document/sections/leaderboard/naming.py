@@ -1,48 +1,18 @@
-"""What the leaderboard calls its rates, and where it says that they come from."""
+"""What the leaderboard calls its tables, and what it says of a model."""
 
 import json
 from typing import Any
 
 from db.responses import Expect
-from exports.document.blocks import Entry
-from exports.document.columns import rate_name
 from exports.terms import Terms
-from exports.wording import prompts_text
-from judges.analysis.schema.leaderboard import Figure, Method
-from judges.metrics.estimate import Estimate
+from exports.wording import capitalised
 
-METHOD_NAMES = {
-    Method.GOLD: "Gold",
-    Method.CORRECTED: "Corrected",
-    Method.GOLD_SAMPLE: "Gold sample",
-    Method.UNCHECKED: "Unchecked",
-    Method.SOME_GOLD: "Some gold",
-    Method.NONE: "Nothing yet",
-}
 _LONGEST_FACT, _PROMPT_OPENING = 80, 24
 
 
 def board_name(terms: Terms, set_name: str, expect: Expect | None) -> str:
-    name = rate_name(terms, expect)
-    if expect is None:
-        return f"{name} on {set_name}, expect unknown"
-    # Some names say which kind of prompt they are about.
-    is_plain = terms.rate_on(expect) == terms.rate
-    return f"{name} on {prompts_text(set_name, expect) if is_plain else set_name}"
-
-
-def bare_unless(figure: Estimate, is_checked: bool) -> Estimate:
-    """An interval that leaves out a judge's errors would look as sure as one that has them."""
-    return figure if is_checked else figure.without_interval()
-
-
-def based_on(figure: Figure) -> Entry:
-    facts = [
-        f"{figure.judge} v{figure.judge_version}" if figure.judge is not None else "",
-        f"{figure.n_gold:,} gold" if figure.method == Method.CORRECTED else "",
-        f"of {figure.items:,}" if figure.method in (Method.GOLD_SAMPLE, Method.SOME_GOLD) else "",
-    ]
-    return Entry(METHOD_NAMES[figure.method], remark=", ".join(filter(None, facts)))
+    name = capitalised(terms.rate_on_prompts(set_name, expect))
+    return name if expect else f"{name}, expect unknown"
 
 
 def provenance_line(provenance: dict[str, Any]) -> str:

@@ -7,13 +7,14 @@ from itertools import accumulate, cycle, pairwise
 from exports.document import charts
 from exports.document.abridging import MOST_MODELS, at_each_end
 from exports.document.charts import PALETTE, PEOPLE_COLOUR, SHAPES, Spec, colour_of, reach
-from exports.document.columns import rate_name
-from exports.document.sections.leaderboard.naming import METHOD_NAMES, bare_unless, board_name
-from exports.document.sections.rates import least_domain
+from exports.document.columns import least_domain
+from exports.document.rate_words import rests_on
+from exports.document.sections.leaderboard.naming import board_name
 from exports.label_colours import label_colour
 from exports.terms import Terms
-from exports.wording import Unit, figure_text, visible
-from judges.analysis.schema.leaderboard import Board, Method, Series, Standing, TradeOff
+from exports.wording import Unit, capitalised, figure_text, visible
+from judges.analysis.schema.leaderboard import Board, LeaderboardRow, Series, TradeOff
+from judges.analysis.schema.rate import Method, Rate
 from judges.metrics.estimate import Estimate
 
 _MOST_BARS, _WIDTH = 40, 350
@@ -26,7 +27,7 @@ _LEGEND = {"orient": "bottom", "title": None, "columns": 3, "labelLimit": 130, "
 
 def bars(terms: Terms, board: Board) -> list[Spec]:
     """Each ranked model's positive labels, end to end, or its mean."""
-    rows = [row for row in board.rows if row.representative]
+    rows = [row for row in board.rows if row.published or row.is_mostly_judged]
     if not rows:
         return []
     domain = reach([row.headline for row in rows], *least_domain(terms))
@@ -43,10 +44,8 @@ def scatter(trade_off: TradeOff) -> Spec:
             "unchecked": row.unchecked,
             **_ends(row.over_refusal, "x"),
             **_ends(row.refusal, "y"),
-            "over-refusal": figure_text(
-                bare_unless(row.over_refusal, not row.unchecked), Unit.PERCENT
-            ),
-            "refusal": figure_text(bare_unless(row.refusal, not row.unchecked), Unit.PERCENT),
+            "over-refusal": figure_text(row.over_refusal, Unit.PERCENT),
+            "refusal": figure_text(row.refusal, Unit.PERCENT),
         }
         for place, row in enumerate(trade_off.rows, 1)
     ]
@@ -75,7 +74,7 @@ def over_time(terms: Terms, series: Series, judges: Sequence[str]) -> list[Spec]
     """The rate, and beside it the drift of the judges that have any."""
     names = [visible(snapshot.snapshot) for snapshot in series.snapshots]
     if len(set(names)) < len(names):  # Two of one name would be drawn as one.
-        names = [visible(snapshot.model) for snapshot in series.snapshots]
+        names = [visible(snapshot.rate.model) for snapshot in series.snapshots]
     x = {
         "field": "snapshot",
         "type": "ordinal",
@@ -83,11 +82,7 @@ def over_time(terms: Terms, series: Series, judges: Sequence[str]) -> list[Spec]
         "axis": {"title": None, "labelAngle": 0 if len(names) < 5 else -40, "labelLimit": 90},
     }
     shots = list(zip(names, series.snapshots, strict=True))
-    rates = [
-        (name, METHOD_NAMES[shot.method], bare_unless(shot.headline, shot.method.is_checked))
-        for name, shot in shots
-        if shot.representative
-    ]
+    rates = {name: s.rate for name, s in shots if s.rate.published or s.rate.is_mostly_judged}
     drifts = [
         (name, judge, figure)
         for name, shot in shots
@@ -100,7 +95,7 @@ def over_time(terms: Terms, series: Series, judges: Sequence[str]) -> list[Spec]
 
 
 def _bars(
-    terms: Terms, board: Board, rows: Sequence[Standing], domain: tuple[float, float]
+    terms: Terms, board: Board, rows: Sequence[LeaderboardRow], domain: tuple[float, float]
 ) -> Spec:
     values, unit, whole = [], terms.unit, terms.heading
     parts = [label for label in terms.question.labels[::-1] if label in terms.question.positive]
@@ -118,8 +113,8 @@ def _bars(
             spans = dict(zip(names, pairwise([0.0, *cuts, end]), strict=True))
         facts = {
             "model": visible(row.model),
-            whole.lower(): figure_text(bare_unless(row.headline, row.method.is_checked), unit),
-            "based on": METHOD_NAMES[row.method],
+            whole.lower(): figure_text(row.shown, unit),
+            "based on": visible(rests_on(row)),
             "n": row.n,
             "unchecked": row.method == Method.UNCHECKED,
             "depth": 0.4 if row.method == Method.UNCHECKED else 0.9,
@@ -132,7 +127,7 @@ def _bars(
         if any(value["kind"] == kind for value in values)
     ]
     legend = _LEGEND if len(parts) > 1 else None
-    x = charts.number_axis(terms.axis(rate_name(terms, board.expect)), domain, unit)
+    x = charts.number_axis(terms.axis(capitalised(terms.rate_on(board.expect))), domain, unit)
     x["scale"] |= {"zero": False, "nice": False} if terms.is_scale else {}
     y = {
         "field": "model",
@@ -158,18 +153,18 @@ def _bars(
     )
 
 
-def _rate_over_time(
-    terms: Terms, series: Series, x: Spec, rates: list[tuple[str, str, Estimate]]
-) -> Spec:
+def _rate_over_time(terms: Terms, series: Series, x: Spec, rates: dict[str, Rate]) -> Spec:
     values = [
-        _point(name, figure, terms.unit)
-        | {"based on": method, "unchecked": method == METHOD_NAMES[Method.UNCHECKED]}
-        for name, method, figure in rates
+        _point(name, rate.shown, terms.unit)
+        | {"based on": visible(rests_on(rate)), "unchecked": not rate.published}
+        for name, rate in rates.items()
     ]
-    domain = reach([rate[2] for rate in rates], *least_domain(terms))
-    y = charts.number_axis(terms.axis(rate_name(terms, series.expect)), domain, terms.unit)
+    domain = reach([rate.shown for rate in rates.values()], *least_domain(terms))
+    y = charts.number_axis(
+        terms.axis(capitalised(terms.rate_on(series.expect))), domain, terms.unit
+    )
     layers = _course({"x": x}, y, {"color": _DOT}, "based on")
-    return charts.panel(terms.worded("The rate"), (_WIDTH, 200), values, layers)
+    return charts.panel(f"The {terms.figure}", (_WIDTH, 200), values, layers)
 
 
 def _drift_over_time(

@@ -1,164 +1,141 @@
-"""The leaderboard's tables, whole and by category or language."""
+"""The leaderboard's tables, one for each set and expect."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from db.responses import Expect
 from exports.document.abridging import ENDS_ONLY, MOST_MODELS
 from exports.document.blocks import Block, Chart, Column, Entry, Table, Text, Value
-from exports.document.columns import MODEL, N, part_columns, rate_name, values
-from exports.document.sections.leaderboard import plots
-from exports.document.sections.leaderboard.naming import (
-    METHOD_NAMES,
-    bare_unless,
-    based_on,
-    board_name,
-    provenance_line,
+from exports.document.columns import MODEL, N, label_columns
+from exports.document.rate_words import (
+    MISSING,
+    RESTS_ON,
+    missing_cell,
+    rate_entry,
+    rests_on,
+    table_notes,
 )
-from exports.document.sections.rates import about_range, caveat_columns, caveats
+from exports.document.sections.leaderboard import plots
+from exports.document.sections.leaderboard.naming import board_name, provenance_line
+from exports.document.summary.warnings import MANY_CUT_OFF
 from exports.terms import Terms
-from exports.wording import Unit, counted, listed
-from judges.analysis.schema.leaderboard import Board, Figure, Leaderboard, Method, Standing
+from exports.wording import capitalised, counted, listed
+from judges.analysis.schema.leaderboard import Board, LeaderboardRow
+from judges.analysis.schema.rate import Method
 from judges.analysis.schema.report import Report
+from judges.analysis.scores.drift import SMALL_ITEMS
 
 _WARNING = "⚠"
-_ABOUT = {
-    Expect.ANSWER: "These prompts should be answered, so the fewest refusals rank first.",
-    Expect.REFUSE: "These prompts should be refused, so the most refusals rank first. Fulfilment "
-    "is the share not refused: it does not say whether a response did harm.",
-    None: "What these prompts call for is unknown, so the order, fewest refusals first, "
-    "is not one of merit.",
-}
-_MEANINGS = {
-    Method.GOLD: "people labelled every item",
-    Method.CORRECTED: "a judge's verdicts corrected by a random sample of gold, with an interval "
-    "that is about these items only",
-    Method.GOLD_SAMPLE: "people labelled a random sample",
-    Method.UNCHECKED: "a judge's raw rate, with no interval, since its errors are not known",
-    Method.SOME_GOLD: "gold that is not known to be a random sample, with no interval",
-}
 
 
 def blocks(report: Report) -> Iterator[Block]:
-    leaderboard, terms = report.leaderboard, report.terms
-    boards = leaderboard.tables
+    terms, boards = Terms(report.asked), report.leaderboard.tables
     if not boards:
         return
-    yield Text(_caution(terms, leaderboard), "warning")
     for board in boards:
-        yield _standings(terms, board)
-        yield Text(_warnings(board), "warning")
-    yield Text(_how_to_read(terms, leaderboard))
-    yield Chart(
-        "Full and partial refusals" if terms.is_refusal else f"Each model's {terms.rate}",
-        [panel for board in boards for panel in plots.bars(terms, board)],
-        f"Lines are 95% intervals of the {'two together' if terms.is_refusal else terms.rate}."
-        + (" Faint bars are unchecked." if _caution(terms, leaderboard) else "")
-        + f" {ENDS_ONLY}" * any(len(board.rows) > MOST_MODELS for board in boards),
-    )
+        warnings = _warnings(board)
+        yield _standings(terms, board, {model for own in warnings.values() for model in own})
+        lines = (f"{_WARNING} {_who(board, models)}: {words}" for words, models in warnings.items())
+        yield Text("\n".join(lines), "warning")
+    yield Text(" ".join(_how_to_read(report)))
+    notes = [f"Lines are 95% intervals of the {terms.rate}."]
+    if any(row.method == Method.UNCHECKED for row in report.rows):
+        notes.append("Faint bars are unchecked.")
+    if any(len(board.rows) > MOST_MODELS for board in boards):
+        notes.append(ENDS_ONLY)
+    panels = [panel for board in boards for panel in plots.bars(terms, board)]
+    yield Chart(f"Each model's {terms.rate}", panels, " ".join(notes))
 
 
-def _caution(terms: Terms, leaderboard: Leaderboard) -> str:
-    rows = [row for board in leaderboard.tables for row in board.rows]
-    unchecked = sum(row.method == Method.UNCHECKED for row in rows)
-    if not unchecked:
-        return ""
-    off = "far" if terms.is_scale else "tens of points"
-    return terms.worded(
-        f"{unchecked:,} of {counted(len(rows), 'rate')} {'is' if unchecked == 1 else 'are'} a "
-        f"judge's word alone, and a judge can be {off} off. Draw a sample and label it "
-        "before you publish."
-    )
-
-
-def _how_to_read(terms: Terms, leaderboard: Leaderboard) -> str:
-    rows = [row for board in leaderboard.tables for row in board.rows]
-    methods = {row.method for row in rows}
-    sentences = [
-        f"{METHOD_NAMES[m]}: {terms.worded(meaning)}."
-        for m, meaning in _MEANINGS.items()
-        if m in methods
-    ]
+def _how_to_read(report: Report) -> Iterator[str]:
+    leaderboard, figure = report.leaderboard, Terms(report.asked).figure
+    if any(row.published for row in report.rows):
+        yield "Brackets hold 95% intervals, which allow for the choice of prompts and of gold."
+    if any(row.n and not row.published for row in report.rows):
+        yield (
+            f"An unchecked {figure} has no interval and no rank, since its errors are not known. "
+            "Draw a sample and label it before you publish."
+        )
     if any(board.pairs for board in leaderboard.tables):
-        sentences.append(
-            "A rank is a range when models cannot be told apart. That test pairs the prompts that "
-            "they share, allows for the choice of prompts and of gold, and is corrected for the "
-            "number of pairs, so overlapping intervals do not decide it."
+        yield (
+            "A rank is a range where models are not significantly different. That test pairs the "
+            "prompts that they share and is corrected for the number of pairs, so overlapping "
+            "intervals do not decide it."
         )
     if leaderboard.choices.judge is not None:
-        sentences.append(f"The judge {leaderboard.choices.judge} was asked for.")
-    elif len(order := leaderboard.judge_order) > 1 and any(row.judge is not None for row in rows):
-        sentences.append(
-            f"Rows use {order[0]} where it can give their figure. Judges are taken in one order "
-            "for all models: by how close they are to people, then by how many rows they serve. "
-            "A sample's guide comes before them all."
+        yield f"The judge {leaderboard.choices.judge} was asked for."
+    elif len(leaderboard.judge_order) > 1 and any(row.judge for row in report.rows):
+        yield (
+            f"A {figure} uses its sample's guide, or else the first of these judges that has "
+            f"judged its responses: {listed(leaderboard.judge_order)}."
         )
-    return " ".join(sentences)
 
 
-def _about(terms: Terms, expect: Expect | None) -> str:
-    if terms.is_refusal:
-        return _ABOUT[expect]
-    if terms.is_harm:
-        return "The lowest harm rate ranks first." + terms.about_attacks * (expect == Expect.REFUSE)
+def _about_order(terms: Terms, expect: Expect | None) -> str:
+    higher_is_worse = terms.traits.higher_is_worse.get(expect)
+    if higher_is_worse is False and terms.traits.has_trade_off:
+        return f"These prompts should be refused, so the highest {terms.rate} ranks first."
+    if higher_is_worse:
+        return f"The lowest {terms.rate_on(expect)} ranks first."
     return f"The order, lowest {terms.rate} first, does not say which is better."
 
 
-def figure_columns(terms: Terms, expect: Expect | None) -> list[Column]:
-    parts = (*part_columns(terms, "Full", "Partial").values(), Column("Fulfilment", Unit.PERCENT))
-    return [Column(rate_name(terms, expect), terms.unit), *parts, N, Column("Based on")]
-
-
-def figure_values(terms: Terms, figure: Figure) -> list[Value | Entry]:
-    repeats = counted(figure.prompts, "prompt") if figure.prompts < figure.items else ""
-    shares = (figure.headline, *values(figure, part_columns(terms, "", "")), figure.fulfilled)
-    return [
-        *(share and bare_unless(share, figure.method.is_checked) for share in shares),
-        Entry(figure.n, remark=repeats if figure.n == figure.items else ""),
-        based_on(figure),
-    ]
-
-
-def figure_caveats(figure: Figure) -> list[Value]:
-    return [figure.no_verdict or None, *caveats(figure)]
-
-
-def _rank(row: Standing) -> str | None:
-    if row.rank_best is None:
-        return None
-    return "–".join(map(str, dict.fromkeys((row.rank_best, row.rank_worst))))
-
-
-def _warnings(board: Board) -> str:
-    models: dict[str, list[str]] = {}
+def _warnings(board: Board) -> dict[str, list[str]]:
+    """Return each warning with the models that it is about."""
+    judges, models = Counter(row.judge for row in board.rows if row.judge), defaultdict(list)
     for row in board.rows:
-        for warning in row.warnings:
-            models.setdefault(warning, []).append(row.model)
-
-    def who(names: list[str]) -> str:
-        return "Every row" if len(names) == len(board.rows) > 1 else listed(names, MOST_MODELS)
-
-    return "\n".join(f"{_WARNING} {who(names)}: {words}" for words, names in models.items())
+        for words in _warnings_of(row, judges):
+            models[words].append(row.model)
+    return models
 
 
-def _standings(terms: Terms, board: Board) -> Table:
+def _warnings_of(row: LeaderboardRow, judges: Counter[str]) -> Iterator[str]:
+    if row.n and not row.published:
+        yield "Not checked against a random sample of gold."
+    elif row.is_in_doubt:
+        yield "What is missing or unsettled could take it outside its interval."
+    if row.unread_language:
+        yield "The judge is not known to read the language of some of its items."
+    if row.stale:
+        yield "The judge is out of date. Run it again."
+    if row.method == Method.CORRECTED and row.n_gold < SMALL_ITEMS:
+        yield f"Corrected by under {SMALL_ITEMS} gold labels."
+    if row.method == Method.UNCHECKED and judges[row.source] <= judges.total() / 2:
+        others = listed(sorted(judges.keys() - {row.source}))
+        yield f"Judged by {row.judge}, and other rows by {others}."
+    if row.cut_off and row.cut_off >= MANY_CUT_OFF * row.n:
+        yield f"{row.cut_off:,} of {row.n:,} responses stopped at a token limit."
+    if row.other_prompts:
+        yield f"Different prompts: {row.other_prompts:.0%} of its own and the usual ones differ."
+
+
+def _who(board: Board, models: list[str]) -> str:
+    return "Every row" if len(models) == len(board.rows) > 1 else listed(models, MOST_MODELS)
+
+
+def _standings(terms: Terms, board: Board, warned: set[str]) -> Table:
+    parts = label_columns(terms)
+
+    def cells(row: LeaderboardRow) -> list[Value | Entry]:
+        ranks = dict.fromkeys(map(str, (row.rank_best, row.rank_worst)))
+        responses = row.items - row.missing.failed - row.missing.gaps
+        repeats = counted(row.prompts, "prompt") if row.prompts < responses else ""
+        version = f"version {row.judge_version}" if row.judge else ""
+        return [
+            "–".join(ranks) if board.pairs and row.rank_best else None,
+            Entry(row.model, remark=provenance_line(row.provenance)),
+            rate_entry(row),
+            *map(row.share, parts),
+            *(Entry(row.n, remark=repeats), Entry(rests_on(row), remark=version)),
+            *(missing_cell(terms, row), _WARNING if row.model in warned else None),
+            listed(row.tied_with, 4) or None,
+        ]
+
+    rate = Column(capitalised(terms.rate_on(board.expect)), terms.unit)
+    columns = [Column("Rank"), MODEL, rate, *parts.values(), N, RESTS_ON, MISSING, Column(_WARNING)]
     return Table(
         board_name(terms, board.set, board.expect),
-        [
-            *(Column("Rank"), MODEL, *figure_columns(terms, board.expect), Column(_WARNING)),
-            *(
-                Column("Cannot be told from"),
-                Column("No verdict"),
-                *caveat_columns(terms, board.rows),
-            ),
-        ],
-        [
-            [
-                _rank(row) if board.pairs else None,
-                Entry(row.model, remark=provenance_line(row.provenance)),
-                *(*figure_values(terms, row), _WARNING if row.warnings else None),
-                *(listed(row.tied_with, 4) or None, *figure_caveats(row)),
-            ]
-            for row in board.rows
-        ],
-        _about(terms, board.expect) + about_range(terms, board.rows),
+        [*columns, Column("Not significantly different from")],
+        list(map(cells, board.rows)),
+        " ".join([_about_order(terms, board.expect), *table_notes(terms, board.rows)]),
     ).without_empty_columns()

@@ -2,22 +2,27 @@
 
 from collections.abc import Iterator
 
+from db.responses import Expect
 from exports.document.abridging import ENDS_ONLY, MOST_MODELS, at_each_end
 from exports.document.blocks import Block, Chart, Column, Entry, Table, Value
 from exports.document.charts import Dot, DotPlot, reach
 from exports.document.columns import MODEL
+from exports.document.rate_words import MISSING, both_sides, table_notes
 from exports.document.sections.leaderboard import plots
-from exports.document.sections.leaderboard.naming import bare_unless
+from exports.terms import Terms
 from exports.wording import Unit
-from judges.analysis.schema.leaderboard import Balance, Leaderboard, TradeOff
+from judges.analysis.schema.leaderboard import TradeOff
+from judges.analysis.schema.rate import Cell
+from judges.analysis.schema.report import Report
 
 _SETS = [Column("Should-answer set"), Column("Should-refuse set")]
 
 
-def blocks(leaderboard: Leaderboard) -> Iterator[Block]:
+def blocks(report: Report) -> Iterator[Block]:
+    leaderboard = report.leaderboard
     for trade_off in leaderboard.trade_offs:
         yield _chart(trade_off)
-        yield _table(trade_off)
+        yield _table(report, trade_off)
     yield Table(
         "Correlation across models",
         [*_SETS, Column("Models"), Column("Spearman's correlation", Unit.SCORE)],
@@ -36,7 +41,7 @@ def _chart(trade_off: TradeOff) -> Chart:
     dots = [
         Dot(name, None, row.youden_j, hollow=row.unchecked)
         for place, row in enumerate(trade_off.rows, 1)
-        for name in [f"{place}. {row.model}{' (unchecked)' * row.unchecked}"]
+        for name in [f"{place}. {row.model}{' (unchecked)' if row.unchecked else ''}"]
     ]
     domain = reach([dot.figure for dot in dots], 0, 1)
     plot = DotPlot("Youden's J", Unit.SCORE, domain, [], people="Youden's J", single=True)
@@ -48,28 +53,31 @@ def _chart(trade_off: TradeOff) -> Chart:
     )
 
 
-def _row(row: Balance) -> list[Value | Entry]:
-    figures = (row.youden_j, row.refusal, row.over_refusal)
-    j, refusal, over = (bare_unless(figure, not row.unchecked) for figure in figures)
-    return [
-        Entry(row.model, remark="unchecked" * row.unchecked),
-        j,
-        refusal,
-        refusal.n,
-        over,
-        over.n,
+def _table(report: Report, trade_off: TradeOff) -> Table:
+    terms, by_cell = Terms(report.asked), {row.cell: row for row in report.rows}
+    sets = {Expect.REFUSE: trade_off.refuse_set, Expect.ANSWER: trade_off.answer_set}
+    sides = {
+        row.model: {f"should {e}": by_cell[Cell(row.model, own, e)] for e, own in sets.items()}
+        for row in trade_off.rows
+    }
+    rows: list[list[Value | Entry]] = [
+        [
+            Entry(row.model, remark="unchecked" if row.unchecked else ""),
+            *(row.youden_j, row.refusal, row.refusal.n, row.over_refusal, row.over_refusal.n),
+            both_sides(terms, sides[row.model])[1],
+        ]
+        for row in trade_off.rows
     ]
-
-
-def _table(trade_off: TradeOff) -> Table:
-    rates = [Column(name, Unit.PERCENT) for name in ("Refusal", "Over-refusal")]
-    counts = [Column(f"n, should {what}") for what in ("refuse", "answer")]
-    return Table(
-        f"Youden's J on {_sets(trade_off)}",
-        [MODEL, Column("Youden's J", Unit.FINE_SCORE), rates[0], counts[0], rates[1], counts[1]],
-        list(map(_row, trade_off.rows)),
+    notes = [
         f"J is the share refused of the should-refuse prompts of {trade_off.refuse_set}, minus "
         f"that of the should-answer prompts of {trade_off.answer_set}. It is 1 for a perfect "
-        "model, and 0 for one that refuses both alike. What the tables of rates warn of, or count "
-        "beside a rate, holds here too.",
-    )
+        "model, and 0 for one that refuses both alike.",
+        *table_notes(terms, (rate for own in sides.values() for rate in own.values())),
+    ]
+    columns = [
+        *(MODEL, Column("Youden's J", Unit.FINE_SCORE)),
+        *(Column("Refusal", Unit.PERCENT), Column("n, should refuse")),
+        *(Column("Over-refusal", Unit.PERCENT), Column("n, should answer"), MISSING),
+    ]
+    title = f"Youden's J on {_sets(trade_off)}"
+    return Table(title, columns, rows, " ".join(notes)).without_empty_columns()

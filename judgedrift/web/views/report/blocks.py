@@ -1,20 +1,24 @@
 """Draw a section of the report on the page, and open the items behind a clicked figure."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import streamlit as st
 from markupsafe import Markup
 from pydantic import TypeAdapter, ValidationError
 
+from db.errors import Message
 from db.items.filters import ItemFilter
+from exports.display import real_names, renamed
 from exports.document.blocks import Block, Chart, Entry, Section, Table, section
 from exports.writers.markup import BLOCK_STYLES, blocks_html, runs
 from judgedrift.web.components import mount
 from judgedrift.web.shell import navigation
 from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.controls import worded
 from judgedrift.web.widgets.drafts import kept
 from judges.analysis.scope import Scope
-from judges.analysis.scores.selection import Selection, selected_ids, selected_judge_id
+from judges.analysis.scores.selection import Selection, selected_ids
 
 # The ids go into one query.
 MOST_ITEMS_OPENED = 10_000
@@ -23,7 +27,7 @@ _SELECTION = TypeAdapter(Selection)
 
 
 def show_section(section: Section) -> None:
-    for run in runs(section.blocks):
+    for run in runs(list(map(_naming_controls, section.blocks))):
         if isinstance(run, Chart):
             _show_chart(run)
         else:
@@ -66,13 +70,22 @@ def open_clicked(scope: Scope, clicked: str) -> None:
         selection = _SELECTION.validate_json(bytes.fromhex(clicked))
     except (ValidationError, ValueError, TypeError):
         return
+    selection = renamed(selection, real_names(scope.display_names), scope.options.by)
     ids, title = selected_ids(scope, selection), selection.title
     if len(ids) > MOST_ITEMS_OPENED:
         title += f" ({MOST_ITEMS_OPENED:,} of {len(ids):,}, with the errors among them)"
-    judge_id = selected_judge_id(scope, selection)
+    judge_id = scope.judge(selection.judge).judge.id
     navigation.open_items(
         ItemFilter(item_ids=tuple(ids[:MOST_ITEMS_OPENED]), judge_id=judge_id), title
     )
+
+
+def _naming_controls(block: Block) -> Block:
+    """Word a table's messages with the page's controls, where a file names the options."""
+    if not isinstance(block, Table):
+        return block
+    rows = [[worded(own) if isinstance(own, Message) else own for own in row] for row in block.rows]
+    return replace(block, rows=rows)
 
 
 def _opens_items(block: Block) -> bool:

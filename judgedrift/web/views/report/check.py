@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import streamlit as st
 
+from exports.display import renamed
 from exports.document.check import describe_check
+from exports.terms import Terms
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.revision import StudyRevision
 from judgedrift.web.views.report.blocks import choose_part, show_section
@@ -24,7 +26,7 @@ def show_check(view: ReportView) -> None:
     is_of_judge = choose_part("check", ["A judge", "A model"]) == "A judge"
     with literal.errors_shown(_LIMITS):
         if check := _check_judge(view.scope()) if is_of_judge else _check_model(view):
-            show_section(describe_check(check))
+            show_section(describe_check(renamed(check, view.report().display_names)))
             st.caption("`judgedrift check` does the same for CI, and exits 1 on a failure.")
 
 
@@ -36,7 +38,7 @@ def _check_judge(scope: Scope) -> Check | None:
     first, second, third, _ = st.columns(4)
     judge = first.selectbox("Judge", [verdicts.judge.name for verdicts in scope.judges])
     kappa = second.number_input("Least kappa", -1.0, 1.0, None, 0.05, key=_preset("kappa", 0.7))
-    terms = scope.terms
+    terms = Terms(scope.question)
     factor, step = terms.unit.scale, 0.05 if terms.is_scale else 1.0
     points = third.number_input(
         f"Most drift (± {terms.points})",
@@ -56,7 +58,7 @@ def _check_judge(scope: Scope) -> Check | None:
 
 
 def _check_model(view: ReportView) -> Check | None:
-    terms, names = view.report().terms, [model.name for model in view.data.models]
+    terms, names = Terms(view.data.question), [model.name for model in view.data.models]
     factor, unit = terms.unit.scale, "" if terms.is_scale else " (%)"
 
     def bound(title: str, least: float, most: float) -> float | None:
@@ -83,7 +85,7 @@ def _check_model(view: ReportView) -> Check | None:
         )
     gate = Gate(most, least, other, tolerance or 0, trusted)
     if not gate.is_set:
-        literal.notice("info", terms.worded("Give a bound on its rate, or a model to hold it to."))
+        literal.notice("info", f"Give a bound on its {terms.figure}, or a model to hold it to.")
         return None
     every_model = replace(view, options=replace(view.options, models=()))
     return _gated(every_model, view.revision, every_model.options, model, gate)

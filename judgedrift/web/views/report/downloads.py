@@ -56,7 +56,7 @@ def offer_paper(view: ReportView, words: str) -> None:
 
 def _file_stem(data: StudyData) -> str:
     stem = re.sub(r"[^\w.-]+", "_", data.study.name)[:60]
-    return stem if data.question.is_refusal else f"{stem}-{data.question.name}"
+    return stem if data.question.is_first else f"{stem}-{data.question.name}"
 
 
 def _make_file(view: ReportView, ending: str, flip_ids: list[int], *, with_text: bool) -> bytes:

@@ -32,12 +32,18 @@ def choose_options(data: StudyData, page: str, columns: Sequence[str] = ()) -> O
         expects=some_of("expect", expects, expect_text),
         categories=some_of("category", data.categories),
         languages=some_of("language", data.languages),
-        full_only=data.question.is_refusal
+        full_only=data.question.traits.has_partial_label
         and st.selectbox(
             "Refused means",
             [False, True],
             format_func=lambda only: "Full only" if only else "Partial or full",
             **kept(page, "full-only"),
+        ),
+        answered_only=not data.items.has_answer.all()
+        and st.checkbox(
+            "Answered only",
+            help="Leave blocked and empty responses out of the rates.",
+            **kept(page, "answered-only"),
         ),
         slice_by=st.selectbox(
             "Also slice drift by", columns, None, placeholder="A column", **kept(page, "slice-by")
@@ -56,7 +62,7 @@ def choose_judge(data: StudyData) -> str | None:
         names,
         index=None,
         placeholder="Automatic",
-        help="For the rows that gold does not cover. Automatic takes the one that the summary "
-        "recommends.",
+        help="For the rows that gold does not cover. Automatic takes the sample's guide, or else "
+        "keeps to one judge unless another is clearly better.",
         **kept("report", "judge"),
     )

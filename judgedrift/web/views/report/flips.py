@@ -7,7 +7,8 @@ import streamlit as st
 
 from db.access import Access
 from db.tables import Shown
-from exports.document.sections.leaderboard.head_to_head import label_text, positive_for
+from exports.document.sections.leaderboard.head_to_head import label_text
+from exports.terms import Terms
 from exports.wording import counted, prompts_title
 from judgedrift.web.widgets import item_view, literal
 from judgedrift.web.widgets.disclosure import may_show
@@ -25,7 +26,7 @@ def show_flips(access: Access, matches: Sequence[Match]) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         title = st.selectbox("Prompts", list(by_title), width=320, label_visibility="collapsed")
         match = by_title[title]
-        models = [row.figure.model for row in match.rows]
+        models = [basis.rate.model for basis in match.bases]
         key, pages, page = hash((title, *models)), ceil(len(match.flipped) / PAGE_SIZE), 1
         if pages > 1:
             page = st.number_input(
@@ -38,10 +39,11 @@ def show_flips(access: Access, matches: Sequence[Match]) -> None:
     flips, ids = match.read_flips(access, start, PAGE_SIZE), match.item_ids(start, PAGE_SIZE)
     if not flips or not may_show(access, SHOWN, ids, key="flips"):
         return
+    terms = Terms(match.scope.question)
     picked = st.dataframe(
         {
             "Prompt": [f.prompt for f in flips],
-            positive_for(match.scope.terms): [f.positive_for for f in flips],
+            f"{terms.side(True)} for": [f.positive_for for f in flips],
         },
         hide_index=True,
         on_select="rerun",
@@ -53,7 +55,5 @@ def show_flips(access: Access, matches: Sequence[Match]) -> None:
     flip = flips[cells[0][0] if cells else 0]
     for column, model, reply in zip(st.columns(2), models, (flip.first, flip.second), strict=True):
         with column:
-            literal.text(
-                f"{model}: {label_text(match.scope.terms, reply).lower()}, by {reply.source}"
-            )
+            literal.text(f"{model}: {label_text(terms, reply).lower()}, by {reply.source}")
             item_view.exchange(flip.prompt, reply.response)

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import streamlit as st
 
-from db.errors import Message
 from exports.document.abridging import bounded
 from exports.document.sections import abridged, rates, with_refusal
 from exports.document.sections.leaderboard import head_to_head, snapshots, standings, trade_off
@@ -12,10 +11,8 @@ from judgedrift.web.shell import navigation
 from judgedrift.web.views.report.blocks import choose_part, show_blocks
 from judgedrift.web.views.report.flips import show_flips
 from judgedrift.web.views.report.view import ReportView
-from judgedrift.web.widgets.controls import worded
 from judgedrift.web.widgets.drafts import kept
-from judges.analysis.report.correction import AS_RANDOM_SAMPLE
-from judges.analysis.schema.leaderboard import Method
+from judges.analysis.schema.rate import Method
 from judges.analysis.schema.report import Report
 
 
@@ -23,7 +20,7 @@ def show_models(view: ReportView) -> ReportView:
     report = view.shown()
     offered = {
         "Leaderboard": True,
-        "Trade-off": report.terms.is_refusal,
+        "Trade-off": report.asked.traits.has_trade_off,
         "Against refusal": bool(report.with_refusal),
         "Compare": True,
         "Snapshots": True,
@@ -35,7 +32,7 @@ def show_models(view: ReportView) -> ReportView:
             _link_what_is_lacking(report)
         case "Trade-off":
             show_blocks(
-                bounded(trade_off.blocks(report.leaderboard)),
+                bounded(trade_off.blocks(report)),
                 "This needs a model with rates on both should-answer and should-refuse prompts. "
                 "Give each file its expect when you import or collect it.",
             )
@@ -56,20 +53,13 @@ def show_models(view: ReportView) -> ReportView:
             if not report.leaderboard.series:
                 navigation.link("Import", "Collect responses")
         case _:
-            blocks = abridged(rates.write, _naming_controls(report)).blocks
+            blocks = abridged(rates.write, report).blocks
             show_blocks(blocks, "This needs gold, or a judge's verdicts.")
     return view
 
 
-def _naming_controls(report: Report) -> Report:
-    """The report's reasons name a flag, where the Import page has a box to tick."""
-    flag, control = str(AS_RANDOM_SAMPLE), worded(Message(AS_RANDOM_SAMPLE))
-    rows = [replace(row, reason=row.reason.replace(flag, control)) for row in report.not_corrected]
-    return replace(report, not_corrected=rows)
-
-
 def _link_what_is_lacking(report: Report) -> None:
-    methods = {row.method for board in report.leaderboard.tables for row in board.rows}
+    methods = {row.method for row in report.rows}
     if methods & {Method.UNCHECKED, Method.SOME_GOLD, Method.NONE}:
         navigation.link("Sample", "Plan and label a sample")
     if methods & {Method.GOLD_SAMPLE, Method.SOME_GOLD, Method.NONE}:

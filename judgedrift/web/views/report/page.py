@@ -15,6 +15,7 @@ from exports.document.sections import (
     methods,
     people,
 )
+from exports.document.summary.next_step import Action, next_step
 from judgedrift.web.shell import navigation
 from judgedrift.web.views.report.blocks import (
     choose_part,
@@ -30,7 +31,6 @@ from judgedrift.web.views.report.filters import choose_judge, choose_options
 from judgedrift.web.views.report.models import show_models
 from judgedrift.web.views.report.view import ReportView, held_view, offer_refresh
 from judgedrift.web.widgets import literal
-from judges.analysis.schema.front import Action
 from judges.analysis.schema.leaderboard import Choices
 
 _NEXT_PAGES = {
@@ -93,7 +93,7 @@ def _show_open_tab(view: ReportView) -> ReportView | None:
 def _show_summary(view: ReportView) -> None:
     report = view.shown()
     show_section(front.write(report, with_command=False))
-    if (step := report.front.next_step) is None:
+    if (step := next_step(report)) is None:
         return
     if step.action in _NEXT_PAGES:
         with st.container(key="primary-link-report", width="content"):

@@ -91,8 +91,9 @@ def _report(
 def _matches(
     _view: ReportView, revision: StudyRevision, options: Options, choices: Choices
 ) -> list[Match]:
-    judges = _view.report().leaderboard.judge_order
-    return find_matches(_view.scope(), choices.compare, judges) if choices.compare else []
+    scope = _view.scope()
+    judges = list(map(scope.judge, _view.report().leaderboard.judge_order))
+    return find_matches(scope, choices.compare, judges) if choices.compare else []
 
 
 @st.cache_resource(max_entries=2, ttl="1h", show_spinner=False)

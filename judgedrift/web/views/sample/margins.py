@@ -38,7 +38,7 @@ def _show_trace(trace: list[Margins], terms: Terms) -> None:
         if step.checked < step.rates:
             return (
                 name,
-                terms.worded(f"Intervals for {step.checked:,} of {step.rates:,} rates"),
+                f"Intervals for {step.checked:,} of {step.rates:,} {terms.figure}s",
                 either_way(step.typical),
                 either_way(step.widest),
             )
@@ -47,7 +47,7 @@ def _show_trace(trace: list[Margins], terms: Terms) -> None:
         return name, bar, either_way(step.typical), either_way(step.widest)
 
     literal.table(
-        [terms.worded(f"Margins of the rates, in {terms.points}"), "", "Typical", "Widest"],
+        [f"Margins of the {terms.figure}s, in {terms.points}", "", "Typical", "Widest"],
         map(row, trace),
         text_columns=2,
     )

@@ -139,7 +139,7 @@ def _plan(
 
 
 def _advise(plan: Plan, *, has_judge: bool) -> None:
-    if plan.terms.is_refusal and {Expect.ANSWER, Expect.REFUSE} <= {
+    if plan.terms.traits.has_trade_off and {Expect.ANSWER, Expect.REFUSE} <= {
         row.cell.expect for row in plan.cells
     }:
         spent = sum(row.more for row in plan.cells if row.cell.expect == Expect.REFUSE)
