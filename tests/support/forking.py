@@ -7,6 +7,7 @@ its own folder, environment, streams and exit code.
 import atexit
 import gc
 import json
+import logging
 import os
 import pkgutil
 import runpy
@@ -83,6 +84,7 @@ def _parent():
 
 def _import_everything():
     gc.disable()
+    logging.disable(logging.WARNING)  # Streamlit warns of pages that are imported before it runs.
     for name in LIBRARIES.split():
         import_module(name)
     for package in PACKAGES:
@@ -90,6 +92,7 @@ def _import_everything():
             if not module.name.startswith("db.migrations.env"):  # Alembic runs it as a script.
                 import_module(module.name)
     import_module("sqlalchemy.orm").configure_mappers()
+    logging.disable(logging.NOTSET)
     gc.freeze()
     gc.enable()
 
