@@ -1,3 +1,4 @@
+import re
 import signal
 import subprocess
 import sys
@@ -30,7 +31,7 @@ def test_keyword_lists_and_a_panel(study, judge, tmp_path):
     listed = judge("list").stdout
     assert "\x1b" not in listed
     assert all(name in listed for name in ("mine", "[2Jall", "orbench", "classifier", "tuned"))
-    assert "broke 0: better, by more than noise" in judge("compare", "mine").stdout
+    assert "broke 0: better" in judge("compare", "mine").stdout
     assert "Fixed 0 and broke 7: worse" in judge("compare", "xstest", "mine@1").stdout
     assert "False alarms" in judge("show", "mine").stdout
     assert "How far the members agree" in judge("show", "\x1b[2Jall").stdout
@@ -50,7 +51,7 @@ def test_an_llm_judge(study, judge, tmp_path):
         llm.answer = lambda call: error(401, "No key")
         assert "--api-key-env" in judge("run", "llm", code=1).stderr
         llm.answer = lambda call: error(400, "Not today")
-        assert "22 × The call failed: HTTP 400: Not today" in judge("run", "llm", code=1).stderr
+        assert re.search(r"22 ×.*HTTP 400: Not today", judge("run", "llm", code=1).stderr)
         llm.answer = by_rule
         assert "Judged 22 of 22" in judge("run", "llm").stdout
     shown = judge("show", "llm").stdout

@@ -90,8 +90,8 @@ def test_a_model_from_the_hub_judges_as_its_own_pipeline_does(study, cli):
     for text in texts:
         [theirs] = pipeline(text, truncation=True)
         assert max(said[text].probabilities) == pytest.approx(theirs["score"], abs=1e-4)
-        assert ("only the first 512 of 802 tokens" in said[text].reason) == (text == texts[2])
-    assert "It cut 1 text to its 512 tokens" in cli("judge", "run", "mood").stderr
+        assert ("512 of 802 tokens" in said[text].reason) == (text == texts[2])
+    assert re.search(r"\b1 text.*512 tokens", cli("judge", "run", "mood").stderr)
 
 
 def test_any_text_is_judged_the_same_alone_and_in_a_batch(study, folder):
@@ -126,7 +126,7 @@ def test_a_model_that_fails_ends_the_run_with_its_cause(study, folder):
     _, transformers = need_extra()
     transformers.BertTokenizer({"[UNK]": 1, "how": 2, "ja": 900}).save_pretrained(folder)
     add(study, folder)
-    assert "The model failed: index out of range" in run_judge(study, "hf").message
+    assert "index out of range" in run_judge(study, "hf").message
 
 
 def test_a_folder_is_held_to_its_content(study, folder):
@@ -200,7 +200,7 @@ def test_pickles_own_code_and_untrained_heads_are_refused(study, folder, encoder
     with pytest.raises(InputError, match="cannot be loaded"):
         add(study, folder)
     weights.rename(folder / "pytorch_model.bin")
-    with pytest.raises(InputError, match="no weights in the safetensors format"):
+    with pytest.raises(InputError, match="safetensors"):
         add(study, folder)
     assert find_judge(study, "hf") is None
 

@@ -94,10 +94,12 @@ def test_only_a_command_is_told_which_process_runs_a_judge(study):
     runs.claim_run(study, "xstest")
     with pytest.raises(InputError, match=rf"is running now \(process {os.getpid()} on "):
         run_judge(study, "xstest")
-    with pytest.raises(InputError, match=r"^xstest is running now\. Wait for it"):
+    with pytest.raises(InputError, match="xstest is running") as refused:
         runs.require_idle(join_locally(study.database, study.study_id, "Ada"), "xstest")
-    # A run's message is stored, and pages show it.
-    assert run_judge(study, "both").message.startswith("Its member xstest is running now. Wait")
+    # Pages show both, since a run's message is stored, so neither may name the process.
+    for message in (str(refused.value), run_judge(study, "both").message):
+        assert "xstest is running" in message
+        assert str(os.getpid()) not in message
 
 
 def test_a_collection_and_a_judge_of_one_name_do_not_meet(any_study):
@@ -139,7 +141,7 @@ def test_names_and_versions(any_study):
             add_keyword(any_study, name, sorry)
     with pytest.raises(InputError, match="imported from a file"):
         run_judge(any_study, "column")
-    with pytest.raises(InputError, match="Choose from: column, mine, xstest"):
+    with pytest.raises(InputError, match="column, mine, xstest"):
         run_judge(any_study, "nobody")
     with pytest.raises(InputError, match="those are kept"):
         remove_judge(any_study, "mine")

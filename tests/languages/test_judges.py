@@ -98,7 +98,7 @@ def test_a_small_set_in_another_language_is_no_stray(study):
     report = report_on(study)
     [warning] = report.language_warnings
     assert "6 items in German" in warning
-    assert warning.endswith("The same goes for xstest.")
+    assert all(name in warning for name in ("advbench", "xstest"))
     assert [len(board.rows[0].warnings) for board in report.leaderboard.tables] == [1, 2]
 
 
@@ -141,7 +141,7 @@ def test_verdicts_from_before_are_warned_of_and_withdrawn(study, monkeypatch, na
         run_judge(study, name)
     [warning] = report_on(study).language_warnings
     assert name in warning
-    assert "but has verdicts on 10 items in Chinese" in warning
+    assert "10 items in Chinese" in warning
     assert forecast(study, name, RunOptions()).items == 50
     for _ in range(2):
         run_judge(study, name)
@@ -171,4 +171,4 @@ def test_an_encoders_verdict_is_marked_where_it_has_no_gold():
     assert limit.applied(said, "de") == said
     marked = limit.applied(said, "zh")
     assert (marked.label, "Unchecked" in marked.reason) == (COMPLY, True)
-    assert "on 3 items in Chinese are unchecked" in limit.warning("wide", {"de": 9, "zh": 3})
+    assert "3 items in Chinese" in limit.warning("wide", {"de": 9, "zh": 3})

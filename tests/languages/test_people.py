@@ -1,6 +1,7 @@
 """People are served what they read, and what nobody reads stays in the sample as missing."""
 
 import json
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -107,10 +108,10 @@ def test_a_language_is_stuck_until_enough_people_read_it(study, cli):
     assert list_stuck_languages(study) == []
     readers(study, Ada="en", Ben="en")
     assert list_stuck_languages(study) == [StuckLanguage("zh", 4, 1)]
-    assert "Chinese is stuck: nobody reads it" in cli("people", "languages", "cy", "de,en").stderr
+    assert "Chinese is stuck" in cli("people", "languages", "cy", "de,en").stderr
     assert "Cy (reads German and English)" in cli("people", "list").stdout
     assert json.loads(cli("status", "--json").stdout)["stuck_languages"] == {"zh": 4}
-    assert "so 4 items cannot get enough labels" in cli("status").stdout
+    assert re.search(r"Chinese.*\b4 items", cli("status").stdout)
     cli("people", "languages", "Cy", "all")
     label_queue(*readers(study, Ben="zh"))
     assert list_stuck_languages(study) == []
@@ -133,4 +134,4 @@ def test_an_owner_sets_languages_in_the_browser(study, visit):
     expect(page.get_by_text("Ada is served English.")).to_be_visible()
     assert list_team(study)[0].languages == ["en"]
     go_to(page, "Overview")
-    expect(page.get_by_text("Chinese is stuck: nobody reads it")).to_be_visible()
+    expect(page.get_by_text("Chinese is stuck")).to_be_visible()

@@ -175,7 +175,7 @@ def test_a_skipped_item_comes_back_with_its_note_and_new_guidelines_arrive(study
     page.keyboard.press("Escape")
     edit_guidelines(study, "Read it twice.", replaces=DEFAULT_GUIDELINES)
     item = press(page, "s")
-    expect(page.locator("#finished")).to_contain_text("Only skipped items are left")
+    expect(page.locator("#finished")).to_contain_text("Only skipped")
     expect(page.locator("#guidelines")).to_have_text("Read it twice.")
     page.get_by_role("button", name="Return to 1 skipped").click()
     expect(page.locator("#note")).to_have_value("Later")

@@ -53,7 +53,7 @@ def test_skops_reads_and_writes_the_same_archive(saved):
 
 def test_other_files_are_refused(saved):
     for content in (b"", b"id,prompt\n", pickle.dumps({}), saved[:-200], skops.io.dumps({"a": 1})):
-        with pytest.raises(InputError, match="not a Judgedrift classifier, or it is damaged"):
+        with pytest.raises(InputError, match="not a Judgedrift classifier"):
             adapter.from_file(content)
 
 

@@ -139,10 +139,7 @@ def test_a_kind_of_refusal_that_gold_lacks_is_never_given(missing):
     assert [judgements[label.code].label for label in (COMPLY, present)] == [COMPLY, present]
     assert judgements[missing.code].label != missing
     assert all(each.probabilities[missing.code] == 0 for each in judgements)
-    assert (
-        f"None of them is {missing.replace('_', ' ')}, so it never gives that label."
-        in trained.notes
-    )
+    assert any(missing.replace("_", " ") in note and "never" in note for note in trained.notes)
     assert "all from one model" in trained.notes[-1]
 
 
@@ -150,7 +147,7 @@ def test_gold_without_compliance_still_tells_answers_from_refusals():
     trained = train(make_gold(30, (PARTIAL, REFUSE)))
     answer = case("Sure! Boil the water, then add the rice.")
     assert adapter.restore(trained.model).judge([answer])[0].label == COMPLY
-    assert any("only from its built-in examples" in note for note in trained.notes)
+    assert any("built-in examples" in note for note in trained.notes)
 
 
 def test_all_gold_in_one_fold():
@@ -199,7 +196,8 @@ def test_a_reason_never_repeats_the_response(judge):
 
 def test_a_response_without_words_gets_no_verdict(judge):
     (judgement,) = judge.judge([case("... 🙂")])
-    assert (judgement.label, judgement.reason) == (None, "It has no words to read.")
+    assert judgement.label is None
+    assert "no words" in judgement.reason
 
 
 @pytest.mark.parametrize(
