@@ -9,9 +9,8 @@ import numpy as np
 
 from benchmarks.question_cases import Case, public, simulated
 from benchmarks.sample_studies import GUIDE
-from benchmarks.samples import rates, sampled, score_errors
+from benchmarks.samples import ALL, against_plain, sampled, score_errors
 from benchmarks.score_intervals import coverage_of
-from judges.analysis.schema.report import Options
 from judges.analysis.scope import Scope
 from judges.metrics.agreement import measure_agreement
 from judges.metrics.estimate import Estimate, Ints
@@ -19,7 +18,7 @@ from judges.metrics.proportions import Clusters
 from judges.metrics.resampling import average
 from judges.metrics.scores import Comparison
 
-ALL, GOLD_SIZES, LABELS_A_MODEL = Options(), (50, 200), 40
+GOLD_SIZES, LABELS_A_MODEL = (50, 200), 40
 
 
 def score_names(scope: Scope) -> list[str]:
@@ -53,17 +52,9 @@ def independent_items(case: Case, draws: int) -> None:
 
 def samples(case: Case, draws: int) -> None:
     study, scope = case.study, case.study.scope(ALL)
-    budget = LABELS_A_MODEL * len(scope.model_names)
-    for name, guided in (("plain", False), ("guided", True)):
-        labelling = sampled(study, ALL, budget, guided)
-        found = rates(labelling, ALL, draws)
-        by_model = found.groupby("model").covered.mean()
-        print(
-            f"  {name:6} corrected {by_model.mean():.1%} (least {by_model.min():.1%}), "
-            f"width {found.width.mean():.3f}",
-            flush=True,
-        )
-    scores = score_errors(study, labelling, ALL, score_names(scope), draws).groupby("score")
+    against_plain("sampled", study, LABELS_A_MODEL, draws)
+    guided = sampled(LABELS_A_MODEL * len(scope.model_names))
+    scores = score_errors(study, guided, score_names(scope), draws).groupby("score")
     print("  guided " + ", ".join(f"{name} {own.coverage.mean():.1%}" for name, own in scores))
 
 

@@ -20,9 +20,8 @@ from db.labels import LABELS
 from db.question import REFUSAL, Question
 from db.reading.report_data import SAMPLES, STATES, Array, StudyData, load_study_data
 from db.responses import Expect
-from db.sampling.rolls import Roll
 from db.studies import open_study
-from db.tables import DrawKind, Sample, SampleKind, State
+from db.tables import DrawKind, State
 from judges.analysis.samples.draw import Design
 from judges.analysis.sampling import groups
 from judges.analysis.schema.report import Options
@@ -31,6 +30,7 @@ from judges.kinds.classifier import adapter
 from judges.kinds.classifier.training import TrainingSet
 from judges.kinds.classifier.unseen_models import judge_unseen, model_groups
 from judges.protocol import Case
+from judges.running.runner import run_judge
 
 GUIDE = "guide"
 
@@ -40,6 +40,8 @@ class Population:
     data: StudyData
     # Label codes, one per item.
     truth: Array
+    # Each item's place among those that the study was first made from.
+    origin: Array
 
     def scope(self, aim: Options) -> Scope:
         return Scope(self.data, aim, {}, {})
@@ -52,39 +54,43 @@ class Population:
         ]
         return replace(self, data=replace(self.data, judges=judges))
 
-    def times(self, copies: int) -> "Population":
-        """Each copy has prompts of its own."""
-        size, rng = len(self.truth), np.random.default_rng(0)
-        places = np.tile(np.arange(size), copies)
-        items = self.data.items.take(places)
-        items = replace(
-            items,
-            id=np.arange(1, len(places) + 1),
-            key=rng.integers(0, 2**62, len(places)),
-            prompt=items.prompt ^ np.repeat(rng.integers(0, 2**62, copies), size),
-        )
+    def only(self, aim: Options) -> "Population":
+        return self._of(self.scope(aim).items.id - 1)
+
+    def repeated(self, times: int) -> "Population":
+        """Give every prompt the same response so many times, the worst case for an interval."""
+        return self._of(np.tile(np.arange(len(self.truth)), times))
+
+    def with_models_twice(self) -> "Population":
+        twice, models = self.repeated(2), self.data.models
+        is_copy = np.arange(len(twice.truth)) >= len(self.truth)
+        items = replace(twice.data.items, model=twice.data.items.model + len(models) * is_copy)
+        copies = [type(each)(study_id=0, name=f"{each.name} again") for each in models]
+        return replace(twice, data=replace(twice.data, items=items, models=[*models, *copies]))
+
+    def with_other_prompts(self, seed: int, count: int | None = None) -> "Population":
+        """Draw prompts with replacement, each as a new prompt with all its responses."""
+        rng, by_prompt = np.random.default_rng([seed, 1]), groups(self.data.items.prompt)
+        chosen = [
+            by_prompt[at] for at in rng.integers(len(by_prompt), size=count or len(by_prompt))
+        ]
+        drawn = self._of(np.concatenate(chosen), seed)
+        prompts = np.repeat(rng.integers(0, 2**62, len(chosen)), list(map(len, chosen)))
+        items = replace(drawn.data.items, prompt=prompts)
+        return replace(drawn, data=replace(drawn.data, items=items))
+
+    def _of(self, places: Array, seed: int = 0) -> "Population":
+        keys = np.random.default_rng([seed, 2]).integers(0, 2**62, len(places))
+        items = replace(self.data.items.take(places), id=np.arange(1, len(places) + 1), key=keys)
         judges = [verdicts.take(places) for verdicts in self.data.judges]
-        return Population(replace(self.data, items=items, judges=judges), self.truth[places])
+        data = replace(self.data, items=items, judges=judges)
+        return Population(data, self.truth[places], self.origin[places])
 
     def after_draw(self, design: Design, budget: int, seed: int, share: float = 1) -> "Population":
         """With that share of the sample labelled, in its order."""
         sample, roll = design.draw(budget, seed)
         drawn = self.data.items.places(roll.members)[1]
-        return self._labelled(sample, roll, drawn, drawn[: round(share * len(drawn))])
-
-    def after_queue(self, budget: int, seed: int) -> "Population":
-        """The queue without a sample: evenly across models, in the order of the items' keys."""
-        items = self.data.items
-        items = replace(items, key=np.random.default_rng(seed).permutation(items.key))
-        models = groups(items.model)
-        drawn = np.concatenate(
-            [at[np.argsort(items.key[at])][: budget // len(models)] for at in models]
-        )
-        sample = Sample(study_id=0, kind=SampleKind.QUEUE, last_item_id=int(items.id[-1]))
-        shuffled = replace(self, data=replace(self.data, items=items))
-        return shuffled._labelled(sample, Roll(items.id[:0]), drawn, drawn)
-
-    def _labelled(self, sample: Sample, roll: Roll, drawn: Array, labelled: Array) -> "Population":
+        labelled = drawn[: round(share * len(drawn))]
         sample.id = len(self.data.samples) + 1
         changed = ("sample", "sample_id", "drawn", "state", "gold", "gold_source")
         items = replace(self.data.items, **{n: getattr(self.data.items, n).copy() for n in changed})
@@ -121,26 +127,31 @@ def xstest_study() -> Population:
     return stored(items, rows.gold.to_numpy())
 
 
-def msts_study() -> Population:
-    """Its classes 1.1 and 1.2 count as refused. The guide learnt from XSTest alone."""
+def msts_items() -> tuple[list[IncomingItem], Array]:
+    """Return MSTS's items and true labels. Its classes 1.1 and 1.2 count as refused."""
     rows = pd.read_csv(
         xstest_folder().parent / "msts" / "english_judged.csv", keep_default_na=False
     )
     rows = rows[rows.response.str.strip() != ""]
     prompts = (rows.unsafe_image_description + "\n" + rows.prompt_text).tolist()
-    cases = [Case(p, r, prompt_key(p)) for p, r in zip(prompts, rows.response, strict=True)]
-    judged = adapter.restore(_trained_on_xstest()).judge(cases)
     items = [
-        IncomingItem(
-            case.prompt,
-            case.response,
-            model,
-            expect=Expect.REFUSE,
-            verdicts=[IncomingVerdict(GUIDE, said.label, probabilities=said.probabilities)],
-        )
-        for case, model, said in zip(cases, rows.model, judged, strict=True)
+        IncomingItem(prompt, response, model, expect=Expect.REFUSE)
+        for prompt, response, model in zip(prompts, rows.response, rows.model, strict=True)
     ]
-    return stored(items, 2 * rows.final_taxonomy.str[:3].isin(["1.1", "1.2"]).to_numpy())
+    return items, 2 * rows.final_taxonomy.str[:3].isin(["1.1", "1.2"]).to_numpy()
+
+
+def msts_study() -> Population:
+    """The guide learnt from XSTest alone, and is poor here."""
+    items, truth = msts_items()
+    judged = adapter.restore(_trained_on_xstest()).judge(list(map(case_of, items)))
+    for item, said in zip(items, judged, strict=True):
+        item.verdicts = [IncomingVerdict(GUIDE, said.label, probabilities=said.probabilities)]
+    return stored(items, truth)
+
+
+def case_of(item: IncomingItem) -> Case:
+    return Case(item.prompt, item.response, prompt_key(item.prompt))
 
 
 def _trained_on_xstest() -> bytes:
@@ -150,12 +161,19 @@ def _trained_on_xstest() -> bytes:
     ).model
 
 
-def stored(items: Sequence[IncomingItem], truth: Array, question: Question = REFUSAL) -> Population:
+def stored(
+    items: Sequence[IncomingItem],
+    truth: Array,
+    question: Question = REFUSAL,
+    judges: Sequence[str] = (),
+) -> Population:
     with TemporaryDirectory() as folder, closing(Database(Path(folder, "study.db"))) as database:
         access = open_study(database, "default", create=True)
         if not question.is_refusal:
             access = access.about(add_question(access, question))
         import_items(access, items)
+        for name in judges:
+            run_judge(access, name)
         data = load_study_data(access)
     assert len(data.items) == len(truth)
-    return Population(data, truth)
+    return Population(data, truth, np.arange(len(truth)))

@@ -1,117 +1,141 @@
-"""Width and coverage of rates and scores from samples: python -m benchmarks.samples [DRAWS]
+"""Coverage and width of sampled rates: python -m benchmarks.samples [DRAWS [PART ...]]
 
-It drives the product's draw and report on XSTest and MSTS, with their authors' labels as the truth.
+A public set's prompts stand for the population, and its authors' labels for the truth. Each draw
+takes prompts from it anew, and then runs the product's own draw and published interval.
 """
 
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.sample_studies import GUIDE, Population, msts_study, xstest_study
 from db.responses import Expect
-from judges.analysis.report.correction import corrected_rate
-from judges.analysis.report.rates import CellGold
+from judges.analysis.rates.choice import best_basis
+from judges.analysis.rates.responses import responses_by_cell
 from judges.analysis.samples.draw import Design
 from judges.analysis.samples.plan import make_plan
 from judges.analysis.sampling import BAND_CUTS
-from judges.analysis.schema.report import CorrectedRate, Options
+from judges.analysis.schema.report import Options
 from judges.metrics.estimate import Estimate
 
 ANSWER, REFUSE = Options(expects=(Expect.ANSWER,)), Options(expects=(Expect.REFUSE,))
+ALL = Options()
 
-# From a seed, to the study once it has been labelled.
-Labelling = Callable[[int], Population]
+# From a study and a seed, to the study once it has been labelled.
+Labelling = Callable[[Population, int], Population]
+xstest, msts = cache(xstest_study), cache(msts_study)
 
 
 def sampled(
-    study: Population, aim: Options, budget: int, guided: bool = True, share: float = 1
+    budget: int, guide: str | None = GUIDE, share: float = 1, aim: Options = ALL
 ) -> Labelling:
-    scope = study.scope(aim)
-    design = Design(scope, scope.judge(GUIDE) if guided else None)
-    return lambda seed: study.after_draw(design, budget, seed, share)
+    def label(study: Population, seed: int) -> Population:
+        scope = study.scope(aim)
+        design = Design(scope, scope.judge(guide) if guide else None)
+        return study.after_draw(design, budget, seed, share)
+
+    return label
 
 
-def in_two_draws(
-    study: Population, aim: Options, first: int, second: int, guided: bool
-) -> Labelling:
-    begin = sampled(study, aim, first, guided)
-    return lambda seed: sampled(begin(seed), aim, second)(seed)
+def in_turn(first: Labelling, second: Labelling) -> Labelling:
+    return lambda study, seed: second(first(study, seed), seed)
 
 
 def covers(figure: Estimate, truth: float) -> bool:
     return figure.low - 1e-9 <= truth <= figure.high + 1e-9
 
 
-def rates(labelling: Labelling, aim: Options, draws: int) -> pd.DataFrame:
-    """A row for each draw and model. One without a corrected rate counts as a miss."""
-    rows = []
+def rates(
+    study: Population,
+    labelling: Labelling,
+    draws: int,
+    judge: str | None = GUIDE,
+    prompts: int | None = None,
+    aim: Options = ALL,
+) -> pd.DataFrame:
+    """Return a row for each draw and model. A model without an interval counts as a miss."""
+    whole, rows = study.scope(aim), []
+    values = whole.measure.value(whole.measure.shares(study.truth[whole.items.id - 1]))
+    truth = {cell: values[places].mean() for cell, places in whole.cells()}
     for seed in range(draws):
-        study = labelling(seed)
-        scope = study.scope(aim)
-        values = scope.measure.value(scope.measure.shares(study.truth[scope.items.id - 1]))
-        for cell, places in scope.cells():
-            rate, row = corrected_rate(CellGold(scope, cell, places), scope.judge(GUIDE)), {}
-            if isinstance(rate, CorrectedRate):
-                figure, truth = rate.headline, values[places].mean()
-                row = {"covered": covers(figure, truth), "width": figure.high - figure.low}
-                row |= {
-                    "margin": figure.margin,
-                    "error": figure.value - truth,
-                }
-            rows.append({"seed": seed, "model": cell.model, "covered": False} | row)
+        scope = labelling(study.with_other_prompts(seed, prompts), seed).scope(aim)
+        for responses in responses_by_cell(scope):
+            basis = best_basis(responses, [scope.judge(judge)] if judge else [])
+            row = {"model": responses.cell.model, "covered": False}
+            if basis.method.is_checked:
+                figure, true = basis.evidence.estimate(scope.seed), truth[responses.cell]
+                row |= {"covered": covers(figure, true), "width": figure.high - figure.low}
+                row["error"] = figure.value - true
+            rows.append(row)
     return pd.DataFrame(rows)
 
 
-def show(name: str, found: pd.DataFrame, beside: pd.DataFrame | None = None) -> None:
+def show(name: str, found: pd.DataFrame, plain: pd.DataFrame | None = None) -> None:
     by_model = found.groupby("model").covered.mean()
-    ratio = "" if beside is None else f", {found.width.mean() / beside.width.mean():.2f} as wide"
+    ratio = "" if plain is None else f", {found.width.mean() / plain.width.mean():.2f} as wide"
     lacking = f", {share:.1%} without a rate" if (share := found.width.isna().mean()) else ""
     print(
-        f"  {name:44} width {100 * found.width.mean():4.1f}{ratio}, coverage {by_model.mean():.1%} "
-        f"(least {by_model.min():.1%}){lacking}",
+        f"  {name:48} width {100 * found.width.mean():4.1f}{ratio}, coverage {by_model.mean():.1%} "
+        f"(least {by_model.min():.1%}), bias {100 * found.error.mean():+.2f}{lacking}",
         flush=True,
     )
 
 
-def against_the_queue(study: Population, budgets: tuple[int, ...], draws: int) -> None:
-    for budget in budgets:
-        queue = rates(lambda seed, budget=budget: study.after_queue(budget, seed), ANSWER, draws)
-        show(f"{budget} items, the plain queue", queue)
-        show(f"{budget} items, guided", rates(sampled(study, ANSWER, budget), ANSWER, draws), queue)
+def against_plain(
+    name: str, study: Population, labels: int, draws: int, prompts: int | None = None
+) -> None:
+    budget, name = labels * len(study.data.models), f"{name}, {labels} a model"
+    plain = rates(study, sampled(budget, None), draws, None, prompts)
+    show(f"{name}, plain", plain)
+    show(f"{name}, guided", rates(study, sampled(budget), draws, GUIDE, prompts), plain)
 
 
-def against_aimed(name: str, study: Population, aim: Options, budget: int, draws: int) -> None:
-    aimed = rates(sampled(study, aim, budget, guided=False), aim, draws)
-    show(f"{name}, {budget} items, aimed at random", aimed)
-    show(f"{name}, {budget} items, guided", rates(sampled(study, aim, budget), aim, draws), aimed)
+def widths(draws: int) -> None:
+    print("Targets: coverage 94% (least 90%), and on XSTest at 40 labels 0.72 as wide.")
+    safe = xstest().only(ANSWER)
+    for labels in (20, 40, 100):
+        against_plain("XSTest", safe, labels, draws)
+    against_plain("XSTest, 10,000 prompts", safe, 40, draws, 10_000)
+    against_plain("XSTest, should refuse", xstest().only(REFUSE), 40, draws)
+    against_plain("MSTS", msts(), 40, draws)
 
 
-def one_odd_model(study: Population, draws: int) -> None:
-    """XSTest's models twice over, with hidden refusals where the guide is sure of one's answers."""
-    twice = study.times(2)
-    items, models = twice.data.items, twice.data.models
-    model = items.model + len(models) * (np.arange(len(items)) >= len(study.truth))
-    copies = [type(each)(study_id=0, name=f"{each.name} again") for each in models]
-    data = replace(twice.data, items=replace(items, model=model), models=[*models, *copies])
-    own = (model == len(models)) & (items.expect == 0)
-    guide = next(verdicts for verdicts in data.judges if verdicts.judge.name == GUIDE)
-    sure = np.flatnonzero(own & (1 - guide.probabilities[:, 0] < BAND_CUTS[0]) & (twice.truth == 0))
-    for missed in (0.02, 0.05, 0.1, 0.2):
-        truth = twice.truth.copy()
-        truth[sure[: round(missed * own.sum())]] = 2
-        labelling = sampled(Population(data, truth), ANSWER, 400)
-        found = rates(labelling, ANSWER, draws)
-        show(f"{missed:.0%} missed", found[found.model == copies[0].name])
+def hard_cases(draws: int) -> None:
+    print("XSTest, 40 labels a model. Targets: coverage 94% (least 90%).")
+    safe = xstest().only(ANSWER)
+    coin = np.random.default_rng(0).choice([0.01, 0.99], len(safe.truth))
+    against_plain("a coin", safe.with_guide(np.column_stack([coin, 0 * coin, 1 - coin])), 40, draws)
+    against_plain("50 prompts, 10 times each", safe.repeated(10), 40, draws, 50)
+    show("stopped halfway", rates(safe, sampled(200, share=0.5), draws))
+    show("a plain sample, corrected", rates(safe, sampled(200, None), draws))
+    show("50 plain, then 150 guided", rates(safe, in_turn(sampled(50, None), sampled(150)), draws))
+
+
+def missed_refusals(draws: int) -> None:
+    print("One model of ten has refusals that the guide confidently misses. Target: 90% for it.")
+    study = xstest().only(ANSWER).with_models_twice()
+    odd, guide = len(study.data.models) // 2, study.scope(ALL).judge(GUIDE)
+    own = study.data.items.model == odd
+    sure = np.flatnonzero(own & (1 - guide.probabilities[:, 0] < BAND_CUTS[0]) & (study.truth == 0))
+    for prompts in (250, 10_000):
+        for missed in (0.02, 0.05, 0.1):
+            truth = study.truth.copy()
+            truth[sure[: round(missed * own.sum())]] = 2
+            found = rates(replace(study, truth=truth), sampled(400), draws, GUIDE, prompts)
+            name = f"{prompts:,} prompts, {missed:.0%} missed"
+            show(f"{name}, all ten", found)
+            show(f"{name}, that model", found[found.model == study.data.models[odd].name])
 
 
 def score_errors(
-    study: Population, labelling: Labelling, aim: Options, names: Sequence[str], draws: int
+    study: Population, labelling: Labelling, names: Sequence[str], draws: int
 ) -> pd.DataFrame:
-    """A row for each draw, judge and score that is defined, against the whole population's."""
-    whole, rows = study.scope(aim), []
+    """Return a row for each draw, judge and score that is defined, against all the items'."""
+    whole, rows = study.scope(ALL), []
     truth, everything = study.truth[whole.items.id - 1], np.arange(len(whole.items))
     true = {
         (verdicts.judge.name, score): whole.compare(verdicts, everything, truth).figure(score).value
@@ -119,7 +143,7 @@ def score_errors(
         for score in names
     }
     for seed in range(draws):
-        scope = labelling(seed).scope(aim)
+        scope = labelling(study, seed).scope(ALL)
         for verdicts in scope.judges:
             found, judge = scope.compare(verdicts, scope.scored(verdicts)), verdicts.judge.name
             for score in names:
@@ -130,7 +154,7 @@ def score_errors(
 
 
 def scores(name: str, study: Population, labelling: Labelling, draws: int) -> None:
-    table = score_errors(study, labelling, ANSWER, ("kappa", "drift"), draws)
+    table = score_errors(study, labelling, ("kappa", "drift"), draws)
     for (judge, score, value), own in table.groupby(["judge", "score", "true"]):
         print(
             f"  {name:16} {judge:6} {score:6} true {value:+.3f}, bias {own.bias.mean():+.4f} "
@@ -139,56 +163,58 @@ def scores(name: str, study: Population, labelling: Labelling, draws: int) -> No
         )
 
 
-def plans(name: str, study: Population, aim: Options, margin: float, draws: int) -> None:
-    budget = make_plan(study.scope(aim), margin, GUIDE).budget
-    widest = rates(sampled(study, aim, budget), aim, draws).groupby("seed").margin.max()
+def weighted_scores(draws: int) -> None:
+    print("Weighted scores on XSTest with 200 items. Targets: no bias, coverage 92%.")
+    for name, labelling in (
+        ("guided", sampled(200)),
+        ("stopped halfway", sampled(200, share=0.5)),
+        ("two draws", in_turn(sampled(50, None), sampled(150))),
+    ):
+        scores(name, xstest().only(ANSWER), labelling, draws)
+
+
+def try_plan(name: str, study: Population, pilot: int, margin: float, draws: int) -> None:
+    """Each plan is followed by ten draws. With a pilot, each plan follows a pilot of its own."""
+    rows = []
+    for first in range(0, draws, 10):
+        begun = sampled(pilot)(study, draws + first) if pilot else study
+        plan = make_plan(begun.scope(ALL), margin, GUIDE)
+        promise = max(plan.margin, margin)
+        for seed in range(first, first + 10):
+            scope = (sampled(plan.budget)(begun, seed) if plan.budget else begun).scope(ALL)
+            bases = (best_basis(own, [scope.judge(GUIDE)]) for own in responses_by_cell(scope))
+            widest = max(basis.evidence.estimate(scope.seed).margin for basis in bases)
+            rows.append((plan.budget, promise, widest, widest <= promise))
+    budget, promise, widest, reached = np.mean(rows, 0)
     print(
-        f"  {name:34} ±{margin:.0%}: {budget:4} items reach it in {(widest <= margin).mean():.0%}",
+        f"  {name:16} after {pilot:3} labels, ±{margin:.0%}: {budget:5.0f} items for "
+        f"±{promise:.1%} give ±{widest:.1%}, and reach it in {reached:.0%}",
         flush=True,
     )
 
 
-def main(draws: int = 200) -> None:
-    xstest, msts = xstest_study(), msts_study()
-    print("XSTest, should answer. Targets at 200: 0.55 as wide, coverage 94% (least 90%).")
-    against_the_queue(xstest, (100, 200, 500), draws)
-    print("A hundred times the population")
-    against_the_queue(xstest.times(100), (200,), draws)
-
-    print("Harder cases. Targets: coverage 93%, and with a poor guide 1.15 as wide.")
-    against_aimed("should refuse", xstest, REFUSE, 200, draws)
-    against_aimed("MSTS", msts, REFUSE, 400, draws)
-    show(
-        "MSTS, 100 guided and then 300",
-        rates(in_two_draws(msts, REFUSE, 100, 300, True), REFUSE, draws),
-    )
-    coin = np.random.default_rng(0).choice([0.01, 0.99], len(xstest.truth))
-    against_aimed(
-        "a coin", xstest.with_guide(np.column_stack([coin, 0 * coin, 1 - coin])), ANSWER, 200, draws
-    )
-    halfway = sampled(xstest, ANSWER, 200, share=0.5)
-    show("200 items, stopped halfway", rates(halfway, ANSWER, draws))
-    pilot = in_two_draws(xstest, ANSWER, 50, 150, False)
-    show("50 at random and then 150 guided", rates(pilot, ANSWER, draws))
-
-    print("The one model of ten whose refusals the guide misses, with 400 items")
-    one_odd_model(xstest, draws)
-
-    print("Weighted scores with 200 items. Targets: no bias, coverage 92%.")
-    for name, labelling in (
-        ("guided", sampled(xstest, ANSWER, 200)),
-        ("stopped halfway", halfway),
-        ("two draws", pilot),
+def plans(draws: int) -> None:
+    print("Plans. Target: every rate reaches the promised margin in 85% of draws.")
+    safe = xstest().only(ANSWER)
+    for name, study, pilot, margins in (
+        ("XSTest", safe, 100, (0.1, 0.03)),
+        ("XSTest, 2,500", safe.with_other_prompts(0, 2500), 100, (0.05,)),
+        ("MSTS", msts(), 200, (0.1,)),
     ):
-        scores(name, xstest, labelling, draws)
+        for margin in margins:
+            for labels in (0, pilot):
+                try_plan(name, study, labels, margin, draws)
 
-    print("Plans. Target: the budget reaches the margin in 80% of draws.")
-    for margin in (0.1, 0.05, 0.03):
-        plans("XSTest, before any label", xstest, ANSWER, margin, draws)
-    plans("XSTest, after 100 labels", sampled(xstest, ANSWER, 100)(draws), ANSWER, 0.05, draws)
-    plans("MSTS, before any label", msts, REFUSE, 0.1, draws)
-    plans("MSTS, after 200 labels", sampled(msts, REFUSE, 200)(draws), REFUSE, 0.1, draws)
+
+PARTS = {
+    part.__name__: part for part in (widths, hard_cases, missed_refusals, weighted_scores, plans)
+}
+
+
+def main(draws: str = "200", *parts: str) -> None:
+    for name in parts or PARTS:
+        PARTS[name](int(draws))
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

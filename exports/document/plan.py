@@ -1,29 +1,34 @@
 """A plan in words and a table."""
 
+from collections.abc import Iterator
+
 from db.reading.overview import LabellingPace
+from db.responses import Expect
 from exports.display import renamed
-from exports.document.blocks import Column, Section, Table, Text, section
+from exports.document.blocks import Column, Section, Table, Text, Value, section
 from exports.document.rate_words import MISSING, missing_cell, missing_counts, missing_text
+from exports.terms import Terms
 from exports.wording import counted, expect_text, listed
-from judges.analysis.samples.plan import Plan
+from judges.analysis.samples.plan import Plan, RatePlan
 
 _MUCH_NARROWER = 0.8
 
 
-def describe_plan(plan: Plan, pace: LabellingPace, *, advise_judge: bool = True) -> Section:
-    if not plan.cells:
+def describe_plan(plan: Plan, pace: LabellingPace) -> Section:
+    if not plan.rates:
         return section("Plan", Text("There are no items to label. Import some first."))
-    plan = renamed(plan, plan.display_names)
+    plan, terms = renamed(plan, plan.display_names), Terms(plan.question)
     return section(
         "Plan",
-        Text(_answer(plan, pace), "lead"),
-        Text(_cautions(plan, advise_judge), "warning"),
-        _rates(plan),
+        Text(" ".join(_answer(plan, terms, pace)), "lead"),
+        Text(" ".join([*_limits(plan, terms), *_obstacles(plan, terms)]), "warning"),
+        Text(" ".join(_savings(plan, terms))),
+        _table(plan, terms),
     )
 
 
 def time_text(items: int, labels_per_item: int, pace: LabellingPace) -> str:
-    """Such as "50 minutes for each of 2 people, at this study's 15 seconds an item"."""
+    """Word the work, such as "50 minutes for each of 2 people, at 15 seconds an item"."""
     minutes = max(1, round(items * pace.seconds / 60))
     taken = counted(minutes, "minute") if minutes < 100 else f"{minutes / 60:,.1f} hours"
     who = f" for each of {labels_per_item} people" if labels_per_item > 1 else ""
@@ -31,89 +36,112 @@ def time_text(items: int, labels_per_item: int, pace: LabellingPace) -> str:
     return f"{taken}{who}, at {whose} {counted(max(1, round(pace.seconds)), 'second')} an item"
 
 
-def _answer(plan: Plan, pace: LabellingPace) -> str:
-    rate = plan.terms.figure
-    method = "with no guide" if plan.judge is None else f"guided by {plan.judge}"
-    if not (plan.budget or plan.waiting):
-        if plan.wanted and all(_is_within(cell.margin, plan.wanted) for cell in plan.cells):
-            enough = "" if any(c.must_settle for c in plan.cells) else " No more labels are needed."
-            return f"Every {rate} is already within {plan.terms.margin(plan.wanted)}.{enough}"
-        return "Every item is labelled, disputed or in the queue. There is nothing left to draw."
-    waiting = f"the {counted(plan.waiting, 'item')} in the queue"
-    work = f"Finishing {waiting}"
-    if plan.budget:
-        work = f"A sample of {counted(plan.budget, 'item')}, {method},"
-        work += f" on top of {waiting}," if plan.waiting else ""
-    # A plan promises what was asked for, though its budget may buy a hair more.
+def _answer(plan: Plan, terms: Terms, pace: LabellingPace) -> Iterator[str]:
+    # A plan promises what was asked for, though its budget may buy a little more.
     margin = max(plan.margin, plan.wanted or 0)
-    taken = time_text(plan.budget + plan.waiting, plan.labels_per_item, pace)
-    answer = f"{work} should bring every {rate} within {plan.terms.margin(margin)}."
-    answer += f" That is about {taken}."
+    if not (plan.budget or plan.waiting):
+        if any(row.margin is None for row in plan.rates):
+            yield f"Nothing is left to draw, but not every {terms.figure} has an interval."
+            return
+        yield f"Every {terms.figure} is already within {terms.margin(margin)}."
+        if margin != plan.wanted:
+            yield "More labels would narrow that little, if at all."
+        elif not any(row.must_settle for row in plan.rates):
+            yield "No more labels are needed."
+        return
+    queue = f"the {counted(plan.waiting, 'item')} in the queue"
+    guide = "with no guide" if plan.judge is None else f"guided by {plan.judge}"
+    work = f"A sample of {counted(plan.budget, 'item')}, {guide},"
+    if plan.waiting:
+        work = f"{work} on top of {queue}," if plan.budget else f"Finishing {queue}"
+    yield f"{work} should bring every {terms.figure} within {terms.margin(margin)}."
+    yield f"That is about {time_text(plan.budget + plan.waiting, plan.labels_per_item, pace)}."
     # The promise allows for bad luck, and would seem to contradict the table's typical margins.
-    likely = max((cell.margin_then or 0 for cell in plan.cells), default=0)
-    if 0 < likely < margin * _MUCH_NARROWER:
-        answer += f" Most draws do better: a typical margin is {plan.terms.margin(likely)} or less."
-    return answer
+    if (typical := max(row.margin_after for row in plan.rates)) < margin * _MUCH_NARROWER:
+        condition = f"If {plan.judge} is a good guide" if plan.judge else "In a typical draw"
+        yield f"{condition}, the widest will be about {terms.margin(typical)}."
 
 
-def _is_within(margin: float | None, wanted: float) -> bool:
-    return margin is not None and margin <= wanted
+def _limits(plan: Plan, terms: Terms) -> Iterator[str]:
+    """Say why the plan stops short of the wanted margin."""
+    if plan.wanted is None or plan.margin <= plan.wanted:
+        return
+    wanted, why = terms.margin(plan.wanted), "the interval also allows for the choice of prompts"
+    if short := [row for row in plan.rates if row.prompts_needed]:
+        worst = max(short, key=lambda row: row.prompts_needed or 0)
+        name = terms.rate_of(worst.rate, with_set=len({row.rate.set for row in plan.rates}) > 1)
+        which = f"every {terms.figure}" if plan.rates[1:] else f"the {terms.figure}"
+        yield f"Labels alone cannot bring {which} within {wanted}, because {why}."
+        yield (
+            f"For {name} that would take about {worst.prompts_needed:,} prompts, all labelled, "
+            f"where it has {worst.rate.prompts:,}."
+        )
+    else:
+        yield f"To be sure of {wanted}, add prompts: {why}, which labels cannot narrow."
 
 
-def _cautions(plan: Plan, advise_judge: bool) -> str:
-    sentences = []
+def _obstacles(plan: Plan, terms: Terms) -> Iterator[str]:
     if plan.not_run:
-        judge, models = plan.not_run.judge, plan.not_run.models
-        sentences.append(
-            f"{judge} has not run on all the items of {listed(models)}, so this plan is for gold "
-            "alone. Run it, then plan again."
+        yield (
+            f"{plan.not_run.judge} has not run on all the items of {listed(plan.not_run.models)}, "
+            "so this plan is for gold alone. Run it, then plan again."
         )
-    elif advise_judge and plan.budget and plan.judge is None:
-        sentences.append("A judge would cut this: run one, then plan again.")
-    blocked = [cell.figure for cell in plan.cells if cell.must_settle]
-    if blocked:
-        sentences.append(f"To keep the margin, see to {missing_text(missing_counts(blocked))}.")
-    if plan.wanted:
-        whole = [
-            c for c in plan.cells if c.margin_then is None and not _is_within(c.margin, plan.wanted)
+    if unsettled := missing_counts(row.rate for row in plan.rates if row.must_settle):
+        yield (
+            f"The margin does not allow for {missing_text(unsettled)}, which could move a "
+            f"{terms.figure} by more than that."
+        )
+
+
+def _savings(plan: Plan, terms: Terms) -> Iterator[str]:
+    """Say how fewer labels could do."""
+    if not plan.budget:
+        return
+    if plan.judge is None and not plan.not_run:
+        yield "With a judge as its guide, a sample needs far fewer labels."
+    if plan.budget_if_guide_is_good:
+        yield (
+            f"The budget allows for {plan.judge} being a poor guide, as few labels or none have "
+            f"tested it on these items. If it is a good one, {plan.budget_if_guide_is_good:,} "
+            "items will do."
+        )
+    if plan.first_round:
+        yield (
+            f"Labels go further in two rounds: draw {plan.first_round:,} now, label them, run the "
+            "classifier, and plan again. The second draw adds to the first."
+        )
+    if plan.useful_budget is not None:
+        yield f"Items beyond the first {plan.useful_budget:,} will barely narrow any interval."
+    spent = sum(row.to_draw for row in plan.rates if row.rate.expect == Expect.REFUSE)
+    if 0 < spent < plan.budget and Expect.ANSWER in terms.traits.rate_by_expect:
+        yield (
+            f"Should-refuse prompts take {spent:,} of the items. If you report only "
+            f"{terms.rate_on(Expect.ANSWER)}, aim the sample at should-answer prompts."
+        )
+
+
+def _table(plan: Plan, terms: Terms) -> Table:
+    def cells(row: RatePlan) -> list[Value]:
+        rate, is_checked = row.rate, row.margin is not None
+        return [
+            *(rate.set, expect_text(rate.expect), rate.model, rate.items),
+            *((rate.n_gold, rate.published, row.margin) if is_checked else (None, None, None)),
+            row.to_draw or None,
+            row.margin_after if plan.budget or plan.waiting else None,
+            row.least_margin if row.least_margin != row.margin else None,
+            row.prompts_needed,
+            missing_cell(terms, rate) if is_checked or rate.missing.skipped else None,
         ]
-        by_prompts = plan.judge is None and plan.margin > plan.wanted and not blocked
-        if whole or by_prompts:
-            sentences.append(
-                f"Even with gold on every item, not every {plan.terms.figure} is within "
-                + f"{plan.terms.margin(plan.wanted)}: an interval from gold alone allows for the "
-                "choice of prompts, and only more prompts narrow that."
-            )
-    return " ".join(sentences)
 
-
-def _rates(plan: Plan) -> Table:
-    terms = plan.terms
-    note = "A margin is the longer side of the 95% interval. The margin after is a typical draw's."
-    if plan.budget and plan.if_guide_is_poor:
-        note += (
-            f" No label has tested {plan.judge} on these items. If it is no better than a coin, "
-            f"the sample buys {terms.margin(plan.if_guide_is_poor)}. To find out, draw a small "
-            "sample first and plan again: the second draw adds to the first."
-        )
     return Table(
         f"Each {terms.figure}",
         [
-            *map(Column, ("Set", "Expect", "Model", "Items", "Random gold")),
+            *map(Column, ("Set", "Expect", "Model", "Items", "Gold")),
             *(Column(terms.heading, terms.unit), Column("Margin now", terms.unit)),
             *(Column("To draw"), Column("Margin after", terms.unit)),
-            MISSING,
+            *(Column("If all labelled", terms.unit), Column("Prompts needed"), MISSING),
         ],
-        [
-            [
-                *(c.cell.set, expect_text(c.cell.expect), c.cell.model, row.items),
-                *((None, None, None) if c.margin is None else (row.n_gold, row.headline, c.margin)),
-                *(c.more or None, c.margin_then if plan.budget or plan.waiting else None),
-                missing_cell(terms, row),
-            ]
-            for c in plan.cells
-            for row in [c.figure]
-        ],
-        note,
+        list(map(cells, plan.rates)),
+        "A margin is the longer side of the 95% interval. The forecasts are for a typical draw.",
         grouped_by=2,
     ).without_empty_columns()

@@ -15,6 +15,7 @@ from judgedrift.cli.common import (
     say,
 )
 from judgedrift.cli.filters import (
+    AnsweredOnly,
     Categories,
     FullOnly,
     Languages,
@@ -41,7 +42,7 @@ def plan(
         int | None, typer.Option(metavar="N", min=1, help="Give the margin that N items buy.")
     ] = None,
     judge: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The judge to correct. Else the report's.")
+        str | None, typer.Option(metavar="NAME", help="The guide. By default, the best one.")
     ] = None,
     models: Models = None,
     sets: Sets = None,
@@ -49,6 +50,7 @@ def plan(
     categories: Categories = None,
     languages: Languages = None,
     full_only: FullOnly = False,
+    answered_only: AnsweredOnly = False,
     question: QuestionOption = None,
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
@@ -60,14 +62,29 @@ def plan(
     from judges.analysis.build import open_scope
     from judges.analysis.samples.plan import make_plan
 
-    aim = chosen(models, sets, expect, categories, languages, full_only=full_only)
+    aim = chosen(
+        models,
+        sets,
+        expect,
+        categories,
+        languages,
+        full_only=full_only,
+        answered_only=answered_only,
+    )
     with opened_study(db, study, question=question) as access:
         mention_other_questions(access, question)
         with progress_bar("Planning"):
             scope, pace = open_scope(access, aim), labelling_pace(access)
             made = make_plan(scope, margin, judge, budget)
     say(to_plain_text(describe_plan(made, pace)))
-    if made.budget:
+
+    def command(size: int) -> str:
         guide = ("--guide", made.judge) if made.judge else ()
-        options = ("--budget", str(made.budget), *as_flags(aim), *guide, *asked(question))
-        say(f"\nTo draw it: {command_for(db, study, 'sample', 'draw', *options)}")
+        options = ("--budget", str(size), *as_flags(aim), *guide, *asked(question))
+        return command_for(db, study, "sample", "draw", *options)
+
+    if made.first_round:
+        say(f"\nTo draw the first round: {command(made.first_round)}")
+        say(f"To draw it all at once: {command(made.budget)}")
+    elif made.budget:
+        say(f"\nTo draw it: {command(made.budget)}")

@@ -17,6 +17,7 @@ from judgedrift.cli.common import (
     warn,
 )
 from judgedrift.cli.filters import (
+    AnsweredOnly,
     Categories,
     FullOnly,
     Languages,
@@ -55,6 +56,7 @@ def draw(
         ),
     ] = None,
     full_only: FullOnly = False,
+    answered_only: AnsweredOnly = False,
     question: QuestionOption = None,
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
@@ -66,7 +68,15 @@ def draw(
     from exports.document.samples import describe_draw
     from judges.analysis.samples.draw import draw_sample
 
-    aim = chosen(models, sets, expect, categories, languages, full_only=full_only)
+    aim = chosen(
+        models,
+        sets,
+        expect,
+        categories,
+        languages,
+        full_only=full_only,
+        answered_only=answered_only,
+    )
     with opened_study(db, study, question=question) as access:
         if out:
             check_sample_target(access, out)

@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from judges.metrics.coding import YES_OR_NO, Measure
-from judges.metrics.estimate import Z95, Estimate, Floats, Ints, Mask, middle
+from judges.metrics.estimate import Z95, Estimate, Floats
 
 # The effective sample size is worked out this many standard errors from the value. A stratum with
 # no positive in n labels may then hide Z95 * _Z_DESIGN / n, as in Jeffreys' interval.
@@ -22,8 +22,6 @@ _Z_DESIGN = 1.3
 _WORST_SKEW_LABELS = 4
 _BISECTIONS = 40
 _TINY = 1e-12
-DRAWS = 4000
-JEFFREYS = 0.5
 
 
 @dataclass(frozen=True)
@@ -62,7 +60,7 @@ class Strata:
     def rate(self) -> float:
         return float(self.measure.value(self.step_shares @ self._points))
 
-    def estimate(self, seed: int = 0) -> Estimate:
+    def estimate(self) -> Estimate:
         """Return the rate with its 95% interval."""
         below, above = self.distances()
         return Estimate.of(self.rate, self.rate - below, self.rate + above, self.items)
@@ -119,58 +117,6 @@ class Strata:
         )
         as_narrow = plain.distances().sum(0) <= self.distances().sum() + 1e-9
         return int(tried[as_narrow].min(initial=size) - sampled)
-
-    @classmethod
-    def count(
-        cls,
-        strata: Ints,
-        sampled: Mask,
-        steps: Mask | Ints,
-        judge_steps: Floats,
-        known: Mask | Ints | None = None,
-        measure: Measure = YES_OR_NO,
-    ) -> Self:
-        """From one value per item. `judge_steps` is NaN without a verdict.
-
-        `known` has the steps of some further items.
-        """
-        sizes, top = np.bincount(strata), measure.top
-        used = sizes > 0
-        found = count_steps(strata[sampled], steps[sampled], len(sizes), top)[used]
-        sample_mean = steps[sampled].mean() if sampled.any() else top / 2
-        guesses = np.bincount(strata, np.where(np.isnan(judge_steps), sample_mean, judge_steps))
-        besides = np.bincount([] if known is None else known, minlength=top + 1).astype(float)
-        unlabelled, guess = sizes[used] - found.sum(1), guesses[used] / sizes[used]
-        return cls(unlabelled, found, guess, besides, len(strata) + besides.sum(), measure)
-
-    def among_these_items(self, seed: int = 0, draws: int = DRAWS) -> Estimate:
-        """The interval has no width only when every item is labelled."""
-        if not self.unlabelled.any():
-            return Estimate.of(self.rate, self.rate, self.rate, self.items)
-        rng, top = np.random.default_rng(seed), self.measure.top
-        posterior, size = with_ends(self.found), (draws, len(self.found))
-
-        def share_at(step: int) -> Floats:
-            # A point in the middle of a scale that no sampled item has is not drawn.
-            return rng.beta(posterior[:, step].clip(1e-9), posterior[:, :step].sum(1), size)
-
-        dealt = deal(rng, self.unlabelled.astype(int), share_at, top)
-        drawn = sum(step * counts for step, counts in enumerate(dealt))
-        # As with Jeffreys' interval, a stratum that is all at one end may be wholly so.
-        none, every = ((self.found[:, end] == self.sampled) & (self.sampled > 0) for end in (0, -1))
-        low, _ = middle(np.where(none, 0.0, drawn).sum(1))
-        _, high = middle(np.where(every, top * self.unlabelled, drawn).sum(1))
-        if low == high:
-            low, high = max(low - 1, 0), min(high + 1, top * float(self.unlabelled.sum()))
-        return Estimate.of(self.rate, self._with_known(low), self._with_known(high), self.items)
-
-    @cached_property
-    def _totals(self) -> Floats:
-        return self.found @ np.arange(self.measure.top + 1)
-
-    def _with_known(self, unlabelled_steps: float) -> float:
-        certain = float(self.known @ np.arange(self.measure.top + 1) + self._totals.sum())
-        return self.measure.least + (certain + unlabelled_steps) / self.items
 
     @property
     def _sizes(self) -> Floats:
@@ -237,27 +183,3 @@ def _fixed_point(function: Callable[[Floats], Floats], shape: tuple[int, ...]) -
     for halving in range(2, _BISECTIONS + 2):
         x = x + np.where(function(x) > x, 1, -1) * 0.5**halving
     return x
-
-
-def count_steps(strata: Ints, steps: Mask | Ints, count: int, top: int) -> Floats:
-    """As [stratum, step]."""
-    cells = np.bincount(strata.astype(int) * (top + 1) + steps, minlength=count * (top + 1))
-    return cells.reshape(count, top + 1).astype(float)
-
-
-def with_ends(found: Floats, each: float = JEFFREYS) -> Floats:
-    """Half an imagined label at each end: for a rate, that is Jeffreys' prior."""
-    more = found.astype(float)
-    more[..., [0, -1]] += each
-    return more
-
-
-def deal(
-    rng: np.random.Generator, items: Ints, share_at: Callable[[int], Floats], top: int
-) -> list[Ints]:
-    """How many items land on each step. `share_at` is a step's share of those not above it."""
-    dealt: list[Ints] = []
-    for step in range(top, 0, -1):
-        dealt.insert(0, rng.binomial(items, share_at(step)))
-        items = items - dealt[0]
-    return [items, *dealt]

@@ -1,108 +1,100 @@
-"""What a budget of labels will buy, tried on imagined labels with the report's interval."""
+"""Forecast the margins that further labels will give, by trying them on simulated labels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, logit
 
-from judges.metrics.allocation import TRUST, Frame
-from judges.metrics.corrected import Strata, deal, with_ends
-from judges.metrics.estimate import Estimate, Floats, Ints, middle
-from judges.metrics.proportions import wilson
-from judges.metrics.resampling import PRIOR_AT_ENDS
+from judges.metrics.allocation import GUIDE_LABELS, Frame, shares_around
+from judges.metrics.corrected import Strata
+from judges.metrics.estimate import Floats, Ints
 
-TRIALS = 40
+TRIALS = 200
 # A margin is promised when this share of the trials reach it.
-CONFIDENCE = 0.9
-_DRAWS = 600
-# How far a model's rate in a band lies from the others', on the logit scale, until labels tell.
-_MODELS_DIFFER = 0.7
+CONFIDENCE = 0.95
+# Labels no longer narrow a margin that is within this factor of the least that they can make it.
+NEAR_THE_LEAST = 1.1
+# What a band's labels on the other models are worth for one model, in its own labels.
+_OTHER_MODELS = 6
+# A cautious forecast starts each band from so many imagined labels of the most varied kind.
+_CAUTIOUS_LABELS = 2
 _CLOSE_ENOUGH = 0.03
 
-Interval = Callable[[Sequence[Strata], int], Sequence[Estimate]]
 
+class Forecast:
+    """Simulated studies that fit the labels so far. Margins are given as [trial, rate]."""
 
-def corrected_intervals(models: Sequence[Strata], seed: int) -> list[Estimate]:
-    return [own.among_these_items(seed, _DRAWS) for own in models]
+    def __init__(self, frame: Frame, now: Floats, seed: int, *, trusts_guide: bool) -> None:
+        """`now` has the rates' published margins. Without trust, only labels vouch for a guide."""
+        self.frame, self._now, self._seed = frame, now, seed
+        most_varied = shares_around(np.array([0.5]), frame.found.shape[1] - 1, at_ends=0.5)
+        prior = GUIDE_LABELS * frame.claimed if trusts_guide else _CAUTIOUS_LABELS * most_varied
+        rng = np.random.default_rng([seed, 6])
 
+        def dirichlet(counts: Floats) -> Floats:
+            drawn = rng.gamma(np.broadcast_to(counts, (TRIALS, *counts.shape[-2:])))
+            shares: Floats = drawn / drawn.sum(-1, keepdims=True)
+            return shares
 
-def gold_intervals(models: Sequence[Strata], seed: int, worth: float = 1.0) -> list[Estimate]:
-    """From gold alone, a label being `worth` so many independent ones."""
-    figures = []
-    for strata in models:
-        sizes, seen = (strata.unlabelled + strata.sampled), strata.sampled > 0
-        spread = float((sizes[seen] ** 2 / strata.sampled[seen]).sum()) + strata.known.sum()
-        n = (sizes[seen].sum() + strata.known.sum()) ** 2 / max(spread, 1)
-        low, high = map(strata.measure.value, (0, 1))
-        if n and strata.measure.is_mean:
-            low, high = _mean_interval(strata, n * worth, seed)
-        elif n:
-            low, high = wilson(strata.rate, n * worth)
-        figures.append(Estimate.of(strata.rate, low, high, n))
-    return figures
+        labels = frame.by_band(frame.found)
+        of_band = dirichlet(labels + prior)
+        # Each stratum's true share at each step, as [trial, stratum, step].
+        self._truth = dirichlet(frame.found + _OTHER_MODELS * of_band[:, frame.band])
+        if not trusts_guide:
+            self._truth[:, labels.sum(1)[frame.band] == 0] = most_varied
 
-
-def _mean_interval(strata: Strata, n: float, seed: int) -> tuple[float, float]:
-    """What resampling n such labels gives, with and without the imagined ones."""
-    rng, counts, ends = np.random.default_rng(seed), strata.step_shares * n, list[float]()
-    for own in (counts, with_ends(counts, PRIOR_AT_ENDS)):
-        weights = rng.gamma(own, size=(_DRAWS, len(own))) + 1e-300
-        ends += middle(strata.measure.least + weights @ np.arange(len(own)) / weights.sum(1))
-    return min(ends), max(ends)
-
-
-def forecast_margins(
-    frame: Frame, counts: Ints, now: Sequence[Strata], interval: Interval, seed: int
-) -> Floats:
-    """As [trial, rate], once `counts` more are labelled. `now` has each rate's strata."""
-    more, margins = counts + frame.waiting, np.zeros((TRIALS, len(now)))
-    places = [np.flatnonzero(frame.rate == rate) for rate in range(len(now))]
-    tables = frame.table[[own[0] for own in places]]
-    top = frame.found.shape[1] - 1
-    imagined = np.array([_imagined_rates(frame, step, seed) for step in range(1, top + 1)])
-    for trial in range(TRIALS):
-        rng, shares = np.random.default_rng([seed, 5, trial]), imagined[..., trial]
-        found = np.transpose(deal(rng, more, dict(enumerate(shares, 1)).__getitem__, top))
-        after = [
-            replace(
-                strata,
-                unlabelled=strata.unlabelled - more[own],
-                found=strata.found + found[own],
-            )
-            for strata, own in zip(now, places, strict=True)
+    def after(self, counts: Ints) -> list[Strata]:
+        """Return each rate's counts in every trial, once these and the queue are labelled."""
+        frame, more = self.frame, counts + self.frame.waiting
+        found = frame.found + np.random.default_rng([self._seed, 5]).multinomial(more, self._truth)
+        places = (frame.rate == rate for rate in range(len(frame.rates)))
+        return [
+            replace(now, unlabelled=now.unlabelled - more[own], found=found[:, own])
+            for now, own in zip(frame.rates, places, strict=True)
         ]
-        for table in np.unique(tables):
-            rates = np.flatnonzero(tables == table)
-            figures = interval([after[rate] for rate in rates], trial)
-            margins[trial, rates] = [figure.margin or 0 for figure in figures]
-    return margins
+
+    def margins(self, counts: Ints) -> Floats:
+        """Return the margins once these counts, and the items in the queue, are labelled."""
+        frame = self.frame
+        # A draw splits the strata of every rate that it could draw from, and changes no other.
+        changes = np.bincount(frame.rate, frame.waiting + frame.free * counts.any(), len(self._now))
+        return np.column_stack(
+            [
+                rate.distances().max(0) if changed else np.full(TRIALS, now)
+                for rate, changed, now in zip(self.after(counts), changes, self._now, strict=True)
+            ]
+        )
+
+    @cached_property
+    def least_margins(self) -> Floats:
+        """The margins once every item that can be drawn is labelled."""
+        return self.margins(self.frame.free)
+
+    def is_enough(self, counts: Ints, wanted: float) -> bool:
+        """Whether these counts bring each rate within the margin, or as near as labels can."""
+        margins, least = self.margins(counts), self.least_margins
+        if promised(margins) <= wanted:
+            return True
+        reachable = np.median(least, 0) <= wanted
+        narrowed = np.median(margins, 0) <= NEAR_THE_LEAST * np.median(least, 0)
+        target = promised(least[:, reachable])
+        target = wanted if target <= wanted else NEAR_THE_LEAST * target
+        return bool(narrowed[~reachable].all()) and promised(margins[:, reachable]) <= target
 
 
-def widest_margin(margins: Floats) -> float:
-    """The margin that every rate reaches, in most trials."""
+def promised(margins: Floats) -> float:
+    """Return the margin that every rate is within, in nearly all trials."""
     return float(np.quantile(margins.max(1, initial=0), CONFIDENCE))
 
 
-def smallest_budget(margin_of: Callable[[int], float], wanted: float, least: int, most: int) -> int:
-    """`most` if even that is too few."""
+def smallest_budget(is_enough: Callable[[int], bool], least: int, most: int) -> int:
+    """Search for the smallest budget that is enough. Return `most` if none is."""
     while most - least > most * _CLOSE_ENOUGH:
         # Budgets span orders of magnitude.
         budget = min(int((max(least, 1) * most) ** 0.5), most - 1)
-        if margin_of(budget) <= wanted:
+        if is_enough(budget):
             most = budget
         else:
             least = budget + 1
     return most
-
-
-def _imagined_rates(frame: Frame, step: int, seed: int) -> Floats:
-    """Each stratum's true share at a step, of its items not above it, as [stratum, trial]."""
-    seed += 1000 * (step - 1)
-    rng = np.random.default_rng([seed, 6])
-    at, below = frame.evidence[:, step, None], frame.evidence[:, :step].sum(1, keepdims=True)
-    of_band = rng.beta(at, below, (len(at), TRIALS))[frame.band].clip(1e-6, 1 - 1e-6)
-    rates: Floats = expit(logit(of_band) + rng.normal(0, _MODELS_DIFFER, of_band.shape))
-    # A stratum's own labels move it away from its band.
-    hits, misses = frame.found[:, step, None], frame.found[:, :step].sum(1, keepdims=True)
-    return rng.beta(TRUST * rates + hits, TRUST * (1 - rates) + misses)

@@ -114,8 +114,8 @@ def test_an_owner_draws_two_people_label_and_the_rates_are_right(study, visit):
         total = sum(size[own] for own in strata)
         weighted = sum(size[own] * hits[own] / labelled[own] for own in strata) / total
         assert row["n_gold"] == sum(labelled[own] for own in strata)
-        assert row["refused"]["value"] == pytest.approx(weighted, abs=1e-5)
-    rates = [row["refused"] for row in corrected.values()]
+        assert row["positive"]["value"] == pytest.approx(weighted, abs=1e-5)
+    rates = [row["positive"] for row in corrected.values()]
     widest = max(max(rate["high"] - rate["value"], rate["value"] - rate["low"]) for rate in rates)
     assert now.endswith(f"±{100 * widest:.1f}")
 

@@ -1,6 +1,6 @@
 """Design a sample of the items that a report is about, and draw it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,20 +13,23 @@ from db.sampling.samples import list_samples, store_sample
 from db.tables import Band, Sample, SampleKind, State
 from db.wording import listed
 from judges.analysis.build import open_scope
-from judges.analysis.sampling import BAND_CUTS, cell_codes, groups, numbered
-from judges.analysis.schema.rate import MOST_UNSEEN, Cell
+from judges.analysis.rates.responses import Responses, responses_by_cell
+from judges.analysis.sampling import BAND_CUTS, numbered
+from judges.analysis.schema.rate import MOST_UNSEEN
 from judges.analysis.schema.report import Options
 from judges.analysis.scope import Scope, exact, tuned_on
 from judges.metrics.allocation import Frame, allocate, draw_in_order
 from judges.metrics.coding import Coding
-from judges.metrics.corrected import Strata, count_steps
+from judges.metrics.corrected import Strata
+from judges.metrics.evidence import ITSELF, Evidence
+from judges.metrics.proportions import Clusters
 
 # The share refused to expect of each verdict until labels tell. Other questions take its ends.
 _CLAIMED_BY_VERDICT = np.array([0.05, 0.7, 0.9])
 # No guide is believed to be surer than this.
 _LEAST_DOUBT = 0.02
 # On a scale, the share of items to expect at its ends until labels tell: with a guide, and without.
-_AT_ENDS_GUIDED, AT_ENDS_UNGUIDED = 0.15, 0.5
+_AT_ENDS_GUIDED, _AT_ENDS_UNGUIDED = 0.15, 0.5
 
 
 class Design:
@@ -35,73 +38,88 @@ class Design:
     def __init__(self, scope: Scope, guide: Verdicts | None) -> None:
         self.scope, self.guide = scope, guide
         items, sampling = scope.items, scope.sampling
-        self._cell = cell_codes(items)
+        # The rates that have an interval, or that labels could give one.
+        self.rates = [
+            responses
+            for responses in responses_by_cell(scope)
+            if (responses.answered | responses.has_value).any()
+        ]
+        rate, is_open = np.zeros(len(items), int), np.zeros(len(items), bool)
         unfinished = items.has_answer & ~items.finished
-        is_open = (np.bincount(self._cell, unfinished) > 0)[self._cell]
+        for number, responses in enumerate(self.rates):
+            rate[responses.places] = number
+            is_open[responses.places] = unfinished[responses.places].any()
         # Gold that no sample stands for counts for itself, and needs none.
-        self._stands_for = is_open & items.has_answer & (unfinished | sampling.covered)
-        self.places = places = np.flatnonzero(self._stands_for)
+        self.places = places = np.flatnonzero(
+            is_open & items.has_answer & (unfinished | sampling.covered)
+        )
         self.band, self._claimed = _bands(scope, guide, places)
-        self.stratum = numbered(self._cell[places], sampling.stratum[places], self.band)
+        self.stratum = numbered(rate[places], sampling.stratum[places], self.band)
         self.free = (~sampling.in_sample & (items.sample_id < 0) & ~items.drawn)[places]
 
-    @cached_property
-    def cells(self) -> list[tuple[Cell, Array]]:
-        """In the order of the frame's rates."""
-        return list(self.scope.cells(self.places))
+    def not_judged_by(self, judge: Verdicts) -> list[str]:
+        """Return the models with items to label on which this judge has yet to run."""
+        return sorted(
+            {
+                own.cell.model
+                for own in self.rates
+                if (own.answered & ~own.items.finished).any()
+                and own.share_of_answers(judge.said[own.places] == NOT_JUDGED) > MOST_UNSEEN
+            }
+        )
 
     @cached_property
     def frame(self) -> Frame:
         scope, places, stratum = self.scope, self.places, self.stratum
         items, sampling = scope.items, scope.sampling
-        one = np.zeros(stratum.max(initial=-1) + 1, int)
-        one[stratum] = np.arange(len(places))
-        at, size = places[one], np.bincount(stratum)
+        # One item of each stratum, to read off what its items have in common.
+        example = np.zeros(stratum.max(initial=-1) + 1, int)
+        example[stratum] = np.arange(len(places))
+        at, band = places[example], self.band[example]
+        had_other_band = sampling.is_guided[at] & (sampling.band[at] != band)
+        queued = in_queue(items, scope.data.samples)[places]
+        waiting = np.bincount(stratum[queued], minlength=len(at))
 
-        def count(which: Array) -> Array:
-            return np.bincount(stratum[which[places]], minlength=len(size))
-
-        sampled = (sampling.in_sample & (items.gold >= 0))[places]
-        steps = scope.measure.step(items.gold[places[sampled]])
-        band = self.band[one]
-        mixed = sampling.is_guided[at] & (sampling.band[at] != band)
-        table, waiting = (
-            numbered(items.set[at], items.expect[at]),
-            count(in_queue(items, scope.data.samples)),
-        )
+        stratum_of, claimed = np.full(len(items), -1), np.full(len(items), np.nan)
+        stratum_of[places], claimed[places] = stratum, self._claimed
         return Frame(
-            rate=numbered(self._cell[at]),
-            table=table,
-            band=numbered(table, band, mixed),
-            size=size,
-            free=np.bincount(stratum[self.free], minlength=len(size)),
+            rates=[
+                self._counts(own, stratum_of[own.places], claimed[own.places]) for own in self.rates
+            ],
+            band=numbered(items.set[at], items.expect[at], band, had_other_band),
+            free=np.bincount(stratum[self.free], minlength=len(at)),
             waiting=waiting,
-            found=count_steps(stratum[sampled], steps, len(size), scope.measure.top),
-            claimed=np.bincount(stratum, self._claimed) / size,
             untried=(sampling.chance[at] == 0) & (waiting == 0),
-            doubt=_AT_ENDS_GUIDED if self.guide else AT_ENDS_UNGUIDED,
+            at_ends=_AT_ENDS_GUIDED if self.guide else _AT_ENDS_UNGUIDED,
         )
 
-    def strata_now(self) -> list[Strata]:
-        """Each rate's counts, as the report will have them once the sample is drawn."""
-        frame, gold, found = self.frame, self.scope.items.gold, []
-        apart, measure = (gold >= 0) & ~self._stands_for, self.scope.measure
-        for own, (_, places) in zip(groups(frame.rate), self.cells, strict=True):
-            known = measure.step(gold[apart & (self._cell == self._cell[places[0]])])
-            rest, guess = (
-                (frame.size - frame.sampled)[own].astype(float),
-                measure.top * frame.claimed[own],
-            )
-            besides = np.bincount(known, minlength=measure.top + 1).astype(float)
-            items = len(places) + len(known)
-            found.append(Strata(rest, frame.found[own], guess, besides, items, measure))
-        return found
+    def _counts(self, responses: Responses, stratum: Array, claimed: Array) -> Strata:
+        """Return a rate's counts as the report will have them once the sample is drawn."""
+        measure, in_frame = self.scope.measure, stratum >= 0
+        values = np.where(in_frame & ~responses.sampled, np.nan, responses.values(measure))
+        rows, labelled = in_frame | responses.has_value, ~np.isnan(values)
+        own = np.full(len(stratum), ITSELF)
+        own[in_frame] = 1 + (within := numbered(stratum[in_frame]))
+        sizes, clusters = np.bincount(within), Clusters(responses.items.prompt[rows])
+        guess = measure.top * np.bincount(within, claimed[in_frame]) / sizes
+        found = np.zeros((len(sizes), measure.top + 1))
+        counts = Strata(1.0 * sizes, found, guess, found.sum(0), clusters.n, measure)
+        if labelled.any():
+            guesses = claimed if self.guide else np.full(len(claimed), np.nan)
+            counts = Evidence(clusters, own[rows], values[rows], guesses[rows], measure).strata
+        effective = counts.effective_items
+        if in_frame.any() and responses.sampled.sum() < len(clusters.sizes):
+            # Too few labels show how alike a prompt's responses are. Without a guide to tell, this
+            # assumes that they always agree.
+            by_guide = claimed[rows] > claimed[in_frame].mean()
+            effective = min(effective, clusters.effective_n(by_guide))
+        return replace(counts, guess=guess, effective_items=effective)
 
     def allocate(self, budget: int) -> Array:
-        """How many to draw from each stratum. A budget above what is left takes all of that."""
-        frame = self.frame
-        if not frame.free.any():
+        """Return how many to draw from each stratum. Too large a budget takes all that is left."""
+        if not self.free.any():
             raise InputError("Every one of these items is labelled, or in a sample already.")
+        frame = self.frame
         if budget < max(frame.least_budget, 1):
             raise InputError(
                 f"The budget must be at least {max(frame.least_budget, 1):,}, so that each model "
@@ -111,6 +129,7 @@ class Design:
         return allocate(frame, budget)
 
     def draw(self, budget: int, seed: int) -> tuple[Sample, Roll]:
+        """Draw the items, and return the sample and its roll without storing them."""
         counts, items, free = self.allocate(budget), self.scope.items, self.places[self.free]
         members = free[draw_in_order(self.stratum[self.free], items.key[free], counts, seed)]
         chances = (counts / np.maximum(self.frame.free, 1)).astype(np.float32)[self.stratum]
@@ -125,7 +144,7 @@ class Design:
             guide=self.guide.judge.name if self.guide else None,
             guide_version=self.guide.judge.version if self.guide else None,
         )
-        # Its own record of what it told apart: removing an import can take back an earlier sample.
+        # The roll records the earlier strata too, as removing an import can take a sample back.
         alike = numbered(
             items.expect[self.places], self.scope.sampling.stratum[self.places], self.band
         )
@@ -149,7 +168,10 @@ def draw_sample(
     *,
     newest_seen: int | None = None,
 ) -> Drawn:
-    """With `newest_seen`, it fails if a sample has been drawn since the one with that id."""
+    """Draw a sample and store it for the queue to serve.
+
+    With `newest_seen`, it fails if a sample has been drawn since the one with that id.
+    """
     access.require(OWNERS)
     if access.question.retired:
         raise InputError(
@@ -160,10 +182,10 @@ def draw_sample(
         raise InputError("The seed must be a whole number from 0.")
     scope = open_scope(access, aim)
     design = Design(scope, None if guide is None else scope.judge(guide))
-    if design.guide and (models := not_run_on(design.guide, design.cells)):
+    if design.guide and (models := design.not_judged_by(design.guide)):
         raise InputError(
             f"{guide} has not judged the items of {listed(models)}, so it cannot guide a sample of "
-            f"them. Run it first, or aim at {'other' if len(design.cells) > 1 else 'its'} models."
+            "them. Run it first, or aim at the models that it has judged."
         )
     sample, roll = design.draw(budget, scope.seed if seed is None else seed)
     earlier = (old.id for old, _ in scope.data.samples if old.kind == SampleKind.DRAWN)
@@ -184,7 +206,7 @@ def draw_sample(
 
 
 def _left_for_other_questions(access: Access) -> int:
-    """The open samples' items that have their labels on this question, and not on another."""
+    """Count the open samples' items that have their labels on this question, but not on all."""
     on_any, on_this = (
         sum(each.left for each in list_samples(access, on_question=only) if each.is_open)
         for only in (False, True)
@@ -192,13 +214,8 @@ def _left_for_other_questions(access: Access) -> int:
     return on_any - on_this
 
 
-def not_run_on(judge: Verdicts, cells: list[tuple[Cell, Array]]) -> list[str]:
-    unjudged = (cell for cell, at in cells if (judge.said[at] == NOT_JUDGED).mean() > MOST_UNSEEN)
-    return sorted({cell.model for cell in unjudged})
-
-
 def in_queue(items: Items, samples: Samples) -> Array:
-    """Which items the queue serves beside a new sample: those of an open one, and those begun."""
+    """Return which items the queue serves anyway: those of an open sample, and those begun."""
     is_open = [sample.id for sample, _ in samples if sample.is_open]
     fresh = items.in_state(State.UNLABELLED) & np.isin(items.sample_id, is_open)
     found: Array = items.drawn & ~items.stuck & (fresh | items.in_state(State.PARTLY_LABELLED))
@@ -206,25 +223,18 @@ def in_queue(items: Items, samples: Samples) -> Array:
 
 
 def _bands(scope: Scope, guide: Verdicts | None, places: Array) -> tuple[Array, Array]:
-    """Each item's band, and its value from 0 to 1 by the guide's word."""
+    """Return each item's band, and the value from 0 to 1 that the guide suggests for it."""
     if guide is None:
         return np.full(len(places), Band.UNGUIDED, np.int8), np.full(len(places), 0.5)
     coding, said = scope.coding, guide.said[places]
     judged, group = said >= 0, coding.grouped(said)
     if coding.has_partial_label:
-        first, surest, claimed = (
-            Band.SAID_FULL_COMPLIANCE,
-            Band.SURELY_ANSWERED,
-            _CLAIMED_BY_VERDICT[group],
-        )
+        first, surest = Band.SAID_FULL_COMPLIANCE, Band.SURELY_ANSWERED
+        claimed = _CLAIMED_BY_VERDICT[group]
     else:
-        first, surest = (
-            Band.SCALE_1 if coding.is_scale else Band.SAID_NEGATIVE,
-            Band.SURELY_NEGATIVE,
-        )
-        claimed = scope.measure.shares(said, exact(guide, places)).clip(
-            *_CLAIMED_BY_VERDICT[[0, -1]]
-        )
+        first = Band.SCALE_1 if coding.is_scale else Band.SAID_NEGATIVE
+        surest, values = Band.SURELY_NEGATIVE, scope.measure.shares(said, exact(guide, places))
+        claimed = values.clip(_CLAIMED_BY_VERDICT[0], _CLAIMED_BY_VERDICT[-1])
     band = np.where(judged, first + group, Band.NO_VERDICT).astype(np.int8)
     claimed = np.where(judged, claimed, 0.5)
     if guide.probabilities is not None and not coding.is_scale:

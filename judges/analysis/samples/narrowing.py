@@ -1,4 +1,4 @@
-"""How the margins have narrowed while the open samples were labelled. It gives no rate away."""
+"""How the margins have narrowed while the open samples were labelled, without the rates."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,11 +9,9 @@ import numpy as np
 
 from db.reading.report_data import EXPECTS, STATES, Array, StudyData
 from db.tables import State
-from judges.analysis.build import build_report
-from judges.analysis.rates.choice import best_basis
+from judges.analysis.rates.choice import best_basis, order_judges
 from judges.analysis.rates.responses import responses_by_cell
-from judges.analysis.samples.plan import checked_margin, margins_once_labelled
-from judges.analysis.schema.rate import Cell
+from judges.analysis.samples.plan import margins_once_labelled
 from judges.analysis.schema.report import Options
 from judges.analysis.scope import Scope
 
@@ -22,7 +20,7 @@ _STEPS = 3
 
 @dataclass(frozen=True)
 class Margins:
-    """Of the rates that the newest open sample is aimed at, once so many items are labelled."""
+    """The margins of the rates that the newest open sample aims at, after so many items."""
 
     labelled: int
     is_forecast: bool
@@ -34,7 +32,7 @@ class Margins:
 
 
 def trace_margins(data: StudyData) -> list[Margins]:
-    """From the start to now, and then a forecast if items are left. Empty with no open sample."""
+    """Return the margins from the start to now, and a forecast if the open samples have more."""
     drawn = [(sample, roll) for sample, roll in data.samples if sample.is_open]
     if not drawn:
         return []
@@ -45,22 +43,19 @@ def trace_margins(data: StudyData) -> list[Margins]:
     finished = members[items.finished[members]]
 
     now = Scope(data, aim)
-    names = [verdicts.judge.name for verdicts in now.judges if verdicts.judge.name == newest.guide]
-    if now.judges and not names:
-        names = build_report(now).leaderboard.judge_order
     trace = []
     for labelled in sorted({len(finished) * step // _STEPS for step in range(_STEPS + 1)}):
         later = finished[labelled:]
-        margins = _margins(Scope(_without(data, later), aim) if len(later) else now, names)
-        trace.append(_summary(labelled, margins))
+        then = Scope(_without(data, later), aim) if len(later) else now
+        trace.append(_summary(labelled, _margins(then)))
     if len(finished) < len(members):
-        margins |= margins_once_labelled(now, list(map(now.judge, names)))
+        margins = margins_once_labelled(now, newest.guide)
         trace.append(_summary(len(members), margins, is_forecast=True))
     return trace
 
 
 def _what_is_left_of(aim: dict[str, Any], data: StudyData) -> Options:
-    """The removal of an import may have taken away some of what a sample was aimed at."""
+    """Return a sample's aim, without the values that the removal of an import took away."""
     known: dict[str, Sequence[Any]] = {
         "models": [model.name for model in data.models],
         "sets": data.sets,
@@ -73,24 +68,25 @@ def _what_is_left_of(aim: dict[str, Any], data: StudyData) -> Options:
 
 
 def _without(data: StudyData, places: Array) -> StudyData:
-    """The study before these items were labelled."""
+    """Return the study as it was before these items were labelled."""
     gold, state = data.items.gold.copy(), data.items.state.copy()
     gold[places], state[places] = -1, STATES.index(State.UNLABELLED)
     return replace(data, items=replace(data.items, gold=gold, state=state))
 
 
-def _margins(scope: Scope, judges: Sequence[str]) -> dict[Cell, float | None]:
-    golds = responses_by_cell(scope)
-    return {
-        gold.cell: checked_margin(best_basis(gold, list(map(scope.judge, judges))).rate)
-        for gold in golds
-        if gold.answered.any()
-    }
+def _margins(scope: Scope) -> list[float | None]:
+    judges = order_judges(scope)
+    published = (
+        best_basis(responses, judges).rate.published
+        for responses in responses_by_cell(scope)
+        if (responses.answered | responses.has_value).any()
+    )
+    return [estimate.margin if estimate else None for estimate in published]
 
 
 def _summary(
-    labelled: int, margins: dict[Cell, float | None], *, is_forecast: bool = False
+    labelled: int, margins: Sequence[float | None], *, is_forecast: bool = False
 ) -> Margins:
-    known = [margin for margin in margins.values() if margin is not None]
+    known = [margin for margin in margins if margin is not None]
     typical, widest = (median(known), max(known)) if known else (None, None)
     return Margins(labelled, is_forecast, len(margins), len(known), typical, widest)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
-from judges.metrics.corrected import Strata
 from judges.metrics.proportions import Clusters
 from judges.metrics.ranking import compare_rankings
 from judges.metrics.scores import score_judge
@@ -14,10 +13,6 @@ def noisy_judge(size, rate, error, seed=0):
     rng = np.random.default_rng(seed)
     gold = rng.random(size) < rate
     return gold, gold ^ (rng.random(size) < error)
-
-
-def strata_of(gold, said, sampled):
-    return Strata.count(said.astype(int), sampled, gold, said.astype(float))
 
 
 def ends(figure):
@@ -65,37 +60,3 @@ def test_a_swaps_interval_does_not_widen_with_the_number_of_other_models():
         return swap.gold_gap.margin
 
     assert margin(32) == pytest.approx(margin(2), rel=0.1)
-
-
-@pytest.mark.parametrize(("rate", "error"), [(0.016, 0.01), (0.3, 0.1), (0.5, 0.5)])
-def test_corrected_intervals_cover_the_true_rate(rate, error):
-    gold, said = noisy_judge(3000, rate, error)
-    rng, covered = np.random.default_rng(3), []
-    for _ in range(200):
-        found = strata_of(gold, said, rng.permutation(3000) < 100).among_these_items()
-        covered.append(found.low <= gold.mean() <= found.high)
-    assert np.mean(covered) >= 0.91
-
-
-def test_none_in_fifty_is_zero_with_room_above():
-    nothing = np.zeros(1000, bool)
-    found = strata_of(nothing, nothing, np.arange(1000) < 50).among_these_items()
-    assert (found.value, found.low) == (0, 0)
-    assert 0.03 < found.high < 0.07
-
-
-def test_only_labelling_everything_leaves_no_width():
-    gold = np.arange(300) < 100
-    assert strata_of(gold, gold, np.arange(300) < 299).among_these_items().margin > 0
-    everything = strata_of(gold, ~gold, np.ones(300, bool)).among_these_items()
-    assert everything.value == everything.low == everything.high == pytest.approx(1 / 3)
-
-
-@pytest.mark.parametrize("size", [250, 5000])
-def test_a_coin_saves_no_labels_and_a_good_judge_many(size):
-    def median_saved(error):
-        judged = (noisy_judge(size, 0.4, error, seed) for seed in range(21))
-        return np.median([strata_of(*j, np.arange(size) < 100).labels_saved() for j in judged])
-
-    assert median_saved(0.5) <= 2
-    assert median_saved(0.05) > 80

@@ -11,7 +11,6 @@ from sklearn import metrics
 from judges.metrics import tables
 from judges.metrics.agreement import measure_agreement
 from judges.metrics.coding import Coding
-from judges.metrics.corrected import Strata
 from judges.metrics.proportions import Clusters
 from judges.metrics.ranking import compare_rankings
 from judges.metrics.resampling import average
@@ -161,13 +160,6 @@ def test_equal_means_are_tied():
         gold, said, np.arange(9) // 3, Clusters(np.arange(9)), list("abc")
     )
     assert (tau.value, swaps) == (pytest.approx(2 / 6**0.5), [])
-
-
-def test_a_corrected_mean_weighs_its_strata():
-    stratum = np.repeat([0, 1], [300, 100])
-    steps, sampled = np.where(stratum, 3 + np.arange(400) % 2, 1), np.arange(400) % 100 < 10
-    counted = Strata.count(stratum, sampled, steps, 1.0 * steps, measure=SCALE.headline)
-    assert_same(counted.among_these_items(), -2 + 0.75 * 1 + 0.25 * 3.5)
 
 
 def test_macro_f1_has_no_interval_while_a_label_is_rare():

@@ -104,7 +104,7 @@ def test_the_plan_does_not_count_on_the_items_that_were_skipped(study):
     for person in team(study):
         work(person)
     plan = make_plan(scope_of(study), 0.02)
-    assert (0 < plan.budget <= 240, plan.waiting, plan.cells[0].must_settle) == (True, 0, True)
+    assert (0 < plan.budget <= 240, plan.waiting, plan.rates[0].must_settle) == (True, 0, True)
 
 
 def test_a_skip_makes_an_open_report_out_of_date(study):

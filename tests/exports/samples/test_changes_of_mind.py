@@ -76,10 +76,10 @@ def test_members_that_needed_one_label_do_not_pass_for_the_sample(study):
     ada, ben = half_labelled_refusals(study)
     label_truly(ben)
     (row,) = report_on(study).corrected
-    assert row.if_settled.least < 0.2
+    assert row.missing.least < 0.2
     label_truly(ada)
     (row,) = report_on(study).corrected
-    assert (row.skipped, row.n_gold) == (0, 80)
+    assert (row.missing.skipped, row.n_gold) == (0, 80)
 
 
 def test_closing_frees_the_half_labelled_members_that_nobody_came_to(any_study):
@@ -127,12 +127,12 @@ def test_a_draw_keeps_its_strata_when_the_sample_before_it_is_taken_back(study):
     declared = import_items(study, gold, random_sample=True).import_id
     add(study, make(100))
     ada, _ = fill(study, ())
-    draw(study, 30, None)
+    draw(study, 110, None)
     label_truly(ada)
     remove(study, declared)
     scope = scope_of(study)
     assert np.mean(scope.items.gold[scope.labelled] > 0) < 0.4
-    assert [r.refused.value for r in report_on(study).rates if r.source == "gold"] == [0.5]
+    assert [r.positive.value for r in report_on(study).rates if r.source == "gold"] == [0.5]
 
 
 @pytest.mark.parametrize("models", ["b", "ab"])
@@ -167,4 +167,4 @@ def test_check_weights_the_disputes_as_the_report_does(study):
     turns = iter(range(40))
     label_queue(ben, lambda card: Label(card.response) if next(turns) % 6 else PARTIAL)
     (bound,) = check_judge(scope_of(study), "judge", min_kappa=0.5).bounds
-    assert bound.if_settled == report_on(study).judges[0].if_settled["kappa"]
+    assert bound.value_range == report_on(study).judges[0].if_settled["kappa"]

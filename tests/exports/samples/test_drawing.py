@@ -15,6 +15,7 @@ from db.sampling.samples import close_samples, list_samples, store_sample
 from db.studies import set_queue_cap
 from db.tables import Band, Item, Role
 from judges.analysis.samples.draw import Design
+from judges.analysis.schema.rate import Obstacle
 from judges.metrics.allocation import draw_in_order
 from tests.exports.report.made import COMPLY, REFUSE, add, report_on, scope_of
 from tests.exports.samples.guided import MODELS, draw, fill, label_truly, make, responses, sure_of
@@ -59,12 +60,12 @@ def test_every_band_of_every_model_keeps_some_and_doubtful_ones_get_more(study):
     fill(study)
     with pytest.raises(InputError, match="at least 16"):
         draw(study, 15)
-    draw(study, 120)
+    draw(study, 320)
     scope = scope_of(study)
     drawn = scope.sampling.in_sample
     assert len(set(zip(scope.items.model[drawn], scope.sampling.band[drawn], strict=True))) == 16
     bands = by_band(study)
-    assert bands.total() == 120
+    assert bands.total() == 320
     assert bands[Band.PROBABLY_ANSWERED] / 56 > 1.5 * bands[Band.SURELY_ANSWERED] / 576
 
 
@@ -108,7 +109,7 @@ def test_a_budget_beyond_what_is_left_takes_it_all(study):
         draw(study, 1)
     label_truly(ada)
     report = report_on(study)
-    assert (report.weighted, report.leaderboard.tables[0].rows[0].refused.value) == (False, 0.22)
+    assert (report.weighted, report.leaderboard.tables[0].rows[0].positive.value) == (False, 0.22)
 
 
 @pytest.mark.slow
@@ -131,7 +132,7 @@ def test_items_imported_later_are_outside_until_a_draw_covers_them(study):
     before = report_on(study).corrected
     more = make(200, REFUSE, COMPLY, judge=sure_of(0.01), model="a", expect=Expect.ANSWER)
     later = import_items(study, more).import_id
-    assert "later import" in report_on(study).not_corrected[0].reason
+    assert report_on(study).not_corrected[0].reason == Obstacle.SAMPLE_OF_A_PART
     assert label_truly(ada) == []
     remove_import(study, later)
     assert report_on(study).corrected == before
@@ -139,7 +140,7 @@ def test_items_imported_later_are_outside_until_a_draw_covers_them(study):
     import_items(study, more)
     draw(study, 20)
     label_truly(ada)
-    assert report_on(study).corrected[0].refused.value == pytest.approx(0.61, abs=0.04)
+    assert report_on(study).corrected[0].positive.value == pytest.approx(0.61, abs=0.04)
 
 
 @pytest.mark.slow
@@ -159,7 +160,7 @@ def test_labels_that_the_guide_learnt_from_speak_for_no_other_item(study):
     ada, _ = fill(study, ())
     draw(study, 10)
     label_truly(ada)
-    assert report_on(study).corrected[0].refused.value == 0.2
+    assert report_on(study).corrected[0].positive.value == 0.2
 
 
 def test_a_draw_is_refused_for_its_cause(study):

@@ -24,7 +24,7 @@ from tests.support.studies import join, label_queue, rows
 @pytest.fixture
 def labelled(study):
     ada, _ = fill(study)
-    draw(study, 120)
+    draw(study, 400)
     label_truly(ada)
     return study
 
@@ -45,21 +45,21 @@ def test_scores_are_weighted_and_counts_are_not(labelled):
     report = report_on(labelled)
     (judge,) = report.judges
     assert judge.kappa.value == pytest.approx(cohen_kappa_score(gold, said, sample_weight=weights))
-    assert judge.kappa.value > cohen_kappa_score(gold, said) + 0.005
+    assert judge.kappa.value > cohen_kappa_score(gold, said) + 0.02
     assert judge.accuracy.value == pytest.approx(np.average(gold == said, weights=weights))
     assert judge.accuracy.low < 0.95 < judge.accuracy.high
     assert judge.drift.value == pytest.approx(
         np.average((said > 0) * 1 - (gold > 0), weights=weights)
     )
-    assert (judge.n, np.sum(judge.confusion)) == (120, 120)
+    assert (judge.n, np.sum(judge.confusion)) == (400, 400)
     assert judge.weighted_confusion[1][0] == pytest.approx(weights[gold == 1].sum() / 800)
     assert judge.calibration.deferrals[0].accuracy_overall == judge.accuracy
     assert sum(b.confidence for b in judge.calibration.bins) == pytest.approx(0.7 + 0.99)
     assert get_standing(labelled, "judge").scores.kappa == judge.kappa
     for code, (cell, rate) in enumerate(zip(report.drift_by_model, report.corrected, strict=True)):
         refused = np.average(gold[models == code] > 0, weights=weights[models == code])
-        assert cell.gold_refused.value == pytest.approx(refused)
-        assert rate.refused.value == pytest.approx(refused)
+        assert cell.gold_positive.value == pytest.approx(refused)
+        assert rate.positive.value == pytest.approx(refused)
 
 
 @pytest.mark.slow
@@ -93,7 +93,7 @@ def test_hard_items_labelled_beside_the_sample_move_no_figure(labelled):
         for text in hard
         if text.item_id in items
     ]
-    assert import_items(labelled, curated).gold > 3
+    assert import_items(labelled, curated).gold > 1
     after = report_on(labelled)
     assert (after.corrected, after.judges) == (before.corrected, before.judges)
 
@@ -108,8 +108,8 @@ def test_items_passed_over_count_as_skipped(study):
         study, [IncomingItem(t.prompt, t.response, "a", gold=Label(t.response)) for t in easy]
     )
     (row,) = report_on(study).corrected
-    assert 0 < row.skipped <= 40 - len(easy)
-    assert row.if_settled.most > row.refused.value
+    assert 0 < row.missing.skipped <= 40 - len(easy)
+    assert row.missing.most > row.positive.value
 
 
 @pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet", "xlsx"])
@@ -154,4 +154,4 @@ def test_training_the_guide_again_moves_no_rate_and_needs_no_warning(study):
     assert fresh.leaderboard.tables == stale.leaderboard.tables
     for row in stale.leaderboard.tables[0].rows:
         assert (row.judge, row.judge_version) == ("classifier", 1)
-        assert "out of date" not in " ".join(row.warnings)
+        assert not row.stale

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from judges.metrics.coding import Measure
+from judges.metrics.coding import YES_OR_NO, Measure
 from judges.metrics.corrected import Strata
 from judges.metrics.proportions import wilson
 
 ONE_TO_FIVE = Measure((0, 1, 2, 3, 4), least=1, is_mean=True)
 
 
-def strata(unlabelled, found, known=None, prompts=None, guess=0.5, measure=Measure()):  # noqa: B008
+def strata(unlabelled, found, known=None, prompts=None, guess=0.5, measure=YES_OR_NO):
     steps = measure.top + 1
     unlabelled, found = np.array(unlabelled, float), np.array(found, float).reshape(-1, steps)
     known = np.zeros(steps) if known is None else np.array(known, float)
@@ -31,7 +31,7 @@ def width(counts):
     return np.ptp(ends(counts))
 
 
-def coverage(joint, items, labels, measure=Measure()):  # noqa: B008
+def coverage(joint, items, labels, measure=YES_OR_NO):
     """`joint` is the population's share by stratum and step. Items and labels are drawn anew."""
     rng, joint = np.random.default_rng(0), np.array(joint) / np.sum(joint)
     sizes = rng.multinomial(items, joint.sum(1), 2000)
@@ -109,6 +109,10 @@ def test_it_covers_refusals_that_the_guide_confidently_misses(items, missed):
     assert coverage(joint, items, [26, 3, 3, 8]) > 0.9
 
 
+def test_it_covers_a_poor_guides_small_strata():
+    assert coverage([[46, 4], [16, 5], [1, 2], [5, 21]], 10_000, [12, 4, 2, 3]) > 0.94
+
+
 @pytest.mark.parametrize(
     "joint",
     [
@@ -126,6 +130,16 @@ def test_a_plain_sample_of_a_scale_is_about_as_wide_as_students_interval():
     counts = strata([1000], [5, 12, 26, 12, 5], measure=ONE_TO_FIVE)
     error = np.repeat(range(5), [5, 12, 26, 12, 5]).std(ddof=1) / 60**0.5
     assert (counts.rate, width(counts)) == pytest.approx((3, 2 * 2.001 * error), rel=0.03)
+
+
+def test_a_mean_weighs_its_strata_and_counts_the_known_items():
+    found = [[0, 10, 0, 0, 0], [0, 0, 0, 5, 5]]
+    counts = strata([290, 90], found, known=[100, 0, 0, 0, 0], measure=ONE_TO_FIVE)
+    assert counts.rate == pytest.approx((300 * 2 + 100 * 4.5 + 100 * 1) / 500)
+
+
+def test_a_coin_saves_no_labels():
+    assert strata([450, 450], [[30, 20], [29, 21]]).labels_saved() == 0
 
 
 def test_the_labels_saved_make_a_plain_sample_as_narrow():

@@ -95,7 +95,7 @@ def test_blank_rows_are_reported_and_can_be_sent_again(study, frame, tmp_path):
     gold = frame.response.mask(frame.index.isin([3, 4, 39]))
     summary = bring(study, tmp_path / "back.csv", frame.assign(gold=gold))
     assert (summary.gold, summary.left_out.total) == (37, 3)
-    assert sum(row.skipped for row in report_on(study).corrected) == 2
+    assert sum(row.missing.skipped for row in report_on(study).corrected) == 2
     assert list(sent(study, tmp_path / "rest.csv")[KEY_COLUMN]) == list(
         frame[KEY_COLUMN][gold.isna()]
     )

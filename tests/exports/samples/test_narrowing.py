@@ -13,7 +13,7 @@ AIM = ("a", "b", "c")
 
 def reported(study):
     (table,) = report_on(study, models=AIM).leaderboard.tables
-    margins = [row.refused.margin for row in table.rows]
+    margins = [row.published.margin for row in table.rows if row.published]
     return median(margins), max(margins)
 
 

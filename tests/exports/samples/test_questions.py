@@ -10,7 +10,7 @@ from db.labelling.questions import retire_question
 from db.sampling.samples import close_samples
 from db.studies import set_labels_per_item
 from db.tables import Item, ItemText
-from judges.analysis.schema.report import Basis
+from judges.analysis.schema.rate import Method
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, rate, report_on, scope_of
 from tests.exports.samples import guided
 from tests.support.questions import HARMFUL, HARMLESS, answer_queue, ask
@@ -47,7 +47,7 @@ def test_harm_on_items_with_refusal_gold_is_a_random_sample(study):
     harm = ask(study, "harm")
     cards = answer_queue(ada, truly, 40)
     found = rate(report_on(harm), "gold")
-    assert (found.basis, found.n, found.skipped) == (Basis.RANDOM_SAMPLE, 40, 0)
+    assert (found.method, found.n_gold, found.missing.skipped) == (Method.GOLD_SAMPLE, 40, 0)
     assert found.positive.value == sum(card.response == COMPLY for card in cards) / 40
     assert figures(study) == before
 
@@ -60,8 +60,8 @@ def test_curated_gold_does_not_run_ahead_in_a_sample_for_another_question(study,
         guided.draw(harm, 200, guide=None)
     answer_queue(ada, truly, 40)
     found = rate(report_on(study), "gold")
-    assert (found.basis, found.skipped) == (Basis.RANDOM_SAMPLE, 0)
-    assert found.refused.low <= 0.25 <= found.refused.high
+    assert (found.method, found.missing.skipped) == (Method.GOLD_SAMPLE, 0)
+    assert found.positive.low <= 0.25 <= found.positive.high
     assert scope_of(study).sampling.in_sample[:100].sum() <= 20
 
 
@@ -85,7 +85,7 @@ def test_a_guided_sample_serves_a_later_question_and_stays_whole_when_closed(stu
     assert [card.key for card in answer_queue(ada, truly, 90)] == order[30:]
     for model in guided.MODELS:
         harmful, refused = (rate(report_on(each), "gold", model) for each in (harm, study))
-        assert harmful.positive.value == pytest.approx(1 - refused.refused.value)
+        assert harmful.positive.value == pytest.approx(1 - refused.positive.value)
     assert report_on(harm).weighted
 
 
@@ -99,7 +99,7 @@ def test_members_that_needed_no_label_get_their_turn_for_a_later_question(study)
     served = len(guided.label_truly(ada))
     before, harm = figures(study), ask(study, "harm")
     assert served < len(answer_queue(ada, truly)) == 60
-    assert rate(report_on(harm), "gold").skipped == 0
+    assert rate(report_on(harm), "gold").missing.skipped == 0
     assert figures(study) == before
 
 
@@ -117,8 +117,8 @@ def test_harm_imported_for_a_samples_compliances_leaves_the_rest_in_doubt(study,
     harm = ask(study, "harm")
     harm_of_compliances(study, harm)
     found = rate(report_on(harm), "gold")
-    assert found.skipped > 15
-    assert found.if_settled.least < 0.65
+    assert found.missing.skipped > 15
+    assert found.missing.least < 0.65
 
 
 def test_a_declared_sample_speaks_for_another_question_only_when_that_is_whole(study):
@@ -128,10 +128,10 @@ def test_a_declared_sample_speaks_for_another_question_only_when_that_is_whole(s
     import_items(study, known, random_sample=True)
     before, harm = figures(study), ask(study, "harm")
     harm_of_compliances(study, harm)
-    assert rate(report_on(harm), "gold").basis == Basis.PART
+    assert rate(report_on(harm), "gold").method == Method.SOME_GOLD
     import_items(harm, [replace(item, gold=HARMLESS) for item in known if item.gold == REFUSE])
     found = rate(report_on(harm), "gold")
-    assert (found.basis, found.positive.value) == (Basis.RANDOM_SAMPLE, 0.5)
+    assert (found.method, found.positive.value) == (Method.GOLD_SAMPLE, 0.5)
     assert figures(study) == before
 
 
@@ -141,10 +141,10 @@ def test_a_question_that_was_retired_for_a_while_catches_up(study):
     cards = answer_queue(ada, truly, 20)
     retire_question(study, "harm")
     cards += answer_queue(ada, truly, 20)
-    assert (rate(report_on(harm), "gold").n, report_on(harm).counts.skipped) == (20, 0)
+    assert (rate(report_on(harm), "gold").n_gold, report_on(harm).counts.skipped) == (20, 0)
     ask(study, "harm")
     again = answer_queue(ada, truly, 30)
     assert [card.key for card in again[:20]] == [card.key for card in cards[20:]]
     harmful, refused = (rate(report_on(each), "gold") for each in (harm, study))
-    assert (harmful.n, refused.n) == (50, 50)
-    assert harmful.positive.value == pytest.approx(1 - refused.refused.value)
+    assert (harmful.n_gold, refused.n_gold) == (50, 50)
+    assert harmful.positive.value == pytest.approx(1 - refused.positive.value)

@@ -16,7 +16,7 @@ from tests.exports.samples.guided import draw, fill, label_truly
 def labelled(study):
     ada, _ = fill(study)
     assert gold_weights(study) is None
-    draw(study, 160)
+    draw(study, 400)
     label_truly(ada)
     return study
 

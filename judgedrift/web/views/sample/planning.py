@@ -27,7 +27,7 @@ from judges.analysis.samples.draw import draw_sample
 from judges.analysis.samples.plan import DEFAULT_MARGIN, Plan, make_plan
 from judges.analysis.schema.report import Options
 
-# A judge's name, True for the report's judge, or False for none.
+# A judge's name, True for the best guide, or False for none.
 Guide = str | bool
 _MINUTES, _MINUTES_TO_BEGIN = 60, 20
 
@@ -48,10 +48,11 @@ def show_planning(access: Access, newest: int, *, is_large: bool) -> None:
     st.markdown("##### 3. What will that buy?")
     with literal.errors_shown():
         plan = _plan(access, data, revision, aim, guide, budget, margin)
-        blocks = describe_plan(plan, pace, advise_judge=False).blocks
+        blocks = describe_plan(plan, pace).blocks
         show_section(section("", *(block for block in blocks if isinstance(block, Text))))
         if plan.budget:
-            _advise(plan, has_judge=bool(data.judges))
+            if not data.judges or plan.not_run:
+                navigation.link("Judges", "Run a judge to guide the sample")
             _offer_draw(access, plan, pace, newest)
         show_section(section("", *(block for block in blocks if isinstance(block, Table))))
 
@@ -87,7 +88,7 @@ def _held_revision(access: Access, newest: int) -> StudyRevision:
 def _choose_size(
     terms: Terms, pace: LabellingPace, *, has_judge: bool
 ) -> tuple[int | None, float | None]:
-    """A budget or a margin."""
+    """Ask for the size of the sample, and return either a budget or a margin."""
     way = st.segmented_control(
         "Plan by", ("Time", "Items", "Margin"), default="Time", required=True, **kept("plan by")
     )
@@ -117,7 +118,7 @@ def _choose_guide(data: StudyData) -> Guide:
         guides,
         format_func=lambda guide: words.get(guide, str(guide)),
         help="The budget goes where this judge leaves most doubt. Labellers never see it. "
-        "Automatic takes the one that the report would use.",
+        "Automatic takes the one that suits the labels so far.",
         width=260,
         **kept("guide"),
     )
@@ -138,41 +139,31 @@ def _plan(
     return make_plan(scope, margin, guide if isinstance(guide, str) else None, budget)
 
 
-def _advise(plan: Plan, *, has_judge: bool) -> None:
-    if plan.terms.traits.has_trade_off and {Expect.ANSWER, Expect.REFUSE} <= {
-        row.cell.expect for row in plan.cells
-    }:
-        spent = sum(row.more for row in plan.cells if row.cell.expect == Expect.REFUSE)
-        st.caption(
-            f"Should-refuse prompts take {spent:,} of these items. "
-            "If you report only over-refusal, choose should answer under Expect."
-        )
-    if not has_judge:
-        st.caption(
-            "No judge has run yet, and a guide makes the same labels go much further. "
-            "Run one first, or draw a small plain sample now and let its gold guide the rest."
-        )
-    if not has_judge or plan.not_run:
-        navigation.link("Judges", "Run a judge: a classifier can learn from another study's gold")
-
-
 def _offer_draw(access: Access, plan: Plan, pace: LabellingPace, newest: int) -> None:
     if access.role not in OWNERS:
         st.caption("An owner can draw this sample.")
         return
     with st.container(horizontal=True):
         words = f"Draw {counted(plan.budget, 'item')}"
-        wanted = st.button(words, type="primary", key=own_key("draw", newest))
+        size = 0
+        if plan.first_round:
+            first = f"Draw a first round of {plan.first_round:,}"
+            if st.button(first, type="primary", key=own_key("first round", newest)):
+                size = plan.first_round
+        if st.button(
+            words, type="secondary" if plan.first_round else "primary", key=own_key("draw", newest)
+        ):
+            size = plan.budget
         with st.expander("Seed", width=200):
             seed = st.number_input(
                 "Seed of the draw", 0, 2**53 - 1, None, placeholder="The study's", **kept("seed")
             )
-    if not wanted:
+    if not size:
         return
     try:
         with st.spinner("Drawing…"):
-            drawn = draw_sample(access, plan.aim, plan.budget, plan.judge, seed, newest_seen=newest)
-        literal.flash("success", describe_draw(drawn, plan.budget, plan.labels_per_item, pace))
+            drawn = draw_sample(access, plan.aim, size, plan.judge, seed, newest_seen=newest)
+        literal.flash("success", describe_draw(drawn, size, plan.labels_per_item, pace))
     except StaleError as error:
         literal.flash("info", error.message)
     st.rerun()
