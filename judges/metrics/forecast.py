@@ -13,8 +13,9 @@ from judges.metrics.estimate import Floats, Ints
 TRIALS = 200
 # A margin is promised when this share of the trials reach it.
 CONFIDENCE = 0.95
-# Labels no longer narrow a margin that is within this factor of the least that they can make it.
-NEAR_THE_LEAST = 1.1
+# Labels no longer narrow a margin that exceeds its least by under this share of it. A rate that is
+# narrower than most gets up to twice that slack, so that it does not set the budget for all.
+_NEGLIGIBLE = 0.1
 # What a band's labels on the other models are worth for one model, in its own labels.
 _OTHER_MODELS = 6
 # A cautious forecast starts each band from so many imagined labels of the most varied kind.
@@ -74,13 +75,16 @@ class Forecast:
     def is_enough(self, counts: Ints, wanted: float) -> bool:
         """Whether these counts bring each rate within the margin, or as near as labels can."""
         margins, least = self.margins(counts), self.least_margins
-        if promised(margins) <= wanted:
-            return True
-        reachable = np.median(least, 0) <= wanted
-        narrowed = np.median(margins, 0) <= NEAR_THE_LEAST * np.median(least, 0)
-        target = promised(least[:, reachable])
-        target = wanted if target <= wanted else NEAR_THE_LEAST * target
-        return bool(narrowed[~reachable].all()) and promised(margins[:, reachable]) <= target
+        if promised(least) <= wanted:
+            return promised(margins) <= wanted
+        typical_least = np.median(least, 0)
+        slack = _NEGLIGIBLE * np.clip(np.median(typical_least), typical_least, 2 * typical_least)
+        # A rate whose prompts may rule out the margin only has to come near its least.
+        reachable = np.quantile(least, CONFIDENCE, axis=0) + slack <= wanted
+        narrowed = np.median(margins, 0) <= typical_least + slack
+        within = np.quantile(margins, CONFIDENCE, axis=0) <= wanted
+        is_near = (narrowed | within)[~reachable].all()
+        return bool(is_near) and promised(margins[:, reachable]) <= wanted
 
 
 def promised(margins: Floats) -> float:

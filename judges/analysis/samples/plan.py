@@ -159,7 +159,7 @@ class _Planner:
         frame = self.frame
         size = min(budget // 2, max(_FIRST_ROUND, _FIRST_ROUND_EACH * len(set(frame.rate))))
         is_begun = frame.found.any() or frame.waiting.any()
-        return None if is_begun or size < max(frame.least_budget, _FIRST_ROUND // 2) else size
+        return None if is_begun or size < max(frame.least_budget, _FIRST_ROUND) else size
 
     def _each_rate(self, counts: Array, wanted: float | None, margin: float) -> Iterator[RatePlan]:
         to_draw = np.bincount(self.frame.rate, counts, len(self.rates))

@@ -93,6 +93,9 @@ def test_it_says_how_many_prompts_a_margin_takes_that_labels_cannot_reach(study)
     assert 0 < plan.budget < 110
     assert make_plan(scope_of(study), budget=150).useful_budget == plan.budget
 
+    barely = make_plan(scope_of(study), 0.07)
+    assert (barely.margin <= 0.07, barely.rates[0].prompts_needed) == (True, None)
+
     draw(study, plan.budget + 10)
     label_truly(ada)
     assert make_plan(scope_of(study), 0.03).budget == 0
