@@ -71,7 +71,8 @@ def _limits(plan: Plan, terms: Terms) -> Iterator[str]:
         worst = max(short, key=lambda row: row.prompts_needed or 0)
         name = terms.rate_of(worst.rate, with_set=len({row.rate.set for row in plan.rates}) > 1)
         which = f"every {terms.figure}" if plan.rates[1:] else f"the {terms.figure}"
-        yield f"Labels alone cannot bring {which} within {wanted}, because {why}."
+        verb = "are unlikely to" if worst.margin is None else "cannot"
+        yield f"Labels alone {verb} bring {which} within {wanted}, because {why}."
         yield (
             f"For {name} that would take about {worst.prompts_needed:,} prompts, all labelled, "
             f"where it has {worst.rate.prompts:,}."
