@@ -22,8 +22,9 @@ _UNDRAWN = (col(Item.state) == State.UNLABELLED) & col(Item.draw_rank).is_(None)
 def draw_items(
     session: Session, study: Study, count: int, languages: list[str] | None
 ) -> list[Item]:
-    """Items in other languages are drawn in their turn, and wait for someone who reads them.
+    """Draw the queue's next items in these languages.
 
+    Items in other languages are drawn in their turn, and wait for someone who reads them.
     Passing them over would leave the sample to the languages that people happen to read.
     """
     if count <= 0:
@@ -69,7 +70,7 @@ def draw_items(
 
 
 def count_undrawn(session: Session, study: Study, languages: list[str] | None) -> int:
-    """How many more items the queue can draw in these languages."""
+    """Count the items that the queue can still draw in these languages."""
     if study.queue_cap is None:
         undrawn = in_study(study.id), _UNDRAWN, in_languages(languages)
         return session.exec(select(func.count()).where(*undrawn)).one()
@@ -95,7 +96,7 @@ def pick_item(access: Access, item_id: int) -> None:
 
 
 def _start_sample(session: Session, study: Study) -> Sample:
-    """Of the items that there are now. Those labelled in some other way count for themselves."""
+    """Start the queue's sample of the present items, leaving out those labelled already."""
     last_of_each = select(func.max(Item.id)).where(Item.import_id == Import.id).scalar_subquery()
     finished = (Import.study_id == study.id, col(Import.finished_at).is_not(None))
     last = max(
@@ -110,7 +111,7 @@ def _start_sample(session: Session, study: Study) -> Sample:
 
 
 def _pools(session: Session, study: Study) -> tuple[list[Pool], Counter[int]]:
-    """The study's pools, and how many items have been drawn for each model."""
+    """Return the study's pools, and how many items have been drawn for each model."""
     pools = list(session.exec(select(Pool).where(Pool.study_id == study.id).order_by(col(Pool.id))))
     drawn: Counter[int] = Counter()
     for pool in pools:
@@ -119,7 +120,7 @@ def _pools(session: Session, study: Study) -> tuple[list[Pool], Counter[int]]:
 
 
 def _next_undrawn(session: Session, pool: Pool, languages: list[str] | None) -> list[Item]:
-    """In order, up to the first that is in one of the languages. Empty if none is."""
+    """Return a pool's undrawn items, up to the first in one of the languages, if there is one."""
     after = -1 if pool.drawn_to_key is None else pool.drawn_to_key
     query = select(Item).where(Item.pool_id == pool.id, Item.key > after, _UNDRAWN, visible(Item))
     query = query.order_by(col(Item.key))

@@ -1,4 +1,4 @@
-"""The items of a sample, as arrays and as they are stored."""
+"""A sample's roll: the items that it was drawn from and those that it drew, as stored arrays."""
 
 import io
 import json
@@ -24,12 +24,13 @@ def _nothing() -> Array:
 
 @dataclass(frozen=True)
 class Roll:
-    """Stored as NumPy's .npz, with these names. The ids rise, and are stored as differences."""
+    """One sample's items and design, stored as NumPy's .npz under these names."""
 
+    # The items that it was drawn from, in rising order. They are stored as differences.
     item_ids: Array
     # The ids of its members, in the order of labelling.
     members: Array = field(default_factory=_nothing)
-    # Each of these has one value per item, or is empty. Items of one group had the same chance.
+    # Each of these has one value per item, or is empty. A group is a stratum of the draw.
     groups: Array = field(default_factory=_nothing)
     bands: Array = field(default_factory=_nothing)
     chances: Array = field(default_factory=_nothing)
@@ -76,7 +77,7 @@ class ExportedDraw(NamedTuple):
 def exported_samples(
     item_ids: Array, codes: Array, stored: Sequence[str | None], question: int
 ) -> Samples:
-    """What exports brought, as one sample for each guide. `codes` index `stored`."""
+    """Rebuild the samples that exports brought, one for each guide. `codes` index `stored`."""
     draws, samples = list(map(ExportedDraw.of, stored)), []
     for guide in dict.fromkeys(draw.guide for draw in draws if draw.wave):
         own = np.array([draw.wave > 0 and draw.guide == guide for draw in draws])[codes]
@@ -94,6 +95,7 @@ def exported_samples(
 
 
 def with_done(session: Session, roll: Roll, study_id: int, among: ColumnElement[bool]) -> Roll:
+    """Return the roll with a record of which items already have all their labels."""
     columns = Columns()
     columns.number("done", Standing.item_id, np.int64)
     columns.number("done_for", Standing.question, np.int8)
@@ -109,7 +111,7 @@ def add_sample(session: Session, sample: Sample, packed_roll: bytes) -> None:
 
 
 def load_samples(session: Session, access: Access) -> Samples:
-    """Oldest first, and with `done` for the access's question alone."""
+    """Load the study's samples, oldest first, with `done` for the access's question alone."""
     query = (
         select(Sample, SampleItems.content)
         .join(SampleItems)

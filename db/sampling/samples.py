@@ -45,7 +45,7 @@ class SampleProgress:
 
 
 def store_sample(access: Access, sample: Sample, roll: Roll, *, newest_seen: int) -> None:
-    """`newest_seen` is the id of the last drawn sample that the design allowed for, or 0."""
+    """Store a sample, unless another was drawn after the one with the id `newest_seen`."""
     members = roll.members.tolist()
     turns = {item_id: turn for turn, item_id in enumerate(members)}
     with access.read(OWNERS) as session:
@@ -73,7 +73,7 @@ def store_sample(access: Access, sample: Sample, roll: Roll, *, newest_seen: int
 
 
 def close_samples(access: Access) -> list[Sample]:
-    """The queue goes back to drawing for itself, and may draw what nobody has come to yet."""
+    """Close the open samples. The queue may then draw the items that nobody has come to."""
     with access.write(OWNERS) as session:
         samples = [session.get_one(Sample, n) for n in open_sample_ids(session, access.study_id)]
         for sample in samples:
@@ -129,7 +129,7 @@ def trim_closed_samples(session: Session, study_id: int) -> None:
 
 
 def serve_again(session: Session, study_id: int) -> None:
-    """After the questions have changed, so that finished items may need labels again."""
+    """Put samples' items back in the queue, after a change of questions has reopened them."""
     ours = select(Sample).where(Sample.study_id == study_id)
     # The queue's sample left out the items that were finished, so it starts another.
     for sample in session.exec(ours.filter_by(kind=SampleKind.QUEUE, closed_at=None)).all():
@@ -146,7 +146,7 @@ def serve_again(session: Session, study_id: int) -> None:
 
 
 def list_samples(access: Access, *, on_question: bool = False) -> list[SampleProgress]:
-    """Oldest first. The counts give no label away, and are for all the questions in use, or one."""
+    """List the samples, oldest first, with their progress on all questions or on this one."""
     with access.read(EVERYONE) as session:
 
         def count(states: tuple[State, ...]) -> dict[int | None, int]:
@@ -164,7 +164,7 @@ def list_samples(access: Access, *, on_question: bool = False) -> list[SamplePro
 
 
 def is_unbegun(access: Access) -> bool:
-    """Items wait for labels, and the study has neither a label nor a drawn sample."""
+    """Whether items wait for labels, and the study has neither a label nor a drawn sample."""
     with access.read(EVERYONE) as session:
 
         def has(*conditions: ColumnElement[bool]) -> bool:
@@ -185,7 +185,7 @@ def open_sample_ids(session: Session, study_id: int) -> list[int]:
 
 
 def is_guided(access: Access) -> bool:
-    """A guide chose some of its items: here, or before an export."""
+    """Whether a guide chose some of the study's items, here or before an export."""
     with access.read(READERS) as session:
         samples, exported = _designs(session, access.study_id)
     return any(sample.guide for sample in samples) or any(draw.guide for draw in exported)
@@ -197,7 +197,7 @@ def may_be_weighted(access: Access) -> bool:
 
 
 def has_uneven_sample(session: Session, study_id: int) -> bool:
-    """A guided draw, or one beside another sample. Weights may be needed, and so all its items."""
+    """Whether labels may need weights: after a guided draw, or a draw beside another sample."""
     samples, exported = _designs(session, study_id)
     is_layered = len(samples) > 1 or any(draw.wave for draw in exported)
     return any(draw.guide or draw.chance for draw in exported) or any(
@@ -213,9 +213,9 @@ def _designs(session: Session, study_id: int) -> tuple[list[Sample], list[Export
 
 
 def _free_the_rest(session: Session, sample: Sample) -> None:
-    """Cut its order at the first item that nobody has come to.
+    """End a closed sample at the first item that nobody has come to, and free the rest.
 
-    Whatever lies beyond goes, half-labelled or not: those that stayed would be no random few.
+    Half-labelled items beyond that point go too, since they alone are not a random sample.
     """
     own = (col(Item.study_id) == sample.study_id, col(Item.sample_id) == sample.id)
     turn = col(Item.draw_rank)

@@ -24,12 +24,12 @@ class SentItem(NamedTuple):
 
 
 def study_mark(study: Study) -> str:
-    """Two studies that hold the same item give it the same `Item.key`."""
+    """Return the study's part of a key, as `Item.key` alone can be the same in two studies."""
     return study.uid[-8:]
 
 
 def items_to_send(access: Access, sample_id: int | None = None) -> list[SentItem]:
-    """Those that still need labels, in order: of this sample, or else of all the open ones.
+    """Return the items that still need labels, in order: of this sample, or of all open ones.
 
     A new sample's file serves every question, and a later one holds what is left on this one.
     """

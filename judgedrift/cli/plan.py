@@ -62,15 +62,8 @@ def plan(
     from judges.analysis.build import open_scope
     from judges.analysis.samples.plan import make_plan
 
-    aim = chosen(
-        models,
-        sets,
-        expect,
-        categories,
-        languages,
-        full_only=full_only,
-        answered_only=answered_only,
-    )
+    filters = (models, sets, expect, categories, languages)
+    aim = chosen(*filters, full_only=full_only, answered_only=answered_only)
     with opened_study(db, study, question=question) as access:
         mention_other_questions(access, question)
         with progress_bar("Planning"):

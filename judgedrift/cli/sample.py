@@ -68,15 +68,8 @@ def draw(
     from exports.document.samples import describe_draw
     from judges.analysis.samples.draw import draw_sample
 
-    aim = chosen(
-        models,
-        sets,
-        expect,
-        categories,
-        languages,
-        full_only=full_only,
-        answered_only=answered_only,
-    )
+    filters = (models, sets, expect, categories, languages)
+    aim = chosen(*filters, full_only=full_only, answered_only=answered_only)
     with opened_study(db, study, question=question) as access:
         if out:
             check_sample_target(access, out)

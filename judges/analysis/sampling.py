@@ -1,4 +1,4 @@
-"""What a study's samples come to: which items they have reached, and what each stands for."""
+"""Combine a study's samples into each item's stratum, membership and inclusion probability."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -18,17 +18,17 @@ _SURELY_DRAWN = 5
 
 @dataclass(frozen=True)
 class Sampling:
-    """Arrays have one value per item."""
+    """What all the samples together say of the items. Arrays have one value for each item."""
 
-    # Whether or not it has gold yet.
+    # It is a member of a sample, whether or not it has gold yet.
     in_sample: Array
-    # A sample stands for it.
+    # It is among the items from which some sample was drawn.
     covered: Array
     # Every sample treated alike the items that share a model, set, expect and stratum.
     stratum: Array
-    # Of being in the part of a sample that people have reached.
+    # Its inclusion probability, in the part of a sample that people have reached.
     chance: Array
-    # A draw set that chance, where the queue or an import would have left it even.
+    # A draw set that probability. The queue and imports give all items the same one.
     by_design: Array
     band: Array
     # Its latest guide, as a place in `guides`.
@@ -53,7 +53,7 @@ class Sampling:
 
 
 def find_sampling(items: Items, samples: Samples, question: int) -> Sampling:
-    """Take the samples in turn. Each splits the strata further, and adds to the chances."""
+    """Combine the samples, oldest first. Each splits the strata and adds to the probabilities."""
     size = len(items)
     found = Sampling(
         in_sample=np.zeros(size, bool),
@@ -68,13 +68,13 @@ def find_sampling(items: Items, samples: Samples, question: int) -> Sampling:
         left_behind=np.zeros(size, bool),
     )
     for sample, roll in _in_force(samples):
-        _add(found, items, sample, roll, is_guide_own=sample.question == question)
+        _add_sample(found, items, sample, roll, is_guide_own=sample.question == question)
     found.stratum[~found.covered] = found.stratum.max(initial=0) + 1
     return replace(found, stratum=numbered(found.stratum, _languages_apart(items, found)))
 
 
 def _languages_apart(items: Items, found: Sampling) -> Array:
-    """A stratum for each language whose labels lag, so that no other's gold speaks for it."""
+    """Give a stratum to each language whose labels lag, so that no other's gold stands for it."""
     if not np.ptp(items.language_code if len(items) else [0]):
         return np.zeros(len(items), int)
     cells, sampled = cell_codes(items), found.in_sample & items.finished
@@ -90,7 +90,7 @@ def _languages_apart(items: Items, found: Sampling) -> Array:
 
 
 def weigh(items: Items, sampling: Sampling) -> Array | None:
-    """How many items each label stands for. None unless a guide or an aim made chances uneven.
+    """Return how many items each label stands for, or None if all had the same probability.
 
     A label beside a sample gets 0, since the sample stands for its item already.
     """
@@ -127,13 +127,13 @@ def stands_for_absent(items: Items, sampling: Sampling) -> Array:
 
 
 def groups(codes: Array) -> list[Array]:
-    """The places of each distinct code, in the codes' order."""
+    """Return the places of each distinct code, in the codes' order."""
     order = np.argsort(codes, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(codes) else []
 
 
 def numbered(*codes: Array) -> Array:
-    """Numbers from 0 for the combinations of these small codes, in their order."""
+    """Number the combinations of these small codes from 0, in their order."""
     joined = np.zeros(len(codes[0]), np.int64)
     for own in codes:
         joined = joined * (int(own.max(initial=0)) + 1) + own
@@ -146,7 +146,7 @@ def cell_codes(items: Items) -> Array:
 
 
 def _in_force(samples: Samples) -> Samples:
-    """To declare the same items a sample again takes the place of what was said before."""
+    """Drop each declared sample whose items were later declared a sample again."""
     declared = [pair for pair in samples if pair[0].kind == SampleKind.DECLARED]
     replaced = {
         sample.id
@@ -159,7 +159,10 @@ def _in_force(samples: Samples) -> Samples:
     return [(sample, roll) for sample, roll in samples if sample.id not in replaced]
 
 
-def _add(found: Sampling, items: Items, sample: Sample, roll: Roll, is_guide_own: bool) -> None:
+def _add_sample(
+    found: Sampling, items: Items, sample: Sample, roll: Roll, is_guide_own: bool
+) -> None:
+    """Update `found` with one sample. Its guide counts only if it judged this question."""
     # The queue cannot serve a sample made elsewhere, so that waits until it has all its labels.
     is_foreign = sample.kind == SampleKind.DECLARED or not sample.id
     if is_foreign and items.lacking[items.places(roll.members)[1]].any():
@@ -195,7 +198,9 @@ def _add(found: Sampling, items: Items, sample: Sample, roll: Roll, is_guide_own
     if sample.guide and (learnt := members & (roll.bands[here] == Band.LEARNT)).any():
         alike = numbered(cell_codes(own), earlier)
         apart = (np.bincount(alike, learnt) > 0)[alike]
-        found.chance[places[apart]] = _side_by_side(before, chance, members, alike)[apart]
+        found.chance[places[apart]] = _probabilities_without_bands(before, chance, members, alike)[
+            apart
+        ]
     found.in_sample[places] |= joining
     found.covered[places] = True
     if sample.guide and is_guide_own:
@@ -204,8 +209,10 @@ def _add(found: Sampling, items: Items, sample: Sample, roll: Roll, is_guide_own
         found.guide[places] = found.guides.index(sample.guide)
 
 
-def _side_by_side(before: Array, chance: Array, members: Array, alike: Array) -> Array:
-    """Chances by which the earlier members and a new draw each stand for a share of the items.
+def _probabilities_without_bands(
+    before: Array, chance: Array, members: Array, alike: Array
+) -> Array:
+    """Return probabilities by which old members and a new draw each stand for a share of items.
 
     Where a guide has learnt from the earlier members, nobody knows which band they would have been
     in, nor so what chance the new draw would have given them.
@@ -220,7 +227,7 @@ def _side_by_side(before: Array, chance: Array, members: Array, alike: Array) ->
 def _members(
     found: Sampling, items: Items, places: Array, sample: Sample, roll: Roll
 ) -> tuple[Array, float]:
-    """Which of its items are in the sample so far, and how much of its order has been reached.
+    """Return which items are in the sample so far, and the share of its order that is reached.
 
     An item that was labelled in some other way joins once the labelling has passed its turn:
     leaving it out would bias the rest. Only finished items move that point, since the queue draws
@@ -238,7 +245,7 @@ def _members(
         turn, queues = items.key, numbered(items.model, items.set)
 
     def reached(queues: Array) -> Array:
-        """The turn of the last finished item in each one's queue."""
+        """Return, for each item, the turn of the last finished item in its queue."""
         furthest = np.full(queues.max() + 1, -1)
         np.maximum.at(furthest, queues[served & finished], turn[served & finished])
         return furthest[queues]
