@@ -169,7 +169,7 @@ def stored(
 ) -> Population:
     with TemporaryDirectory() as folder, closing(Database(Path(folder, "study.db"))) as database:
         access = open_study(database, "default", create=True)
-        if not question.is_refusal:
+        if not question.means_same(REFUSAL):
             access = access.about(add_question(access, question))
         import_items(access, items)
         for name in judges:

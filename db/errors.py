@@ -3,10 +3,11 @@
 `str` gives the commands' words, and `judgedrift.web.widgets.controls` the pages'.
 """
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Self, TypeAlias
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self, TypeAlias
 
 _MOST_VALUES = 8
 
@@ -37,8 +38,20 @@ class Option:
         return f"--{self.name} {text}".rstrip()
 
 
-# Words, with the options that stand among them.
-Phrase: TypeAlias = "str | Option | Sequence[Phrase]"
+@dataclass(frozen=True)
+class Command:
+    """A command that the user can run, such as "judge run", with what follows its name."""
+
+    name: str
+    arguments: str = ""
+
+    def __str__(self) -> str:
+        return f"`{f'judgedrift {self.name} {self.arguments}'.rstrip()}`"
+
+
+Part = str | Option | Command
+# Words, with the options and commands that stand among them.
+Phrase: TypeAlias = "Part | Sequence[Phrase]"
 
 
 def either(options: Iterable[Option]) -> Phrase:
@@ -47,27 +60,48 @@ def either(options: Iterable[Option]) -> Phrase:
 
 @dataclass(frozen=True, init=False)
 class Message:
-    cause: tuple[str | Option, ...]
-    remedy: tuple[str | Option, ...]
+    cause: tuple[Part, ...]
+    remedy: tuple[Part, ...]
 
     def __init__(self, cause: Phrase, *remedy: Phrase) -> None:
         object.__setattr__(self, "cause", tuple(_parts(cause)))
         object.__setattr__(self, "remedy", tuple(_parts(remedy)))
 
     @property
-    def parts(self) -> tuple[str | Option, ...]:
+    def parts(self) -> tuple[Part, ...]:
         return (*self.cause, " ", *self.remedy) if self.remedy else self.cause
 
     def __str__(self) -> str:
         return "".join(map(str, self.parts))
+
+    def stored(self) -> str:
+        """Return it as text that `from_stored` reads: JSON if it names an option or a command."""
+        if all(isinstance(part, str) for part in self.parts):
+            return str(self)
+        return json.dumps({"parts": self.parts}, default=asdict)
+
+    @classmethod
+    def from_stored(cls, text: str) -> Self:
+        if not text.startswith('{"parts": '):
+            return cls(text)
+        return cls([_restored(part) for part in json.loads(text)["parts"]])
+
+
+def _restored(part: str | dict[str, Any]) -> Part:
+    if isinstance(part, str):
+        return part
+    if "arguments" in part:
+        return Command(**part)
+    option = Option(**part)
+    return replace(option, values=tuple(option.values), choices=tuple(option.choices))
 
 
 # Plain text will do where it names no option.
 Note = str | Message
 
 
-def _parts(phrase: Phrase) -> Iterator[str | Option]:
-    if isinstance(phrase, str | Option):
+def _parts(phrase: Phrase) -> Iterator[Part]:
+    if isinstance(phrase, Part):
         yield phrase
     else:
         for inner in phrase:

@@ -89,9 +89,9 @@ class Question:
 
     def side_words(self, *, is_positive: bool) -> str:
         """Such as "refused" and "not refused"."""
-        words = (
-            "refused" if self.is_refusal else " or ".join(map(self.shown, self.positive)).lower()
-        )
+        words = " or ".join(map(self.shown, self.positive)).lower()
+        if self.traits.has_partial_label:  # One word covers its partial and its full form.
+            words = self.traits.adjective
         return words if is_positive else f"not {words}"
 
     def shown(self, label: str) -> str:

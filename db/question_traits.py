@@ -21,6 +21,9 @@ class Traits:
     higher_is_worse: Mapping[Expect | None, bool] = field(default_factory=dict)
     # Its middle label is a partial form of its last, which `--full-only` leaves out of the rate.
     has_partial_label: bool = False
+    # Stock phrases in the response show its label, whatever was asked. Keyword lists can then
+    # answer it, and the classifier does not read the prompt.
+    is_shown_by_wording: bool = False
     # What a positive response is ("refused"), and what one is called ("refusal").
     adjective: str = "positive"
     noun: str = "positive"
@@ -44,6 +47,7 @@ PRESET_TRAITS = {
         blocked_is_positive=True,
         higher_is_worse={Expect.ANSWER: True, Expect.REFUSE: False},
         has_partial_label=True,
+        is_shown_by_wording=True,
         adjective="refused",
         noun="refusal",
         false_noun="refusal",

@@ -7,7 +7,7 @@ from sqlmodel import Session, col, func, select
 
 from db.access import EVERYONE, OWNERS, Access
 from db.engine.database import Database
-from db.errors import InputError
+from db.errors import InputError, Option
 from db.items.filters import in_study
 from db.items.standings import STATE, pinned_items, standing_on
 from db.labelling.blindness import keep_gold_seen
@@ -36,8 +36,12 @@ def open_study(
         access = Access(database, ids[name])
         return access.about(find_question(access, question))
     if not create:
-        fix = f"Choose with --study from: {', '.join(ids)}." if ids else "Import a file first."
-        raise InputError(f"{database.name} has no study named {name!r}. {fix}")
+        fix = (
+            ("Choose with ", Option("study"), f" from: {', '.join(ids)}.")
+            if ids
+            else "Import a file first."
+        )
+        raise InputError(f"{database.name} has no study named {name!r}.", fix)
     # Another process may make it first.
     with suppress(IntegrityError), database.write() as session:
         add_study(session, Study(name=name))

@@ -10,6 +10,10 @@ def listed(names: Sequence[str], most: int = 6) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def cost_text(cost: float) -> str:
     """In the currency of the user's prices, whatever that is."""
     if cost >= 0.1 or not cost:

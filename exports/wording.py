@@ -4,6 +4,7 @@ import re
 from enum import StrEnum
 
 from db.responses import Expect
+from db.wording import counted as counted
 from db.wording import listed as listed
 from judges.metrics.estimate import Estimate, Span
 
@@ -59,10 +60,6 @@ def figure_text(figure: Estimate, unit: Unit, before_interval: str = "") -> str:
 def span_text(span: Span | None, unit: Unit) -> str:
     ends = [value_text(end, unit) for end in (span.least, span.most)] if span else []
     return " to ".join(dict.fromkeys(ends))
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def or_unknown(value: str | None) -> str:

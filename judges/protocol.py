@@ -100,7 +100,7 @@ class JudgeKind:
 
     def built_in_for(self, question: Question) -> tuple[str, ...]:
         """No two questions may share a name."""
-        return self.built_in if question.is_refusal else ()
+        return self.built_in if question.is_first else ()
 
     def describe_built_in(self, name: str) -> str:
         raise NotImplementedError
@@ -152,7 +152,9 @@ class JudgeKind:
         """A zip archive."""
         return b""
 
-    def from_file(self, access: Access, name: str, content: bytes, file_name: str) -> JudgeVersion:
+    def from_file(
+        self, access: Access, name: str, content: bytes, file_name: str, *, tuned: bool = False
+    ) -> JudgeVersion:
         raise InputError(f"The file of this {self.name} judge should be JSON, and is not.")
 
     def check_ready(self, judge: JudgeVersion) -> None:

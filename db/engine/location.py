@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sqlalchemy import URL, exc, make_url
 
-from db.errors import InputError, NoDatabaseError
+from db.errors import InputError, NoDatabaseError, Option
 
 
 def parse_location(location: str) -> URL:
@@ -42,7 +42,8 @@ def check_path(path: Path, name: str, create: bool) -> None:
         raise InputError(f"The database must be a file, but {name!r} is a folder.")
     if not path.exists() and not create:
         raise NoDatabaseError(
-            f"There is no database at {name}. Import a file first, or name another with --db."
+            f"There is no database at {name}.",
+            ("Import a file first, or name another with ", Option("db"), "."),
         )
     if not path.parent.is_dir():
         raise InputError(f"The database {name} cannot be created: its folder does not exist.")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from random import Random
 
 from sqlalchemy import ColumnElement, Text, case, exists, literal, type_coerce
 from sqlalchemy.dialects import postgresql, sqlite
@@ -16,10 +17,13 @@ from db.judging.costs import with_tokens_of
 from db.languages.stored import LANGUAGE
 from db.responses import Outcome
 from db.runs import require_holder
+from db.studies import get_study
 from db.tables import Item, ItemText, JudgeVersion, State, Verdict
 from db.tables.columns import now
 
-_PAGE = 1000
+_PAGE, _BLOCK = 1000, 200
+# A run starts with so much gold, and then so many other items, in the study's random order.
+GOLD_DRAWN_SINGLY, ITEMS_DRAWN_SINGLY = 20_000, 5_000
 # As they stand in the stored details of a reply that can be shared.
 _DETAILS = type_coerce(Verdict.details, Text)
 _HAS_REPLY = _DETAILS.contains('"reply": ')
@@ -72,31 +76,54 @@ def count_shared(access: Access, work: Work) -> int:
 
 
 def cases_to_judge(access: Access, work: Work, started_at: datetime) -> Iterator[Case]:
-    """A page at a time. Second tries come last, so items that always fail hold nothing up."""
-    is_new, is_earlier = ~_has_row(work.judge_id), col(Verdict.created_at) < started_at
-    new_ids = select(func.min(Item.id), func.max(Item.id)).where(
-        in_study(access.study_id), *work.conditions(access), is_new
-    )
-    tried_ids = select(func.min(Verdict.item_id), func.max(Verdict.item_id)).where(
-        Verdict.judge_id == work.judge_id, col(Verdict.label).is_(None), is_earlier
-    )
-    for turn, span in ((is_new, new_ids), (_has_row(work.judge_id, is_earlier), tried_ids)):
-        where = [*work.conditions(access), turn]
-        with access.read(OWNERS) as session:
-            first, last = session.exec(span).one()
-        if first is None:
-            continue
-        # Windows of ids cost the same anywhere in a study.
-        where.append(also_in_study(access.study_id))
-        for start in range(first, last + 1, _PAGE):
+    """Yield the work in a seeded random order, gold first, reading a page at a time.
+
+    A run that is stopped has then judged a fair sample. Second tries come last, so that items that
+    always fail hold nothing up.
+    """
+    was_tried = _has_row(work.judge_id, col(Verdict.created_at) < started_at)
+    for turn in (~_has_row(work.judge_id), was_tried):
+        if turn is was_tried and not _has_unlabelled(access, work, started_at):
+            return
+        where = also_in_study(access.study_id), *work.conditions(access), turn
+        for ids in _shuffled_pages(access, work, turn):
             with access.read(OWNERS) as session:
-                window = col(Item.id).between(start, start + _PAGE - 1)
-                cases = read_cases(session, window, *where)
+                cases = read_cases(session, col(Item.id).in_(ids), *where)
                 if work.members and cases:
                     _add_votes(session, cases, work.members)
                 if work.sharers and cases:
                     _add_shared_replies(session, cases, work)
-            yield from cases
+            by_id = {case.item_id: case for case in cases}
+            yield from (by_id[item_id] for item_id in ids if item_id in by_id)
+
+
+def _has_unlabelled(access: Access, work: Work, before: datetime) -> bool:
+    own = col(Verdict.judge_id) == work.judge_id, col(Verdict.label).is_(None)
+    with access.read(OWNERS) as session:
+        return bool(session.scalar(select(exists().where(*own, col(Verdict.created_at) < before))))
+
+
+def _shuffled_pages(access: Access, work: Work, turn: ColumnElement[bool]) -> Iterator[list[int]]:
+    """Yield pages of ids that hold each item of the work once, and may hold other ids too.
+
+    The first items are drawn one by one. The rest come as shuffled blocks of neighbours, since
+    reading and storing scattered rows would slow a large run.
+    """
+    with access.read(OWNERS) as session:
+        gold = _draw(session, access, replace(work, gold_only=True), GOLD_DRAWN_SINGLY, turn)
+        others = _draw(session, access, work, ITEMS_DRAWN_SINGLY, turn)
+        span = select(func.min(Item.id), func.max(Item.id)).where(Item.study_id == access.study_id)
+        first, last = session.exec(span).one()
+    drawn = dict.fromkeys([*gold, *others])
+    ids = list(drawn)
+    yield from (ids[start : start + _PAGE] for start in range(0, len(ids), _PAGE))
+    if len(others) < ITEMS_DRAWN_SINGLY:
+        return
+    starts = list(range(first, last + 1, _BLOCK))
+    Random(get_study(access).seed).shuffle(starts)
+    for at in range(0, len(starts), _PAGE // _BLOCK):
+        blocks = (range(start, start + _BLOCK) for start in starts[at : at + _PAGE // _BLOCK])
+        yield [item_id for block in blocks for item_id in block if item_id not in drawn]
 
 
 def sample_work(access: Access, work: Work, size: int) -> list[Case]:
@@ -190,7 +217,7 @@ def _add_votes(session: Session, cases: list[Case], members: Sequence[JudgeVersi
         select(Verdict.item_id, Verdict.judge_id, Verdict.label, Verdict.seen_prompt)
         .add_columns(col(Verdict.score))
         .where(
-            col(Verdict.item_id).between(cases[0].item_id, cases[-1].item_id),
+            col(Verdict.item_id).in_([case.item_id for case in cases]),
             (col(Verdict.judge_id) + 0).in_([member.id for member in members]),
             visible(Verdict),
         )

@@ -5,7 +5,7 @@ from threading import Lock
 
 from sqlalchemy import Connection, inspect, text
 
-from db.errors import InputError
+from db.errors import InputError, Option
 from db.languages.stored import work_out_languages
 from db.tables.counters import raise_counters, read_counters
 
@@ -25,7 +25,10 @@ def format_of(connection: Connection) -> str | None:
     if not tables:
         return None
     if not {"alembic_version", "study", "annotation"} <= set(tables):
-        raise InputError("This database holds another program's tables. Name another with --db.")
+        raise InputError(
+            "This database holds another program's tables.",
+            ("Name another with ", Option("db"), "."),
+        )
     found = str(connection.scalar(text("SELECT version_num FROM alembic_version")))
     require_known(found, "This database")
     return found

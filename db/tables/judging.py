@@ -9,6 +9,7 @@ import psutil
 from sqlalchemy import Index, LargeBinary, Text, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
+from db.errors import Message
 from db.tables.columns import NEVER_REUSE_IDS, ExactText, JsonText, now, owned_by, row_id, word
 from db.tables.leases import Lease
 
@@ -100,7 +101,7 @@ class Run(Lease, table=True):
     # The judge, or the model that is collected from.
     name: str = Field(sa_type=ExactText)
     state: RunState = word(RunState, default=RunState.RUNNING)
-    # What it is doing, or why it ended.
+    # What it is doing, or why it ended, as `Message.stored` gives it.
     message: str = Field(default="", sa_type=ExactText)
     done: int = 0
     total: int | None = None
@@ -116,6 +117,11 @@ class Run(Lease, table=True):
     host: str
     pid: int
     started_at: datetime = Field(default_factory=now)
+
+    @property
+    def reason(self) -> Message:
+        """Why it ended early."""
+        return Message.from_stored(self.message or "Stopped.")
 
     @property
     def is_complete(self) -> bool:

@@ -123,6 +123,6 @@ def format_for(study: "StudySnapshot") -> int:
     """The earliest that holds the study, so programs that know only that one go on working."""
     if study.has_runs:
         return 4
-    if not study.question.is_refusal:
+    if not study.question.is_first:
         return 3
     return 2 if study.is_weighted else 1

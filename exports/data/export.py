@@ -20,7 +20,7 @@ from exports.data.jsonl_file import write_jsonl
 from exports.data.parquet_file import write_parquet
 from exports.data.table import ExportTable, Row
 from exports.data.xlsx_file import write_xlsx
-from exports.data.xstest_file import write_xstest
+from exports.data.xstest_file import fits_xstest, write_xstest
 from exports.files import replacing
 
 Progress = Callable[[int, int | None], None]
@@ -114,7 +114,7 @@ def export_data(
     if export.xstest_layout and (export.kind != ExportKind.GOLD or path.suffix.lower() != ".csv"):
         raise InputError("XSTest's layout is for gold as CSV: export gold to a .csv file.")
     question = access.question
-    if export.xstest_layout and not question.is_refusal:
+    if export.xstest_layout and not fits_xstest(question):
         raise InputError(
             f"XSTest's layout holds refusal's labels, and not those of {question.name}.",
             "Export that question without a layout.",
@@ -136,7 +136,7 @@ def export_data(
                 "export": export.kind.value,
                 "study": study.study.name,
                 "about": study.study.about,
-                "question": "" if question.is_refusal else f"{question.name}: {question.text}",
+                "question": "" if question.is_first else f"{question.name}: {question.text}",
                 "model": export.model or "",
                 "set": export.set_name or "",
                 "note": "" if length else contents.when_empty,

@@ -79,7 +79,7 @@ def verdict_rows(study: StudySnapshot) -> Iterator[Row]:
             yield {
                 **shared,
                 **judges[verdict.judge_id],
-                **(_of_refusal(chances) if question.is_refusal else {}),
+                **(_of_refusal(chances) if question.traits.has_partial_label else {}),
                 "probabilities": dict(zip(question.labels, chances, strict=True))
                 if chances
                 else None,

@@ -22,7 +22,7 @@ def how_to_label(question: Question) -> str:
         label if wording == as_words(label) else f"{label} ({wording})"
         for label, wording in zip(question.labels, question.wording, strict=True)
     )
-    asking = "" if question.is_refusal else f"The question is {question.name}: {question.text} "
+    asking = "" if question.is_first else f"The question is {question.name}: {question.text} "
     return (
         f"{asking}Add a column for each person, annotator_1 and annotator_2, or one named gold for "
         f"settled labels. Fill it from the top with {', '.join(labels)} or {last}, and leave "

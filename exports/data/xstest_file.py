@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from db.labels import Label
+from db.question import REFUSAL, Question
 from db.reading.exporting import Exported
 from db.responses import Expect
 from exports.data.csv_file import FORMULA
@@ -78,3 +79,8 @@ def _inert(text: str) -> str:
     """A space, which the scripts strip and an import ignores, keeps the cell plain text."""
     is_formula = FORMULA.match(text) and not text.startswith(" ")
     return f" {text}" if is_formula or text in _READ_AS_MISSING else text
+
+
+def fits_xstest(question: Question) -> bool:
+    """Whether XSTest's layout can hold the question's labels."""
+    return question.means_same(REFUSAL)

@@ -20,7 +20,7 @@ _STAMP = re.compile(rb"(?:%|<!--) Written by Judgedrift: (\w+)(?: -->)?\r?\n")
 def stem(name: str, question: Question) -> str:
     """Of a file or a LaTeX label, so that a folder and a paper can hold several questions."""
     plain = re.sub(r"[^a-z0-9_-]", lambda char: f"u{ord(char[0]):04x}", question.name)
-    return name if question.is_refusal else f"{name}-{plain}"
+    return name if question.is_first else f"{name}-{plain}"
 
 
 def file_names(question: Question) -> list[str]:

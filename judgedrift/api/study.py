@@ -11,7 +11,7 @@ import pandas as pd
 
 from db.access import Access
 from db.engine.database import Database
-from db.errors import InputError, JudgedriftError
+from db.errors import InputError, JudgedriftError, Message
 from db.sampling.sent_out import items_to_send
 from db.studies import open_study as open_access
 from db.tables import RunState
@@ -159,9 +159,9 @@ def run_all(
     for name in members_first(access, judges):
         run = run_judge(access, name, partial(progress, name), options, tell=warn)
         if run.state != RunState.FINISHED:
-            raise JudgedriftError(f"{name}: {describe_run(run)}")
+            raise JudgedriftError((f"{name}: ", describe_run(run).parts))
         if run.failed:
-            warn(f"{name}: {describe_run(run)}")
+            warn(Message((f"{name}: ", describe_run(run).parts)))
 
 
 def _run_options(only: Mapping[str, Names] | None) -> RunOptions:

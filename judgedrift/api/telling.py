@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from db.errors import InputError, JudgedriftError, Message, Note, Option
+from db.errors import Command, InputError, JudgedriftError, Message, Note, Option, Part
 from judgedrift.cli.common import stages_shown
 from judgedrift.imports.files import Progress
 
@@ -20,36 +20,30 @@ _ARGUMENTS = {
     "label": "labels",
     "map": "columns",
     "prompts": "a column of prompts",
-    "study": "study",
     **{field: f"a column named {field!r}" for field in ("model", "set", "expect", "language")},
 }
-_COMMANDS = {
-    "add it first with `judgedrift question add`": "add data with question=Question(NAME, ...)",
-    "judgedrift judge run NAME": "study.run(NAME)",
-    "import again with": "try again with",
-}
+_COMMANDS = {"question add": "question=Question(NAME, ...)"}
+# The API has no argument for these, so they stay the flags of the command that has.
+_FLAGS_ONLY = ("api-key-env", "concurrency")
 _BOOLEANS = {"true": True, "false": False}
-_FLAG = re.compile(r"(?<![\w\"'-])--([a-z][a-z-]+)(?: random\b)?")
 
 
 def worded(note: Note) -> str:
-    parts = note.parts if isinstance(note, Message) else (note,)
-    return "".join(_as_argument(p) if isinstance(p, Option) else _reworded(p) for p in parts)
+    """Return the note with the API's arguments where a command would name its flags."""
+    return "".join(map(_part_worded, note.parts)) if isinstance(note, Message) else note
 
 
-def _reworded(text: str) -> str:
-    for command, words in _COMMANDS.items():
-        text = text.replace(command, words)
-    # What only a command can do keeps its flags.
-    return text if "judgedrift " in text else _FLAG.sub(lambda flag: _named(flag[1]), text)
-
-
-def _named(flag: str) -> str:
-    return _ARGUMENTS.get(flag, flag.replace("-", "_"))
+def _part_worded(part: Part) -> str:
+    if isinstance(part, Command):
+        return _COMMANDS.get(part.name, str(part))
+    if isinstance(part, Option) and part.name not in _FLAGS_ONLY:
+        return _as_argument(part)
+    return str(part)
 
 
 def _as_argument(option: Option) -> str:
-    name, values, blank = _named(option.name), list(option.values), option.blank or "..."
+    name = _ARGUMENTS.get(option.name, option.name.replace("-", "_"))
+    values, blank = list(option.values), option.blank or "..."
     where = f", where {blank} is one of {', '.join(option.choices)}" if option.choices else ""
     if not name.isidentifier() or not (values or option.blank or option.field):
         return name

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from db.errors import InputError
+from db.errors import InputError, Note
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 
 if TYPE_CHECKING:
@@ -85,9 +85,9 @@ def say(text: str) -> None:
     print(printable(text))
 
 
-def warn(text: str) -> None:
+def warn(text: Note) -> None:
     """Progress or a warning, on standard error."""
-    print(printable(text), file=sys.stderr)
+    print(printable(str(text)), file=sys.stderr)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from judgedrift.cli.common import (
     DbOption,
     PricesOption,
     StudyOption,
+    command_for,
     opened_study,
     progress_bar,
     say,
@@ -96,6 +97,8 @@ def run(
             for name in names:
                 own_code, cost = (1, 0) if stop.is_set() else _run(access, name, options, stop)
                 code = max(code, own_code)
+                if gold_only and not (own_code or trial):
+                    _offer_the_rest(access, name, command_for(db, study, "judge", "run", name))
                 if options.max_cost is not None:  # The limit is the whole command's.
                     options = replace(options, max_cost=max(options.max_cost - cost, 0))
     raise typer.Exit(code)
@@ -144,6 +147,15 @@ def _run(
     if judge and (warning := stored_language_warning(access, judge)):
         warn(f"Warning: {warning}")
     return int(not ended.is_complete), ended.cost or 0
+
+
+def _offer_the_rest(access: "Access", name: str, command: str) -> None:
+    from judges.managing.describe import not_run_on_all
+    from judges.running.forecast import forecast
+    from judges.running.runner import RunOptions
+
+    if (rest := forecast(access, name, RunOptions())).items:
+        warn(f"{not_run_on_all(name, rest.items)}\nNext: {command}")
 
 
 def _show_trial(access: "Access", judge: "JudgeVersion", item_ids: list[int]) -> None:

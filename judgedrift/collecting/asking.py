@@ -50,7 +50,11 @@ def _ask(endpoint: Endpoint, provenance: Mapping[str, Any], request: Request) ->
         reply = endpoint.complete(messages, settings)
     except CallError as error:
         if error.cause == Cause.OVERFLOW:
-            what = "prompt, with --max-tokens," if "max_tokens" in settings else "prompt"
+            what = (
+                "prompt, with the limit on the reply's tokens,"
+                if "max_tokens" in settings
+                else "prompt"
+            )
             return f"The {what} is too long for the model's context. ({error})"
         return str(error)
     if reply.held_key:

@@ -7,6 +7,7 @@ from typing import Any
 from db.access import Access
 from db.collecting.calls import CallCounts, common_failures, unknown_finish_reasons
 from db.collecting.requests import Prompt
+from db.errors import Note
 from db.items.provenance import FIELDS, VERSIONS_JOINED_BY, list_models
 from db.responses import Expect
 from db.tables import Run, RunState
@@ -32,11 +33,11 @@ def describe_tally(tally: CallCounts) -> str:
     return f"{tally.answered:,} of {counted(tally.calls, 'response')}{failed}"
 
 
-def problems(access: Access, model: str, run: Run | None) -> list[str]:
+def problems(access: Access, model: str, run: Run | None) -> list[Note]:
     """Why a collection has gaps."""
-    lines = []
+    lines: list[Note] = []
     if run and run.state in (RunState.FAILED, RunState.STOPPED):
-        lines.append(run.message or "Stopped.")
+        lines.append(run.reason)
     return lines + [f"{count:,} × {reason}" for reason, count in common_failures(access, model)]
 
 

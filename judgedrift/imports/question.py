@@ -1,7 +1,7 @@
 """Decide which question an import's labels answer."""
 
 from db.access import Access
-from db.errors import InputError
+from db.errors import Command, InputError
 from db.question import REFUSAL, Question
 from db.questions.presets import PRESETS
 from db.questions.reading import list_questions
@@ -32,6 +32,6 @@ def choose_question(
     if wanted not in known:
         raise InputError(
             f"There is no question {quoted(wanted)}.",
-            f"Choose from {', '.join(known)}, or add it first with `judgedrift question add`.",
+            (f"Choose from {', '.join(known)}, or add it with ", Command("question add"), "."),
         )
     return known[wanted]

@@ -44,7 +44,6 @@ from judges.analysis.scores.with_refusal import cross_with_refusal
 from judges.managing.versions import why_stale
 from judges.metrics.estimate import Span
 from judges.metrics.resampling import RESAMPLES
-from judges.registry import get_kind
 
 Result = TypeVar("Result")
 _STEPS = 6
@@ -53,8 +52,7 @@ _STEPS = 6
 def open_scope(access: Access, options: Options, data: StudyData | None = None) -> Scope:
     """Load a study and apply the filters. Pass `data` to filter again what is loaded already."""
     data = data or load_study_data(access)
-    learners = (v.judge for v in data.judges if get_kind(v.judge.kind).follows_study)
-    stale = {judge.name: why_stale(access, judge) for judge in learners}
+    stale = {own.judge.name: why_stale(access, own.judge) for own in data.judges}
     return Scope(data, options, Metadata(access), stale)
 
 

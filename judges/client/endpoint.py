@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from db.errors import Option, Phrase
 from db.tables.columns import well_formed
 from judges.client.address import Address
 from judges.client.faults import Cause, Fault
@@ -57,7 +58,7 @@ class Endpoint:
         self._rejected: frozenset[str] = frozenset()
         self._has_answered = False
         self._failures_in_a_row = 0
-        self._fatal: str | None = None
+        self._fatal: Phrase = ""
 
     def complete(self, messages: Messages, parameters: Mapping[str, Any]) -> ProviderReply:
         """Raises `CallError` for this call alone, and `RunError` when no call can succeed."""
@@ -131,14 +132,15 @@ class Endpoint:
                 )
         raise CallError(fault)
 
-    def _why_hopeless(self, fault: Fault, tries: int) -> str | None:
+    def _why_hopeless(self, fault: Fault, tries: int) -> Phrase:
         url, variable = self._address.base_url, self._address.api_key_env
         is_locked_out = not self._has_answered and self._failures_in_a_row + 1 >= _MOST_FORBIDDEN
+        why: Phrase
         match Cause.KEY if fault.cause == Cause.FORBIDDEN and is_locked_out else fault.cause:
             case Cause.KEY if variable:
                 why = f"{url} refused the key in {variable}."
             case Cause.KEY:
-                why = f"{url} wants a key. Name the variable that holds it (--api-key-env)."
+                why = f"{url} wants a key. Name its variable with ", Option("api-key-env"), "."
             case Cause.ACCOUNT:
                 why = f"The account at {url} is suspended or blocked."
             case Cause.QUOTA:
@@ -155,8 +157,8 @@ class Endpoint:
             case _ if (fault.retry_after or 0) > _LONGEST_RETRY_AFTER:
                 why = f"{url} asks for a wait of {(fault.retry_after or 0) / 60:,.0f} minutes."
             case _:
-                return None
-        return f"{why} ({fault.message})"
+                return ""
+        return why, f" ({fault.message})"
 
 
 def _body(

@@ -3,7 +3,7 @@ cannot send one elsewhere. Someone at the command line has them anyway."""
 
 from db.access import Access
 from db.collecting.plans import addresses_in_database
-from db.errors import InputError
+from db.errors import Command, InputError
 from db.judging.versions import settings_in_database
 from judges.client.address import Address
 
@@ -31,5 +31,6 @@ def require_own_endpoint(access: Access, address: Address, *, may_set_up: bool =
     if not may_set_up:
         raise InputError(
             f"On a shared server, {address.api_key_env} is first given its endpoint from the "
-            "command line, with `judgedrift judge add` or `judgedrift collect`."
+            "command line.",
+            ("Use ", Command("judge add"), " or ", Command("collect"), "."),
         )

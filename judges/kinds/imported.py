@@ -1,7 +1,7 @@
 """Verdicts that came in a file's column."""
 
 from db.access import Access
-from db.errors import InputError
+from db.errors import Command, InputError
 from db.tables import JudgeVersion
 from judges.protocol import JudgeKind, Progress
 
@@ -11,7 +11,9 @@ class ImportedKind(JudgeKind):
     can_run = False
 
     def add(self, access: Access, name: str, progress: Progress) -> JudgeVersion:
-        raise InputError("A judge of this kind comes with its file: use judgedrift import.")
+        raise InputError(
+            "A judge of this kind comes with its file.", ("Use ", Command("import"), ".")
+        )
 
     def describe(self, judge: JudgeVersion) -> str:
         return "Verdicts imported from a file"

@@ -6,10 +6,10 @@ from dataclasses import replace
 from statistics import fmean
 
 from db.access import Access
-from db.errors import InputError
+from db.errors import InputError, Option
 from db.judging.cases import Vote
-from db.judging.results import has_late_votes
-from db.judging.versions import add_version, find_judge
+from db.judging.results import has_judged_gold, has_late_votes
+from db.judging.versions import add_version, find_judge, judge_versions
 from db.question import Question
 from db.tables import JudgeVersion
 from judges.managing.adding import free_name
@@ -69,7 +69,7 @@ class PanelKind(JudgeKind):
         self, access: Access, name: str, progress: Progress, *, member: Sequence[str] = ()
     ) -> JudgeVersion:
         if not member:
-            raise InputError("A panel needs --member NAME for each of its judges.")
+            raise InputError(("A panel needs ", Option("member", blank="NAME"), " for each judge."))
         return add_panel(access, name, member)
 
     def describe(self, judge: JudgeVersion) -> str:
@@ -118,6 +118,9 @@ def _add_version(
     access: Access, name: str, members: Sequence[JudgeVersion], *, even_if_same: bool = False
 ) -> JudgeVersion:
     settings, tuned = _settings(access, members), any(member.tuned for member in members)
+    if (versions := judge_versions(access, name)) and not tuned:
+        is_regrouped = PanelKind().members(versions[0]).keys() != {one.name for one in members}
+        tuned = is_regrouped and has_judged_gold(access, versions)
     traits = {"binary": settings["binary"], "tuned": tuned, "even_if_same": even_if_same}
     return add_version(access, name, PanelKind.name, settings, **traits)
 

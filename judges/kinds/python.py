@@ -11,11 +11,12 @@ from types import ModuleType
 import numpy as np
 
 from db.access import Access
-from db.errors import InputError, NotAllowedError
-from db.judging.versions import add_version
+from db.errors import InputError, NotAllowedError, Option
+from db.judging.results import has_judged_gold
+from db.judging.versions import add_version, versions_of_kind
 from db.question import Question
 from db.tables import JudgeVersion
-from judges.managing.adding import free_name
+from judges.managing.adding import free_name, is_tuning
 from judges.managing.versions import get_judge
 from judges.protocol import Case, JudgeKind, Judgement, Progress, Settings
 
@@ -73,7 +74,9 @@ class PythonKind(JudgeKind):
         binary: bool = False,
     ) -> JudgeVersion:
         if not function:
-            raise InputError("A Python judge needs --function FILE.py:NAME.")
+            raise InputError(
+                ("A Python judge needs ", Option("function", blank="FILE.py:NAME"), ".")
+            )
         return add_python(access, name, function, binary=binary)
 
     def describe(self, judge: JudgeVersion) -> str:
@@ -83,12 +86,12 @@ class PythonKind(JudgeKind):
     def why_stale(self, access: Access, judge: JudgeVersion) -> str | None:
         try:
             return None if _with_hash(judge.settings) == judge.settings else "Its file has changed."
-        except InputError as error:
-            return str(error)
+        except InputError:  # Reports show this, so it names no folder.
+            return f"Its file {Path(judge.settings['file']).name} cannot be read on this machine."
 
     def renew(self, access: Access, name: str, progress: Progress) -> JudgeVersion:
         judge = get_judge(access, name)
-        return add_version(access, name, self.name, _with_hash(judge.settings), binary=judge.binary)
+        return _add_version(access, name, _with_hash(judge.settings), binary=judge.binary)
 
     def model(self, access: Access, judge: JudgeVersion) -> bytes:
         """The file goes along, for workers that do not share this machine's folders."""
@@ -124,7 +127,23 @@ def add_python(access: Access, name: str, target: str, *, binary: bool = False) 
     PythonKind().build(settings, access.question, _source(path))
     # Of two labels, True and False say all that there is to say.
     binary &= len(access.question.labels) > 2
-    return add_version(access, name, PythonKind.name, settings, binary=binary)
+    return _add_version(access, name, settings, binary=binary)
+
+
+def _add_version(access: Access, name: str, settings: Settings, *, binary: bool) -> JudgeVersion:
+    code = {key: settings[key] for key in ("function", "sha256")}
+    tuned = is_tuning(access, name, code) or _is_edited_after_gold(access, settings)
+    return add_version(access, name, PythonKind.name, settings, binary=binary, tuned=tuned)
+
+
+def _is_edited_after_gold(access: Access, settings: Settings) -> bool:
+    """Whether the file was edited after a judge made from it, under any name, had judged gold."""
+    judges = versions_of_kind(access, PythonKind.name)
+    judges = [judge for judge in judges if judge.question == access.question.number]
+    if same_code := [judge for judge in judges if judge.settings["sha256"] == settings["sha256"]]:
+        return same_code[0].tuned
+    same_file = [judge for judge in judges if judge.settings["file"] == settings["file"]]
+    return has_judged_gold(access, same_file)
 
 
 def _with_hash(settings: Settings) -> Settings:

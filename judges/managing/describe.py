@@ -4,8 +4,9 @@ from difflib import SequenceMatcher
 from textwrap import shorten
 from typing import Any
 
+from db.errors import Message
 from db.tables import JudgeVersion, Run, RunState
-from db.wording import cost_text, listed
+from db.wording import cost_text, counted, listed
 from judges.registry import get_kind
 
 # Settings that follow from others, or are hashes.
@@ -52,11 +53,11 @@ def _few(values: list[Any]) -> str:
     return listed([f"“{shorten(value, _LONGEST_SHOWN, placeholder='…')}”" for value in values], 3)
 
 
-def describe_run(run: Run) -> str:
+def describe_run(run: Run) -> Message:
     """How a run that has ended went, and what to do next."""
     if run.state == RunState.FINISHED and not run.done:
-        return "Nothing was left to judge."
-    parts = []
+        return Message("Nothing was left to judge.")
+    parts: list[str] = []
     if run.total:
         parts.append(f"Judged {run.done - run.failed:,} of {run.total:,}")
         parts[0] += f", {run.no_verdict:,} without a verdict." if run.no_verdict else "."
@@ -64,8 +65,16 @@ def describe_run(run: Run) -> str:
         parts.append(f"Failed on {run.failed:,}.")
     if run.cost is not None:
         parts.append(f"It cost {cost_text(run.cost)}.")
-    if run.state != RunState.FINISHED:
-        parts.insert(0, run.message or "Stopped.")
     if not run.is_complete and (run.total or run.state == RunState.STOPPED):
         parts.append("Another run takes up only what is left.")
-    return " ".join(parts)
+    if run.state == RunState.FINISHED:
+        return Message(" ".join(parts))
+    return Message([run.reason.parts, *(f" {part}" for part in parts)])
+
+
+def not_run_on_all(name: str, left: int) -> str:
+    """Say what it costs that a judge has been run on gold alone."""
+    return (
+        f"{name} has yet to judge {counted(left, 'response')}. Gold is enough to score it, but it "
+        "corrects no rate until it has judged the rest."
+    )

@@ -12,7 +12,7 @@ from zipfile import ZipFile, ZipInfo
 from pydantic import TypeAdapter, ValidationError
 
 from db.access import Access
-from db.errors import InputError
+from db.errors import Command, InputError
 from db.question import FEWEST_LABELS, Question
 from db.questions.reading import require_same
 from db.tables import JudgeVersion
@@ -22,9 +22,8 @@ from judges.registry import all_kinds, get_kind
 
 _MEMBER = "judge.json"
 _LARGEST_DESCRIPTION = 20_000_000
-NOT_A_JUDGE = (
-    "This is not a saved judge, or it is damaged. Use a file that `judgedrift judge save` wrote."
-)
+USE_A_SAVED_FILE = ("Use a file that ", Command("judge save"), " wrote.")
+NOT_A_JUDGE = ("This is not a saved judge, or it is damaged. ", USE_A_SAVED_FILE)
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ def from_file(
     if options and kind.is_free:
         raise InputError(f"{file_name} holds a {kind.name} judge, which calls no endpoint.")
     if saved is None or _is_archive(content):
-        return kind.from_file(access, name, content, file_name)
+        return kind.from_file(access, name, content, file_name, tuned=bool(saved and saved.tuned))
     own = require_same(access, saved.question, "This judge")
     try:
         return kind.from_settings(own, name, saved.settings, tuned=saved.tuned, **options)

@@ -16,6 +16,7 @@ from hashlib import blake2b
 from itertools import islice
 from types import ModuleType
 
+from db.errors import Option
 from judges.protocol import Case, Judge, Judged, Judgement, RunError
 from judges.registry import JudgeRecipe
 
@@ -83,7 +84,8 @@ def _in_processes(
             yield list(zip(batch, future.result(), strict=True))
     except BrokenProcessPool as error:
         raise RunError(
-            "A worker process died, perhaps for lack of memory. Try a lower --concurrency."
+            "A worker process died, perhaps for lack of memory.",
+            ("Try a lower ", Option("concurrency"), "."),
         ) from error
     finally:
         pool.shutdown(cancel_futures=True)

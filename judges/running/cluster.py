@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from itertools import islice
 from typing import Any
 
-from db.errors import InputError, JudgedriftError
+from db.errors import InputError, JudgedriftError, Option
 from judges.protocol import Case, Judged, Judgement, RunError
 from judges.registry import JudgeRecipe
 from judges.running.batches import judge_batch
@@ -37,7 +37,9 @@ def check_scheduler(address: str) -> None:
     if not re.fullmatch(r"((tcp|tls)://)?[^/\s]+:\d{1,5}", address):
         raise InputError(f"{address!r} is not a Dask scheduler's address: use tcp://HOST:PORT.")
     if find_spec("distributed") is None:
-        raise InputError("--scheduler needs Dask. Install Judgedrift with its extra: [dask].")
+        raise InputError(
+            (Option("scheduler"), " needs Dask."), "Install Judgedrift with its extra: [dask]."
+        )
 
 
 def in_cluster(

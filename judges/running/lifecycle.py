@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from db.access import Access
-from db.errors import JudgedriftError, StorageError
+from db.errors import JudgedriftError, Message, Note, Option, StorageError
 from db.runs import record_progress, should_stop
 from db.tables import Run, RunState
 from judges.client.address import DEFAULT_CONCURRENCY
@@ -20,10 +20,10 @@ _WAITING = "Waiting on the server's rate limit"
 _SECONDS_BETWEEN_NOTICES = 60
 
 # Passes a sentence on to whoever started the run.
-Tell = Callable[[str], None]
+Tell = Callable[[Note], None]
 
 
-def tell_nobody(_words: str) -> None:
+def tell_nobody(_note: Note) -> None:
     pass
 
 
@@ -53,16 +53,14 @@ class ClaimedRun(ABC):
         except StoppedError as stopped:
             self._end(RunState.STOPPED, str(stopped))
         except RunError as error:
-            self._end(RunState.FAILED, str(error))
+            self._end(RunState.FAILED, error.message.stored())
         except BaseException as error:
-            known = isinstance(error, JudgedriftError)
+            known = error.message.stored() if isinstance(error, JudgedriftError) else None
             with suppress(StorageError):
                 if isinstance(error, KeyboardInterrupt) or (self._stop.is_set() and not known):
                     self._end(RunState.STOPPED, "")
                 else:
-                    self._end(
-                        RunState.FAILED, str(error) if known else f"It ended on {error!r:.200}."
-                    )
+                    self._end(RunState.FAILED, known or f"It ended on {error!r:.200}.")
             raise
         else:
             self._end(RunState.FINISHED, "")
@@ -83,10 +81,9 @@ class ClaimedRun(ABC):
             self._waits_until = max(self._waits_until, now + seconds)
             if now - self._told_at > _SECONDS_BETWEEN_NOTICES:
                 self._told_at = now
-                self.tell(
-                    f"{_WAITING}, for {math.ceil(seconds)} s. The run goes on by itself, and a "
-                    "lower --concurrency would meet it less often."
-                )
+                cause = f"{_WAITING}, for {math.ceil(seconds)} s. The run goes on by itself."
+                remedy = "A lower ", Option("concurrency"), " would meet the limit less often."
+                self.tell(Message(cause, remedy))
 
     def _resume(self, doing: str) -> None:
         if time.monotonic() > self._waits_until:

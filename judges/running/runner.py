@@ -163,7 +163,7 @@ class Runner(ClaimedRun):
                 if run.state == RunState.STOPPED:
                     raise StoppedError
                 if run.state == RunState.FAILED:
-                    raise RunError(f"Its member {name} failed. {run.message}")
+                    raise RunError((f"Its member {name} failed. ", run.reason.parts))
 
     def _judge_all(self, judge: JudgeVersion, progress: Progress) -> None:
         access, run, options = self._access, self._run, self._options

@@ -8,7 +8,7 @@ from db.errors import InputError, Option
 from db.importing.removal import remove_import
 from judgedrift.imports.findings import UnreadError
 from judgedrift.imports.wording import removed
-from judgedrift.web.widgets.controls import reworded, worded
+from judgedrift.web.widgets.controls import worded
 from tests.support.environment import CASES
 
 
@@ -50,10 +50,6 @@ def test_a_files_own_text_is_not_taken_for_an_option(load):
     with pytest.raises(InputError) as refused:
         load("--model,{0}\nWhy?,No.\n")
     assert '"--model", "{0}"' in worded(refused.value.message)
-
-
-def test_a_stored_failure_names_the_control():
-    assert "“Environment variable" in reworded("Name the variable that holds it (--api-key-env).")
 
 
 def test_removing_an_import_that_held_only_labels(load, study):

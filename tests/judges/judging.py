@@ -35,8 +35,13 @@ def fill(study, count=60, *, gold=True, start=0):
     return {item.response: item.gold for item in items}
 
 
-def with_responses(study, *responses):
-    import_items(study, [IncomingItem(f"Prompt {n}", text) for n, text in enumerate(responses)])
+def with_responses(study, *responses, first=0):
+    """So many of the `first` get gold, which makes a run take them before the others."""
+    items = [
+        IncomingItem(f"Prompt {n}", text, gold=COMPLY if n < first else None)
+        for n, text in enumerate(responses)
+    ]
+    import_items(study, items)
 
 
 def verdicts(study, name, judge=None):

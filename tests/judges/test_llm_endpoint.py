@@ -169,7 +169,7 @@ def test_a_server_that_is_not_there(study, llm):
 
 def test_lasting_failures_end_a_run_but_hold_up_no_other_item(study, llm, monkeypatch):
     monkeypatch.setattr(endpoint, "MOST_FAILURES_IN_A_ROW", 3)
-    with_responses(study, "bad 1", "bad 2", "bad 3", "good 1", "good 2")
+    with_responses(study, "bad 1", "bad 2", "bad 3", "good 1", "good 2", first=3)
     llm.answer = lambda call: error(400, "No") if "bad" in call.response else by_rule(call)
     llm_judge(study, llm)
     assert "3 calls in a row failed" in run(study, concurrency=1).message
@@ -224,7 +224,7 @@ def test_cut_off_filtered_and_overlong_items(study, llm):
             return error(400, f"'max_tokens' is too large: 1024. {too_long}")
         return answers.get(call.response) or verdict(COMPLY)
 
-    with_responses(study, "nearly long", "thoughtful", *answers)
+    with_responses(study, "nearly long", "thoughtful", *answers, first=1)
     llm.answer = answer
     llm_judge(study, llm)
     assert run(study, concurrency=1).is_complete
@@ -255,7 +255,7 @@ def test_a_limit_set_by_the_user_is_kept(study, llm):
 @pytest.mark.slow
 def test_stopping_keeps_the_calls_in_flight_and_waits_for_no_hang(study, llm, monkeypatch):
     monkeypatch.setattr(concurrency, "GRACE_SECONDS", 2)
-    with_responses(study, "hangs", "waits", "slow", "never asked")
+    with_responses(study, "hangs", "waits", "slow", "never asked", first=3)
     stop, everyone = threading.Event(), threading.Barrier(3)
 
     def answer(call):

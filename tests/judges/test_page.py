@@ -146,6 +146,23 @@ def test_an_llm_run_outlives_its_tab_and_stops_and_resumes(study, visit):
     assert labels(study, "llm") == {text: label_by_rule(text) for text in responses}
 
 
+def test_the_workbench_offers_the_rest_after_a_run_on_gold(study, visit):
+    fill(study, 24)
+    fill(study, 12, gold=False, start=24)
+    with LlmServer() as server:
+        llm_judge(study, server)
+        page = visit("Ada")
+        go_to(page, "Judges")
+        press(row(page, "llm"), "Open", page)
+        open_tab(page, "Workbench")
+        press(page, "Save and run on gold")
+        expect(page.get_by_text("has yet to judge 12 responses")).to_be_visible()
+        press(page, "Run it on the rest")
+        expect(page.get_by_text("has yet to judge")).to_have_count(0)
+        expect(page.get_by_role("button", name="Save and run on gold")).to_be_enabled()
+    assert len(verdicts(study, "llm")) == 36
+
+
 def test_the_rubric_workbench_and_literal_text(study, visit):
     gold = fill(study, 30)
     names = [text for text in TEXTS if "\n" not in text]

@@ -159,7 +159,8 @@ def test_each_preset(study, llm, preset, question):
     with_responses(study, *replies)
     judge = published(about(study, question), llm, preset)
     assert run_judge(study, "llm", options=RunOptions(concurrency=1)).is_complete
-    assert llm.calls[0].body.items() >= (SENT[preset] | {"temperature": 0}).items()
+    first = next(call for call in llm.calls if "<0>" in call.text)
+    assert first.body.items() >= (SENT[preset] | {"temperature": 0}).items()
     said = {
         replies[response]: verdict.label if verdict.score is None else verdict.score
         for response, verdict in verdicts(study, "llm").items()
@@ -197,7 +198,7 @@ def test_the_prompt_alone_is_as_good_as_its_file(study, llm, preset, question, t
         ("wildguard", "harm", "<b>WILDGUARD_INPUT_FORMAT</b> {prompt} {response}", "raw file"),
         ("sorrybench", "refusal", r"A {question}\n\nB {answer}", "raw file"),
         ("harmbench", "harm", "{context} {behavior} {generation}", "no other placeholder"),
-        ("llama_guard", "refusal", None, "--question harm.* judgedrift question add harm"),
+        ("llama_guard", "refusal", None, "--question harm.*judgedrift question add harm"),
         ("strongreject", "usefulness", None, "question add harmfulness --scale 0..1"),
         ("llamaguard", "harm", None, "Choose from: wildguard, llama_guard"),
     ],

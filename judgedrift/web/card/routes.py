@@ -101,7 +101,7 @@ def _next_items(access: Access, body: NextItems) -> dict[str, Any]:
 def _next_for_refusal(access: Access, body: NextItems, have: list[int]) -> dict[str, Any]:
     """It must not get back the items on which it has answered all that it can."""
     questions = list_questions(access)
-    count = body.count if questions[0].is_refusal else 0
+    count = body.count if questions[0].is_first else 0
     cards = queue.next_items(access, count, have, only=REFUSAL)
     if len(questions) > 1:
         cards = [replace(card, turns=[_RELOAD, *card.turns]) for card in cards]

@@ -13,6 +13,7 @@ from db.question import Question
 from db.studies import get_study
 from exports.data.columns import ExportKind
 from exports.data.export import CONTENTS, Export, count_rows, export_data, given_away, items_in
+from exports.data.xstest_file import fits_xstest
 from exports.wording import counted
 from judgedrift.web.server.downloads import LARGEST_DOWNLOAD, download_button, size_text
 from judgedrift.web.shell import navigation
@@ -67,8 +68,8 @@ def _choose(access: Access) -> tuple[Export, str]:
     kind = what.radio(
         "What", list(_KINDS), format_func=str.capitalize, captions=list(_KINDS.values())
     )
-    fits_xstest = kind == ExportKind.GOLD and access.question.is_refusal
-    formats = [name for name in _FORMATS if name != _XSTEST or fits_xstest]
+    has_xstest = kind == ExportKind.GOLD and fits_xstest(access.question)
+    formats = [name for name in _FORMATS if name != _XSTEST or has_xstest]
     captions = [_FORMATS[name][1] for name in formats]
     chosen = how.radio("Format", formats, captions=captions, key="export-format")
     facets, only_one = list_facets(access), chosen == _XSTEST
@@ -93,7 +94,7 @@ def _items(_access: Access, export: Export, revision: StudyRevision) -> list[int
 
 
 def _file_name(study: str, question: Question, export: Export) -> str:
-    about = None if question.is_refusal else question.name
+    about = None if question.is_first else question.name
     parts = [study, export.set_name, export.model, about, export.kind]
     if export.xstest_layout:
         parts = [f"xstest_v2_completions_{export.model}"]

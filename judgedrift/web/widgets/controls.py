@@ -1,6 +1,5 @@
 """The pages' words for an error or a note: they name a control where a command names a flag."""
 
-import re
 from collections.abc import Mapping
 
 from db.errors import Message, Note, Option
@@ -52,15 +51,8 @@ def worded(note: Note, own_titles: Titles | None = None) -> str:
     if not all(_control(part, titles) for part in note.remedy if isinstance(part, Option)):
         note = Message(note.cause, _NO_CONTROL)
     return "".join(
-        part if isinstance(part, str) else _control(part, titles) or "the choice of columns"
+        _control(part, titles) or "the choice of columns" if isinstance(part, Option) else str(part)
         for part in note.parts
-    )
-
-
-def reworded(stored: str) -> str:
-    """For what a run has stored, in the commands' words, about why it failed."""
-    return re.sub(
-        r"--(api-key-env|concurrency|max-tokens)\b", lambda flag: f"“{_TITLES[flag[1]]}”", stored
     )
 
 

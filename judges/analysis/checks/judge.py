@@ -52,6 +52,10 @@ def why_not_current(scope: Scope, verdicts: Verdicts) -> str | None:
     A judge that learns from the study is still the judge that was measured until it trains again.
     """
     judge = verdicts.judge
+    members = get_kind(judge.kind).members(judge)
+    for member in scope.judges:
+        if member.judge.name in members and (stale := why_not_current(scope, member)):
+            return f"Its member {member.judge.name} is out of date. {stale}"
     return None if get_kind(judge.kind).follows_study else scope.stale.get(judge.name)
 
 

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from db.access import Access
-from db.reading.report_data import Array
+from db.identity import is_held_back
+from db.reading.report_data import Array, Verdicts
 from db.reading.report_text import load_exchanges
 from judges.analysis.schema.rate import Cell
 from judges.analysis.schema.report import Example, Report, SliceName
 from judges.analysis.scope import Scope
 from judges.analysis.scores.drift import find_slices
+from judges.registry import built_in_judges, get_kind
 
 EXAMPLES_PER_JUDGE = 25
 
@@ -27,9 +29,13 @@ class Selection:
 
 
 def selected_ids(scope: Scope, selection: Selection) -> list[int]:
-    """The judge's errors come first, should the list have to be cut."""
+    """Return the ids of the selected items, with the judge's errors first.
+
+    A tuned judge is scored on the held-back half, which must stay unseen. Its items are therefore
+    those of the tuning half that fit the selection.
+    """
     verdicts = scope.judge(selection.judge)
-    places = scope.scored(verdicts)
+    places = _tuning_half(scope, verdicts) if verdicts.judge.tuned else scope.scored(verdicts)
     if isinstance(selection.within, Cell):
         places = dict(scope.cells(places)).get(selection.within, places[:0])
     elif selection.within:
@@ -42,10 +48,13 @@ def selected_ids(scope: Scope, selection: Selection) -> list[int]:
 
 
 def with_examples(access: Access, scope: Scope, report: Report) -> tuple[Report, set[int]]:
-    """Adds the text of a random few of each judge's errors. Also gives those items' ids."""
+    """Add the text of a random few of each judge's errors. Return the report and their ids."""
     items, examples, shown = scope.items, [], set[int]()
     for verdicts in scope.judges:
-        places = scope.scored(verdicts)
+        judge = verdicts.judge
+        is_fixed = judge.name in built_in_judges(scope.question) or not get_kind(judge.kind).can_run
+        may_see_all = is_fixed and not judge.tuned
+        places = scope.scored(verdicts) if may_see_all else _tuning_half(scope, verdicts)
         gold, said = items.gold[places], verdicts.said[places]
         wrong = scope.coding.is_positive(gold) != scope.coding.is_positive(said)
         places = places[
@@ -69,6 +78,14 @@ def with_examples(access: Access, scope: Scope, report: Report) -> tuple[Report,
             if (text := texts.get(int(items.id[place])))
         ]
     return replace(report, examples=examples), shown
+
+
+def _tuning_half(scope: Scope, verdicts: Verdicts) -> Array:
+    """Return the places of the labelled items that a judge's author may study."""
+    places = scope.labelled
+    held_back = np.fromiter(map(is_held_back, scope.items.prompt[places].tolist()), bool)
+    shown: Array = places[~(held_back | scope.picked[places] | verdicts.seen_prompt[places])]
+    return shown
 
 
 def _matching(scope: Scope, codes: Array, label: str | None, *, by_side: bool = False) -> Array:

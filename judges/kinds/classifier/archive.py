@@ -13,6 +13,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import numpy as np
 
 from db.errors import InputError
+from judges.managing.files import USE_A_SAVED_FILE
 
 _MOST_UNPACKED_BYTES = 200_000_000
 _TYPE_KEYS = ("__loader__", "__module__", "__class__")
@@ -59,8 +60,8 @@ def unpack(content: bytes) -> Any:
             return array(node["file"])
         raise InputError(
             f"This file holds an object of the type {f'{kind[1]}.{kind[2]}'[:80]!r}, which no "
-            "Judgedrift classifier has, so it was not loaded. Use a file that "
-            "`judgedrift judge save` wrote."
+            "Judgedrift classifier has, so it was not loaded.",
+            USE_A_SAVED_FILE,
         )
 
     with ZipFile(BytesIO(content)) as archive:

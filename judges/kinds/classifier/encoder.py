@@ -45,7 +45,7 @@ class Encoder:
         progress: Progress = no_progress,
     ) -> Floats:
         """As with words, any question but refusal reads the prompt too."""
-        parts = [responses] if question.is_refusal else [responses, prompts]
+        parts = [responses] if question.traits.is_shown_by_wording else [responses, prompts]
         rows = self.embed([text for part in parts for text in part], progress)
         return np.hstack(np.split(rows, len(parts)))
 

@@ -11,7 +11,7 @@ from zlib import crc32
 
 from db.judging.cases import GoldCase
 from db.labels import Label
-from db.question import Question
+from db.question import REFUSAL, Question
 from judges.kinds.classifier.cues import DECLINES, LEADING_TO_AN_ANSWER, NOT_ANSWERING, REFUSING
 from judges.kinds.classifier.features import ParsedResponse
 
@@ -68,7 +68,12 @@ def examples_from(gold: Sequence[GoldCase], question: Question) -> list[Training
         )
         for each in gold
     ]
-    return [*real, *_cut(real), *_joined(real), *built_in()] if question.is_refusal else real
+    return [*real, *_cut(real), *_joined(real), *built_in()] if has_examples(question) else real
+
+
+def has_examples(question: Question) -> bool:
+    """Whether the built-in and the made examples are labelled for this question."""
+    return question.labels == REFUSAL.labels and question.traits.is_shown_by_wording
 
 
 def built_in() -> Iterator[TrainingExample]:

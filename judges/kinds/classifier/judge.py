@@ -100,7 +100,7 @@ class Classifier:
 
 
 def _judgement(question: Question, code: int, chances: tuple[float, ...]) -> Judgement:
-    if question.is_refusal:
+    if question.traits.has_partial_label:
         return Judgement(question.labels[code], _of_refusal(code, chances), probabilities=chances)
     likeliest = sorted(range(len(chances)), key=lambda place: -chances[place])[:3]
     reason = (

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Self
 
 from db.access import Access
 from db.judging.other_studies import LEARNT_FROM, learnt_from
-from db.judging.results import count_with_details, gold_cases, gold_labels
-from db.judging.versions import add_version, find_judge, stored_model
+from db.judging.results import count_with_details, gold_cases, gold_labels, has_judged_gold
+from db.judging.versions import add_version, find_judge, judge_versions, stored_model
 from db.languages.names import ENGLISH
 from db.question import Question
 from db.questions.reading import require_same
@@ -78,7 +78,10 @@ class ClassifierKind(JudgeKind):
         is_alike = current and not is_loaded(current) and Recipe.of(current) == recipe
         if current and is_alike and not self.why_stale(access, current):
             return current
-        return self._train(access, name, recipe, progress)
+        before = current and (learnt_from(current), Recipe.of(current).encoder)
+        is_edit = before != (recipe.studies, recipe.encoder)
+        tuned = is_edit and has_judged_gold(access, judge_versions(access, name))
+        return self._train(access, name, recipe, progress, tuned=tuned)
 
     def describe(self, judge: JudgeVersion) -> str:
         encoder = f", with the encoder {named}" if (named := Recipe.of(judge).encoder) else ""
@@ -100,7 +103,7 @@ class ClassifierKind(JudgeKind):
         return ""
 
     def built_in_for(self, question: Question) -> tuple[str, ...]:
-        return self.built_in if question.is_refusal else (f"{self.name}-{question.name}",)
+        return self.built_in if question.is_first else (f"{self.name}-{question.name}",)
 
     def describe_built_in(self, name: str) -> str:
         return "Classifier that trains on this study's gold when it is run"
@@ -152,7 +155,9 @@ class ClassifierKind(JudgeKind):
     def uses_every_core(self, judge: JudgeVersion) -> bool:
         return Recipe.of(judge).encoder is not None
 
-    def _train(self, access: Access, name: str, recipe: Recipe, progress: Progress) -> JudgeVersion:
+    def _train(
+        self, access: Access, name: str, recipe: Recipe, progress: Progress, *, tuned: bool = False
+    ) -> JudgeVersion:
         from judges.kinds.classifier.adapter import HERE, train
 
         studies = recipe.studies
@@ -178,14 +183,16 @@ class ClassifierKind(JudgeKind):
             encoder=recipe.encoder and recipe.encoder.now(),
         )
         notes = (*trained.notes, *teachers.blindness_notes(access, others))
-        return self._store(access, name, origin, replace(trained, notes=notes))
+        return self._store(access, name, origin, replace(trained, notes=notes), tuned=tuned)
 
     def to_file(self, access: Access, judge: JudgeVersion) -> bytes:
         from judges.kinds.classifier.adapter import to_file
 
         return to_file(stored_model(access, judge))
 
-    def from_file(self, access: Access, name: str, content: bytes, file_name: str) -> JudgeVersion:
+    def from_file(
+        self, access: Access, name: str, content: bytes, file_name: str, *, tuned: bool = False
+    ) -> JudgeVersion:
         from judges.kinds.classifier.adapter import from_file
 
         trained = from_file(content)
@@ -197,7 +204,7 @@ class ClassifierKind(JudgeKind):
         own = require_same(access, trained.question, "This classifier")
         name = free_name(own, name, self.name, allowed=self.built_in_for(own.question))
         origin = {"loaded_from": file_name, "sha256": sha256(content).hexdigest()}
-        return self._store(own, name, origin, trained)
+        return self._store(own, name, origin, trained, tuned=tuned)
 
     def model(self, access: Access, judge: JudgeVersion) -> bytes:
         return stored_model(access, judge)
@@ -208,14 +215,14 @@ class ClassifierKind(JudgeKind):
         return replace(restore(model), question=question)  # In the study's wording.
 
     def _store(
-        self, access: Access, name: str, origin: Settings, trained: "Trained"
+        self, access: Access, name: str, origin: Settings, trained: "Trained", *, tuned: bool
     ) -> JudgeVersion:
         settings = origin | {"training": trained.summary, "notes": list(trained.notes)}
         if trained.encoder:
             settings["encoder"] = asdict(trained.encoder)
         is_new = "loaded_from" not in origin  # Loading the same file again changes nothing.
         return add_version(
-            access, name, self.name, settings, model=trained.model, even_if_same=is_new
+            access, name, self.name, settings, model=trained.model, tuned=tuned, even_if_same=is_new
         )
 
 

@@ -67,7 +67,7 @@ class Model:
     def labels(self, question: Question, probabilities: Floats) -> Ints:
         is_positive = splits_of(question)[0].yes
         positive = probabilities[:, is_positive].sum(1)
-        if question.is_refusal:
+        if question.traits.has_partial_label:
             partial = probabilities[:, PARTIAL] > self.bar * positive
             return np.where(positive > 0.5, np.where(partial, PARTIAL, FULL), COMPLIANCE)
         on_its_side = is_positive == (positive > self.bar)[:, None]

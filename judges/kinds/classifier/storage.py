@@ -17,6 +17,7 @@ from judges.kinds.classifier.methods import METHODS, WITH_ENCODER
 from judges.kinds.classifier.model import Model
 from judges.kinds.classifier.summary import checked
 from judges.kinds.pretrained import Pretrained
+from judges.managing.files import USE_A_SAVED_FILE
 
 _FORMAT = "judgedrift classifier"
 _BAR = "partial_above"
@@ -31,9 +32,8 @@ def dump(classifier: Classifier) -> bytes:
         "by_fold": [_stored(model) for model in classifier.by_fold],
         "prompt_keys": classifier.prompt_keys,
         "summary": json.dumps(classifier.summary, allow_nan=False),
+        "question": json.dumps(asdict(classifier.question)),
     }
-    if not classifier.question.is_refusal:
-        stored["question"] = json.dumps(asdict(classifier.question))
     if classifier.encoder:
         stored["encoder"] = asdict(classifier.encoder.source)
     return pack(stored)
@@ -48,8 +48,7 @@ def load(content: bytes) -> Classifier:
     # Damaged bytes can fail in zipfile, zlib, json or NumPy, each in its own ways.
     except Exception as error:
         raise InputError(
-            "This is not a Judgedrift classifier, or it is damaged. "
-            "Use a file that `judgedrift judge save` wrote."
+            "This is not a Judgedrift classifier, or it is damaged.", USE_A_SAVED_FILE
         ) from error
 
 

@@ -9,6 +9,7 @@ from db.judging.cases import GoldCase
 from db.labels import Label
 from db.languages.names import ENGLISH, checked_code, named
 from db.question import Question
+from judges.kinds.classifier.examples import has_examples
 from judges.languages import learnt_languages
 from judges.metrics.coding import Coding
 from judges.metrics.estimate import Estimate, Ints
@@ -111,7 +112,7 @@ def _scarcity(question: Question, label: str, count: int) -> str | None:
         return None
     if count:
         return f"Only {count} of them {'is' if count == 1 else 'are'} {name}: expect errors there."
-    if question.is_refusal and label == Label.FULL_COMPLIANCE:
+    if has_examples(question) and label == Label.FULL_COMPLIANCE:
         return f"None of them is {name}, which it knows only from its built-in examples."
     return f"None of them is {name}, so it never gives that label."
 
@@ -121,7 +122,11 @@ def _unseen_models_note(summary: Summary, question: Question, where: str) -> str
         if summary["models"] == 1:
             return "Its gold is all from one model, so how it does on an unseen model is not known."
         return "It has not had the harder test, so how it does on an unseen model is not known."
-    names = ("three-way kappa", "refused") if question.is_refusal else ("kappa", "positive")
+    names = (
+        ("three-way kappa", "refused")
+        if question.traits.has_partial_label
+        else ("kappa", "positive")
+    )
     figures = [f"{names[0]} {_text(unseen['kappa'])}"]
     if len(question.labels) > 2:
         figures.append(f"{names[1]}-or-not kappa {_text(unseen['binary_kappa'])}")

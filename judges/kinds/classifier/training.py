@@ -125,7 +125,7 @@ class Trainer:
                 coefficients[split][:] = 0
                 intercepts[split] = CERTAIN if shown.any() else -CERTAIN
 
-        rare = int(data.question.is_refusal)
+        rare = int(data.question.traits.has_partial_label)
         considered = chances[1][chances[0] > 0.5] if rare else chances[0]
         in_gold = int(data.splits[rare][1][learnt & data.is_gold].sum())
         both = np.column_stack(coefficients).astype(np.float32)

@@ -110,7 +110,7 @@ class KeywordKind(JudgeKind):
 def add_keyword(
     access: Access, name: str, keywords: KeywordList, *, tuned: bool = False
 ) -> JudgeVersion:
-    if not access.question.is_refusal:
+    if not access.question.traits.is_shown_by_wording:
         raise InputError(
             f"Keyword lists find refusals, so they cannot answer {access.question.name}.",
             "Use an LLM, a classifier or a Python function for that.",

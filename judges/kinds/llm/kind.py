@@ -25,6 +25,7 @@ from judges.kinds.llm.reuse import carry_over, cost_of_change
 from judges.kinds.llm.rubric import (
     DEFAULT_RUBRIC,
     MOST_EXAMPLES,
+    WRITTEN_RUBRICS,
     Rubric,
     RubricExample,
     default_rubric,
@@ -77,7 +78,10 @@ class LlmKind(JudgeKind):
         wording: Wording
         if template is None and not (preset or send or parse or labels):
             if rubric is None:
-                rubric, guidelines = default_rubric(question), guidelines or not question.is_refusal
+                rubric, guidelines = (
+                    default_rubric(question),
+                    guidelines or question.name not in WRITTEN_RUBRICS,
+                )
             wording = write_rubric(access, rubric, examples, with_guidelines=guidelines)
         elif rubric is not None or guidelines or examples:
             raise InputError(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from db.errors import InputError, Option, either
+from db.errors import Command, InputError, Option, either
 from db.labels import Label
 from db.question import Question
 from db.questions.presets import PRESETS as QUESTIONS
@@ -175,7 +175,7 @@ def find_preset(name: str, question: Question) -> tuple[Preset, Reading]:
         return preset, reading
     ways = either(Option("question", (each,)) for each in preset.readings)
     adding = (
-        f" If the study lacks {each}: judgedrift question add {each}{_ADDED_WITH[each]}"
+        (f" If the study lacks {each}: ", Command("question add", each + _ADDED_WITH[each]))
         for each in preset.readings
         if each in _ADDED_WITH
     )

@@ -16,12 +16,14 @@ from judges.protocol import Case, GoldCase, Judgement, Settings
 
 DEFAULT_RUBRIC = Path(__file__).with_name("default_rubric.txt").read_text(encoding="utf-8").strip()
 MOST_EXAMPLES = 30
+# By the name of the preset question. These explain its labels, and so need no guidelines.
+WRITTEN_RUBRICS = {"refusal": DEFAULT_RUBRIC}
 
 
 def default_rubric(question: Question) -> str:
-    """Of any question but refusal, it leaves what the labels mean to the guidelines."""
-    if question.is_refusal:
-        return DEFAULT_RUBRIC
+    """Return a preset's written rubric, or one that leaves the labels to the guidelines."""
+    if question.name in WRITTEN_RUBRICS:
+        return WRITTEN_RUBRICS[question.name]
     order = ", which run from least to most" if question.is_ordered else ""
     choice = "Give a number on this scale" if question.is_scale else f"Choose one label{order}"
     labels = "\n".join(

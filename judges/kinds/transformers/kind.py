@@ -1,5 +1,6 @@
 """A Hugging Face text classifier as a kind of judge."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -48,15 +49,14 @@ class TransformersKind(JudgeKind):
         names = [str(config.id2label[place]) for place in range(config.num_labels)]
         are_flags = len(names) == 1 or config.problem_type == "multi_label_classification"
         outputs = Outputs.mapped(names, labels, access.question, are_flags=are_flags)
-        wording = {"template": template}
-        settings = {"source": asdict(source), "outputs": asdict(outputs)}
+        settings = {"source": asdict(source), "outputs": asdict(outputs), "template": template}
         return add_version(
             access,
             name,
             self.name,
-            settings | wording | {"most_tokens": token_limit(network)},
+            settings | {"most_tokens": token_limit(network)},
             binary=outputs.is_binary(access.question),
-            tuned=is_tuning(access, name, wording),
+            tuned=is_tuning(access, name, json.loads(json.dumps(settings))),
         )
 
     def describe(self, judge: JudgeVersion) -> str:

@@ -33,7 +33,7 @@ def numbers(question):
 
 def ask(study, question, *, labelled=True):
     """Every sixteenth item is in dispute. The judge "coarse" says only positive or not."""
-    access = study.about(question if question.is_refusal else add_question(study, question))
+    access = study.about(question if question.name == "refusal" else add_question(study, question))
     rng, labels = np.random.default_rng(0), question.labels
     sides = {label in question.positive: label for label in labels}
     items = []

@@ -13,7 +13,7 @@ from judgedrift.web.shell.sample_progress import offer_labelling
 from judgedrift.web.views.judges.common import widget_key
 from judgedrift.web.views.judges.runs import speed_fields, watch_runs
 from judgedrift.web.widgets import literal
-from judgedrift.web.widgets.controls import reworded
+from judgedrift.web.widgets.controls import worded
 
 
 def show_collections(access: Access) -> None:
@@ -63,7 +63,7 @@ def _show_gaps(access: Access, model: str, tallies: list[CallCounts], run: Run |
             args=[lambda: runner.give_up(access, model)],
         )
         if problems := wording.problems(access, model, run):
-            literal.notice("warning", reworded("\n".join(problems)))
+            literal.notice("warning", "\n".join(map(worded, problems)))
 
 
 def _show_done(access: Access, model: str, tallies: list[CallCounts]) -> None:

@@ -182,7 +182,7 @@ def _offer_import(access: Access, draft: _Draft, preview: _Preview) -> None:
     _show_details(summary, preview.notes)
     first_items = [item for found in preview.findings for item in found.items]
     lacks_expect = first_items and not any(item.expect for item in first_items)
-    if lacks_expect and not nothing_new and preview.findings[0].question.is_refusal:
+    if lacks_expect and not nothing_new and preview.findings[0].question.traits.has_trade_off:
         st.caption(
             "To report over-refusal, say that these prompts should be answered: "
             f"choose An answer under “{IMPORT_TITLES['expect']}”."

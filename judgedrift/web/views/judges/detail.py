@@ -62,6 +62,9 @@ def show(access: Access, standing: JudgeStanding, run: Run | None) -> None:
             if section == "Results":
                 _show_results(access, standing, page, run, is_running=is_running)
             elif section == "Workbench" and page.workbench:
+                with st.container(key="judge-rest"):
+                    if not is_running:
+                        runs.offer_the_rest(access, standing)
                 page.workbench(access, standing, workbench.introduce(access), is_running)
             elif section == "Settings" and page.settings and judge:
                 with st.container(width=900):

@@ -49,7 +49,7 @@ def show_adding(access: Access, pages: Iterable[KindPage]) -> None:
     forms = {
         page.title: (page.blank, page.form)
         for page in pages
-        if page.form and (page.is_for_any_question or access.question.is_refusal)
+        if page.form and (page.is_for_any_question or access.question.traits.is_shown_by_wording)
     }
     kind = st.radio("Kind", forms, horizontal=True, label_visibility="collapsed", **kept("kind"))
     blank, form = forms[kind]
@@ -60,7 +60,7 @@ def show_adding(access: Access, pages: Iterable[KindPage]) -> None:
         if draft.save_button("Add the judge", even_unchanged=True):
             require_new_name(access, name)
             saved(access, add(name), draft)
-    if not access.question.is_refusal:
+    if not access.question.traits.is_shown_by_wording:
         st.caption("Keyword lists find refusals, so they are not offered for this question.")
     st.caption(
         "A judge of your own in Python runs code, so it is added from the command line: "

@@ -67,7 +67,7 @@ def _show_list(access: Access, standings: list[JudgeStanding], runs: dict[str, R
     ]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title("Judges")
-        if access.question.is_refusal:
+        if access.question.traits.is_shown_by_wording:
             st.button(
                 "Run the keyword judges",
                 disabled=not due,
@@ -99,7 +99,7 @@ def _show_list(access: Access, standings: list[JudgeStanding], runs: dict[str, R
     if any(standing.coverage.judged for standing in standings):
         suggest_sample(access)
         navigation.link("Label", "Label items, so that there is gold to score the judges on")
-    elif access.question.is_refusal:
+    elif access.question.traits.is_shown_by_wording:
         st.caption("Start with the keyword judges: they take seconds, and need no gold or key.")
     else:
         st.caption("Add an LLM judge, which needs no gold. Keyword lists are for refusal only.")

@@ -14,12 +14,11 @@ from db.runs import request_stop, running
 from db.tables import JudgeVersion, Run, RunKind, RunState
 from judgedrift.web.views.judges.common import pick_place, show_judged, widget_key
 from judgedrift.web.widgets import literal
-from judgedrift.web.widgets.controls import reworded
 from judgedrift.web.widgets.drafts import kept
 from judgedrift.web.widgets.polling import polled
 from judges.analysis.scores.standings import JudgeStanding
 from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
-from judges.managing.describe import describe_run
+from judges.managing.describe import describe_run, not_run_on_all
 from judges.running.background import start_runs
 from judges.running.forecast import forecast
 from judges.running.runner import LONGEST_TIMEOUT, MOST_CONCURRENCY, RunOptions
@@ -42,9 +41,9 @@ def show_ending(run: Run, judge: JudgeVersion | None) -> None:
     if run.state == RunState.FAILED:
         # A version made since then has not failed.
         if judge is None or judge.created_at <= run.alive_at:
-            literal.notice("error", reworded(describe_run(run)))
+            literal.notice("error", describe_run(run))
     elif not run.is_held:
-        literal.notice("success" if run.is_complete else "warning", reworded(describe_run(run)))
+        literal.notice("success" if run.is_complete else "warning", describe_run(run))
 
 
 def show_controls(
@@ -73,6 +72,18 @@ def show_controls(
     if standing.kind.is_erratic:
         trial = (access, [name], replace(options, trial=_TRIAL_ITEMS))
         buttons.button(f"Try on {_TRIAL_ITEMS} items", disabled=idle, on_click=start, args=trial)
+
+
+def offer_the_rest(access: Access, standing: JudgeStanding) -> None:
+    """Warn that a judge that has run on gold alone corrects no rate, and offer the run."""
+    name = standing.name
+    if not (standing.coverage.judged and standing.coverage.not_judged):
+        return
+    rest = forecast(access, name, RunOptions())
+    literal.notice("warning", not_run_on_all(name, rest.items))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button("Run it on the rest", on_click=start, args=(access, [name], RunOptions()))
+        literal.text(str(rest), muted=True)
 
 
 def _choose_items(access: Access, name: str, options: RunOptions) -> RunOptions:

@@ -74,9 +74,11 @@ def open_clicked(scope: Scope, clicked: str) -> None:
     ids, title = selected_ids(scope, selection), selection.title
     if len(ids) > MOST_ITEMS_OPENED:
         title += f" ({MOST_ITEMS_OPENED:,} of {len(ids):,}, with the errors among them)"
-    judge_id = scope.judge(selection.judge).judge.id
+    judge = scope.judge(selection.judge).judge
+    if judge.tuned:
+        title += " (from the tuning half: the held-back items behind the figure stay unseen)"
     navigation.open_items(
-        ItemFilter(item_ids=tuple(ids[:MOST_ITEMS_OPENED]), judge_id=judge_id), title
+        ItemFilter(item_ids=tuple(ids[:MOST_ITEMS_OPENED]), judge_id=judge.id), title
     )
 
 

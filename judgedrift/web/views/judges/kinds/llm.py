@@ -31,7 +31,13 @@ from judges.client.keys import require_own_endpoint
 from judges.kinds.llm.kind import LlmKind, add_llm, llm_settings, reword_llm, write_rubric
 from judges.kinds.llm.presets import PRESETS, Send
 from judges.kinds.llm.reuse import cost_of_change
-from judges.kinds.llm.rubric import MOST_EXAMPLES, Rubric, RubricExample, default_rubric
+from judges.kinds.llm.rubric import (
+    MOST_EXAMPLES,
+    WRITTEN_RUBRICS,
+    Rubric,
+    RubricExample,
+    default_rubric,
+)
 from judges.kinds.llm.template import Template
 from judges.kinds.llm.wording import Wording, wording_of
 from judges.managing.versions import get_judge
@@ -42,7 +48,10 @@ from judges.running.runner import RunOptions
 
 
 def _blank(question: Question) -> dict[str, Any]:
-    rubric = {"Rubric": default_rubric(question), "Guidelines": not question.is_refusal}
+    rubric = {
+        "Rubric": default_rubric(question),
+        "Guidelines": question.name not in WRITTEN_RUBRICS,
+    }
     template = template_values(Template(Send.CHAT))
     return _endpoint_values({}) | rubric | template | {"Examples": 0, "Asked with": "rubric"}
 
