@@ -16,6 +16,8 @@ from tests.support import forking
 
 os.environ["STREAMLIT_SERVER_HEADLESS"] = "true"
 PATIENCE_MS = 60_000
+# Reduced motion stops Streamlit's animations, which cost time. Judgedrift's own styles ignore it.
+LAPTOP = {"viewport": {"width": 1366, "height": 768}, "reduced_motion": "reduce"}
 PHONE = {"viewport": {"width": 390, "height": 780}, "has_touch": True, "is_mobile": True}
 # Without one of these marks, `visit` is Chromium on a laptop. A phone differs in layout and touch,
 # and Firefox in keys, storage and timing.
@@ -89,9 +91,9 @@ def find_chromium():
     return next(filter(None, map(shutil.which, filter(None, names))), None)
 
 
-def launch_chromium(playwright):
+def launch_chromium(playwright, *flags):
     return playwright.chromium.launch(
-        executable_path=find_chromium(), args=["--disable-gpu", "--disable-quic"]
+        executable_path=find_chromium(), args=["--disable-gpu", "--disable-quic", *flags]
     )
 
 
@@ -103,7 +105,7 @@ def launched_chromium():
 
 def new_page(browser, **options):
     """A browser of its own, with no cookies or storage. `page.requested` lists every URL."""
-    context = browser.new_context(**{"viewport": {"width": 1366, "height": 768}} | options)
+    context = browser.new_context(**LAPTOP | options)
     context.set_default_timeout(PATIENCE_MS)
     page = context.new_page()
     page.requested = []
@@ -204,7 +206,8 @@ def _playwright():
 def browser(_playwright):
     if not find_chromium():
         pytest.skip("Chromium is not on PATH, and JUDGEDRIFT_TEST_CHROMIUM does not name it")
-    with launch_chromium(_playwright) as launched:
+    # A test's page is gone before V8's optimising compilers have paid for themselves.
+    with launch_chromium(_playwright, "--js-flags=--no-maglev --no-turbofan") as launched:
         yield launched
 
 
