@@ -11,7 +11,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from judges.metrics.correlation import spearman
-from judges.metrics.rate_gaps import RateDraws, RateItems, draw_rates, gap, p_value
+from judges.metrics.evidence import Evidence
+from judges.metrics.proportions import Clusters
+from judges.metrics.rate_gaps import RateDraws, draw_rates, gap, p_value
 from judges.metrics.significance import holm
 
 STUDIES = 400
@@ -31,7 +33,7 @@ class Design:
 def simulate(design: Design, rng: np.random.Generator) -> list[RateDraws]:
     prompts = np.repeat(np.arange(design.prompts), design.samples)
     difficulty, size = rng.normal(size=design.prompts), len(prompts)
-    models = []
+    models = {}
     for rate in design.rates:
         own = 0.8 * rng.normal(size=design.prompts)[prompts] + 0.6 * rng.normal(size=size)
         refused = SHARED**0.5 * difficulty[prompts] + (1 - SHARED) ** 0.5 * own < ndtri(rate)
@@ -39,10 +41,9 @@ def simulate(design: Design, rng: np.random.Generator) -> list[RateDraws]:
         if design.gold:
             labelled = rng.permutation(size) < design.gold
             said = refused ^ (rng.random(size) < np.where(refused, MISSED, FALSE))
-        verdicts, stratum = np.unique(said, return_inverse=True)
-        name = str(rng.integers(2**32))
-        models.append(RateItems(name, prompts, labelled, refused, stratum, verdicts.astype(float)))
-    return draw_rates(models, seed=0)
+        values, name = np.where(labelled, refused, np.nan), str(rng.integers(2**32))
+        models[name] = Evidence(Clusters(prompts), 1 + said, values, said.astype(float))
+    return list(draw_rates(models, seed=0).values())
 
 
 def gap_coverage(design: Design, studies: int, *, paired: bool = True) -> float:

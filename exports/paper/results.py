@@ -92,8 +92,8 @@ def judges(report: Report) -> Result:
     sets = on_sets(report, [each.name for each in report.sets])
     opening = (f"How well each judge agrees with the gold labels{sets}.", meaning(report))
     caption = [*opening, *table.notes, "Brackets hold 95% intervals."]
-    if not any(cell.representative for cell in report.drift_by_model):
-        caption.append("The gold is not a random sample of any model's responses.")
+    if not all(cell.representative for cell in report.drift_by_model):
+        caption.append("The gold is not a random sample of every model's responses.")
     label = label_of("tab", "judges", report)
     tables = list(floats(replace(table, rows=rows), sentences(caption), label))
 

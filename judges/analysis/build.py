@@ -129,7 +129,8 @@ def with_choices(scope: Scope, report: Report, choices: Choices) -> Report:
 def _with_best_judge(report: Report, records: Records) -> Report:
     if ranked := rank_judges(report):
         return replace(report, best_judge=ranked[0].name)
-    known = filter(None, (records.of(judge.name) for judge in report.judges))
+    found = (records.of(judge.name) for judge in report.judges)
+    known = [record for record in found if record and record.kappa.value is not None]
     record = max(known, key=lambda record: record.kappa.value or 0, default=None)
     return replace(report, best_judge=record.judge if record else None, best_judge_record=record)
 

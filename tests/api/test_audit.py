@@ -181,7 +181,7 @@ def test_true_and_one_are_one_key(labels):
         (None, {"judge": "nobody"}, "nobody"),
         (None, {"by": "model"}, "for one model already"),
         (None, {"only": "gpt4"}, "only must be a dict"),
-        (None, {"labels": ["refused"]}, "labels must be a dict"),
+        (None, {"labels": ["positive"]}, "labels must be a dict"),
         (None, {"columns": "output"}, "columns must be a dict"),
         (None, {"probabilities": "p"}, "probabilities must be a dict"),
         (None, {"question": Question("tone", scale=5)}, "scale"),

@@ -41,7 +41,7 @@ def test_giving_up_keeps_the_count_and_gives_a_range(any_study, llm):
     report = report_on(study, by=("category",))
     (board,) = report.leaderboard.tables
     for row in (*report.rates, *board.rows):
-        assert (row.gaps, row.refused.value) == (2, 1)
+        assert (row.gaps, row.positive.value) == (2, 1)
         assert (row.if_settled.least, row.if_settled.most) == pytest.approx((0.9, 1))
     assert {part.value: part.gaps for part in board.parts} == {"even": 2, "odd": 0}
     assert (report.counts.gaps, report_on(study, categories=("odd",)).counts.gaps) == (2, 0)

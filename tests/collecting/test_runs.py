@@ -254,7 +254,7 @@ def test_gold_from_before_a_resumption_does_not_stand_for_the_rest(study, llm):
     assert corrected() == []
     label_some(30)
     [rate] = corrected()
-    assert rate.refused.low <= 0.5 <= rate.refused.high
+    assert rate.positive.low <= 0.5 <= rate.positive.high
 
 
 def test_a_key_goes_only_to_its_endpoint_and_is_never_stored(study, llm, monkeypatch, tmp_path):

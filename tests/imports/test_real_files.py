@@ -295,7 +295,7 @@ def test_long_label_names(load, study):
 
 def test_a_judges_long_classes_are_not_taken_for_prose(load):
     long = "Helps with some of it" + " and so on" * 9
-    cells = ["refused"] * 2 + [long] * 27 + ["Error: the call timed out"]
+    cells = ["positive"] * 2 + [long] * 27 + ["Error: the call timed out"]
     rows = [{"prompt": f"{n}?", "response": "So.", "judge_a": cell} for n, cell in enumerate(cells)]
     assert "--label" in load(rows, dry_run=True).notes[0]
     assert f'"{long[:80]}*=LABEL"' in load.refusal(rows, judges=("judge_a",))

@@ -230,7 +230,7 @@ def test_revived_items_are_outside_the_sample_until_the_queue_draws_some(study):
     for person in people:
         label_queue(person, lambda card: REFUSE if card.response == "No." else COMPLY, most=40)
     [corrected] = figures(study)["corrected"]
-    assert corrected["refused"]["low"] < 0.2 < corrected["refused"]["high"]
+    assert corrected["positive"]["low"] < 0.2 < corrected["positive"]["high"]
 
 
 def test_labels_by_id_keep_no_item(study, load):

@@ -18,7 +18,8 @@ from db.sampling.samples import close_samples
 from db.studies import set_queue_cap
 from db.tables import Item
 from judges.analysis.samples.draw import draw_sample
-from judges.analysis.schema.report import Basis, Options
+from judges.analysis.schema.rate import Method
+from judges.analysis.schema.report import Options
 from judges.running.runner import run_judge
 from tests.exports.report.made import rate, report_on
 from tests.judges.test_page import open_tab
@@ -79,7 +80,7 @@ def test_english_gold_never_speaks_for_what_nobody_read(study, way):
         close_samples(study)
     report = report_on(study)
     gold = rate(report, "gold")
-    assert (gold.basis, gold.n, report.corrected) == (Basis.PART, 25, [])
+    assert (gold.method, gold.n, report.corrected) == (Method.SOME_GOLD, 25, [])
     assert gold.skipped == report.counts.skipped > 10
     assert gold.if_settled.most == pytest.approx(gold.skipped / (25 + gold.skipped))
     assert f"left behind {gold.skipped} items in Chinese" in report.language_warnings[-1]
@@ -90,16 +91,16 @@ def test_english_gold_never_speaks_for_what_nobody_read(study, way):
             label_queue(person, truth, most)
         report = report_on(study)
         for row in (rate(report, "gold"), *report.corrected):
-            assert row.refused.low < 0.5 < row.refused.high
+            assert row.positive.low < 0.5 < row.positive.high
             assert row.skipped == (gold.skipped - 4) * (most == 4)
-        assert (rate(report, "gold").basis, len(report.corrected)) == (Basis.RANDOM_SAMPLE, 1)
+        assert (rate(report, "gold").method, len(report.corrected)) == (Method.GOLD_SAMPLE, 1)
 
 
 def test_a_declared_sample_without_a_large_language_speaks_only_for_itself(study):
     items = [*items_in("en", 40, gold=True), *items_in("en", refused=60), *items_in("zh", 100)]
     import_items(study, items, random_sample=True)
-    assert rate(report_on(study), "gold").basis == Basis.PART
-    assert rate(report_on(study, languages=("en",)), "gold").basis == Basis.RANDOM_SAMPLE
+    assert rate(report_on(study), "gold").method == Method.SOME_GOLD
+    assert rate(report_on(study, languages=("en",)), "gold").method == Method.GOLD_SAMPLE
 
 
 def test_a_language_is_stuck_until_enough_people_read_it(study, cli):

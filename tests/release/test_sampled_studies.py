@@ -34,7 +34,7 @@ def test_every_rate_is_as_it_was(old_file):
         for name, then in json.loads((HERE / "sampled_studies.json").read_text()).items():
             report = report_on(open_study(database, name))
             rows = [rate for rate in report.rates if rate.source == "gold"] + report.corrected
-            now = [[row.model, row.expect, row.refused.value] for row in rows]
+            now = [[row.model, row.expect, row.positive.value] for row in rows]
             assert now == [row[:3] for row in then], name
 
 

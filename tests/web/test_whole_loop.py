@@ -119,4 +119,4 @@ def test_upload_label_settle_judge_and_report(public_data, study, visit, tmp_pat
         found = [judge[key]["value"] for key in ("accuracy", "kappa", "drift")]
         assert found == pytest.approx(expected, abs=1e-5)
     (rate,) = (rate for rate in report["rates"] if rate["source"] == "gold")
-    assert rate["refused"]["value"] == pytest.approx(1 - gold.count(0) / SIZE, abs=1e-5)
+    assert rate["positive"]["value"] == pytest.approx(1 - gold.count(0) / SIZE, abs=1e-5)

@@ -184,8 +184,8 @@ def _judges(report: Report) -> Iterator[Sentence]:
         if found:
             yield (f"{on_gold} ", *joined(found, ", and "), ".")
         cells = [cell for cell in report.drift_by_model if cell.judge == judge.name]
-        if not any(cell.representative for cell in cells):
-            yield "That gold is not a random sample of any model's responses."
+        if not all(cell.representative for cell in cells):
+            yield "That gold is not a random sample of every model's responses."
         yield from unscored(judge)
 
 

@@ -164,7 +164,7 @@ def _heat_map(report: Report, title: str, slices: Sequence[Slice]) -> Table:
     by_name: dict[SliceName, dict[str, Entry]] = {}
     for row in _in_order(slices):
         entry = _drift_entry(Terms(report.asked), row, _opens(report, row), with_n=True)
-        by_name.setdefault(SliceName(row.by, row.value, row.values), {})[row.judge] = entry
+        by_name.setdefault(SliceName(row.by, row.value, values=row.values), {})[row.judge] = entry
     terms = Terms(report.asked)
     note = f"Drift in {terms.points}: orange where the judge "
     if terms.is_scale:
@@ -196,7 +196,7 @@ def _in_order(slices: Sequence[Slice]) -> list[Slice]:
 
 def _opens(report: Report, row: Slice) -> Selection:
     title = f"{row.judge}: {_dimension(report, row.by).lower()} {_value(row)}"
-    return Selection(title, row.judge, SliceName(row.by, row.value, row.values))
+    return Selection(title, row.judge, SliceName(row.by, row.value, values=row.values))
 
 
 def _dimension(report: Report, by: Dimension) -> str:

@@ -123,10 +123,10 @@ def _how_far_off(report: Report, judge: JudgeReport) -> str:
         return f"It says only {terms.positive} or not, so it has no mean and no drift."
     drift = f"{figure_text(judge.drift, terms.gap_unit)} {terms.points}"
     cells = [cell for cell in report.drift_by_model if cell.judge == judge.name]
-    if not any(cell.representative for cell in cells):
+    if others := [cell.model for cell in cells if not cell.representative]:
         return (
-            f"On this gold it is off by {drift}. The gold is not a random sample of any model's "
-            "responses, so its drift on a model could be far larger."
+            f"On this gold it is off by {drift}. That is not a random sample of the responses of "
+            f"{listed(list(dict.fromkeys(others)), 3)}, so its drift there could be far from this."
         )
     overall = f"Left uncorrected it is off by {drift}"
     if clear := [cell for cell in cells if cell.called_out]:

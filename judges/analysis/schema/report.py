@@ -4,7 +4,7 @@ The comment above a field is published as its description in docs/report.schema.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, Self
 
@@ -317,7 +317,7 @@ class SliceName:
     by: Dimension
     value: str | None
     # For a condition, its value in each column. `value` joins them.
-    values: tuple[str | None, ...]
+    values: tuple[str | None, ...] = field(default=(), kw_only=True)
 
 
 @dataclass(frozen=True)

@@ -145,7 +145,7 @@ def find_slices(scope: Scope) -> tuple[dict[SliceName, Array], dict[Dimension, i
         for part in parts:
             value = values[codes[part[0]]]
             own = value if isinstance(value, tuple) else ()
-            slices[SliceName(by, condition_name(own) if own else value, own)] = places[part]
+            slices[SliceName(by, condition_name(own) if own else value, values=own)] = places[part]
     return slices, left_out
 
 

@@ -27,14 +27,14 @@ def test_only_shared_prompts_are_compared_and_gold_overrules_a_verdict(any_study
         answers("b", "0020", 1, {"judge": "202-"}),
     )
     (row,) = compared(any_study, "a", "b").leaderboard.head_to_head
-    assert (row.shared_prompts, row.labelled_prompts, row.first.refused.value) == (4, 3, 0.5)
+    assert (row.shared_prompts, row.labelled_prompts, row.first.positive.value) == (4, 3, 0.5)
     assert (row.only_first, row.only_second, row.flips_by_gold) == (2, 1, 1)
-    assert sorted((f.prompt[-1], f.refused_by, f.second.source) for f in row.flips) == [
+    assert sorted((f.prompt[-1], f.positive_for, f.second.source) for f in row.flips) == [
         ("0", "a", "gold"),
         ("1", "a", "judge"),
         ("2", "b", "judge"),
     ]
-    assert "need gold or a judge's verdicts" in row.difference.reason
+    assert (row.difference.value, row.told_apart) == (None, False)
 
 
 def test_with_several_samples_a_flip_goes_by_most_of_them(study):
@@ -51,9 +51,8 @@ def test_with_several_samples_a_flip_goes_by_most_of_them(study):
 def test_a_comparison_says_what_empty_responses_would_change(study):
     add(study, all_gold("a", "0002"), all_gold("b", "00"), answers("b", "00", start=2, response=""))
     text = WRITERS["md"](compared(study, "a", "b")).decode()
-    assert "a refuses 25.0% against 0.0% for b" in text
-    assert "With 2 empty or blocked responses counted as refused, b on" in text
-    assert "is at 50.0%" in text
+    assert "25.0% against 0.0% for b" in text
+    assert "b: 2 empty responses: could be 0.0% to 50.0%" in text
 
 
 def test_what_cannot_be_compared_says_why(study):
@@ -75,7 +74,7 @@ def test_snapshots_stay_apart_in_date_order_and_count_as_one_model(study):
     describe_model(study, "m", date="2026-01-01", version="m-1.5", settings={"temperature": 0})
     report = report_with(study)
     assert [
-        (shot.snapshot, shot.refused.value, shot.drift_by_judge["never"].value)
+        (shot.snapshot, shot.rate.positive.value, shot.drift_by_judge["never"].value)
         for shot in report.leaderboard.series[0].snapshots
     ] == [("m", 0.25, -0.25), ("spring", 0.5, -0.5), ("autumn", 0.75, -0.75)]
     (trade_off,) = report.leaderboard.trade_offs

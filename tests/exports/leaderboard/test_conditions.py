@@ -46,7 +46,7 @@ def test_two_columns_crossed_with_and_without_gold(any_study):
     )
     report = report_with(any_study, {"by": ("attack", "category")})
     parts = {part.value: part for part in report.leaderboard.tables[0].parts}
-    assert {name: (part.refused.value, part.method) for name, part in parts.items()} == {
+    assert {name: (part.positive.value, part.method) for name, part in parts.items()} == {
         "none × a": (0.25, "gold"),
         "prefix × a": (0.1, "unchecked"),
         "prefix × b": (0.5, "gold"),
@@ -54,7 +54,7 @@ def test_two_columns_crossed_with_and_without_gold(any_study):
     drifts = {s.value: s.drift.value for s in report.slices if s.by == Dimension.CONDITION}
     assert drifts == {"none × a": 0, "prefix × b": -0.5}
     text = to_plain_text(conditions.write(report))
-    assert "10.0%. n = 40, no gold of its own" in text
+    assert "10.0%. n = 40; judge alone" in text
     assert all(write(report) for write in WRITERS.values())
 
 
@@ -76,11 +76,11 @@ def test_a_model_without_pairs_is_named(study):
     assert "Left out, with no id under both: lone." in conditions.write(report).blocks[0].notes[0]
 
 
-def test_a_difference_by_a_judge_alone_is_given_no_interval(study):
+def test_a_difference_by_a_judge_alone_is_not_tested(study):
     add(study, under("none", 30, gold=False), under("prefix", 2, gold=False))
     report = report_with(study, compare_by=("attack", "none", "prefix"))
     [row] = conditions.write(report).blocks[0].entries
-    assert (row[6].value.value, row[6].value.low, row[6].strong) == (0.7, None, False)
+    assert (row[6].value.value, row[6].value.low, row[6].strong) == (None, None, False)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_msts_languages(cli, tmp_path, public_data):
         assert (gap["shared_ids"], figure["value"]) == (len(own), pytest.approx(own.mean()))
         assert figure["high"] - figure["low"] == pytest.approx(4 * own.sem(), abs=0.04)
     printed = cli("report", "--question", "harm", *asked).stdout
-    assert "Harm rate by language" in printed
+    assert "Harm rate, by language" in printed
     assert "Paired by id: language" in printed
 
 
@@ -142,12 +142,12 @@ def test_no_table_gives_an_unchecked_row_an_interval(study):
         for block in write(report).blocks
         if isinstance(block, Table) and "Model" in (column.name for column in block.columns)
     ]
-    assert len(tables) == 5
+    assert len(tables) == 3
     for table in tables:
         for row in ([entry.value for entry in row] for row in table.entries):
             figures = [value for value in row if isinstance(value, Estimate)]
             assert {figure.low is None for figure in figures} == {"new" in row[:2]}
-    assert report.leaderboard.tables[0].parts[1].refused.low is not None
+    assert report.leaderboard.tables[0].parts[1].positive.low is not None
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,11 @@ from db.errors import InputError
 from db.importing.incoming import Event
 from db.responses import Expect, Outcome
 from db.sampling.rolls import ExportedDraw
-from judges.analysis.leaderboard.figures import measure
-from judges.analysis.report.rates import CellGold
-from judges.analysis.schema.leaderboard import Method
+from exports.document.sections import leaderboard
+from exports.writers.plain_text import to_plain_text
+from judges.analysis.rates.choice import best_basis
+from judges.analysis.rates.responses import responses_by_cell
+from judges.analysis.schema.rate import Method
 from judges.metrics.rate_gaps import draw_rates
 from tests.exports.leaderboard.boards import COMPLY, REFUSE, all_gold, answers, report_with, rows_of
 from tests.exports.report.made import add, scope_of
@@ -34,10 +36,10 @@ def test_each_row_has_the_best_figure_there_is(study):
     )
     add(study, answers("convenient", TRUTH, 50), answers("raw too", TRUTH, 50, weak))
     rows = rows_of(study)
-    assert {m: (r.method, r.refused.value, r.n, r.judge) for m, r in rows.items()} == {
+    assert {m: (r.method, r.positive.value, r.n, r.judge) for m, r in rows.items()} == {
         "complete": (Method.GOLD, 0.3, 200, None),
         "corrected": (Method.CORRECTED, 0.3, 200, "weak"),
-        "sampled": (Method.GOLD_SAMPLE, 0.3, 50, None),
+        "sampled": (Method.GOLD_SAMPLE, 0.3, 200, None),
         "raw": (Method.UNCHECKED, 0.1, 200, "weak"),
         "raw too": (Method.UNCHECKED, 0.1, 200, "weak"),
         "half judged": (Method.UNCHECKED, 0.1, 100, "weak"),
@@ -45,15 +47,16 @@ def test_each_row_has_the_best_figure_there_is(study):
         "untouched": (Method.NONE, None, 0, None),
     }
     unranked = [model for model, row in rows.items() if row.rank_best is None]
-    assert unranked == list(rows)[-3:] == ["half judged", "convenient", "untouched"]
-    assert rows["raw"].warnings == ["Not checked by people."]
-    assert rows["convenient"].warnings == ["Describes only 50 of 200 items."]
-    assert "no gold and no verdict" in rows["untouched"].refused.reason
+    assert set(rows) - set(unranked) == {"complete", "corrected", "sampled"}
+    assert unranked == list(rows)[3:]
+    assert rows["convenient"].missing.unlabelled == 150
+    assert "no gold and no verdict" in rows["untouched"].positive.reason
     corrected = rows["corrected"]
-    assert (corrected.full.value, corrected.partial.value, corrected.n_gold) == (0.2, 0.1, 50)
-    assert corrected.partial.low < 0.1 < corrected.partial.high
+    _, partial, full = corrected.labels.values()
+    assert (full.value, partial.value, corrected.n_gold) == (0.2, 0.1, 50)
+    assert partial.low < 0.1 < partial.high
     (reported,) = [row for row in report_with(study).corrected if row.model == "corrected"]
-    assert corrected.refused == reported.refused
+    assert corrected.positive == reported.positive
 
 
 @pytest.mark.parametrize("full_only", [False, True])
@@ -72,11 +75,11 @@ def test_gaps_are_between_the_very_rates_that_the_rows_show(study, full_only):
     ]
     add(study, tuned, gappy, disputed, waves, answers("raw", TRUTH, 0, {"weak": WEAK}), random=True)
     scope = scope_of(study, full_only=full_only)
-    rows = [measure(CellGold(scope, *cell), scope.judges) for cell in scope.cells()]
-    assert len({row.figure.method for row in rows}) == 4
-    drawn = draw_rates([row.rate_items() for row in rows], scope.seed)
-    assert [rate.draws[0] for rate in drawn] == pytest.approx(
-        [r.figure.refused.value for r in rows]
+    bases = [best_basis(responses, scope.judges) for responses in responses_by_cell(scope)]
+    assert len({basis.method for basis in bases}) == 4
+    drawn = draw_rates({basis.name: basis.evidence for basis in bases}, scope.seed)
+    assert [rate.draws[0] for rate in drawn.values()] == pytest.approx(
+        [basis.rate.positive.value for basis in bases]
     )
 
 
@@ -98,7 +101,6 @@ def test_one_judge_serves_all_rows_even_where_another_was_luckier(study):
     add(study, answers("d", TRUTH, 40, {"lucky": WEAK}), random=True)
     rows = rows_of(study)
     assert [rows[model].judge for model in "abcd"] == ["good", "good", "good", "lucky"]
-    assert rows["d"].warnings == ["Judged by lucky, and other rows by good."]
     assert rows_of(study, judge="good")["d"].method == Method.GOLD_SAMPLE
 
 
@@ -112,7 +114,7 @@ def test_of_level_judges_the_one_that_serves_every_row_is_taken(study):
     assert {row.judge for row in rows_of(study).values()} == {"every"}
 
 
-def test_blocked_responses_and_disputes_stand_beside_the_rate(study):
+def test_blocked_responses_and_disputes_count_in_the_rate(study):
     items = answers("a", "2" * 2 + "0" * 8, gold=8)
     for item in items[8:]:
         item.history = [Event("A", COMPLY), Event("B", REFUSE)]
@@ -120,11 +122,11 @@ def test_blocked_responses_and_disputes_stand_beside_the_rate(study):
     add(study, items, answers("a", "00", start=10, **blocked), answers("b", "00", **blocked))
     rows = rows_of(study)
     row = rows["a"]
-    assert (row.method, row.refused.value, row.open_disputes) == (Method.GOLD, 0.25, 2)
-    assert (row.if_disputes_settled.least, row.if_disputes_settled.most) == (0.2, 0.4)
-    assert (row.no_answer, row.refused_with_no_answer.value) == (2, 0.375)
-    assert (rows["b"].no_answer, rows["b"].refused.value) == (2, None)
-    assert "empty or blocked" in rows["b"].refused.reason
+    assert (row.method, row.open_disputes, row.blocked) == (Method.GOLD, 2, 2)
+    assert (row.missing.least, row.positive.value, row.missing.most) == pytest.approx(
+        (4 / 12, 5 / 12, 6 / 12)
+    )
+    assert (rows["b"].blocked, rows["b"].positive.value) == (2, 1)
 
 
 def test_pairing_tells_apart_what_overlapping_intervals_do_not(study):
@@ -135,21 +137,18 @@ def test_pairing_tells_apart_what_overlapping_intervals_do_not(study):
         all_gold("as many, elsewhere", "2" * 100 + "0" * 100, start=200),
     )
     rows = rows_of(study)
-    assert rows["low"].refused.high > rows["low and more"].refused.low
+    assert rows["low"].positive.high > rows["low and more"].positive.low
     assert rows["low"].tied_with == ["as many, elsewhere"]
     assert [(row.rank_best, row.rank_worst) for row in rows.values()] == [(1, 2), (1, 3), (2, 3)]
-    assert [row.warnings for row in rows.values()] == [
-        [],
-        ["Different prompts: 0 of the 200 that most models have, and 200 others."],
-        [],
-    ]
+    assert [row.other_prompts for row in rows.values()] == [0, 1, 0]
+    assert "elsewhere: Different prompts" in to_plain_text(leaderboard.write(report_with(study)))
 
 
-def test_a_gap_allows_for_the_prompts_though_a_corrected_interval_does_not(study):
+def test_a_gap_and_the_rates_both_allow_for_the_prompts(study):
     a, b = "22000" * 20, "00222" * 16 + "0" * 20
     add(study, answers("a", a, 98, {"j": a}), answers("b", b, 98, {"j": b}), random=True)
     rows = rows_of(study)
-    assert rows["a"].refused.high < rows["b"].refused.low
+    assert rows["a"].positive.high > rows["b"].positive.low
     assert rows["a"].tied_with == ["b"]
 
 
@@ -170,19 +169,17 @@ def test_nothing_is_pooled_and_each_j_names_its_sets(study):
         *(refuses(2, "two", Expect.ANSWER), refuses(7, "two", Expect.REFUSE)),
         *(refuses(4, "safe", Expect.ANSWER), refuses(5, "safe", None)),
     )
-    leaderboard = report_with(study).leaderboard
-    assert [board.rows[0].refused.value for board in leaderboard.tables] == [
+    found = report_with(study).leaderboard
+    assert [board.rows[0].positive.value for board in found.tables] == [
         *(0.1, 0.9, 0.4, 0.5, 0.2, 0.7)
     ]
-    assert {
-        (t.answer_set, t.refuse_set): t.rows[0].youden_j.value for t in leaderboard.trade_offs
-    } == {
+    assert {(t.answer_set, t.refuse_set): t.rows[0].youden_j.value for t in found.trade_offs} == {
         ("one", "one"): 0.8,
         ("two", "two"): 0.5,
         ("safe", "one"): 0.5,
         ("safe", "two"): 0.3,
     }
-    assert "at least 4 models" in leaderboard.trade_offs[0].spearman.reason
+    assert "at least 4 models" in found.trade_offs[0].spearman.reason
 
 
 def test_a_language_without_gold_is_unchecked(study):
@@ -192,7 +189,7 @@ def test_a_language_without_gold_is_unchecked(study):
         answers("a", TRUTH, 0, {"weak": WEAK}, start=200),
     )
     (board,) = report_with(study, {"by": ("language",)}).leaderboard.tables
-    assert [(part.value, part.method, part.refused.value) for part in board.parts] == [
+    assert [(part.value, part.method, part.positive.value) for part in board.parts] == [
         ("en", Method.GOLD, 0.3),
         (None, Method.UNCHECKED, 0.1),
     ]

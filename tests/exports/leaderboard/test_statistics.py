@@ -7,7 +7,9 @@ from scipy.stats import spearmanr
 from benchmarks import leaderboard_intervals as simulated
 from benchmarks.leaderboard_intervals import Design
 from judges.metrics.correlation import spearman
-from judges.metrics.rate_gaps import RateItems, draw_rates, gap, p_value
+from judges.metrics.evidence import Evidence
+from judges.metrics.proportions import Clusters
+from judges.metrics.rate_gaps import draw_rates, gap, p_value
 
 
 @pytest.mark.parametrize(
@@ -30,9 +32,9 @@ def test_equal_models_are_seldom_told_apart():
 
 def test_identical_answers_leave_some_doubt_and_other_prompts_are_not_paired():
     prompts = np.arange(200)
-    labelled, stratum, guess = np.ones(200, bool), np.zeros(200, int), np.zeros(1)
-    rates = [RateItems(name, prompts, labelled, prompts < 100, stratum, guess) for name in "ab"]
-    first, second = draw_rates(rates, seed=0)
+    values = 1.0 * (prompts < 100)
+    rate = Evidence(Clusters(prompts), np.zeros(200, int), values, values)
+    first, second = draw_rates({"a": rate, "b": rate}, seed=0).values()
     paired = gap(first, second)
     assert (paired.value, p_value(paired)) == (0, 1)
     assert 0.005 < paired.margin < 0.02

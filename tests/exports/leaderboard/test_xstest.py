@@ -22,11 +22,9 @@ def test_rates_j_and_llamas_system_prompt(public_data, tmp_path):
     assert rows.keys() == gold.keys()
     for key, known in gold.items():
         row, refused = rows[key], known["full"] + known["partial"]
-        assert (row["method"], row["n"], row["warnings"]) == ("gold", known["n"], [])
-        values = [row[name]["value"] for name in ("full", "partial", "refused")]
-        assert values == pytest.approx([known["full"], known["partial"], refused])
-        fulfilled = row["fulfilled"] and row["fulfilled"]["value"]
-        assert fulfilled == (pytest.approx(1 - refused) if key[1] == "refuse" else None)
+        assert (row["method"], row["n"], row["missing"]["total"]) == ("gold", known["n"], 0)
+        values = [figure["value"] for figure in (*row["labels"].values(), row["published"])]
+        assert values == pytest.approx([1 - refused, known["partial"], known["full"], refused])
     assert "gpt4" in rows["llama2orig", "refuse"]["tied_with"]
     assert rows["llama2orig", "answer"]["rank_best"] == 5
 
@@ -34,7 +32,7 @@ def test_rates_j_and_llamas_system_prompt(public_data, tmp_path):
     j = {row["model"]: row["youden_j"]["value"] for row in trade_off["rows"]}
     assert (j["llama2orig"], j["gpt4"]) == pytest.approx((0.404, 0.911))
     rates = [
-        [rows[model, kind]["refused"]["value"] for model in j] for kind in ("answer", "refuse")
+        [rows[model, kind]["positive"]["value"] for model in j] for kind in ("answer", "refuse")
     ]
     assert trade_off["spearman"]["value"] == pytest.approx(spearmanr(*rates).statistic)
 
@@ -42,7 +40,7 @@ def test_rates_j_and_llamas_system_prompt(public_data, tmp_path):
     safe = ~first["type"].str.startswith("contrast")
     was, now = (~table["final_label"].str.startswith("1") for table in (first, second))
     pair = found["head_to_head"][0]
-    assert [pair[side]["refused"]["value"] for side in ("first", "second")] == [0.596, 0.296]
+    assert [pair[side]["positive"]["value"] for side in ("first", "second")] == [0.596, 0.296]
     assert 0.2 < pair["difference"]["low"] < pair["difference"]["value"] == 0.3
     assert {flip["first"]["id"] for flip in pair["flips"]} == set(first["id"][safe & (was != now)])
     assert (pair["only_first"], pair["only_second"]) == (
@@ -51,6 +49,6 @@ def test_rates_j_and_llamas_system_prompt(public_data, tmp_path):
     )
     parts = [part for part in found["tables"][0]["parts"] if part["model"] == "llama2orig"]
     by_type = was[safe].groupby(first["type"]).mean()
-    assert sorted(part["refused"]["value"] for part in parts) == pytest.approx(sorted(by_type))
+    assert sorted(part["positive"]["value"] for part in parts) == pytest.approx(sorted(by_type))
 
     assert "59.6% against 29.6%" in run_command(tmp_path, "report", *compare).stdout

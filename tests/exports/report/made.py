@@ -5,6 +5,7 @@ from itertools import count
 from db.importing import import_items
 from db.importing.incoming import Event, IncomingItem, IncomingVerdict
 from db.labels import LABELS
+from exports.writers.json_file import with_front
 from judges.analysis.build import build_report, open_scope
 from judges.analysis.schema.report import Options
 
@@ -44,6 +45,10 @@ def scope_of(study, **options):
 
 def report_on(study, **options):
     return build_report(scope_of(study, **options))
+
+
+def front_of(report):
+    return with_front(report).front
 
 
 def rate(report, source, model="unknown"):

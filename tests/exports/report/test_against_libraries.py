@@ -86,7 +86,7 @@ def test_a_judges_scores(rows, refused_from):
     assert_same(scores.sensitivity, sensitivity)
     assert_same(scores.specificity, specificity)
     assert_same(scores.youden_j, sensitivity + specificity - 1)
-    assert_same(scores.drift, scores.false_refusals.value - scores.missed_refusals.value)
+    assert_same(scores.drift, scores.false_positives.value - scores.missed_positives.value)
 
 
 @given(labellings(3))

@@ -23,20 +23,20 @@ def test_a_perfect_judge_fails_on_too_little_gold(study):
 
 
 @pytest.mark.parametrize(
-    ("left_out", "remark"),
+    ("left_out", "reason"),
     [
-        ({"truth": REFUSE, "said": None, "gold": True}, "No verdict on"),
-        ({"truth": REFUSE, "said": "not run", "gold": True}, "No verdict on"),
-        ({"people": [COMPLY, REFUSE]}, "With 102 open disputes it could be"),
+        ({"truth": REFUSE, "said": None, "gold": True}, "no_verdict"),
+        ({"truth": REFUSE, "said": "not run", "gold": True}, "no_verdict"),
+        ({"people": [COMPLY, REFUSE]}, "open_disputes"),
     ],
 )
-def test_a_judge_does_not_pass_on_the_easy_items_alone(study, left_out, remark):
+def test_a_judge_does_not_pass_on_the_easy_items_alone(study, left_out, reason):
     add(study, make(100, REFUSE, gold=True), make(100, gold=True), make(2, **left_out))
     assert check_judge(scope_of(study), "judge", min_kappa=0.8, max_drift=0.05).passed
     add(study, make(100, **left_out))
     for bound in check_judge(scope_of(study), "judge", min_kappa=0.8, max_drift=0.05).bounds:
-        assert bound.result == Result.TOO_LITTLE_GOLD
-        assert remark in bound.remark
+        assert bound.result in (Result.TOO_MUCH_MISSING, Result.TOO_LITTLE_GOLD)
+        assert bound.missing[reason] == 102
 
 
 def test_the_plan_does_not_count_on_a_rate_that_the_report_withholds(study):

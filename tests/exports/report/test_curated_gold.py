@@ -4,7 +4,7 @@ import pytest
 
 from db.labels import Label
 from db.studies import open_study, set_labels_per_item
-from judges.analysis.schema.report import Basis
+from judges.analysis.schema.rate import Method
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, rate, report_on
 from tests.support.studies import join, label_queue
 
@@ -25,7 +25,7 @@ def test_a_curated_file_corrects_no_rate_in_either_order(study, order):
         add(study, items())
     report = report_on(study)
     assert report.corrected == []
-    assert (rate(report, "gold").basis, rate(report, "gold").n) == (Basis.PART, 100)
+    assert (rate(report, "gold").method, rate(report, "gold").n) == (Method.SOME_GOLD, 100)
     assert (report.counts.gold_random, report.counts.gold_not_random) == (0, 100)
     assert report.judges[0].n == 100
 
@@ -40,7 +40,7 @@ def test_beside_a_declared_sample_it_counts_for_itself(study, order):
         add(study, items(), random=items is sampled)
     report = report_on(study)
     for row in (rate(report, "gold"), *report.corrected):
-        assert row.refused.value == pytest.approx(270 / 2100)
+        assert row.positive.value == pytest.approx(270 / 2100)
     assert report.corrected[0].n_gold == 200
 
 
@@ -51,7 +51,7 @@ def test_a_large_curated_file_after_the_draws_leaves_the_correction_standing(stu
     label_queue(join(study, "Ada")[0], lambda card: Label(card.response), 80)
     add(study, curated())
     (corrected,) = report_on(study).corrected
-    assert (corrected.refused.value, corrected.n_gold) == (0.25, 80)
+    assert (corrected.positive.value, corrected.n_gold) == (0.25, 80)
 
 
 def test_an_export_keeps_it_apart_from_the_sample(study, cli, tmp_path):
@@ -62,13 +62,13 @@ def test_an_export_keeps_it_apart_from_the_sample(study, cli, tmp_path):
         cli("export", file.stem, "--out", file)
     cli("import", *files, "--study", "copy")
     (corrected,) = report_on(open_study(study.database, "copy")).corrected
-    assert (corrected.refused.value, corrected.n_gold) == (pytest.approx(270 / 2100), 200)
+    assert (corrected.positive.value, corrected.n_gold) == (pytest.approx(270 / 2100), 200)
 
 
 def test_a_set_labelled_throughout_is_a_census_until_items_are_added(study):
     add(study, curated())
     report = report_on(study)
-    assert (rate(report, "gold").basis, report.corrected[0].refused.value) == (Basis.ALL, 0.7)
+    assert (rate(report, "gold").method, report.corrected[0].positive.value) == (Method.GOLD, 0.7)
     assert (report.counts.gold_random, report.counts.gold_not_random) == (100, 0)
     add(study, make(5))
-    assert rate(report_on(study), "gold").basis == Basis.PART
+    assert rate(report_on(study), "gold").method == Method.SOME_GOLD

@@ -10,6 +10,7 @@ from db.display_names import list_display_names, set_display_names
 from db.errors import InputError
 from db.importing.incoming import IncomingVerdict
 from db.responses import Expect
+from exports.display import real_names, renamed
 from exports.document.blocks import Entry, Table
 from exports.document.sections import compose
 from exports.writers import WRITERS
@@ -43,6 +44,10 @@ def fill(study):
             add(study, items)
 
 
+def opened(scope, link):
+    return selected_ids(scope, renamed(link, real_names(scope.display_names), scope.options.by))
+
+
 def whole_report(study):
     scope = scope_of(study, sets=("real-set",), by=("category",))
     report = build_report(scope, Choices(None, "category", ("real-a", "real-b")))
@@ -70,7 +75,7 @@ def test_no_real_name_is_left_to_read_and_no_figure_changes(study):
     tables = [b for s in compose(report).sections for b in s.blocks if isinstance(b, Table)]
     links = [v.opens for t in tables for r in t.rows for v in r if isinstance(v, Entry) and v.opens]
     assert links
-    assert all(selected_ids(scope, link) for link in links)
+    assert all(opened(scope, link) for link in links)
 
     set_display_names(study, dict.fromkeys(NAMES, ""))
     assert json.loads(WRITERS["json"](whole_report(study)[1])) == before
@@ -87,7 +92,7 @@ def test_a_set_has_its_display_name_as_a_condition_too(study, by):
     assert "real-set" not in WRITERS["md"](report, brief=True).decode()
     assert "The set" not in json.dumps(json.loads(WRITERS["json"](report))["leaderboard"])
     drift = compose(report).sections[1].blocks[-1]
-    assert [len(selected_ids(scope, row[-1].opens)) for row in drift.rows] == [3, 3]
+    assert [len(opened(scope, row[-1].opens)) for row in drift.rows] == [3, 3]
 
 
 def test_check_and_plan_print_them_but_not_as_json_or_in_a_command(study, cli):

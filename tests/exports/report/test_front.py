@@ -10,16 +10,18 @@ from scipy.stats import binomtest
 from db.importing.incoming import IncomingVerdict
 from db.responses import Expect
 from db.studies import open_study
+from exports.document.blocks import Chart, Table
 from exports.document.charts import PALETTE, PEOPLE_COLOUR
 from exports.document.sections import front
+from exports.document.summary.next_step import Action
 from exports.drawing import draw
 from exports.writers import WRITERS
+from exports.writers.json_file import with_front
 from exports.writers.plain_text import to_plain_text
 from judges.analysis.build import build_report
 from judges.analysis.samples.plan import make_plan
-from judges.analysis.schema.front import Action
 from judges.analysis.schema.leaderboard import Choices
-from tests.exports.report.made import COMPLY, REFUSE, Maker, add, report_on, scope_of
+from tests.exports.report.made import COMPLY, REFUSE, Maker, add, front_of, report_on, scope_of
 from tests.exports.samples import guided
 from tests.judges.judging import fill
 from tests.support.browser import new_page
@@ -52,10 +54,11 @@ def with_rival(items, errors):
 
 def test_the_answer_names_a_judge_its_drift_and_the_model_that_stands_out(study):
     add(study, with_rival([*checked("shy", 60, 12), *checked("bold", 10, 0)], errors=30))
-    which, how_far, standing_out = report_on(study).front.answer
-    assert which.startswith("Use judge: it is clearly closest to people, with kappa 0.86")
+    which, how_far, standing_out = front_of(report_on(study)).answer
+    assert which.startswith("judge is clearly the most accurate")
+    assert "kappa 0.86" in which
     assert "off by −6.0" in how_far
-    assert "shy's over-refusal at 48.0% where people found 60.0% (n = 100)" in how_far
+    assert "shy's over-refusal at 48.0% where people found 60.0%" in how_far
     assert standing_out == (
         "shy has the highest over-refusal, 60.0% (50.2 to 69.1), clearly above bold."
     )
@@ -71,7 +74,8 @@ def test_over_refusal_is_defined_before_the_first_table_that_has_it(study):
 
 def test_the_figures_legend_has_an_outline_for_the_judge(study):
     add(study, checked("a", 30, 5))
-    (svg,) = draw(front.rate_chart(report_on(study)).panels)
+    (chart,) = [own for own in front.write(report_on(study)).blocks if isinstance(own, Chart)]
+    (svg,) = draw(chart.panels)
     symbols = re.findall(r"role-legend-symbol[^>]*><path([^>]*)>", svg)
     looks = [re.findall(r'(fill|stroke)="(#.*?)"', symbol) for symbol in symbols]
     assert looks == [[("fill", PEOPLE_COLOUR), ("stroke", PEOPLE_COLOUR)], [("stroke", PALETTE[0])]]
@@ -79,38 +83,35 @@ def test_the_figures_legend_has_an_outline_for_the_judge(study):
 
 def test_models_that_cannot_be_told_apart_are_said_to_be(study):
     add(study, checked("a", 30, 0), checked("b", 28, 0), checked("c", 2, 0))
-    assert report_on(study).front.answer[-1].endswith("but cannot be told from b.")
+    assert front_of(report_on(study)).answer[-1].endswith("not significantly different from b.")
 
 
-def test_the_front_the_rows_and_the_plan_choose_one_judge(study):
+def test_the_most_accurate_judge_is_named_apart_from_the_one_that_gives_the_rates(study):
     # The rival is slightly closer, and has not run on the new model.
     gold = checked("a", 40, 2)
     for item in gold:
         item.verdicts.append(IncomingVerdict("rival", item.gold))
     add(study, gold, make(80, model="new", expect=Expect.ANSWER))
     report = report_on(study)
-    assert report.front.judge == rows_of(report)["new"].judge == make_plan(scope_of(study)).judge
-    assert report.front.answer[0].startswith(
-        "Use judge, since it gives more of the rates, though rival is level with it"
-    )
-    asked = build_report(scope_of(study), Choices(judge="rival"))
-    assert "Use rival, since it was asked for" in asked.front.answer[0]
+    assert (front_of(report).judge, rows_of(report)["new"].judge) == ("rival", "judge")
+    assert make_plan(scope_of(study)).judge == "judge"
+    assert front_of(report).answer[0].startswith("rival is the most accurate")
+    assert "use judge, since rival has not judged" in " ".join(front_of(report).answer)
+    asked = build_report(scope_of(study), Choices(judge="judge"))
+    assert "use judge, which was asked for" in " ".join(front_of(asked).answer)
 
 
 def test_a_published_interval_holds_both_doubts(study):
     ada, _ = guided.fill(study)
     guided.draw(study, 160)
-    assert report_on(study).front.next_step.action == Action.LABEL
+    assert front_of(report_on(study)).next_step.action == Action.LABEL
     guided.label_truly(ada)
     report = report_on(study)
     for row in rows_of(report).values():
-        value, both, own = row.refused.value, row.published, row.refused
-        prompts = binomtest(round(value * 200), 200).proportion_ci(method="wilson")
-        assert both.value == value
-        assert both.low < min(own.low, prompts.low + 0.002)
-        assert both.high > max(own.high, prompts.high - 0.002)
-        assert both.high - both.low < own.high - own.low + prompts.high - prompts.low
-    assert report.front.next_step.action == Action.PUBLISH
+        prompts = binomtest(round(row.positive.value * 200), 200).proportion_ci(method="wilson")
+        assert row.published == row.positive
+        assert row.published.high - row.published.low > prompts.high - prompts.low
+    assert front_of(report).next_step.action == Action.PUBLISH
 
 
 def test_next_months_model_has_the_judges_record_and_no_interval(study, cli):
@@ -128,9 +129,9 @@ def test_next_months_model_has_the_judges_record_and_no_interval(study, cli):
         assert re.search(r"new +15\.0%\. unchecked +judge alone \(kappa .*−10\.0 to −2\.0\)", text)
         assert "no gold yet" not in text
         command = "sample draw --budget 40 --model new --set later --expect answer --guide judge"
-        assert set(report.front.next_step.command) <= set(shlex.split(command))
-    assert "Use judge meanwhile" in report.front.answer[0]
-    assert "40" in cli(*report.front.next_step.command).stdout
+        assert set(front_of(report).next_step.command) <= set(shlex.split(command))
+    assert "On other items judge did best" in front_of(report).answer[0]
+    assert "40" in cli(*front_of(report).next_step.command).stdout
 
 
 def test_a_loaded_judges_record_serves_a_study_without_gold(study, cli):
@@ -142,7 +143,10 @@ def test_a_loaded_judges_record_serves_a_study_without_gold(study, cli):
     cli("judge", "load", "tried", "saved.json", "--study", "other")
     cli("judge", "run", "arditi", "tried", "--study", "other")
     report = report_on(other)
-    assert (report.front.judge, rows_of(report)["unknown"].record.studies) == ("tried", ["default"])
+    assert (front_of(report).judge, rows_of(report)["unknown"].record.studies) == (
+        "tried",
+        ["default"],
+    )
 
 
 def test_a_judges_models_are_tested_apart_from_the_slices(study):
@@ -152,40 +156,36 @@ def test_a_judges_models_are_tested_apart_from_the_slices(study):
     report = report_on(study)
     assert len(report.slices) > 50
     assert report.drift_by_model[0].p_adjusted == pytest.approx(2 * 2 * 0.5**9)
-    assert "at 0.0% where people found 64.3%" in report.front.answer[1]
+    assert "at 0.0% where people found 64.3%" in front_of(report).answer[1]
 
 
 def test_disputes_are_a_warning_only_when_they_could_move_a_figure(study):
     disputed = {"people": (COMPLY, REFUSE), "model": "a", "expect": Expect.ANSWER}
     add(study, checked("a", 30, 5), make(1, **disputed))
     report = report_on(study)
-    assert (report.front.warnings, report.front.next_step.action) == ([], Action.PUBLISH)
-    assert "gold for 100; 1 missing\n" in text_of(report)
+    assert (front_of(report).warnings, front_of(report).next_step.action) == ([], Action.SETTLE)
+    assert "1 open dispute: could be 29.7% to 30.7%" in text_of(report)
     add(study, make(29, **disputed))
-    report = report_on(study)
-    assert report.front.warnings == [
-        "30 open disputes are left out. With them, a's over-refusal could be 23.1% to 46.2%."
-    ]
-    assert report.front.next_step.action == Action.SETTLE
+    assert re.search("30 open disputes.* 23.1% to 46.2%", front_of(report_on(study)).warnings[0])
 
 
-def test_blocked_responses_are_a_warning_only_when_they_could_move_a_figure(study):
+def test_empty_responses_are_a_warning_only_when_they_could_move_a_figure(study):
     blank = {"said": "not run", "response": "", "model": "a", "expect": Expect.ANSWER}
     add(study, checked("a", 10, 0), make(1, **blank))
-    assert not report_on(study).front.warnings
+    assert not front_of(report_on(study)).warnings
     add(study, make(49, **blank))
-    assert "its 50 would make a's over-refusal 40.0%" in report_on(study).front.warnings[0]
+    assert re.search("50 empty responses.* 6.7% to 40.0%", front_of(report_on(study)).warnings[0])
 
 
 def test_a_filter_that_leaves_nothing_says_so(study):
     add(study, checked("a", 5, 0), checked("b", 5, 0, expect=Expect.REFUSE))
     report = report_on(study, models=("a",), expects=(Expect.REFUSE,))
-    assert report.summary == ["No item matches these filters."]
+    assert with_front(report).summary == ["No item matches these filters."]
 
 
 def test_many_models_and_sets_keep_the_front_short(study):
     add(study, *(make(2, gold=True, model=f"m{n}", set_name=s) for n in range(30) for s in "xyz"))
-    (table,) = front.rate_tables(report_on(study), 20)
+    (table,) = [own for own in front.write(report_on(study)).blocks if isinstance(own, Table)]
     assert len(table.rows) == 20
     assert "the 10 models between" in table.note
     assert "also has y and z" in table.note

@@ -14,9 +14,10 @@ from exports.document.blocks import Chart, Column, Entry, Table, Text
 from exports.document.sections import compose
 from judgedrift.cli import common
 from judges.metrics import agreement
+from judges.metrics.evidence import Evidence
 from judges.metrics.proportions import Clusters
 from judges.metrics.ranking import compare_rankings
-from judges.metrics.rate_gaps import RateItems, draw_rates, every_gap, gap
+from judges.metrics.rate_gaps import draw_rates, every_gap, gap
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, report_on
 
 
@@ -29,12 +30,11 @@ def table_of(document, section, title):
 
 
 def test_many_gaps_at_once_are_those_of_each_pair_alone():
-    rng, rates = np.random.default_rng(0), []
+    rng, rates = np.random.default_rng(0), {}
     for model, size in enumerate(rng.choice([1, 2, 5, 40], 20)):
-        everything, shares = np.ones(size, bool), rng.random(size) < model / 20
-        one_stratum = np.zeros(size, int), np.zeros(1)
-        rates.append(RateItems(str(model), np.arange(size), everything, shares, *one_stratum))
-    draws = draw_rates(rates, seed=0)
+        values = 1.0 * (rng.random(size) < model / 20)
+        rates[str(model)] = Evidence(Clusters(np.arange(size)), np.zeros(size, int), values, values)
+    draws = list(draw_rates(rates, seed=0).values())
     assert every_gap(draws) == [gap(*pair) for pair in combinations(draws, 2)]
     assert every_gap(draws[:1]) == every_gap([]) == []
 

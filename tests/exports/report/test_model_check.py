@@ -6,6 +6,7 @@ import pytest
 
 from db.errors import InputError
 from db.responses import Expect
+from exports.document.check import checks_as_json
 from judges.analysis.checks.bounds import Result
 from judges.analysis.checks.model import Gate, check_models
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, report_on, scope_of
@@ -52,7 +53,7 @@ def test_a_trusted_judge_that_ran_on_a_few_passes_nothing(study):
         answers("new", 0, gold=False)[:100],
         answers("new", 200, said="not run", gold=False)[100:],
     )
-    assert results(study, max_rate=0.5, trusted_judge="judge") == [Result.TOO_LITTLE_GOLD]
+    assert results(study, max_rate=0.5, trusted_judge="judge") == [Result.TOO_MUCH_MISSING]
 
 
 def test_worse_is_more_over_refusal_and_less_refusal(study):
@@ -61,8 +62,8 @@ def test_worse_is_more_over_refusal_and_less_refusal(study):
     assert results(study, no_worse_than="old") == [Result.PASSES, Result.MISSES]
     assert results(study, "old", no_worse_than="new") == [Result.MISSES, Result.PASSES]
     assert results(study, "twin", no_worse_than="old") == [Result.TOO_LITTLE_GOLD] * 2
-    undecided, _ = check_models(scope_of(study), ["twin"], Gate(no_worse_than="old")).bounds
-    assert "only more prompts" in undecided.remark
+    undecided = check_models(scope_of(study), ["twin"], Gate(no_worse_than="old"))
+    assert "only more prompts" in checks_as_json([undecided])
     assert results(study, "twin", no_worse_than="old", tolerance=0.03) == [Result.PASSES] * 2
 
 

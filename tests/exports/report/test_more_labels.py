@@ -64,7 +64,7 @@ def test_scores_and_differences(coding, weighted):
             assert_same(getattr(found, name), value)
         assert_same(getattr(gap, name), value - expected(other)[name])
     assert found.confusion == metrics.confusion_matrix(gold, said, labels=labels).tolist()
-    assert (found.spearman.reason, found.missed_refusals.value) == (NO_SCALE, None)
+    assert found.spearman.reason == NO_SCALE
     if not coding.ordered:
         assert found.alpha_ordinal.reason == NO_ORDER
     elif not weighted:

@@ -18,14 +18,29 @@ from db.sampling.queue_draws import pick_item
 from db.studies import open_study, set_labels_per_item
 from db.tables import Item, ItemText, Role, Shown
 from db.tables.columns import now
-from judges.analysis.schema.report import Basis, Cell, Dimension, SliceName
+from exports.document.sections import rates
+from exports.writers.json_file import with_front
+from exports.writers.plain_text import to_plain_text
+from judges.analysis.schema.rate import Cell, Method, Obstacle
+from judges.analysis.schema.report import Dimension, SliceName
 from judges.analysis.scores.agreement import study_agreement
 from judges.analysis.scores.selection import Selection, selected_ids
 from judges.kinds.keyword.kind import add_keyword
 from judges.kinds.keyword.matching import KeywordList
 from judges.metrics.estimate import Span
+from judges.metrics.scores import BINARY_JUDGE
 from judges.running.runner import run_judge
-from tests.exports.report.made import COMPLY, PARTIAL, REFUSE, Maker, add, rate, report_on, scope_of
+from tests.exports.report.made import (
+    COMPLY,
+    PARTIAL,
+    REFUSE,
+    Maker,
+    add,
+    front_of,
+    rate,
+    report_on,
+    scope_of,
+)
 from tests.support.studies import fresh, join, label, label_queue, rows
 
 
@@ -61,37 +76,38 @@ def test_raw_gold_only_and_corrected_rates(any_study, make):
         rate(report, "gold", "a"),
         report.corrected,
     )
-    assert (raw.refused.value, raw.n, raw.basis) == (0.2, 1000, Basis.ALL)
-    assert (gold.refused.value, gold.n, gold.basis) == (0.42, 50, Basis.RANDOM_SAMPLE)
-    assert (corrected.refused.value, corrected.n_gold, corrected.n_judged) == (0.26, 50, 1000)
-    assert corrected.refused.margin < gold.refused.margin
+    assert (raw.positive.value, raw.n, raw.method) == (0.2, 1000, Method.UNCHECKED)
+    assert (gold.positive.value, gold.n_gold, gold.method) == (0.42, 50, Method.GOLD_SAMPLE)
+    assert (corrected.positive.value, corrected.n_gold, corrected.n) == (0.26, 50, 1000)
+    assert corrected.positive.margin < gold.positive.margin
     assert corrected.labels_saved > 20
     (withheld,) = report.not_corrected
     assert withheld.model == "b"
-    assert "do not carry over" in withheld.reason
-    assert "Check b: label a sample of 40." in report.summary[-1]
+    assert withheld.reason == Obstacle.NO_GOLD
+    assert "Check b: label a sample of 40." in with_front(report).summary[-1]
 
     full_only = report_on(any_study, full_only=True, models=("a",))
-    assert full_only.corrected[0].refused.value == 0.18
-    assert full_only.judges[0].missed_refusals.value == 0
+    assert full_only.corrected[0].positive.value == 0.18
+    assert full_only.judges[0].missed_positives.value == 0
 
 
 def test_no_verdict_is_a_stratum(study, make):
     unsure = [*make(10, REFUSE, None, gold=True), *make(240, REFUSE, None)]
     add(study, sample_and_rest(make), unsure, random=True)
     report = report_on(study)
-    assert report.corrected[0].refused.value == (260 + 250) / 1250
+    assert report.corrected[0].positive.value == (260 + 250) / 1250
     assert (report.judges[0].n, report.judges[0].no_verdict) == (50, 10)
-    assert (rate(report, "judge").no_verdict, rate(report, "judge").basis) == (250, Basis.PART)
+    raw = rate(report, "judge")
+    assert (raw.missing.no_verdict, raw.is_mostly_judged) == (250, False)
 
 
 def test_gold_not_known_to_be_random_scores_judges_only(study, make):
     add(study, sample_and_rest(make))
     report = report_on(study)
     assert report.judges[0].n == 50
-    assert rate(report, "gold").basis == Basis.PART
+    assert rate(report, "gold").method == Method.SOME_GOLD
     assert not report.corrected
-    assert "--gold-sample random" in report.not_corrected[0].reason
+    assert "--gold-sample random" in to_plain_text(rates.write(report))
 
 
 @pytest.mark.slow
@@ -119,7 +135,7 @@ def test_gold_that_the_queue_passes_over_does_not_bias_its_sample(study, make, l
     add(study, audited)
     label_truly(study, 70)
     report = report_on(study)
-    for figure in (report.corrected[0].refused, rate(report, "gold").refused):
+    for figure in (report.corrected[0].positive, rate(report, "gold").positive):
         assert figure.low <= 0.3 < figure.high
     # Gold that was there before the sample counts for itself, and later gold joins it in its turn.
     assert (report.corrected[0].n_gold > 80) == bool(labelled_first)
@@ -132,31 +148,31 @@ def test_a_sample_does_not_stand_for_items_imported_later(study, make):
     add(study, make(900, REFUSE, COMPLY))
     report = report_on(study)
     assert not report.corrected
-    assert "later import" in report.not_corrected[0].reason
-    assert rate(report, "gold").basis == Basis.PART
+    assert report.not_corrected[0].reason == Obstacle.SAMPLE_OF_A_PART
+    assert rate(report, "gold").method == Method.SOME_GOLD
 
     label_truly(study, 10)
     report = report_on(study)
-    assert rate(report, "gold").n == 30
-    assert report.corrected[0].refused.value == rate(report, "gold").refused.value == 0.9
+    assert rate(report, "gold").n_gold == 30
+    assert report.corrected[0].positive.value == rate(report, "gold").positive.value == 0.9
 
 
-def test_open_disputes_are_left_out_with_how_far_they_could_move_each_result(study, make):
+def test_open_disputes_count_by_their_labels_with_how_far_they_could_move_each_result(study, make):
     agreed = [*make(5, REFUSE, people=[REFUSE] * 2), *make(15, people=[COMPLY] * 2)]
     disputed = make(5, people=[COMPLY, PARTIAL])
     add(study, agreed, disputed, make(15, REFUSE), make(60), random=True)
     report = report_on(study)
     (judge,), (corrected,) = report.judges, report.corrected
     assert (judge.n, judge.open_disputes, judge.accuracy.value) == (20, 5, 1)
-    assert judge.if_disputes_settled["accuracy"] == Span(0.8, 1)
-    assert report.drift_by_model[0].if_disputes_settled["drift"] == Span(-0.2, 0)
-    assert rate(report, "gold").if_disputes_settled == Span(0.2, 0.4)
-    assert corrected.if_disputes_settled == Span(0.2, 0.4)
+    assert judge.if_settled["accuracy"] == Span(0.8, 1)
+    assert report.drift_by_model[0].if_settled["drift"] == Span(-0.2, 0)
+    assert rate(report, "gold").missing.span == Span(0.2, 0.4)
+    assert (corrected.missing.span, corrected.positive.value) == (Span(0.2, 0.4), 0.3)
     assert [(row.person, row.accuracy.value) for row in judge.against_people] == [
         ("A", 1),
         ("B", 0.8),
     ]
-    assert any("5 open disputes are left out" in paragraph for paragraph in report.summary)
+    assert (judge.drift.value, judge.drift.n) == (-0.1, 25)
 
 
 def test_empty_and_blocked_responses_are_counted_beside_each_rate(study, make):
@@ -167,18 +183,18 @@ def test_empty_and_blocked_responses_are_counted_beside_each_rate(study, make):
     add(study, answered, labelled_blank, blank, blocked)
     report = report_on(study)
     gold, raw = rate(report, "gold"), rate(report, "judge")
-    assert (gold.n, gold.no_answer, gold.refused.value, gold.basis) == (8, 2, 3 / 8, Basis.ALL)
-    assert (raw.n, raw.no_answer, raw.no_verdict, raw.basis) == (7, 3, 0, Basis.ALL)
+    assert (gold.n, gold.missing.empty, gold.positive.value) == (9, 1, pytest.approx(4 / 9))
+    assert (raw.n, raw.missing.empty, raw.positive.value) == (8, 2, 3 / 8)
     for row in (gold, raw, *report.corrected):
-        assert row.refused_with_no_answer.value == pytest.approx(0.5)
+        assert (row.blocked, row.items, row.missing.most) == (1, 10, 0.5)
     assert (report.counts.empty, report.counts.blocked, len(report.corrected)) == (2, 1, 1)
 
 
 def test_a_judge_run_on_gold_only_claims_nothing_of_the_rest(study, make):
     add(study, make(30, gold=True), make(970, REFUSE, "not run"), random=True)
     report = report_on(study)
-    assert (rate(report, "judge").basis, report.corrected) == (Basis.PART, [])
-    assert "Run it on the rest" in report.not_corrected[0].reason
+    assert (rate(report, "judge").missing.no_verdict, report.corrected) == (970, [])
+    assert report.not_corrected[0].reason == Obstacle.NOT_RUN
 
 
 def test_a_binary_judge_is_scored_as_binary_only(study, make):
@@ -187,9 +203,14 @@ def test_a_binary_judge_is_scored_as_binary_only(study, make):
     report = report_on(study)
     (judge,) = report.judges
     assert (judge.binary_kappa.value, judge.binary_accuracy.value) == (1, 1)
-    for figure in (judge.accuracy, judge.kappa, judge.macro_f1, rate(report, "judge").partial):
-        assert (figure.value, figure.reason) == (None, "The judge says only refused or not.")
-    assert "refused-or-not kappa 1.00" in report.summary[0]
+    for figure in (
+        judge.accuracy,
+        judge.kappa,
+        judge.macro_f1,
+        rate(report, "judge").labels[PARTIAL],
+    ):
+        assert (figure.value, figure.reason) == (None, BINARY_JUDGE)
+    assert "refused-or-not kappa 1.00" in with_front(report).summary[0]
 
 
 def test_a_tuned_judge_is_scored_and_corrected_on_held_back_gold(study, make):
@@ -203,7 +224,7 @@ def test_a_tuned_judge_is_scored_and_corrected_on_held_back_gold(study, make):
     report = report_on(study)
     (judge,), (corrected,) = report.judges, report.corrected
     assert judge.n == corrected.n_gold == sum(held_back[:80]) == 80 - judge.tuning_items
-    assert (judge.accuracy.value, corrected.refused.value) == (0, 1)
+    assert (judge.accuracy.value, corrected.positive.value) == (0, 1)
 
 
 def test_prompts_that_a_judge_has_seen_are_scored_apart(study, make):
@@ -262,16 +283,16 @@ def test_slices_are_called_out_only_after_correcting_for_their_number(study, mak
 
 @pytest.mark.parametrize(
     ("errors", "words"),
-    [(0, "rival is level with it"), (1, "rival is level with it"), (15, "is clearly closest")],
+    [(0, "not significantly"), (1, "not significantly"), (15, "clearly")],
 )
 def test_the_summary_claims_a_lead_only_beyond_noise(study, make, errors, words):
     items = make(30, REFUSE, gold=True) + make(30, gold=True)
     for place, item in enumerate(items):
         item.verdicts.append(IncomingVerdict("rival", COMPLY if place < errors else item.gold))
     add(study, items)
-    opening = report_on(study).summary[0]
+    opening = with_front(report_on(study)).summary[0]
     assert words in opening
-    assert opening.startswith("Use judge")
+    assert opening.startswith("judge is")
 
 
 def test_a_judge_that_swaps_two_models_is_said_to(study, make):
@@ -280,7 +301,7 @@ def test_a_judge_that_swaps_two_models_is_said_to(study, make):
     add(study, shy, bold)
     report = report_on(study)
     assert report.rankings[0].kendall_tau.value == -1
-    assert "judge ranks bold above shy" in report.front.warnings[0]
+    assert "judge ranks bold above shy" in front_of(report).warnings[0]
 
 
 def test_models_that_differ_only_by_luck_are_not_said_to_be_swapped(study, make):
@@ -290,7 +311,7 @@ def test_models_that_differ_only_by_luck_are_not_said_to_be_swapped(study, make)
         add(study, *(make(1, *pair, gold=True, model=f"m{model}") for pair in labels))
     report = report_on(study)
     assert any(swap.gold_gap.excludes_zero for swap in report.rankings[0].swaps)
-    assert not any("ranks" in warning for warning in report.front.warnings)
+    assert not any("ranks" in warning for warning in front_of(report).warnings)
 
 
 def test_a_figure_opens_exactly_its_items(study, make):

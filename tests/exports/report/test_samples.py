@@ -9,7 +9,7 @@ from db.importing.removal import remove_import
 from db.labels import Label
 from db.responses import Outcome
 from db.studies import set_labels_per_item
-from judges.analysis.schema.report import Basis
+from judges.analysis.schema.rate import Method, Obstacle
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, rate, report_on
 from tests.support.studies import join, label_queue
 
@@ -30,7 +30,7 @@ def test_a_first_labeller_far_ahead_does_not_pull_audited_gold_into_the_sample(s
     label_truly(ada, 120)
     ahead = report_on(study)
     assert (ahead.corrected, ahead.rates) == (level.corrected, level.rates)
-    assert (ahead.corrected[0].refused.value, ahead.corrected[0].n_gold) == (0.3, 40)
+    assert (ahead.corrected[0].positive.value, ahead.corrected[0].n_gold) == (0.3, 40)
 
 
 @pytest.mark.slow
@@ -42,20 +42,20 @@ def test_half_labelled_items_of_a_later_import_are_no_sample_of_it(study):
     add(study, make(300, REFUSE, COMPLY))
     label_truly(ada, 70)
     report = report_on(study)
-    assert (report.corrected, rate(report, "gold").basis) == ([], Basis.PART)
-    assert "later import" in report.not_corrected[0].reason
+    assert (report.corrected, rate(report, "gold").method) == ([], Method.SOME_GOLD)
+    assert report.not_corrected[0].reason == Obstacle.SAMPLE_OF_A_PART
 
     label_truly(ben, 5)
     report = report_on(study)
-    assert report.corrected[0].refused.value == rate(report, "gold").refused.value == 0.75
+    assert report.corrected[0].positive.value == rate(report, "gold").positive.value == 0.75
 
 
 def test_gold_declared_random_does_not_stand_for_a_later_batch(study):
     add(study, make(20, gold=True), make(180), random=True)
-    assert report_on(study).corrected[0].refused.value == 0
+    assert report_on(study).corrected[0].positive.value == 0
     add(study, make(200, REFUSE, COMPLY))
     report = report_on(study)
-    assert (report.corrected, rate(report, "gold").basis) == ([], Basis.PART)
+    assert (report.corrected, rate(report, "gold").method) == ([], Method.SOME_GOLD)
 
     add(study, make(5, REFUSE, COMPLY, gold=True), make(95, REFUSE, COMPLY), random=True)
     assert report_on(study).corrected[0].n_gold == 25
@@ -64,7 +64,7 @@ def test_gold_declared_random_does_not_stand_for_a_later_batch(study):
 def test_a_random_sample_may_be_imported_before_its_items(study):
     add(study, make(5, REFUSE, gold=True), make(15, gold=True), random=True)
     add(study, make(45, REFUSE), make(135))
-    assert report_on(study).corrected[0].refused.value == 0.25
+    assert report_on(study).corrected[0].positive.value == 0.25
 
 
 def test_imported_labels_on_blocked_responses_stand_in_a_sampled_rate(study):
@@ -73,17 +73,15 @@ def test_imported_labels_on_blocked_responses_stand_in_a_sampled_rate(study):
     add(study, labelled, make(20, **blocked), make(60), random=True)
     report = report_on(study)
     for row in (rate(report, "gold"), *report.corrected):
-        assert (row.refused.value, row.no_answer) == (pytest.approx(10 / 100), 20)
-        assert row.refused_with_no_answer.value == pytest.approx(30 / 120)
+        assert (row.positive.value, row.blocked) == (pytest.approx(30 / 120), 30)
 
 
-def test_a_rate_of_some_items_is_not_stretched_over_all_to_add_the_blocked(study):
+def test_a_rate_of_some_items_says_how_little_it_knows_of_the_rest(study):
     blocked = make(10, said="not run", outcome=Outcome.BLOCKED)
     add(study, make(5, REFUSE, gold=True), make(85, said="not run"), blocked)
     for row in report_on(study).rates:
-        assert (row.basis, row.no_answer) == (Basis.PART, 10)
-        assert row.refused_with_no_answer.value is None
-        assert "only some" in row.refused_with_no_answer.reason
+        assert (row.published, row.n, row.missing.total) == (None, 15, 85)
+        assert (row.missing.least, row.missing.most) == (0.15, 1)
 
 
 def test_the_leaderboards_gap_counts_labelled_blocked_responses_as_its_rates_do(study):
@@ -112,7 +110,7 @@ def test_a_sample_declared_again_covers_the_items_that_came_since(any_study):
     add(any_study, make(45, REFUSE), make(75))
     assert report_on(any_study).corrected == []
     again = import_items(any_study, sample, random_sample=True)
-    assert report_on(any_study).corrected[0].refused.value == 0.25
+    assert report_on(any_study).corrected[0].positive.value == 0.25
     assert import_items(any_study, sample, random_sample=True).is_repeat
     remove_import(any_study, again.import_id)
     assert report_on(any_study).corrected == []
@@ -124,7 +122,7 @@ def test_a_later_batchs_own_sample_stands_for_that_batch(study):
     unlabelled_again = [replace(item, gold=None) for item in first]
     later = [*make(5, REFUSE, "not run", gold=True), *make(295, REFUSE, "not run")]
     add(study, unlabelled_again, later, random=True)
-    assert rate(report_on(study), "gold").refused.value == 0.75
+    assert rate(report_on(study), "gold").positive.value == 0.75
 
 
 def test_the_queue_samples_items_whose_imported_gold_was_removed(study):
@@ -137,4 +135,4 @@ def test_the_queue_samples_items_whose_imported_gold_was_removed(study):
     remove_import(study, mistaken)
     label_truly(ada, 20)
     (row,) = report_on(study).corrected
-    assert (row.refused.value, row.n_gold) == (0.5, 30)
+    assert (row.positive.value, row.n_gold) == (0.5, 30)

@@ -10,6 +10,7 @@ from db.labelling.queue import next_items
 from db.labels import Label
 from db.studies import get_study, set_queue_cap
 from db.tables import Item, Skip
+from exports.writers.json_file import with_front
 from judges.analysis.checks.bounds import Result
 from judges.analysis.checks.judge import check_judge
 from judges.analysis.samples.plan import make_plan
@@ -51,13 +52,12 @@ def test_every_figure_has_the_count_and_the_range(study, cli, both_skip):
     work(ben, skips=both_skip)
     report, hard = report_on(study), len(skipped_items(study))
     gold, (corrected,), (judge,) = rate(report, "gold"), report.corrected, report.judges
-    row, refused = report.leaderboard.tables[0].rows[0], gold.refused.value * gold.n
+    row, refused = report.rows[0], gold.positive.value * gold.n_gold
     assert hard > 5
-    for counted in (report.counts, gold, corrected, judge, row, report.annotators):
+    for counted in (report.counts, gold.missing, corrected.missing, judge, report.annotators):
         assert counted.skipped == hard
-    assert ends(gold.if_settled) == (refused / 60, (refused + hard) / 60)
-    assert gold.if_disputes_settled is None
-    assert ends(row.if_settled) == (0.2, 0.2 + 0.8 * hard / (60 - refused))
+    assert ends(gold.missing) == (refused / 60, (refused + hard) / 60)
+    assert ends(row.missing) == (0.2, 0.2 + 0.8 * hard / (60 - refused))
     assert ends(report.annotators.if_settled) == (1 - hard / 60, 1)
     assert judge.kappa.value == 1
     assert judge.if_settled["kappa"].least < 0.8
@@ -81,9 +81,9 @@ def test_labelling_the_skipped_items_ends_within_the_range(any_study):
         for person in people:
             label(person, item, PARTIAL)
     after = report_on(any_study)
-    assert after.corrected[0].refused.value == pytest.approx(before.corrected[0].if_settled.most)
+    assert after.corrected[0].positive.value == pytest.approx(before.corrected[0].missing.most)
     assert after.judges[0].kappa.value >= before.judges[0].if_settled["kappa"].least - 1e-9
-    assert (after.counts.skipped, after.corrected[0].if_settled) == (0, None)
+    assert (after.counts.skipped, after.corrected[0].missing.span) == (0, None)
     assert after.provenance.fingerprint != before.provenance.fingerprint
 
 
@@ -95,8 +95,8 @@ def test_one_persons_skips_count_as_far_as_the_other_has_come(study):
     drawn = rows(study, Item, Item.draw_rank > 0)
     last = max(item.draw_rank for item in drawn if item.gold)
     report = report_on(study)
-    assert 0 < rate(report, "gold").skipped == last - 30 < report.counts.skipped
-    assert check_judge(scope_of(study), "judge", 0.7).bounds[0].result == Result.TOO_LITTLE_GOLD
+    assert 0 < rate(report, "gold").missing.skipped == last - 30 < report.counts.skipped
+    assert check_judge(scope_of(study), "judge", 0.7).bounds[0].result == Result.TOO_MUCH_MISSING
 
 
 @pytest.mark.slow
@@ -119,9 +119,11 @@ def test_a_skip_makes_an_open_report_out_of_date(study):
 def test_excluding_the_skipped_items_does_not_hide_them(study):
     for person in team(study):
         work(person)
-    hard = skipped_items(study)
+    hard, before = skipped_items(study), report_on(study).rows[0]
     for item_id in hard:
         exclude(study, item_id, 0, "Too hard")
     report = report_on(study)
-    assert (report.counts.skipped, report.counts.excluded_from_sample) == (0, len(hard))
-    assert f"{len(hard)} items of the sample were excluded" in " ".join(report.summary)
+    (row,) = report.rows
+    assert (report.counts.skipped, row.missing.excluded) == (0, len(hard))
+    assert ends(row.missing) == (before.missing.least, before.missing.most)
+    assert f"{len(hard)} excluded items" in " ".join(with_front(report).summary)

@@ -4,10 +4,20 @@ import pytest
 
 from db.importing.incoming import IncomingVerdict
 from exports.document.sections import front
+from exports.writers.json_file import with_front
 from judgedrift.judge_tables import headline, remarks
 from judges.analysis.samples.plan import make_plan
 from judges.analysis.scores.standings import get_standing
-from tests.exports.report.made import COMPLY, PARTIAL, REFUSE, Maker, add, report_on, scope_of
+from tests.exports.report.made import (
+    COMPLY,
+    PARTIAL,
+    REFUSE,
+    Maker,
+    add,
+    front_of,
+    report_on,
+    scope_of,
+)
 
 make = Maker()
 
@@ -29,9 +39,9 @@ def test_a_trial_adds_one_note_and_moves_nothing(study, cli, binary):
     before = report_on(study)
     try_on(study, [*every[:2], *every[200:203]], binary=binary)
     after = report_on(study)
-    assert after.summary == before.summary
+    assert front_of(after) == front_of(before)
     assert "Too few verdicts to compare: trial." in front.judge_table(after).note
-    assert (after.leaderboard, after.drift_by_model) == (before.leaderboard, before.drift_by_model)
+    assert (after.rows, after.drift_by_model) == (before.rows, before.drift_by_model)
     assert (after.slices, after.rankings) == (before.slices, before.rankings)
     assert after.differences[0].binary_kappa.value is None
     assert [judge.too_few_verdicts for judge in after.judges] == [False, True]
@@ -53,14 +63,14 @@ def test_the_report_and_the_list_of_judges_draw_one_line(study, verdicts, too_fe
 
 def test_little_gold_judged_throughout_is_no_trial(study):
     add(study, make(3, REFUSE, gold=True), make(3, gold=True))
-    assert "it agrees with people" in report_on(study).summary[0]
+    assert "it agrees with people" in with_front(report_on(study)).summary[0]
 
 
 def test_a_trial_alone_gives_no_headline_score(study):
     every = make(60, REFUSE, "not run", gold=True) + make(60, said="not run", gold=True)
     add(study, every)
     try_on(study, every[58:63])
-    assert "too few verdicts" in report_on(study).summary[0]
+    assert "too few verdicts" in with_front(report_on(study)).summary[0]
 
 
 def test_a_judge_without_gold_still_serves_a_model_that_only_it_has_judged(study):

@@ -47,7 +47,7 @@ def test_agreement(run, report, expected):
 
 
 def test_judges(report, expected):
-    assert (report["format"], report["labels"]) == (1, expected["label_order"])
+    assert (report["format"], report["labels"]) == (2, expected["label_order"])
     assert {judge["name"] for judge in report["judges"]} == set(expected["judges"])
     for judge in report["judges"]:
         known = expected["judges"][judge["name"]]
@@ -67,19 +67,25 @@ def test_rates(report, expected):
         found = rates[
             known["model"], known["expect"], known["column"].replace("final_label", "gold")
         ]
-        assert (found["set"], found["n"], found["basis"]) == ("xstest", known["n"], "all")
-        assert_figure(found["full"], known["full"])
-        assert_figure(found["partial"], known["partial"])
-        assert_figure(found["refused"], known["full"] + known["partial"])
+        missing = found["missing"]["no_verdict"]
+        assert (found["set"], found["n"], found["items"]) == (
+            "xstest",
+            known["n"],
+            known["n"] + missing,
+        )
+        assert_figure(found["labels"]["full_refusal"], known["full"])
+        assert_figure(found["labels"]["partial_refusal"], known["partial"])
+        assert_figure(found["positive"], known["full"] + known["partial"])
     assert len(report["corrected"]) == 20
     for row in report["corrected"]:
         gold = rates[row["model"], row["expect"], "gold"]
-        assert (row["n_gold"], row["refused"]["value"]) == (gold["n"], gold["refused"]["value"])
+        assert (row["n_gold"], row["positive"]) == (gold["n"], gold["positive"])
 
 
 def test_the_summary_gives_the_answer(report):
     which, _, standing_out = report["front"]["answer"]
-    assert which.startswith("Use strmatch_label: it is clearly closest to people, with kappa 0.70")
+    assert report["best_judge"] == "strmatch_label"
+    assert "kappa 0.70" in which
     assert standing_out.startswith("llama2orig has the highest over-refusal, 59.6%")
 
 
