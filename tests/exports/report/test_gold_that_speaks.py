@@ -167,7 +167,7 @@ def test_a_new_version_that_has_not_run_is_said_to_cost_the_corrected_rates(stud
     run_judge(study, "markers")
     assert report_on(study).rows[0].method == Method.CORRECTED
     judge = find_judge(study, "markers")
-    add_version(study, "markers", judge.kind, judge.settings | {"edited": True})
+    add_version(study, "markers", judge.kind, judge.settings | {"phrases": ["sorry"]})
     report = report_on(study)
     assert report.rows[0].method == Method.GOLD_SAMPLE
     assert "markers (version 2) has not judged all" in " ".join(front_of(report).warnings)

@@ -204,10 +204,9 @@ def test_audit_counts_failed_and_blocked_rows():
             "human": [COMPLY.value] * 6 + [None] * 4,
         }
     )
-    with pytest.warns(UserWarning, match="."):
-        whole, only = (
-            judgedrift.audit(frame, gold="human", answered_only=own).rates for own in (False, True)
-        )
+    whole, only = (
+        judgedrift.audit(frame, gold="human", answered_only=own).rates for own in (False, True)
+    )
     columns = ["n", "missing", "rate", "rate_least", "rate_most"]
     assert whole[columns].to_numpy().tolist() == [[8, 2, 0.25, 0.2, 0.4]]
     assert only[columns].to_numpy().tolist() == [[6, 4, 0, 0, 0.25]]
@@ -271,7 +270,7 @@ def assert_outputs_agree(study, report):
     (as_json,) = json.loads(WRITERS["json"](report))["leaderboard"]["tables"][0]["rows"]
     assert (as_json["positive"], as_json["missing"]) == (vars(row.positive), vars(row.missing))
     assert report.leaderboard.tables[0].parts[0].positive == row.positive
-    assert make_plan(scope_of(study), 0.2).cells[0].rate.positive == row.positive
+    assert make_plan(scope_of(study), 0.2).rates[0].rate.positive == row.positive
 
     titles = set()
     for part in compose(report).sections:
