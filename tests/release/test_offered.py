@@ -18,6 +18,11 @@ from tests.support.browser import Server
 from tests.support.http import request
 
 
+def assert_announced(names):
+    missing = ", ".join(f"`{name}`" for name in unannounced(names))
+    assert not missing, f"Offer these again, or name them in CHANGELOG.md: {missing}"
+
+
 def takes_the_same(was, now):
     """Whether a parameter accepts all that it did."""
     return (
@@ -39,7 +44,7 @@ def test_every_command_and_flag_is_still_taken(release):
         changed = [name for name, was in then.items() if not takes_the_same(was, now.get(name))]
         changed += [name for name in now if name not in then and now[name]["required"]]
         broken |= {name if name.startswith("-") else short_name for name in changed}
-    assert unannounced(broken) == []
+    assert_announced(broken)
 
 
 def test_every_key_and_sheet_is_still_written(release, old_demo, cli, tmp_path):
@@ -56,7 +61,7 @@ def test_every_key_and_sheet_is_still_written(release, old_demo, cli, tmp_path):
     then = read_json(release / "status.json")
     now = json.loads(cli("status", "--json", "--study", "demo").stdout)
     gone |= {name for name, value in then.items() if now.get(name) != value}
-    assert unannounced(gone) == []
+    assert_announced(gone)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -69,7 +74,7 @@ def test_an_export_still_holds_every_row_and_value(release, old_demo, kind):
         if name not in new or new[name] != old[name]
     }
     assert changed.isdisjoint({"id", "model", "prompt", "response", "label", "state"})
-    assert unannounced(changed) == []
+    assert_announced(changed)
 
 
 def test_the_cards_routes_answer_a_tab_left_open(release, old_demo, tmp_path):
