@@ -56,7 +56,9 @@ def test_every_key_and_sheet_is_still_written(release, old_demo, cli, tmp_path):
 
     sheets = sheet_headers(tmp_path / "report.xlsx")
     for name, headers in read_json(release / "report_sheets.json").items():
-        gone |= set(headers) - set(sheets[name]) - {""} if name in sheets else {name}
+        # A sheet's name stands for all its columns, as a key does for those inside it.
+        if name not in sheets or unannounced(set(headers) - set(sheets[name]) - {""}):
+            gone.add(name)
 
     then = read_json(release / "status.json")
     now = json.loads(cli("status", "--json", "--study", "demo").stdout)
