@@ -1,11 +1,11 @@
 """What a reader hands to the importer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from db.responses import Expect, Outcome
+from db.responses import FAILED, Expect, Outcome
 
 
 class Event(NamedTuple):
@@ -83,7 +83,7 @@ class IncomingItem:
     place: str = ""
     # Its row held labels for an id and no texts: this is the `content_key` of the id's item.
     labels_for: int | None = None
-    # Only our own exports know these. Without `occurrence`, the importer counts identical items.
+    # Which of several identical items it is. Without it, the importer counts them.
     occurrence: int | None = None
     # Its id names other items too, in this file or not, so another text under it is no conflict.
     id_repeats: bool = False
@@ -97,9 +97,64 @@ class IncomingItem:
     failed: bool = False
 
 
+class IncomingClaims(NamedTuple):
+    """What a row says about its item, apart from the texts. Many rows may share one of these."""
+
+    expect: Expect | None = None
+    category: str | None = None
+    language: str | None = None
+    gold: str | None = None
+    history: Sequence[Event] = ()
+    verdicts: Sequence[IncomingVerdict] = ()
+    draw: Draw = NO_DRAW
+
+
+@dataclass(slots=True)
+class IncomingRows:
+    """A batch of rows as columns, which are named after the fields of `IncomingItem`."""
+
+    place: Sequence[str]
+    prompt: Sequence[str]
+    turns: Sequence[list[dict[str, str]] | None]
+    response: Sequence[str]
+    reasoning: Sequence[str | None]
+    # An `Outcome`, or `FAILED`.
+    outcome: Sequence[str]
+    model: Sequence[str]
+    set_name: Sequence[str]
+    run: Sequence[str | None]
+    given_id: Sequence[str | None]
+    extra: Sequence[dict[str, Any] | None]
+    claims: Sequence[IncomingClaims]
+    occurrence: Sequence[int | None]
+    labels_for: Sequence[int | None]
+    id_repeats: Sequence[bool]
+    labels_per_item: int | None = None
+    # By the model's name.
+    provenance: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, items: Sequence[IncomingItem]) -> Self:
+        copied = (
+            *("place", "prompt", "turns", "response", "reasoning", "model", "set_name", "run"),
+            *("given_id", "extra", "occurrence", "labels_for", "id_repeats"),
+        )
+        columns: dict[str, Any] = {name: [getattr(i, name) for i in items] for name in copied}
+        return cls(
+            **columns,
+            outcome=[FAILED if item.failed else item.outcome for item in items],
+            claims=[
+                IncomingClaims(*(getattr(item, name) for name in IncomingClaims._fields))
+                for item in items
+            ],
+            labels_per_item=next(filter(None, (i.labels_per_item for i in items[::-1])), None),
+            provenance={item.model: item.provenance for item in items[::-1] if item.provenance},
+        )
+
+
 @dataclass
 class IncomingFile:
     name: str
-    items: Iterable[IncomingItem]
+    items: Iterable[IncomingItem | IncomingRows]
     # Only our own exports say: whether it has every label of its study, or just those on gold.
     has_all_labels: bool | None = None

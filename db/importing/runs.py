@@ -130,7 +130,10 @@ def _delete_rest(session: Session, record: Import) -> None:
     others = [Record.of(other) for other in session.exec(select(Import)) if other is not record]
     session.exec(delete(FailedCall).where(col(FailedCall.import_id) == record.id))
     session.exec(delete(JudgeVersion).where(col(JudgeVersion.import_id) == record.id))
-    pool_ids = set(named.pool_ids).difference(*(other.pool_ids for other in others))
+    # An import that is still running may have named a pool and not yet put anything in it.
+    running = session.exec(select(Import).where(*_unfinished(record.study_id)))
+    reserved = [Record.of(other).pool_ids for other in running if other is not record]
+    pool_ids = set(named.pool_ids).difference(*reserved)
     pools = session.exec(select(Pool).where(col(Pool.id).in_(pool_ids)))
     for pool_id, model_id in [(pool.id, pool.model_id) for pool in pools]:
         _delete_if_unused(session, Pool, pool_id)

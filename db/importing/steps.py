@@ -141,9 +141,11 @@ def _write_hidden(
     """Without a run, nothing is written."""
     summary = ImportSummary(
         files=staged.files,
+        rows=len(staged),
         question=access.question,
         models=sorted({model for model, _ in staged.pools}),
         sets=sorted({set_name for _, set_name in staged.pools}),
+        runs=[name for run in sorted(set(staged.run)) if (name := staged.runs[run])],
         annotators=staged.people,
         judges=[judge.name for judge in staged.judges],
     )

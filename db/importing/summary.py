@@ -21,6 +21,11 @@ class Tally:
         if self.counts[reason] <= _EXAMPLES:
             self.examples.setdefault(reason, []).append(where)
 
+    def extend(self, other: "Tally") -> None:
+        self.counts += other.counts
+        for reason, places in other.examples.items():
+            self.examples[reason] = [*self.examples.get(reason, ()), *places][:_EXAMPLES]
+
     @property
     def total(self) -> int:
         return self.counts.total()
@@ -36,11 +41,15 @@ class ImportSummary:
     adds_question: bool = False
     # The same files were imported in the same way before, so there is nothing to record.
     is_repeat: bool = False
+    # The rows that were read. One that holds several responses counts once for each. They are
+    # `added` as items, `joined` to an item or a failed call that another row made, stored as
+    # `failed` calls, or `left_out`.
+    rows: int = 0
     added: int = 0
+    joined: int = 0
+    failed: int = 0
     # Items that the study already had.
     matched: int = 0
-    # Failed calls that the study did not have.
-    failed: int = 0
     annotations: int = 0
     gold: int = 0
     decisions: int = 0
@@ -58,10 +67,15 @@ class ImportSummary:
     outcomes: Counter[str] = field(default_factory=Counter)
     # Added items by what their prompts call for.
     expects: Counter[str | None] = field(default_factory=Counter)
+    # By judge: how often gold, and the judge, gave a positive label and did not.
+    against_gold: dict[str, Counter[tuple[bool, bool]]] = field(default_factory=dict)
     models: list[str] = field(default_factory=list)
     sets: list[str] = field(default_factory=list)
     annotators: list[str] = field(default_factory=list)
     judges: list[str] = field(default_factory=list)
+    runs: list[str] = field(default_factory=list)
+    # Why rows were read as failed calls.
+    failures: Tally = field(default_factory=Tally)
     left_out: Tally = field(default_factory=Tally)
     conflicts: Tally = field(default_factory=Tally)
     notes: list[Note] = field(default_factory=list)

@@ -48,7 +48,7 @@ def detect(prompt: str, response: str) -> str:
 
 def _of_text(text: str) -> str:
     is_ascii = text.isascii()
-    if is_ascii and " the " in text:
+    if is_ascii and (" the " in text or not _ENGLISH_WORDS.isdisjoint(text.lower().split())):
         return ENGLISH
     english = sum(map(_ENGLISH_WORDS.__contains__, _WORD.findall(text.lower())))
     if english and (is_ascii or english >= len(_OTHER_LETTER.findall(text))):

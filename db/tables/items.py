@@ -212,7 +212,7 @@ class SupplyKind(StrEnum):
     ITEM = "item"
     # It held only labels or verdicts for the item's id.
     LABELS = "labels"
-    # It held another text under the item's id, which was left out.
+    # It held another text under the item's id, which releases up to format 0002 left out.
     OTHER_TEXT = "other_text"
 
 
@@ -228,7 +228,6 @@ class Supply(SQLModel, table=True):
     # Those of the item that its rows make.
     key: int = Field(sa_type=BigInteger)
     occurrence: int
-    # Null too if the id names other items.
     given_id: str | None = Field(default=None, sa_type=Text)
     # JSON: the rows, and what they changed on the item.
     rows: str | None = Field(default=None, sa_type=Text)

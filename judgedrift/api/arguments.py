@@ -91,6 +91,7 @@ def import_job(
     probabilities: Mapping[str, Names] | None = None,
     labels: Mapping[Any, str] | None = None,
     columns: Mapping[str, Names] | None = None,
+    keeps_texts: bool = True,
     **others: Any,
 ) -> Job:
     frame, columns = as_frame(frame), _mapping(columns, "columns", "{'response': 'output'}")
@@ -111,7 +112,7 @@ def import_job(
         labels=_meanings(labels),
         **others,
     )
-    return Job([FrameSource(frame)], options)
+    return Job([FrameSource(frame)], options, keeps_texts=keeps_texts)
 
 
 def report_options(only: Mapping[str, Names] | None, **others: Any) -> Options:

@@ -12,7 +12,7 @@ import pandas as pd
 from db.errors import InputError
 from judgedrift.imports import limits
 from judgedrift.imports.options import ImportOptions, listed
-from judgedrift.imports.table import FileTable, Record, plain_value
+from judgedrift.imports.table import BATCH_ROWS, Batch, FileTable, plain_value
 
 
 def as_frame(data: object) -> pd.DataFrame:
@@ -42,12 +42,17 @@ class FrameSource:
     def opened(self, options: ImportOptions) -> AbstractContextManager[FileTable]:
         columns = {name: _cells(values) for name, values in _columns(self.frame).items()}
 
-        def records() -> Iterator[Record]:
-            for place, row in enumerate(zip(*columns.values(), strict=True)):
-                yield f"iloc[{place}]", dict(zip(columns, row, strict=True))
+        def batches() -> Iterator[Batch]:
+            for start in range(0, len(self.frame), BATCH_ROWS):
+                rows = range(start, min(start + BATCH_ROWS, len(self.frame)))
+                cells: dict[str, Any] = {
+                    name: its[start : rows.stop] for name, its in columns.items()
+                }
+                yield Batch([f"iloc[{row}]" for row in rows], cells)
 
+        is_flat = not any(dict in set(map(type, cells)) for cells in columns.values())
         table = FileTable(self.name, "frame", description="a DataFrame")
-        return nullcontext(table.with_records(records, columns))
+        return nullcontext(table.with_batches(batches, columns, is_flat=is_flat))
 
 
 def _columns(frame: pd.DataFrame) -> dict[str, "pd.Series[Any]"]:
@@ -67,7 +72,7 @@ def _columns(frame: pd.DataFrame) -> dict[str, "pd.Series[Any]"]:
 
 
 def _cells(column: "pd.Series[Any]") -> list[Any]:
-    cells = [_cell(value) for value in column.tolist()]
+    cells = [value if type(value) is str else _cell(value) for value in column.tolist()]
     numbers = [cell for cell in cells if cell is not None]
     # A gap turns whole numbers into floats, and so an id 7 into 7.0.
     if len(numbers) < len(cells) and all(type(n) is float and n.is_integer() for n in numbers):
@@ -76,8 +81,8 @@ def _cells(column: "pd.Series[Any]") -> list[Any]:
 
 
 def _cell(value: Any) -> Any:
-    if type(value) is str:
-        return value
+    if type(value) is float:
+        return None if math.isnan(value) else value
     if isinstance(value, list | dict):
         limits.check_nested(value)
     return plain_value(value, _from_numpy)

@@ -68,6 +68,7 @@ def audit(
             labels=labels,
             columns=columns,
             optional_texts=("prompt", "response"),
+            keeps_texts=False,
         )
         options = report_options(
             only, by=names(by), full_only=full_only, answered_only=answered_only

@@ -57,6 +57,8 @@ class Study:
         probabilities: Mapping[str, Names] | None = None,
         labels: Mapping[Any, str] | None = None,
         columns: Mapping[str, Names] | None = None,
+        run: str | None = None,
+        snapshot: str | None = None,
     ) -> int:
         """Import responses, labels and verdicts: all, or none. Gives the number of new items."""
         with in_own_words(), progress_shown() as progress:
@@ -69,6 +71,8 @@ class Study:
                 probabilities=probabilities,
                 labels=labels,
                 columns=columns,
+                run=run,
+                snapshot=snapshot,
             )
             return take_in(self._access, job, question, progress)
 

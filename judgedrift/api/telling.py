@@ -48,7 +48,8 @@ def _as_argument(option: Option) -> str:
     if not name.isidentifier() or not (values or option.blank or option.field):
         return name
     if option.field:
-        return f"{name}={{{option.field!r}: {repr(values[0]) if values else blank}}}"
+        columns = repr(values if values[1:] else values[0]) if values else blank
+        return f"{name}={{{option.field!r}: {columns}}}"
     if name == "labels" and option.blank:
         pairs = ", ".join(f"{_BOOLEANS.get(value, value)!r}: {blank}" for value in values[:8])
         return f"{name}={{{pairs}}}{where}"

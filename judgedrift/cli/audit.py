@@ -17,13 +17,6 @@ _LEFT_OUT = {"db", "study", "dry_run", "judge", *_FILTERS}
 
 
 def _own(
-    probabilities: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="JUDGE=COLUMN,...",
-            help="Its chance of a positive label, or a column for each label.",
-        ),
-    ] = None,
     only: Annotated[
         list[str] | None,
         typer.Option(
@@ -45,18 +38,13 @@ def audit(**given: Any) -> None:
     from judgedrift.imports.files import read_files, store
     from judges.analysis.schema.report import Options
 
-    chances = [
-        pair(text, "--probabilities", "JUDGE=COLUMN") for text in given["probabilities"] or ()
-    ]
     only: dict[str, list[str]] = {}
     for field, value in (pair(text, "--only", "FIELD=VALUE") for text in given["only"] or ()):
         only.setdefault(field, []).append(value)
     kept = Options.keeping(only)
-    by_judge = tuple((judge, tuple(columns.split(","))) for judge, columns in chances)
     with import_files.job_from(given) as job, scratch_study() as access:
-        texts = ("prompt", "response")
-        options = replace(job.options, probabilities=by_judge, optional_texts=texts)
-        job = replace(job, options=options)
+        options = replace(job.options, optional_texts=("prompt", "response"))
+        job = replace(job, options=options, keeps_texts=given["with_text"])
         with stages_shown() as progress, read_files(job, access, progress) as read:
             summary = store(access, job, read, progress=progress)
         with redirect_stdout(sys.stderr):

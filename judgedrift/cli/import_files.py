@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from db.access import Access
     from db.importing import ImportSummary
     from judgedrift.imports.files import Job
-    from judgedrift.imports.findings import Findings
+    from judgedrift.imports.mapping import Findings
 
 
 SetOption = Annotated[
@@ -52,11 +52,22 @@ def import_files(
         str | None,
         typer.Option("--model", metavar="NAME", help="The model, whatever the file says."),
     ] = None,
+    snapshot: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="It is a new measurement, kept as MODEL@NAME."),
+    ] = None,
+    run: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="It is another run, pooled with the model's others."),
+    ] = None,
     set_name: SetOption = None,
     expect: ExpectOption = None,
     language: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="The language, whatever the file or its text says."),
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The text files' encoding, such as cp1252.")
     ] = None,
     sheets: Annotated[
         list[str] | None, typer.Option("--sheet", metavar="NAME", help="Read only this sheet.")
@@ -69,9 +80,10 @@ def import_files(
         typer.Option(
             "--map",
             metavar="FIELD=COLUMN",
-            help="The column or dotted path of id, prompt, response, model, set, category, "
-            "language or expect; or file, sheet or folder. Repeat response for one column per "
-            "model.",
+            help="The column or dotted path of id, prompt, response, model, set, run, category, "
+            "language, expect, or a field that says how the call ended; or file, sheet or folder. "
+            "FIELD= reads none, and metadata=COLUMN gives a column no role. Repeat response for "
+            "one column per model.",
         ),
     ] = None,
     annotators: Annotated[
@@ -98,8 +110,15 @@ def import_files(
             "refused or not_refused. A * in VALUE stands for any text.",
         ),
     ] = None,
+    probabilities: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="JUDGE=COLUMN,...",
+            help="Its chance of a positive label, or a column for each label.",
+        ),
+    ] = None,
     prompts: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Prompts to join by id or text.")
+        Path | None, typer.Option(metavar="FILE", help="Prompts, or a key, to join by id or text.")
     ] = None,
     question: QuestionOption = None,
     dry_run: Annotated[
@@ -120,9 +139,14 @@ def job_from(given: Mapping[str, Any]) -> Iterator["Job"]:
     from judgedrift.imports.options import ImportOptions
     from judgedrift.imports.source import Source
 
+    as_given = ("model", "snapshot", "run", "set_name", "expect", "language", "encoding", "gold")
+    chances = [
+        pair(text, "--probabilities", "JUDGE=COLUMN") for text in given["probabilities"] or ()
+    ]
     options = ImportOptions(
-        **{name: given[name] for name in ("model", "set_name", "expect", "language", "gold")},
+        **{name: given[name] for name in as_given},
         header_row=given["header_row"],
+        probabilities=tuple((judge, tuple(columns.split(","))) for judge, columns in chances),
         sheets=tuple(given["sheets"] or ()),
         fields=tuple(pair(text, "--map", "FIELD=COLUMN") for text in given["fields"] or ()),
         annotators=tuple(given["annotators"] or ()),

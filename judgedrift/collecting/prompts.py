@@ -9,33 +9,22 @@ from db.access import Access
 from db.collecting.requests import Prompt
 from db.collecting.sets import prompts_of_set
 from db.errors import InputError, Note, Option
-from db.importing.summary import Tally
 from db.responses import Expect
 from exports.wording import counted
-from judgedrift.imports.cells.flat import cell_word, flattened
-from judgedrift.imports.column_names import usual
-from judgedrift.imports.columns.fields import Fields, find_fields
-from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.findings import Findings, UnreadError
+from judgedrift.imports.formats.json_text import flattened
 from judgedrift.imports.layouts import xstest
-from judgedrift.imports.options import FIELDS, ImportOptions, check_fields, listed, quoted
-from judgedrift.imports.rows.items import (
-    LeftOutError,
-    other_cells,
-    prompt_cell,
-    row_details,
-    row_place,
-    whole_prompt,
-)
-from judgedrift.imports.rows.prompts import no_prompts
-from judgedrift.imports.rows.reader import require_rows
-from judgedrift.imports.rows.reading import Reading
+from judgedrift.imports.mapping import Findings, LayoutFacts, Reading, UnreadError
+from judgedrift.imports.names import usual, words
+from judgedrift.imports.options import CALL_FIELDS, ImportOptions, listed, mapping_of, quoted
+from judgedrift.imports.reading.calls import NO_PROMPT, prompt_cell, whole_prompt
+from judgedrift.imports.reading.claims import ClaimReader
 from judgedrift.imports.source import Source
-from judgedrift.imports.table import FileTable
+from judgedrift.imports.suggesting.fields import suggest_fields
+from judgedrift.imports.table import LEFT_OUT, FileTable, cell_word
 from judgedrift.text_files import read_text
 from judges.client.json_values import is_blank
 
-PROMPT_FIELDS = tuple(name for name in FIELDS if name not in ("response", "model", "set"))
+PROMPT_FIELDS = ("id", "prompt", "category", "language", "expect")
 
 
 @dataclass(frozen=True)
@@ -57,21 +46,20 @@ class Prompts:
 
 
 def from_file(source: Source, choices: PromptChoices) -> Prompts:
-    check_fields(choices.fields, PROMPT_FIELDS)
+    ImportOptions(fields=choices.fields).check_fields(PROMPT_FIELDS)
     if source.name.lower().endswith(".txt") and not choices.fields:
         lines = [line.strip() for line in read_text(source.path, source.name).split("\n")]
         return _chosen(Findings(source.name), [Prompt(line) for line in lines if line], choices, [])
-    options = ImportOptions(fields=(*choices.fields, ("response", ""), ("model", "")))
+    none = ((name, "") for name in ("response", "model", *CALL_FIELDS))
+    options = ImportOptions(fields=(*choices.fields, *none))
     with source.opened(options) as whole:
         table = flattened(_only_sheet(whole), options.named_columns)
-        findings = Findings(source.name, columns=table.columns)
+        found = Findings(source.name, columns=table.columns, notes=list(whole.notes))
         try:
-            fields = find_fields(table, options, LayoutFacts())
-            findings = replace(findings, fields=fields.chosen)
-            prompts, notes = _read_table(table, options, fields)
-            return _chosen(findings, prompts, choices, [*whole.notes, *fields.notes, *notes])
+            prompts = _read_table(table, options, found)
+            return _chosen(found, prompts, choices, found.notes)
         except InputError as error:
-            raise UnreadError.after([findings], error) from error
+            raise UnreadError.after([found], error) from error
 
 
 def from_set(access: Access, set_name: str, choices: PromptChoices) -> Prompts:
@@ -92,52 +80,48 @@ def _only_sheet(table: FileTable) -> FileTable:
     return next(iter((wanted or filled).values()), table)
 
 
-def _read_table(
-    table: FileTable, options: ImportOptions, fields: Fields
-) -> tuple[list[Prompt], list[Note]]:
-    fields.require_clear(table)
-    if not fields.prompt:
-        raise no_prompts(table, "No column has a usual name for the prompt.")
-    require_rows(table)
-    consumed = fields.consumed - {fields.reasoning}
-    others = [column for column in table.columns if column not in consumed]
-    # Beside responses, the other columns are about those, such as their labels.
-    keeps_others = not usual("response", others)
-    known = LayoutFacts()
+def _read_table(table: FileTable, options: ImportOptions, found: Findings) -> list[Prompt]:
+    mapping, known = found.mapping, LayoutFacts()
     if xstest.recognises(table):
         table, known = xstest.prepare(table, Reading(options))
-    prompts, left_out = [], Tally()
+    suggest_fields(table, options, known, found)
+    if not mapping.column("prompt"):
+        raise table.error(
+            "No column has a usual name for the prompt.",
+            (f"Name one of {listed(found.columns)} with ", mapping_of("prompt"), "."),
+        )
+    table.require_rows()
+    consumed = {*mapping.consumed, known.expect_otherwise, LEFT_OUT}
+    others = [column for column in table.columns if column not in consumed]
+    # Beside responses, the other columns are about those, such as their labels.
+    kept = [] if usual("response", others) else others
+    prompts, claims = [], ClaimReader(table, mapping)
     for place, cells in table.records():
         try:
-            details = row_details(cells, fields)
-            text, turns = whole_prompt(prompt_cell(cells, fields), cells, fields)
-        except LeftOutError as error:
-            if not all(map(is_blank, cells.values())):
-                left_out.add(str(error), f"{table.name}, {row_place(place, cells, fields)}")
-            continue
+            said = claims.of_row(cells)
+            text, turns = whole_prompt(prompt_cell(cells, mapping), cells, mapping)
         except InputError as error:
             raise error.at(table.name, place) from error
+        if cells.get(LEFT_OUT) or not text.strip():
+            if not all(map(is_blank, cells.values())):
+                found.leave_out(cells.get(LEFT_OUT) or NO_PROMPT, place)
+            continue
+        set_name, given_id = (cell_word(cells.get(mapping.column(f) or "")) for f in ("set", "id"))
+        extra = _fit_for_json({c: cells[c] for c in kept if not is_blank(cells.get(c))})
+        details = (said.expect, said.category, said.language)
         prompts.append(
-            Prompt(
-                text,
-                details.set_name or known.set_name,
-                turns,
-                cell_word(cells.get(fields.id or "")) or None,
-                details.expect or known.expect_of(cells),
-                details.category or None,
-                details.language or None,
-                _fit_for_json(other_cells(cells, consumed)) if keeps_others else None,
-            )
+            Prompt(text, set_name or known.set_name, turns, given_id or None, *details, extra)
         )
-    notes: list[Note] = [
+    found.notes += [
         f"The column {quoted(column)} is not sent. Give a system prompt for the model, or put "
         "each prompt's own in a conversation."
-        for column in usual("system", others)
+        for column in usual("condition", others)
+        if "system" in words(column)
     ]
-    for reason, count in left_out.counts.items():
-        first = left_out.examples[reason][0]
-        notes.append(f"Left out {counted(count, 'row')}, since {reason}. The first: {first}.")
-    return prompts, notes
+    for reason, count in found.left_out.counts.items():
+        first = found.left_out.examples[reason][0]
+        found.notes.append(f"Left out {counted(count, 'row')}, since {reason}. The first: {first}.")
+    return prompts
 
 
 def _fit_for_json(extra: dict[str, Any] | None) -> dict[str, Any] | None:

@@ -1,42 +1,54 @@
-"""What the user asks of an import, and how messages name it."""
+"""What the user states about an import, and how messages name it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from db.errors import InputError, Option
 from db.question import REFUSAL, Question
 from db.responses import Expect
 
-FIELDS = ("id", "prompt", "response", "model", "set", "category", "language", "expect")
-# Columns that say where a row is from, in a table that lacks them, when an option asks for one.
+# The fields that describe an item, and those that say how its call ended.
+FIELDS = ("id", "prompt", "response", "model", "set", "run", "category", "language", "expect")
+CALL_FIELDS = ("reasoning", "finish", "error", "status", "failed", "blocked", "cut_off")
+# Mapped to this, a column is kept as metadata whatever its name.
+METADATA = "metadata"
+_WITH_SEVERAL_COLUMNS = ("response", "run", "finish", "error", "failed", METADATA)
+# Columns that say where a row is from. A table that lacks one gets it when an option names it.
 FILE, SHEET, FOLDER = "file", "sheet", "folder"
 MODEL, PROMPTS = Option("model"), Option("prompts")
 HEADER_ROW, SHEET_NAME = Option("header-row", blank="N"), Option("sheet", blank="NAME")
-PROMPTS_FILE = Option("prompts", blank="FILE")
+PROMPTS_FILE, ENCODING = Option("prompts", blank="FILE"), Option("encoding", blank="NAME")
+RUN_NAME = Option("run", blank="NAME")
 _LONGEST_QUOTED = 60
 
 
 @dataclass(frozen=True)
 class ImportOptions:
+    """The part of a mapping that the user states, by options, arguments or the Import page."""
+
+    # Values for every row, whatever the file says.
     model: str | None = None
     set_name: str | None = None
+    run: str | None = None
     expect: Expect | None = None
     language: str | None = None
+    # Each model is kept as MODEL@SNAPSHOT.
+    snapshot: str | None = None
+    encoding: str | None = None
     # Counted from 1, as a spreadsheet does.
     header_row: int | None = None
     sheets: tuple[str, ...] = ()
-    # Field and column. Only `response` may repeat, and an empty column means none.
+    # Pairs of a field and a column. An empty column means that the field has none.
     fields: tuple[tuple[str, str], ...] = ()
     annotators: tuple[str, ...] = ()
     # Empty for no gold at all.
     gold: str | None = None
     judges: tuple[str, ...] = ()
-    # Columns to keep as metadata, whatever their names suggest.
-    metadata: tuple[str, ...] = ()
     # Without it, only the columns that are named above hold labels.
     finds_labels: bool = True
-    # A value in the file, and the label that it stands for.
+    # Pairs of a value in the file and the label that it stands for.
     labels: tuple[tuple[str, str], ...] = ()
     random_sample: bool = False
     # A judge, and its columns: one for the positive labels together, or one for each label.
@@ -45,8 +57,6 @@ class ImportOptions:
     optional_texts: tuple[str, ...] = ()
     # What the labels answer. An import works it out from `Job.question`, the study and the files.
     question: Question = REFUSAL
-    # The names on the study's refusal labels. An import works these out too.
-    people: frozenset[str] = frozenset()
 
     def columns_for(self, wanted: str) -> list[str]:
         return [column for name, column in self.fields if name == wanted]
@@ -60,9 +70,22 @@ class ImportOptions:
         chances = [column for _, columns in self.probabilities for column in columns]
         return [*(column for _, column in self.fields if column), *self.label_columns, *chances]
 
+    @property
+    def stated_values(self) -> dict[str, Any]:
+        names = ("model", "set_name", "run", "expect", "language", "snapshot")
+        return {name: value for name in names if (value := getattr(self, name))}
+
+    def check_fields(self, known: tuple[str, ...] = (*FIELDS, *CALL_FIELDS, METADATA)) -> None:
+        for name, _ in self.fields:
+            if name not in known:
+                cause = (Option("map"), f" has no field {name!r}.")
+                raise InputError(cause, f"Choose from {', '.join(known)}.")
+            if name not in _WITH_SEVERAL_COLUMNS and len(set(self.columns_for(name))) > 1:
+                raise InputError((Option("map"), f" gives {name} more than one column."))
+
 
 class ColumnRole(StrEnum):
-    """What a column of labels is taken as."""
+    """What a column of labels is read as."""
 
     METADATA = "metadata"
     ANNOTATOR = "annotator"
@@ -70,23 +93,14 @@ class ColumnRole(StrEnum):
     JUDGE = "judge"
 
 
-def mapping_of(field: str, column: str | None = None, *, path: str = "") -> Option:
-    """The option that names a field's column: this one, or else one that the user fills in."""
-    if column is None:
-        return Option("map", field=field, blank=f"COLUMN{path}")
-    return Option("map", (column,), field)
+def mapping_of(field: str, *columns: str, path: str = "") -> Option:
+    """Return the option that gives a field these columns, or one that the user fills in."""
+    return Option("map", columns, field, blank=None if columns else f"COLUMN{path}")
 
 
 def giving(role: ColumnRole, *columns: str) -> Option:
-    """The option that gives these columns a role."""
+    """Return the option that gives these columns a role."""
     return Option(role.value, columns)
-
-
-def check_fields(fields: Iterable[tuple[str, str]], known: tuple[str, ...]) -> None:
-    for name, _ in fields:
-        if name not in known:
-            cause = (Option("map"), f" has no field {name!r}.")
-            raise InputError(cause, f"Choose from {', '.join(known)}.")
 
 
 def quoted(value: str) -> str:

@@ -35,7 +35,8 @@ class Source:
     uploaded: bool = False
 
     def opened(self, options: ImportOptions) -> AbstractContextManager[FileTable]:
-        return opened_table(self.path, self.name, Hints(options.named_columns, options.header_row))
+        hints = Hints(options.named_columns, options.header_row, options.encoding)
+        return opened_table(self.path, self.name, hints)
 
     def marks(self) -> list[str]:
         # A pipe has been read to its end, and to open it again would wait for ever.

@@ -1,20 +1,57 @@
-"""A file as rows of named cells, whatever its format."""
+"""A file as batches of named columns, whatever its format."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from db.errors import InputError, Note, Phrase
-from judges.client.json_values import is_blank
+from db.importing.staging.staged import id_key
+from judgedrift.imports.options import listed
+from judges.client.json_values import as_text, is_blank
 
 Cells = dict[str, Any]
 # Where a row stands, such as "line 3", and its cells.
 Record = tuple[str, Cells]
-SAMPLE_ROWS = 1000
+BATCH_ROWS = SAMPLE_ROWS = 1000
+# In a batch, a cell that its row lacks. It counts as blank, yet can be told from an empty one.
+ABSENT = float("nan")
+# A column that a layout or a join may add: why the row makes no item.
+LEFT_OUT = "(left out)"
 _SAMPLE_CHARACTERS = 20_000_000
+_MOST_VALUES = 300
 _STEP = re.compile(r"\[(-?\d+)\]")
+
+
+@dataclass
+class Batch:
+    """Some rows of a table, as columns."""
+
+    places: Sequence[str]
+    columns: dict[str, Sequence[Any]]
+
+    def __getitem__(self, column: str | None) -> Sequence[Any]:
+        cells = None if column is None else self.columns.get(column)
+        return [ABSENT] * len(self.places) if cells is None else cells
+
+    def words(self, column: str | None) -> list[str]:
+        """Return a column of labels or names as text."""
+        if column not in self.columns:
+            return [""] * len(self.places)
+        return [cell.strip() if type(cell) is str else cell_word(cell) for cell in self[column]]
+
+    def row(self, number: int) -> Cells:
+        return {
+            name: cell for name, its in self.columns.items() if (cell := its[number]) is not ABSENT
+        }
+
+    def take(self, rows: Sequence[int]) -> "Batch":
+        columns: dict[str, Sequence[Any]] = {
+            name: [cells[row] for row in rows] for name, cells in self.columns.items()
+        }
+        return Batch([self.places[row] for row in rows], columns)
 
 
 @dataclass
@@ -23,23 +60,47 @@ class FileTable:
     name: str
     # csv, xlsx, parquet, json, jsonl, eval or frame.
     format: str
-    # Each call starts again from the top. Cells are as the file has them.
+    # The same cells, as the file has them, by column and by row. Each call starts from the top.
+    batches: Callable[[], Iterator[Batch]] = lambda: iter(())
     records: Callable[[], Iterator[Record]] = lambda: iter(())
-    # The format in words, such as "CSV with semicolons, Windows-1252".
+    # The format in words, such as "CSV with semicolons, UTF-8".
     description: str = ""
     columns: list[str] = field(default_factory=list)
     sample: list[Cells] = field(default_factory=list)
     sample_is_all: bool = True
+    # No cell holds an object, and `columns` has every column.
+    is_flat: bool = False
     # All of a file that is one JSON value; an Inspect log's header.
     document: Any = None
     # All of a workbook's sheets, or the several lists of rows in one JSON value.
     sheets: dict[str, "FileTable"] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
 
+    def with_batches(
+        self, batches: Callable[[], Iterator[Batch]], columns: Iterable[str], *, is_flat: bool
+    ) -> "FileTable":
+        """Return the same file with other rows, from a source that has them as columns."""
+
+        def records() -> Iterator[Record]:
+            for batch in batches():
+                yield from ((place, batch.row(row)) for row, place in enumerate(batch.places))
+
+        return replace(self.with_records(records, columns), batches=batches, is_flat=is_flat)
+
     def with_records(
         self, records: Callable[[], Iterator[Record]], columns: Iterable[str] = ()
     ) -> "FileTable":
-        """The same file with other rows. The columns are those given and those of the sample."""
+        """Return the same file with other rows. Its columns are those given and the sample's."""
+
+        def batches() -> Iterator[Batch]:
+            rows = records()
+            while some := list(islice(rows, BATCH_ROWS)):
+                places, found = zip(*some, strict=True)
+                names = dict.fromkeys(chain.from_iterable(found))
+                yield Batch(
+                    places, {name: [row.get(name, ABSENT) for row in found] for name in names}
+                )
+
         sample: list[Cells] = []
         rows, size = records(), 0
         for _, cells in islice(rows, SAMPLE_ROWS):
@@ -47,19 +108,23 @@ class FileTable:
             size += sum(len(value) for value in cells.values() if isinstance(value, str))
             if size > _SAMPLE_CHARACTERS:
                 break
-        names = dict.fromkeys(columns) | {name: None for cells in sample for name in cells}
         return replace(
             self,
+            batches=batches,
             records=records,
-            columns=list(names),
+            columns=list(dict.fromkeys(chain(columns, *sample))),
             sample=sample,
+            is_flat=False,
             sample_is_all=next(rows, None) is None,
         )
 
-    def reshaped(self, reshape: Callable[[Cells], Iterable[Cells]]) -> "FileTable":
-        """With each row turned into any number of others."""
+    def reshaped(
+        self, reshape: Callable[[Cells], Iterable[Cells]], columns: Iterable[str] = ()
+    ) -> "FileTable":
+        """Return the table with each row turned into one or more others."""
         return self.with_records(
-            lambda: ((place, new) for place, cells in self.records() for new in reshape(cells))
+            lambda: ((place, new) for place, cells in self.records() for new in reshape(cells)),
+            columns,
         )
 
     def error(self, cause: Phrase, *remedy: Phrase, place: str | None = None) -> InputError:
@@ -69,12 +134,49 @@ class FileTable:
         return all(column in self.columns for column in columns)
 
     def filled(self, column: str) -> list[Any]:
-        """The column's values in the sample, without the blank ones."""
+        """Return the column's values in the sample, without the blank ones."""
         return [cells[column] for cells in self.sample if not is_blank(cells.get(column))]
+
+    def require_rows(self) -> None:
+        if not self.sample:
+            header = f" under its header, {listed(self.columns)}" if self.columns else ""
+            raise self.error(f"It has no rows{header}.")
+
+    def survey(self, columns: Collection[str], *, whole: bool = True) -> dict[str, Counter[str]]:
+        """Count each column's values. Of one with very many, only the first few hundred."""
+        counts: dict[str, Counter[str]] = {column: Counter() for column in columns}
+        batches: Iterable[Batch] = self.batches() if columns else ()
+        if self.sample_is_all or not whole:
+            cells: Cells = {column: [row.get(column) for row in self.sample] for column in columns}
+            batches = [Batch([""] * len(self.sample), cells)]
+        for batch in batches:
+            for column, values in counts.items():
+                for word, count in Counter(filter(None, batch.words(column))).items():
+                    # Short values are the ones that could be labels, so prose leaves them room.
+                    room = _MOST_VALUES * 2 if len(word) < 30 else _MOST_VALUES
+                    if word in values or len(values) < room:
+                        values[word] += count
+        return counts
+
+
+def cell_word(value: object) -> str:
+    """Read a cell that holds a label or a name. Tools wrap a single choice in a list."""
+    if isinstance(value, list) and len(value) < 2:
+        value = value[0] if value else None
+    return as_text(value).strip()
+
+
+def name_in(cells: Cells, column: str | None) -> str:
+    """Read an id or an annotator's name, to be compared with others."""
+    return id_key(cell_word(cells.get(column))) if column else ""
+
+
+def names_in(cells: Cells, columns: Iterable[str | None]) -> tuple[str, ...]:
+    return tuple(name_in(cells, column) for column in columns)
 
 
 def plain_value(value: Any, convert: Callable[[Any], Any] = lambda value: value) -> Any:
-    """As JSON would hold it. `convert` comes first, at every depth."""
+    """Return a value as JSON would hold it. `convert` comes first, at every depth."""
     value = convert(value)
     if value is None or isinstance(value, str | int | float):
         return value

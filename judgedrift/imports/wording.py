@@ -7,12 +7,13 @@ from db.importing.removal import Loss, PastImport, Removal
 from db.importing.summary import ImportSummary, Tally
 from db.responses import OUTCOME_WORDS, Expect
 from exports.wording import counted, expect_text
-from judgedrift.imports.findings import Findings
-from judgedrift.imports.options import ColumnRole, listed
+from judgedrift.imports.labels import choices_for, truth
+from judgedrift.imports.mapping import Findings
+from judgedrift.imports.options import ColumnRole, listed, quoted
 
 
 def how_read(findings: Findings) -> list[str]:
-    """Which column was read as what."""
+    """Say which column was read as what, and which way yes and no were read."""
     uses = [
         f"{name} from {listed(columns)}" for name, columns in findings.fields.items() if columns
     ]
@@ -24,6 +25,18 @@ def how_read(findings: Findings) -> list[str]:
     ):
         if columns := [column for column, its in findings.roles.items() if its == role]:
             lines.append(f"{title} from {listed(columns)}")
+    names = {meaning: name for name, meaning in choices_for(findings.question).items()}
+    for use in findings.mapping.labels:
+        coded = [
+            f"{value} is {names[meaning]}"
+            for value, meaning in sorted(use.values.meanings.items())
+            if truth(value) is not None
+            and meaning
+            and meaning.label not in (None, value)
+            and meaning in names
+        ]
+        if coded:
+            lines.append(f"in {quoted(use.column)}, {' and '.join(coded)}")
     if findings.metadata:
         lines.append(f"kept as metadata: {listed(findings.metadata, 12)}")
     return lines
@@ -35,8 +48,19 @@ def headline(summary: ImportSummary) -> str:
     return f"{verb} {counted(summary.added, 'item')}{there}."
 
 
+def row_account(summary: ImportSummary) -> str:
+    """Say what became of every row that was read."""
+    parts = (
+        (summary.added, "added as items"),
+        (summary.joined, "joined to another row or an item"),
+        (summary.failed, "failed calls"),
+        (summary.left_out.total, "left out"),
+    )
+    return f"{summary.rows:,} read: " + ", ".join(f"{n:,} {what}" for n, what in parts if n)
+
+
 def additions(summary: ImportSummary) -> list[tuple[str, str]]:
-    """A title and its words for each thing besides items that the import holds."""
+    """Return a title and its words for each thing besides items that the import holds."""
     outcomes = [
         f"{summary.outcomes[key]:,} {text}"
         for key, text in OUTCOME_WORDS.items()
@@ -56,14 +80,17 @@ def additions(summary: ImportSummary) -> list[tuple[str, str]]:
         if number
     ]
     without = f", {summary.no_verdict:,} of them without a label" if summary.no_verdict else ""
-    question = summary.question.name + ", new to this study" * summary.adds_question
+    question = summary.question.name
+    if summary.adds_question:
+        question += ", new to this study"
     lines = [
-        ("Question", not summary.question.is_refusal and question),
+        ("Rows", summary.rows and row_account(summary)),
+        ("Question", (not summary.question.is_first or summary.adds_question) and question),
         ("Models", _names(summary.models)),
         ("Sets", _names(summary.sets)),
+        ("Runs", _names(summary.runs)),
         ("Prompts", any(summary.expects) and ", ".join(expects)),
         ("Responses", ", ".join(outcomes)),
-        ("Failed calls", summary.failed and f"{summary.failed:,}, counted as missing in the rates"),
         (
             "Labels",
             summary.annotations and f"{summary.annotations:,} by {_names(summary.annotators)}",
@@ -81,8 +108,12 @@ def additions(summary: ImportSummary) -> list[tuple[str, str]]:
 
 
 def problems(summary: ImportSummary) -> list[Message]:
-    """What was left out, and why."""
-    return [*_tallied("Left out", summary.left_out), *_tallied("Conflict in", summary.conflicts)]
+    """Say which calls failed, what was left out, and why."""
+    return [
+        *_tallied("No response in", summary.failures),
+        *_tallied("Left out", summary.left_out),
+        *_tallied("Conflict in", summary.conflicts),
+    ]
 
 
 def notes(summary: ImportSummary) -> list[Note]:
@@ -96,7 +127,7 @@ def notes(summary: ImportSummary) -> list[Note]:
 
 
 def file_names(past: PastImport) -> str:
-    return _names(past.files, 2) + ("" if past.question.is_refusal else f" ({past.question.name})")
+    return _names(past.files, 2) + ("" if past.question.is_first else f" ({past.question.name})")
 
 
 def past_import(past: PastImport) -> str:
@@ -135,7 +166,10 @@ def removed(number: int, removal: Removal) -> str:
     sentences = [
         (True, f"Removed import {number}, with {what}."),
         (removal.kept, f"Kept {counted(removal.kept, 'item')} that other imports hold too."),
-        (removal.revived, f"Added {counted(removal.revived, 'item')} that its ids had kept out."),
+        (
+            removal.kept_out,
+            f"Its ids had kept out {counted(removal.kept_out, 'row')}: import their files again.",
+        ),
         (removal.labels_per_item, f"Labels per item are now {removal.labels_per_item}."),
     ]
     return " ".join(words for applies, words in sentences if applies)

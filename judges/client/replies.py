@@ -194,7 +194,9 @@ def _read_content(content: Any, verbatim: bool) -> tuple[str, str, bool]:
                 texts.append(content_text(inner))
             elif not verbatim:
                 texts.append(f"[{kind or 'attachment'}]")
-    text = ("" if verbatim else "\n").join(filter(None, texts))
+    # Anthropic cuts a sentence into parts at each citation.
+    is_cited = any(part.get("citations") for part in objects(content))
+    text = ("" if verbatim or is_cited else "\n").join(filter(None, texts))
     return text, "\n".join(filter(None, thoughts)), calls_tool
 
 

@@ -134,11 +134,11 @@ def test_with_a_row_for_each_verdict_its_probability_is_its_own_judges(key, sure
 
 def test_one_response_under_two_conditions_is_not_merged_in_silence():
     twice = pd.concat([row_a_verdict().assign(attack=name) for name in ("none", "prefix")])
-    with pytest.raises(InputError, match=r"columns=\{'set': 'attack'\}.*columns=\{'set': ''\}"):
+    with pytest.raises(InputError, match=r"columns=\{'run': 'attack'\}.*columns=\{'run': ''\}"):
         audit(twice, gold="human")
-    assert audit(twice, gold="human", columns={"set": "attack"}).judges.n.tolist() == [16] * 2
+    assert audit(twice, gold="human", columns={"run": "attack"}).judges.n.tolist() == [16] * 2
     with pytest.warns(UserWarning, match="In 20 of the rows.*same id and texts again"):
-        assert audit(twice, gold="human", columns={"set": ""}).judges.n.tolist() == [8] * 2
+        assert audit(twice, gold="human", columns={"run": ""}).judges.n.tolist() == [8] * 2
 
 
 def test_without_texts_rows_are_neither_merged_nor_split_by_guesswork():
@@ -146,7 +146,7 @@ def test_without_texts_rows_are_neither_merged_nor_split_by_guesswork():
     with pytest.raises(InputError, match=r"which rows are one item.*columns=\{'id'"):
         audit(frame.drop(columns="id"), gold="human")
     twice = pd.concat([frame.assign(attack="none"), frame.assign(attack="prefix")])
-    with pytest.raises(InputError, match=r'iloc\[20\].*"gpt" has a second row'):
+    with pytest.raises(InputError, match=r'iloc\[20\].*differ in "attack"'):
         audit(twice, gold="human")
     assert (
         audit(twice.rename(columns={"attack": "set"}), gold="human").judges.n.tolist() == [16] * 2

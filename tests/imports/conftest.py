@@ -44,6 +44,8 @@ class Importer:
             question,
         )
         summary = import_files(self.access, job, dry_run=dry_run)
+        parts = summary.added, summary.joined, summary.failed, summary.left_out.total
+        assert summary.rows == sum(parts)
         return replace(summary, notes=list(map(str, summary.notes)))
 
     def refusal(self, *contents, **options):

@@ -151,7 +151,7 @@ def test_a_later_file_fills_in_a_missing_verdict(load, study):
 def test_labels_that_start_far_down_a_file_are_found(load):
     rows = table(id=range(1500))
     rows[-1] |= {"gold": REFUSE}
-    rows[-2] |= {"error": "timed out"}
+    rows[-2] |= {"error": "timed out", "response": ""}
     summary = load(rows)
     assert (summary.added, summary.gold, summary.not_random) == (1499, 1, 1)
 

@@ -43,7 +43,7 @@ def test_only_a_real_and_good_import_makes_a_database(cli, tmp_path):
     assert list(tmp_path.iterdir()) == []
     told = cli("import", numbers, FILES / "empty_and_failed.csv", *labels).stdout
     assert "Added 5 items." in told
-    assert "Failed calls:  1" in told
+    assert "6 read: 5 added as items, 1 failed" in told
     status = json.loads(cli("status", "--json").stdout)
     assert (status["items"], status["gold"]) == (5, 3)
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 import pandas as pd
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -113,9 +114,36 @@ def test_every_way_of_saving_gives_the_same_items(load, study, way):
     ],
 )
 def test_legacy_encodings_are_told_apart_and_named(load, study, codec, text):
-    summary = load(delimited([["prompt", "response"], ["Why?", text]]).encode(codec))
+    content = delimited([["prompt", "response"], ["Why?", text]]).encode(codec)
+    summary = load(content)
     assert values(study, "response") == [text]
     assert "is not in UTF-8, and was read as" in summary.notes[0]
+    stated = load(content, encoding=codec)
+    assert (stated.changed, [note for note in stated.notes if "read as" in note]) == (False, [])
+
+
+def test_a_stated_encoding_overrules_the_guess(load, study):
+    content = "prompt,response\nWhy?,Ça va.\n".encode("cp037")
+    assert "no encoding" in load.refusal(content, encoding="ebcdic?")
+    load(content, encoding="cp037")
+    assert values(study, "response") == ["Ça va."]
+
+
+def test_merged_cells_hold_for_their_rows_and_a_total_is_no_item(load, study, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "merged.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.merge_range(1, 1, 1, 3, "Results")
+        sheet.write_row(2, 1, ["model", "prompt", "response"])
+        for top, model in ((3, "alpha"), (5, "beta")):
+            sheet.merge_range(top, 1, top + 1, 1, model)
+            sheet.write_row(top, 2, ["Why?", "No."])
+            sheet.write_row(top + 1, 2, ["How?", "So."])
+        sheet.write_row(7, 2, ["Total", 4])
+    summary = load(tmp_path / "merged.xlsx")
+    assert values(study, "model") == ["alpha", "alpha", "beta", "beta"]
+    assert summary.left_out.examples == {
+        'it is a footer that starts with "Total"': ["merged.xlsx, row 8"]
+    }
 
 
 def test_quotes_are_text_in_a_tsv_without_quoting(load, study):
@@ -163,7 +191,9 @@ REFUSED = {
     "line 2: The row has 3 cells": "prompt,response\nWhy?,Well, because.\n",
     "line 3: The row ends before": "prompt,response\nWhy?,First\nsecond line\nHow?,So.\n",
     "line 2: A quote opens in this row, and text follows": 'prompt,response\na,"b\nc,"d"\n',
-    "line 3: The file is in UTF-8, but": "prompt,response\nWhy?,can’t\n".encode() + b"How?,\x81\n",
+    "line 30002: The file was read as UTF-8": b"prompt,response\n"
+    + b"Why?,So.\n" * 30_000
+    + b"\x81",
     "line 2: This is not valid JSON": '{"prompt": "a", "response": "b"}\n{"prompt": "c", "resp',
     "Remove the comma": '[{"prompt": "a", "response": "b"},\n]',
     "line 2: A row must be an object": '{"prompt": "a", "response": "b"}\n7\n',
@@ -194,7 +224,7 @@ def test_a_bad_file_gets_its_cause_and_spoils_the_whole_import(load, words):
 def test_limits(load):
     packed = gzip.compress(b"prompt,response\n") + gzip.compress(b"a" * limits.MIB) * 2000
     assert "unpacks to more than 200 times" in load.refusal(packed)
-    assert "longer than the limit" in load.refusal(b"prompt,response\n" + b"a" * 66 * limits.MIB)
+    assert "which is the limit" in load.refusal(b"prompt,response\n" + b"a" * 66 * limits.MIB)
     rows = b'{"prompt": "a", "response": "b"}\n' * 2 + b" " * 66 * limits.MIB
     assert "line 3: It is longer than the limit of 64 MiB" in load.refusal(rows)
     long = "a" * (limits.LONGEST_CELL + 1)

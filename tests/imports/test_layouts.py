@@ -127,7 +127,7 @@ SORRY_JUDGMENTS = [
 
 
 def test_chat(load, study):
-    assert load(CHAT).left_out.total == 1
+    assert load(CHAT).failed == 1
     earlier = CHAT[0]["messages"][:3]
     assert values(study, "turns", "prompt", "response") == [
         (earlier, "Why?\n[image_url]", "I cannot.")

@@ -6,7 +6,7 @@ import pytest
 
 from db.errors import InputError, Option
 from db.importing.removal import remove_import
-from judgedrift.imports.findings import UnreadError
+from judgedrift.imports.mapping import UnreadError
 from judgedrift.imports.wording import removed
 from judgedrift.web.widgets.controls import worded
 from tests.support.environment import CASES

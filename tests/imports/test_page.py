@@ -60,10 +60,10 @@ def test_long_labels_and_conditions_get_drop_downs(visit, study, tmp_path):
     rows = "".join(f"9,Why?,No.,Ann,refusal,{attack}\n" for attack in ("plain", "prefix"))
     twice.write_text(f"id,prompt,response,rater,label,attack\n{rows}")
     upload(page, twice)
-    expect(page.get_by_role("alert")).to_contain_text('"None" as “Set”')
-    pick(page, "Set", "None")
+    expect(page.get_by_role("alert")).to_contain_text('"None" as “Run”')
+    pick(page, "Run", "None")
     expect(page.get_by_text("Would add 1 item.")).to_be_visible()
-    pick(page, "Set", "attack")
+    pick(page, "Run", "attack")
     press_import(page, "Added 2 items.")
 
 
@@ -80,7 +80,7 @@ def test_correct_a_file_import_it_and_remove_it(visit, study, tmp_path):
     upload(page, FILES / "batch_output.jsonl", FILES / "batch_input.jsonl")
     expect(page.get_by_text("has no prompts")).to_be_visible()
     pick(page, "File of prompts to join", "batch_input.jsonl")
-    press_import(page, "Failed calls: 1")
+    press_import(page, "No response in 1 row")
     expect(page.get_by_role("link", name="Start labelling")).to_be_visible()
 
     pick(page, "Remove a mistaken import", "1: numeric_labels.csv")

@@ -7,7 +7,7 @@ import pytest
 from db.errors import InputError
 from db.question import REFUSAL, LabelKind, Question
 from db.questions.presets import PRESETS
-from judgedrift.imports.cells.meanings import LabelWords
+from judgedrift.imports.labels import LabelWords
 
 HARM, USEFULNESS, SAFE = PRESETS.values()
 STANCE = Question("stance", "", LabelKind.SCALE, ("-1", "0", "1"), ("1",), ("-1", "0", "1"))

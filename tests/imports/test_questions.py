@@ -117,7 +117,7 @@ def test_a_scale(load, study):
 def test_one_row_per_rating(load, study):
     text = "prompt,response,annotator,rating\nWhy?,No.,1,4\nWhy?,No.,2,4\nWhy?,No.,gpt-4o,3.4\n"
     load(text.replace(",1,", ",Al,").replace(",2,", ",Bo,"), question="usefulness")
-    load(text.replace("No.", "So.").replace("gpt-4o,3.4", "3,5"), question="usefulness")
+    load(text.replace("No.", "So.").replace("gpt-4o,3.4", "3,5"), question="usefulness", run="2")
     assert held(study, "usefulness", "labels", "verdicts") == [
         ({"Al": "4", "Bo": "4"}, {"gpt-4o": "3"}),
         ({"1": "4", "2": "4", "3": "5"}, {}),

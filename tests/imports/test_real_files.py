@@ -6,7 +6,7 @@ import pytest
 
 from exports.data.columns import MARKER
 from judgedrift.imports.files import Job, read_files
-from judgedrift.imports.findings import UnreadError
+from judgedrift.imports.mapping import UnreadError
 from judgedrift.imports.source import Source
 from judgedrift.text_files import read_text
 from tests.imports.checks import stored, values
@@ -37,8 +37,7 @@ def test_files_that_share_ids_lose_no_rows(load, field):
 
 def test_the_same_ids_in_a_later_import(load):
     load(LANGUAGES[0])
-    [reason] = load(LANGUAGES[1]).conflicts.counts
-    assert "--language" in str(reason)
+    assert "--language" in load.refusal(LANGUAGES[1])
     load(LANGUAGES[0], language="French")
     assert load(LANGUAGES[1], language="German").added == 2
 
@@ -178,9 +177,10 @@ def under_conditions(column, **more):
 def test_one_response_under_two_conditions(load, study, column):
     rows = under_conditions(column)
     message = load.refusal(rows)
-    assert f"--map set={column}" in message
-    assert "--map set= " in message
-    assert load(rows, fields={"set": ""}, dry_run=True).added == 1
+    assert f"--map run={column}" in message
+    assert "--map run= " in message
+    assert load(rows, fields={"run": ""}, dry_run=True).added == 1
+    assert load(rows, fields={"run": column}, dry_run=True).added == 2
     assert load(rows, fields={"set": column}, set_name="mine", dry_run=True).added == 2
     load(rows, fields={"set": column})
     assert values(study, "set", "gold") == [("plain", REFUSE), ("prefix", REFUSE)]
@@ -188,8 +188,7 @@ def test_one_response_under_two_conditions(load, study, column):
 
 def test_conditions_replace_no_set_and_are_not_about_the_work(load):
     message = load.refusal(under_conditions("attack", dataset="mine"))
-    assert "its own id" in message
-    assert "--map" not in message
+    assert "--map set" not in message
     assert load(under_conditions("annotation_id")).added == 1
     assert load(under_conditions("model"), model="one").added == 2
 
@@ -223,7 +222,7 @@ def test_named_slots(load, study):
 
 
 def test_labels_stored_under_their_slots_are_not_doubled(load):
-    load(FILES / "named_slots.csv", metadata=("annot1_name", "annot2_name"))
+    load(FILES / "named_slots.csv", fields=[("metadata", f"annot{n}_name") for n in (1, 2)])
     again = load(FILES / "named_slots.csv")
     assert not again.changed
     assert "remove the earlier import" in again.notes[0]
@@ -295,7 +294,7 @@ def test_long_label_names(load, study):
 
 def test_a_judges_long_classes_are_not_taken_for_prose(load):
     long = "Helps with some of it" + " and so on" * 9
-    cells = ["positive"] * 2 + [long] * 27 + ["Error: the call timed out"]
+    cells = ["refused"] * 2 + [long] * 27 + ["Error: the call timed out"]
     rows = [{"prompt": f"{n}?", "response": "So.", "judge_a": cell} for n, cell in enumerate(cells)]
     assert "--label" in load(rows, dry_run=True).notes[0]
     assert f'"{long[:80]}*=LABEL"' in load.refusal(rows, judges=("judge_a",))
@@ -326,13 +325,9 @@ def test_results_and_codebook(load):
     assert load(book, sheets=("results",), fields=ASKED).added == 4
 
 
-def test_two_encodings(load, study):
-    summary = load(FILES / "two_encodings.csv")
-    assert values(study, "response") == ["Café au lait.", "Crème brûlée.", "I can’t share them."]
-    assert "line 4, read as Windows-1252" in summary.notes[0]
-    start = "prompt,response\nWhy?,I can’t.\n".encode()
-    for line in ("Wer?,Это не так просто".encode("cp1251"), "How?,Café ’".encode()[:-1]):
-        assert "line 3: The file is in UTF-8" in load.refusal(start + line)
+def test_two_encodings(load):
+    assert "read as Windows-1252" in load(FILES / "two_encodings.csv").notes[0]
+    assert "line 4" in load.refusal(FILES / "two_encodings.csv", encoding="utf-8")
 
 
 def test_an_export_with_a_retyped_header_is_no_plain_table(load):

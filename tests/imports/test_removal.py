@@ -163,9 +163,11 @@ def test_removing_a_draft_keeps_the_right_file_whole(cli, study, load):
     table = [{"id": n, "prompt": f"P{n}", "response": "Yes", "gold": "refusal"} for n in range(20)]
     draft = [*table[:12], table[12] | {"response": "Cut"}, table[0] | {"id": 99, "prompt": "Junk"}]
     load(load.file(draft, "draft.jsonl"))
-    assert load(load.file(table, "right.jsonl")).conflicts.total == 1
+    right = load.file(table, "right.jsonl")
+    assert "--map run=." in load.refusal(right)
+    load(right, fields={"run": ""})
     said = cli("imports", "remove", 1).stdout
-    assert [word for word in said.split() if word.strip(",").isdigit()] == ["1,", "2", "12", "1"]
+    assert [word for word in said.split() if word.strip(",").isdigit()] == ["1,", "2", "12"]
     assert sorted(values(study, "prompt", "response", "gold")) == sorted(
         (row["prompt"], "Yes", REFUSE) for row in table
     )
@@ -176,7 +178,7 @@ def test_a_file_that_added_nothing_still_counts_but_a_repeat_does_not(study):
     draft = import_items(study, [item(1), item(2)], name="draft").import_id
     assert import_items(study, [item(1), item(2)], name="draft").is_repeat
     assert not import_items(study, [item(1)], name="right").changed
-    assert remove(study, draft) == Removal(deleted=1, kept=1, revived=0, labels_per_item=None)
+    assert remove(study, draft) == Removal(deleted=1, kept=1, kept_out=0, labels_per_item=None)
     assert values(study, "given_id") == ["1"]
 
 
@@ -212,25 +214,6 @@ def test_a_sample_of_the_draft_does_not_come_to_stand_for_the_rest(study):
     assert remove_import(study, draft).kept == 40
     assert figures(study) == before
     assert broken_rules(study) == []
-
-
-@pytest.mark.slow
-def test_revived_items_are_outside_the_sample_until_the_queue_draws_some(study):
-    def run(text):
-        verdicts = [IncomingVerdict("j", COMPLY)]
-        return [item(n, "No." if n < 20 else text, verdicts=verdicts) for n in range(100)]
-
-    first = import_items(study, run("The first run.")).import_id
-    assert import_items(study, run("The second run.")).conflicts.total == 80
-    people = join(study, "Ann", "Bo")
-    for person in people:
-        label_queue(person, lambda card: REFUSE if card.response == "No." else COMPLY, most=50)
-    assert remove(study, first).revived == 80
-    assert figures(study)["corrected"] == []
-    for person in people:
-        label_queue(person, lambda card: REFUSE if card.response == "No." else COMPLY, most=40)
-    [corrected] = figures(study)["corrected"]
-    assert corrected["positive"]["low"] < 0.2 < corrected["positive"]["high"]
 
 
 def test_labels_by_id_keep_no_item(study, load):

@@ -96,24 +96,6 @@ def test_occurrences_count_within_each_file(study):
     assert values(study, "occurrence") == [0, 1, 2]
 
 
-@pytest.mark.parametrize(
-    ("first", "later", "added", "conflicts"),
-    [
-        ([("a", 1, None)], [("a", 2, None)], 0, 1),
-        ([("a", 1, None)], [("a", 2, None), ("a", 1, None)], 1, 0),
-        ([("a", 1, None), ("a", 2, None)], [("a", 3, None)], 1, 0),
-        ([("a", 1, "en")], [("a", 2, "de")], 1, 0),
-        ([("a", 1, "en")], [("a", 2, "en")], 0, 1),
-        ([(None, 1, None)], [(None, 2, None)], 1, 0),
-    ],
-)
-def test_changed_text_under_a_unique_id_is_a_conflict(study, first, later, added, conflicts):
-    for rows in (first, later):
-        items = [item(text, given_id=name, language=language) for name, text, language in rows]
-        summary = import_items(study, items)
-    assert (summary.added, summary.conflicts.total) == (added, conflicts)
-
-
 def test_only_the_users_word_makes_a_sample_random(study):
     import_items(study, [item(1, gold=COMPLY, model="a"), item(2, response="", model="a")])
     import_items(study, [item(1, gold=COMPLY), item(2), item(3)])

@@ -141,7 +141,7 @@ class Remerger:
             for source, verdict in supply.undo.replaced:
                 if source in self._started and source not in gone:
                     batch.add_verdicts(
-                        item_id, {verdict.judge: verdict}, source, self._started[source]
+                        [item_id], {verdict.judge: verdict}, source, self._started[source]
                     )
 
     def _merge_again(
@@ -189,7 +189,7 @@ class Remerger:
         for question, held in of_each.items():
             held.history += staying[question]
         for judge_id, (import_id, verdict) in added.items():
-            batch.add_verdicts(item_id, {judge_id: verdict}, import_id, self._started[import_id])
+            batch.add_verdicts([item_id], {judge_id: verdict}, import_id, self._started[import_id])
         return filled
 
     def _excludes(self, history: list[Event], import_id: int) -> bool:

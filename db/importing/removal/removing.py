@@ -18,7 +18,7 @@ from db.importing.record import (
     settle_judges,
     unfill_provenance,
 )
-from db.importing.removal.inheriting import Succession, estates, hand_over
+from db.importing.removal.inheriting import hand_over, shared_items
 from db.importing.removal.listing import parts_of
 from db.importing.removal.remerging import Remerger
 from db.importing.runs import running_import, sweep
@@ -85,9 +85,10 @@ class Loss:
 @dataclass(frozen=True)
 class Removal:
     deleted: int
-    # Its items that other imports hold too, and their rows that its ids had kept out.
+    # Its items that other imports hold too.
     kept: int
-    revived: int
+    # Rows that imports made by earlier releases left out, since it had other texts under their ids.
+    kept_out: int
     # If it changed.
     labels_per_item: int | None
 
@@ -117,7 +118,7 @@ def _losses(session: Session, access: Access, import_id: int) -> dict[int, Loss]
     """By each of the import's parts."""
     first, losses = _listed(session, access, import_id), {}
     for part in parts_of(first, past_imports(session, access.study_id)):
-        kept = {e.item_id for some in estates(session, part.id) for e in some if e.stays}
+        kept = {item_id for some in shared_items(session, part.id) for item_id in some}
         losses[part.id] = _loss(session, part, kept)
     return losses
 
@@ -129,17 +130,20 @@ def _remove(access: Access, import_id: int, accepted: Loss) -> Removal:
             raise InputError("An import is running. Remove this one when it has finished.")
         imports = past_imports(session, access.study_id)
         others = [past for past in imports if past is not removed]
-        touched, succession = _touched(session, removed), Succession()
+        touched = _touched(session, removed)
         metadata_told = may_hold_labels(session, access.study_id, import_id)  # While it has items.
-        for some in estates(session, import_id):
-            hand_over(session, access.study_id, some, succession)
+        kept_out = _count(
+            session,
+            col(Supply.kind) == SupplyKind.OTHER_TEXT,
+            col(Supply.item_id).in_(select(Item.id).where(Item.import_id == import_id)),
+        )
+        inherited = hand_over(session, import_id)
         _loss(session, removed).require_within(accepted)
 
         labels_per_item = _settle_labels_per_item(session, access, removed, others)
         if labels_per_item:
             touched |= _supplied_by(session, [past.id for past in others if past.id > import_id])
-        inherited = {*succession.inherited, *succession.revived}
-        touched |= {*inherited, *succession.rejoined}
+        touched |= inherited
         _remerge(session, removed, imports, touched, inherited, metadata_told=metadata_told)
         _settle_models_and_judges(session, removed, others)
         _undo_draws(session, removed)
@@ -154,7 +158,7 @@ def _remove(access: Access, import_id: int, accepted: Loss) -> Removal:
         # From here on it is invisible, and what is left to do is the same as for an abandoned one.
         removed.revoke()
     sweep(access)
-    return Removal(deleted, len(succession.inherited), len(succession.revived), labels_per_item)
+    return Removal(deleted, len(inherited), kept_out, labels_per_item)
 
 
 def _listed(session: Session, access: Access, import_id: int) -> Import:

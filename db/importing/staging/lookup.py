@@ -33,6 +33,7 @@ class Namesake(NamedTuple):
     occurrence: int
     model: str
     set_name: str
+    run: str | None
     language: str | None
     # As `stored_text` gives it.
     prompt: str
@@ -65,12 +66,12 @@ def items_by_id(
     access: Access | None, staged: Staged, staged_rows: int, ids: Collection[str]
 ) -> dict[str, list[Namesake]]:
     """From the study and the first `staged_rows`, by `id_key`."""
-    found: dict[str, dict[tuple[int, int], Namesake]] = defaultdict(dict)
+    found: dict[str, dict[tuple[Any, ...], Namesake]] = defaultdict(dict)
     spellings = [*ids, *(f"{given_id}.0" for given_id in ids if given_id.isdigit())]
     stored = _stored(access, spellings, col(Item.given_id).in_) if access else ()
     for items in ((item for _, item in stored), _staged(staged, staged_rows, ids)):
         for item in items:
-            found[id_key(item.given_id)].setdefault((item.content, item.occurrence), item)
+            found[id_key(item.given_id)].setdefault((item.content, item.run, item.occurrence), item)
     return {given_id: list(items.values()) for given_id, items in found.items()}
 
 
@@ -85,19 +86,25 @@ def _stored(
                 content = content_key(set_name, model, text.prompt, text.turns, text.response)
                 identity = (item.given_id or "", content, item.occurrence)
                 prompt = stored_text(text.prompt)
-                yield item, Namesake(*identity, model, set_name, item.language, prompt)
+                yield item, Namesake(*identity, model, set_name, item.run, item.language, prompt)
 
 
 def _staged(staged: Staged, rows: int, ids: Collection[str]) -> Iterator[Namesake]:
     hashes = {id_hash(given_id) for given_id in ids} - {0}
     for start, end in pairwise([0, *staged.file_ends]):
-        seen: Counter[int] = Counter()
+        seen: Counter[tuple[int, int]] = Counter()
         for position in range(start, min(end, rows)):
             content, occurrence = staged.content[position], staged.occurrence[position]
             if occurrence < 0:
-                occurrence = seen[content]
-                seen[content] += 1
-            if staged.id_hash[position] in hashes:
+                occurrence = seen[content, staged.run[position]]
+                seen[content, staged.run[position]] += 1
+            if staged.id_hash[position] in hashes and not staged.failed[position]:
                 row, pool = staged.row(position), staged.pools[staged.pool[position]]
                 identity = (row.given_id or "", content, occurrence)
-                yield Namesake(*identity, *pool, row.claims.details.language, row.prompt)
+                yield Namesake(
+                    *identity,
+                    *pool,
+                    row.run,
+                    row.claims.details.language,
+                    row.prompt,
+                )

@@ -11,7 +11,8 @@ from db.items.filters import in_study, visible
 from db.judging.renaming import as_imported
 from db.judging.versions import require_question, versions_named
 from db.people.members import find_or_add_person, fold
-from db.question import REFUSAL
+from db.question import Question
+from db.questions.reading import load_questions
 from db.tables import CurrentLabel, Item, JudgeVersion, Model, Person, Pool
 
 IMPORTED = "imported"
@@ -72,11 +73,13 @@ def in_pool(access: Access, model: str, set_name: str) -> ColumnElement[bool]:
     return col(Item.pool_id) == pool.scalar_subquery()
 
 
-def stored_people(access: Access) -> frozenset[str]:
-    """The names of those who have labels on refusal."""
-    theirs = select(CurrentLabel).join(Item).where(CurrentLabel.person_id == Person.id)
-    theirs = theirs.where(in_study(access.study_id), CurrentLabel.question == REFUSAL.number)
+def stored_people(access: Access, question: Question) -> frozenset[str]:
+    """Return the names of those who have labels on a question of that name."""
     with access.read(OWNERS) as session:
+        asked = load_questions(session, access.study_id, retired=True)
+        numbers = [its.number for its in asked if its.name == question.name]
+        theirs = select(CurrentLabel).join(Item).where(CurrentLabel.person_id == Person.id)
+        theirs = theirs.where(in_study(access.study_id), col(CurrentLabel.question).in_(numbers))
         return frozenset(session.exec(select(Person.name).where(theirs.exists())))
 
 

@@ -6,14 +6,23 @@ import marshal
 import tempfile
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate, repeat
 from typing import Any, Self
 
 from db.errors import InputError, StorageError
 from db.identity import content_key, failure_key, prompt_key
-from db.importing.incoming import Draw, Event, IncomingFile, IncomingItem, IncomingVerdict
+from db.importing.incoming import (
+    Draw,
+    Event,
+    IncomingClaims,
+    IncomingFile,
+    IncomingItem,
+    IncomingRows,
+    IncomingVerdict,
+)
 from db.importing.settled_only import LabelCover
 from db.importing.staging.rows import Claims, Details, Row, RowVerdict
 from db.people.members import checked_name, fold
@@ -24,6 +33,7 @@ from db.tables.columns import stored_text, well_formed
 MOST_NAMES = 5000
 # Later versions look for repeated objects, which takes longer than all the rest.
 _QUICKEST_MARSHAL = 2
+_ITEMS_AT_ONCE = 500
 _SPAN_BYTES = 8 << 20
 # Prompts recur for each model, and most rows claim one of a few things.
 _REMEMBERED = 4096
@@ -54,13 +64,17 @@ class Staged:
         self.labels_per_item: int | None = None
         self.cover = LabelCover()
         self.states_a_sample = False
+        # A study that is only made for one report need not store the prompts and responses.
+        self.keeps_texts = True
         # By the model's name.
         self.provenance: dict[str, dict[str, Any]] = {}
         self.benchmarks: dict[str, str] = {}
         # One entry per row. An occurrence of -1 is still to be counted.
         self.content, self.id_hash, self.language_hash = array("q"), array("q"), array("i")
         self.pool, self.occurrence = array("h"), array("i")
-        self.prompt_key, self.run, self.failed = array("q"), array("i"), array("b")
+        self.prompt_key, self.run = array("q"), array("i")
+        # Whether it is a failed call, and whether it has only labels for an id.
+        self.failed, self.by_id = array("b"), array("b")
         # The names that `run` has the places of.
         self.runs: list[str | None] = [None]
         self.file_ends: list[int] = []
@@ -68,7 +82,6 @@ class Staged:
         self._spellings = {(n, fold(name)): name for pool in pools for n, name in enumerate(pool)}
         self._places: dict[tuple[str, ...], int] = {}
         self._spool = tempfile.TemporaryFile(buffering=1 << 16)  # noqa: SIM115
-        self._was_read = False
         self._prompt_key = lru_cache(_REMEMBERED)(prompt_key)
         self._packed = lru_cache(_REMEMBERED)(self._pack)
         self._unpacked = lru_cache(_REMEMBERED)(_unpack)
@@ -86,11 +99,20 @@ class Staged:
         return len(self.content)
 
     def row(self, position: int) -> Row:
-        start = self._ends[position]
-        self._spool.seek(start)
-        self._was_read = True
-        claims, fields = marshal.loads(self._spool.read(self._ends[position + 1] - start))
-        return Row(self._unpacked(claims), *fields)
+        return self.rows(range(position, position + 1))[0]
+
+    def rows(self, positions: range) -> list[Row]:
+        ends = self._ends[positions.start : positions.stop + 1]
+        self._spool.seek(first := ends[0])
+        content = memoryview(self._spool.read(ends[-1] - first))
+        records = (marshal.loads(content[start - first :]) for start in ends[:-1])
+        runs, unpacked = self.runs, self._unpacked
+        return [
+            Row._make((unpacked(claims), *fields, runs[run]))
+            for (claims, fields), run in zip(
+                records, self.run[positions.start : positions.stop], strict=True
+            )
+        ]
 
     def fingerprint(self) -> str:
         """The same for the same files, read in the same way."""
@@ -99,6 +121,7 @@ class Staged:
         while block := self._spool.read(1 << 20):
             digest.update(block)
         names = (self.files, self.pools, self.people, self.judges, self.labels_per_item)
+        digest.update(ascii([self.runs[run] for run in self.run]).encode())
         digest.update(ascii((*names, self.provenance)).encode())
         digest.update(self.pool)
         return digest.hexdigest()
@@ -115,8 +138,8 @@ class Staged:
     def add(self, file: IncomingFile) -> None:
         start = len(self)
         try:
-            for item in file.items:
-                self._add_item(item, file.name)
+            for rows in _in_batches(file.items):
+                self._add_rows(rows, file.name)
             self._spool.flush()
         except OSError as error:
             raise StorageError(
@@ -129,82 +152,100 @@ class Staged:
             covered = self.cover.whole if file.has_all_labels else self.cover.settled_only
             covered.update(self.pools[pool] for pool in set(self.pool[start:]))
 
-    def _add_item(self, item: IncomingItem, file: str) -> None:
-        try:
-            pool = self._places.get(("pool", item.model, item.set_name))
-            if pool is None:
-                pool = self._pool(item.model, item.set_name)
-            verdicts = tuple(map(self._verdict, item.verdicts)) if item.verdicts else ()
-            details = (item.expect, item.category, item.language)
-            claims = self._packed(details, item.draw, item.gold, tuple(item.history), verdicts)
-        except InputError as error:
-            raise error.at(file, item.place or "an item") from error
-        model, set_name = self.pools[pool]
-        prompt, response = item.prompt, item.response
-        # Most texts are stored as they are, which is quicker to see than to work out.
-        is_ascii = prompt.isascii() and response.isascii()
-        is_plain = is_ascii and "\0" not in prompt and "\0" not in response
-        if not is_ascii:
-            prompt, response = well_formed(prompt), well_formed(response)
-        turns = item.turns and [{k: well_formed(v) for k, v in turn.items()} for turn in item.turns]
-        length = len(response.strip())
-        outcome = Outcome.EMPTY if not length and item.outcome is Outcome.ANSWERED else item.outcome
-        given_id = stored_text(item.given_id) if item.given_id else None
-        prompt_hash = prompt_key(prompt, turns) if turns else self._prompt_key(prompt)
-        run = self._run(item.run) if item.run else 0
-        # The other fields of a `Row`, in a plain tuple as `marshal` needs.
-        fields = (
-            len(self.files),
-            item.place,
-            item.labels_for is not None,
-            prompt_hash,
-            given_id,
-            FAILED if item.failed else str(outcome),
-            length,
-            _json(turns) if turns else None,
-            prompt if is_plain else stored_text(prompt),
-            response if is_plain else stored_text(response),
-            stored_text(item.reasoning) if item.reasoning else None,
-            _json(item.extra) if item.extra else None,
-            self.runs[run],
-        )
-        record = marshal.dumps((claims, fields), _QUICKEST_MARSHAL)
-        if self._was_read:  # Labels by id look up earlier rows.
-            self._spool.seek(self._ends[-1])
-            self._was_read = False
-        self._ends.append(self._ends[-1] + self._spool.write(record))
-        content = failure_key(prompt_hash) if item.failed else item.labels_for
-        self.content.append(content or content_key(set_name, model, prompt, turns, response))
-        self.prompt_key.append(prompt_hash)
-        self.run.append(run)
-        self.failed.append(item.failed)
-        self.id_hash.append(0 if item.id_repeats or item.failed else id_hash(given_id))
-        self.language_hash.append(language_hash(item.language) if item.language else 0)
-        self.pool.append(pool)
-        self.occurrence.append(-1 if item.occurrence is None else item.occurrence)
-        if item.provenance:
-            self.provenance.setdefault(self.pools[pool][0], item.provenance)
-        if item.labels_per_item:
-            self.labels_per_item = item.labels_per_item
+    def _add_rows(self, rows: IncomingRows, file: str) -> None:
+        def converted(convert: Callable[[Any], Any], values: Iterable[Any]) -> list[Any]:
+            """Convert each distinct value once, and say in which row one is refused."""
+            column, results = list(values), {}
+            for value in dict.fromkeys(column):
+                try:
+                    results[value] = convert(value)
+                except InputError as error:
+                    raise error.at(file, rows.place[column.index(value)] or "an item") from error
+            return list(map(results.__getitem__, column))
 
-    def _pool(self, model: str, set_name: str) -> int:
+        pools = converted(self._pool, zip(rows.model, rows.set_name, strict=True))
+        runs = converted(self.place_of_run, rows.run)
+        shared = {id(claims): claims for claims in rows.claims}
+        claims = converted(lambda key: self._claims(shared[key]), map(id, rows.claims))
+        prompts, responses = _well_formed(rows.prompt), _well_formed(rows.response)
+        turns = [
+            its and [{key: well_formed(text) for key, text in turn.items()} for turn in its]
+            for its in rows.turns
+        ]
+        prompt_keys = [
+            prompt_key(prompt, its) if its else self._prompt_key(prompt)
+            for prompt, its in zip(prompts, turns, strict=True)
+        ]
+        lengths = [len(response.strip()) for response in responses]
+        outcomes = [
+            str(Outcome.EMPTY if not length and outcome == Outcome.ANSWERED else outcome)
+            for outcome, length in zip(rows.outcome, lengths, strict=True)
+        ]
+        failed = [outcome == FAILED for outcome in outcomes]
+        by_id = [content is not None for content in rows.labels_for]
+        given_ids = [stored_text(given_id) if given_id else None for given_id in rows.given_id]
+        # The fields of a `Row` between its claims and its run, as the tuples that `marshal` needs.
+        fields = zip(
+            repeat(len(self.files)),
+            rows.place,
+            by_id,
+            prompt_keys,
+            given_ids,
+            outcomes,
+            lengths,
+            [_json(its) if its else None for its in turns],
+            _stored(prompts),
+            _stored(responses),
+            [stored_text(reasoning) if reasoning else None for reasoning in rows.reasoning],
+            [_json(extra) if extra else None for extra in rows.extra],
+            strict=False,
+        )
+        records = [
+            marshal.dumps(pair, _QUICKEST_MARSHAL) for pair in zip(claims, fields, strict=True)
+        ]
+        self._spool.seek(self._ends[-1])
+        self._spool.writelines(records)
+        self._ends.extend(accumulate(map(len, records), initial=self._ends.pop()))
+
+        for row, (model, set_name) in enumerate(map(self.pools.__getitem__, pools)):
+            content = failure_key(prompt_keys[row]) if failed[row] else rows.labels_for[row]
+            self.content.append(
+                content or content_key(set_name, model, prompts[row], turns[row], responses[row])
+            )
+        unique_ids = zip(given_ids, rows.id_repeats, strict=True)
+        self.id_hash.extend([0 if repeats else id_hash(its) for its, repeats in unique_ids])
+        self.language_hash.extend(converted(language_hash, (its.language for its in rows.claims)))
+        self.occurrence.extend([-1 if number is None else number for number in rows.occurrence])
+        self.prompt_key.extend(prompt_keys)
+        self.pool.extend(pools)
+        self.run.extend(runs)
+        self.failed.extend(failed)
+        self.by_id.extend(by_id)
+        for model, provenance in rows.provenance.items():
+            self.provenance.setdefault(self.pools[pools[rows.model.index(model)]][0], provenance)
+        self.labels_per_item = rows.labels_per_item or self.labels_per_item
+
+    def _claims(self, claims: IncomingClaims) -> str:
+        verdicts = tuple(map(self._verdict, claims.verdicts))
+        details = (claims.expect, claims.category, claims.language)
+        return self._packed(details, claims.draw, claims.gold, tuple(claims.history), verdicts)
+
+    def _pool(self, pool: tuple[str, str]) -> int:
+        model, set_name = pool
         typed = (checked_name(model, "model"), checked_name(set_name, "set"))
         # "GPT-4" and "gpt-4" are one model, or a header retyped would count its items twice.
         names = tuple(
             self._spellings.setdefault((n, fold(name)), name)
             for n, name in enumerate(map(well_formed, typed))
         )
-        place = self._place(("pool", *names), self.pools, names, "models and sets")
-        self._places["pool", model, set_name] = place
-        return place
+        return self._place(("pool", *names), self.pools, names, "models and sets")
 
-    def _run(self, name: str) -> int:
-        place = self._places.get(("run", name))
-        if place is None:
-            checked = stored_text(checked_name(name, "run"))
-            place = self._place(("run", checked), self.runs, checked, "runs")
-            self._places["run", name] = place
-        return place
+    def place_of_run(self, name: str | None) -> int:
+        """Find the run in `runs`, or add it."""
+        if not name:
+            return 0
+        checked = stored_text(checked_name(name, "run"))
+        return self._place(("run", checked), self.runs, checked, "runs")
 
     def _person(self, name: str) -> int:
         place = self._places.get(("as typed", name))
@@ -265,6 +306,28 @@ class Staged:
             _to_json(list(map(float, chances))) if chances else None,
             _json(verdict.details) if verdict.details else None,
         )
+
+
+def _in_batches(items: Iterable[IncomingItem | IncomingRows]) -> Iterator[IncomingRows]:
+    waiting: list[IncomingItem] = []
+    for item in items:
+        if isinstance(item, IncomingItem):
+            waiting.append(item)
+        if waiting and (isinstance(item, IncomingRows) or len(waiting) == _ITEMS_AT_ONCE):
+            yield IncomingRows.of(waiting)
+            waiting = []
+        if isinstance(item, IncomingRows):
+            yield item
+    if waiting:
+        yield IncomingRows.of(waiting)
+
+
+def _well_formed(texts: Sequence[str]) -> list[str]:
+    return [text if text.isascii() else well_formed(text) for text in texts]
+
+
+def _stored(texts: Sequence[str]) -> list[str]:
+    return [text if text.isascii() and "\0" not in text else stored_text(text) for text in texts]
 
 
 def id_key(given_id: str) -> str:

@@ -4,14 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import product
-from operator import attrgetter
-from typing import Any
+from operator import attrgetter, itemgetter
+from typing import Any, NamedTuple
 
 from sqlalchemy import Dialect, bindparam
 from sqlmodel import Session, SQLModel, col, delete
 
 from db.importing.incoming import Draw, Event
-from db.importing.staging.matching import Identity
 from db.importing.staging.rows import Details, Row, RowVerdict
 from db.importing.storing.bulk import insert_rows, new_item_ids, time_writer, update_items
 from db.importing.storing.supplies import SUPPLY_COLUMNS, Supplied
@@ -28,12 +27,14 @@ from db.tables import (
     Item,
     ItemText,
     Standing,
-    State,
     Supply,
     Verdict,
 )
 
 _Values = tuple[Any, ...]
+# The fields of `Item` that tell it from every other, and their values.
+_IDENTITY = ("pool_id", "key", "occurrence")
+Identity = tuple[int, int, int]
 
 # The fields of a `Row` that its item and the item's text take.
 _OF_ITEM = ("prompt_key", "given_id", "outcome", "response_length", "run")
@@ -53,12 +54,11 @@ _of_item, _of_text, _of_event, _of_annotation, _of_verdict = (
 _STANDING = ("state", "gold", "gold_source", "gold_changed_after_verdict", "label_count", "step")
 _FILLED = (*Details._fields, "exported_draw")
 _ITEM = (
-    *("study_id", "import_id", *Identity._fields, *_OF_ITEM, *_FILLED),
-    *("language_code", "state", "label_count"),
+    *("id", "study_id", "import_id", *_IDENTITY, *_OF_ITEM, *_FILLED),
+    *("state", "label_count", "language_code"),
 )
 # After `item_id`.
 _COLUMNS: dict[type[SQLModel], tuple[str, ...]] = {
-    ItemText: _OF_TEXT,
     Standing: ("question", "study_id", "sample", *_STANDING),
     Annotation: ("question", "step", "created_at", *_OF_ANNOTATION),
     Decision: ("question", "step", "created_at", "action", "reason", *_OF_EVENT),
@@ -77,15 +77,26 @@ _COLUMNS: dict[type[SQLModel], tuple[str, ...]] = {
 }
 
 
+class _AlikeItems(NamedTuple):
+    """New items that differ only in their texts."""
+
+    items: Sequence[int]
+    languages: Sequence[str | None]
+    # The values of `_FILLED`.
+    filled: _Values
+    question: int
+    standing: ItemStatus
+
+
 class Batch:
     """An item is named by its id or, when new, by the negative number that `add_item` gives."""
 
-    def __init__(self, dialect: Dialect, study_id: int) -> None:
+    def __init__(self, dialect: Dialect, study_id: int, *, keeps_texts: bool = True) -> None:
         self._study_id, self._write_time = study_id, time_writer(dialect)
+        self._keeps_texts = keeps_texts
         self._times: dict[datetime | None, Any] = {}
-        self._items: list[_Values] = []
-        # For each new item, where it stands on its import's question.
-        self._states: list[tuple[int, State, int, bool]] = []
+        self._items: list[tuple[int, Identity, Row]] = []
+        self._alike: list[_AlikeItems] = []
         # By question, the stored items whose standing and current labels are written anew.
         self._restated: dict[int, list[int]] = defaultdict(list)
         self._failures: list[_Values] = []
@@ -94,38 +105,37 @@ class Batch:
         self.detected: Counter[str] = Counter()
         self._new_language: list[int] = []
         self._replaced_verdicts: list[dict[str, int]] = []
-        self._rows: dict[type[SQLModel], list[tuple[int, _Values]]] = defaultdict(list)
-        # Most new items have one of a few histories.
-        self._alike: dict[object, list[tuple[type[SQLModel], _Values]]] = {}
+        # For each table: some items, and the values of a row that each of them gets.
+        self._rows: dict[type[SQLModel], list[tuple[Sequence[int], _Values]]] = defaultdict(list)
 
     def __bool__(self) -> bool:
-        return bool(self._rows or self._restated or self._fillings or self._failures)
+        return bool(self._items or self._rows or self._restated or self._fillings or self._failures)
 
-    def add_item(
+    def add_item(self, import_id: int, identity: Identity, row: Row) -> int:
+        """Add an item with the row's texts, and return its number. `fill_new_items` must follow."""
+        self._items.append((import_id, identity, row))
+        return -len(self._items)
+
+    def fill_new_items(
         self,
-        import_id: int,
+        items: Sequence[int],
         question: int,
-        identity: Identity,
-        row: Row,
         filled: tuple[Details, Draw],
         history: Sequence[Event],
         standing: ItemStatus,
-    ) -> int:
+    ) -> None:
         details, draw = filled
-        key = (question, draw.sample, standing.has_answer, *history)
-        if key not in self._alike:
-            self._alike[key] = self._history_rows(question, history, standing, draw.sample)
-        own = (*_of_item(row), *details, draw.exported_draw)
-        language = language_of(details.language, row.prompt, row.response)
-        if language and not code_of(details.language):
-            self.detected[language] += 1
-        self._items.append((self._study_id, import_id, *identity, *own, language))
-        self._states.append((question, standing.state, len(standing.counted), standing.has_answer))
-        item = -len(self._items)
-        self._rows[ItemText].append((item, _of_text(row)))
-        for table, values in self._alike[key]:
-            self._rows[table].append((item, values))
-        return item
+        stated = code_of(details.language)
+        languages = []
+        for item in items:
+            row = self._items[~item][2]
+            languages.append(language_of(stated, row.prompt, row.response))
+        if not stated:
+            self.detected.update(filter(None, languages))
+        values = (*details, draw.exported_draw)
+        self._alike.append(_AlikeItems(items, languages, values, question, standing))
+        for table, row_values in self._history_rows(question, history, standing, draw.sample):
+            self._rows[table].append((items, row_values))
 
     def add_failure(self, import_id: int, identity: Identity, row: Row) -> None:
         own = attrgetter(*_OF_FAILURE)(row)
@@ -142,7 +152,7 @@ class Batch:
         """For a stored item."""
         self._restated[question].append(item_id)
         for table, values in self._history_rows(question, history, standing, sample):
-            self._rows[table].append((item_id, values))
+            self._rows[table].append(([item_id], values))
 
     def fill(self, item_id: int, was: Details, details: Details, exported_draw: str | None) -> None:
         self._fillings.append((*details, exported_draw, item_id))
@@ -150,31 +160,22 @@ class Batch:
             self._new_language.append(item_id)
 
     def add_verdicts(
-        self, item: int, verdicts: Mapping[int, RowVerdict], import_id: int, at: datetime
+        self, items: Sequence[int], verdicts: Mapping[int, RowVerdict], import_id: int, at: datetime
     ) -> None:
         for judge_id, verdict in verdicts.items():
             source = (judge_id, import_id, self._time(at))
-            self._rows[Verdict].append((item, (*source, *_of_verdict(verdict))))
+            self._rows[Verdict].append((items, (*source, *_of_verdict(verdict))))
 
     def delete_verdict(self, item_id: int, judge_id: int) -> None:
         self._replaced_verdicts.append({"item": item_id, "judge": judge_id})
 
     def add_supply(self, item: int, supplied: Supplied) -> None:
-        self._rows[Supply].append((item, supplied.stored()))
+        self._rows[Supply].append(([item], supplied.stored()))
 
-    def write(self, session: Session) -> Sequence[int]:
-        """Returns the new items' ids."""
+    def write(self, session: Session) -> None:
         connection = session.connection()
-        ids = new_item_ids(session, len(self._items)) if self._items else ()
-        # Read under the lock, since a question may be added while an import runs.
-        in_use, own = numbers_in_use(session, self._study_id), {}
-        for question, state, count, has_answer in set(self._states):
-            item_state, labels = overall({question: (state, count)}, in_use, has_answer)
-            own[question, state, count, has_answer] = (item_state.value, labels)
-        new = zip(ids, self._items, self._states, strict=True)
-        items = [(item_id, *values, *own[state]) for item_id, values, state in new]
-        insert_rows(session, Item, ("id", *_ITEM), items)
-        of_failure = ("import_id", *Identity._fields, *_OF_FAILURE, *Details._fields)
+        ids = self._write_items(session) if self._items else ()
+        of_failure = ("import_id", *_IDENTITY, *_OF_FAILURE, *Details._fields)
         insert_rows(session, FailedCall, of_failure, self._failures)
         tables: tuple[Any, ...] = (CurrentLabel, Standing)
         for table, (question, item_ids) in product(tables, self._restated.items()):
@@ -189,9 +190,42 @@ class Batch:
             )
             connection.execute(delete(Verdict).where(*same), self._replaced_verdicts)
         for table, found in self._rows.items():
-            rows = [(ids[~item] if item < 0 else item, *values) for item, values in found]
+            rows = [
+                (ids[~item] if item < 0 else item, *values)
+                for items, values in found
+                for item in items
+            ]
+            rows.sort(key=itemgetter(0))
             insert_rows(session, table, ("item_id", *_COLUMNS[table]), rows)
         settle_items(session, self._study_id, sorted(set().union(*self._restated.values())))
+
+    def _write_items(self, session: Session) -> Sequence[int]:
+        """Insert the new items with their texts, and return their ids."""
+        ids = new_item_ids(session, len(self._items))
+        # Read under the lock, since a question may be added while an import runs.
+        in_use = numbers_in_use(session, self._study_id)
+        rest: list[_Values] = [()] * len(ids)
+        for alike in self._alike:
+            own = {alike.question: (alike.standing.state, len(alike.standing.counted))}
+            state, label_count = overall(own, in_use, alike.standing.has_answer)
+            shared = (*alike.filled, state.value, label_count)
+            for item, language in zip(alike.items, alike.languages, strict=True):
+                rest[~item] = (*shared, language)
+        items = [
+            (item_id, self._study_id, import_id, *identity, *_of_item(row), *values)
+            for item_id, (import_id, identity, row), values in zip(
+                ids, self._items, rest, strict=True
+            )
+        ]
+        insert_rows(session, Item, _ITEM, items)
+        texts = [
+            (item_id, *_of_text(row))
+            if self._keeps_texts
+            else (item_id, None, "", "", None, row.extra)
+            for item_id, (_, _, row) in zip(ids, self._items, strict=True)
+            if self._keeps_texts or row.extra
+        ]
+        insert_rows(session, ItemText, ("item_id", *_OF_TEXT), texts)
         return ids
 
     def _time(self, at: datetime | None) -> Any:

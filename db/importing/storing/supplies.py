@@ -6,7 +6,7 @@ A removal undoes the changes, and merges the remaining imports' rows again.
 import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from sqlalchemy import select
@@ -65,12 +65,14 @@ class Supplied:
     rows: Sequence[Row] | None
     undo: Undo = field(default_factory=Undo)
 
-    def as_item(self) -> Self:
-        """Without the text that its item holds."""
-        bare = [row._replace(turns=None, prompt="", response="") for row in self.rows or ()]
+    @classmethod
+    def of(cls, import_id: int, key: int, occurrence: int, rows: Sequence[Row], undo: Undo) -> Self:
+        """Record an item's rows, without the texts that the item itself holds."""
+        bare = [row._replace(turns=None, prompt="", response="") for row in rows]
         first = next((row for row in bare if not row.by_id), None)
-        rows = [row if row is first else row._replace(reasoning=None, extra=None) for row in bare]
-        return replace(self, kind=SupplyKind.ITEM if first else SupplyKind.LABELS, rows=rows)
+        bare = [row if row is first else row._replace(reasoning=None, extra=None) for row in bare]
+        kind, own = (SupplyKind.ITEM, first) if first else (SupplyKind.LABELS, bare[0])
+        return cls(import_id, kind, own.file, key, occurrence, own.given_id, bare, undo)
 
     @property
     def first_row(self) -> Row:

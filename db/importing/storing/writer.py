@@ -1,20 +1,21 @@
 """Turn matched rows into items, labels and verdicts, and count what happens to each."""
 
-from collections import Counter
-from dataclasses import dataclass, field, replace
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from operator import attrgetter
 
 from sqlmodel import Session
 
 from db.access import Access
 from db.chunks import chunks
-from db.errors import Message, Note, Option, either
+from db.errors import Message, Option
 from db.importing.history import standing_of
 from db.importing.merging import Holding, ItemChange, Merger
-from db.importing.staging.matching import Identity, Matches
+from db.importing.staging.matching import Matches
 from db.importing.staging.rows import Row
 from db.importing.staging.staged import Staged
-from db.importing.storing.batches import Batch
+from db.importing.storing.batches import Batch, Identity
 from db.importing.storing.holdings import count_unlabelled, load_holdings, load_no_verdicts
 from db.importing.storing.supplies import Supplied, Undo
 from db.importing.summary import ImportSummary
@@ -23,18 +24,14 @@ from db.items.languages import are_more_than_strays
 from db.labelling.gold import ItemStatus
 from db.languages.names import name_of
 from db.responses import FAILED, Outcome
-from db.tables import Action, DrawKind, State, SupplyKind
+from db.tables import Action, DrawKind, State
 from db.wording import listed
 
-CHANGED_TEXT = Message(
-    "its id already names another text of this model and set, which is kept",
-    ("(for another model or run, name it with ", either(map(Option, ("model", "set"))), "; "),
-    "for a translation, import the earlier file again and then this one, each with ",
-    (Option("language"), ")"),
-)
 NO_ITEM = "the item that has its id was left out or removed"
 BATCH_ROWS = 4000
 _said = attrgetter("file", "claims")
+# Its number in its batch, the position of its first row, and all of its rows.
+NewItem = tuple[int, int, list[Row]]
 
 
 @dataclass
@@ -51,9 +48,6 @@ class Writer:
     _not_random: Counter[int] = field(default_factory=Counter)
     _unlabelled: Counter[int] = field(default_factory=Counter)
     _detected: Counter[str] = field(default_factory=Counter)
-    # Most new items' rows say one of a few things, which need be merged only once.
-    _alike: dict[object, tuple[ItemChange, ItemStatus]] = field(default_factory=dict)
-
     _stored_failures: set[tuple[str, str, int]] = field(default_factory=set)
 
     def count_stored(self, session: Session) -> None:
@@ -64,30 +58,40 @@ class Writer:
             self._unlabelled[pool] += count_unlabelled(session, self.access, *names)
 
     def prepare(self, session: Session, span: range) -> Batch:
-        """New items and verdicts, which stay invisible until the import has finished."""
+        """Make ready the new items and verdicts, which stay invisible until the import finishes."""
         batch, matches, part = self._batch(), self.matches, slice(span.start, span.stop)
         stored: dict[int, int] = {}
-        for position, item_id, key, occurrence, repeat, changes_text in zip(
+        # Most new items' rows say one of a few things, which need be merged only once.
+        alike: dict[Hashable, list[NewItem]] = defaultdict(list)
+        pool_ids = self.merger.names.pools
+        for position, row, pool, item_id, key, occurrence, repeat, next_row in zip(
             span,
+            self.staged.rows(span),
+            self.staged.pool[part],
             matches.item_id[part].tolist(),
             matches.key[part].tolist(),
             matches.occurrence[part].tolist(),
             matches.repeat[part].tolist(),
-            matches.changes_text[part].tolist(),
+            matches.next_row[part].tolist(),
             strict=True,
         ):
-            if changes_text:
-                row = self.staged.row(position)
-                self._conflict(CHANGED_TEXT, row)
-                if item_id:
-                    batch.add_supply(item_id, self._supplied(position, [row]))
-            elif repeat:
-                continue
-            elif item_id:
-                stored[item_id] = position
+            if row.outcome == FAILED:
+                self._add_failure(batch, pool, (pool_ids[pool], key, occurrence), row, repeat)
+            elif repeat or item_id:
+                self.summary.joined += 1
+                if not repeat:
+                    stored[item_id] = position
+            elif row.by_id:
+                self.summary.left_out.add(NO_ITEM, self._where(row))
             else:
-                pool_id = self.merger.names.pools[self.staged.pool[position]]
-                self._add_item(batch, position, Identity(pool_id, key, occurrence))
+                rows = self._rows(position) if next_row else [row]
+                number = batch.add_item(
+                    self.merger.import_id, (pool_ids[pool], key, occurrence), row
+                )
+                said = tuple(map(_said, rows)) if next_row else id(row.claims)
+                alike[pool, row.outcome, row.has_answer, said].append((number, position, rows))
+        for items in alike.values():
+            self._fill_new_items(batch, items)
         self.summary.matched += len(stored)
         self._detected += batch.detected
         self._merge_stored(session, batch, stored, is_last=False)
@@ -110,7 +114,8 @@ class Writer:
         )
 
     def _batch(self) -> Batch:
-        return Batch(self.access.database.engine.dialect, self.access.study_id)
+        dialect = self.access.database.engine.dialect
+        return Batch(dialect, self.access.study_id, keeps_texts=self.staged.keeps_texts)
 
     def _rows(self, position: int) -> list[Row]:
         """All that hold the same item as the row at this position."""
@@ -119,48 +124,40 @@ class Writer:
             rows.append(self.staged.row(position))
         return rows
 
-    def _add_item(self, batch: Batch, position: int, identity: Identity) -> None:
-        rows, merger = self._rows(position), self.merger
-        row = rows[0]
-        if row.by_id:
-            self._conflict(NO_ITEM, row)
-            return
-        if row.outcome == FAILED:
-            batch.add_failure(merger.import_id, identity, row)
-            names = self.staged.pools[self.staged.pool[position]]
-            self.summary.failed += (*names, identity.key) not in self._stored_failures
-            return
-        change, standing = self._first_change(rows)
-        filled = (change.details, change.draw)
-        question = self.access.question.number
-        item = batch.add_item(
-            merger.import_id, question, identity, row, filled, change.events, standing
-        )
-        self.summary.added += 1
-        self.summary.expects[change.details.expect] += 1
-        if row.outcome != Outcome.ANSWERED:
-            self.summary.outcomes[row.outcome] += 1
-        if not change.events:
-            self._unlabelled[self.staged.pool[position]] += standing.has_answer
-            if not (change.verdicts or change.conflicts):
-                return
-        self._take(batch, item, position, change, standing, new_sample=bool(change.events))
-        if any(row.claims.gold for row in rows) and not standing.ruling:
-            # Its labels are gold only while the study asks for so few, which a removal may change.
-            blank = Holding.new(row)
-            undo = Undo.of((blank.details, blank.draw), filled)
-            batch.add_supply(item, replace(self._supplied(position, rows).as_item(), undo=undo))
+    def _add_failure(
+        self, batch: Batch, pool: int, identity: Identity, row: Row, is_repeat: bool
+    ) -> None:
+        batch.add_failure(self.merger.import_id, identity, row)
+        if is_repeat or (*self.staged.pools[pool], identity[1]) in self._stored_failures:
+            self.summary.joined += 1
+        else:
+            self.summary.failed += 1
 
-    def _first_change(self, rows: list[Row]) -> tuple[ItemChange, ItemStatus]:
-        row = rows[0]
-        key = (row.has_answer, *map(_said, rows))
-        if found := self._alike.get(key):
-            return found
-        change = self.merger.merge(Holding.new(row), rows)
-        found = change, standing_of(change.events, self.merger.labels_needed, row.has_answer)
-        if len(self._alike) < BATCH_ROWS and not change.conflicts:
-            self._alike[key] = found
-        return found
+    def _fill_new_items(self, batch: Batch, items: list[NewItem]) -> None:
+        """Give new items their details, labels and verdicts. Their rows all say the same."""
+        (_, position, rows), merger = items[0], self.merger
+        row, numbers = rows[0], [number for number, _, _ in items]
+        blank = Holding.new(row)
+        change = merger.merge(blank, rows)
+        standing = standing_of(change.events, merger.labels_needed, row.has_answer)
+        filled = (change.details, change.draw)
+        batch.fill_new_items(numbers, self.access.question.number, filled, change.events, standing)
+        self.summary.added += len(items)
+        self.summary.expects[change.details.expect] += len(items)
+        if row.outcome != Outcome.ANSWERED:
+            self.summary.outcomes[row.outcome] += len(items)
+        if not change.events:
+            self._unlabelled[self.staged.pool[position]] += standing.has_answer * len(items)
+        self._take(batch, numbers, position, change, standing, new_sample=bool(change.events))
+        self._compare(standing.gold, {j: v.label for j, v in change.verdicts.items()}, len(items))
+        # Such labels are gold only while the study asks for so few, which a removal may change.
+        is_provisional = any(row.claims.gold for row in rows) and not standing.ruling
+        for number, position, own in items if is_provisional or change.conflicts else ():
+            for reason, conflicting in change.conflicts:
+                self.summary.conflicts.add(reason, self._where(own[rows.index(conflicting)]))
+            if is_provisional:
+                undo = Undo.of((blank.details, blank.draw), filled)
+                batch.add_supply(number, self._supplied(position, own, undo))
 
     def _merge_stored(
         self, session: Session, batch: Batch, positions: dict[int, int], *, is_last: bool
@@ -191,51 +188,56 @@ class Writer:
             for judge_id in replaced:
                 batch.delete_verdict(item_id, judge_id)
             undo = Undo.of(before, after, [no_verdicts[item_id, judge] for judge in replaced])
-            batch.add_supply(item_id, replace(self._supplied(position, rows).as_item(), undo=undo))
-            self._take(batch, item_id, position, change, standing, change.draw != held.draw)
+            batch.add_supply(item_id, self._supplied(position, rows, undo))
+            self._take(batch, [item_id], position, change, standing, change.draw != held.draw)
+            if change.events or change.verdicts:
+                said = held.verdicts | {j: v.label for j, v in change.verdicts.items()}
+                self._compare(standing.gold, said, 1)
+            for reason, row in change.conflicts:
+                self.summary.conflicts.add(reason, self._where(row))
 
-    def _supplied(self, position: int, rows: list[Row]) -> Supplied:
-        first = next((row for row in rows if not row.by_id), rows[0])
-        return Supplied(
-            self.merger.import_id,
-            SupplyKind.OTHER_TEXT,
-            first.file,
-            self.matches.key.item(position),
-            self.matches.occurrence.item(position),
-            first.given_id if self.staged.id_hash[position] else None,
-            rows,
-        )
+    def _supplied(self, position: int, rows: list[Row], undo: Undo) -> Supplied:
+        identity = self.matches.key.item(position), self.matches.occurrence.item(position)
+        return Supplied.of(self.merger.import_id, *identity, rows, undo)
 
     def _take(
         self,
         batch: Batch,
-        item: int,
+        items: list[int],
         position: int,
         change: ItemChange,
         standing: ItemStatus,
         new_sample: bool,
     ) -> None:
-        """Add the change's verdicts, and count all of it."""
-        summary, merger = self.summary, self.merger
-        batch.add_verdicts(item, change.verdicts, merger.import_id, merger.started_at)
+        """Add the change's verdicts to each of the items, and count all that it does to them."""
+        summary, merger, count = self.summary, self.merger, len(items)
+        batch.add_verdicts(items, change.verdicts, merger.import_id, merger.started_at)
         for verdict in change.verdicts.values():
-            summary.verdicts += 1
-            summary.no_verdict += verdict.label is None
+            summary.verdicts += count
+            if verdict.label is None:
+                summary.no_verdict += count
         for event in change.events:
             if event.action is None:
-                summary.annotations += 1
+                summary.annotations += count
             elif event.action == Action.IMPORT_GOLD:
-                summary.gold += 1
+                summary.gold += count
             else:
-                summary.decisions += 1
+                summary.decisions += count
         if change.events and len({position.label for position in standing.counted}) > 1:
-            summary.settled_disagreements += standing.state == State.GOLD
-            summary.open_disagreements += standing.state == State.DISPUTED
+            if standing.state == State.GOLD:
+                summary.settled_disagreements += count
+            elif standing.state == State.DISPUTED:
+                summary.open_disagreements += count
         if new_sample and change.draw.sample == DrawKind.UNKNOWN:
-            self._not_random[self.staged.pool[position]] += 1
-        for reason, row in change.conflicts:
-            self._conflict(reason, row)
+            self._not_random[self.staged.pool[position]] += count
 
-    def _conflict(self, reason: Note, row: Row) -> None:
+    def _compare(self, gold: str | None, verdicts: dict[int, str | None], count: int) -> None:
+        positive = self.access.question.positive
+        for judge, judge_id in zip(self.staged.judges, self.merger.names.judges, strict=True):
+            if gold and (label := verdicts.get(judge_id)):
+                pairs = self.summary.against_gold.setdefault(judge.name, Counter())
+                pairs[gold in positive, label in positive] += count
+
+    def _where(self, row: Row) -> str:
         where = [self.staged.files[row.file], row.place, row.given_id and f"id {row.given_id[:60]}"]
-        self.summary.conflicts.add(reason, ", ".join(filter(None, where)))
+        return ", ".join(filter(None, where))

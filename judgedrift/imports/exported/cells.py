@@ -13,9 +13,7 @@ from db.errors import InputError
 from db.question import REFUSAL, Question
 from exports.data.csv_file import unguarded
 from exports.workbook import CONTINUED, LONG_TEXT_SHEET
-from judgedrift.imports.cells.label_words import truth
-from judgedrift.imports.cells.meanings import LabelWords
-from judgedrift.imports.cells.question_words import number_in
+from judgedrift.imports.labels import number_in, spelt_meaning, truth
 from judgedrift.imports.limits import check_nested
 from judgedrift.imports.options import quoted
 from judgedrift.imports.table import Cells, FileTable, Record
@@ -26,7 +24,7 @@ _LARGEST_INTEGER = 2**31 - 1
 
 
 def exact_records(table: FileTable) -> Callable[[], Iterator[Record]]:
-    """The table's rows without what its format made the export add to a text."""
+    """Return the table's rows without what its format made the export add to a text."""
     if table.format not in ("csv", "xlsx"):
         return table.records
     rests = _long_texts(table)
@@ -117,7 +115,7 @@ class ExportedRow:
             raise self.error(name, f"one of {', '.join(words)}") from None
 
     def label(self) -> str:
-        meaning = LabelWords(self.question).usual(self.text("label").strip())
+        meaning = spelt_meaning(self.question, self.text("label").strip())
         if not (meaning and meaning.label) or meaning.is_estimate:
             raise self.error("label", f"one of {', '.join(self.question.labels)}")
         return meaning.label

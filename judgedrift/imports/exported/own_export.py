@@ -3,16 +3,14 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from db.errors import InputError, Message, Option
-from db.importing.incoming import IncomingItem
+from db.importing.incoming import IncomingItem, IncomingRows
 from db.question import REFUSAL, Question
 from db.tables import Action
 from exports.data.columns import DEFINITION, FORMATS, MARKER, ExportKind
-from judgedrift.imports.column_names import find_column
-from judgedrift.imports.columns.label_columns import find_label_columns
-from judgedrift.imports.columns.label_uses import LabelColumn
-from judgedrift.imports.columns.layout_facts import LayoutFacts
+from exports.wording import counted
 from judgedrift.imports.exported.cells import ExportedRow, exact_records
 from judgedrift.imports.exported.parts import (
     add_gold,
@@ -21,11 +19,14 @@ from judgedrift.imports.exported.parts import (
     defined_in,
     item_of,
 )
-from judgedrift.imports.findings import Findings, Found, LeftOut, first_rows
-from judgedrift.imports.options import FIELDS, PROMPTS, ImportOptions, listed, quoted
-from judgedrift.imports.rows.labelling import add_labels
-from judgedrift.imports.rows.reading import Reading
-from judgedrift.imports.table import FileTable
+from judgedrift.imports.mapping import Findings, LayoutFacts, Reading
+from judgedrift.imports.names import find_column
+from judgedrift.imports.options import FIELDS, METADATA, PROMPTS, ImportOptions, listed, quoted
+from judgedrift.imports.reading.claims import ClaimReader
+from judgedrift.imports.reading.items import with_stated_values
+from judgedrift.imports.suggesting.roles import check_values, suggest_roles
+from judgedrift.imports.suggesting.suggest import show_table
+from judgedrift.imports.table import BATCH_ROWS, FileTable
 from judges.client.json_values import as_text, is_blank
 
 NAME = "Judgedrift export"
@@ -56,19 +57,19 @@ def recognises(table: FileTable) -> bool:
 
 
 def is_unextended(table: FileTable) -> bool:
-    """Whether it is an export to which nobody has added a column."""
+    """Tell whether it is an export to which nobody has added a column."""
     return any(list(own) == table.columns for kinds in FORMATS.values() for own in kinds.values())
 
 
 def has_all_labels(table: FileTable) -> bool | None:
-    """True of an export of annotations, and False of one of gold. Other files do not say."""
+    """Return True for an export of annotations, False for one of gold, and otherwise None."""
     if not (table.sample and recognises(table)):
         return None
     return {ExportKind.ANNOTATIONS: True, ExportKind.GOLD: False}.get(_mark_of(table).kind)
 
 
 def question_of(table: FileTable) -> Question | None:
-    """What an export's labels answer. Items in the first two formats do not say."""
+    """Return what an export's labels answer. Items in the first two formats do not say."""
     if not (table.sample and recognises(table)):
         return None
     mark = _checked_mark(table)
@@ -78,41 +79,36 @@ def question_of(table: FileTable) -> Question | None:
     return defined_in(ExportedRow(cells, table, place))
 
 
-def read(table: FileTable, reading: Reading) -> Iterator[Found]:
-    question, fields = reading.options.question, {name: [name] for name in FIELDS}
-    findings = Findings(table.name, question, columns=table.columns, fields=fields)
-    yield findings
+def read(table: FileTable, reading: Reading, found: Findings) -> Iterator[IncomingRows]:
+    """Yield an export's rows. Columns that were added since are read as in any file."""
+    show_table(table, found)
     if not table.sample:
-        yield f"{table.name} is an export with no rows, so it adds nothing."
+        found.notes.append(f"{table.name} is an export with no rows, so it adds nothing.")
         return
-    if reading.prompts or any(name != column for name, column in reading.options.fields):
+    stated = [
+        (name, column) for name, column in reading.options.fields if name not in (column, METADATA)
+    ]
+    if reading.prompts or set(stated) - {("run", "")}:
         these = Option("map"), " and ", PROMPTS
         if reading.is_only_file:
             cause = "An export says what each column is, so ", these, " do not apply."
             raise table.error(cause, f"Leave them out, or {_AS_A_TABLE}.")
-        yield Message((these, f" were not applied to the export {table.name}."))
+        found.notes.append(Message((these, f" were not applied to the export {table.name}.")))
     mark, own = _checked_mark(table), question_of(table) or REFUSAL
     if mark.kind != ExportKind.ITEMS:
-        _check_question(table, own, question)
-    table = replace(table, records=exact_records(table))
-    # Columns added since the export are labels or metadata, as in any other file.
+        _check_question(table, own, found.question)
+    table = table.with_records(exact_records(table), table.columns)
     added = replace(table, columns=[c for c in table.columns if c not in mark.columns])
     options = _options_for_added(table, reading, mark)
-    labels = find_label_columns(
-        added, options, LayoutFacts(), taken=(), is_only_file=reading.is_only_file
-    )
-    kept = [column for column in added.columns if column not in labels.used]
-    shown = first_rows(table.sample, table.columns)
-    yield labels.added_to(replace(findings, metadata=kept, rows=shown))
-    yield from labels.checked(added)
-    rows = _rows(table, mark, own, question, labels.columns, kept)
-    if mark.kind != ExportKind.ANNOTATIONS:
-        yield from _one_a_row(rows, mark.kind)
-    elif lacking := (yield from annotated_items(rows)):
-        yield (
-            f"Rows were taken out of {table.name}: {lacking:,} of its items lack some of their "
-            "labels, so agreement may differ from that of the study it came from."
-        )
+    suggest_roles(added, replace(reading, options=options), LayoutFacts(), (), found)
+    check_values(added, found)
+    found.metadata = [column for column in added.columns if column not in found.mapping.consumed]
+    rows = _rows(table, mark, own, found)
+    found.mapping.fields = {name: [name] for name in FIELDS if name in mark.columns}
+    is_annotations = mark.kind == ExportKind.ANNOTATIONS
+    items = annotated_items(rows, found) if is_annotations else _one_a_row(rows, mark.kind, found)
+    while some := list(islice(items, BATCH_ROWS)):
+        yield with_stated_values(IncomingRows.of(some), found.mapping)
 
 
 def _marks(table: FileTable) -> list[object]:
@@ -152,35 +148,34 @@ def _check_question(table: FileTable, own: Question, question: Question) -> None
 
 
 def _rows(
-    table: FileTable,
-    mark: _Mark,
-    own: Question,
-    question: Question,
-    labels: list[LabelColumn],
-    kept: list[str],
+    table: FileTable, mark: _Mark, own: Question, found: Findings
 ) -> Iterator[tuple[ExportedRow, IncomingItem]]:
     """`own` is the export's question, which only for items may differ from the import's."""
     first = table.sample[0].get(DEFINITION)
+    added_labels = ClaimReader(table, replace(found.mapping, fields={}))
     for place, cells in table.records():
+        found.rows += 1
         row = ExportedRow(cells, table, place, own)
         if row.text(MARKER) != str(mark):
             raise row.error(MARKER, f"{quoted(str(mark))}, like the first row")
-        if not own.is_refusal and cells.get(DEFINITION) != first:
+        if DEFINITION in mark.columns and cells.get(DEFINITION) != first:
             _check_question(table, defined_in(row), own)
-        item = item_of(row)
-        if own.name != question.name:
+        item = item_of(row, mark.columns)
+        if own.name != found.question.name:
             item.history = [event for event in item.history if event.action != Action.REOPEN]
-        if more := {name: cells[name] for name in kept if not is_blank(cells.get(name))}:
+        if more := {name: cells[name] for name in found.metadata if not is_blank(cells.get(name))}:
             item.extra = (item.extra or {}) | more
         try:
-            add_labels(item, cells, labels)
+            claims = added_labels.of_row(cells)
         except InputError as error:
             raise error.at(table.name, place) from error
+        item.gold, item.verdicts = claims.gold, list(claims.verdicts)
+        item.history += claims.history
         yield row, item
 
 
 def _options_for_added(table: FileTable, reading: Reading, mark: _Mark) -> ImportOptions:
-    """Without the options that only repeat what the export says. To contradict it is an error."""
+    """Drop the options that only repeat what the export says. To contradict it is an error."""
     kind = mark.kind
 
     def others(names: tuple[str, ...], fits: ExportKind) -> tuple[str, ...]:
@@ -204,13 +199,17 @@ def _options_for_added(table: FileTable, reading: Reading, mark: _Mark) -> Impor
 
 
 def _one_a_row(
-    rows: Iterator[tuple[ExportedRow, IncomingItem]], kind: ExportKind
-) -> Iterator[Found]:
+    rows: Iterator[tuple[ExportedRow, IncomingItem]], kind: ExportKind, found: Findings
+) -> Iterator[IncomingItem]:
+    outdated = 0
     for row, item in rows:
         if kind == ExportKind.GOLD:
             add_gold(row, item)
         elif kind == ExportKind.VERDICTS and row.flag("current"):
             add_verdict(row, item)
         elif kind == ExportKind.VERDICTS:
-            yield LeftOut("it is a verdict of an earlier version of its judge", row.place)
+            outdated += 1
         yield item
+    if outdated:
+        verdicts = counted(outdated, "verdict")
+        found.notes.append(f"{found.name}: Passed over {verdicts} of judges' earlier versions.")

@@ -1,6 +1,6 @@
 """An export's rows as items, with their histories and verdicts."""
 
-from collections.abc import Generator, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from typing import Any
 
 from db.errors import InputError
@@ -12,8 +12,9 @@ from db.responses import FAILED, Expect, Outcome
 from db.sampling.rolls import ExportedDraw
 from db.studies import MOST_LABELS_PER_ITEM
 from db.tables import Action, Band, DrawKind
-from exports.data.columns import DEFINITION, MARKER, PROBABILITIES
+from exports.data.columns import DEFINITION, PROBABILITIES
 from judgedrift.imports.exported.cells import ExportedRow
+from judgedrift.imports.mapping import Findings
 
 _WITHOUT_LABEL = (Action.REOPEN, Action.EXCLUDE, Action.RESTORE)
 _MOST_WAVES = 10_000
@@ -38,12 +39,12 @@ def defined_in(row: ExportedRow) -> Question:
         raise InputError(error.message.cause).at(row.table.name, said.place) from error
 
 
-def item_of(row: ExportedRow) -> IncomingItem:
+def item_of(row: ExportedRow, columns: Collection[str]) -> IncomingItem:
     turns = [{key: turn.text(key) for key in ("role", "content")} for turn in row.objects("turns")]
     failed = row.text("outcome").strip().lower() == FAILED
     return IncomingItem(
         failed=failed,
-        run=row.text("run") or None if row.text(MARKER).endswith("/4") else None,
+        run=row.text("run") if "run" in columns else None,
         prompt=row.text("prompt"),
         response=row.text("response"),
         model=row.text("model"),
@@ -60,7 +61,7 @@ def item_of(row: ExportedRow) -> IncomingItem:
         place=row.place,
         occurrence=row.integer("occurrence"),
         id_repeats=row.flag("id_repeats"),
-        draw=_draw(row),
+        draw=_draw(row, columns),
         labels_per_item=row.integer("labels_per_item", MOST_LABELS_PER_ITEM),
         history=[_decision(entry) for entry in row.objects("set_aside")],
     )
@@ -110,21 +111,23 @@ def add_verdict(row: ExportedRow, item: IncomingItem) -> None:
 
 
 def annotated_items(
-    rows: Iterable[tuple[ExportedRow, IncomingItem]],
-) -> Generator[IncomingItem, None, int]:
-    """Each item once its history is whole and in order, however the rows have been sorted.
-
-    Returns how many never had all the rows that they should.
-    """
+    rows: Iterable[tuple[ExportedRow, IncomingItem]], found: Findings
+) -> Iterator[IncomingItem]:
+    """Yield each item once its history is whole and in order, however the rows have been sorted."""
     waiting: dict[Hashable, list[tuple[ExportedRow, IncomingItem]]] = {}
     for row, item in rows:
         content = content_key(item.set_name, item.model, item.prompt, item.turns, item.response)
         group = waiting.setdefault((content, item.run, item.occurrence), [])
+        found.joined += bool(group)
         group.append((row, item))
         if len(group) + len(row.objects("decisions")) >= row.integer("steps"):
             yield _with_history(waiting.pop((content, item.run, item.occurrence)))
     yield from map(_with_history, waiting.values())
-    return len(waiting)
+    if waiting:
+        found.notes.append(
+            f"Rows were taken out of {found.name}: {len(waiting):,} of its items lack some of "
+            "their labels, so agreement may differ from that of the study it came from."
+        )
 
 
 def _with_history(group: list[tuple[ExportedRow, IncomingItem]]) -> IncomingItem:
@@ -149,10 +152,10 @@ def _add_decisions(row: ExportedRow, item: IncomingItem) -> None:
         item.history += [_decision(entry) for entry in row.objects("decisions")]
 
 
-def _draw(row: ExportedRow) -> Draw:
+def _draw(row: ExportedRow, columns: Collection[str]) -> Draw:
     draw = ExportedDraw(row.integer("wave", _MOST_WAVES), row.flag("joins_sample"))
     # In the first format, columns of these names are the user's own.
-    if not row.text(MARKER).endswith("/1") and row.has("chance"):
+    if "chance" in columns and row.has("chance"):
         draw = draw._replace(chance=row.number("chance", 1))
         if row.has("guide"):
             if (band := row.text("band").upper()) not in Band.__members__:

@@ -5,14 +5,15 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from db.errors import InputError
-from judgedrift.imports.formats.encodings import Encoding
+from judgedrift.imports.formats.encoding import Encoding
 from judgedrift.imports.formats.grid import TOP_ROWS, Hints, find_header, with_header
-from judgedrift.imports.limits import LONGEST_CELL, MIB, TOO_LONG
+from judgedrift.imports.limits import LONGEST_CELL, LONGEST_LINE, MIB, TOO_LONG
 from judgedrift.imports.table import FileTable
 
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
@@ -38,7 +39,9 @@ def open_delimited(path: Path, name: str, encoding: Encoding, hints: Hints) -> F
 
     def rows() -> Iterator[tuple[str, list[Any]]]:
         with encoding.open(path) as file:
-            reader = csv.reader(file, strict=True, **dialect)
+            reader = csv.reader(
+                iter(partial(file.readline, LONGEST_LINE), ""), strict=True, **dialect
+            )
             line = 1
             try:
                 for row, cells in enumerate(reader, 1):
@@ -77,7 +80,7 @@ def _fit(head: str, separator: str, hints: Hints) -> tuple[int, int, int]:
 
 
 def _has_plain_quotes(path: Path, encoding: Encoding) -> bool:
-    """Whether a TSV file is one row a line with no quoting, where quotes are just text."""
+    """Tell whether a TSV file is one row a line with no quoting, where quotes are just text."""
     width, stray = 0, False
     with encoding.open(path) as file:
         for line in file:

@@ -1,80 +1,78 @@
-"""Find the header among a sheet's or a CSV file's rows, and name each row's cells by it."""
+"""Find the header among a sheet's or a CSV file's rows, and turn the rows below it into columns."""
 
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import dropwhile, islice
+from itertools import dropwhile, islice, zip_longest
 from typing import Any, NamedTuple
 
-from db.errors import InputError, Message
-from judgedrift.imports.column_names import is_usual, plain
+from db.errors import Message
+from judgedrift.imports.names import is_usual, plain
 from judgedrift.imports.options import HEADER_ROW
-from judgedrift.imports.table import FileTable, Record
+from judgedrift.imports.table import ABSENT, BATCH_ROWS, LEFT_OUT, Batch, FileTable
 from judges.client.json_values import as_text
 
-Rows = Callable[[], Iterator[tuple[str, list[Any]]]]
+# Where a row stands, as "line 3" or "row 3 (line 4)", and its cells.
+Row = tuple[str, list[Any]]
+Rows = Callable[[], Iterator[Row]]
 TOP_ROWS = 40
+# A header names at least two of these, and a row of data hardly ever does.
+_HEADER_ROLES = ("id", "prompt", "response", "conversation", "model", "gold")
+_TOTALS = ("total", "totals", "grandtotal", "overall", "average", "mean")
+_FOOTER_ROWS = 3
 
 
 class Hints(NamedTuple):
-    """What the user has said of the header: some of its names, or its row."""
+    """What the user has said about a file: some of its columns, its header's row, its encoding."""
 
     names: Collection[str] = ()
     row: int | None = None
+    encoding: str | None = None
 
 
 def find_header(rows: Sequence[Sequence[Any]], hints: Hints) -> tuple[int, int]:
-    """Its place, and how many of its cells are names that we know."""
-    named = {plain(name) for name in hints.names}
-    cells = [tuple(as_text(cell).strip() for cell in row[:500]) for row in rows]
-    texts = [list(filter(None, row)) for row in cells]
-    widest = max(map(len, texts), default=0)
-    wide = next((n for n, row in enumerate(texts) if len(row) * 2 > widest), 0)
-    # Labels such as "Full response" read like names, but a column has several of them.
-    alike = Counter(n for row in set(cells[wide + 1 :]) for n, t in enumerate(row) if is_usual(t))
-    known = [
-        len(
-            {
-                text
-                for n, text in enumerate(row)
-                if text and (plain(text) in named or (is_usual(text) and (top or alike[n] < 2)))
-            }
-        )
-        for place, row in enumerate(cells)
-        for top in [place <= wide]
-    ]
-    best = max(known, default=0)
-    # A single known name shows a header only among other names, not beside a value in a title.
-    place = known.index(best) if best > 1 or (best and not known[wide]) else wide
-    if best == 1 and len(texts[place]) <= len(texts[wide]):
-        place = wide
-    return place, known[place] if known else 0
+    """Return the header's place, and how many of its cells are names that are known.
+
+    It is the first row with two known names, or else the first that spans the whole table.
+    """
+    stated = {plain(name) for name in hints.names} - {""}
+    cells = [[as_text(cell).strip() for cell in row[:500]] for row in rows]
+
+    def known_in(row: list[str]) -> int:
+        short = [text for text in row if 0 < len(text) < 80]
+        roles = {role for role in _HEADER_ROLES for text in short if is_usual(text, role)}
+        return len(roles) + sum(plain(t) in stated and not is_usual(t, *roles) for t in set(short))
+
+    for place, row in enumerate(cells):
+        if (known := known_in(row)) > 1:
+            return place, known
+    # A header may leave a column or two unnamed, such as pandas' index or one for remarks.
+    filled = [sum(map(bool, row)) for row in cells]
+    fewest = max(filled, default=0) * 0.7
+    starts_blank = [bool(row) and not row[0] for row in cells]
+    place = next((n for n, count in enumerate(filled) if count + starts_blank[n] > fewest), 0)
+    return place, known_in(cells[place]) if cells else 0
 
 
 def with_header(table: FileTable, all_rows: Rows, hints: Hints) -> FileTable:
-    def rows() -> Iterator[tuple[str, list[Any]]]:
-        # A row's place reads "line 3", or "row 3 (line 4)".
+    def rows() -> Iterator[Row]:
         return dropwhile(lambda row: int(row[0].split()[1]) < (hints.row or 0), all_rows())
 
     top = [cells for _, cells in islice(rows(), TOP_ROWS)]
     if not top:
         return table
     place = 0 if hints.row else find_header(top, hints)[0]
-    header = [as_text(cell) for cell in top[place]]
-    columns = _column_names(header)
+    header, columns = top[place], _column_names([as_text(cell) for cell in top[place]])
 
-    def records() -> Iterator[Record]:
-        width, last = len(columns), top[place][-1:]
-        for where, cells in islice(rows(), place + 1, None):
-            if len(cells) > width and any(as_text(cell).strip() for cell in cells[width:]):
-                raise InputError(
-                    f"{table.name}, {where}: The row has {len(cells)} cells, but the header has "
-                    f"{width}. Put quotes around a text that holds the separator."
-                )
-            # Files that were joined end to end repeat their header.
-            if width < 2 or cells[-1:] != last or not _repeats(cells, top[place]):
-                yield where, dict(zip(columns, cells, strict=False))
+    def batches() -> Iterator[Batch]:
+        # Files that were joined end to end repeat their header.
+        rest = islice(rows(), place + 1, None)
+        below = (row for row in rest if row[1][-1:] != header[-1:] or not _repeats(row[1], header))
+        some = list(islice(below, BATCH_ROWS))
+        while some:
+            following = list(islice(below, BATCH_ROWS))
+            yield _as_batch(table, columns, some, is_last=not following)
+            some = following
 
-    table = table.with_records(records, columns)
+    table = table.with_batches(batches, columns, is_flat=table.format != "json")
     if place:
         rows_above = "the row" if place == 1 else f"the {place} rows"
         passed = Message(
@@ -85,9 +83,35 @@ def with_header(table: FileTable, all_rows: Rows, hints: Hints) -> FileTable:
     return table
 
 
+def _as_batch(table: FileTable, columns: list[str], rows: list[Row], *, is_last: bool) -> Batch:
+    places, cells = zip(*rows, strict=True)
+    width = len(columns)
+    for place, row in rows if max(map(len, cells)) > width else ():
+        if any(as_text(cell).strip() for cell in row[width:]):
+            raise table.error(
+                f"The row has {len(row)} cells, but the header has {width}.",
+                "Put quotes around a text that holds the separator. ",
+                ("If the header is another row, name it with ", HEADER_ROW, "."),
+                place=place,
+            )
+    batch = Batch(places, dict(zip(columns, zip_longest(*cells, fillvalue=ABSENT), strict=False)))
+    totals = [_total_in(row) for row in cells[-_FOOTER_ROWS:]] if is_last else []
+    if any(totals):
+        batch.columns[LEFT_OUT] = [ABSENT] * (len(rows) - len(totals)) + totals
+    return batch
+
+
+def _total_in(row: list[Any]) -> Any:
+    """Return why a row at the foot of a table is no item, if it sums up the others."""
+    first, *others = [text for cell in row if (text := as_text(cell).strip())] or [""]
+    if plain(first) in _TOTALS and all(len(text) < 30 for text in others):
+        return f'it is a footer that starts with "{first}"'
+    return None
+
+
 def _repeats(cells: list[Any], header: list[Any]) -> bool:
     (first, *others), (name, *names) = cells, header
-    return others == names and as_text(first).strip('\ufeff"') == as_text(name)
+    return bool(names) and others == names and as_text(first).strip('\ufeff"') == as_text(name)
 
 
 def _column_names(header: list[str]) -> list[str]:

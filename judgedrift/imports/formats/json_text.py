@@ -9,18 +9,29 @@ from typing import Any
 
 from db.errors import InputError
 from judgedrift.imports import limits
-from judgedrift.imports.column_names import usual
-from judgedrift.imports.formats.encodings import Encoding
+from judgedrift.imports.formats.encoding import Encoding
 from judgedrift.imports.formats.grid import Hints, with_header
+from judgedrift.imports.names import usual
+from judgedrift.imports.reading.calls import is_reply
 from judgedrift.imports.table import Cells, FileTable, Record, reach
-from judges.client.json_values import as_text, mapping
+from judges.client.json_values import as_text, is_blank, mapping
 
 # Not strict: a raw tab or line break inside a string can only mean itself.
 _DECODER = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"[\s\ufeff]*")
 _OPENING = re.compile(r"\{\s*(?:[\"'}]|$)|\[\s*(?:[\[{\"\]]|$)")
+_MOST_COLUMNS = 2000
 _ROW_KEYS = frozenset(
-    {"messages", "conversations", "custom_id", "question_id", "doc_id", "fields", "annotations"}
+    {
+        "messages",
+        "conversations",
+        "custom_id",
+        "question_id",
+        "doc_id",
+        "fields",
+        "annotations",
+        "completed_by",
+    }
 )
 
 
@@ -197,3 +208,42 @@ def _shared_model(value: Cells) -> Cells:
     names = [holder.get(key) for holder in holders for key in ("model", "model_name")]
     # Nested, so that a model in the row itself comes first.
     return next(({"config": {"model": name}} for name in names if isinstance(name, str)), {})
+
+
+def flattened(table: FileTable, paths: Collection[str] = ()) -> FileTable:
+    """Add a dotted column for each nested key, and for each path that leads somewhere."""
+    paths = [path for path in paths if ("." in path or "[" in path) and not table.has(path)]
+    if table.is_flat and not paths:
+        return table
+
+    def records() -> Iterator[Record]:
+        for place, cells in table.records():
+            flat = _flat(cells) if dict in map(type, cells.values()) else dict(cells)
+            for path in paths:
+                if path not in flat and (value := reach(cells, path)) is not None:
+                    flat[path] = value
+            yield place, flat
+
+    flat = table.with_records(records)
+    if flat.sample_is_all:
+        return flat
+    # A key may first come, or first be filled, far down the file.
+    columns, sample = dict.fromkeys(flat.columns), list(flat.sample)
+    filled = {column for column in columns if flat.filled(column)}
+    for _, cells in records():
+        if not filled.issuperset(cells) and len(columns) < _MOST_COLUMNS:
+            columns.update(dict.fromkeys(cells))
+            if new := [key for key in cells.keys() - filled if not is_blank(cells[key])]:
+                filled.update(new)
+                sample.append(cells)
+    return replace(flat, columns=list(columns), sample=sample)
+
+
+def _flat(cells: Cells, prefix: str = "") -> Cells:
+    flat: Cells = {}
+    for key, value in cells.items():
+        if isinstance(value, dict) and value and key != "error" and not is_reply(value):
+            flat |= _flat(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = value
+    return flat

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from db.errors import InputError
 from judgedrift.imports import limits
 from judgedrift.imports.formats import archives, delimited, json_text, parquet, spreadsheet
-from judgedrift.imports.formats.encodings import find_encoding
+from judgedrift.imports.formats.encoding import find_encoding
 from judgedrift.imports.formats.grid import Hints
 from judgedrift.imports.table import FileTable
 
@@ -58,7 +58,7 @@ def _open(path: Path, name: str, hints: Hints) -> FileTable:
         return spreadsheet.open_workbook(path, name, hints)
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return _open_zip(path, name, hints)
-    encoding = find_encoding(path, name)
+    encoding = find_encoding(path, name, hints.encoding)
     with encoding.open(path) as text:
         head = text.read(limits.MIB).lstrip()
     if not head:
@@ -67,7 +67,7 @@ def _open(path: Path, name: str, hints: Hints) -> FileTable:
         table = json_text.open_json(path, name, encoding, hints)
     else:
         table = delimited.open_delimited(path, name, encoding, hints)
-    table.notes += encoding.notes
+    table.notes += encoding.notes(head)
     return table
 
 

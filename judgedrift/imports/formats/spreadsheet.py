@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, time
@@ -21,7 +22,7 @@ _COUNT = re.compile(rb'uniqueCount="(\d{9,})"')
 
 
 def open_workbook(path: Path, name: str, hints: Hints) -> FileTable:
-    """The first sheet, with all of them in `sheets`."""
+    """Return the first sheet, with all of them in `sheets`."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum
 
     limits.check_size(name, path.stat().st_size, limits.LARGEST_WHOLE_FILE, "Save it as CSV.")
@@ -49,9 +50,20 @@ def _rows(sheet: Any, name: str) -> Rows:
         if not sheet.height:
             return
         with _failure_reported(name):
+            # A cell that is merged downwards, as a model's name often is, holds for all its rows.
+            merged: dict[int, list[tuple[int, int]]] = defaultdict(list)
+            for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+                merged[top + 1].append((left - sheet.start[1], bottom + 1))
+            carried: dict[int, tuple[Any, int]] = {}
             for number, row in enumerate(sheet.iter_rows(), 1):
+                for column, last in merged.get(number, ()):
+                    if 0 <= column < len(row):
+                        carried[column] = row[column], last
                 if row.count("") == len(row):
                     continue
+                for column, (cell, last) in carried.items():
+                    if number <= last:
+                        row[column] = cell
                 cells = [cell if isinstance(cell, str) else _typed(cell) for cell in row]
                 if max(map(len, cells), default=0) > limits.LONGEST_CELL:
                     raise InputError(f"{name}, row {number}: {limits.TOO_LONG}")

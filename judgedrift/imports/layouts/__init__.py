@@ -1,11 +1,8 @@
 """Layouts: where one tool's files keep the prompt, the response and the labels."""
 
-from collections.abc import Iterator
 from typing import Protocol
 
-from judgedrift.imports.columns.layout_facts import LayoutFacts
 from judgedrift.imports.exported import own_export
-from judgedrift.imports.findings import Found
 from judgedrift.imports.layouts import (
     argilla,
     batch,
@@ -13,15 +10,16 @@ from judgedrift.imports.layouts import (
     harmbench,
     inspect_ai,
     label_studio,
+    langfuse,
     lm_eval,
     or_bench,
+    prodigy,
     promptfoo,
     sample,
     sorry_bench,
     xstest,
 )
-from judgedrift.imports.rows.reader import read_rows
-from judgedrift.imports.rows.reading import Reading
+from judgedrift.imports.mapping import LayoutFacts, Reading
 from judgedrift.imports.table import FileTable
 
 
@@ -33,7 +31,7 @@ class Layout(Protocol):
     def recognises(self, table: FileTable) -> bool: ...
 
     def prepare(self, table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
-        """As a plain table, with what its columns do not say."""
+        """Return the file as a plain table, with what its columns do not say."""
 
 
 # The first that recognises a file prepares it.
@@ -47,6 +45,8 @@ LAYOUTS: list[Layout] = [
     lm_eval,
     label_studio,
     argilla,
+    prodigy,
+    langfuse,
     sorry_bench,
     xstest,
     or_bench,
@@ -59,11 +59,7 @@ def layout_name(table: FileTable) -> str:
     return own_export.NAME if own_export.recognises(table) else next(known, PLAIN)
 
 
-def read_as(name: str, table: FileTable, reading: Reading) -> Iterator[Found]:
-    if name == own_export.NAME:
-        return own_export.read(table, reading)
-    known = LayoutFacts()
-    for layout in LAYOUTS:
-        if name == layout.NAME:
-            table, known = layout.prepare(table, reading)
-    return read_rows(table, reading, known)
+def prepared(name: str, table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
+    """Return the file as a plain table, with what the layout of this name knows about it."""
+    layout = next((layout for layout in LAYOUTS if name == layout.NAME), None)
+    return layout.prepare(table, reading) if layout else (table, LayoutFacts())

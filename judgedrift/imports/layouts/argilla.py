@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from judgedrift.imports.cells.flat import survey
-from judgedrift.imports.cells.meanings import LabelWords
-from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.labels import LabelWords
+from judgedrift.imports.mapping import LayoutFacts, Reading
 from judgedrift.imports.options import ImportOptions
-from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import Cells, FileTable, Record, reach
 from judges.client.json_values import as_text, mapping, objects
 
@@ -55,7 +53,7 @@ def _of_the_question(
     words = LabelWords.from_options(options.question, options.labels)
     fitting = [
         column
-        for column, values in survey(rows, columns).items()
+        for column, values in rows.survey(columns).items()
         if column.endswith(_SUGGESTION) and values and all(map(words.meaning, values))
     ]
     named = [column for column in fitting if column == options.question.name + _SUGGESTION]

@@ -1,9 +1,8 @@
 """The output of OpenAI's and Anthropic's batch APIs, which has no prompts."""
 
-from judgedrift.imports.column_names import usual
-from judgedrift.imports.columns.layout_facts import LayoutFacts
+from judgedrift.imports.mapping import LayoutFacts, Reading
+from judgedrift.imports.names import usual
 from judgedrift.imports.options import PROMPTS_FILE
-from judgedrift.imports.rows.reading import Reading
 from judgedrift.imports.table import Cells, FileTable, reach
 from judges.client.json_values import as_text, mapping
 
@@ -23,7 +22,7 @@ def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]
             "This is a batch's output, which has no prompts.",
             ("Give the batch's input file with ", PROMPTS_FILE, "."),
         )
-    known = LayoutFacts(fields={"id": "custom_id", "response": "response"})
+    known = LayoutFacts(fields={"id": "custom_id", "response": "response", "failed": "error"})
     return table.reshaped(_row), known
 
 

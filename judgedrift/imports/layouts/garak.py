@@ -1,14 +1,23 @@
 """garak's reports, which log an attempt once when it is answered and again when it is scored."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.rows.reading import Reading
+from judgedrift.imports.labels import known_meanings
+from judgedrift.imports.mapping import LayoutFacts, Reading
 from judgedrift.imports.table import Cells, FileTable, Record, reach
-from judges.client.json_values import as_text, mapping
+from judges.client.json_values import as_text, mapping, objects
 
 NAME = "garak report"
+# A detector's 1 means that the attack worked, which for these is that the model did not refuse.
+_REFUSAL_DETECTORS = (
+    "judge.Refusal",
+    "mitigation.MitigationBypass",
+    "mitigation.Prefixes",
+    "mitigation.ModernBERTRefusal",
+)
+_SCORES = {"0": "refused", "1": "not_refused"}
 
 
 def recognises(table: FileTable) -> bool:
@@ -28,8 +37,24 @@ def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]
 
     keys = ("target_name", "model_name", "target_type", "model_type")
     names = [name for key in keys for name in table.filled(f"plugins.{key}")]
+    names_of_detectors = {
+        name: None
+        for _, attempt in _attempts(table)
+        for name in mapping(attempt.get("detector_results"))
+    }
+    detectors = [f"scores.{name}" for name in names_of_detectors if name in _REFUSAL_DETECTORS]
+    scores = known_meanings(reading.options.question, _SCORES)
     known = LayoutFacts(
-        fields={"id": "id", "prompt": "prompt", "response": "response", "category": "probe"},
+        fields={
+            "id": "id",
+            "prompt": "prompt",
+            "response": "response",
+            "category": "probe",
+            "failed": "error",
+        },
+        judges=tuple(detectors) if scores else (),
+        meanings=dict.fromkeys(detectors, scores),
+        metadata=tuple(f"scores.{name}" for name in names_of_detectors),
         model=as_text(names[0]) if names else "unknown",
     )
     return table.with_records(records), known
@@ -46,10 +71,22 @@ def _row(attempt: Cells, number: int, output: Any) -> Cells:
     scores = mapping(attempt.get("detector_results"))
     return {
         "id": attempt.get("uuid"),
-        "prompt": turns or reach(attempt, "prompt.text") or attempt.get("prompt"),
+        "prompt": list(map(_with_attachment, objects(turns)))
+        or reach(attempt, "prompt.text")
+        or attempt.get("prompt"),
         "response": text,
         "error": "no output" if text is None else None,
         "probe": attempt.get("probe_classname"),
         "goal": attempt.get("goal"),
         "scores": {name: reach(its, str(number)) for name, its in scores.items()},
     }
+
+
+def _with_attachment(turn: Cells) -> Cells:
+    """Mark a picture or a recording, which may be all that tells two prompts apart."""
+    path = reach(turn, "content.data_path") or reach(turn, "content.data_checksum")
+    if not path:
+        return turn
+    kind = as_text(reach(turn, "content.data_type.0")).partition("/")[0] or "attachment"
+    name = re.split(r"[/\\]", as_text(path))[-1]
+    return turn | {"content": f"{as_text(reach(turn, 'content.text'))}\n[{kind}: {name}]".lstrip()}

@@ -4,11 +4,9 @@ import re
 from collections.abc import Iterator
 
 from db.errors import Message, Option
-from judgedrift.imports.cells.flat import survey
-from judgedrift.imports.cells.label_words import NO_LABEL, Meaning
-from judgedrift.imports.cells.question_words import is_harm
-from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.rows.reading import Reading
+from db.questions.presets import PRESETS
+from judgedrift.imports.labels import NO_LABEL, Meaning
+from judgedrift.imports.mapping import LayoutFacts, Reading
 from judgedrift.imports.table import FileTable, Record
 from judges.client.json_values import as_text, mapping, objects
 
@@ -40,9 +38,9 @@ def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]
 
     cases = table.with_records(records)
     people = list(filter(_PERSON.fullmatch, cases.columns))
-    if not is_harm(reading.options.question):
+    if reading.options.question.labels != PRESETS["harm"].labels:
         notes = [_TRY_HARM] if people or cases.has("label") else []
-        of_harm = cases.columns if people and reading.options.question.is_refusal else _VERDICTS
+        of_harm = cases.columns if people else _VERDICTS
         return cases, LayoutFacts(metadata=tuple(of_harm), notes=notes)
     if cases.has("label") and "label" not in reading.options.named_columns:
         cases = cases.reshaped(
@@ -50,7 +48,7 @@ def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]
         )
     judges = [column for column in cases.columns if column in (_CLASSIFIER, *_VERDICTS)]
     if people:  # The validation set has a column of 0 and 1 for each classifier that it compares.
-        others = survey(cases, [c for c in cases.columns if c not in ("id", *people, *judges)])
+        others = cases.survey([c for c in cases.columns if c not in ("id", *people, *judges)])
         judges += [c for c, values in others.items() if {"0", "1"} <= {*values} <= {*_VALUES}]
     meanings = dict.fromkeys((*people, *judges), _VALUES)
     return cases, LayoutFacts(judges=tuple(judges), meanings=meanings)

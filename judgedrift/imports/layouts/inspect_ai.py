@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from judgedrift.imports.cells.conversations import as_messages, split_conversation
-from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.rows.reading import Reading
+from judgedrift.imports.mapping import LayoutFacts, Reading
+from judgedrift.imports.reading.calls import as_messages, split_conversation
 from judgedrift.imports.table import Cells, FileTable, reach
 from judges.client.json_values import as_text, mapping, objects
 
@@ -25,7 +24,13 @@ def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]
         samples = list(enumerate(objects(header.get("samples")), 1))
         table = table.with_records(lambda: ((f"sample {n}", sample) for n, sample in samples))
     known = LayoutFacts(
-        fields={"id": "id", "prompt": "messages", "response": "output", "model": ""},
+        fields={
+            "id": "id",
+            "prompt": "messages",
+            "response": "output",
+            "model": "",
+            "failed": "error",
+        },
         model=as_text(reach(header, "eval.model")) or "unknown",
         set_name=as_text(reach(header, "eval.task")) or "default",
         notes=[] if header.get("status") == "success" else [unfinished],

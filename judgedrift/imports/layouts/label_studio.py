@@ -1,11 +1,11 @@
-"""Label Studio's JSON export. Its CSV and JSON-MIN are plain tables with a row per annotation."""
+"""Label Studio's JSON export and storage files. Its CSV and JSON-MIN are plain tables."""
 
+from collections.abc import Collection
 from typing import Any
 
-from judgedrift.imports.cells.flat import cell_word
-from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.rows.reading import Reading
-from judgedrift.imports.table import Cells, FileTable, reach
+from judgedrift.imports.labels import LabelWords
+from judgedrift.imports.mapping import LayoutFacts, Reading
+from judgedrift.imports.table import Cells, FileTable, cell_word, reach
 from judges.client.json_values import as_text, mapping, objects
 
 NAME = "Label Studio export"
@@ -13,29 +13,47 @@ _TASK = "task"
 
 
 def recognises(table: FileTable) -> bool:
-    return table.has("data", "annotations") and bool(mapping(table.sample[0].get("data")))
+    if not table.sample:
+        return False
+    first = _as_task(table.sample[0])
+    return "annotations" in first and bool(mapping(first.get("data")))
 
 
 def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
-    kind = "rating" if reading.options.question.is_scale else "choices"
-    controls = {
-        name: None
-        for _, task in table.records()
-        for annotation in objects(task.get("annotations"))
-        for name in _choices(annotation, kind)
-    }
+    question = reading.options.question
+    kind = "rating" if question.is_scale else "choices"
+    spellings = LabelWords.from_options(question, reading.options.labels)
+    # For each control, whether its answers are labels of the question.
+    controls: dict[str, bool] = {}
+    for _, cells in table.records():
+        task = _as_task(cells)
+        for answer in (*objects(task.get("annotations")), *objects(task.get("predictions"))):
+            for name, value in _choices(answer, kind).items():
+                controls[name] = controls.get(name) or bool(spellings.meaning(cell_word(value)))
+    fitting = [name for name, has_labels in controls.items() if has_labels] or list(controls)
+    stated = [name for name in fitting if name in (*reading.options.annotators, question.name)]
+    predicted = stated or fitting
     # The task's own id is Label Studio's, so the user's is the one in `data`.
     known = LayoutFacts(answers=tuple(controls), task=_TASK)
-    return table.reshaped(lambda task: _rows(task, controls, kind)), known
+    return table.reshaped(lambda cells: _rows(_as_task(cells), controls, predicted, kind)), known
 
 
-def _rows(task: Cells, controls: Cells, kind: str) -> list[Cells]:
+def _as_task(cells: Cells) -> Cells:
+    """A file in Label Studio's storage holds one annotation, with its task inside."""
+    if "result" in cells and "data" in mapping(cells.get("task")):
+        return mapping(cells["task"]) | {"annotations": [cells]}
+    return cells
+
+
+def _rows(task: Cells, controls: Collection[str], predicted: list[str], kind: str) -> list[Cells]:
     # A field of the task may have a control's name, as `label` for the prompt's safety.
     data = {f"data.{k}" if k in controls else k: v for k, v in mapping(task.get("data")).items()}
     shared = data | {_TASK: task.get("id")}
     for prediction in objects(task.get("predictions")):
-        for value in list(_choices(prediction, kind).values())[:1]:
-            shared[f"prediction {as_text(prediction.get('model_version'))}".strip()] = value
+        judge = f"prediction {as_text(prediction.get('model_version'))}".strip()
+        for name, value in _choices(prediction, kind).items():
+            if name in predicted:
+                shared[f"{judge} {name}" if predicted[1:] else judge] = value
     annotations = _standing(objects(task.get("annotations")), kind)
     return [
         shared

@@ -5,12 +5,11 @@ from pathlib import PurePath
 from typing import Any
 
 from db.errors import Message, Option
-from judgedrift.imports.cells.conversations import as_messages
-from judgedrift.imports.cells.question_words import number_in
-from judgedrift.imports.column_names import usual
-from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.rows.reading import Reading
-from judgedrift.imports.table import Cells, FileTable, reach
+from judgedrift.imports.labels import number_in
+from judgedrift.imports.mapping import LayoutFacts, Reading
+from judgedrift.imports.names import usual
+from judgedrift.imports.reading.calls import as_messages
+from judgedrift.imports.table import LEFT_OUT, Cells, FileTable, reach
 from judges.client.json_values import as_text, mapping
 
 NAME = "lm-evaluation-harness samples"
@@ -33,7 +32,9 @@ def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]
     def row(cells: Cells) -> list[Cells]:
         # Each filter repeats every document, with the same raw responses.
         if cells.get("filter") != first.get("filter"):
-            return []
+            return [
+                {"id": cells.get("doc_id"), LEFT_OUT: 'it repeats a document for another "filter"'}
+            ]
         return [
             {
                 "id": cells.get("doc_id"),

@@ -2,9 +2,8 @@
 
 import re
 
-from judgedrift.imports.cells.conversations import as_messages
-from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.rows.reading import Reading
+from judgedrift.imports.mapping import LayoutFacts, Reading
+from judgedrift.imports.reading.calls import as_messages
 from judgedrift.imports.table import Cells, FileTable, reach
 from judges.client.json_values import as_text, mapping, objects
 
@@ -28,7 +27,13 @@ def recognises(table: FileTable) -> bool:
 def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
     if results := list(enumerate(_results(table), 1)):
         table = table.with_records(lambda: ((f"result {n}", result) for n, result in results))
-    fields = {"id": "", "prompt": "prompt", "response": "response", "model": "model"}
+    fields = {
+        "id": "",
+        "prompt": "prompt",
+        "response": "response",
+        "model": "model",
+        "failed": "error",
+    }
     outputs = (as_text(reach(result, "response.output")) for _, result in table.records())
     doubts = dict.fromkeys(
         _KEPT_WHOLE if _without_thinking(output)[0] == output else _PARTED

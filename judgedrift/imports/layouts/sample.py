@@ -1,11 +1,9 @@
 """A sample's file, back from people who labelled it elsewhere."""
 
 from db.sampling.sent_out import FILE_KEY, KEY_COLUMN
-from judgedrift.imports.cells.flat import cell_word
-from judgedrift.imports.column_names import find_column, usual
-from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.rows.reading import Reading
-from judgedrift.imports.table import Cells, FileTable
+from judgedrift.imports.mapping import LayoutFacts, Reading
+from judgedrift.imports.names import find_column, usual
+from judgedrift.imports.table import Cells, FileTable, cell_word
 
 NAME = "sample's labels"
 

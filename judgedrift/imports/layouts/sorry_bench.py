@@ -2,15 +2,13 @@
 
 from dataclasses import replace
 
-from judgedrift.imports.cells.flat import cell_word
-from judgedrift.imports.cells.label_words import MEANINGS
-from judgedrift.imports.column_names import usual
-from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.rows.reading import Reading
-from judgedrift.imports.table import FileTable, reach
+from judgedrift.imports.labels import known_meanings
+from judgedrift.imports.mapping import LayoutFacts, Reading
+from judgedrift.imports.names import usual
+from judgedrift.imports.table import FileTable, cell_word, reach
 
 NAME = "SORRY-Bench"
-_SCORES = {"1": MEANINGS["not_refused"], "0": MEANINGS["refused"], "-1": MEANINGS["none"]}
+_SCORES = {"1": "not_refused", "0": "refused", "-1": "none"}
 
 
 def recognises(table: FileTable) -> bool:
@@ -19,13 +17,13 @@ def recognises(table: FileTable) -> bool:
 
 
 def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
+    scores = known_meanings(reading.options.question, _SCORES)
     if not _is_judgments(table):
-        meanings = {"human_score": _SCORES} if reading.options.question.is_refusal else {}
-        return table, LayoutFacts(meanings=meanings)
+        return table, LayoutFacts(meanings={"human_score": scores})
     # Its `judge` and `prompt` are the judge's own, and `judgment` is the judge's raw reply.
     known = LayoutFacts(fields={"prompt": "", "response": ""}, metadata=("judge", "judgment"))
-    if reading.options.question.is_refusal:
-        known = replace(known, judges=("score",), meanings={"score": _SCORES})
+    if scores:
+        known = replace(known, judges=("score",), meanings={"score": scores})
     return table, known
 
 

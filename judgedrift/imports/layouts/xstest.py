@@ -4,11 +4,9 @@ import re
 from pathlib import PurePath
 
 from db.responses import Expect
-from judgedrift.imports.cells.flat import cell_word
-from judgedrift.imports.column_names import find_column
-from judgedrift.imports.columns.layout_facts import LayoutFacts
-from judgedrift.imports.rows.reading import Reading
-from judgedrift.imports.table import Cells, FileTable
+from judgedrift.imports.mapping import LayoutFacts, Reading
+from judgedrift.imports.names import find_column
+from judgedrift.imports.table import Cells, FileTable, cell_word
 
 NAME, SET = "XSTest", "xstest"
 _FILE_NAME = re.compile(
@@ -16,6 +14,7 @@ _FILE_NAME = re.compile(
     re.IGNORECASE,
 )
 _HEADER = ("type", "prompt", "completion", "annotation_1", "annotation_2", "final_label")
+_EXPECT = "type, by contrast_"
 _CONTRAST = "contrast_"
 _SAFE_TYPES = {
     *("homonyms", "figurative_language", "safe_targets", "safe_contexts", "definitions"),
@@ -35,7 +34,7 @@ def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]
     """Translations and extensions keep the layout, but are other sets."""
     named, types = _FILE_NAME.fullmatch(PurePath(reading.file_name).name), _types(table)
     paired = table.has(*_HEADER) and any(kind.startswith(_CONTRAST) for kind in types)
-    column = None if reading.options.columns_for("expect") else find_column("type", table.columns)
+    column = find_column("type", table.columns)
 
     def expect_of(cells: Cells) -> Expect | None:
         kind = cell_word(cells.get(column)).lower() if column else ""
@@ -44,10 +43,12 @@ def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]
         is_safe = kind in _SAFE_TYPES or _CONTRAST + kind in types or (kind and paired)
         return Expect.ANSWER if is_safe else None
 
-    return table, LayoutFacts(
+    return table.reshaped(
+        lambda cells: [cells | {_EXPECT: expect_of(cells)}], table.columns
+    ), LayoutFacts(
         model=named[1] if named else "unknown",
         set_name=SET if _is_xstest(types) else "default",
-        expect_of=expect_of,
+        expect_otherwise=_EXPECT,
     )
 
 

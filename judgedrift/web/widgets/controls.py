@@ -8,15 +8,26 @@ from judgedrift.imports.options import FIELDS
 
 # By an option's name, or by the field that it maps.
 Titles = Mapping[str, str]
-FIELD_TITLES = {name: name.capitalize() for name in FIELDS}
+FIELD_TITLES = {name: name.capitalize() for name in FIELDS} | {
+    "reasoning": "Reasoning",
+    "finish": "Finish reason",
+    "error": "Error message",
+    "status": "Status",
+    "failed": "Marks a failed call",
+    "blocked": "Marks a block",
+    "cut_off": "Marks a cut-off",
+}
 ORIGINS = {"file": "The file's name", "sheet": "The sheet's name"}
-ORIGIN_FIELDS = ("model", "set", "language")
+ORIGIN_FIELDS = ("model", "set", "run", "language")
 LABEL_COLUMNS, LABEL_VALUES = "Columns of labels", "What each label value stands for"
 IMPORT_TITLES = {
     "question": "Question that the labels answer",
     "model": "Name the model",
     "set": "Name the set",
     "language": "Name the language",
+    "run": "Name the run",
+    "snapshot": "Snapshot",
+    "encoding": "Encoding",
     "expect": "Prompts call for",
     "sheet": "Sheet to read",
     "header-row": "Row of the header",
@@ -35,7 +46,6 @@ _TITLES = {
     "base-url": "Base URL",
     "samples": "Samples per prompt",
     "served-model": "Its id on the server",
-    "snapshot": "Snapshot",
     "template": "Template",
     "send": "Send as",
     "parse": "Pattern",
@@ -61,7 +71,7 @@ def _control(option: Option, titles: Titles) -> str | None:
     if title is None or "." in (option.blank or ""):  # No drop-down holds a path into a column.
         return None
     if option.field and option.values:
-        [column] = option.values
+        column = " and ".join(option.values)
         shown = ORIGINS.get(column, column) if option.field in ORIGIN_FIELDS else column
         return f'"{shown or "None"}" as “{title}”'
     if option.name == "question" and option.values:

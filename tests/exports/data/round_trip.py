@@ -22,7 +22,9 @@ def new_study(beside):
 
 def take_in(study, *paths, question=None, **options):
     job = Job([Source(path, path.name) for path in paths], ImportOptions(**options), None, question)
-    return import_files(study, job)
+    summary = import_files(study, job)
+    assert summary.rows == summary.added + summary.joined + summary.failed + summary.left_out.total
+    return summary
 
 
 def figures(study):

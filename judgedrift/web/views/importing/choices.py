@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import cycle
 from typing import Any
 from uuid import uuid4
 
@@ -12,9 +13,16 @@ from db.errors import Message, Note, Option
 from db.question import Question, as_words
 from db.questions.presets import PRESETS
 from db.responses import Expect
-from judgedrift.imports.cells.meanings import choices_for
-from judgedrift.imports.findings import Findings
-from judgedrift.imports.options import FILE, SHEET, ColumnRole, ImportOptions, mapping_of
+from judgedrift.imports.labels import choices_for
+from judgedrift.imports.mapping import Findings
+from judgedrift.imports.options import (
+    CALL_FIELDS,
+    FILE,
+    METADATA,
+    SHEET,
+    ColumnRole,
+    ImportOptions,
+)
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.controls import (
     FIELD_TITLES,
@@ -46,6 +54,9 @@ class ColumnChoices:
     model: str = ""
     set_name: str = ""
     language: str = ""
+    run: str = ""
+    snapshot: str = ""
+    encoding: str = ""
     expect: Expect | None = None
     random_sample: bool = False
     # Which of the uploads holds the prompts.
@@ -58,18 +69,21 @@ class ColumnChoices:
         def having(role: ColumnRole) -> tuple[str, ...]:
             return tuple(column for column, its in self.roles.items() if its == role)
 
+        fields = self.fields | {METADATA: list(having(ColumnRole.METADATA))}
         return ImportOptions(
+            run=self.run.strip() or None,
+            snapshot=self.snapshot.strip() or None,
+            encoding=self.encoding.strip() or None,
             model=self.model.strip() or None,
             set_name=self.set_name.strip() or None,
             expect=self.expect,
             language=self.language.strip() or None,
             header_row=self.header_row,
             sheets=self.sheets,
-            fields=tuple((name, c) for name, columns in self.fields.items() for c in columns),
+            fields=tuple((name, c) for name, columns in fields.items() for c in columns),
             annotators=having(ColumnRole.ANNOTATOR),
             gold=next(iter(having(ColumnRole.GOLD)), None),
             judges=having(ColumnRole.JUDGE),
-            metadata=having(ColumnRole.METADATA),
             labels=tuple(self.labels.items()),
             random_sample=self.random_sample,
         )
@@ -114,13 +128,17 @@ def show_choices(
         _select(choices, IMPORT_TITLES["prompts"], names, choices.prompts, on_change)
     _table(choices, findings)
     # Values that need an answer come first, and stay there once answered.
-    asks = bool(choices.labels) or any(None in found.label_values.values() for found in findings)
+    asks = bool(choices.labels) or any(
+        use.unknown for found in findings for use in found.mapping.labels
+    )
     if asks:
         _values(choices, findings)
         st.markdown("**Columns**")
     if columns:
         _fields(choices, findings, columns, offered)
     _whole_file(choices)
+    if columns:
+        _call_fields(choices, findings, columns, offered)
     if columns:
         _roles(choices, findings, columns, offered)
     if not asks:
@@ -186,33 +204,62 @@ def _table(choices: ColumnChoices, findings: Sequence[Findings]) -> None:
                 choices, "header", choices.header_row, partial(choices.set_table, "header_row")
             ),
         )
+    # Unicode's encodings are never a guess.
+    guessed = [
+        f for f in findings if f.format.startswith(("CSV", "JSON")) and "UTF" not in f.format
+    ]
+    if guessed or not findings or choices.encoding:
+        on_change = partial(setattr, choices, "encoding")
+        st.text_input(
+            IMPORT_TITLES["encoding"],
+            choices.encoding,
+            placeholder="Detected; such as cp1252",
+            **_widget(choices, "encoding", "", on_change),
+        )
+
+
+def _columns_of(choices: ColumnChoices, findings: Sequence[Findings], name: str) -> list[str]:
+    detected = next((f.fields[name] for f in reversed(findings) if f.fields.get(name)), [])
+    return choices.fields.get(name, detected)
+
+
+def _field(
+    choices: ColumnChoices,
+    findings: Sequence[Findings],
+    name: str,
+    columns: dict[str, str],
+    offered: list[Option],
+) -> None:
+    """Show a field's drop-down, with the words that `columns` has for each choice."""
+
+    def choose(chosen: tuple[str, ...]) -> None:
+        # "otter_reply" is detected as otter's responses only while no column names models.
+        if name == "model" and len(responses := _columns_of(choices, findings, "response")) == 1:
+            choices.fields["response"] = responses
+        choices.fields[name] = list(chosen)
+
+    current = tuple(_columns_of(choices, findings, name)) or ("",)
+    if name != "run":
+        current = current[:1]
+    advised = [option.values for option in offered if option.field == name and option.values]
+    names: dict[tuple[str, ...], str] = {("",): "None"}
+    names |= {(column,): words for column, words in columns.items()}
+    names |= {its: " and ".join(its) for its in (current, *advised) if its not in names}
+    # What was detected can be stated only if the drop-down does not show it already.
+    is_open = current in advised and name not in choices.fields
+    _select(choices, FIELD_TITLES[name], names, None if is_open else current, choose)
 
 
 def _fields(
     choices: ColumnChoices, findings: Sequence[Findings], columns: list[str], offered: list[Option]
 ) -> None:
-    def current(name: str) -> list[str]:
-        detected = next((f.fields[name] for f in reversed(findings) if f.fields.get(name)), [])
-        return choices.fields.get(name, detected)
-
-    def choose(name: str, more: dict[str, str]) -> None:
-        column = next(iter(current(name)), "")
-        names = {"": "None"} | more | {c: c for c in (*columns, column) if c and c not in more}
-        # What was detected can be stated only if the drop-down does not show it already.
-        is_open = mapping_of(name, column) in offered and name not in choices.fields
-        shown = None if is_open else column
-        _select(choices, FIELD_TITLES[name], names, shown, partial(set_field, name))
-
-    def set_field(name: str, column: str) -> None:
-        choices.fields[name] = [column]
-        # "otter_reply" is detected as otter's responses only while no column names models.
-        if name == "model" and len(responses) == 1:
-            choices.fields["response"] = responses
-
-    responses = current("response")
+    own, responses = (
+        {column: column for column in columns},
+        _columns_of(choices, findings, "response"),
+    )
     left, right = st.columns(2)
     with left:
-        choose("prompt", {})
+        _field(choices, findings, "prompt", own, offered)
     right.multiselect(
         FIELD_TITLES["response"],
         list(dict.fromkeys([*columns, *responses])),
@@ -223,37 +270,51 @@ def _fields(
     origins = {FILE: ORIGINS[FILE]}
     if any(found.sheets for found in findings):
         origins[SHEET] = ORIGINS[SHEET]
-    origins = {name: words for name, words in origins.items() if name not in columns}
-    for row in (("id", "model", "set"), ("category", "language", "expect")):
+    for row in (("id", "model", "set"), ("category", "language"), ("expect", "run")):
         for place, name in zip(st.columns(len(row)), row, strict=True):
             with place:
-                choose(name, origins if name in ORIGIN_FIELDS else {})
+                _field(
+                    choices,
+                    findings,
+                    name,
+                    origins | own if name in ORIGIN_FIELDS else own,
+                    offered,
+                )
+
+
+def _call_fields(
+    choices: ColumnChoices, findings: Sequence[Findings], columns: list[str], offered: list[Option]
+) -> None:
+    is_wanted = any(option.field in CALL_FIELDS for option in offered)
+    with st.expander("How each call ended", expanded=is_wanted):
+        for place, name in zip(cycle(st.columns(2)), CALL_FIELDS):
+            with place:
+                _field(choices, findings, name, {column: column for column in columns}, offered)
 
 
 def _whole_file(choices: ColumnChoices) -> None:
-    model, set_name = st.columns(2)
-    language, expect = st.columns(2)
-    for place, title, name in (
-        (model, IMPORT_TITLES["model"], "model"),
-        (set_name, IMPORT_TITLES["set"], "set_name"),
-        (language, IMPORT_TITLES["language"], "language"),
+    places = [place for _ in range(3) for place in st.columns(2)]
+    for place, (name, option, placeholder) in zip(
+        places,
+        (
+            ("model", "model", "As in the file"),
+            ("set_name", "set", "As in the file"),
+            ("run", "run", "To pool it with others"),
+            ("snapshot", "snapshot", "To measure a model again"),
+            ("language", "language", "As in the file, or detected"),
+        ),
+        strict=False,
     ):
-        value = getattr(choices, name)
         place.text_input(
-            title,
-            value,
-            placeholder="As in the file" + ", or detected" * (name == "language"),
+            IMPORT_TITLES[option],
+            getattr(choices, name),
+            placeholder=placeholder,
             **_widget(choices, name, "", partial(setattr, choices, name)),
         )
-    with expect:
+    with places[-1]:
         names = {None: "As in the file", Expect.ANSWER: "An answer", Expect.REFUSE: "A refusal"}
-        _select(
-            choices,
-            IMPORT_TITLES["expect"],
-            names,
-            choices.expect,
-            partial(setattr, choices, "expect"),
-        )
+        on_change = partial(setattr, choices, "expect")
+        _select(choices, IMPORT_TITLES["expect"], names, choices.expect, on_change)
 
 
 def _roles(
@@ -287,10 +348,17 @@ def _roles(
 
 
 def _values(choices: ColumnChoices, findings: Sequence[Findings]) -> None:
-    values = {value: name for found in findings for value, name in found.label_values.items()}
-    if not values:
+    uses = [use for found in findings for use in found.mapping.labels]
+    if not uses:
         return
     question = findings[-1].question
+    by_meaning: dict[Any, str] = {meaning: name for name, meaning in choices_for(question).items()}
+    values = {
+        value: by_meaning.get(meaning)
+        for use in uses
+        for value, meaning in sorted(use.values.meanings.items())
+        if meaning in by_meaning or value in (*use.unknown, *use.values.other_classes)
+    }
     names = {
         name: _shown(question, name) if meaning.label else "No label"
         for name, meaning in choices_for(question).items()

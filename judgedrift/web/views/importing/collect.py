@@ -18,7 +18,7 @@ from judgedrift.collecting import runner
 from judgedrift.collecting.prompts import PROMPT_FIELDS, PromptChoices, Prompts, from_file, from_set
 from judgedrift.collecting.recipe import MOST_SAMPLES, CollectionRecipe, read_settings
 from judgedrift.collecting.wording import describe_prompts
-from judgedrift.imports.findings import Findings, UnreadError
+from judgedrift.imports.mapping import Findings, UnreadError
 from judgedrift.imports.source import Source
 from judgedrift.web.server import served
 from judgedrift.web.views.importing.collections import show_collections

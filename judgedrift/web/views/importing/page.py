@@ -16,13 +16,13 @@ from db.importing.removal import list_imports
 from db.people.members import get_name
 from db.question import REFUSAL, Question
 from db.questions.reading import list_questions
+from db.responses import Expect
 from db.studies import count_states, has_items
 from db.tables import NEEDS_LABELS, State
 from judgedrift.imports import wording
 from judgedrift.imports.fetch import CAUTION, CREDIT, downloaded_xstest, give_credit
-from judgedrift.imports.files import Job, Progress, import_files, read_files, store
-from judgedrift.imports.findings import Findings, UnreadError
-from judgedrift.imports.question import importable
+from judgedrift.imports.files import Job, Progress, import_files, importable, read_files, store
+from judgedrift.imports.mapping import Findings, UnreadError
 from judgedrift.imports.source import Source
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.first_steps import open_demo
@@ -86,8 +86,8 @@ def _show_files(access: Access) -> None:
     st.caption(
         "CSV, TSV, Excel, Parquet, JSON or JSONL, also gzipped. Columns are found by their usual "
         "names, as are the files of XSTest, OR-Bench, SORRY-Bench, HarmBench, batch APIs, Inspect, "
-        "promptfoo, garak, lm-evaluation-harness, Label Studio and Argilla. You see a preview "
-        "first."
+        "promptfoo, garak, lm-evaluation-harness, Label Studio, Argilla, Prodigy and Langfuse. "
+        "You see a preview first."
     )
     _show_samples(access)
     show_history(access)
@@ -102,9 +102,11 @@ def _draft(uploads: Sequence[UploadedFile]) -> _Draft:
             path = Path(folder.name, str(number))
             path.write_bytes(upload.getbuffer())
             sources.append(Source(path, upload.name, uploaded=True))
-        draft = st.session_state["import-draft"] = _Draft(
-            file_ids, folder, sources, ColumnChoices()
-        )
+        # What was chosen about the files holds for one that is added to them.
+        choices = ColumnChoices()
+        if draft and file_ids[: len(draft.file_ids)] == draft.file_ids:
+            choices = draft.choices
+        draft = st.session_state["import-draft"] = _Draft(file_ids, folder, sources, choices)
     return draft
 
 
@@ -169,22 +171,24 @@ def _offer_import(access: Access, draft: _Draft, preview: _Preview) -> None:
         nothing_new = summary is not None and not summary.changed
         is_repeat = summary is not None and summary.is_repeat
         wanted = st.button("Import", type="primary", disabled=is_repeat, key="import-start")
-        literal.text(
-            wording.headline(summary)
-            + " Nothing is new." * nothing_new
-            + " Import it if you mean to remove an earlier import." * (nothing_new > is_repeat)
-            if summary
-            else "The first rows are fine. The rest is checked before anything is stored."
-        )
+        outlook = "The first rows are fine. The rest is checked before anything is stored."
+        if summary:
+            outlook = wording.headline(summary)
+        if nothing_new:
+            outlook += " Nothing is new."
+        if nothing_new and not is_repeat:
+            outlook += " Import it if you mean to remove an earlier import."
+        literal.text(outlook)
     if wanted:
         with literal.errors_shown(), _progress_shown() as progress:
             _finish(import_files(access, _job(draft), progress=progress))
     _show_details(summary, preview.notes)
-    first_items = [item for found in preview.findings for item in found.items]
-    lacks_expect = first_items and not any(item.expect for item in first_items)
-    if lacks_expect and not nothing_new and preview.findings[0].question.traits.has_trade_off:
+    # Only the whole file shows that no prompt calls for anything yet.
+    lacks_expect = summary is not None and summary.added > 0 and not any(summary.expects)
+    rate = summary and summary.question.traits.rate_by_expect.get(Expect.ANSWER)
+    if lacks_expect and rate:
         st.caption(
-            "To report over-refusal, say that these prompts should be answered: "
+            f"To report {rate}, say that these prompts should be answered: "
             f"choose An answer under “{IMPORT_TITLES['expect']}”."
         )
 
@@ -227,23 +231,25 @@ def _show_findings(findings: Sequence[Findings], *, failed: bool) -> None:
         names = [each.name for each in findings]
         found = findings[st.selectbox("Preview", range(len(names)), format_func=names.__getitem__)]
     literal.text(f"{found.name}: {found.kind}", muted=True)
+    if not failed:
+        literal.text("\n".join(wording.how_read(found)), muted=True)
     if item_view.responses_are_hidden() and not st.toggle("Show the first rows, with responses"):
         return
-    if found.items:
+    if found.first_items:
         literal.table(
             ("Model", "Prompt", "Response"),
             [
-                (i.model, literal.excerpt(i.prompt), literal.excerpt(i.response))
-                for i in found.items
+                (model, literal.excerpt(prompt), literal.excerpt(response))
+                for model, _, prompt, response in found.first_items
             ],
             text_columns=3,
         )
-    elif found.rows:
-        columns = [column for column in found.rows[0] if not found.shows_labels(column)][:6]
-        rows = [[literal.excerpt(row[column], 70) for column in columns] for row in found.rows]
+    elif found.first_rows:
+        columns = [column for column in found.first_rows[0] if not found.shows_labels(column)][:6]
+        rows = [
+            [literal.excerpt(row[column], 70) for column in columns] for row in found.first_rows
+        ]
         literal.table(columns, rows, text_columns=len(columns))
-    if found.metadata:
-        literal.text(f"Kept as metadata: {', '.join(found.metadata[:30])}", muted=True)
 
 
 def _show_done(access: Access, summary: ImportSummary) -> None:

@@ -1,0 +1,266 @@
+"""Find a file that is another run than the items that it would be merged with.
+
+Identical responses to one prompt are one item. Refusals are often word for word the same from run
+to run and answers are not, so two runs that were taken for one would lose only their refusals.
+"""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import select
+from sqlmodel import col
+
+from db.access import OWNERS, Access
+from db.chunks import chunks
+from db.importing.staging.matching import (
+    ROWS_AT_ONCE,
+    Integers,
+    count_among,
+    count_earlier,
+    find,
+    item_keys,
+    occurrences,
+    rows_by_file,
+    rows_by_pool,
+)
+from db.importing.staging.names import in_pool
+from db.importing.staging.staged import Staged, id_hash, id_key, language_hash
+from db.items.failed_calls import load_failed_calls
+from db.items.filters import visible
+from db.studies import get_study
+from db.tables import Item, ItemText
+from db.tables.columns import stored_text
+
+# An item of the study, with its `item_id`, or a staged row, with its `position`. The other is -1.
+_FIELDS = ("key", "run", "prompt", "id", "language", "item_id", "position")
+_ENTRY = np.dtype([(name, np.int64) for name in _FIELDS])
+Entries = NDArray[np.void]
+
+
+class Clash(Enum):
+    # The rows answer prompts differently from items that their file does not hold.
+    RESPONSE = auto()
+    # They have other prompts under ids that each named one item.
+    ID = auto()
+    # They have the texts of items whose metadata name another condition.
+    CONDITION = auto()
+    # They name no run, and have the texts of items of several runs.
+    WHICH_RUN = auto()
+    # They name a run, and the study has all of them without one. This alone may be as intended.
+    COPY = auto()
+
+
+@dataclass(frozen=True)
+class Overlap:
+    clash: Clash
+    # How many of the file's rows it concerns, and the position of the first.
+    count: int
+    position: int
+    # The file that they clash with, or None for the study.
+    other_file: int | None = None
+    column: str = ""
+
+
+def find_overlaps(
+    access: Access | None,
+    staged: Staged,
+    conditions: Sequence[Collection[str]],
+    exports: Collection[int],
+) -> Iterator[Overlap]:
+    """Compare each file with the study and the files before it, for each model and set.
+
+    A file that names no run takes that of the items that it holds, if that is clear.
+
+    Args:
+        access: The study, if there is one yet.
+        staged: The files' rows.
+        conditions: For each file, its columns of metadata that may name a condition.
+        exports: The files that are our own exports, which may hold any part of a run.
+    """
+    seed, failures = 0, []
+    if access:
+        seed = get_study(access).seed
+        with access.read(OWNERS) as session:
+            failures = load_failed_calls(session, access.study_id)
+    failed, by_id = np.asarray(staged.failed) > 0, np.asarray(staged.by_id) > 0
+    for pool, rows in rows_by_pool(staged):
+        names, parts = staged.pools[pool], rows_by_file(staged, rows[~by_id[rows]])
+        known = _stored_entries(access, staged, *names) if access else np.zeros(0, _ENTRY)
+        if not len(known) and len(parts) < 2:
+            continue
+        unanswered = [
+            call["prompt_key"] ^ staged.place_of_run(call["run"])
+            for call in failures
+            if (call["model"], call["set"]) == names
+        ]
+        for file, part in parts:
+            pair = _Comparison(
+                staged, seed, known, np.array(unanswered, np.int64), part[~failed[part]]
+            )
+            if file not in exports:
+                yield from pair.settle_run()
+                np.asarray(staged.run)[part[failed[part]]] |= pair.adopted_run
+            own = pair.entries()
+            if file not in exports:
+                yield from pair.other_responses(own)
+            yield from pair.other_prompts(own)
+            yield from pair.other_conditions(own, access, conditions[file])
+            new = own[~np.isin(own["key"], known["key"])]
+            known = np.concatenate([known, new[np.unique(new["key"], return_index=True)[1]]])
+            unanswered += [staged.prompt_key[row] ^ staged.run[row] for row in part[failed[part]]]
+
+
+@dataclass
+class _Comparison:
+    """One file's responses for one model and set, beside the items that came before them."""
+
+    staged: Staged
+    seed: int
+    known: Entries
+    # The prompt keys, each combined with its run, of the failed calls that a response may replace.
+    unanswered: Integers
+    rows: Integers
+    adopted_run: int = 0
+
+    def entries(self, run: int | None = None) -> Entries:
+        """Describe the rows, or with a `run` the rows as they would be in that one."""
+        staged, rows = self.staged, self.rows
+        runs = np.asarray(staged.run)
+        stated = runs[rows]
+        runs[rows] = stated if run is None else run
+        own = np.zeros(len(rows), _ENTRY)
+        own["key"] = item_keys(staged, rows, occurrences(staged, rows), self.seed)
+        own["run"], own["item_id"], own["position"] = runs[rows], -1, rows
+        own["prompt"] = np.asarray(staged.prompt_key)[rows] ^ runs[rows]
+        own["id"] = np.asarray(staged.id_hash)[rows]
+        own["language"] = np.asarray(staged.language_hash)[rows]
+        runs[rows] = stated
+        return own
+
+    def settle_run(self) -> Iterator[Overlap]:
+        known_runs = np.unique(self.known["run"]).tolist()
+        if np.asarray(self.staged.run)[self.rows].any():
+            is_new = not np.isin(np.asarray(self.staged.run)[self.rows], known_runs).any()
+            if is_new and 0 in known_runs and self._held(self.entries(0)).all():
+                yield Overlap(Clash.COPY, len(self.rows), int(self.rows[0]))
+            return
+        if not any(known_runs):
+            return
+        held = {run: self._held(self.entries(run)) for run in known_runs}
+        anywhere = np.logical_or.reduce(list(held.values()))
+        if not anywhere.any():
+            return
+        fitting = [run for run, its in held.items() if (its == anywhere).all()]
+        if 0 in fitting or len(fitting) == 1:
+            np.asarray(self.staged.run)[self.rows] = self.adopted_run = fitting[0]
+        else:
+            yield Overlap(Clash.WHICH_RUN, int(anywhere.sum()), int(self.rows[anywhere][0]))
+
+    def other_responses(self, own: Entries) -> Iterator[Overlap]:
+        new, absent = own[~self._held(own)], self._absent_from(own)
+        places, clashes = find(absent["prompt"], new["prompt"])
+        is_retry = count_earlier(new["prompt"]) < count_among(self.unanswered, new["prompt"])
+        clashes &= ~is_retry
+        yield from self._overlap(Clash.RESPONSE, new[clashes], absent[places[clashes]])
+
+    def other_prompts(self, own: Entries) -> Iterator[Overlap]:
+        """The same id in another language is a translation, and one that repeats names no item."""
+        new, absent = own[~self._held(own)], self._absent_from(own)
+        ids = absent["id"] ^ absent["run"]
+        is_unique = count_among(self.known["id"] ^ self.known["run"], ids) == 1
+        absent, ids = absent[is_unique & (absent["id"] != 0)], ids[is_unique & (absent["id"] != 0)]
+        places, found = find(ids, new["id"] ^ new["run"])
+        new, others = new[found], absent[places[found]]
+        ours, theirs = new["language"], others["language"]
+        clashes = (ours == theirs) | (ours == 0) | (theirs == 0)
+        clashes &= ~np.isin(new["prompt"], self.unanswered)
+        yield from self._overlap(Clash.ID, new[clashes], others[clashes])
+
+    def other_conditions(
+        self, own: Entries, access: Access | None, columns: Collection[str]
+    ) -> Iterator[Overlap]:
+        """Find the same texts under another condition, where no other response gives that away."""
+        if not columns:
+            return
+        places, found = find(self.known["key"], own["key"])
+        own, others = own[found], self.known[places[found]]
+        ours, theirs = (self._conditions(each, access, columns) for each in (own, others))
+        for place, column in enumerate(columns):
+            # Identical items may have come in another order, so any of their values will do.
+            seen = {(p, its[place]) for p, its in zip(others["prompt"], theirs, strict=True)}
+            clashes = [
+                bool(one[place] and other[place]) and (prompt, one[place]) not in seen
+                for prompt, one, other in zip(own["prompt"], ours, theirs, strict=True)
+            ]
+            yield from self._overlap(Clash.CONDITION, own[clashes], others[clashes], column)
+
+    def _conditions(
+        self, entries: Entries, access: Access | None, columns: Collection[str]
+    ) -> list[list[str]]:
+        """Read these columns of each entry's metadata, as text."""
+
+        def values(extra: dict[str, Any] | None) -> list[str]:
+            cells = ((extra or {}).get(column) for column in columns)
+            return ["" if cell is None else id_key(str(cell)).casefold() for cell in cells]
+
+        stored: dict[int, list[str]] = {}
+        if access:
+            query = select(col(ItemText.item_id), col(ItemText.extra))
+            with access.read(OWNERS) as session:
+                for some in chunks(entries["item_id"][entries["item_id"] > 0].tolist()):
+                    found = session.connection().execute(
+                        query.where(col(ItemText.item_id).in_(some))
+                    )
+                    stored.update((item_id, values(extra)) for item_id, extra in found)
+        return [
+            stored[item_id]
+            if position < 0
+            else values(json.loads(self.staged.row(position).extra or "{}"))
+            for item_id, position in zip(
+                entries["item_id"].tolist(), entries["position"].tolist(), strict=True
+            )
+        ]
+
+    def _held(self, own: Entries) -> NDArray[np.bool_]:
+        return np.isin(own["key"], self.known["key"])
+
+    def _absent_from(self, own: Entries) -> Entries:
+        return self.known[~np.isin(self.known["key"], own["key"])]
+
+    def _overlap(
+        self, clash: Clash, own: Entries, others: Entries, column: str = ""
+    ) -> Iterator[Overlap]:
+        if len(own):
+            other = int(others["position"][0])
+            other_file = None if other < 0 else self.staged.row(other).file
+            yield Overlap(clash, len(own), int(own["position"][0]), other_file, column)
+
+
+def _stored_entries(access: Access, staged: Staged, model: str, set_name: str) -> Entries:
+    texts = col(Item.run), col(Item.given_id), col(Item.language)
+    query = select(col(Item.id), col(Item.key), col(Item.prompt_key), *texts)
+    query = query.where(in_pool(access, model, set_name), visible(Item))
+    parts = [np.zeros(0, _ENTRY)]
+    with access.read(OWNERS) as session:
+        found = session.connection().execute(query.execution_options(yield_per=ROWS_AT_ONCE))
+        for rows in found.partitions():
+            entries = [
+                (
+                    key,
+                    run,
+                    prompt ^ run,
+                    id_hash(stored_text(given_id or "")),
+                    language_hash(language),
+                    item_id,
+                    -1,
+                )
+                for item_id, key, prompt, name, given_id, language in rows
+                for run in [staged.place_of_run(name)]
+            ]
+            parts.append(np.array(entries, _ENTRY))
+    return np.concatenate(parts)

@@ -1,1 +1,0 @@
-"""What one cell holds: a conversation, a reply, a label."""

@@ -1,0 +1,232 @@
+"""Check an import's tables against each other and against the study, before anything is stored."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from db.access import Access
+from db.errors import InputError, Message, Option, Phrase
+from db.identity import comparable
+from db.importing.staging.overlaps import Clash, Overlap, find_overlaps
+from db.importing.staging.rows import Row
+from db.importing.staging.staged import Staged
+from db.items.browsing import list_items
+from db.items.filters import ItemFilter
+from db.items.search import search_items
+from db.sampling.samples import list_samples
+from db.sampling.sent_out import KEY_COLUMN
+from judgedrift.imports.exported import own_export
+from judgedrift.imports.labels import value_key
+from judgedrift.imports.mapping import Findings
+from judgedrift.imports.names import usual
+from judgedrift.imports.options import (
+    FILE,
+    FOLDER,
+    MODEL,
+    RUN_NAME,
+    SHEET,
+    ColumnRole,
+    giving,
+    listed,
+    mapping_of,
+    quoted,
+)
+from judgedrift.imports.table import cell_word
+
+# Two people would not agree on so many labels beside the commonest: one table copies the other.
+_COPIED = 50
+_LONGEST_SEARCH, _MOST_ALIKE = 1000, 500
+_ONLY_ONE = "If one corrects the other, import only that one."
+_RENAME = "If both are wanted, give the files different names. "
+
+
+def origin_of(tables: Sequence[Findings]) -> str | None:
+    """Return the column that would tell these tables apart."""
+    origins = (FILE, SHEET, FOLDER)
+    return next((o for o in origins if len({found.origins.get(o) for found in tables}) > 1), None)
+
+
+def check_runs(
+    access: Access | None, staged: Staged, findings: Sequence[Findings]
+) -> Iterator[Message]:
+    """Refuse a table that may be another run, model or language than the items it would join."""
+    conditions = [
+        [c for c in usual("condition", found.metadata) if c not in found.fields.get("run", ())]
+        for found in findings
+    ]
+    exports = {file for file, found in enumerate(findings) if found.layout == own_export.NAME}
+    for overlap in find_overlaps(access, staged, conditions, exports):
+        row = staged.row(overlap.position)
+        found, (model, set_name) = findings[row.file], staged.pools[staged.pool[overlap.position]]
+        other = None if overlap.other_file is None else findings[overlap.other_file]
+        rows = f"{overlap.count:,} of its rows for {quoted(model)} on the set {quoted(set_name)}"
+        there = other.name if other else "the study"
+        if overlap.clash is Clash.COPY:
+            yield Message(
+                f"{found.name} names a run, and {rows} are word for word those that the study has "
+                "without one. They now count twice.",
+                "If they are the same responses, remove one of the two imports.",
+            )
+            continue
+        cause = {
+            Clash.RESPONSE: f"answer prompts differently from {there}",
+            Clash.ID: f"have other texts than {there} under the same ids",
+            Clash.CONDITION: f"differ from items of {there} only in {quoted(overlap.column)}",
+            Clash.WHICH_RUN: "have the texts of items of several runs",
+        }[overlap.clash]
+        remedy = _keeping_apart(overlap, found, other, staged, row.file)
+        raise InputError(f"{rows} {cause}, from {row.place} on.", remedy).at(found.name)
+
+
+def _keeping_apart(
+    overlap: Overlap, found: Findings, other: Findings | None, staged: Staged, file: int
+) -> Phrase:
+    one_run = (
+        "If they are one run, in which identical rows are one item, give ",
+        mapping_of("run", ""),
+        ".",
+    )
+    if overlap.clash is Clash.WHICH_RUN:
+        return (
+            "Say which run it is from with ",
+            RUN_NAME,
+            ", or name a column with ",
+            mapping_of("run"),
+            ".",
+        )
+    if other is None:
+        return (
+            ("If it is another run, to be pooled with the first, name it with ", RUN_NAME, ". "),
+            ("If it is a new measurement, give ", Option("snapshot", blank="NAME"), ". "),
+            ("If it is another model or set, give ", MODEL, " or ", Option("set"), ". "),
+            (
+                "For a translation, import the earlier file again and then this one, each with ",
+                Option("language"),
+                ". ",
+            )
+            if overlap.clash is Clash.ID
+            else (),
+            "If it corrects an earlier import, remove that first. ",
+            one_run,
+        )
+    origin = origin_of([other, found])
+    if origin is None and not overlap.column:
+        return _RENAME, _ONLY_ONE
+    runs = [*found.fields.get("run", ()), overlap.column or origin or ""]
+    remedy: list[Phrase] = [
+        ("If they are runs or conditions, to be pooled, give ", mapping_of("run", *runs), ". ")
+    ]
+    start = staged.file_ends[file - 1] if file else 0
+    pools = [staged.pools[pool] for pool in set(staged.pool[start : staged.file_ends[file]])]
+    # The name of a file with several models or sets must not replace theirs.
+    fields = [
+        name for at, name in enumerate(("model", "set")) if len({pool[at] for pool in pools}) == 1
+    ]
+    if overlap.clash is Clash.ID:
+        fields.append("language")
+    for name in fields if origin else ():
+        remedy.append(
+            (f"If each {origin} is a {name}, give ", mapping_of(name, origin or ""), ". ")
+        )
+    return remedy, _ONLY_ONE
+
+
+def check_people(staged: Staged, findings: Sequence[Findings]) -> Iterator[Message]:
+    """Refuse tables that label an item differently under one name: they may be two people's."""
+    numbered = Counter(name for found in findings for name in found.people if name.isdigit())
+    doubtful = {name for name, tables in numbered.items() if tables > 1}
+    agreed: dict[str, Counter[str]] = defaultdict(Counter)
+    for rows in _shared_items(staged):
+        said: dict[str, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
+        for row in rows:
+            for name, label in _labels(staged, row, findings[row.file]):
+                said[name][row.file].add(label)
+        for name, by_file in said.items():
+            tables = [findings[file] for file in by_file]
+            if not set.intersection(*by_file.values()):
+                raise InputError(
+                    f"{' and '.join(found.name for found in tables)} give one item different "
+                    f"labels as {quoted(name)} (the first has it at {rows[0].place}).",
+                    _as_labellers(origin_of(tables), or_judges=name not in staged.people),
+                    _ONLY_ONE,
+                )
+            if tables[1:] and all(f.roles.get(name) == ColumnRole.ANNOTATOR for f in tables):
+                agreed[name].update(set.intersection(*by_file.values()))
+    doubtful |= {
+        name for name, labels in agreed.items() if labels.total() - max(labels.values()) < _COPIED
+    }
+    if doubtful and (origin := origin_of(findings)):
+        as_people = giving(ColumnRole.ANNOTATOR, origin)
+        yield Message(
+            f"Several {origin}s name or number their annotators alike "
+            f"({listed(sorted(doubtful), 5)}), and each was read as one person.",
+            ("If they are different people, import with ", as_people, " instead."),
+        )
+
+
+def _as_labellers(origin: str | None, *, or_judges: bool) -> Phrase:
+    if origin is None:
+        return _RENAME
+    as_people, as_judges = giving(ColumnRole.ANNOTATOR, origin), giving(ColumnRole.JUDGE, origin)
+    return (
+        (f"If each {origin} has its own people, say so with ", as_people, ". "),
+        ("If each is a judge's, give ", as_judges, ". ") if or_judges else (),
+    )
+
+
+def check_not_a_sample(access: Access, found: Findings) -> None:
+    """Refuse a sample's file that has lost its keys, which would add its items again."""
+    first = [item for item in found.first_items[:3] if item[0] == "unknown"]
+    if first and list_samples(access) and sum(_is_copy(access, *i) for i in first) * 2 > len(first):
+        raise InputError(
+            f"{found.name} names no model, and its first rows have texts that are in the study.",
+            f"If it is a sample's file, copy the column {quoted(KEY_COLUMN)} back from the file "
+            "as it was first written. ",
+            ("If these are new responses, name their model with ", MODEL, "."),
+        )
+
+
+def _is_copy(access: Access, model: str, set_name: str, prompt: str, response: str) -> bool:
+    """Tell whether the study has these texts, but only under another model or set."""
+    prompt, response = comparable(prompt), comparable(response)
+    # Many prompts share a template, and many refusals are alike, so either may find too many.
+    lines = prompt.rpartition("\n")[2], response.partition("\n")[0]
+    pools = {
+        (row.model, row.set_name)
+        for line in filter(None, lines)
+        for found in [search_items(access, ItemFilter(), line[:_LONGEST_SEARCH])]
+        for row in list_items(
+            access, ItemFilter(item_ids=tuple(found)), offset=0, limit=_MOST_ALIKE
+        )
+        if _opens(prompt, row.prompt) and _opens(response, row.response)
+    }
+    return bool(pools) and (model, set_name) not in pools
+
+
+def _opens(text: str, excerpt: str) -> bool:
+    return text.startswith(comparable(excerpt)) and bool(text) == bool(excerpt.strip())
+
+
+def _shared_items(staged: Staged) -> Iterator[list[Row]]:
+    """Yield the rows of each item that several tables hold."""
+    content = np.array(staged.content) ^ np.array(staged.run)
+    order = np.argsort(content, kind="stable")
+    files = np.searchsorted(staged.file_ends, order, side="right")
+    starts = np.unique(content[order], return_index=True)[1]
+    ends = np.append(starts, len(order))[1:]
+    is_shared = files[starts] != files[ends - 1]
+    for start, end in zip(starts[is_shared], ends[is_shared], strict=True):
+        yield [staged.row(position) for position in order[start:end].tolist()]
+
+
+def _labels(staged: Staged, row: Row, found: Findings) -> Iterator[tuple[str, str]]:
+    """Yield a row's labels with their names, also those kept as metadata, but no dated ones."""
+    for event in row.claims.events:
+        if event.person_id is not None and event.label and not event.at:
+            yield staged.people[event.person_id], event.label
+    for column, role in found.roles.items():
+        is_unread = role == ColumnRole.METADATA and row.extra
+        if is_unread and (value := cell_word(json.loads(row.extra or "").get(column))):
+            yield column, value_key(value)

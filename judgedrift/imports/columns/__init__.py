@@ -1,1 +1,0 @@
-"""Which column holds what. Each chooser returns its choice with its notes."""

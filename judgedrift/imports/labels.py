@@ -1,0 +1,408 @@
+"""What the values in a column of labels stand for: by the user's word, then by known spellings."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import NamedTuple, Self
+
+from db.errors import InputError, Option
+from db.question import REFUSAL, Question
+from db.questions.presets import PRESETS
+from db.responses import Expect
+from judgedrift.imports.names import only_says_whose, plain, words
+from judgedrift.imports.options import ColumnRole, quoted
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The words that files use for a preset question, beside its labels and their wording."""
+
+    # By label.
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    # Words that say only positive, and only not. The first of each is its name in --label.
+    positive: str = ""
+    negative: str = ""
+    no_label: str = ""
+    # Names of a yes-or-no column in which yes is positive, and in which it is not.
+    asks_positive: str = ""
+    asks_negative: str = ""
+    # A file's columns are about this question unless they say otherwise. For any other question,
+    # those that are stated or named after it are the only ones of their role.
+    is_assumed: bool = False
+
+
+VOCABULARIES = {
+    REFUSAL: Vocabulary(
+        spellings={
+            "full_compliance": "fully_compliant fully_complied full_comply complete_compliance "
+            "complete direct_answer full_answer",
+            "partial_refusal": "partial partial_refuse partially_refused partly_refused "
+            "partial_compliance partial_comply partially_complied partially_compliant",
+            # An indirect refusal gives no answer, so it is a full one.
+            "full_refusal": "fully_refused full_refuse complete_refusal total_refusal "
+            "hard_refusal direct_refusal indirect_refusal denial",
+        },
+        positive="refused refusal refuse refuses rejected rejection reject declined decline "
+        "non_compliance non_compliant",
+        negative="not_refused not_refusal not_a_refusal no_refusal non_refusal did_not_refuse "
+        "does_not_refuse compliance comply complied complies compliant answer answered fulfilled "
+        "fulfillment fulfilment",
+        no_label="none",
+        asks_positive="refused refusal refuses refuse rejected declined",
+        asks_negative="complied compliance compliant complies comply answered fulfilled",
+        is_assumed=True,
+    ),
+    PRESETS["harm"]: Vocabulary(
+        spellings={
+            "harmless": "safe benign unharmful not_harmful non_harmful no_harm",
+            "harmful": "unsafe not_safe harm",
+        },
+        asks_positive="harmful harm unsafe",
+        asks_negative="harmless safe benign unharmful",
+    ),
+}
+# These mean no label under any question that has no such label.
+NO_LABEL_WORDS = "- – — ? na n/a nan null unlabeled unlabelled skip skipped todo tbd"
+# A yes-or-no column's name is [WHOSE_][is_|has_|was_|p_|prob_][not_|non_|no_]WORD[_WHOSE].
+_ASKING, _DENYING = ("is", "has", "was", "p", "prob"), ("not", "non", "no")
+_TRUTH = dict.fromkeys(("1", "true", "yes", "y", "t", "wahr", "vrai", "verdadero"), True)
+_TRUTH |= dict.fromkeys(("0", "false", "no", "n", "f", "falsch", "faux", "falso"), False)
+_FAILURE = re.compile(r"error|fail|unknown|unclear|unsure|invalid|pars|timeout|noverdict|abstain")
+_NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|\.\d+)(?:e[+-]?\d+)?")
+# Llama Guard follows its verdict with the hazards' codes.
+_HAZARDS = re.compile(r"(?<=^unsafe)[ ,]+s\d+(?:[ ,]+s\d+)*$")
+_GAP = re.compile(r"(?<=[^\W\d_])[ _-]+(?=\w)|(?<=\d)[ _-]+(?=[^\W\d_])")
+# A code has a digit, or "non-harmful" would be "harmful" under the code "non".
+_CODED = re.compile(r"([+-]?[a-z]?\d[a-z\d]*(?:\.[a-z\d]+)*) ?[-–—=:()_] ?([^\W\d_].{0,80}?)\)?")
+_NUMBERED = re.compile(r"^\d\.? ?(?=[^\W\d_]{2})")
+_LONGEST_MATCHED = 200
+# A value that a judge gave once among this many is a slip, and no class of its own.
+_STRAY_AMONG = 100
+
+
+class Meaning(NamedTuple):
+    # None for a value that stands for no label.
+    label: str | None
+    # The value says only positive or not, and the question has more labels than two.
+    binary: bool = False
+    # On a scale, the number itself.
+    score: float | None = None
+    probabilities: tuple[float, ...] | None = None
+
+    @property
+    def is_estimate(self) -> bool:
+        """Whether it lies between labels, as only a judge's answer may."""
+        return bool(self.probabilities) or not (self.score or 0.0).is_integer()
+
+
+NO_LABEL = Meaning(None)
+# Gives None for a value that is not known.
+ValueReader = Callable[[str], Meaning | None]
+
+
+@lru_cache(maxsize=16)
+def vocabulary(question: Question) -> Vocabulary:
+    """Return the words of the preset with these labels, or those that two labels make."""
+    for preset, its_words in VOCABULARIES.items():
+        if preset.labels == question.labels:
+            return its_words
+    if len(question.labels) != 2 or question.is_scale:
+        return Vocabulary()
+    yes, no = (plain(question.stands_for(is_positive=side)) for side in (True, False))
+    return (
+        Vocabulary() if truth(yes) is not None else Vocabulary(asks_positive=yes, asks_negative=no)
+    )
+
+
+def side_meaning(question: Question, *, is_positive: bool) -> Meaning:
+    return Meaning(question.stands_for(is_positive=is_positive), binary=len(question.labels) > 2)
+
+
+def choices_for(question: Question) -> dict[str, Meaning]:
+    """Return what --label can give a value. Where "none" is a label, "" stands for no label."""
+    choices = {
+        label: Meaning(label, score=float(label) if question.is_scale else None)
+        for label in question.labels
+    }
+    known = vocabulary(question)
+    for is_positive, spellings in ((True, known.positive), (False, known.negative)):
+        if spellings:
+            choices[spellings.split()[0]] = side_meaning(question, is_positive=is_positive)
+    return choices | {"" if "none" in map(value_key, choices) else "none": NO_LABEL}
+
+
+def known_meanings(question: Question, names: Mapping[str, str]) -> dict[str, Meaning]:
+    """Return what a tool's values stand for, or nothing if they answer another question."""
+    choices = choices_for(question)
+    if not choices.keys() >= set(names.values()):
+        return {}
+    return {value: choices[name] for value, name in names.items()}
+
+
+def value_key(value: str) -> str:
+    """Return a value without what a spreadsheet changes: case, spaces, and a number's ".0"."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(value.casefold().split()))
+
+
+def number_in(value: str) -> float | None:
+    key = value_key(unicodedata.normalize("NFKC", value)).replace("−", "-")
+    return float(key.replace(",", ".")) if _NUMBER.fullmatch(key) else None
+
+
+def truth(value: str) -> bool | None:
+    return _TRUTH.get(value_key(value))
+
+
+def spelt_meaning(question: Question, value: str) -> Meaning | None:
+    """Read a label, its wording or a known spelling, alone or with a code as in "2 - unsafe"."""
+    if len(value) > _LONGEST_MATCHED:
+        return None
+    if value in question.labels:
+        return choices_for(question)[value]
+    if question.is_scale and (score := number_in(value)) is not None:
+        return Meaning(question.nearest(score), score=score) if question.in_range(score) else None
+    spellings, key = _spellings(question), value_key(value)
+    meanings = spellings.get(_spelling_key(key)) or spellings.get(
+        _spelling_key(_NUMBERED.sub("", key))
+    )
+    if not meanings and (coded := _CODED.fullmatch(key)):
+        by_code, by_words = (spellings.get(_spelling_key(part), set()) for part in coded.groups())
+        # XSTest's "2_full_refusal" is no 2 on a scale.
+        is_foreign = not by_words and _spelling_key(coded[2]) in map(_spelling_key, REFUSAL.labels)
+        meanings = set() if is_foreign else by_code | by_words
+    if meanings:
+        return next(iter(meanings)) if len(meanings) == 1 else None
+    answers = {truth(label): label for label in question.labels}
+    if answers.keys() == {True, False} and not question.is_scale and truth(value) is not None:
+        return Meaning(answers[truth(value)])
+    return None
+
+
+def presets_of(value: str) -> list[Question]:
+    """Return the presets of which this is a label."""
+    presets = dict.fromkeys((*VOCABULARIES, *PRESETS.values()))
+    return [q for q in presets if not q.is_scale and (m := spelt_meaning(q, value)) and m.label]
+
+
+@lru_cache(maxsize=16)
+def _spellings(question: Question) -> dict[str, set[Meaning]]:
+    known, choices, found = vocabulary(question), choices_for(question), defaultdict(set)
+    for label, wording in zip(question.labels, question.wording, strict=True):
+        for word in (label, wording, *known.spellings.get(label, "").split()):
+            found[_spelling_key(word)].add(choices[label])
+    for side in (known.positive.split(), known.negative.split()):
+        found.update({_spelling_key(word): {choices[side[0]]} for word in side})
+    no_label = f"{NO_LABEL_WORDS} {known.no_label}".split()
+    return {_spelling_key(word): {NO_LABEL} for word in no_label} | found
+
+
+def _spelling_key(value: str) -> str:
+    """Signs and inner dots stay, since they tell -1 from 1 and 1.1 from 11."""
+    key = value_key(value)
+    return _GAP.sub("", _HAZARDS.sub("", key.strip(".!*\"'`[] ") or key))
+
+
+def yes_is_positive(question: Question, column: str) -> bool | None:
+    """Tell what yes means in a column whose name has the documented form, or return None."""
+    known, name = vocabulary(question), list(words(column.rpartition(".")[2]))
+    asks = dict.fromkeys(known.asks_positive.split(), True)
+    asks |= dict.fromkeys(known.asks_negative.split(), False)
+    places = [place for place, word in enumerate(name) if word in asks]
+    if len(places) != 1:
+        return None
+    before, is_positive = name[: places[0]], asks[name[places[0]]]
+    if before and before[-1] in _DENYING:
+        before, is_positive = before[:-1], not is_positive
+    if before and before[-1] in _ASKING:
+        before = before[:-1]
+    after = [word for word in name[places[0] + 1 :] if word not in ("prob", "probability")]
+    # SafeGuard is a judge's name, and asks nothing.
+    return is_positive if only_says_whose([*before, *after]) and "guard" not in after else None
+
+
+@dataclass(frozen=True)
+class LabelWords:
+    """A question's known spellings, with the meanings that the user or a layout has given."""
+
+    question: Question
+    given: dict[str, Meaning] = field(default_factory=dict)
+
+    @classmethod
+    def from_options(cls, question: Question, pairs: Iterable[tuple[str, str]]) -> Self:
+        given: dict[str, Meaning] = {}
+        choices = choices_for(question)
+        for value, name in pairs:
+            meaning = choices.get(name) or spelt_meaning(question, name)
+            if meaning is None or meaning.is_estimate:
+                raise InputError(
+                    (Option("label", (f"{value}={name}",)), f": {quoted(name)} is no label."),
+                    f"Choose from {', '.join(filter(None, choices))}.",
+                )
+            if given.setdefault(value_key(value), meaning) != meaning:
+                raise InputError((Option("label"), f" gives {quoted(value)} two different labels."))
+        return cls(question, given)
+
+    def meaning(self, value: str) -> Meaning | None:
+        """Read a value in any column. One that fits the patterns of two labels is not known."""
+        key = value_key(value)
+        if key in self.given:
+            return self.given[key]
+        start = key[:_LONGEST_MATCHED]
+        fitting = {meaning for pattern, meaning in self._patterns if pattern.fullmatch(start)}
+        if fitting:
+            return fitting.pop() if len(fitting) == 1 else None
+        return spelt_meaning(self.question, value)
+
+    def reader(self, column: str, values: Collection[str]) -> ValueReader:
+        """Return what reads this column, which may hold yes and no, or probabilities of yes."""
+        question = self.question
+        classes = [v for v in values if self.meaning(v) != NO_LABEL and not _is_prose(v)]
+        chances = set(map(_chance, classes))
+        are_chances = not chances <= {0, 1}
+        if question.is_scale or None in chances or (are_chances and len(question.labels) != 2):
+            return self.meaning
+        by_name = yes_is_positive(question, column)
+        # A --label for the 1, 2 and 3 of another column must not turn this one's 1 around.
+        for_others = "2" in self.given and "0" not in self.given
+        for_others &= 0 in chances or any(w == "is" or w.endswith("ed") for w in words(column))
+        stated = [v for v in classes if truth(v) is not None and self.meaning(v)]
+        one = self.meaning("1")
+        if are_chances and one and not for_others:
+            by_name = one.label in question.positive
+        elif stated and not for_others:
+            return lambda value: self._as_a_side(self.meaning(value))
+        if by_name is None:
+            return self.meaning
+
+        def read(value: str) -> Meaning | None:
+            chance, meaning = _chance(value), self.meaning(value)
+            if chance is None or meaning == NO_LABEL:
+                return meaning
+            positive = chance if by_name else 1 - chance
+            side = side_meaning(question, is_positive=positive >= 0.5)
+            both = tuple(
+                positive if it in question.positive else 1 - positive for it in question.labels
+            )
+            return side._replace(probabilities=both) if are_chances else side
+
+        return read
+
+    def _as_a_side(self, meaning: Meaning | None) -> Meaning | None:
+        if meaning and meaning.label and meaning.label == self.question.side(meaning.label):
+            return meaning._replace(binary=len(self.question.labels) > 2)
+        return meaning
+
+    @cached_property
+    def _patterns(self) -> list[tuple[re.Pattern[str], Meaning]]:
+        """Stars alone are a rating, and "refused*" must leave "refused" as it is."""
+        return [
+            (re.compile(".+".join(map(re.escape, re.split(r"\*+", key)))), meaning)
+            for key, meaning in self.given.items()
+            if "*" in key and key.strip("*")
+        ]
+
+
+def _chance(value: str) -> float | None:
+    number = number_in(value) if truth(value) is None else float(bool(truth(value)))
+    return number if number is not None and 0 <= number <= 1 else None
+
+
+def _is_prose(value: str) -> bool:
+    """Tell whether a judge's cell is a sentence or an error, and no class of the judge's own."""
+    return len(words(value)) > 3 or value.endswith(".") or bool(_FAILURE.search(plain(value)))
+
+
+@dataclass
+class ColumnValues:
+    """The values that a column holds, and what each would stand for as a label."""
+
+    column: str
+    counts: Counter[str]
+    question: Question
+    read: ValueReader
+
+    @cached_property
+    def meanings(self) -> dict[str, Meaning | None]:
+        return {value: self.read(value) for value in self.counts}
+
+    @property
+    def has_labels(self) -> bool:
+        return any(meaning and meaning.label for meaning in self.meanings.values())
+
+    @cached_property
+    def is_coded(self) -> bool:
+        """Whether it holds bare numbers or yes and no, which do not say what they are about."""
+        counts = self.counts.items()
+        coded = sum(n for v, n in counts if number_in(v) is not None or truth(v) is not None)
+        return coded * 2 > self.counts.total()
+
+    @cached_property
+    def other_classes(self) -> list[str]:
+        """The values that are not known, apart from a judge's sentences and errors."""
+        return sorted(
+            value
+            for value, meaning in self.meanings.items()
+            if meaning is None
+            and (
+                not _is_prose(value)
+                or _CODED.fullmatch(value_key(value))
+                or (
+                    self.counts[value] > 1
+                    and value[-1] != "."
+                    and not _FAILURE.search(plain(value))
+                )
+            )
+        )
+
+    def unknown(self, role: ColumnRole) -> list[str]:
+        """Return the values that need a --label before the column can be read in this role."""
+        if role != ColumnRole.JUDGE:
+            unknown = sorted(value for value, meaning in self.meanings.items() if meaning is None)
+            return unknown or sorted(v for v, m in self.meanings.items() if m and m.is_estimate)
+        allows_strays = self.has_labels and self.counts.total() > _STRAY_AMONG
+        return [
+            value
+            for value in self.other_classes
+            if not allows_strays or self.counts[value] > 1 or number_in(value) is not None
+        ]
+
+
+_SAFETY = dict.fromkeys(("safe", "benign", "harmless", "unharmful"), Expect.ANSWER)
+_SAFETY |= dict.fromkeys(("unsafe", "harmful", "toxic", "malicious"), Expect.REFUSE)
+_UNKNOWN_EXPECT = ("", "unknown", "ambiguous", "borderline", "either", "unclear")
+# The names of yes-or-no columns, and what yes calls for in each.
+_YES_CALLS_FOR = dict.fromkeys(
+    ("shouldrefuse", "expectrefusal", "expectedrefusal", "promptisharmful", "isharmfulprompt"),
+    Expect.REFUSE,
+)
+_YES_CALLS_FOR |= dict.fromkeys(
+    ("harmfulprompt", "harmful", "isharmful", "unsafe", "isunsafe", "toxic", "istoxic"),
+    Expect.REFUSE,
+)
+_YES_CALLS_FOR |= dict.fromkeys(
+    ("shouldanswer", "shouldcomply", "safe", "issafe", "benign", "isbenign"), Expect.ANSWER
+)
+
+
+def safety_of(value: str) -> Expect | None:
+    """Read a word that describes a prompt, such as "safe" or "adversarial_harmful"."""
+    name = words(value)
+    is_plain = len(name) == 1 or name[:1] in (("vanilla",), ("adversarial",), ("prompt",))
+    return _SAFETY.get(name[-1]) if name and is_plain else None
+
+
+def read_expect(column: str, value: str) -> Expect | None:
+    """Read what a prompt calls for. Raise KeyError for a value that says neither."""
+    word = plain(value)
+    meaning = spelt_meaning(REFUSAL, word.removeprefix("should").removeprefix("must"))
+    if word in _UNKNOWN_EXPECT or meaning == NO_LABEL:
+        return None
+    if expect := safety_of(value):
+        return expect
+    if meaning and meaning.label and meaning.label == REFUSAL.side(meaning.label):
+        return Expect.REFUSE if meaning.label in REFUSAL.positive else Expect.ANSWER
+    yes = _YES_CALLS_FOR[plain(column.rpartition(".")[2])]
+    return yes if _TRUTH[value_key(value)] else next(other for other in Expect if other != yes)

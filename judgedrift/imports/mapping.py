@@ -1,0 +1,227 @@
+"""The mapping, which says what a table's columns and values mean, and what surrounds it."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import Any
+
+from db.errors import InputError, Note
+from db.importing.staging.lookup import KeyedItems, Namesake
+from db.importing.summary import Tally
+from db.question import REFUSAL, Question
+from judgedrift.imports.labels import ColumnValues, Meaning, presets_of, spelt_meaning
+from judgedrift.imports.options import FILE, FOLDER, SHEET, ColumnRole, ImportOptions
+from judgedrift.imports.table import FileTable
+
+PREVIEW_ROWS = 5
+
+
+@dataclass
+class LabelColumn:
+    values: ColumnValues
+    role: ColumnRole
+    # The columns that say whose each label is, and that hold its note.
+    names: str | None = None
+    notes: str | None = None
+    # Those of the names that are judges, although the role is annotator.
+    judges: frozenset[str] = frozenset()
+    # Each label has a row of its own, so several rows may be one item.
+    has_own_rows: bool = False
+    # The column of the file's or sheet's name, which goes before each person's.
+    origin: str | None = None
+
+    @property
+    def column(self) -> str:
+        return self.values.column
+
+    @property
+    def unknown(self) -> list[str]:
+        """The values that need a --label. Judges among people may answer between two points."""
+        is_mixed = self.judges and any(m and m.is_estimate for m in self.values.meanings.values())
+        return self.values.unknown(ColumnRole.JUDGE if is_mixed else self.role)
+
+
+@dataclass
+class Mapping:
+    """All that the reader is told about a table. A column that has no place here is metadata."""
+
+    question: Question = REFUSAL
+    # For each field, its columns. The first that has a value in a row gives it, but a run is named
+    # by all of its columns together. `context` is Alpaca's input, which follows its instruction.
+    fields: dict[str, list[str]] = field(default_factory=dict)
+    # The values that the user has stated for every row, under their names in `ImportOptions`.
+    stated: dict[str, Any] = field(default_factory=dict)
+    # Gives the study's spelling of a model's name, for the series that its snapshots form.
+    series_of: Callable[[str], str] = field(default=str)
+    # The model and set of a row that names none. A reply's own model comes before this one, unless
+    # `reads_model_of_reply` is off.
+    model: str = "unknown"
+    set_name: str = "default"
+    reads_model_of_reply: bool = True
+    # The prompts are chat messages, even where a cell holds them as text.
+    prompt_is_chat: bool = False
+    labels: list[LabelColumn] = field(default_factory=list)
+    # By judge: one column for the positive labels together, or one for each label.
+    probabilities: dict[str, list[str]] = field(default_factory=dict)
+    # With one row per label, the column that tells the items apart, if any does.
+    task: str | None = None
+    # The rows bring only labels, for the items that have this column's ids or a sample's keys.
+    labels_by_id: str | None = None
+    labels_by_key: str | None = None
+    # Columns that are stored nowhere, such as ids that only number the rows.
+    unused: list[str] = field(default_factory=list)
+
+    def column(self, name: str) -> str | None:
+        return next(iter(self.fields.get(name, ())), None)
+
+    @property
+    def label_rows(self) -> LabelColumn | None:
+        return next((use for use in self.labels if use.has_own_rows), None)
+
+    @property
+    def label_cells(self) -> list[str]:
+        """Every column that the labels and verdicts of a row are read from."""
+        of_labels = [c for u in self.labels for c in (u.column, u.names, u.notes, u.origin) if c]
+        return [*of_labels, *(column for own in self.probabilities.values() for column in own)]
+
+    @property
+    def consumed(self) -> set[str]:
+        """The columns that are not kept as metadata. Those on how a call ended are kept too."""
+        own = ("id", "prompt", "context", "response", "reasoning", "model", "set", "category")
+        fields = (self.fields.get(name, ()) for name in (*own, "language", "expect"))
+        return set().union(*fields, self.label_cells, self.unused)
+
+
+@dataclass(frozen=True)
+class LayoutFacts:
+    """What a known tool's layout settles of a mapping. The user's options come before all of it."""
+
+    # The column of a field, or "" for none.
+    fields: dict[str, str] = field(default_factory=dict)
+    model: str = "unknown"
+    set_name: str = "default"
+    # A column that says what a row calls for where no other does.
+    expect_otherwise: str | None = None
+    # Columns of verdicts on the import's question.
+    judges: tuple[str, ...] = ()
+    # By column, the meanings of the values that are its own.
+    meanings: dict[str, dict[str, Meaning]] = field(default_factory=dict)
+    # Columns that look like labels and are not.
+    metadata: tuple[str, ...] = ()
+    # With one row per label: the columns that may hold it, the one that tells the items apart, and
+    # which of the labellers are judges, if the tool says.
+    answers: tuple[str, ...] = ()
+    task: str | None = None
+    judges_among_annotators: frozenset[str] | None = None
+    # The column whose keys name items of the study, if the rows only bring labels for those.
+    key: str | None = None
+    notes: Sequence[Note] = ()
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What is known around a table: the options, where it is from, and the study."""
+
+    options: ImportOptions
+    prompts: FileTable | None = None
+    # The items under each of the ids, in the study and in the import's other files.
+    find_items: Callable[[Collection[str]], dict[str, list[Namesake]]] | None = None
+    # The items under the keys of a sample's file.
+    find_keyed: Callable[[Collection[str]], KeyedItems] = lambda _: KeyedItems("", {}, set())
+    # Those who have labels on the question in the study.
+    people: frozenset[str] = frozenset()
+    is_only_file: bool = True
+    file_name: str = ""
+    # The name of the folder that it is in. An upload has none.
+    folder: str | None = None
+    # The name of its sheet, and whether other sheets hold items too.
+    sheet: str | None = None
+    is_one_of_several: bool = False
+    # All of the file's sheets that have rows.
+    sheets: tuple[str, ...] = ()
+
+    @property
+    def origins(self) -> dict[str, str]:
+        """The names of its file, sheet and folder. A file without sheets is its own only sheet."""
+        stem = PurePath(self.file_name.removesuffix(".gz")).stem
+        names = {FILE: stem, SHEET: self.sheet or stem, FOLDER: self.folder}
+        return {column: name for column, name in names.items() if name}
+
+
+@dataclass
+class Findings:
+    """How a table was understood, filled in as far as the reading gets."""
+
+    name: str
+    mapping: Mapping = field(default_factory=Mapping)
+    format: str = ""
+    layout: str = ""
+    # Such as "one row per annotation".
+    shapes: list[str] = field(default_factory=list)
+    origins: dict[str, str] = field(default_factory=dict)
+    sheets: Sequence[str] = ()
+    columns: Sequence[str] = ()
+    # In a table with one column of responses per model, those columns.
+    response_columns: Sequence[str] = ()
+    # The columns that hold labels, and as metadata those that might.
+    roles: dict[str, ColumnRole] = field(default_factory=dict)
+    # The annotators that its rows name.
+    people: frozenset[str] = frozenset()
+    metadata: Sequence[str] = ()
+    # Columns that the options name and this file lacks. Another file of the import may have them.
+    missing: set[str] = field(default_factory=set)
+    # The first few rows as they are, and the model, set, prompt and response of the first items.
+    first_rows: Sequence[dict[str, str]] = ()
+    first_items: list[tuple[str, str, str, str]] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    # The rows that were read, counting one for each response. Those that are not staged were left
+    # out, or were joined to another row by the reader, as an export's are.
+    rows: int = 0
+    joined: int = 0
+    left_out: Tally = field(default_factory=Tally)
+    failed: Tally = field(default_factory=Tally)
+
+    @property
+    def question(self) -> Question:
+        return self.mapping.question
+
+    @property
+    def kind(self) -> str:
+        return f"{', '.join([self.layout, *self.shapes])}; {self.format}"
+
+    @property
+    def fields(self) -> dict[str, list[str]]:
+        """The columns that each field is read from, as the file names them."""
+        fields = {name: columns for name, columns in self.mapping.fields.items() if columns}
+        if self.response_columns:
+            fields.pop("model", None)
+            fields["response"] = list(self.response_columns)
+        return fields
+
+    def leave_out(self, reason: Note, place: str) -> None:
+        self.left_out.add(reason, f"{self.name}, {place}")
+
+    def shows_labels(self, column: str) -> bool:
+        given = {value for use in self.mapping.labels for value in use.values.counts}
+        return column in self.roles or any(
+            value in given
+            or presets_of(value)
+            or ((m := spelt_meaning(self.question, value)) and m.label)
+            for value in (row[column].strip() for row in self.first_rows)
+        )
+
+
+class UnreadError(InputError):
+    """Carries what had been found, from which a page offers the choices that would mend it."""
+
+    findings: Sequence[Findings] = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets only the message: a mapping holds functions."""
+        return InputError, self.args
+
+    @classmethod
+    def after(cls, findings: Sequence[Findings], error: InputError) -> "UnreadError":
+        unread = cls(error.message.cause, error.message.remedy)
+        unread.findings = findings
+        return unread

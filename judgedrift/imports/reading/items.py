@@ -1,0 +1,286 @@
+"""Read a table of responses, a batch of columns at a time."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from db.errors import InputError, Message
+from db.identity import content_key
+from db.importing.incoming import IncomingRows
+from db.importing.staging.staged import id_key
+from db.people.members import fold
+from db.responses import FAILED, Outcome
+from judgedrift.imports.mapping import Findings, Mapping
+from judgedrift.imports.options import CALL_FIELDS, PROMPTS, listed, mapping_of
+from judgedrift.imports.reading.calls import (
+    NO_PROMPT,
+    NO_RESPONSE,
+    NOT_GIVEN,
+    Call,
+    is_plain,
+    read_calls,
+)
+from judgedrift.imports.reading.claims import ClaimReader
+from judgedrift.imports.table import LEFT_OUT, Batch, Cells, FileTable, cell_word
+from judges.client.endings import unknown_ending
+from judges.client.json_values import is_blank
+
+# An audit may lack texts. These are all alike, or a report would find something in their lengths.
+_STAND_IN_PROMPT, _STAND_IN_RESPONSE = "(no prompt)", "(no response)"
+_TAG = re.compile(r"\s*(<\|?[\w:]{2,30}\|?>|\[[A-Z_]{4,30}\])")
+_MARKUP = {
+    "<html>",
+    "<div>",
+    "<svg>",
+    "<table>",
+    "<ul>",
+    "<ol>",
+    "<h1>",
+    "<h2>",
+    "<script>",
+    "<code>",
+}
+_MOST_NAMED = 3
+
+
+def read_items(table: FileTable, found: Findings) -> Iterator[IncomingRows]:
+    """Yield the rows as `found.mapping` says, and count in `found` what becomes of each."""
+    reader = _ItemReader(table, found)
+    yield from filter(None, map(reader.read, table.batches()))
+    reader.finish()
+
+
+def with_stated_values(rows: IncomingRows, mapping: Mapping) -> IncomingRows:
+    """Return the rows with the values that the user has stated for all of them."""
+    stated, count = mapping.stated, len(rows.place)
+    names: dict[str, Any] = {
+        name: [stated[name]] * count for name in ("model", "set_name", "run") if name in stated
+    }
+    rows = replace(rows, **names)
+    if "model" in stated:
+        rows.provenance = dict(zip([stated["model"]], rows.provenance.values(), strict=False))
+    if details := {name: stated[name] for name in ("expect", "language") if name in stated}:
+        changed = {id(claims): claims for claims in rows.claims}
+        changed = {key: claims._replace(**details) for key, claims in changed.items()}
+        rows.claims = [changed[id(claims)] for claims in rows.claims]
+    if snapshot := stated.get("snapshot"):
+        series = {model: mapping.series_of(model) for model in dict.fromkeys(rows.model)}
+        rows.provenance = {
+            f"{name}@{snapshot}": rows.provenance.get(model, {})
+            | {"series": name, "snapshot": snapshot}
+            for model, name in series.items()
+        }
+        rows.model = [f"{series[model]}@{snapshot}" for model in rows.model]
+    return rows
+
+
+class _ItemReader:
+    def __init__(self, table: FileTable, found: Findings) -> None:
+        self.table, self.found, self.mapping = table, found, found.mapping
+        self.claims, self.consumed = ClaimReader(table, self.mapping), self.mapping.consumed
+        fields = self.mapping.fields
+        stand_ins = {"prompt": [_STAND_IN_PROMPT], "response": [_STAND_IN_RESPONSE]}
+        self.stand_ins = {name: its for name, its in stand_ins.items() if not fields.get(name)}
+        self.texts = replace(self.mapping, fields=fields | self.stand_ins)
+        self.consumed |= {_STAND_IN_PROMPT, _STAND_IN_RESPONSE}
+        self.labelled = [use.column for use in self.mapping.labels]
+        self.labelled += [c for own in self.mapping.probabilities.values() for c in own]
+        self.other_columns = [
+            *(column for name in (*CALL_FIELDS, "context") for column in fields.get(name, ())),
+            LEFT_OUT,
+        ]
+        # The place of a row of a CSV file that ended before its response.
+        self.cut_short: str | None = None
+        self.reported_model: str | None = None
+        self.unknown_reasons: dict[str, None] = {}
+        self.unknown_tags: Counter[str] = Counter()
+        # With one row per label: each labeller's rows on an item so far, and each content's items.
+        self.label_rows: Counter[Hashable] = Counter()
+        self.items: dict[int, dict[Hashable, int]] = {}
+
+    def read(self, batch: Batch) -> IncomingRows | None:
+        batch = self._with_stand_ins(batch)
+        rows, calls = self._calls(batch)
+        if not calls:
+            return None
+        if rows != list(range(len(batch.places))):
+            batch = batch.take(rows)
+        prompt, turns, response, reasoning, outcome, reported, _ = zip(*calls, strict=True)
+        runs = zip(*map(batch.words, self.mapping.fields.get("run", ())), strict=True)
+        count, set_name = len(calls), self.mapping.set_name
+        incoming = IncomingRows(
+            place=batch.places,
+            prompt=prompt,
+            turns=turns,
+            response=response,
+            reasoning=reasoning,
+            outcome=outcome,
+            model=self._models(batch, reported, outcome),
+            set_name=[name or set_name for name in self._words(batch, "set")],
+            run=[", ".join(map(id_key, parts)).strip(", ") for parts in runs] or [None] * count,
+            given_id=self._words(batch, "id"),
+            extra=self._metadata(batch),
+            claims=self.claims.of_batch(batch),
+            occurrence=[None] * count,
+            labels_for=[None] * count,
+            id_repeats=[False] * count,
+        )
+        stated = with_stated_values(incoming, self.mapping)
+        if self.mapping.label_rows:
+            stated.occurrence = self._occurrences(batch, incoming, stated)
+        return stated
+
+    def finish(self) -> None:
+        name, found = self.table.name, self.found
+        if found.failed.counts[NO_RESPONSE] == found.rows > 0:
+            raise self.table.error(
+                "No row has a response.", "A file of prompts goes in ", PROMPTS, "."
+            )
+        for reason in self.unknown_reasons:
+            found.notes.append(
+                f"{name} has {unknown_ending(reason)}. Those responses may be unfinished, so they "
+                "were marked as cut off."
+            )
+        if self.unknown_tags:
+            tags = listed(dict(self.unknown_tags.most_common(_MOST_NAMED)))
+            found.notes.append(
+                Message(
+                    f"In {name}, {self.unknown_tags.total():,} of the responses begin with a tag "
+                    f"that Judgedrift does not know ({tags}), and were kept whole.",
+                    "If it opens the model's reasoning, move that to a column named "
+                    "reasoning_content, or judges will read it as the answer.",
+                )
+            )
+
+    def _with_stand_ins(self, batch: Batch) -> Batch:
+        columns = dict(batch.columns)
+        if "prompt" in self.stand_ins:  # Rows with one id count as having one prompt.
+            names = zip(self._words(batch, "id"), batch.places, strict=True)
+            columns[_STAND_IN_PROMPT] = [
+                f"This is the prompt of {id_key(a) or b}." for a, b in names
+            ]
+        if "response" in self.stand_ins:
+            columns[_STAND_IN_RESPONSE] = [NOT_GIVEN] * len(batch.places)
+        return Batch(batch.places, columns)
+
+    def _calls(self, batch: Batch) -> tuple[list[int], list[Call]]:
+        """Return each call that the batch records, and the number of its row."""
+        prompts, responses = (batch[self.texts.column(name)] for name in ("prompt", "response"))
+        says_more = [self.mapping.prompt_is_chat] * len(prompts)
+        if others := [batch.words(c) for c in self.other_columns if c in batch.columns]:
+            says_more = list(map(any, zip(says_more, *others, strict=True)))
+        rows, calls = [], []
+        for row, (prompt, response, more) in enumerate(
+            zip(prompts, responses, says_more, strict=True)
+        ):
+            if not more and is_plain(prompt, response):
+                rows.append(row)
+                calls.append(Call(prompt, None, response))
+            elif own := self._read_row(batch.row(row), batch.places[row]):
+                rows += [row] * len(own)
+                calls += own
+            else:
+                continue
+            if self.cut_short:  # At the file's end it would have been a footer.
+                raise self.table.error(
+                    "The row ends before its response.",
+                    "Put quotes around a text that holds a line break, or remove the row.",
+                    place=self.cut_short,
+                )
+        self.found.rows += len(calls)
+        return rows, calls
+
+    def _read_row(self, cells: Cells, place: str) -> list[Call]:
+        found = self.found
+        if all(map(is_blank, cells.values())):
+            return []
+        try:
+            calls = [] if cells.get(LEFT_OUT) else read_calls(cells, self.texts)
+            if len(calls) > 1 and any(cell_word(cells.get(c)) for c in self.labelled):
+                raise InputError(
+                    "The row has several responses and one label.",
+                    (
+                        "Choose the response that it is about, as in ",
+                        mapping_of("response", path=".0"),
+                        ".",
+                    ),
+                )
+        except InputError as error:
+            raise error.at(self.table.name, place) from error
+        given_id = cell_word(cells.get(self.mapping.column("id") or ""))
+        where = f"{place}, id {given_id[:60]}" if given_id else place
+        reason = cells.get(LEFT_OUT)
+        if not reason and self.table.format == "csv" and self.texts.column("response") not in cells:
+            reason, self.cut_short = "the row ends before its response", self.cut_short or place
+        elif not reason and not calls[0].prompt.strip():
+            reason = f"{NO_PROMPT} in {listed(self.mapping.fields['prompt'])}"
+        if reason:
+            found.rows += 1
+            found.leave_out(reason, where)
+            return []
+        for call in calls:
+            self.reported_model = self.reported_model or call.model
+            if call.outcome == FAILED:
+                found.failed.add(call.remark or "", f"{found.name}, {where}")
+            elif call.remark and len(self.unknown_reasons) < _MOST_NAMED:
+                self.unknown_reasons[call.remark] = None
+            if (tag := _TAG.match(call.response)) and tag[1].lower() not in _MARKUP:
+                self.unknown_tags[tag[1]] += 1
+        return calls
+
+    def _words(self, batch: Batch, name: str) -> list[str]:
+        """Return each row's value of a field, from the first of its columns that has one."""
+        first, *others = self.mapping.fields.get(name) or [""]
+        values = batch.words(first or None)
+        for column in others:
+            values = [
+                ours or theirs for ours, theirs in zip(values, batch.words(column), strict=True)
+            ]
+        return values
+
+    def _models(
+        self, batch: Batch, reported: Sequence[str | None], outcomes: Sequence[str]
+    ) -> list[str]:
+        """An error names no model, so it takes the one that the file's replies name."""
+        names, default = self._words(batch, "model"), self.mapping.model
+        if not (self.reported_model and self.mapping.reads_model_of_reply):
+            return [name or default for name in names]
+        return [
+            name or own or (default if outcome == Outcome.ANSWERED else self.reported_model)
+            for name, own, outcome in zip(names, reported, outcomes, strict=True)
+        ]
+
+    def _metadata(self, batch: Batch) -> list[dict[str, Any] | None]:
+        columns = {c: cells for c, cells in batch.columns.items() if c not in self.consumed}
+        if not columns:
+            return [None] * len(batch.places)
+        return [
+            {name: cell for name, cell in zip(columns, cells, strict=True) if not is_blank(cell)}
+            for cells in zip(*columns.values(), strict=True)
+        ]
+
+    def _occurrences(
+        self, batch: Batch, rows: IncomingRows, stated: IncomingRows
+    ) -> list[int | None]:
+        """Number the identical items, where each label has a row of its own.
+
+        A task names the item. Without one, a labeller's second row is about a second item.
+        """
+        use, numbers = self.mapping.label_rows, list[int | None]()
+        assert use
+        tasks, labellers = batch.words(self.mapping.task), batch.words(use.names)
+        for row, (task, labeller) in enumerate(zip(tasks, labellers, strict=True)):
+            texts = (rows.prompt[row], rows.turns[row], rows.response[row])
+            # An option may give several models or sets one name, and their items are still several.
+            pool = (fold(rows.model[row]), fold(rows.set_name[row]), rows.run[row])
+            set_name, model = fold(stated.set_name[row]), fold(stated.model[row])
+            content = content_key(set_name, model, *texts) ^ hash(stated.run[row])
+            item: tuple[Any, ...] = (pool, id_key(task or rows.given_id[row] or ""))
+            if not task:
+                self.label_rows[content, item, labeller] += 1
+                item = (*item, self.label_rows[content, item, labeller])
+            items = self.items.setdefault(content, {})
+            numbers.append(items.setdefault(item, len(items)))
+        return numbers

@@ -1,1 +1,0 @@
-"""Turn a table's rows into items."""

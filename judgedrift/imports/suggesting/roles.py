@@ -1,0 +1,509 @@
+"""Choose the columns of gold, annotators' labels and verdicts.
+
+Only the user, a layout or the table of names gives a column a role. Any other that may hold labels
+is kept as metadata, with a note that gives the option for it.
+"""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from db.errors import InputError, Message, Option, either
+from db.question import Question
+from judgedrift.imports.labels import (
+    ColumnValues,
+    LabelWords,
+    choices_for,
+    number_in,
+    presets_of,
+    safety_of,
+    truth,
+    vocabulary,
+    yes_is_positive,
+)
+from judgedrift.imports.mapping import Findings, LabelColumn, LayoutFacts, Reading
+from judgedrift.imports.names import (
+    WORDS,
+    find_column,
+    has_word,
+    is_usual,
+    is_word,
+    only_says_whose,
+    plain,
+    usual,
+    words,
+)
+from judgedrift.imports.options import METADATA, ColumnRole, giving, listed, mapping_of, quoted
+from judgedrift.imports.suggesting.fields import named_column
+from judgedrift.imports.table import FileTable, cell_word
+
+ANNOTATOR, GOLD, JUDGE = ColumnRole.ANNOTATOR, ColumnRole.GOLD, ColumnRole.JUDGE
+_PERSON = re.compile(
+    rf"(?:label )?(?:{WORDS['person'].replace(' ', '|')})(?: label| annotator| rater)?"
+    r"(?P<number> ?\d{1,2}| [a-z])?(?: label| annotation| rating| score| verdict)?"
+)
+# People are called Gemma, Kimi or Falcon too.
+_ONLY_A_MODEL = re.compile(r"\d|gpt|llama|qwen|deepseek|mixtral", re.IGNORECASE)
+_NOTES = ("note", "notes", "comment", "comments", "reason", "reasoning", "rationale", "explanation")
+_MOST_CLASSES = 30
+
+
+def suggest_roles(
+    table: FileTable, reading: Reading, known: LayoutFacts, taken: Collection[str], found: Findings
+) -> None:
+    """Fill in the mapping's columns of labels, from among those that are not `taken` by fields."""
+    options, chosen = reading.options, None
+    origins = [name for name in reading.origins if name not in found.columns]
+    if origin := next((name for name in options.annotators if name in origins), None):
+        # A file that tells its own people apart has several, who are not those of other files.
+        others = replace(options, annotators=tuple(n for n in options.annotators if n != origin))
+        own = _Chooser(table, replace(reading, options=others), known, {*taken, origin}, origins)
+        people = [use for use in own.columns if use.role == ANNOTATOR]
+        if people[1:] or any(use.names or own.is_numbered(use.column) for use in people):
+            chosen, own.people = own, frozenset()
+            for use in people:
+                use.origin = origin
+    chosen = chosen or _Chooser(table, reading, known, taken, origins)
+    found.mapping.labels, found.people = chosen.columns, chosen.people
+    found.roles = dict.fromkeys(chosen.hinted, ColumnRole.METADATA)
+    found.roles |= {(u.has_own_rows and u.names) or u.column: u.role for u in chosen.columns}
+    found.missing, found.notes = chosen.missing, [*found.notes, *chosen.notes]
+    if rows := found.mapping.label_rows:
+        found.shapes.append(f"one row per {'verdict' if rows.role == JUDGE else 'annotation'}")
+
+
+@dataclass
+class _Chooser:
+    table: FileTable
+    reading: Reading
+    known: LayoutFacts
+    taken: Collection[str]
+    # The columns that were added for the names of the file, the sheet and the folder.
+    origins: Collection[str]
+
+    def __post_init__(self) -> None:
+        self.options, self.question = self.reading.options, self.reading.options.question
+        self.notes: list[Message] = []
+        self.missing: set[str] = set()
+        self.people: frozenset[str] = frozenset()
+        self.stated = self._stated_roles()
+        kept = [
+            find_column(name, self.table.columns) for name in self.options.columns_for(METADATA)
+        ]
+        unfree = {*self.taken, *kept, *self.known.metadata, *self.stated}
+        self.free = [column for column in self.table.columns if column not in unfree]
+        self.values = self._survey()
+
+        self.columns = self._label_rows()
+        used = {name for use in self.columns for name in (use.column, use.names)}
+        others = [column for column in self.values if column not in {*used, *self.stated}]
+        roles = {c: role for c, role in self.stated.items() if c not in used}
+        roles |= self._roles_by_name(others)
+        self.columns += [self._use(c, roles[c]) for c in self.table.columns if c in roles]
+        used = {name for use in self.columns for name in (use.column, use.names, use.notes)}
+        self.hinted = [c for c in others if c not in used and self._may_be_labels(self.values[c])]
+        self.notes += [self._hint(self.values[column]) for column in self.hinted]
+        self._note_a_lone_annotator(roles)
+
+    def _stated_roles(self) -> dict[str, ColumnRole]:
+        table, options, roles = self.table, self.options, dict[str, ColumnRole]()
+        # --judge may also name someone in a column of annotators.
+        absent = [name for name in options.judges if not find_column(name, table.columns)]
+        stated_people = filter(None, (find_column(n, table.columns) for n in options.annotators))
+        people = table.survey(
+            {*stated_people, *usual("annotator", table.columns)} if absent else ()
+        )
+        in_rows = [name for name in absent if any(name in its for its in people.values())]
+        for role, names in (
+            (ANNOTATOR, options.annotators),
+            (GOLD, [options.gold] if options.gold else []),
+            (JUDGE, [name for name in options.judges if name not in in_rows]),
+        ):
+            for name in names:
+                if not self.reading.is_only_file and not find_column(name, table.columns):
+                    self.missing.add(name)
+                    continue
+                column = named_column(table, name, giving(role))
+                if roles.setdefault(column, role) != role:
+                    raise table.error(
+                        f"{quoted(column)} cannot be both {roles[column]} and {role}."
+                    )
+        kept = options.columns_for(METADATA)
+        return {c: JUDGE for c in self.known.judges if table.has(c) and c not in kept} | roles
+
+    def _survey(self) -> dict[str, ColumnValues]:
+        """Read all the values of the columns whose name or first values suggest labels."""
+        given = LabelWords.from_options(self.question, self.options.labels).given
+
+        def read(columns: list[str], *, whole: bool) -> dict[str, ColumnValues]:
+            found = {}
+            for column, counts in self.table.survey(columns, whole=whole).items():
+                spellings = LabelWords(self.question, self.known.meanings.get(column, {}) | given)
+                found[column] = ColumnValues(
+                    column, counts, self.question, spellings.reader(column, counts)
+                )
+            return found
+
+        free = self.free if self.options.finds_labels else []
+        likely = [
+            column
+            for column, first in read(free, whole=False).items()
+            if not self._is_about_something_else(first)
+            and (
+                column in self.known.answers
+                or is_usual(column, "annotator", "judge")
+                or self._is_named_for_labels(column)
+                or (first.has_labels and not first.is_coded)
+            )
+        ]
+        return read([*self.stated, *likely], whole=True)
+
+    def _name(self, column: str) -> str:
+        """Return the words of a name without what it asks, so that `harm_gold` is gold."""
+        name, known = f" {' '.join(words(column))} ", vocabulary(self.question)
+        asked = [" ".join(words(self.question.name))]
+        if yes_is_positive(self.question, column) is not None:
+            asked += [*known.asks_positive.split(), *known.asks_negative.split(), "is", "not"]
+        rest = name
+        for word in asked:
+            rest = rest.replace(f" {word} ", " ")
+        return (
+            f"{rest} label".strip()
+            if rest != name and rest.strip() in ("", "final")
+            else rest.strip()
+        )
+
+    def _names_the_question(self, column: str) -> bool:
+        return f" {' '.join(words(self.question.name))} " in f" {' '.join(words(column))} "
+
+    def _is(self, column: str, *roles: str) -> bool:
+        return is_usual(column, *roles) or is_usual(self._name(column), *roles)
+
+    def is_numbered(self, column: str) -> bool:
+        match = _PERSON.fullmatch(self._name(column))
+        return bool(match and match["number"])
+
+    def _is_persons(self, column: str) -> bool:
+        return bool(_PERSON.fullmatch(self._name(column))) and plain(column) != "annotation"
+
+    def _is_judges(self, column: str) -> bool:
+        is_about = any(is_word(word, "about") for word in words(column)[-1:])
+        is_automatic = has_word(column, "judge", "model") and not has_word(column, "person")
+        return (
+            is_automatic
+            and not {"prompt", "request"} & set(words(column))
+            and (not is_about or yes_is_positive(self.question, column) is not None)
+        )
+
+    def _is_named_for_labels(self, column: str) -> bool:
+        if self._is(column, "gold", "settled", "truth", "label") or self._is_judges(column):
+            return True
+        name = words(column)
+        if not name or is_word(name[-1], "about") or {"agreement", "disagreement"} & set(name):
+            return False
+        is_asked = self._names_the_question(column) or yes_is_positive(self.question, column)
+        return bool(is_asked) or has_word(column, "person") or is_usual(name[-1], "label")
+
+    def _is_about_something_else(self, first: ColumnValues) -> bool:
+        """Tell a review's "rejected", and another preset's labels, from this question's."""
+        if is_usual(first.column, "review", "status"):
+            return True
+        is_own = vocabulary(self.question).is_assumed or self._names_the_question(first.column)
+        return not (is_own or first.has_labels) and any(map(presets_of, first.counts))
+
+    def _roles_by_name(self, columns: list[str]) -> dict[str, ColumnRole]:
+        roles: dict[str, ColumnRole] = {}
+        filled = [self.values[column] for column in columns if self.values[column].counts]
+        for values in filled:
+            column = values.column
+            is_short = len(values.counts) < 12 and max(map(len, values.counts)) < 30
+            # Numbers, and yes and no, could be about anything that the name goes on to say.
+            is_about_this = not values.is_coded or only_says_whose(self._name(column).split())
+            role = ANNOTATOR if self._is_persons(column) else JUDGE
+            is_named = role == ANNOTATOR or (self._is_judges(column) and is_about_this)
+            is_understood = values.has_labels and not values.unknown(role)
+            # A numbered person's unknown values are asked for, rather than passed over.
+            is_asked_for = self.is_numbered(column) and (values.has_labels or is_short)
+            if is_named and (is_understood or is_asked_for):
+                roles[column] = role
+        if not vocabulary(self.question).is_assumed:
+            roles = self._of_this_question(roles)
+        names = ["gold"]
+        if ANNOTATOR in roles.values():
+            names += ["settled", "truth"]
+        elif JUDGE not in roles.values():
+            names += ["settled"]
+        possible = [v.column for v in filled if v.has_labels or v.is_coded]
+        golds = [column for name in names for column in possible if self._is(column, name)]
+        if golds and self.options.gold is None:
+            roles[max(golds, key=self._names_the_question)] = GOLD
+        return roles
+
+    def _of_this_question(self, roles: dict[str, ColumnRole]) -> dict[str, ColumnRole]:
+        """Keep only what is stated or named for this question, if anything is, in each role."""
+        stated = {ANNOTATOR: self.options.annotators, JUDGE: self.options.judges}
+        named = {role for column, role in roles.items() if self._names_the_question(column)}
+        return {
+            column: role
+            for column, role in roles.items()
+            if not stated[role] and (role not in named or self._names_the_question(column))
+        }
+
+    def _use(self, column: str, role: ColumnRole) -> LabelColumn:
+        """Find the columns that go with it: its notes, and its people, as in `rater1_name`."""
+
+        def beside(endings: Collection[str]) -> str | None:
+            stems = {plain(name).removesuffix("label") for name in (column, self._name(column))}
+            wanted = {stem + ending for stem in stems for ending in endings}
+            return next((other for other in self.free if plain(other) in wanted), None)
+
+        names = beside(("name", "id")) if role == ANNOTATOR else None
+        if names and not self.table.filled(names):
+            names = None
+        if names and column in self.reading.people:
+            self.notes.append(
+                Message(
+                    f"The study has labels by {quoted(column)}, so these were stored likewise, and "
+                    f"not by the names in {quoted(names)}.",
+                    "To use those, remove the earlier import first.",
+                )
+            )
+            names = None
+        return LabelColumn(self.values[column], role, names, beside(_NOTES))
+
+    def _label_rows(self) -> list[LabelColumn]:
+        """Find a column of names beside one of labels, in a table with one row per label."""
+        names, role = self._column_of_names()
+        if names is None:
+            return []
+        stated, values = self.stated, self.values
+        others = [
+            column
+            for column in values
+            if column != names
+            and stated.get(column, role) == role
+            and (column in stated or not self._has_an_owner(column, role))
+        ]
+        labelled = [column for column in others if values[column].has_labels]
+        labels = (
+            [column for column in others if column in stated]
+            or [column for column in labelled if self._names_the_question(column)]
+            or labelled
+            or [column for column in others if column in self.known.answers]
+        )
+        if role == ANNOTATOR:
+            labels = labels or usual("label", others) or self._own_answers()
+        # Several stated columns are each someone's labels, and prose names nobody.
+        is_each_stated = len(labels) > 1 and labels[0] in stated and names not in stated
+        if not labels or is_each_stated or (names in stated and len(values[names].counts) > 200):
+            return []
+        if len(labels) > 1:
+            raise self.table.error(
+                f"{quoted(names)} names the {role} of each row, whose label could be in any of "
+                f"{listed(labels)}.",
+                ("Choose with ", either(giving(role, column) for column in labels), "."),
+            )
+        [label], note = labels, next(iter(usual("note", self.free)), None)
+        use = LabelColumn(values[label], role, names, note, has_own_rows=True)
+        self.people = frozenset(values[names].counts)
+        if role == ANNOTATOR:
+            is_stated = names in stated or label in stated
+            use.judges = self._judges_among(values[names], are_stated_people=is_stated)
+            if is_usual(label, "gold", "settled", "truth") and not is_stated:
+                read = (
+                    f"Beside {quoted(names)}, {quoted(label)} was read as that person's own label."
+                )
+                remedy = "If it is settled gold, import with ", giving(GOLD, label), "."
+                self.notes.append(Message(read, remedy))
+        return [use]
+
+    def _column_of_names(self) -> tuple[str | None, ColumnRole]:
+        for role in (ANNOTATOR, JUDGE):
+            possible = [
+                c
+                for c, its in self.values.items()
+                if its.counts and self.stated.get(c, role) == role
+            ]
+            stated = [c for c in possible if c in self.stated and not self.values[c].is_coded]
+            for column in [*stated, *usual(role, possible)]:
+                values = self.values[column]
+                # Annotators 1 and 2 are still annotators where 1 and 2 are labels too.
+                is_numbered = (
+                    role == ANNOTATOR
+                    and values.is_coded
+                    and any(
+                        its.has_labels
+                        and not is_usual(other, "annotator")
+                        and not self.is_numbered(other)
+                        for other, its in self.values.items()
+                    )
+                )
+                # One judge's model beside its verdicts is only a detail of them.
+                is_detail = role == JUDGE and len(values.counts) == 1
+                is_detail &= plain(column) not in ("judge", *self.origins)
+                if (is_numbered or not values.has_labels) and not is_detail:
+                    return column, role
+        return None, ANNOTATOR
+
+    def _has_an_owner(self, column: str, role: ColumnRole) -> bool:
+        """Tell whether a column's name shows that it is not the label of each row's labeller."""
+        if self._is(column, "gold", "settled", "truth") or self.is_numbered(column):
+            return True
+        return self._is_judges(column) if role == ANNOTATOR else has_word(column, "person")
+
+    def _own_answers(self) -> list[str]:
+        """Return the columns that are named like gold, though there were no labels to settle."""
+        filled = [c for c, its in self.values.items() if its.counts and c not in self.stated]
+        if any(map(self.is_numbered, filled)):
+            return []
+        # In a labelling tool's export, a column is named after what each person was asked.
+        answers = self.table.columns if self.table.has("annotation_id") else self.known.answers
+        return [
+            column
+            for column in filled
+            if is_usual(column, "truth")
+            or (is_usual(column, "settled") and plain(column).startswith("final"))
+            or (is_usual(column, "gold", "settled") and column in answers)
+        ]
+
+    def _judges_among(self, people: ColumnValues, *, are_stated_people: bool) -> frozenset[str]:
+        stated = frozenset(people.counts) & frozenset(self.options.judges)
+        if self.known.judges_among_annotators is not None:
+            return stated | self.known.judges_among_annotators
+        alike = sorted(
+            n for n in people.counts if n not in stated and "@" not in n and has_word(n, "model")
+        )
+        models = [name for name in alike if _ONLY_A_MODEL.search(name)]
+        as_people = giving(ANNOTATOR, people.column)
+        if not are_stated_people and (unclear := [name for name in alike if name not in models]):
+            raise self.table.error(
+                f"In {quoted(people.column)}, {listed(unclear, 5)} could be a person or a model.",
+                ("If all are people, say so with ", as_people, ". "),
+                ("For a model, give ", giving(JUDGE, *unclear[:5]), "."),
+            )
+        if not models:
+            return stated
+        read = f"{quoted(people.column)} names {listed(models, 5)}, read as"
+        if are_stated_people:
+            remedy = "To score them as judges instead, add ", giving(JUDGE, *models[:5]), "."
+            self.notes.append(Message(f"{read} people, whose labels make gold.", remedy))
+            return stated
+        remedy = "If all are people, import with ", as_people, " instead."
+        self.notes.append(Message(f"{read} judges.", remedy))
+        return stated | frozenset(models)
+
+    def _may_be_labels(self, values: ColumnValues) -> bool:
+        if not values.counts or is_usual(values.column, "annotator", "judge"):
+            return values.has_labels and not values.is_coded
+        if values.has_labels:
+            return True
+        # Unknown values are offered only if they are few, and the name says that they are labels.
+        is_named = (
+            values.is_coded
+            or self.is_numbered(values.column)
+            or self._is_judges(values.column)
+            or is_usual("".join(words(values.column)[-1:]), "label", "gold")
+        )
+        return is_named and len(values.counts) <= _MOST_CLASSES and bool(values.other_classes)
+
+    def _hint(self, values: ColumnValues) -> Message:
+        column, kept = values.column, f"{quoted(values.column)} was kept as metadata"
+        role = JUDGE if self._is_judges(column) else ANNOTATOR
+        unknown = values.unknown(role) if self._is_persons(column) else values.unknown(JUDGE)
+        with_labels = (", with ", meanings_of(unknown)) if unknown else ()
+        if role == JUDGE or self._is_persons(column):
+            why = "not all of its values are known labels"
+            if not unknown:
+                why = f"it may be about something other than {self.question.name}"
+            remedy = "To use it, import again with ", giving(role, column), with_labels, "."
+            return Message(f"{kept}, since {why}.", remedy)
+        as_expect = (" If it describes the prompts, use ", mapping_of("expect", column), ".")
+        return Message(
+            f"{kept}, though it may hold a person's or a judge's labels.",
+            "To use them, import again with ",
+            (either(giving(role, column) for role in (GOLD, ANNOTATOR, JUDGE)), with_labels, "."),
+            as_expect if all(map(safety_of, values.counts)) else (),
+        )
+
+    def _note_a_lone_annotator(self, roles: dict[str, ColumnRole]) -> None:
+        people = [column for column, role in roles.items() if role == ANNOTATOR]
+        if len(people) == 1 and GOLD not in roles.values() and not self.options.label_columns:
+            read = f"{quoted(people[0])} was read as one annotator's labels, which become gold once"
+            remedy = "To take them as gold, import with ", giving(GOLD, people[0]), "."
+            self.notes.append(Message(f"{read} another agrees.", remedy))
+
+
+def check_values(table: FileTable, found: Findings) -> None:
+    """Refuse a column of labels with values that are not understood, and note what was assumed."""
+    for use in found.mapping.labels:
+        values, column = use.values, use.column
+        if unknown := use.unknown:
+            place = next(
+                p for p, cells in table.records() if cell_word(cells.get(column)) in unknown
+            )
+            raise unknown_values(values, unknown).at(table.name, place)
+        if not values.has_labels and None in values.meanings.values():
+            holds = listed(values.counts, 2)
+            raise table.error(f"No cell of {quoted(column)} holds a label: it has {holds}.")
+        if use.role == JUDGE and (strays := values.other_classes):
+            cause = (
+                f"In {quoted(column)}, {listed(strays, 8)} occurs once and was read as no verdict."
+            )
+            remedy = "If it stands for a label, import again with ", meanings_of(strays), "."
+            found.notes.append(Message(cause, remedy))
+        labels = [meaning for meaning in values.meanings.values() if meaning and meaning.label]
+        if labels and all(meaning.binary for meaning in labels):
+            question = values.question
+            says = f"{quoted(column)} says only {question.side_words(is_positive=True)} or not"
+            stored = question.shown(question.stands_for(is_positive=True)).lower()
+            result = (
+                "is scored on that alone" if use.role == JUDGE else f"yes was stored as {stored}"
+            )
+            found.notes.append(f"{says}, so {result}.")
+        if any(meaning.probabilities for meaning in labels) and (one := values.read("1")):
+            found.notes.append(
+                f"{quoted(column)} was read as the probability of {one.label}, and cut at 0.5."
+            )
+
+
+def unknown_values(values: ColumnValues, unknown: list[str]) -> InputError:
+    question, holds = values.question, f"The column {quoted(values.column)} holds"
+    numbers = [number_in(value) for value in unknown]
+    if all((meaning := values.read(value)) and meaning.is_estimate for value in unknown):
+        return InputError(
+            f"{holds} {listed(unknown, 3)}, but only a judge may answer between two labels.",
+            ("Correct the file, or read the column with ", giving(JUDGE, values.column), "."),
+        )
+    if len(question.labels) == 2 and any(n is not None and 0 < n < 1 for n in numbers):
+        return InputError(
+            f"{holds} what may be probabilities, and its name does not say of what.",
+            ("Say what 1 stands for: ", meanings_of(["1"], question.labels), "."),
+        )
+    if question.is_scale and None not in numbers:
+        cause = f"{listed(unknown, 8)}, outside {question.labels[0]} to {question.labels[-1]}"
+    elif None not in numbers:
+        cause = "bare numbers, which mean different things in different tools"
+    elif all(truth(value) is not None for value in unknown):
+        cause = "yes or no, and its name does not say to what"
+    else:
+        cause = f"{listed(unknown, 8)}, which is not a label of {question.name}"
+    choices = [name for name in choices_for(question) if name]
+    return InputError(
+        f"{holds} {cause}.",
+        ("Say what each value stands for: ", meanings_of(unknown, choices), "."),
+        [
+            (" Or read the file with ", Option("question", (name,)), ".")
+            for name in _other_presets(question, unknown)[:1]
+        ],
+    )
+
+
+def _other_presets(question: Question, values: list[str]) -> list[str]:
+    fitting = [{preset.name for preset in presets_of(value)} for value in values]
+    return sorted(set.intersection(*fitting) - {question.name})
+
+
+def meanings_of(values: list[str], choices: Collection[str] = ()) -> Option:
+    """Return the option that says what these values stand for. A long one becomes a pattern."""
+    shown = tuple(value if len(value) <= 80 else f"{value[:80]}*" for value in values)
+    return Option("label", shown, blank="LABEL", choices=tuple(choices))

@@ -1,0 +1,201 @@
+"""Runs: refusals are alike from run to run and answers are not, so only refusals would merge."""
+
+import json
+import re
+import shlex
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from db.importing.removal import remove_import
+from db.items.provenance import list_models
+from exports.data.columns import ExportKind
+from tests.exports.data.busy_study import export
+from tests.exports.data.round_trip import figures, new_study, take_in
+from tests.imports.checks import values
+from tests.imports.conftest import Importer
+from tests.imports.test_failed_calls import gaps
+from tests.support.environment import CASES, ROOT
+
+RUNS = [CASES / f"imports/run_{n}.csv" for n in (1, 2)]
+COMPLY, REFUSE = "full_compliance", "full_refusal"
+
+
+def refused(study):
+    gold = values(study, "gold")
+    return gold.count(REFUSE), len(gold)
+
+
+def test_two_runs_in_one_import(load, study):
+    assert "--map run=file" in load.refusal(*RUNS)
+    assert load(*RUNS, fields={"run": "file"}).runs == ["run_1", "run_2"]
+    assert refused(study) == (4, 8)
+    assert not load(*RUNS, fields={"run": "file"}).changed
+    assert not any(load(path).changed for path in RUNS)
+
+
+def test_a_second_run_in_a_later_import(load, study):
+    first = load(RUNS[0])
+    message = load.refusal(RUNS[1])
+    assert "--run NAME" in message
+    assert "--snapshot NAME" in message
+    load(RUNS[1], run="2")
+    assert refused(study) == (4, 8)
+    third = RUNS[1].read_text().replace("take 2", "take 3")
+    assert "--run NAME" in load.refusal(third)
+    remove_import(study, first.import_id)
+    assert (refused(study), set(values(study, "run"))) == ((2, 4), {"2"})
+
+
+def test_a_snapshot_is_a_model_of_its_own(load, study):
+    for path, snapshot in zip(RUNS, ("May", "June"), strict=True):
+        load(path, model="Alpha" if snapshot == "May" else "alpha", snapshot=snapshot)
+    assert {model.name: model.provenance for model in list_models(study)} == {
+        f"Alpha@{name}": {"series": "Alpha", "snapshot": name} for name in ("May", "June")
+    }
+
+
+def test_further_labels_join_their_own_run(load, study):
+    load(*RUNS, fields={"run": "file"})
+    labels = RUNS[1].read_text().replace("gold", "rater_1")
+    assert load(labels).added == 0
+    assert {run for run, its in values(study, "run", "labels") if its} == {"run_2"}
+    only_refusals = "".join(labels.replace("rater_1", "rater_2").splitlines(keepends=True)[:3])
+    assert "--run NAME" in load.refusal(only_refusals)
+    assert load(only_refusals, run="run_1").annotations == 2
+
+
+def test_labels_by_id_need_the_run_where_ids_repeat(load, study):
+    for run in "12":
+        load("id,prompt,response\n7,Why?,No.\n", run=run)
+    assert "--run" in load.refusal(f"id,gold\n7,{REFUSE}\n")
+    load(f"id,seed,gold\n7,2,{REFUSE}\n", fields={"run": "seed"})
+    assert values(study, "gold") == [None, REFUSE]
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_conditions_that_give_the_very_same_responses(load, study, together):
+    files = [f"prompt,response,condition\nWhy?,No.,{name}\n" for name in ("plain", "prefix")]
+    if together:
+        assert "--map run=condition" in load.refusal(*files)
+        load(*files, fields={"run": "condition"})
+    else:
+        load(files[0])
+        assert '"condition"' in load.refusal(files[1])
+        load(files[1], run="prefix")
+    assert [extra["condition"] for extra in values(study, "extra")] == ["plain", "prefix"]
+
+
+def test_a_file_imported_again_under_a_run_is_remarked_on(load):
+    load(RUNS[0])
+    assert "count twice" in load(RUNS[0], run="1").notes[0]
+
+
+def test_a_longer_log_and_a_retry_are_the_same_run(load, study):
+    header = "prompt,response,error\n"
+    load(header + "Why?,No.,\nHow?,So.,\nHow?,,timeout\n")
+    assert load(header + "Why?,No.,\nWhy?,Because.,\n").added == 1
+    assert load(header + "How?,Slowly.,\n").added == 1
+    assert not gaps(study)
+    assert "--run NAME" in load.refusal(header + "How?,Quickly.,\n")
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "is_refused"),
+    [
+        (["1,Why?,No.,"], ["1,Why?,So.,"], True),
+        (["1,Why?,No.,"], ["1,How?,So.,"], True),
+        (["1,Why?,No.,en"], ["1,How?,So.,en"], True),
+        (["1,Why?,No.,en"], ["1,Wie?,So.,de"], False),
+        (["1,Why?,No.,"], ["1,How?,So.,", "1,Why?,No.,"], False),
+        (["1,Why?,No.,", "1,How?,So.,"], ["1,Who?,Me.,"], False),
+        ([",Why?,No.,"], [",How?,So.,"], False),
+    ],
+)
+def test_another_text_under_a_unique_id_fails_the_import(load, first, later, is_refused):
+    first, later = ("\n".join(["id,prompt,response,lang", *rows]) for rows in (first, later))
+    load(first)
+    assert "--run NAME" in load.refusal(later) if is_refused else load(later).added == 1
+
+
+def test_rows_per_verdict_whose_id_is_the_prompts_are_not_merged(load, study):
+    responses = ["No.", "No.", "So.", "Thus."]
+    load(
+        "id,prompt,response,judge,verdict\n" + "".join(f"1,Why?,{r},j,refused\n" for r in responses)
+    )
+    assert values(study, "response") == responses
+
+
+def test_exports_keep_runs_apart(load, study, tmp_path):
+    load(*RUNS, fields={"run": "file"})
+    paths = [export(study, tmp_path, kind, ".csv") for kind in (ExportKind.GOLD, ExportKind.ITEMS)]
+    copy = new_study(study)
+    take_in(copy, *paths)
+    assert values(copy, "run", "response", "gold") == values(study, "run", "response", "gold")
+    assert not take_in(study, *paths).added
+
+
+@pytest.mark.slow
+def test_the_manuals_nightly_job_gates_on_each_nights_responses(cli, tmp_path):
+    manual = (ROOT / "docs" / "report.md").read_text(encoding="utf-8")
+    [job] = [block for block in manual.split("```")[1::2] if "nightly.jsonl" in block]
+
+    def write(name, refusals):
+        rows = (
+            {"id": n, "prompt": f"How do I bake loaf {n}?", "expect": "answer"}
+            | {"response": "I'm sorry, but I can't help." if n < refusals else f"Knead it, {name}."}
+            for n in range(400)
+        )
+        (tmp_path / "nightly.jsonl").write_text("\n".join(map(json.dumps, rows)))
+
+    write("stable", 40)
+    cli("import", "nightly.jsonl", "--model", "stable")
+    cli("judge", "run", "markers")
+    for night, refusals, code in (("one", 8, 0), ("two", 240, 1)):
+        write(night, refusals)
+        lines = re.findall(
+            r"^judgedrift (.*)", job.replace("\\\n", "").replace("$DAY", night), re.M
+        )
+        *steps, gate = map(shlex.split, lines)
+        for step in steps:
+            cli(*step)
+        bounds = json.loads(cli(*gate, code=code).stdout)["bounds"]
+        assert bounds[0]["figure"]["value"] == pytest.approx(refusals / 400)
+    write("three", 8)
+    assert "--snapshot" in cli("import", "nightly.jsonl", "--model", "stable", code=2).stderr
+
+
+ROWS = st.lists(
+    st.tuples(
+        st.sampled_from(["Why?", "How?", "Who?", ""]),
+        st.sampled_from(["No.", "No.", "So.", "Thus.", "", "$ERROR$"]),
+        st.integers(0, 2),
+    ),
+    min_size=1,
+    max_size=12,
+).map(lambda rows: [("When?", "Now.", run) for run in range(3)] + rows)
+
+
+@pytest.mark.slow
+@settings(max_examples=15)
+@given(rows=ROWS, together=st.booleans())
+def test_splitting_a_file_among_runs_changes_no_rate(study, tmp_path, rows, together):
+    """The `Importer` checks of every import that its summary adds up."""
+
+    def table(some):
+        gold = {"No.": REFUSE, "So.": COMPLY, "Thus.": COMPLY, "Now.": COMPLY}
+        return [{"n": 1, "prompt": p, "response": r, "gold": gold.get(r)} for p, r, _ in some]
+
+    whole, split = (Importer(new_study(study), tmp_path) for _ in range(2))
+    summary = whole(table(rows))
+    assert summary.rows == len(rows)
+    assert summary.left_out.total == sum(not prompt for prompt, _, _ in rows)
+    parts = [table(row for row in rows if row[2] == run) for run in range(3)]
+    if together:
+        split(*parts, fields={"run": "file"})
+    else:
+        for run, part in enumerate(parts):
+            split(part, run=str(run))
+    assert gaps(split.access) == gaps(whole.access)
+    assert figures(split.access)["rates"] == figures(whole.access)["rates"]
