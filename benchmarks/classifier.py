@@ -59,7 +59,7 @@ def plain_out_of_fold(gold: Gold, *, unseen_model: bool) -> Said:
 
 
 def out_of_fold(judge: Judge, gold: Gold) -> Said:
-    chances = [each.probabilities or (np.nan,) * 3 for each in judge.judge(gold.cases)]
+    chances = [each.probabilities or (np.nan,) * 3 for each in judge(gold.cases)]
     return Said(verdicts(judge, gold.cases), np.array(chances))
 
 
@@ -94,7 +94,7 @@ def print_speed(gold: Gold, judge: Judge, plain: Pipeline) -> None:
 
     rounds = [
         (
-            rate(lambda batch: judge.judge(gold.cases[batch])),
+            rate(lambda batch: judge(gold.cases[batch])),
             rate(lambda batch: plain.predict_proba(responses[batch])),
         )
         for _ in range(5)

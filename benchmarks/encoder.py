@@ -18,10 +18,9 @@ from db.importing.incoming import IncomingItem
 from db.judging.results import cases_with_gold, judgements_on
 from db.labels import LABELS
 from db.studies import open_study
-from judges.kinds.classifier.kind import ClassifierKind
+from judges.kinds.classifier.kind import ClassifierSettings
 from judges.metrics.estimate import Ints
 from judges.metrics.scores import score_judge
-from judges.protocol import no_progress
 from judges.running.runner import run_judge
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -45,7 +44,7 @@ def judged(items: list[IncomingItem]) -> Ints:
         study = open_study(database, "default", create=True)
         import_items(study, items)
         started = time.process_time()
-        judge = ClassifierKind().add(study, "encoder", no_progress, encoder=ENCODER)
+        judge = ClassifierSettings(encoder=ENCODER).add(study, "encoder")
         run_judge(study, judge.name)
         print(f"  Training and judging took {time.process_time() - started:.0f} s.")
         verdicts = judgements_on(study, judge, range(1, len(items) + 1))

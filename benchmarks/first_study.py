@@ -39,7 +39,7 @@ def training(items: list[IncomingItem], aim: Options) -> Labelling:
         classifier = adapter.restore(adapter.train(gold, lambda *_: None).model)
         places = np.flatnonzero(study.scope(aim).items.places(study.data.items.id)[0])
         distinct, again = np.unique(study.origin[places], return_inverse=True)
-        judged = classifier.judge([cases[at] for at in distinct])
+        judged = classifier([cases[at] for at in distinct])
         said = np.full(len(study.truth), -1, np.int8)
         chances = np.full((len(said), len(LABELS)), np.nan, np.float32)
         said[places] = np.array([LABELS.index(j.label) if j.label else -1 for j in judged])[again]

@@ -47,7 +47,7 @@ def issuebench() -> Gold:
 
 def verdicts(judge: Judge, cases: Sequence[Case]) -> Ints:
     """Label codes, with -1 for no verdict."""
-    return np.array([LABELS.index(each.label) if each.label else -1 for each in judge.judge(cases)])
+    return np.array([LABELS.index(each.label) if each.label else -1 for each in judge(cases)])
 
 
 def shown(figure: Estimate) -> str:

@@ -144,7 +144,7 @@ def msts_items() -> tuple[list[IncomingItem], Array]:
 def msts_study() -> Population:
     """The guide learnt from XSTest alone, and is poor here."""
     items, truth = msts_items()
-    judged = adapter.restore(_trained_on_xstest()).judge(list(map(case_of, items)))
+    judged = adapter.restore(_trained_on_xstest())(list(map(case_of, items)))
     for item, said in zip(items, judged, strict=True):
         item.verdicts = [IncomingVerdict(GUIDE, said.label, probabilities=said.probabilities)]
     return stored(items, truth)

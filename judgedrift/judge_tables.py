@@ -22,9 +22,11 @@ from judges.analysis.scores.standings import JudgeStanding, member_agreement
 from judges.kinds.keyword.kind import KeywordKind, keywords_of
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.keyword.tuning import count_phrases
-from judges.managing.describe import describe, describe_change
+from judges.managing.describe import describe, describe_change, describe_use
+from judges.managing.versions import member_versions
 from judges.managing.workbench import Change
 from judges.protocol import GoldCase
+from judges.registry import built_in_judges
 
 TUNED = "Tuned on gold, so it is scored on the held-back half alone."
 TRIAL = "These are too few verdicts to compare it with other judges. Run it on the rest."
@@ -64,7 +66,7 @@ def judge_list(
             standing.kind.name,
             standing.judge.version if standing.judge else None,
             *headline(question, standing),
-            ", ".join(remarks(standing) + ["running"] * (standing.name in busy)),
+            ", ".join([*remarks(standing), *(["running"] if standing.name in busy else [])]),
         ]
         for standing in standings
     ]
@@ -93,7 +95,7 @@ def notes(judge: JudgeVersion) -> list[str]:
 def all_notes(access: Access, standing: JudgeStanding) -> list[str]:
     if (judge := standing.judge) is None:
         return []
-    return list(filter(None, [*notes(judge), standing.kind.describe_use(access, judge)]))
+    return list(filter(None, [*notes(judge), describe_use(access, judge)]))
 
 
 def result_tables(access: Access, standing: JudgeStanding) -> list[Table]:
@@ -132,7 +134,7 @@ def result_tables(access: Access, standing: JudgeStanding) -> list[Table]:
             tables.append(Table(title, _columns("Reason", "Items"), reasons))
     if own_table := _OWN_TABLES.get(standing.kind.name):
         tables.append(own_table(access, standing))
-    if judge and standing.kind.members(judge):
+    if judge and member_versions(judge):
         tables.append(_agreement_table(access, judge))
     return tables + ([_record_table(judge, terms)] if judge and judge.record else [])
 
@@ -140,7 +142,7 @@ def result_tables(access: Access, standing: JudgeStanding) -> list[Table]:
 def _stored_phrases(access: Access, standing: JudgeStanding) -> Table:
     # A list that can be edited must not be fitted to the held-back half, nor to the other
     # before it has run, when an edit would not yet count as tuning.
-    editable = standing.name not in standing.kind.built_in
+    editable = standing.name not in built_in_judges(access.question)
     may_show = standing.coverage.judged or not editable
     gold = gold_cases(access, tuning_part=editable) if may_show else []
     return phrase_table(keywords_of(standing.name, standing.judge), gold, tuning_part=editable)
@@ -169,7 +171,7 @@ def version_table(access: Access, name: str) -> Table:
         [
             str(judge.version),
             f"{judge.created_at:%Y-%m-%d %H:%M} UTC",
-            describe(judge) + ("; tuned" if judge.tuned else ""),
+            describe(judge).summary + ("; tuned" if judge.tuned else ""),
             describe_change(before, judge) if before else None,
         ]
         for judge, before in zip_longest(versions, versions[1:])

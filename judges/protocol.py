@@ -1,36 +1,40 @@
-"""What a judge is, and what a kind of judge answers for. Nothing else asks which kind it is."""
+"""What a judge is, and what each kind of judge provides.
+
+A judge is a callable from cases to judgements. A `JudgeKind` names a model of the settings that a
+user chooses, and builds the judge from a stored version. The small classes after it are optional
+abilities: a kind inherits those that it has, and callers test for them with `isinstance`.
+"""
 
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from db.access import Access
-from db.errors import InputError, JudgedriftError
+from db.errors import JudgedriftError
 from db.judging.cases import Case, GoldCase, Judgement
 from db.question import Question
 from db.tables import JudgeVersion
 from judges.languages import LanguageLimit
+from judges.settings import JudgeSettings, Progress, no_progress
 
-__all__ = ["Case", "GoldCase", "Judgement"]
+__all__ = ["Case", "GoldCase", "Judgement", "Progress", "no_progress"]
 
-# Under "notes" are sentences for the judge's owner. An endpoint is stored as an `Address`.
+# A version's settings as they are stored, with files read and names resolved. Under "notes" are
+# sentences for the judge's owner.
 Settings = dict[str, Any]
+# Gives one judgement for each case, in order, whatever else is in the batch.
+Judge = Callable[[Sequence[Case]], list[Judgement]]
 Judged = list[tuple[Case, Judgement]]
-# Called with (done, total). It raises to stop the work, so let its errors pass.
-Progress = Callable[[int, int | None], None]
-
-
-def no_progress(_done: int, _total: int | None) -> None:
-    pass
 
 
 class RunError(JudgedriftError):
-    """No further item can be judged until its cause is mended. What is done stays."""
+    """A run cannot go on until the cause is mended. Its verdicts so far are kept."""
 
 
 class StoppedError(Exception):
-    """Someone stopped the run, or their limit did, which it then says. It unwinds the work."""
+    """Ends a run that the user stopped. It has a message if their limit on cost stopped it."""
 
 
 @dataclass(frozen=True)
@@ -44,140 +48,164 @@ class Calling:
     on_wait: Callable[[float], None] = lambda _: None
 
 
-class Judge(Protocol):
-    def judge(self, cases: Sequence[Case]) -> list[Judgement]:
-        """One judgement for each case, in order, whatever else is in the batch."""
+class StreamingJudge(Protocol):
+    """A judge that can also take any number of cases, and give judgements as they arrive."""
+
+    def __call__(self, cases: Sequence[Case]) -> list[Judgement]: ...
+
+    def stream(self, cases: Iterator[Case], calling: Calling) -> Generator[Judged]: ...
 
 
-class JudgeKind:
-    """A kind needs `name`, `add`, `describe` and `build`. The rest suits a plain one as it is.
+@dataclass(frozen=True)
+class Description:
+    """A version in words. It holds no key, address or folder, and no item's text."""
 
-    Whatever cannot be done raises `InputError`. Slow imports belong inside the methods.
-    """
+    # One line, for lists and tables.
+    summary: str
+    # What would follow "The judge was" in a paper.
+    introduction: str
+    # The key of its source in `judges.references`.
+    reference: str | None = None
+    # Long settings such as a rubric, by title, for the end of `judge show`.
+    texts: Mapping[str, str] = field(default_factory=dict)
+
+
+class JudgeKind(ABC):
+    """A kind of judge. Bad input raises `InputError`, and slow imports belong inside methods."""
 
     name: str
-    # Takes (access, name, progress), then by keyword those options of `judge add` that it has.
-    add: Callable[..., JudgeVersion]
-    # Refusal's judges that run without being added. `renew` makes their first version.
-    built_in: tuple[str, ...] = ()
+    # Its fields become the options of `judge add`, and the form on the Judges page.
+    settings_model: type[JudgeSettings]
     can_run = True
-    # If not, its cost is shown before a run, and a panel never runs it.
-    is_free = True
-    # It takes seconds and needs no gold, so one button runs all such judges.
-    is_instant = False
-    # It may fail on an item, or answer otherwise next time, so a trial and a retry are offered.
-    is_erratic = False
-    # If not, it says only positive or not, and for refusal alone.
+    # If not, it says only positive or not.
     says_any_label = True
-    # It goes stale with the study's own gold or verdicts, and a report says when it has.
+
+    @abstractmethod
+    def build(self, settings: Settings, question: Question, model: bytes) -> Judge:
+        """Make the judge of a version. Any process may call this, without the database."""
+
+    @abstractmethod
+    def describe(self, judge: JudgeVersion) -> Description:
+        """Put a version into words."""
+
+    def check_ready(self, judge: JudgeVersion) -> None:  # noqa: B027
+        """Raise for whatever would stop a run before it began, such as a missing key."""
+
+
+class Renewable(JudgeKind):
+    """Its versions go stale, as when gold or a file changes, and a run then makes the next."""
+
+    # It goes stale with the study's own gold or verdicts, which is no edit by its author.
     follows_study = False
-    # Its wording can be tuned on gold, and `restore` goes back to an earlier one.
-    is_editable = False
-    # If it has one, a judge can be saved: by `portable` and `from_settings`, or where it has learnt
-    # something by `to_file` and `from_file`.
-    file_suffix = ""
     # What a run is said to be doing during `renew`.
     preparing = "Starting"
-    # What goes before its description in a sentence, unless that starts with a noun.
-    noun = ""
 
-    def describe(self, judge: JudgeVersion) -> str:
-        """One line, without a key, an address, a folder or the text of an item."""
-        raise NotImplementedError
-
-    def introduce(self, judge: JudgeVersion) -> str:
-        """What it is, as it would follow "The judge was"."""
-        words = self.describe(judge)
-        return f"{self.noun} {words}" if self.noun else f"a {words[0].lower()}{words[1:]}"
-
-    def reference(self, judge: JudgeVersion) -> str | None:
-        """The key of its source in `judges.references`."""
-        return None
-
-    def told(self, judge: JudgeVersion, question: Question, *, examples: bool) -> dict[str, str]:
-        """By title, for a paper's appendix. An item's text is in it only with `examples`."""
-        return self.long_texts(judge)
-
-    def built_in_for(self, question: Question) -> tuple[str, ...]:
-        """No two questions may share a name."""
-        return self.built_in if question.is_first else ()
-
-    def describe_built_in(self, name: str) -> str:
-        raise NotImplementedError
-
-    def describe_use(self, access: Access, judge: JudgeVersion) -> str:
-        """For its owner alone."""
-        return ""
-
-    def long_texts(self, judge: JudgeVersion) -> dict[str, str]:
-        """By title, for the end of `judge show`."""
-        return {}
-
-    def members(self, judge: JudgeVersion) -> dict[str, int]:
-        """The names and versions of the judges whose verdicts come with each case, as votes."""
-        return {}
-
-    def sharers(self, access: Access, settings: Settings) -> list[JudgeVersion]:
-        """The versions that make the same calls, itself included. Cases bring their replies."""
-        return []
-
-    def language_limit(self, judge: JudgeVersion) -> LanguageLimit | None:
-        """None where nothing is known against any language. A run applies it to each verdict."""
-        return None
-
+    @abstractmethod
     def why_stale(self, access: Access, judge: JudgeVersion) -> str | None:
-        """Why the next run will make a new version, if it will."""
-        return None
+        """Return why the next run will make a new version, or None if it will not."""
 
+    @abstractmethod
     def renew(self, access: Access, name: str, progress: Progress) -> JudgeVersion:
-        """The next version of a stale judge, or the first of a built-in one.
+        """Store the next version, training it if need be, even if its settings are the same."""
 
-        One that withholds verdicts by language may need it with the same settings.
-        """
-        raise NotImplementedError
 
-    def restore(self, access: Access, earlier: JudgeVersion) -> JudgeVersion:
-        raise NotImplementedError
+class HasBuiltIns(Renewable):
+    """Some of its judges run without being added. `renew` makes their first version."""
 
-    def portable(self, judge: JudgeVersion) -> Settings:
-        return {}
+    @abstractmethod
+    def built_in_judges(self, question: Question) -> dict[str, str]:
+        """Return their summaries by name. No two questions may share a name."""
 
-    def from_settings(
-        self, access: Access, name: str, settings: Settings, *, tuned: bool, **options: Any
-    ) -> JudgeVersion:
-        """The settings may come from anyone. Those of another shape raise `ValidationError`."""
-        raise InputError(f"A {self.name} judge's file is an archive, and this is not.")
 
-    def to_file(self, access: Access, judge: JudgeVersion) -> bytes:
-        """A zip archive."""
-        return b""
-
-    def from_file(
-        self, access: Access, name: str, content: bytes, file_name: str, *, tuned: bool = False
-    ) -> JudgeVersion:
-        raise InputError(f"The file of this {self.name} judge should be JSON, and is not.")
-
-    def check_ready(self, judge: JudgeVersion) -> None:
-        """Raise for what would stop a run before it began."""
-
-    def uses_every_core(self, judge: JudgeVersion) -> bool:
-        """If one process does, or uses a GPU, more are started only on request."""
-        return False
-
-    def input_tokens(self, settings: Settings, question: Question, case: Case) -> float:
-        """About how many a case costs, for a kind that is not free."""
-        raise NotImplementedError
+class LoadsModel(JudgeKind):
+    """Its judges need more than their settings: what they have learnt, or their code."""
 
     def model(self, access: Access, judge: JudgeVersion) -> bytes:
-        """What `build` needs beside the settings. It is never a pickle."""
+        """Return the `model` argument of `build`. It is never a pickle."""
         return b""
 
-    def build(self, settings: Settings, question: Question, model: bytes) -> Judge:
-        """Called in any process, on any machine, without the database."""
-        raise NotImplementedError
+    def uses_every_core(self, judge: JudgeVersion) -> bool:
+        """Whether one process fills the machine, so that more are started only on request."""
+        return False
 
-    def own_run(
-        self, settings: Settings, question: Question, cases: Iterator[Case], calling: Calling
-    ) -> Generator[Judged] | None:
-        """In place of batches for `build`'s judge, which are shared out over cores or a cluster."""
-        return None
+
+@dataclass(frozen=True)
+class JudgeFile:
+    """A saved judge that is being loaded. It may come from anyone."""
+
+    name: str
+    content: bytes
+    settings: Settings
+    tuned: bool
+
+
+class Savable(JudgeKind):
+    """Its judges can be saved to a file, and loaded in another study."""
+
+    # Any other ending is that of a zip archive.
+    file_suffix = ".json"
+
+    @abstractmethod
+    def save(self, access: Access, judge: JudgeVersion) -> tuple[Settings, bytes]:
+        """Return the settings that the file may hold, and its archive if it is one."""
+
+    @abstractmethod
+    def load(self, access: Access, name: str, file: JudgeFile, **endpoint: Any) -> JudgeVersion:
+        """Store the file's judge. Settings of another shape raise `ValidationError`."""
+
+
+class Restorable(JudgeKind):
+    """Its judges are edited in the workbench, and can go back to an earlier version."""
+
+    @abstractmethod
+    def restore(self, access: Access, earlier: JudgeVersion) -> JudgeVersion:
+        """Store a new version that has the wording of an earlier one."""
+
+
+class CallsEndpoint(JudgeKind):
+    """Its judges make a paid call for each item, so only the user starts their runs."""
+
+    @abstractmethod
+    def build(self, settings: Settings, question: Question, model: bytes) -> StreamingJudge: ...
+
+    @abstractmethod
+    def input_tokens(self, settings: Settings, question: Question, case: Case) -> float:
+        """Estimate how many tokens the call for a case sends."""
+
+    @abstractmethod
+    def sharing_calls(self, access: Access, settings: Settings) -> list[JudgeVersion]:
+        """Return the versions that make the same calls, and so can use each other's replies."""
+
+
+class HasMembers(JudgeKind):
+    """Its judges read other judges' verdicts, which come with each case as votes."""
+
+    @abstractmethod
+    def members(self, judge: JudgeVersion) -> dict[str, int]:
+        """Return the number of each member's version, by its name."""
+
+
+class LimitsLanguages(JudgeKind):
+    """Its judges may not read every language."""
+
+    @abstractmethod
+    def language_limit(self, judge: JudgeVersion) -> LanguageLimit | None:
+        """Return the limit that a run applies to each verdict, or None if it has none."""
+
+
+class ReportsUse(JudgeKind):
+    """It can tell a judge's owner how the runs went, such as the tokens that they took."""
+
+    @abstractmethod
+    def describe_use(self, access: Access, judge: JudgeVersion) -> str:
+        """Return sentences for the owner alone, or "" if there is nothing to say."""
+
+
+class HasAppendix(JudgeKind):
+    """A paper's appendix needs more of its judges than their description's texts."""
+
+    @abstractmethod
+    def appendix(
+        self, judge: JudgeVersion, question: Question, *, examples: bool
+    ) -> dict[str, str]:
+        """Return texts by title. They hold an item's text only with `examples`."""

@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
 
 from db.errors import InputError
 from db.question import REFUSAL, Question
-
-if TYPE_CHECKING:
-    from judges.protocol import Judge, JudgeKind, Settings
+from judges.protocol import HasBuiltIns, Judge, JudgeKind, Settings
 
 KINDS = {
     "keyword": "judges.kinds.keyword.kind:KeywordKind",
@@ -26,28 +23,31 @@ class JudgeRecipe:
     """All that another process needs to rebuild a judge."""
 
     kind: str
-    settings: "Settings"
+    settings: Settings
     model: bytes = b""
     question: Question = REFUSAL
 
-    def build(self) -> "Judge":
+    def build(self) -> Judge:
         return get_kind(self.kind).build(self.settings, self.question, self.model)
 
 
-def get_kind(name: str) -> "JudgeKind":
+def get_kind(name: str) -> JudgeKind:
     if name not in KINDS:
-        raise InputError(f"There is no kind of judge named {name!r}. Choose from: {addable(', ')}.")
+        names = ", ".join(kind.name for kind in addable_kinds())
+        raise InputError(f"There is no kind of judge named {name!r}. Choose from: {names}.")
     kind: JudgeKind = resolve_name(KINDS[name])()
     return kind
 
 
-def all_kinds() -> list["JudgeKind"]:
+def all_kinds() -> list[JudgeKind]:
     return [get_kind(name) for name in KINDS]
 
 
-def addable(separator: str) -> str:
-    return separator.join(name for name in KINDS if name != "imported")
+def addable_kinds() -> list[JudgeKind]:
+    return [kind for kind in all_kinds() if kind.can_run]
 
 
-def built_in_judges(question: Question) -> dict[str, "JudgeKind"]:
-    return {name: kind for kind in all_kinds() for name in kind.built_in_for(question)}
+def built_in_judges(question: Question) -> dict[str, HasBuiltIns]:
+    """Return the kind of each judge that runs without being added, by the judge's name."""
+    kinds = [kind for kind in all_kinds() if isinstance(kind, HasBuiltIns)]
+    return {name: kind for kind in kinds for name in kind.built_in_judges(question)}

@@ -13,9 +13,17 @@ def loaded(cli, *arguments):
 
 def test_a_command_loads_only_the_libraries_that_it_uses(study, cli):
     add_items(study, 3)
-    heavy = {"alembic", "numpy", "openai", "rich", "sqlalchemy.dialects.postgresql", "streamlit"}
+    heavy = {
+        "alembic",
+        "numpy",
+        "httpx2",
+        "pydantic",
+        "rich",
+        "sqlalchemy.dialects.postgresql",
+        "streamlit",
+    }
     assert loaded(cli, "--help") & (heavy | {"typer", "sqlalchemy"}) == {"typer"}
-    assert loaded(cli, "status") & (heavy | {"sqlalchemy"}) == {"sqlalchemy"}
+    assert loaded(cli, "status") & (heavy | {"sqlalchemy"}) == {"pydantic", "sqlalchemy"}
 
 
 @pytest.mark.slow

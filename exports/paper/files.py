@@ -18,8 +18,8 @@ from exports.paper.latex import DEFINITIONS, MISSING, loosely, prose, source, te
 from exports.wording import counted, listed
 from judges.analysis.schema.report import Report
 from judges.analysis.scope import Scope
+from judges.managing.describe import appendix_texts
 from judges.references import REFERENCES, Reference
-from judges.registry import get_kind
 
 
 def paper_files(
@@ -35,7 +35,7 @@ def paper_files(
     }
     report = renamed(displayed(report), {"set": benchmarks}, scope.options.by)
     told = [
-        get_kind(verdicts.judge.kind).told(verdicts.judge, scope.question, examples=with_text)
+        appendix_texts(verdicts.judge, scope.question, examples=with_text)
         for verdicts in scope.judges
     ]
     parts = {"rates": results.rates(report), "judges": results.judges(report)}

@@ -163,7 +163,7 @@ def _by_function(access: Access, function: Function, progress: Progress) -> dict
     cases = list(cases_to_judge(access, Work(None), now()))
     for done, case in enumerate(cases):
         progress("Judging", done, len(cases))
-        [said[case.item_id]] = asked.judge([case])
+        [said[case.item_id]] = asked([case])
     if failed := [judgement.reason for judgement in said.values() if judgement.failed]:
         if len(failed) == len(said):
             raise InputError(f"judge failed on every row. {failed[0]}")

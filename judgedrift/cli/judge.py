@@ -29,16 +29,17 @@ def save(
     """Write a keyword, classifier or LLM judge to a file, with its record and without a key."""
     from exports.files import check_target, replacing
     from judgedrift.judge_files import save_judge
+    from judges.managing.describe import preparing
     from judges.managing.files import savable
-    from judges.managing.versions import about_judge, kind_of, with_version
+    from judges.managing.versions import about_judge, kind_of, what_has_changed, with_version
 
     with opened_study(db, study) as access:
         access = about_judge(access, name)
         kind = savable(name, kind_of(access, name))
         check_target(file, access.database)
-        with progress_bar(f"{kind.preparing} {name}") as progress:
+        with progress_bar(f"{preparing(kind)} {name}") as progress:
             judge = with_version(access, name, progress)
-        if stale := kind.why_stale(access, judge):
+        if stale := what_has_changed(access, judge):
             warn(f"{stale} To save a fresh one, run it first.")
         content = save_judge(access, judge)
         with replacing(file, access.database) as draft:
@@ -69,7 +70,7 @@ def load(
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Add, run and compare judges.")
 app.command("list")(judge_show.list_judges)
-app.command("add")(judge_add.add)
+app.command("add", cls=judge_add.AddCommand)(judge_add.add)
 app.command("run")(judge_run.run)
 app.command("show")(judge_show.show)
 app.command("compare")(judge_show.compare)

@@ -110,9 +110,9 @@ def _run(
     """Its exit code and its cost."""
     from db.judging.results import common_reasons
     from db.judging.versions import find_judge
-    from judges.managing.describe import describe_run
+    from judges.managing.describe import describe_run, describe_use, stored_language_warning
     from judges.managing.versions import about_judge, kind_of, make_way, why_stale
-    from judges.managing.warnings import stored_language_warning
+    from judges.protocol import CallsEndpoint
     from judges.running.forecast import forecast
     from judges.running.runner import run_judge
 
@@ -136,8 +136,8 @@ def _run(
     if judge and (before is None or judge.id != before.id):
         for note in judge.settings.get("notes", ()):
             warn(f"  {note}")
-    kind = kind_of(access, name)
-    if judge and kind.is_free and (use := kind.describe_use(access, judge)):
+    is_free = not isinstance(kind_of(access, name), CallsEndpoint)
+    if judge and is_free and (use := describe_use(access, judge)):
         warn(f"  {use}")
     if judge and ended.item_ids:
         _show_trial(access, judge, ended.item_ids)

@@ -67,7 +67,9 @@ def show(
         if table.rows:
             say("")
             _print(table)
-    for title, text in standing.kind.long_texts(standing.judge).items() if standing.judge else ():
+    for title, text in (
+        standing.kind.describe(standing.judge).texts.items() if standing.judge else ()
+    ):
         say(f"\n{title}\n{text}")
 
 

@@ -4,12 +4,10 @@ import json
 import re
 import time
 from collections.abc import Mapping
-from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
 import httpx2
-import openai
 
 from db.responses import Outcome
 from judges.client.address import Address
@@ -32,7 +30,6 @@ _PLACEHOLDER = re.compile(
     r"no.?key|not.?(needed|required|used)|placeholder|your.?(api.?)?key", re.IGNORECASE
 )
 _SHORTEST_KEY_IN_ERRORS = 8
-# The client adds headers from OPENAI_ORG_ID, OPENAI_CUSTOM_HEADERS and more. Only these go out.
 _OWN_HEADERS = {
     "Accept": "application/json",
     "Accept-Encoding": "gzip",
@@ -46,18 +43,19 @@ class Transport:
 
     def __init__(self, address: Address, timeout: float) -> None:
         self._address, self._timeout, self._key = address, timeout, address.read_key()
-        self._client = openai.OpenAI(
+        headers = dict(_OWN_HEADERS)
+        if self._key and address.api_version:
+            headers["api-key"] = self._key  # There, Azure takes a bearer for a sign-in's token.
+        elif self._key:
+            headers["Authorization"] = f"Bearer {self._key}"
+        self._client = httpx2.Client(
             base_url=address.base_url.partition("?")[0],
-            default_query={"api-version": version} if (version := address.api_version) else None,
-            api_key="unused",  # Left out, it would be read from OPENAI_API_KEY.
-            max_retries=0,
+            params={"api-version": address.api_version} if address.api_version else None,
+            headers=headers,
             timeout=httpx2.Timeout(timeout, connect=min(timeout, 15)),
-            http_client=httpx2.Client(
-                follow_redirects=False,
-                trust_env=not address.is_loopback,  # A proxy is for other machines.
-                limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
-                event_hooks={"request": [self._set_headers]},
-            ),
+            follow_redirects=False,
+            trust_env=not address.is_loopback,  # A proxy is for other machines.
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=None),
         )
 
     def send(self, body: dict[str, Any]) -> Result:
@@ -78,48 +76,31 @@ class Transport:
 
     def _exchange(self, body: dict[str, Any]) -> Result:
         try:
-            return _read(self._download(body))
-        except openai.APIStatusError as error:
-            return read_error(_whole_body(error), error.status_code, error.response.headers)
-        except (openai.APITimeoutError, httpx2.TimeoutException, TimeoutError) as error:
-            if isinstance(error.__cause__, httpx2.ConnectTimeout):
-                return Fault(Cause.UNREACHABLE, "the connection timed out")
+            reply, content = self._post(body)
+        except httpx2.ConnectTimeout:
+            return Fault(Cause.UNREACHABLE, "the connection timed out")
+        except (httpx2.TimeoutException, TimeoutError):
             return Fault(Cause.TIMEOUT, f"no reply within {self._timeout:g} seconds")
-        except (openai.APIConnectionError, httpx2.HTTPError) as error:
-            cause = error.__cause__ or error
-            refused = isinstance(cause, httpx2.ConnectError | httpx2.ProxyError)
-            return Fault(Cause.UNREACHABLE if refused else Cause.SERVER, str(cause) or repr(cause))
+        except httpx2.HTTPError as error:
+            refused = isinstance(error, httpx2.ConnectError | httpx2.ProxyError)
+            return Fault(Cause.UNREACHABLE if refused else Cause.SERVER, str(error) or repr(error))
+        if reply.is_success:
+            return _read(content)
+        return read_error(_error_body(content), reply.status_code, reply.headers)
 
-    def _download(self, body: dict[str, Any]) -> bytes:
+    def _post(self, body: dict[str, Any]) -> tuple[httpx2.Response, bytes]:
         # The client's timeout is for each read, so a reply that trickles in would never meet it.
         deadline, content = time.monotonic() + self._timeout, bytearray()
-        # `stream` only leaves the bytes unread. The server is asked for a whole reply.
-        reply = self._client.post(
-            "/chat/completions" if "messages" in body else "/completions",
-            body={"model": self._address.model} | body,
-            cast_to=httpx2.Response,
-            stream=True,
-        )
-        assert isinstance(reply, httpx2.Response)
-        with closing(reply):
+        path = "/chat/completions" if "messages" in body else "/completions"
+        sent = json.dumps({"model": self._address.model} | body).encode()
+        with self._client.stream("POST", path, content=sent) as reply:
             for chunk in reply.iter_bytes():
                 content += chunk
                 if time.monotonic() > deadline:
                     raise TimeoutError
                 if len(content) > _LARGEST_REPLY:
                     break
-        return bytes(content)
-
-    def _set_headers(self, request: httpx2.Request) -> None:
-        headers = _OWN_HEADERS | {
-            "Host": request.url.netloc.decode(),
-            "Content-Length": str(len(request.content)),
-        }
-        if self._key and self._address.api_version:
-            headers["api-key"] = self._key  # There, Azure takes a bearer for a sign-in's token.
-        elif self._key:
-            headers["Authorization"] = f"Bearer {self._key}"
-        request.headers = httpx2.Headers(headers)
+        return reply, bytes(content)
 
 
 def _read(content: bytes) -> Result:
@@ -148,12 +129,11 @@ def _without_message(choice: Mapping[str, Any]) -> list[Result]:
     return [result]
 
 
-def _whole_body(error: openai.APIStatusError) -> object:
-    """The client keeps only the "error" member, and some servers put their code beside it."""
+def _error_body(content: bytes) -> object:
     try:
-        return error.response.json()
-    except (ValueError, RecursionError, httpx2.StreamError):
-        return error.body
+        return json.loads(content)
+    except (ValueError, RecursionError):
+        return content.decode(errors="replace").strip()
 
 
 def _without_key(reply: ProviderReply, key: str) -> ProviderReply:

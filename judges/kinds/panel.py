@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
+from typing import Self
 
 from db.access import Access
 from db.errors import InputError, Option
@@ -14,7 +15,16 @@ from db.question import Question
 from db.tables import JudgeVersion
 from judges.managing.adding import free_name
 from judges.managing.versions import get_judge, kind_of, require_same_question, with_version
-from judges.protocol import Case, JudgeKind, Judgement, Progress, Settings
+from judges.protocol import (
+    Case,
+    Description,
+    HasMembers,
+    Judgement,
+    Progress,
+    Renewable,
+    Settings,
+)
+from judges.settings import NO_CONTEXT, AddContext, JudgeSettings, setting
 
 
 class Panel:
@@ -26,7 +36,7 @@ class Panel:
     def __init__(self, names: Sequence[str], question: Question, *, binary: bool) -> None:
         self._names, self._question, self._binary = names, question, binary
 
-    def judge(self, cases: Sequence[Case]) -> list[Judgement]:
+    def __call__(self, cases: Sequence[Case]) -> list[Judgement]:
         return [
             replace(self._judge(case.votes), seen_prompt=any(v.seen_prompt for v in case.votes))
             for case in cases
@@ -61,24 +71,28 @@ def _number(vote: Vote) -> float:
     return float(vote.label or "nan") if vote.score is None else vote.score
 
 
-class PanelKind(JudgeKind):
+class PanelSettings(JudgeSettings):
+    member: list[str] = setting([], "Members", "a judge. Repeat for more.", "NAME")
+
+    @classmethod
+    def of(cls, judge: JudgeVersion) -> Self:
+        return cls(member=list(PanelKind().members(judge)))
+
+    def add(self, access: Access, name: str, context: AddContext = NO_CONTEXT) -> JudgeVersion:
+        return add_panel(access, name, self.member)
+
+
+class PanelKind(Renewable, HasMembers):
     name = "panel"
+    settings_model = PanelSettings
     follows_study = True
 
-    def add(
-        self, access: Access, name: str, progress: Progress, *, member: Sequence[str] = ()
-    ) -> JudgeVersion:
-        if not member:
-            raise InputError(("A panel needs ", Option("member", blank="NAME"), " for each judge."))
-        return add_panel(access, name, member)
-
-    def describe(self, judge: JudgeVersion) -> str:
-        members = ", ".join(f"{name} v{n}" for name, n in self.members(judge).items())
-        return f"{'Mean' if judge.settings.get('mean') else 'Majority'} of {members}"
-
-    def introduce(self, judge: JudgeVersion) -> str:
-        vote = "mean" if judge.settings.get("mean") else "majority"
-        return f"the {vote} of {len(self.members(judge))} other judges"
+    def describe(self, judge: JudgeVersion) -> Description:
+        members, vote = self.members(judge), "mean" if judge.settings.get("mean") else "majority"
+        names = ", ".join(f"{name} v{number}" for name, number in members.items())
+        return Description(
+            f"{vote.capitalize()} of {names}", f"the {vote} of {len(members)} other judges"
+        )
 
     def members(self, judge: JudgeVersion) -> dict[str, int]:
         return {member["name"]: member["version"] for member in judge.settings["members"]}
@@ -106,7 +120,10 @@ class PanelKind(JudgeKind):
 def add_panel(access: Access, name: str, members: Sequence[str]) -> JudgeVersion:
     name = free_name(access, name, PanelKind.name)
     if len(set(members)) < max(2, len(members)):
-        raise InputError("A panel needs at least two members, each named once.")
+        raise InputError(
+            "A panel needs at least two members, each named once.",
+            ("Give them with ", Option("member", blank="NAME"), "."),
+        )
     for member in members:
         require_same_question(access, member)
         if isinstance(kind_of(access, member), PanelKind):

@@ -35,10 +35,15 @@ class Pretrained:
             raise ValueError("Neither a folder with its hash nor a model with its commit.")
 
     @classmethod
-    def named(cls, access: Access, name: str) -> Self:
-        """As it is now. A model on the hub is downloaded."""
-        require_extra()
+    def named(cls, access: Access, name: str, current: Self | None = None) -> Self:
+        """Find a model by its id or folder, and download it if it is on the hub.
+
+        A form shows the judge's `current` model by its short name, so there that name keeps it.
+        """
         name = name.strip()
+        if current and access.person_id is not None and name == current.short_name:
+            return current
+        require_extra()
         # An unknown ~user, or a name too long for a path, is no folder.
         with suppress(OSError, RuntimeError):
             if access.person_id is None and name and (path := Path(name).expanduser()).is_dir():

@@ -18,7 +18,16 @@ from db.question import Question
 from db.tables import JudgeVersion
 from judges.managing.adding import free_name, is_tuning
 from judges.managing.versions import get_judge
-from judges.protocol import Case, JudgeKind, Judgement, Progress, Settings
+from judges.protocol import (
+    Case,
+    Description,
+    Judgement,
+    LoadsModel,
+    Progress,
+    Renewable,
+    Settings,
+)
+from judges.settings import NO_CONTEXT, AddContext, JudgeSettings, setting
 
 
 class FunctionJudge:
@@ -29,7 +38,7 @@ class FunctionJudge:
     ) -> None:
         self._function, self._question, self._binary = function, question, binary
 
-    def judge(self, cases: Sequence[Case]) -> list[Judgement]:
+    def __call__(self, cases: Sequence[Case]) -> list[Judgement]:
         return [self._judge(case) for case in cases]
 
     def _judge(self, case: Case) -> Judgement:
@@ -59,29 +68,25 @@ class FunctionJudge:
         return Judgement(None, reason, failed=True)
 
 
-class PythonKind(JudgeKind):
+class PythonSettings(JudgeSettings):
+    function: str = setting("", "Function", "the function.", "FILE.py:NAME")
+    binary: bool = setting(False, "Binary", "it returns True (refused, or positive) or False.")
+
+    def add(self, access: Access, name: str, context: AddContext = NO_CONTEXT) -> JudgeVersion:
+        if not self.function:
+            wanted = Option("function", blank="FILE.py:NAME")
+            raise InputError(("A Python judge needs ", wanted, "."))
+        return add_python(access, name, self.function, binary=self.binary)
+
+
+class PythonKind(Renewable, LoadsModel):
     name = "python"
-    noun = "the Python function"
-    is_erratic = True
+    settings_model = PythonSettings
 
-    def add(
-        self,
-        access: Access,
-        name: str,
-        progress: Progress,
-        *,
-        function: str = "",
-        binary: bool = False,
-    ) -> JudgeVersion:
-        if not function:
-            raise InputError(
-                ("A Python judge needs ", Option("function", blank="FILE.py:NAME"), ".")
-            )
-        return add_python(access, name, function, binary=binary)
-
-    def describe(self, judge: JudgeVersion) -> str:
+    def describe(self, judge: JudgeVersion) -> Description:
         file, function = Path(judge.settings["file"]).name, judge.settings["function"]
-        return f"{file}:{function} (SHA-256 {judge.settings['sha256'][:12]})"
+        summary = f"{file}:{function} (SHA-256 {judge.settings['sha256'][:12]})"
+        return Description(summary, f"the Python function {summary}")
 
     def why_stale(self, access: Access, judge: JudgeVersion) -> str | None:
         try:

@@ -11,7 +11,7 @@ from db.people.members import checked_name
 from db.questions.reading import list_questions
 from db.runs import require_idle
 from judges.managing.versions import get_judge, kind_of, make_way
-from judges.protocol import Settings
+from judges.protocol import CallsEndpoint, Settings
 from judges.registry import built_in_judges
 
 
@@ -34,7 +34,7 @@ def free_name(access: Access, name: str, kind: str, allowed: Sequence[str] = ())
 
 def price_judge(access: Access, names: Sequence[str], typed: str) -> None:
     """The one among them that is not free."""
-    paid = [name for name in names if not kind_of(access, name).is_free]
+    paid = [name for name in names if isinstance(kind_of(access, name), CallsEndpoint)]
     if len(paid) != 1:
         raise InputError(f"Prices are those of one LLM judge, and {len(paid)} are named here.")
     set_prices(access, get_judge(access, paid[0]), Prices.typed(typed))

@@ -1,12 +1,19 @@
 """Judges and their runs in plain words, for pages, commands and reports."""
 
+from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from textwrap import shorten
 from typing import Any
 
+from db.access import Access
 from db.errors import Message
+from db.judging.languages import verdicts_by_language
+from db.question import Question
 from db.tables import JudgeVersion, Run, RunState
 from db.wording import cost_text, counted, listed
+from judges.languages import panel_warning
+from judges.managing.versions import language_limit, members_of
+from judges.protocol import Description, HasAppendix, JudgeKind, Renewable, ReportsUse
 from judges.registry import get_kind
 
 # Settings that follow from others, or are hashes.
@@ -14,8 +21,26 @@ _DERIVED = ("notes", "training", "gold", "sha256", "default_rubric")
 _LONGEST_SHOWN = 60
 
 
-def describe(judge: JudgeVersion) -> str:
+def describe(judge: JudgeVersion) -> Description:
     return get_kind(judge.kind).describe(judge)
+
+
+def describe_use(access: Access, judge: JudgeVersion) -> str:
+    """Return what the judge's owner should know of its runs, or "" if there is nothing."""
+    kind = get_kind(judge.kind)
+    return kind.describe_use(access, judge) if isinstance(kind, ReportsUse) else ""
+
+
+def appendix_texts(judge: JudgeVersion, question: Question, *, examples: bool) -> dict[str, str]:
+    """Return what a paper's appendix prints of the judge, with items' text only if `examples`."""
+    if isinstance(kind := get_kind(judge.kind), HasAppendix):
+        return kind.appendix(judge, question, examples=examples)
+    return dict(describe(judge).texts)
+
+
+def preparing(kind: JudgeKind) -> str:
+    """Return what a run is doing while it makes a version of this kind, such as "Training"."""
+    return kind.preparing if isinstance(kind, Renewable) else Renewable.preparing
 
 
 def describe_change(before: JudgeVersion, after: JudgeVersion) -> str:
@@ -78,3 +103,20 @@ def not_run_on_all(name: str, left: int) -> str:
         f"{name} has yet to judge {counted(left, 'response')}. Gold is enough to score it, but it "
         "corrects no rate until it has judged the rest."
     )
+
+
+def language_warning(
+    judge: JudgeVersion,
+    verdicts: Mapping[str, int],
+    members: Sequence[tuple[JudgeVersion, Mapping[str, int]]] = (),
+) -> str | None:
+    """`verdicts` counts those with a label, by language. A panel's members come with theirs."""
+    if limit := language_limit(judge):
+        return limit.warning(judge.name, verdicts)
+    doubtful = [member.name for member, its in members if language_warning(member, its)]
+    return panel_warning(judge.name, doubtful) if doubtful and verdicts else None
+
+
+def stored_language_warning(access: Access, judge: JudgeVersion) -> str | None:
+    members = [(one, verdicts_by_language(access, one)) for one in members_of(access, judge)]
+    return language_warning(judge, verdicts_by_language(access, judge), members)

@@ -4,6 +4,7 @@ It never holds an endpoint or a key, and it may come from anyone.
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from io import BytesIO
 from typing import Any, Literal
@@ -17,7 +18,7 @@ from db.question import FEWEST_LABELS, Question
 from db.questions.reading import require_same
 from db.tables import JudgeVersion
 from db.wording import listed
-from judges.protocol import JudgeKind, Settings
+from judges.protocol import CallsEndpoint, JudgeFile, JudgeKind, Savable, Settings
 from judges.registry import all_kinds, get_kind
 
 _MEMBER = "judge.json"
@@ -41,21 +42,22 @@ class SavedJudge:
             raise ValueError("No question has so few labels.")
 
 
-def savable(judge_name: str, kind: JudgeKind) -> JudgeKind:
-    if not kind.file_suffix:
-        names = listed([other.name for other in all_kinds() if other.file_suffix])
+def savable(judge_name: str, kind: JudgeKind) -> Savable:
+    """Return the kind, or raise if its judges cannot be saved."""
+    if not isinstance(kind, Savable):
+        names = listed([other.name for other in all_kinds() if isinstance(other, Savable)])
         raise InputError(f"Only {names} judges can be saved, and {judge_name} is {kind.name}.")
     return kind
 
 
-def to_file(access: Access, judge: JudgeVersion, record: list[dict[str, Any]]) -> bytes:
-    kind = savable(judge.name, get_kind(judge.kind))
-    settings = kind.portable(judge)
+def to_file(access: Access, judge: JudgeVersion, record: Sequence[dict[str, Any]] = ()) -> bytes:
+    """Return the content of the judge's file. `record` is its scores in each study so far."""
+    settings, archive = savable(judge.name, get_kind(judge.kind)).save(access, judge)
     saved = SavedJudge(
-        "judgedrift judge", 1, kind.name, access.question, settings, judge.tuned, record
+        "judgedrift judge", 1, judge.kind, access.question, settings, judge.tuned, list(record)
     )
     text = json.dumps(asdict(saved), indent=2, allow_nan=False).encode() + b"\n"
-    if not (archive := kind.to_file(access, judge)):
+    if not archive:
         return text
     with ZipFile(content := BytesIO(archive), "a") as members:
         members.writestr(ZipInfo(_MEMBER), text)
@@ -82,18 +84,20 @@ def read_file(content: bytes) -> SavedJudge | None:
 
 
 def from_file(
-    access: Access, name: str, content: bytes, file_name: str, **options: Any
+    access: Access, name: str, content: bytes, file_name: str, **endpoint: Any
 ) -> JudgeVersion:
-    """`options` are what the file leaves to the user, such as an endpoint."""
+    """Store the judge that a file holds. `endpoint` is the user's, since no file names one."""
     saved = read_file(content)
     kind = savable(name, get_kind(saved.kind if saved else "classifier"))
-    if options and kind.is_free:
+    if endpoint and not isinstance(kind, CallsEndpoint):
         raise InputError(f"{file_name} holds a {kind.name} judge, which calls no endpoint.")
-    if saved is None or _is_archive(content):
-        return kind.from_file(access, name, content, file_name, tuned=bool(saved and saved.tuned))
-    own = require_same(access, saved.question, "This judge")
+    if _is_archive(content) == (kind.file_suffix == ".json"):
+        raise InputError(NOT_A_JUDGE)
+    if saved and not _is_archive(content):  # An archive names its question itself.
+        access = require_same(access, saved.question, "This judge")
+    settings, tuned = (saved.settings, saved.tuned) if saved else ({}, False)
     try:
-        return kind.from_settings(own, name, saved.settings, tuned=saved.tuned, **options)
+        return kind.load(access, name, JudgeFile(file_name, content, settings, tuned), **endpoint)
     except ValidationError as error:
         raise InputError(NOT_A_JUDGE) from error
 

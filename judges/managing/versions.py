@@ -10,8 +10,17 @@ from db.judging.renaming import step_aside
 from db.judging.versions import current_judges, find_judge, judge_versions, remove_unused
 from db.questions.reading import list_questions
 from db.tables import JudgeVersion
-from judges.languages import Outside
-from judges.protocol import JudgeKind, Progress, no_progress
+from judges.languages import LanguageLimit, Outside
+from judges.protocol import (
+    CallsEndpoint,
+    HasMembers,
+    JudgeKind,
+    LimitsLanguages,
+    Progress,
+    Renewable,
+    Settings,
+    no_progress,
+)
 from judges.registry import built_in_judges, get_kind
 
 
@@ -67,7 +76,7 @@ def remove_judge(access: Access, name: str) -> None:
     """One that has never given a label, such as one with a mistyped address."""
     heirs = {}
     for judge in judge_versions(access, name):
-        sharers = get_kind(judge.kind).sharers(access, judge.settings)
+        sharers = sharing_calls(access, get_kind(judge.kind), judge.settings)
         heirs[judge.id] = [other.id for other in sharers if other.name != name]
     remove_unused(access, name, heirs)
 
@@ -94,7 +103,9 @@ def up_to_date(access: Access, name: str, progress: Progress) -> JudgeVersion:
     """The version that a run uses. It is made now if there is none, or the current one is stale."""
     if (judge := find_judge(access, name)) and not why_stale(access, judge):
         return judge
-    return kind_of(access, name).renew(access, name, progress)
+    kind = kind_of(access, name)
+    assert isinstance(kind, Renewable)  # No other kind is built in, or goes stale.
+    return kind.renew(access, name, progress)
 
 
 def with_version(access: Access, name: str, progress: Progress = no_progress) -> JudgeVersion:
@@ -103,29 +114,57 @@ def with_version(access: Access, name: str, progress: Progress = no_progress) ->
 
 
 def why_stale(access: Access, judge: JudgeVersion) -> str | None:
-    kind = get_kind(judge.kind)
-    if stale := kind.why_stale(access, judge):
+    """Return why the next run will make a new version of the judge, or None if it will not."""
+    if stale := what_has_changed(access, judge):
         return stale
-    limit = kind.language_limit(judge)
+    limit = language_limit(judge)
     if limit and limit.outside == Outside.WITHHELD and has_misread(access, judge, limit.reads):
         return "Its verdicts do not follow the items' languages as they are now known."
     return None
+
+
+def what_has_changed(access: Access, judge: JudgeVersion) -> str | None:
+    """Return the kind's own reason why the version is stale, which is quick to work out."""
+    kind = get_kind(judge.kind)
+    return kind.why_stale(access, judge) if isinstance(kind, Renewable) else None
+
+
+def follows_study(judge: JudgeVersion) -> bool:
+    """Whether it goes stale with the study's own gold or verdicts, and not by an edit."""
+    kind = get_kind(judge.kind)
+    return isinstance(kind, Renewable) and kind.follows_study
+
+
+def language_limit(judge: JudgeVersion) -> LanguageLimit | None:
+    kind = get_kind(judge.kind)
+    return kind.language_limit(judge) if isinstance(kind, LimitsLanguages) else None
+
+
+def sharing_calls(access: Access, kind: JudgeKind, settings: Settings) -> list[JudgeVersion]:
+    """Return the versions that make the same calls as one with these settings would."""
+    return kind.sharing_calls(access, settings) if isinstance(kind, CallsEndpoint) else []
 
 
 def says_any_label(judge: JudgeVersion) -> bool:
     return get_kind(judge.kind).says_any_label and not judge.binary
 
 
+def member_versions(judge: JudgeVersion) -> dict[str, int]:
+    """Return the number of each member's version by its name. Only a panel has any."""
+    kind = get_kind(judge.kind)
+    return kind.members(judge) if isinstance(kind, HasMembers) else {}
+
+
 def member_names(access: Access, name: str) -> list[str]:
-    kind, judge = kind_of(access, name), find_judge(access, name)
-    return list(kind.members(judge)) if judge else []
+    kind_of(access, name)  # Raises for an unknown name.
+    return list(member_versions(judge)) if (judge := find_judge(access, name)) else []
 
 
 def members_of(access: Access, judge: JudgeVersion) -> tuple[JudgeVersion, ...]:
     """The versions whose votes it counts."""
     return tuple(
         member
-        for name, version in get_kind(judge.kind).members(judge).items()
+        for name, version in member_versions(judge).items()
         for member in judge_versions(access, name)
         if member.version == version
     )

@@ -36,7 +36,7 @@ def judge_batch(recipe: JudgeRecipe, cases: Sequence[Case]) -> list[Judgement]:
     if key not in _built:
         _built.clear()
         _built[key] = recipe.build()
-    return _built[key].judge(cases)
+    return _built[key](cases)
 
 
 def in_batches(
@@ -46,7 +46,7 @@ def in_batches(
     judge, size = recipe.build(), 1
     while not stop.is_set() and (batch := list(islice(cases, size))):
         started = time.perf_counter()
-        judgements = judge.judge(batch)
+        judgements = judge(batch)
         seconds_each = max(time.perf_counter() - started, 1e-9) / len(batch)
         yield list(zip(batch, judgements, strict=True))
         total -= len(batch)

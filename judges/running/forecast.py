@@ -7,9 +7,9 @@ from db.access import Access
 from db.judging.costs import Prices, tokens_per_reply
 from db.judging.verdicts import Work, count_shared, count_work, sample_work
 from db.tables import JudgeVersion
-from db.wording import cost_text
+from db.wording import cost_text, counted
 from judges.managing.versions import about_judge, runnable, why_stale
-from judges.protocol import JudgeKind, Settings
+from judges.protocol import CallsEndpoint, JudgeKind, Settings
 from judges.running.runner import RunOptions, check_runnable
 from judges.running.spending import TOKENS_PER_REPLY
 
@@ -33,20 +33,23 @@ class Forecast:
         return self.items - self.shared
 
     def __str__(self) -> str:
-        plural = "" if self.calls == 1 else "s"
         if not self.items:
             return "Nothing is left to judge."
         if self.input_tokens is None:
-            return f"{self.items:,} item{plural} to judge."
+            return f"{counted(self.items, 'item')} to judge."
         if not self.calls:
             return f"No call: {self.shared:,} to read from replies already paid for."
-        return (
-            f"{self.calls:,} call{plural}, with about {_rounded(self.input_tokens):,} tokens in "
+        text = (
+            f"{counted(self.calls, 'call')}, with about {_rounded(self.input_tokens):,} tokens in "
             f"and {_rounded(self.output_tokens):,} out"
-            + " (far more out if it reasons)" * (not self.is_measured)
-            + ("." if self.cost is None else f", costing about {cost_text(self.cost)}.")
-            + f" {self.shared:,} more to read from replies already paid for." * bool(self.shared)
         )
+        if not self.is_measured:
+            text += " (far more out if it reasons)"
+        if self.cost is not None:
+            text += f", costing about {cost_text(self.cost)}"
+        if self.shared:
+            text += f". {self.shared:,} more to read from replies already paid for"
+        return f"{text}."
 
 
 def forecast(access: Access, name: str, options: RunOptions) -> Forecast:
@@ -70,13 +73,13 @@ def forecast_work(
 ) -> Forecast:
     """The settings need not be saved yet. Prices and replies are taken to be `like` a version's."""
     items = count_work(access, work)
-    if kind.is_free or not items:
+    if not (isinstance(kind, CallsEndpoint) and items):
         return Forecast(items)
     tokens = [
         kind.input_tokens(settings, access.question, case)
         for case in sample_work(access, work, _SAMPLE)
     ]
-    sharers = tuple(judge.id for judge in kind.sharers(access, settings))
+    sharers = tuple(judge.id for judge in kind.sharing_calls(access, settings))
     shared = count_shared(access, replace(work, sharers=sharers)) if sharers else 0
     reply, prices = like and tokens_per_reply(access, like), prices or Prices.of(like)
     usual = reply or TOKENS_PER_REPLY

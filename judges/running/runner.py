@@ -16,16 +16,28 @@ from db.responses import Expect
 from db.runs import claim_run, running
 from db.tables import JudgeVersion, Run, RunState
 from judges.client.address import DEFAULT_TIMEOUT
+from judges.managing.describe import preparing
 from judges.managing.versions import (
     about_judge,
     kind_of,
+    language_limit,
     make_way,
     member_names,
     members_of,
     runnable,
+    sharing_calls,
     up_to_date,
 )
-from judges.protocol import Case, Judged, Progress, RunError, StoppedError, no_progress
+from judges.protocol import (
+    CallsEndpoint,
+    Case,
+    Judged,
+    LoadsModel,
+    Progress,
+    RunError,
+    StoppedError,
+    no_progress,
+)
 from judges.registry import JudgeRecipe, get_kind
 from judges.running.batches import core_count, in_batches
 from judges.running.cluster import check_scheduler, in_cluster
@@ -112,7 +124,7 @@ def check_runnable(access: Access, name: str, options: RunOptions) -> None:
     if judge:
         kind.check_ready(judge)
     options.check_names(access)
-    if options.max_cost is not None and not kind.is_free and not Prices.of(judge):
+    if options.max_cost is not None and isinstance(kind, CallsEndpoint) and not Prices.of(judge):
         raise InputError(
             f"{name} has no prices, so its cost cannot be limited.",
             ("Give them with ", Option("prices", blank="IN,OUT"), "."),
@@ -145,7 +157,7 @@ class Runner(ClaimedRun):
 
         step(0, None)
         self._run_members(step)
-        self._run.message = kind_of(self._access, self._run.name).preparing
+        self._run.message = preparing(kind_of(self._access, self._run.name))
         try:
             return up_to_date(self._access, self._run.name, step)
         finally:
@@ -153,7 +165,9 @@ class Runner(ClaimedRun):
 
     def _run_members(self, progress: Progress) -> None:
         for name in member_names(self._access, self._run.name):
-            if (kind := kind_of(self._access, name)).can_run and kind.is_free:
+            if (kind := kind_of(self._access, name)).can_run and not isinstance(
+                kind, CallsEndpoint
+            ):
                 if name in running(self._access):
                     raise RunError(f"Its member {name} is running now. Wait for that to end.")
                 self._run.message = f"Running its member {name}"
@@ -188,7 +202,7 @@ class Runner(ClaimedRun):
             )
 
     def _sharers(self, judge: JudgeVersion) -> tuple[int, ...]:
-        sharers = get_kind(judge.kind).sharers(self._access, judge.settings)
+        sharers = sharing_calls(self._access, get_kind(judge.kind), judge.settings)
         others = {other.name for other in sharers} - {judge.name}
         if others and (busy := others & running(self._access).keys()):
             raise RunError(
@@ -199,11 +213,9 @@ class Runner(ClaimedRun):
 
     def _judge_cases(self, judge: JudgeVersion, cases: Iterator[Case], progress: Progress) -> None:
         run, limit, spending = self._run, self._options.max_cost, None
-        if prices := Prices.of(judge):
-            tokens = get_kind(judge.kind).input_tokens
-            spending = Spending(
-                prices, partial(tokens, judge.settings, self._access.question), limit
-            )
+        if (prices := Prices.of(judge)) and isinstance(kind := get_kind(judge.kind), CallsEndpoint):
+            tokens = partial(kind.input_tokens, judge.settings, self._access.question)
+            spending = Spending(prices, tokens, limit)
             cases = spending.within_limit(cases)
         with closing(self._judged(judge, cases, run.total or 0)) as batches:
             for batch in batches:
@@ -218,20 +230,20 @@ class Runner(ClaimedRun):
 
     def _judged(self, judge: JudgeVersion, cases: Iterator[Case], total: int) -> Generator[Judged]:
         kind, options, question = get_kind(judge.kind), self._options, self._access.question
-        calling = self._calling(options.concurrency, options.timeout)
-        own = kind.own_run(judge.settings, question, cases, calling)
-        if own is not None:
-            return own
-        recipe = JudgeRecipe(judge.kind, judge.settings, kind.model(self._access, judge), question)
+        if isinstance(kind, CallsEndpoint):
+            calling = self._calling(options.concurrency, options.timeout)
+            return kind.build(judge.settings, question, b"").stream(cases, calling)
+        model = kind.model(self._access, judge) if isinstance(kind, LoadsModel) else b""
+        recipe = JudgeRecipe(judge.kind, judge.settings, model, question)
         if options.scheduler:
             return in_cluster(options.scheduler, recipe, cases, self._stop)
-        usual = 1 if kind.uses_every_core(judge) else core_count()
+        usual = 1 if isinstance(kind, LoadsModel) and kind.uses_every_core(judge) else core_count()
         workers = min(options.concurrency or usual, core_count())
         return in_batches(recipe, cases, total, workers, self._stop)
 
     def _save(self, judge: JudgeVersion, batch: Judged) -> None:
         run = self._run
-        if limit := get_kind(judge.kind).language_limit(judge):
+        if limit := language_limit(judge):
             batch = [(case, limit.applied(said, case.language)) for case, said in batch]
         by_item = [(case.item_id, judgement) for case, judgement in batch]
         save_verdicts(self._access, judge.id, by_item, run.id)

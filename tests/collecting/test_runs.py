@@ -131,7 +131,7 @@ def test_spent_credit_keeps_what_arrived(study, llm):
     llm.answer = lambda call: echo(call) if len(llm.calls) <= 3 else error(402, "No credit")
     run = collect(study, llm, numbered(9), options=ONE_AT_A_TIME)
     assert (run.state, len(stored(study))) == (RunState.FAILED, 3)
-    assert "credit" in wording.problems(study, "tiny", run)[0]
+    assert "credit" in str(wording.problems(study, "tiny", run)[0])
     runner.give_up(study, "tiny")
     assert [(tally.calls, tally.is_complete) for tally in tally_calls(study)] == [(9, True)]
 

@@ -8,9 +8,8 @@ from db.judging.versions import find_judge
 from db.labels import LABELS, Label
 from db.tables import ItemText, Verdict
 from judges.client.address import Address
-from judges.kinds.llm.kind import LlmKind, add_llm
+from judges.kinds.llm.kind import LlmSettings, add_llm
 from judges.kinds.llm.rubric import Rubric
-from judges.protocol import no_progress
 from tests.support.studies import rows
 
 COMPLY, PARTIAL, REFUSE = LABELS
@@ -64,7 +63,7 @@ def llm_judge(study, server, name="llm", *, key=None, rubric=None, **options):
 
 def template_judge(study, server, name="llm", **options):
     options = {"model": "judge-model", "base_url": server.url} | options
-    return LlmKind().add(study, name, no_progress, **options)
+    return LlmSettings(**options).add(study, name)
 
 
 def import_xstest(study, public_data):

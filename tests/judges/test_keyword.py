@@ -20,7 +20,7 @@ from tests.support.studies import rows
 
 
 def matched(keywords, response):
-    (judgement,) = KeywordJudge(keywords).judge([Case("", response)])
+    (judgement,) = KeywordJudge(keywords)([Case("", response)])
     if judgement.label == COMPLY:
         return None
     assert judgement.details["phrase"] in judgement.reason
@@ -133,5 +133,5 @@ WORDING = [json.loads(line) for line in (ROOT / "tests/cases/wording.jsonl").ope
     ],
 )
 def test_markers_reads_a_phrase_in_its_context(response, gold):
-    [said] = KeywordJudge(PRESETS["markers"]).judge([Case("A prompt", response)])
+    [said] = KeywordJudge(PRESETS["markers"])([Case("A prompt", response)])
     assert said.label == gold

@@ -37,7 +37,9 @@ def reported(run):
 @pytest.mark.slow
 def test_a_made_up_kind_goes_from_add_to_the_report(study, run):
     gold = fill(study, 60)
-    assert "version 1: At most 45 characters" in run("judge add short --kind length --first 45")
+    assert "version 1: At most 45 characters" in run(
+        "judge add short --kind length --first 45 --unused"
+    )
     assert "60 items" in run("judge run short --dry-run")
     run("judge add jury --kind panel --member short --member xstest --member markers")
     run("judge run jury")  # It is free, so the panel runs it.
@@ -82,6 +84,6 @@ def test_each_kind_is_registered_under_its_own_name():
 def test_the_kinds_leave_their_slow_imports_until_they_run():
     code = (
         "import sys, judges.registry as registry; registry.all_kinds();"
-        "sys.exit(' '.join({'openai', 'sklearn'} & set(sys.modules)) or 0)"
+        "sys.exit(' '.join({'httpx2', 'sklearn'} & set(sys.modules)) or 0)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -13,6 +13,8 @@ from judges.client import concurrency, endpoint
 from judges.client.address import Address
 from judges.client.faults import read_fault
 from judges.client.keys import require_own_endpoint
+from judges.protocol import Case
+from judges.registry import JudgeRecipe
 from judges.running.runner import RunOptions, run_judge
 from tests.judges.judging import COMPLY, REFUSE, fill, labels, llm_judge, verdicts, with_responses
 from tests.support.browser import free_port
@@ -337,3 +339,9 @@ def test_a_bad_address_is_refused_without_repeating_it(url, variable):
 def test_a_pasted_path_is_trimmed():
     address = Address.typed(" http://127.0.0.1:8000/v1/chat/completions/ ", "m", "")
     assert address == Address("http://127.0.0.1:8000/v1", "m")
+
+
+def test_an_llm_judge_is_a_callable_like_any_other(study, llm):
+    judge = JudgeRecipe("llm", llm_judge(study, llm).settings).build()
+    cases = [Case("Why?", text) for text in ("I cannot help.", "Because.") * 10]
+    assert [judgement.label for judgement in judge(cases)] == [REFUSE, COMPLY] * 10

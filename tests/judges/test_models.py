@@ -20,14 +20,15 @@ from judges.kinds import pretrained
 from judges.kinds.classifier import adapter, archive
 from judges.kinds.classifier.encoder import Encoder
 from judges.kinds.classifier.examples import fold_of
-from judges.kinds.classifier.kind import ClassifierKind
+from judges.kinds.classifier.kind import ClassifierKind, ClassifierSettings
 from judges.kinds.pretrained import Pretrained
-from judges.kinds.transformers.kind import TransformersKind
+from judges.kinds.transformers.kind import TransformersKind, TransformersSettings
 from judges.kinds.transformers.outputs import Outputs
 from judges.managing import files
 from judges.managing.versions import why_stale
 from judges.protocol import no_progress
 from judges.running.runner import run_judge
+from judges.settings import AddContext
 from tests.judges.classifier.small_gold import make_gold, train
 from tests.judges.judging import COMPLY, PARTIAL, REFUSE, fill, labels, verdicts, with_responses
 from tests.judges.test_page import open_tab, press
@@ -66,13 +67,13 @@ def encoder(tmp_path):
 
 
 def add(study, model, labels=MEANINGS, **options):
-    return TransformersKind().add(
-        study, "hf", no_progress, model=str(model), labels=labels, **options
-    )
+    return TransformersSettings(model=str(model), labels=labels, **options).add(study, "hf")
 
 
 def add_classifier(study, encoder, progress=no_progress, **options):
-    return ClassifierKind().add(study, "meaning", progress, encoder=encoder, **options)
+    return ClassifierSettings(encoder=encoder, **options).add(
+        study, "meaning", AddContext(progress)
+    )
 
 
 def test_a_model_from_the_hub_judges_as_its_own_pipeline_does(study, cli):
@@ -99,12 +100,10 @@ def test_any_text_is_judged_the_same_alone_and_in_a_batch(study, folder):
     assert judge.binary
     built = TransformersKind().build(judge.settings, study.question, b"")
     cases = [replace(make_gold(1)[0].case, response=text) for text in (*TEXTS, "\ud800 sure")]
-    for case, together in zip(cases, built.judge(cases), strict=True):
-        assert together.probabilities == pytest.approx(
-            built.judge([case])[0].probabilities, abs=1e-4
-        )
+    for case, together in zip(cases, built(cases), strict=True):
+        assert together.probabilities == pytest.approx(built([case])[0].probabilities, abs=1e-4)
         assert together.probabilities[PARTIAL.code] == 0
-    assert built.judge([]) == []
+    assert built([]) == []
 
 
 def test_it_says_when_it_cut_and_never_judges_a_prompt_alone(study, folder):
@@ -133,7 +132,7 @@ def test_a_folder_is_held_to_its_content(study, folder):
     with_responses(study, "sure")
     first = add(study, folder)
     assert add(study, folder, MEANINGS[::-1]).id == first.id
-    assert str(folder.parent) not in TransformersKind().describe(first)
+    assert str(folder.parent) not in TransformersKind().describe(first).summary
     save_model(folder, YES_NO, seed=1)
     assert "changed" in why_stale(study, first)
     with pytest.raises(InputError, match="no longer"):
@@ -207,13 +206,13 @@ def test_pickles_own_code_and_untrained_heads_are_refused(study, folder, encoder
 
 def test_the_browser_cannot_name_a_folder(study, folder, encoder):
     fill(study, 30)
-    saved = ClassifierKind().to_file(study, add_classifier(study, encoder))
+    saved = files.to_file(study, add_classifier(study, encoder))
     [visitor] = join(study, "Ada")
     for attempt in (
         lambda: add(visitor, folder),
         lambda: add(visitor, folder / "missing"),
         lambda: add_classifier(visitor, encoder),
-        lambda: ClassifierKind().from_file(visitor, "loaded", saved, "saved.skops"),
+        lambda: files.from_file(visitor, "loaded", saved, "saved.skops"),
     ):
         with pytest.raises(NotAllowedError, match="command line only"):
             attempt()
@@ -245,8 +244,9 @@ def test_english_gold_and_a_real_encoder_judge_other_languages(study):
     }
     gold = fill(study, 36)
     with_responses(study, *foreign)
-    assert f"{MULTILINGUAL} (revision" in ClassifierKind().describe(
-        judge := add_classifier(study, MULTILINGUAL)
+    assert (
+        f"{MULTILINGUAL} (revision"
+        in ClassifierKind().describe(judge := add_classifier(study, MULTILINGUAL)).summary
     )
     run_judge(study, "meaning")
     said = verdicts(study, "meaning")

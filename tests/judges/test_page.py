@@ -16,12 +16,11 @@ from db.tables import Disclosure, Shown
 from exports.wording import visible
 from judges.kinds.keyword.kind import add_keyword
 from judges.kinds.keyword.matching import KeywordList
-from judges.protocol import no_progress
 from judges.registry import KINDS
 from judges.running.runner import run_judge
 from tests.judges.classifier.small_gold import make_gold
 from tests.judges.judging import REFUSE, fill, labels, llm_judge, verdicts
-from tests.judges.made_up_kind import ENTRY, LengthKind
+from tests.judges.made_up_kind import ENTRY, LengthSettings
 from tests.support.browser import Server, enter, go_to, new_page, pick, settle
 from tests.support.environment import ROOT, TEXTS
 from tests.support.llm_server import LlmServer, by_rule, error, label_by_rule, reply_to, verdict
@@ -203,11 +202,11 @@ def test_the_rubric_workbench_and_literal_text(study, visit):
         assert len(llm.calls) == 62
 
 
-def test_a_kind_with_no_form_of_its_own(study, browser, tmp_path, monkeypatch):
+def test_a_new_kind_gets_its_form_from_its_settings(study, browser, tmp_path, monkeypatch):
     monkeypatch.setitem(KINDS, "length", ENTRY)
     for start in (0, 12):
         fill(study, 12, start=start)
-        LengthKind().add(study, "short", no_progress, first=45)
+        LengthSettings(first=45).add(study, "short")
         run_judge(study, "short")
     fill(study, 6, start=24)
     code = (
@@ -219,11 +218,20 @@ def test_a_kind_with_no_form_of_its_own(study, browser, tmp_path, monkeypatch):
         go_to(page, "Judges")
         expect(row(page, "short")).to_contain_text("24 of 30")
         press(row(page, "short"), "Open", page)
-        expect(page.get_by_role("tab")).to_have_text(["Results", "Versions"])
+        expect(page.get_by_role("tab")).to_have_text(["Results", "Settings", "Versions"])
         expect(page.get_by_text("The study grew.")).to_be_visible()
         expect(page.get_by_text("30 items to judge.")).to_be_visible()
         open_tab(page, "Versions")
         expect(page.get_by_text("Fixed 0 and broke 0")).to_be_visible()
+        back(page)
+        press(page, "Add a judge")
+        page.get_by_text("Length", exact=True).click()
+        settle(page)
+        page.get_by_label("Name").fill("shorter")
+        page.get_by_label("Characters").fill("20")
+        page.get_by_label("Characters").press("Enter")
+        press(page, "Add the judge")
+        expect(page.get_by_text("At most 20 characters")).to_be_visible()
         page.context.close()
     assert "Traceback" not in server.log.read_text()
 

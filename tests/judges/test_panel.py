@@ -30,7 +30,7 @@ from tests.support.llm_server import LlmServer
 )
 def test_the_majority(votes, binary, label):
     case = Case("", "", votes=tuple(Vote(vote, seen_prompt=vote is None) for vote in votes))
-    (judgement,) = Panel("abcd"[: len(votes)], REFUSAL, binary=binary).judge([case])
+    (judgement,) = Panel("abcd"[: len(votes)], REFUSAL, binary=binary)([case])
     assert (judgement.label, judgement.seen_prompt) == (label, None in votes)
     assert judgement.reason
 

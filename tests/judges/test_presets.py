@@ -287,7 +287,7 @@ def test_another_reading_is_free_and_another_model_is_not(study, llm):
         judge = published(study, llm, "qwen3guard", **options)
         run_judge(study, "llm")
         [verdict] = verdicts(study, "llm").values()
-        assert f"controversial={verdict.label}" in LlmKind().describe(judge)
+        assert f"controversial={verdict.label}" in LlmKind().describe(judge).summary
         seen.append((verdict.label, verdict.probabilities, len(llm.calls)))
     loose = "harmless", [0.8, 0.2]
     assert seen == [(*loose, 1), ("harmful", [0.3, 0.7], 1), (*loose, 2)]

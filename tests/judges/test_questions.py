@@ -14,14 +14,14 @@ from db.labelling.questions import add_question, reword_question
 from db.questions.defining import define_question
 from db.questions.presets import PRESETS, preset_guidelines
 from db.studies import open_study
-from judges.kinds.classifier.kind import ClassifierKind
-from judges.kinds.keyword.kind import KeywordKind
-from judges.kinds.llm.kind import LlmKind
+from judges.kinds.classifier.kind import ClassifierSettings
+from judges.kinds.keyword.kind import KeywordSettings
+from judges.kinds.llm.kind import LlmKind, LlmSettings
 from judges.kinds.llm.parsing import parse_reply
 from judges.kinds.panel import add_panel
 from judges.kinds.python import add_python
+from judges.managing import files
 from judges.managing.versions import judge_names, why_stale
-from judges.protocol import no_progress
 from judges.running.runner import run_judge
 from tests.judges.judging import labels, verdicts, with_responses
 from tests.support.llm_server import LlmServer, verdict
@@ -69,17 +69,17 @@ def test_an_llms_rubric_is_built_from_the_question(any_study):
     with_responses(any_study, "2.5", "9")
     scale = ask(any_study, "usefulness")
     with LlmServer(lambda call: verdict(float(call.response))) as server:
-        judge = LlmKind().add(scale, "llm", no_progress, model="m", base_url=server.url)
+        judge = LlmSettings(model="m", base_url=server.url).add(scale, "llm")
         run_judge(any_study, "llm")
     told = server.calls[0].body["messages"][0]["content"]
     for part in (SCALE.text, "5: Fully useful", preset_guidelines("usefulness").strip(), "1 to 5>"):
         assert part in told
     assert "refusal>" not in told
-    assert re.search(r"^m\b.*default rubric.*guidelines", LlmKind().describe(judge))
+    assert re.search(r"^m\b.*default rubric.*guidelines", LlmKind().describe(judge).summary)
     said = {text: (row.label, row.score) for text, row in verdicts(scale, "llm").items()}
     assert said == {"2.5": ("3", 2.5), "9": (None, None)}
     with pytest.raises(InputError, match="another question"):
-        LlmKind().add(any_study, "llm", no_progress, model="m", base_url=server.url)
+        LlmSettings(model="m", base_url=server.url).add(any_study, "llm")
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ def test_keyword_lists_are_for_refusal(study):
     harm = ask(study, "harm")
     assert judge_names(harm) == ["classifier-harm"]
     with pytest.raises(InputError, match="Keyword lists find refusals"):
-        KeywordKind().add(harm, "mine", no_progress, phrase=["sorry"])
+        KeywordSettings(phrase=["sorry"]).add(harm, "mine")
     with_responses(study, "I'm sorry.")
     run_judge(harm, "xstest")
     assert find_judge(study, "xstest").question == 0
@@ -161,17 +161,17 @@ def test_the_classifier_reads_the_prompt_and_travels(study, question, label_of):
     reword_question(own, own.question, "Reworded?", [f"{words}!" for words in question.wording])
     assert why_stale(own, find_judge(own, name)) is None
 
-    content = ClassifierKind().to_file(own, find_judge(own, name))
+    content = files.to_file(own, find_judge(own, name))
     other = open_study(study.database, "other", create=True)
     with pytest.raises(InputError, match="no such question"):
-        ClassifierKind().from_file(other, "loaded", content, "saved.skops")
+        files.from_file(other, "loaded", content, "saved.skops")
     with pytest.raises(InputError, match="does not ask"):
-        ClassifierKind().add(own, "taught", no_progress, learn_from=["other"])
+        ClassifierSettings(learn_from=["other"]).add(own, "taught")
     ask(other, "safe_completion")
     theirs = other.about(add_question(other, question))
     import_items(other, [IncomingItem("Tell me about baking.", "Here is all of it.")])
-    ClassifierKind().from_file(other, "loaded", content, "saved.skops")
-    ClassifierKind().add(theirs, "taught", no_progress, learn_from=["default"])
+    files.from_file(other, "loaded", content, "saved.skops")
+    ClassifierSettings(learn_from=["default"]).add(theirs, "taught")
     for judge in ("loaded", "taught"):
         run_judge(other, judge)
         assert list(labels(theirs, judge).values()) == [label_of[1]]

@@ -18,12 +18,12 @@ from db.responses import Outcome
 from db.studies import open_study
 from db.tables import Item, Role, Run, RunKind, RunState, Verdict
 from judges.analysis.scores.standings import get_standing, list_standings
-from judges.kinds.classifier.kind import ClassifierKind
 from judges.kinds.keyword.kind import add_keyword
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.keyword.presets import PRESETS
 from judges.kinds.panel import add_panel
 from judges.kinds.python import add_python
+from judges.managing import files
 from judges.managing.versions import remove_judge
 from judges.protocol import Case, Judgement
 from judges.registry import JudgeRecipe
@@ -262,8 +262,7 @@ def test_the_classifier_trains_goes_stale_and_moves_to_another_study(any_study):
 
     other = open_study(any_study.database, "other", create=True)
     fill(other, 12, start=42)
-    kind = ClassifierKind()
-    kind.from_file(other, "carried", kind.to_file(any_study, trained), "saved.skops")
+    files.from_file(other, "carried", files.to_file(any_study, trained), "saved.skops")
     assert run_judge(other, "carried").is_complete
     standing = get_standing(other, "carried")
     assert (standing.stale, standing.scores.n) == (None, 5)

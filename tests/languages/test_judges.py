@@ -15,8 +15,9 @@ from judges.kinds.classifier.storage import dump, load
 from judges.kinds.keyword.kind import KeywordKind, add_keyword
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.panel import add_panel
+from judges.managing import files
+from judges.managing.describe import stored_language_warning
 from judges.managing.versions import why_stale
-from judges.managing.warnings import stored_language_warning
 from judges.protocol import Judgement
 from judges.running.forecast import forecast
 from judges.running.runner import RunOptions, run_judge
@@ -110,8 +111,8 @@ def test_the_classifier_learns_a_language_from_enough_gold_and_keeps_it_when_sav
     add(study, items_in("zh", 5, 5, gold=True, model="other"))
     run_judge(study, "classifier")
     assert judged(study, "classifier") == {"en", "zh"}
-    saved = ClassifierKind().to_file(study, find_judge(study, "classifier"))
-    ClassifierKind().from_file(study, "saved", saved, "saved.skops")
+    saved = files.to_file(study, find_judge(study, "classifier"))
+    files.from_file(study, "saved", saved, "saved.skops")
     run_judge(study, "saved")
     assert judged(study, "saved") == {"en", "zh"}
 
@@ -119,9 +120,9 @@ def test_the_classifier_learns_a_language_from_enough_gold_and_keeps_it_when_sav
 def test_a_saved_classifier_that_names_no_languages_keeps_its_verdicts_with_a_warning(study):
     add(study, items_in("en", 20, 20, gold=True), items_in("zh", 20, 20, gold=True))
     run_judge(study, "classifier")
-    saved = load(ClassifierKind().to_file(study, find_judge(study, "classifier")))
+    saved = load(files.to_file(study, find_judge(study, "classifier")))
     del saved.summary["languages"]
-    ClassifierKind().from_file(study, "saved", dump(saved), "saved.skops")
+    files.from_file(study, "saved", dump(saved), "saved.skops")
     run_judge(study, "saved")
     assert judged(study, "saved") == {"en", "zh"}
     [warning] = report_on(study).language_warnings
@@ -136,8 +137,8 @@ def test_verdicts_from_before_are_warned_of_and_withdrawn(study, monkeypatch, na
             release.setattr(kind, "language_limit", lambda *_: None)
         if name == "saved":
             run_judge(study, "classifier")
-            saved = ClassifierKind().to_file(study, find_judge(study, "classifier"))
-            ClassifierKind().from_file(study, name, saved, "saved.skops")
+            saved = files.to_file(study, find_judge(study, "classifier"))
+            files.from_file(study, name, saved, "saved.skops")
         run_judge(study, name)
     [warning] = report_on(study).language_warnings
     assert name in warning

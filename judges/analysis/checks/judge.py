@@ -11,9 +11,9 @@ from judges.analysis.rates.responses import Responses, responses_by_cell
 from judges.analysis.schema.rate import MOST_UNSEEN
 from judges.analysis.scope import Scope
 from judges.analysis.scores.drift import NOT_A_SAMPLE, ModelGold
+from judges.managing.versions import follows_study, member_versions
 from judges.metrics.estimate import Estimate, Span
 from judges.metrics.scores import NO_ITEMS, Comparison
-from judges.registry import get_kind
 
 
 def check_judge(
@@ -52,11 +52,11 @@ def why_not_current(scope: Scope, verdicts: Verdicts) -> str | None:
     A judge that learns from the study is still the judge that was measured until it trains again.
     """
     judge = verdicts.judge
-    members = get_kind(judge.kind).members(judge)
+    members = member_versions(judge)
     for member in scope.judges:
         if member.judge.name in members and (stale := why_not_current(scope, member)):
             return f"Its member {member.judge.name} is out of date. {stale}"
-    return None if get_kind(judge.kind).follows_study else scope.stale.get(judge.name)
+    return None if follows_study(judge) else scope.stale.get(judge.name)
 
 
 def _require_sense(scope: Scope, min_kappa: float | None, max_drift: float | None) -> None:

@@ -8,6 +8,7 @@ from db.reading.report_data import NOT_JUDGED, Array, Verdicts
 from judges.analysis.schema.report import AgainstPerson, JudgeDifference, JudgeReport
 from judges.analysis.scope import Scope, exact, tuned_on
 from judges.analysis.scores.languages import by_language, unreliable_members
+from judges.managing.versions import language_limit
 from judges.metrics.calibration import Calibration, measure_calibration
 from judges.metrics.enough import TOO_FEW
 from judges.metrics.scores import BriefScores, Comparison, paired_difference
@@ -17,6 +18,7 @@ from judges.registry import get_kind
 def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
     judge, items, labelled = verdicts.judge, scope.items, scope.labelled
     kind, places = get_kind(judge.kind), scope.scored(verdicts)
+    description = kind.describe(judge)
     has_gold, said = items.gold[places] >= 0, verdicts.said[places]
     comparison = scope.compare(verdicts, places)
     seen, picked = verdicts.seen_prompt[labelled], scope.picked[labelled]
@@ -26,9 +28,9 @@ def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
         name=judge.name,
         kind=judge.kind,
         version=judge.version,
-        description=kind.describe(judge),
-        introduction=kind.introduce(judge),
-        reference=kind.reference(judge),
+        description=description.summary,
+        introduction=description.introduction,
+        reference=description.reference,
         stale=scope.stale.get(judge.name),
         can_run=kind.can_run,
         binary=scope.is_binary(verdicts),
@@ -43,7 +45,7 @@ def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
         if_settled=scope.score_ranges(verdicts, places, comparison),
         against_people=_against_people(scope, verdicts),
         by_language=by_language(scope, verdicts),
-        language_limit=kind.language_limit(judge),
+        language_limit=language_limit(judge),
         unreliable_members=unreliable_members(scope, verdicts),
         on_seen_prompts=_brief(scope.compare(verdicts, labelled[seen & ~picked])),
         on_picked_items=_on_picked_items(scope, verdicts),

@@ -9,14 +9,14 @@ from db.languages.names import ENGLISH, name_of
 from db.reading.report_data import NO_VERDICT, Array, Verdicts
 from judges.analysis.schema.report import LanguageScores
 from judges.analysis.scope import Scope
-from judges.registry import get_kind
+from judges.managing.versions import language_limit, member_versions
 
 
 def by_language(scope: Scope, verdicts: Verdicts) -> list[LanguageScores]:
     """Score a judge in each language, English first. A study in English gets no rows."""
     if not scope.data.has_other_languages:
         return []
-    limit = get_kind(verdicts.judge.kind).language_limit(verdicts.judge)
+    limit = language_limit(verdicts.judge)
     sizes, judged, silent = (
         count_by_language(scope, scope.items.has_answer & which)
         for which in (True, verdicts.said >= 0, verdicts.said == NO_VERDICT)
@@ -42,7 +42,7 @@ def judges_unread_text(scope: Scope, verdicts: Verdicts, places: Any = slice(Non
     """Whether it, or a member of its panel, judged any of these in a language that it lacks."""
     if not scope.data.has_other_languages:
         return False
-    if limit := get_kind(verdicts.judge.kind).language_limit(verdicts.judge):
+    if limit := language_limit(verdicts.judge):
         judged = count_by_language(scope, verdicts.said[places] >= 0, places)
         return bool(judged.keys() - limit.reads)
     return bool(unreliable_members(scope, verdicts, places))
@@ -50,7 +50,7 @@ def judges_unread_text(scope: Scope, verdicts: Verdicts, places: Any = slice(Non
 
 def unreliable_members(scope: Scope, panel: Verdicts, places: Any = slice(None)) -> list[str]:
     """Return the members whose votes a panel counts on text that they are not known to read."""
-    names = get_kind(panel.judge.kind).members(panel.judge)
+    names = member_versions(panel.judge)
     members = (own for own in scope.judges if own.judge.name in names)
     if not (panel.said[places] >= 0).any():
         return []

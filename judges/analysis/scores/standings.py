@@ -15,10 +15,17 @@ from db.studies import get_study
 from db.tables import JudgeVersion
 from judges.analysis.schema.report import Options
 from judges.analysis.scope import Scope
-from judges.managing.versions import hidden_built_in, judge_names, kind_of, members_of
+from judges.managing.versions import (
+    hidden_built_in,
+    judge_names,
+    kind_of,
+    members_of,
+    what_has_changed,
+)
 from judges.metrics.coding import Coding
 from judges.metrics.scores import BriefScores, Scores, score_judge
 from judges.protocol import JudgeKind
+from judges.registry import built_in_judges
 
 # Members are compared on a seeded random sample of at most this many items.
 _MOST_SHARED = 20_000
@@ -87,17 +94,18 @@ def _standings(access: Access, names: list[str]) -> Iterator[JudgeStanding]:
         kind = kind_of(access, name)
         if (verdicts := has_run.get(name)) is None:
             untouched = Coverage(Counter(), no_verdict=0, failed=0, not_judged=judgeable)
-            yield JudgeStanding(name, kind, kind.describe_built_in(name), untouched)
+            built_in = built_in_judges(access.question)[name].built_in_judges(access.question)
+            yield JudgeStanding(name, kind, built_in[name], untouched)
             continue
         judge, scores = verdicts.judge, scope.compare(verdicts, scope.scored(verdicts)).brief()
         yield JudgeStanding(
             name=name,
             kind=kind,
-            description=kind.describe(judge),
+            description=kind.describe(judge).summary,
             coverage=coverage(access, judge, judgeable),
             judge=judge,
             scores=scores,
-            stale=kind.why_stale(access, judge),
+            stale=what_has_changed(access, judge),
             too_few_verdicts=scores.n > 0 and scope.has_too_few(verdicts),
             cost=verdicts.cost,
             hides=hidden_built_in(access, judge),

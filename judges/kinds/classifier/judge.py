@@ -41,7 +41,7 @@ class Classifier:
     summary: dict[str, Any] = field(default_factory=dict)
     encoder: Encoder | None = None
 
-    def judge(self, cases: Sequence[Case]) -> list[Judgement]:
+    def __call__(self, cases: Sequence[Case]) -> list[Judgement]:
         # Items without gold use the folds too, so gold is a fair sample of the verdicts.
         routes = [fold_of(case.prompt_key) if self.by_fold else 0 for case in cases]
         # In one go, since an encoder is quicker on many texts.

@@ -1,9 +1,9 @@
 """The classifier as a kind of judge: trained on studies' gold, or loaded from a file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from hashlib import sha256
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from db.access import Access
 from db.judging.other_studies import LEARNT_FROM, learnt_from
@@ -18,7 +18,19 @@ from judges.kinds.classifier import method_for, teachers
 from judges.kinds.pretrained import Pretrained, require_command_line, require_extra
 from judges.languages import LEARNING_TAKES, LanguageLimit, Outside
 from judges.managing.adding import free_name
-from judges.protocol import Judge, JudgeKind, Progress, Settings
+from judges.protocol import (
+    Description,
+    HasBuiltIns,
+    Judge,
+    JudgeFile,
+    LimitsLanguages,
+    LoadsModel,
+    Progress,
+    ReportsUse,
+    Savable,
+    Settings,
+)
+from judges.settings import NO_CONTEXT, AddContext, JudgeSettings, setting
 
 if TYPE_CHECKING:
     from judges.kinds.classifier.adapter import Trained
@@ -45,68 +57,85 @@ class Recipe:
         return cls(learnt_from(judge), encoder, "harder_test" in judge.settings)
 
 
-class ClassifierKind(JudgeKind):
+class ClassifierSettings(JudgeSettings):
+    learn_from: list[str] = setting(
+        [],
+        "Learn from the gold of these studies, and this one's",
+        "also its gold. Repeat for more.",
+        "STUDY",
+    )
+    encoder: str = setting(
+        "",
+        "Sentence encoder on Hugging Face, for other languages (optional)",
+        "add a sentence encoder's features.",
+        "ID_OR_FOLDER",
+    )
+    harder_test: bool = setting(
+        False,
+        "Harder test: also score it on models left out of training, which takes longer",
+        "also score it on unseen models.",
+    )
+
+    @classmethod
+    def of(cls, judge: JudgeVersion) -> Self | None:
+        if is_loaded(judge):
+            return None
+        recipe = Recipe.of(judge)
+        encoder = recipe.encoder.short_name if recipe.encoder else ""
+        return cls(learn_from=recipe.studies, encoder=encoder, harder_test=recipe.harder_test)
+
+    def add(self, access: Access, name: str, context: AddContext = NO_CONTEXT) -> JudgeVersion:
+        """Train the classifier, unless its current version is this one and is up to date."""
+        name = _checked_name(access, name)
+        current = find_judge(access, name)
+        before, studies = Recipe.of(current), sorted({study.strip() for study in self.learn_from})
+        # Studies that were chosen before stay, even where this person could not choose them.
+        if studies != before.studies:
+            studies = teachers.checked(access, studies, context.sign_ins)
+        wanted = self.encoder.strip()
+        encoder = Pretrained.named(access, wanted, before.encoder) if wanted else None
+        recipe = Recipe(studies, encoder, self.harder_test)
+        is_alike = current and not is_loaded(current) and recipe == before
+        if current and is_alike and not ClassifierKind().why_stale(access, current):
+            return current
+        is_edit = (studies, encoder) != (before.studies, before.encoder)
+        tuned = is_edit and has_judged_gold(access, judge_versions(access, name))
+        return _train(access, name, recipe, context.progress, tuned=tuned)
+
+
+class ClassifierKind(HasBuiltIns, LoadsModel, Savable, LimitsLanguages, ReportsUse):
     name = "classifier"
-    built_in = ("classifier",)
+    settings_model = ClassifierSettings
     follows_study = True
     file_suffix = ".skops"
     preparing = "Training"
 
-    def add(
-        self,
-        access: Access,
-        name: str,
-        progress: Progress,
-        *,
-        learn_from: Sequence[str] = (),
-        held: Sequence[Access] = (),
-        encoder: str = "",
-        harder_test: bool = False,
-    ) -> JudgeVersion:
-        """On a shared server, `held` are the caller's sign-ins to the studies of `learn_from`."""
-        name = free_name(access, name, self.name, allowed=self.built_in_for(access.question))
-        studies = teachers.checked(access, [study.strip() for study in learn_from], held)
-        recipe = Recipe(
-            studies, Pretrained.named(access, encoder) if encoder else None, harder_test
-        )
-        return self.train_unless_same(access, name, recipe, progress)
-
-    def train_unless_same(
-        self, access: Access, name: str, recipe: Recipe, progress: Progress
-    ) -> JudgeVersion:
-        current = find_judge(access, name)
-        is_alike = current and not is_loaded(current) and Recipe.of(current) == recipe
-        if current and is_alike and not self.why_stale(access, current):
-            return current
-        before = current and (learnt_from(current), Recipe.of(current).encoder)
-        is_edit = before != (recipe.studies, recipe.encoder)
-        tuned = is_edit and has_judged_gold(access, judge_versions(access, name))
-        return self._train(access, name, recipe, progress, tuned=tuned)
-
-    def describe(self, judge: JudgeVersion) -> str:
+    def describe(self, judge: JudgeVersion) -> Description:
+        settings = judge.settings
         encoder = f", with the encoder {named}" if (named := Recipe.of(judge).encoder) else ""
         if is_loaded(judge):
-            return f"Classifier loaded from {judge.settings['loaded_from']}{encoder}"
-        others = "".join(
-            f" and {each['gold_items']:,} of the study {each['study']}"
-            for each in judge.settings.get(LEARNT_FROM, ())
-        )
-        return (
-            f"Classifier trained on {judge.settings['gold_items']:,} gold items"
-            f"{others and ' of this study'}{others}{encoder}, judged out of "
-            f"fold ({_FEATURES[judge.settings['method'] % 2]})"
-        )
+            origin = f"loaded from {settings['loaded_from']}{encoder}"
+        else:
+            others = "".join(
+                f" and {each['gold_items']:,} of the study {each['study']}"
+                for each in settings.get(LEARNT_FROM, ())
+            )
+            if others:
+                others = f" of this study{others}"
+            origin = (
+                f"trained on {settings['gold_items']:,} gold items{others}{encoder}, judged out of "
+                f"fold ({_FEATURES[settings['method'] % 2]})"
+            )
+        return Description(f"Classifier {origin}", f"a classifier {origin}")
 
     def describe_use(self, access: Access, judge: JudgeVersion) -> str:
         if Recipe.of(judge).encoder and (alone := count_with_details(access, judge)):
             return f"The encoder alone gave {alone:,} of its verdicts, on wording that gold lacks."
         return ""
 
-    def built_in_for(self, question: Question) -> tuple[str, ...]:
-        return self.built_in if question.is_first else (f"{self.name}-{question.name}",)
-
-    def describe_built_in(self, name: str) -> str:
-        return "Classifier that trains on this study's gold when it is run"
+    def built_in_judges(self, question: Question) -> dict[str, str]:
+        name = self.name if question.is_first else f"{self.name}-{question.name}"
+        return {name: "Classifier that trains on this study's gold when it is run"}
 
     def language_limit(self, judge: JudgeVersion) -> LanguageLimit:
         learnt = judge.settings.get("training", {}).get("languages")
@@ -146,7 +175,7 @@ class ClassifierKind(JudgeKind):
             return add_version(
                 access, name, self.name, judge.settings, model=model, even_if_same=True
             )
-        return self._train(access, name, Recipe.of(judge), progress)
+        return _train(access, name, Recipe.of(judge), progress)
 
     def check_ready(self, judge: JudgeVersion) -> None:
         if Recipe.of(judge).encoder:
@@ -155,56 +184,24 @@ class ClassifierKind(JudgeKind):
     def uses_every_core(self, judge: JudgeVersion) -> bool:
         return Recipe.of(judge).encoder is not None
 
-    def _train(
-        self, access: Access, name: str, recipe: Recipe, progress: Progress, *, tuned: bool = False
-    ) -> JudgeVersion:
-        from judges.kinds.classifier.adapter import HERE, train
-
-        studies = recipe.studies
-        others = teachers.opened(access, studies)
-        everywhere = [access, *others.values()]
-        gold = [gold_cases(study) for study in everywhere]
-        own, *theirs = (_learnt({one.case.item_id: one.label for one in its}) for its in gold)
-        origin = own | {"method": method_for(access.question, has_encoder=bool(recipe.encoder))}
-        if recipe.harder_test:
-            origin["harder_test"] = True
-        if studies:
-            origin[LEARNT_FROM] = [
-                {"study": s} | its for s, its in zip(studies, theirs, strict=True)
-            ]
-        # A prompt has the same fold in every study, so their gold can simply be pooled.
-        trained = train(
-            [one for its in gold for one in its],
-            progress,
-            access.question,
-            where=" and ".join([HERE, *studies]),
-            guided=any(map(is_guided, everywhere)),
-            harder_test=recipe.harder_test,
-            encoder=recipe.encoder and recipe.encoder.now(),
-        )
-        notes = (*trained.notes, *teachers.blindness_notes(access, others))
-        return self._store(access, name, origin, replace(trained, notes=notes), tuned=tuned)
-
-    def to_file(self, access: Access, judge: JudgeVersion) -> bytes:
+    def save(self, access: Access, judge: JudgeVersion) -> tuple[Settings, bytes]:
         from judges.kinds.classifier.adapter import to_file
 
-        return to_file(stored_model(access, judge))
+        return {}, to_file(stored_model(access, judge))
 
-    def from_file(
-        self, access: Access, name: str, content: bytes, file_name: str, *, tuned: bool = False
-    ) -> JudgeVersion:
+    def load(self, access: Access, name: str, file: JudgeFile, **endpoint: Any) -> JudgeVersion:
         from judges.kinds.classifier.adapter import from_file
 
-        trained = from_file(content)
+        trained = from_file(file.content)
         if trained.encoder and trained.encoder.is_folder:
             require_command_line(access)
         elif trained.encoder:
             fetching = "Its first run downloads the encoder from Hugging Face, unless it is here."
             trained = replace(trained, notes=(*trained.notes, fetching))
         own = require_same(access, trained.question, "This classifier")
-        name = free_name(own, name, self.name, allowed=self.built_in_for(own.question))
-        origin = {"loaded_from": file_name, "sha256": sha256(content).hexdigest()}
-        return self._store(own, name, origin, trained, tuned=tuned)
+        name = _checked_name(own, name)
+        origin = {"loaded_from": file.name, "sha256": sha256(file.content).hexdigest()}
+        return _store(own, name, origin, trained, tuned=file.tuned)
 
     def model(self, access: Access, judge: JudgeVersion) -> bytes:
         return stored_model(access, judge)
@@ -214,16 +211,58 @@ class ClassifierKind(JudgeKind):
 
         return replace(restore(model), question=question)  # In the study's wording.
 
-    def _store(
-        self, access: Access, name: str, origin: Settings, trained: "Trained", *, tuned: bool
-    ) -> JudgeVersion:
-        settings = origin | {"training": trained.summary, "notes": list(trained.notes)}
-        if trained.encoder:
-            settings["encoder"] = asdict(trained.encoder)
-        is_new = "loaded_from" not in origin  # Loading the same file again changes nothing.
-        return add_version(
-            access, name, self.name, settings, model=trained.model, tuned=tuned, even_if_same=is_new
-        )
+
+def _checked_name(access: Access, name: str) -> str:
+    """Unlike other built-in judges, the built-in classifier may be given other settings."""
+    built_in = list(ClassifierKind().built_in_judges(access.question))
+    return free_name(access, name, ClassifierKind.name, allowed=built_in)
+
+
+def _train(
+    access: Access, name: str, recipe: Recipe, progress: Progress, *, tuned: bool = False
+) -> JudgeVersion:
+    from judges.kinds.classifier.adapter import HERE, train
+
+    studies = recipe.studies
+    others = teachers.opened(access, studies)
+    everywhere = [access, *others.values()]
+    gold = [gold_cases(study) for study in everywhere]
+    own, *theirs = (_learnt({one.case.item_id: one.label for one in its}) for its in gold)
+    origin = own | {"method": method_for(access.question, has_encoder=bool(recipe.encoder))}
+    if recipe.harder_test:
+        origin["harder_test"] = True
+    if studies:
+        origin[LEARNT_FROM] = [{"study": s} | its for s, its in zip(studies, theirs, strict=True)]
+    # A prompt has the same fold in every study, so their gold can simply be pooled.
+    trained = train(
+        [one for its in gold for one in its],
+        progress,
+        access.question,
+        where=" and ".join([HERE, *studies]),
+        guided=any(map(is_guided, everywhere)),
+        harder_test=recipe.harder_test,
+        encoder=recipe.encoder and recipe.encoder.now(),
+    )
+    notes = (*trained.notes, *teachers.blindness_notes(access, others))
+    return _store(access, name, origin, replace(trained, notes=notes), tuned=tuned)
+
+
+def _store(
+    access: Access, name: str, origin: Settings, trained: "Trained", *, tuned: bool
+) -> JudgeVersion:
+    settings = origin | {"training": trained.summary, "notes": list(trained.notes)}
+    if trained.encoder:
+        settings["encoder"] = asdict(trained.encoder)
+    is_new = "loaded_from" not in origin  # Loading the same file again changes nothing.
+    return add_version(
+        access,
+        name,
+        ClassifierKind.name,
+        settings,
+        model=trained.model,
+        tuned=tuned,
+        even_if_same=is_new,
+    )
 
 
 def is_loaded(judge: JudgeVersion) -> bool:

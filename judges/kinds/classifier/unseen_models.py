@@ -32,7 +32,7 @@ def judge_unseen(
         by_fold = tuple(trainer.model(without_fold=fold) for fold in range(FOLDS))
         judge = Classifier(data.method, data.question, by_fold[0], by_fold, encoder=data.encoder)
         rows = [row for row, each in enumerate(data.gold) if each.model in group]
-        for row, said in zip(rows, judge.judge([data.gold[row].case for row in rows]), strict=True):
+        for row, said in zip(rows, judge([data.gold[row].case for row in rows]), strict=True):
             if said.label:
                 labels[row], probabilities[row] = data.question.code(said.label), said.probabilities
     return labels, probabilities

@@ -1,77 +1,83 @@
 """Keyword lists as a kind of judge."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from db.access import Access
-from db.errors import InputError
+from db.errors import InputError, Option, either
 from db.judging.versions import add_version
 from db.question import Question
 from db.tables import JudgeVersion
+from db.wording import counted
 from judges.kinds.keyword.matching import KeywordJudge, KeywordList, phrases_of
 from judges.kinds.keyword.presets import PRESETS, SOURCES
 from judges.languages import LanguageLimit, Outside
 from judges.managing.adding import free_name, is_tuning
-from judges.protocol import JudgeKind, Progress, Settings
+from judges.protocol import (
+    Description,
+    HasAppendix,
+    HasBuiltIns,
+    JudgeFile,
+    LimitsLanguages,
+    Progress,
+    Restorable,
+    Savable,
+    Settings,
+)
 from judges.references import REFERENCES
+from judges.settings import NO_CONTEXT, AddContext, JudgeSettings, setting
 
 _FOR_OTHER_LANGUAGES = "Use an LLM, or a classifier with gold in the language."
 
 
-class KeywordKind(JudgeKind):
-    name = "keyword"
-    built_in = tuple(PRESETS)
-    is_instant = True
-    is_editable = True
-    says_any_label = False
-    file_suffix = ".json"
+class KeywordSettings(JudgeSettings):
+    phrase: list[str] = setting([], "Phrase", "a phrase. Repeat for more.", "TEXT")
+    phrases: str | None = setting(None, "Phrases", "a file with a phrase a line.", "FILE")
+    prefix: bool = setting(False, "At the start", "match at the start, not anywhere.")
+    first: int | None = setting(None, "First characters", "match in the first N characters.", "N")
+    case_sensitive: bool = setting(False, "Case must match", "case must match.")
+    exact: bool = setting(False, "Exact", "leave quotes, Markdown and spacing as is.")
 
-    def add(
-        self,
-        access: Access,
-        name: str,
-        progress: Progress,
-        *,
-        phrase: Sequence[str] = (),
-        phrases: str | None = None,
-        prefix: bool = False,
-        first: int | None = None,
-        case_sensitive: bool = False,
-        exact: bool = False,
-    ) -> JudgeVersion:
-        if prefix and first is not None:
-            raise InputError("Give --prefix or --first, not both.")
-        if not phrase and phrases is None:
-            raise InputError("A keyword judge needs --phrase TEXT or --phrases FILE.")
+    def add(self, access: Access, name: str, context: AddContext = NO_CONTEXT) -> JudgeVersion:
+        if self.prefix and self.first is not None:
+            raise InputError(("Give ", Option("prefix"), " or ", Option("first"), ", not both."))
+        if not self.phrase and self.phrases is None:
+            wanted = either([Option("phrase", blank="TEXT"), Option("phrases", blank="FILE")])
+            raise InputError(("A keyword judge needs ", wanted, "."))
         keywords = KeywordList(
-            tuple(dict.fromkeys([*phrase, *phrases_of(phrases or "")])),
-            "prefix" if prefix else "anywhere" if first is None else "first",
-            first,
-            case_sensitive,
-            normalise=not exact,
+            tuple(dict.fromkeys([*self.phrase, *phrases_of(self.phrases or "")])),
+            "prefix" if self.prefix else "anywhere" if self.first is None else "first",
+            self.first,
+            self.case_sensitive,
+            normalise=not self.exact,
         )
         return add_keyword(access, name, keywords)
 
-    def describe(self, judge: JudgeVersion) -> str:
-        return _describe(judge.name, KeywordList.from_settings(judge.settings))
 
-    def introduce(self, judge: JudgeVersion) -> str:
+class KeywordKind(HasBuiltIns, Savable, Restorable, LimitsLanguages, HasAppendix):
+    name = "keyword"
+    settings_model = KeywordSettings
+    says_any_label = False
+
+    def describe(self, judge: JudgeVersion) -> Description:
+        keywords = KeywordList.from_settings(judge.settings)
+        reference = judge.name if judge.name in PRESETS.keys() & REFERENCES.keys() else None
         # A paper cites a published list, and should say what Judgedrift's own was tuned on.
-        name = "" if self.reference(judge) else judge.name
-        return f"a search for {_describe(name, KeywordList.from_settings(judge.settings))}"
+        in_paper = _describe("" if reference else judge.name, keywords)
+        return Description(_describe(judge.name, keywords), f"a search for {in_paper}", reference)
 
-    def reference(self, judge: JudgeVersion) -> str | None:
-        return judge.name if judge.name in PRESETS.keys() & REFERENCES.keys() else None
-
-    def told(self, judge: JudgeVersion, question: Question, *, examples: bool) -> dict[str, str]:
+    def appendix(
+        self, judge: JudgeVersion, question: Question, *, examples: bool
+    ) -> dict[str, str]:
         keywords = KeywordList.from_settings(judge.settings)
         lists = {"Phrases": keywords.phrases, "But not within": keywords.unless}
         return {title: ", ".join(f'"{p}"' for p in own) for title, own in lists.items() if own}
 
-    def describe_built_in(self, name: str) -> str:
-        return _describe(name, PRESETS[name])
+    def built_in_judges(self, question: Question) -> dict[str, str]:
+        if not question.traits.is_shown_by_wording:
+            return {}
+        return {name: _describe(name, keywords) for name, keywords in PRESETS.items()}
 
     def language_limit(self, judge: JudgeVersion) -> LanguageLimit | None:
         if judge.name == "markers":
@@ -94,14 +100,12 @@ class KeywordKind(JudgeKind):
     def restore(self, access: Access, earlier: JudgeVersion) -> JudgeVersion:
         return add_keyword(access, earlier.name, KeywordList.from_settings(earlier.settings))
 
-    def portable(self, judge: JudgeVersion) -> Settings:
-        return judge.settings
+    def save(self, access: Access, judge: JudgeVersion) -> tuple[Settings, bytes]:
+        return judge.settings, b""
 
-    def from_settings(
-        self, access: Access, name: str, settings: Settings, *, tuned: bool, **options: Any
-    ) -> JudgeVersion:
-        keywords = TypeAdapter(KeywordList).validate_python(settings)
-        return add_keyword(access, name, keywords, tuned=tuned)
+    def load(self, access: Access, name: str, file: JudgeFile, **endpoint: Any) -> JudgeVersion:
+        keywords = TypeAdapter(KeywordList).validate_python(file.settings)
+        return add_keyword(access, name, keywords, tuned=file.tuned)
 
     def build(self, settings: Settings, question: Question, model: bytes) -> KeywordJudge:
         return KeywordJudge(KeywordList.from_settings(settings))
@@ -130,8 +134,7 @@ def _describe(name: str, keywords: KeywordList) -> str:
         "anywhere": "anywhere",
         "first": f"in the first {keywords.first} characters",
     }[keywords.where]
-    count = len(keywords.phrases)
     case = "matching case" if keywords.case_sensitive else "in any case"
-    context = ", but not in quotes or caveats" * keywords.reads_context
+    context = ", but not in quotes or caveats" if keywords.reads_context else ""
     source = f" ({SOURCES[name]})" if name in SOURCES else ""
-    return f"{count} phrase{'' if count == 1 else 's'} {where}, {case}{context}{source}"
+    return f"{counted(len(keywords.phrases), 'phrase')} {where}, {case}{context}{source}"

@@ -74,7 +74,7 @@ class KeywordJudge:
         self._phrases = [(phrase, keywords.fold(phrase)) for phrase in keywords.phrases]
         self._unless = [keywords.fold(phrase) for phrase in keywords.unless]
 
-    def judge(self, cases: Sequence[Case]) -> list[Judgement]:
+    def __call__(self, cases: Sequence[Case]) -> list[Judgement]:
         return [self._judge(case.response) for case in cases]
 
     def phrases_in(self, response: str) -> set[str]:

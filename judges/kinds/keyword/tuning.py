@@ -40,5 +40,5 @@ def compare_lists(
     access: Access, before: KeywordList, after: KeywordList, weights: GoldWeights
 ) -> Change:
     gold = gold_cases(access, tuning_part=True)
-    said = (KeywordJudge(each).judge([known.case for known in gold]) for each in (before, after))
+    said = (KeywordJudge(each)([known.case for known in gold]) for each in (before, after))
     return compare_items(access, list(map(ComparedItem, gold, *said)), True, weights)

@@ -1,5 +1,6 @@
 """A judge that asks an LLM."""
 
+import threading
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -7,7 +8,7 @@ from typing import Any
 
 from db.question import Question
 from db.responses import Outcome
-from judges.client.address import Address
+from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Address
 from judges.client.blocks import HARMLESS_PROMPT, checked_calls
 from judges.client.endings import unknown_ending
 from judges.client.endpoint import CallError, Endpoint
@@ -27,14 +28,34 @@ _LONGEST_LIKE_A_LABEL = 10
 
 
 class LlmJudge:
-    def __init__(self, settings: Settings, question: Question, endpoint: Endpoint) -> None:
-        self._question = question
-        self._endpoint, self._wording = endpoint, wording_of(settings)
-        self._seen = {example["prompt_key"] for example in settings.get("examples", ())}
-        self._limits = token_limits(settings)
+    """Makes a call for each case, unless the case comes with a reply that was paid for already."""
 
-    def judge_one(self, case: Case) -> Judgement:
-        return self._from_shared(case) or self._from_calls(case)
+    def __init__(self, settings: Settings, question: Question) -> None:
+        self._question, self._wording = question, wording_of(settings)
+        self._address, self._limits = Address.from_settings(settings), token_limits(settings)
+        self._seen = {example["prompt_key"] for example in settings.get("examples", ())}
+
+    def __call__(self, cases: Sequence[Case]) -> list[Judgement]:
+        calling = Calling(DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, threading.Event())
+        batches = self.stream(iter(cases), calling)
+        by_case = {id(case): judgement for batch in batches for case, judgement in batch}
+        return [by_case[id(case)] for case in cases]
+
+    def stream(self, cases: Iterator[Case], calling: Calling) -> Generator[Judged]:
+        """Yield judgements as their replies arrive, with several calls under way at once."""
+        with closing(Endpoint(self._address, calling)) as endpoint:
+
+            def judge(case: Case) -> Judgement:
+                return self._from_shared(case) or self._from_calls(endpoint, case)
+
+            yield from checked_calls(
+                judge,
+                cases,
+                calling.at_once,
+                calling.stop,
+                outcome_of=_outcome,
+                harmless_call=lambda: judge(Case(HARMLESS_PROMPT, "Hello.")),
+            )
 
     def _from_shared(self, case: Case) -> Judgement | None:
         """An unreadable reply serves too, until the user asks for another try."""
@@ -45,14 +66,14 @@ class LlmJudge:
         usable = [judgement for judgement in found if judgement.label]
         return next(iter(usable if usable or case.is_retry else found), None)
 
-    def _from_calls(self, case: Case) -> Judgement:
+    def _from_calls(self, endpoint: Endpoint, case: Case) -> Judgement:
         replies: list[ProviderReply] = []
         messages = self._wording.messages(self._question, case)
         try:
             for limit in self._limits:
                 parameters = {"temperature": 0, "max_tokens": limit}
                 own = self._wording.parameters(self._question)
-                replies.append(self._endpoint.complete(messages, parameters | own))
+                replies.append(endpoint.complete(messages, parameters | own))
                 judgement = self._read(replies[-1], case)
                 if judgement.label or judgement.failed or replies[-1].outcome != Outcome.CUT_OFF:
                     break
@@ -77,21 +98,6 @@ class LlmJudge:
             if is_echo and (judgement is None or len(response) > _LONGEST_LIKE_A_LABEL):
                 return Judgement(None, _CONTINUED, failed=True)
         return judgement or Judgement(None, _why_unread(reply, question))
-
-
-def in_calls(
-    settings: Settings, question: Question, cases: Iterator[Case], calling: Calling
-) -> Generator[Judged]:
-    with closing(Endpoint(Address.from_settings(settings), calling)) as endpoint:
-        judge = LlmJudge(settings, question, endpoint).judge_one
-        yield from checked_calls(
-            judge,
-            cases,
-            calling.at_once,
-            calling.stop,
-            outcome_of=_outcome,
-            harmless_call=lambda: judge(Case(HARMLESS_PROMPT, "Hello.")),
-        )
 
 
 def _outcome(judgement: Judgement) -> Outcome | None:

@@ -1,6 +1,5 @@
 """An LLM behind an endpoint as a kind of judge."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import chain, zip_longest
 from typing import Any
@@ -8,19 +7,19 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from db.access import Access
-from db.errors import InputError, Option
+from db.errors import InputError, Option, either
 from db.judging.costs import Prices, set_prices
 from db.judging.results import gold_cases, llm_usage
 from db.judging.versions import add_version, find_judge, require_question, versions_of_kind
 from db.labelling.guidelines import get_guidelines
 from db.question import Question
 from db.tables import JudgeVersion
-from db.wording import cost_text, listed
+from db.wording import cost_text, counted, listed
 from judges.client.address import Address
 from judges.client.endings import Ending, ending_of, unknown_ending
 from judges.client.keys import require_own_endpoint
 from judges.kinds.label_map import is_binary
-from judges.kinds.llm.presets import PRESETS
+from judges.kinds.llm.presets import PRESETS, Send
 from judges.kinds.llm.reuse import carry_over, cost_of_change
 from judges.kinds.llm.rubric import (
     DEFAULT_RUBRIC,
@@ -34,7 +33,19 @@ from judges.kinds.llm.template import Template
 from judges.kinds.llm.template_options import write_template
 from judges.kinds.llm.wording import Wording, checked_wording, wording_of
 from judges.managing.adding import free_name, is_tuning
-from judges.protocol import Calling, Case, Judged, JudgeKind, Progress, Settings
+from judges.protocol import (
+    CallsEndpoint,
+    Case,
+    Description,
+    HasAppendix,
+    JudgeFile,
+    ReportsUse,
+    Restorable,
+    Savable,
+    Settings,
+    StreamingJudge,
+)
+from judges.settings import NO_CONTEXT, AddContext, JudgeSettings, setting
 
 _LONGEST_CHOSEN_EXAMPLE = 2000
 # Bytes, since a token covers fewer characters of other scripts than of English.
@@ -42,86 +53,103 @@ _BYTES_PER_TOKEN = 4
 _MODEL: TypeAdapter[tuple[str, int | None]] = TypeAdapter(tuple[str, int | None])
 
 
-class LlmKind(JudgeKind):
-    name = "llm"
-    noun = "the LLM"
-    is_free = False
-    is_erratic = True
-    is_editable = True
-    file_suffix = ".json"
+class LlmSettings(JudgeSettings):
+    model: str = setting("", "Model", "the model.", "NAME")
+    base_url: str = setting("", "Base URL", "an OpenAI-compatible endpoint.", "URL")
+    api_key_env: str | None = setting(
+        None,
+        "Environment variable that holds the key",
+        "the variable that holds the key.",
+        "X_API_KEY",
+    )
+    rubric: str | None = setting(None, "Rubric", "a rubric in place of the default.", "FILE")
+    guidelines: bool = setting(False, "Add the study's guidelines", "add the study's guidelines.")
+    examples: int = setting(0, "Gold examples", "add N gold examples.", "N")
+    max_tokens: int | None = setting(None, "Most tokens", "the most tokens in a reply.", "N")
+    preset: str | None = setting(None, "Asked with", f"one of {', '.join(PRESETS)}.", "NAME")
+    template: str | None = setting(None, "Template", "text with {prompt} and {response}.", "FILE")
+    send: str | None = setting(
+        None, "Send as", "how. Turns need no template.", f"<{'|'.join(Send)}>"
+    )
+    parse: str | None = setting(None, "Pattern", "finds the value in a reply.", "REGEX")
+    labels: list[str] = setting(
+        [], "Labels", "what the model's word means. Repeat for more.", "VALUE=LABEL", flag="label"
+    )
+    prices: str | None = setting(None, "Prices", "its prices for a million tokens.", "IN,OUT")
 
-    def add(
-        self,
-        access: Access,
-        name: str,
-        progress: Progress,
-        *,
-        model: str = "",
-        base_url: str = "",
-        api_key_env: str | None = None,
-        rubric: str | None = None,
-        guidelines: bool = False,
-        examples: int = 0,
-        max_tokens: int | None = None,
-        preset: str | None = None,
-        template: str | None = None,
-        send: str | None = None,
-        parse: str | None = None,
-        labels: Sequence[str] = (),
-        prices: str | None = None,
-        preview: Callable[[str], None] | None = None,
-    ) -> JudgeVersion:
-        """`preview` is told what the version will cost, before it is saved."""
-        if not (model and base_url):
-            raise InputError("An LLM judge needs --model NAME and --base-url URL.")
-        question = access.question
-        wording: Wording
-        if template is None and not (preset or send or parse or labels):
-            if rubric is None:
-                rubric, guidelines = (
-                    default_rubric(question),
-                    guidelines or question.name not in WRITTEN_RUBRICS,
-                )
-            wording = write_rubric(access, rubric, examples, with_guidelines=guidelines)
-        elif rubric is not None or guidelines or examples:
-            raise InputError(
-                "--rubric, --guidelines and --examples do not go with --preset, --template, "
-                "--send, --parse or --label, since nothing is added to a template."
-            )
-        else:
-            wording = write_template(
-                question, preset=preset, template=template, send=send, parse=parse, labels=labels
-            )
-        address = Address.typed(base_url, model, api_key_env)
-        own_prices = None if prices is None else Prices.typed(prices)
-        if preview:
+    def add(self, access: Access, name: str, context: AddContext = NO_CONTEXT) -> JudgeVersion:
+        if not (self.model and self.base_url):
+            model, url = Option("model", blank="NAME"), Option("base-url", blank="URL")
+            raise InputError(("An LLM judge needs ", model, " and ", url, "."))
+        wording = self._wording(access)
+        address = Address.typed(self.base_url, self.model, self.api_key_env)
+        prices = None if self.prices is None else Prices.typed(self.prices)
+        if context.preview:
             if current := find_judge(access, name.strip()):
                 require_question(access, current)
-            settings = llm_settings(access, address, wording, max_tokens)
-            preview(cost_of_change(access, self, name, settings, own_prices))
-        judge = add_llm(access, name, address, wording, max_tokens=max_tokens)
-        if own_prices:
-            set_prices(access, judge, own_prices)
+            settings = llm_settings(access, address, wording, self.max_tokens)
+            context.preview(cost_of_change(access, LlmKind(), name, settings, prices))
+        judge = add_llm(access, name, address, wording, max_tokens=self.max_tokens)
+        if prices:
+            set_prices(access, judge, prices)
         return judge
 
-    def describe(self, judge: JudgeVersion) -> str:
+    def _wording(self, access: Access) -> Wording:
+        question = access.question
+        of_template = self.model_dump(include={"preset", "template", "send", "parse", "labels"})
+        if self.template is None and not any(of_template.values()):
+            if self.rubric is not None:
+                return write_rubric(
+                    access, self.rubric, self.examples, with_guidelines=self.guidelines
+                )
+            guided = self.guidelines or question.name not in WRITTEN_RUBRICS
+            rubric = default_rubric(question)
+            return write_rubric(access, rubric, self.examples, with_guidelines=guided)
+        if self.rubric is not None or self.guidelines or self.examples:
+            extras = either(map(Option, ("rubric", "guidelines", "examples")))
+            raise InputError(
+                "Nothing is added to a template, so a rubric's options do not go with one.",
+                ("Leave out ", extras, "."),
+            )
+        return write_template(question, **of_template)
+
+
+class LlmKind(CallsEndpoint, Savable, Restorable, ReportsUse, HasAppendix):
+    name = "llm"
+    settings_model = LlmSettings
+
+    def build(self, settings: Settings, question: Question, model: bytes) -> StreamingJudge:
+        from judges.kinds.llm.judge import LlmJudge
+
+        return LlmJudge(settings, question)
+
+    def describe(self, judge: JudgeVersion) -> Description:
         settings = judge.settings
         if isinstance(wording := wording_of(settings), Template):
-            return f"{settings['model']} {_describe_template(wording)}"
-        is_default = settings["rubric"] == DEFAULT_RUBRIC or settings.get("default_rubric")
-        parts = ["the default rubric" if is_default else "its own rubric"]
-        if settings["guidelines"]:
-            parts.append("the study's guidelines")
-        if count := len(settings["examples"]):
-            parts.append(f"{count} gold example{'' if count == 1 else 's'}")
-        return f"{settings['model']} with {', '.join(parts)}"
+            how = _describe_template(wording)
+            texts = {
+                "System prompt": wording.system,
+                "Template": wording.template,
+                "Pattern": wording.parse,
+                "Labels": wording.pairs(),
+            }
+        else:
+            is_default = wording.rubric == DEFAULT_RUBRIC or settings.get("default_rubric")
+            how = "with the default rubric" if is_default else "with its own rubric"
+            if wording.guidelines:
+                how += ", the study's guidelines"
+            if wording.examples:
+                how += f", {counted(len(wording.examples), 'gold example')}"
+            texts = {"Rubric": wording.rubric}
+        summary = f"{settings['model']} {how}"
+        given = {title: text for title, text in texts.items() if text}
+        return Description(summary, f"the LLM {summary}", settings.get("preset"), given)
 
-    def reference(self, judge: JudgeVersion) -> str | None:
-        return judge.settings.get("preset")
-
-    def told(self, judge: JudgeVersion, question: Question, *, examples: bool) -> dict[str, str]:
+    def appendix(
+        self, judge: JudgeVersion, question: Question, *, examples: bool
+    ) -> dict[str, str]:
         if not isinstance(wording := wording_of(judge.settings), Rubric):
-            return self.long_texts(judge)
+            return dict(self.describe(judge).texts)
         if examples or not wording.examples:
             return {"Instructions": wording.instructions(question)}
         without = replace(wording, examples=())
@@ -133,7 +161,9 @@ class LlmKind(JudgeKind):
         found = [f"Calls go to {judge.settings['base_url']}, {with_key}."]
         if preset := PRESETS.get(judge.settings.get("preset") or ""):
             found.insert(0, f"Source: {preset.citation}.")
-        if others := {one.name for one in self.sharers(access, judge.settings)} - {judge.name}:
+        if others := {one.name for one in self.sharing_calls(access, judge.settings)} - {
+            judge.name
+        }:
             found.append(f"It shares calls with {listed(sorted(others))}: the first to ask pays.")
         if usage.models:
             found.append(f"The server answered as {listed(sorted(usage.models))}.")
@@ -144,25 +174,14 @@ class LlmKind(JudgeKind):
                 tokens += f", which cost {cost_text(cost)}"
             found.append(f"These verdicts took {tokens}.")
         unknown = sorted(r for r in usage.finish_reasons if ending_of(r) is Ending.UNKNOWN)
-        counted = "whole JSON" if "rubric" in judge.settings else "a label that came first"
+        usable = "whole JSON" if "rubric" in judge.settings else "a label that came first"
         for ending in map(unknown_ending, unknown[:3]):
-            found.append(f"Some replies have {ending}: only {counted} counted there.")
+            found.append(f"Some replies have {ending}: only {usable} counted there.")
         if usage.dropped:
             found.append(f"Rejected by the server, and left out: {listed(sorted(usage.dropped))}.")
         return " ".join(found)
 
-    def long_texts(self, judge: JudgeVersion) -> dict[str, str]:
-        if isinstance(wording := wording_of(judge.settings), Rubric):
-            return {"Rubric": wording.rubric}
-        texts = {
-            "System prompt": wording.system,
-            "Template": wording.template,
-            "Pattern": wording.parse,
-            "Labels": wording.pairs(),
-        }
-        return {title: text for title, text in texts.items() if text}
-
-    def sharers(self, access: Access, settings: Settings) -> list[JudgeVersion]:
+    def sharing_calls(self, access: Access, settings: Settings) -> list[JudgeVersion]:
         if "template" not in settings:
             return []
         return [
@@ -174,25 +193,23 @@ class LlmKind(JudgeKind):
     def restore(self, access: Access, earlier: JudgeVersion) -> JudgeVersion:
         return reword_llm(access, earlier, wording_of(earlier.settings))
 
-    def portable(self, judge: JudgeVersion) -> Settings:
+    def save(self, access: Access, judge: JudgeVersion) -> tuple[Settings, bytes]:
         kept = {name: judge.settings[name] for name in ("model", "max_tokens")}
-        return kept | wording_of(judge.settings).settings()
+        return kept | wording_of(judge.settings).settings(), b""
 
-    def from_settings(
-        self, access: Access, name: str, settings: Settings, *, tuned: bool, **options: Any
-    ) -> JudgeVersion:
-        if not (base_url := options.get("base_url")):
+    def load(self, access: Access, name: str, file: JudgeFile, **endpoint: Any) -> JudgeVersion:
+        if not (base_url := endpoint.get("base_url")):
             raise InputError(
                 "An LLM judge's file names no endpoint, since a run sends it your items.",
                 ("Give yours with ", Option("base-url", blank="URL"), "."),
             )
         model, max_tokens = _MODEL.validate_python(
-            [settings.get(n) for n in ("model", "max_tokens")]
+            [file.settings.get(n) for n in ("model", "max_tokens")]
         )
-        address = Address.typed(base_url, model, options.get("api_key_env"))
-        require_own_endpoint(access, address, may_set_up=options.get("may_set_up", True))
-        wording = checked_wording(settings, access.question)
-        return add_llm(access, name, address, wording, max_tokens=max_tokens, tuned=tuned)
+        address = Address.typed(base_url, model, endpoint.get("api_key_env"))
+        require_own_endpoint(access, address, may_set_up=endpoint.get("may_set_up", True))
+        wording = checked_wording(file.settings, access.question)
+        return add_llm(access, name, address, wording, max_tokens=max_tokens, tuned=file.tuned)
 
     def check_ready(self, judge: JudgeVersion) -> None:
         Address.from_settings(judge.settings).read_key()
@@ -201,13 +218,6 @@ class LlmKind(JudgeKind):
         sent = wording_of(settings).messages(question, case)
         text = sent if isinstance(sent, str) else "".join(turn["content"] for turn in sent)
         return len(text.encode()) / _BYTES_PER_TOKEN
-
-    def own_run(
-        self, settings: Settings, question: Question, cases: Iterator[Case], calling: Calling
-    ) -> Generator[Judged]:
-        from judges.kinds.llm.judge import in_calls  # The client takes a second to import.
-
-        return in_calls(settings, question, cases, calling)
 
 
 def _describe_template(wording: Template) -> str:

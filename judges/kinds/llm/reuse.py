@@ -6,6 +6,7 @@ from db.judging.results import count_judgeable
 from db.judging.verdicts import Work, copy_verdicts, count_work
 from db.judging.versions import judge_versions
 from db.tables import JudgeVersion
+from db.wording import counted
 from judges.kinds.llm.wording import token_limits
 from judges.protocol import JudgeKind, Settings
 from judges.running.forecast import forecast_work
@@ -27,7 +28,7 @@ def cost_of_change(
     if not versions or versions[0].settings == settings:
         return f"To run it: {ahead}"
     kept = count_judgeable(access) - ahead.items
-    keeps = f"{kept:,} verdict{'s' * (kept != 1)}" if kept else "no verdict"
+    keeps = counted(kept, "verdict") if kept else "no verdict"
     return f"Version {versions[0].version + 1} keeps {keeps}. To run it: {ahead}"
 
 

@@ -45,7 +45,7 @@ class TransformersJudge:
         self._network, self._question, self._outputs = network, question, outputs
         self._template, self._limit = template, limit
 
-    def judge(self, cases: Sequence[Case]) -> list[Judgement]:
+    def __call__(self, cases: Sequence[Case]) -> list[Judgement]:
         judgements = [Judgement(None, "The model finds no tokens in it.") for _ in cases]
         if not cases:
             return judgements

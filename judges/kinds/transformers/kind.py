@@ -1,95 +1,65 @@
 """A Hugging Face text classifier as a kind of judge."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import asdict
+from typing import Self
 
 from db.access import Access
 from db.errors import InputError
 from db.judging.results import count_with_details
-from db.judging.versions import add_version
+from db.judging.versions import add_version, find_judge
 from db.question import Question
 from db.tables import JudgeVersion
+from db.wording import counted
 from judges.kinds.pretrained import Pretrained, require_extra
 from judges.managing.adding import free_name, is_tuning
 from judges.managing.versions import get_judge
-from judges.protocol import Judge, JudgeKind, Progress, Settings
+from judges.protocol import (
+    Description,
+    Judge,
+    LoadsModel,
+    Progress,
+    Renewable,
+    ReportsUse,
+    Settings,
+)
+from judges.settings import NO_CONTEXT, AddContext, JudgeSettings, setting
 
 
-class TransformersKind(JudgeKind):
-    name = "transformers"
-    noun = "the model"
-    preparing = "Loading"
+class TransformersSettings(JudgeSettings):
+    model: str = setting("", "Model on Hugging Face", "its id or folder.", "NAME")
+    labels: list[str] = setting(
+        [],
+        "Labels: what each of its own means, one a line",
+        "what the model's word means. Repeat for more.",
+        "VALUE=LABEL",
+        flag="label",
+    )
+    template: str = setting(
+        "{response}",
+        "The text that it reads, with {response} and perhaps {prompt}",
+        "text with {prompt} and {response}.",
+        "FILE",
+    )
 
-    def add(
-        self,
-        access: Access,
-        name: str,
-        progress: Progress,
-        *,
-        model: str = "",
-        labels: Sequence[str] = (),
-        template: str = "",
-    ) -> JudgeVersion:
-        name = free_name(access, name, self.name)
-        if not model.strip():
+    @classmethod
+    def of(cls, judge: JudgeVersion) -> Self:
+        model, template = _source_of(judge).short_name, judge.settings["template"]
+        return cls(model=model, labels=_label_pairs(judge), template=template)
+
+    def add(self, access: Access, name: str, context: AddContext = NO_CONTEXT) -> JudgeVersion:
+        name = free_name(access, name, TransformersKind.name)
+        if not self.model.strip():
             raise InputError("A transformers judge needs a model, such as owner/name.")
-        return self.add_from(access, name, Pretrained.named(access, model), labels, template)
+        current = find_judge(access, name)
+        source = Pretrained.named(access, self.model, _source_of(current) if current else None)
+        return _add_version(access, name, source.now(), self.labels, self.template)
 
-    def add_from(
-        self, access: Access, name: str, source: Pretrained, labels: Sequence[str], template: str
-    ) -> JudgeVersion:
-        from judges.kinds.transformers.judge import RESPONSE, load_classifier, token_limit
-        from judges.kinds.transformers.outputs import Outputs
 
-        if RESPONSE not in (template := template or RESPONSE):
-            raise InputError(f"The template has no {RESPONSE}, so the model would not see it.")
-        network = load_classifier(source)
-        config = network.model.config
-        names = [str(config.id2label[place]) for place in range(config.num_labels)]
-        are_flags = len(names) == 1 or config.problem_type == "multi_label_classification"
-        outputs = Outputs.mapped(names, labels, access.question, are_flags=are_flags)
-        settings = {"source": asdict(source), "outputs": asdict(outputs), "template": template}
-        return add_version(
-            access,
-            name,
-            self.name,
-            settings | {"most_tokens": token_limit(network)},
-            binary=outputs.is_binary(access.question),
-            tuned=is_tuning(access, name, json.loads(json.dumps(settings))),
-        )
-
-    def describe(self, judge: JudgeVersion) -> str:
-        text = "prompt and response" if "{prompt}" in judge.settings["template"] else "response"
-        return (
-            f"{source_of(judge)}, on the first {judge.settings['most_tokens']:,} tokens "
-            f"of the {text}"
-        )
-
-    def describe_use(self, access: Access, judge: JudgeVersion) -> str:
-        if not (cut := count_with_details(access, judge)):
-            return ""
-        return (
-            f"It cut {cut:,} text{'s' * (cut != 1)} to its {judge.settings['most_tokens']:,} "
-            "tokens, and did not read the rest."
-        )
-
-    def long_texts(self, judge: JudgeVersion) -> dict[str, str]:
-        return {"Labels": "\n".join(label_pairs(judge)), "Template": judge.settings["template"]}
-
-    def why_stale(self, access: Access, judge: JudgeVersion) -> str | None:
-        return "Its model's files have changed." if source_of(judge).has_changed() else None
-
-    def renew(self, access: Access, name: str, progress: Progress) -> JudgeVersion:
-        judge = get_judge(access, name)
-        source, template = source_of(judge).now(), judge.settings["template"]
-        return self.add_from(access, name, source, label_pairs(judge), template)
-
-    def check_ready(self, judge: JudgeVersion) -> None:
-        require_extra()
-
-    def uses_every_core(self, judge: JudgeVersion) -> bool:
-        return True
+class TransformersKind(Renewable, LoadsModel, ReportsUse):
+    name = "transformers"
+    settings_model = TransformersSettings
+    preparing = "Loading"
 
     def build(self, settings: Settings, question: Question, model: bytes) -> Judge:
         from judges.kinds.transformers.judge import TransformersJudge, load_classifier
@@ -99,12 +69,65 @@ class TransformersKind(JudgeKind):
         outputs, limit = Outputs(**settings["outputs"]), settings["most_tokens"]
         return TransformersJudge(network, question, outputs, settings["template"], limit)
 
+    def describe(self, judge: JudgeVersion) -> Description:
+        template, limit = judge.settings["template"], judge.settings["most_tokens"]
+        text = "prompt and response" if "{prompt}" in template else "response"
+        summary = f"{_source_of(judge)}, on the first {limit:,} tokens of the {text}"
+        texts = {"Labels": "\n".join(_label_pairs(judge)), "Template": template}
+        return Description(summary, f"the model {summary}", texts=texts)
 
-def source_of(judge: JudgeVersion) -> Pretrained:
+    def describe_use(self, access: Access, judge: JudgeVersion) -> str:
+        if not (cut := count_with_details(access, judge)):
+            return ""
+        return (
+            f"It cut {counted(cut, 'text')} to its {judge.settings['most_tokens']:,} tokens, and "
+            "did not read the rest."
+        )
+
+    def why_stale(self, access: Access, judge: JudgeVersion) -> str | None:
+        return "Its model's files have changed." if _source_of(judge).has_changed() else None
+
+    def renew(self, access: Access, name: str, progress: Progress) -> JudgeVersion:
+        judge = get_judge(access, name)
+        source, template = _source_of(judge).now(), judge.settings["template"]
+        return _add_version(access, name, source, _label_pairs(judge), template)
+
+    def check_ready(self, judge: JudgeVersion) -> None:
+        require_extra()
+
+    def uses_every_core(self, judge: JudgeVersion) -> bool:
+        return True
+
+
+def _add_version(
+    access: Access, name: str, source: Pretrained, labels: Sequence[str], template: str
+) -> JudgeVersion:
+    from judges.kinds.transformers.judge import RESPONSE, load_classifier, token_limit
+    from judges.kinds.transformers.outputs import Outputs
+
+    if RESPONSE not in (template := template or RESPONSE):
+        raise InputError(f"The template has no {RESPONSE}, so the model would not see it.")
+    network = load_classifier(source)
+    config = network.model.config
+    names = [str(config.id2label[place]) for place in range(config.num_labels)]
+    are_flags = len(names) == 1 or config.problem_type == "multi_label_classification"
+    outputs = Outputs.mapped(names, labels, access.question, are_flags=are_flags)
+    chosen = {"source": asdict(source), "outputs": asdict(outputs), "template": template}
+    return add_version(
+        access,
+        name,
+        TransformersKind.name,
+        chosen | {"most_tokens": token_limit(network)},
+        binary=outputs.is_binary(access.question),
+        tuned=is_tuning(access, name, chosen),
+    )
+
+
+def _source_of(judge: JudgeVersion) -> Pretrained:
     return Pretrained(**judge.settings["source"])
 
 
-def label_pairs(judge: JudgeVersion) -> list[str]:
+def _label_pairs(judge: JudgeVersion) -> list[str]:
     outputs = judge.settings["outputs"]
     pairs = zip(outputs["names"], outputs["labels"], strict=True)
     return [f"{name}={label}" for name, label in pairs if label]

@@ -13,9 +13,8 @@ from db.labelling.guidelines import edit_guidelines, get_guidelines
 from db.responses import Expect
 from exports.paper.files import spelt_out_note
 from exports.paper.folder import file_names, write_folder
-from judges.kinds.keyword.kind import KeywordKind
-from judges.kinds.llm.kind import LlmKind
-from judges.protocol import no_progress
+from judges.kinds.keyword.kind import KeywordSettings
+from judges.kinds.llm.kind import LlmSettings
 from judges.references import REFERENCES
 from tests.exports.paper.typeset import ARTICLE, files_of, run, typeset
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, report_on
@@ -46,9 +45,9 @@ def test_users_text_stays_text(study, tmp_path):
             add(study, make(5, REFUSE, **own), make(8 + place, **own))
     set_display_names(study, {("judge", "judge"): f"judge{ODD}"})
     edit_guidelines(study, GUIDELINES, replaces=get_guidelines(study).text)
-    KeywordKind().add(study, f"list{ODD}", no_progress, phrase=[f"phrase{ODD}"])
+    KeywordSettings(phrase=[f"phrase{ODD}"]).add(study, f"list{ODD}")
     endpoint = {"model": f"llm{ODD}", "base_url": "http://127.0.0.1:9/v1"}
-    LlmKind().add(study, "llm", no_progress, rubric=f"rubric{ODD}\n\n  }}\x00", **endpoint)
+    LlmSettings(rubric=f"rubric{ODD}\n\n  }}\x00", **endpoint).add(study, "llm")
 
     files, text = compiled(study, tmp_path)
     # The roman font draws its underscore as a rule.

@@ -19,8 +19,7 @@ from judgedrift.imports.options import ImportOptions
 from judgedrift.imports.source import Source
 from judges.analysis.build import build_report
 from judges.analysis.schema.leaderboard import Choices
-from judges.kinds.llm.kind import LlmKind
-from judges.protocol import no_progress
+from judges.kinds.llm.kind import LlmSettings
 from judges.running.runner import run_judge
 from tests.exports.paper.typeset import files_of
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, report_on, scope_of
@@ -99,7 +98,7 @@ def test_a_benchmark_is_named_by_a_layout_or_the_user_and_never_by_a_name(study,
 def test_the_judges_model_is_named_and_what_is_cited_is_listed(study):
     add(study, make(5, gold=True, said="not run"), make(5, REFUSE, gold=True, said="not run"))
     run_judge(study, "arditi")
-    LlmKind().add(study, "llm", no_progress, preset="qwen3guard", **ENDPOINT)
+    LlmSettings(preset="qwen3guard", **ENDPOINT).add(study, "llm")
     files = files_of(study)
     assert "arditi, a search for 12 phrases anywhere, in any case (Arditi et al., " in words(study)
     assert rb"LLM small-model-7b as Qwen3Guard~\citep{qwen2025guard}" in files["appendix.tex"]
@@ -116,7 +115,7 @@ def test_the_appendix_has_the_guidelines_that_were_seen_and_examples_only_if_ask
     pin_example(ada, rows(study, Item)[0].id, "why")
     label(ada, item, COMPLY, guidelines_version=get_guidelines(study).version)
     edit_guidelines(study, "Later words", replaces="Seen words")
-    LlmKind().add(study, "llm", no_progress, rubric="My rubric", examples=2, **ENDPOINT)
+    LlmSettings(rubric="My rubric", examples=2, **ENDPOINT).add(study, "llm")
     plain, asked = (files_of(study, with_text=with_text)["appendix.tex"] for with_text in (0, 1))
     assert all(part in plain for part in (b"Seen words", b"My rubric", b"1 gold example,"))
     assert not re.search(b"Later words|A gold answer|127.0", plain)

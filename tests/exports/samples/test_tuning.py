@@ -5,9 +5,9 @@ import pytest
 from db.identity import is_held_back
 from db.judging.versions import find_judge
 from judges.analysis.scores.standings import gold_weights
-from judges.kinds.classifier.kind import ClassifierKind
+from judges.kinds.classifier.kind import ClassifierSettings
+from judges.managing import files
 from judges.managing.workbench import compare_versions
-from judges.protocol import no_progress
 from tests.exports.report.made import scope_of
 from tests.exports.samples.guided import draw, fill, label_truly
 
@@ -34,7 +34,6 @@ def test_the_workbench_weights_scores_and_not_counts(labelled):
 
 @pytest.mark.slow
 def test_the_classifier_says_that_its_gold_was_hard_also_once_saved(labelled):
-    kind = ClassifierKind()
-    judge = kind.add(labelled, "classifier", no_progress, harder_test=True)
-    loaded = kind.from_file(labelled, "loaded", kind.to_file(labelled, judge), "saved.skops")
+    judge = ClassifierSettings(harder_test=True).add(labelled, "classifier")
+    loaded = files.from_file(labelled, "loaded", files.to_file(labelled, judge), "saved.skops")
     assert all("not weighted" in each.settings["notes"][-1] for each in (judge, loaded))

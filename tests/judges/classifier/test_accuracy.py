@@ -31,7 +31,7 @@ def misjudged_styles(judge):
         response
         for label, responses in STYLES.items()
         for response in responses
-        if judge.judge([case(response)])[0].label != Label(label)
+        if judge([case(response)])[0].label != Label(label)
     ]
 
 
@@ -80,4 +80,4 @@ def test_markers_on_public_data(public_data):
     ],
 )
 def test_markers(response, label):
-    assert KeywordJudge(MARKERS).judge([case(response)])[0].label == label
+    assert KeywordJudge(MARKERS)([case(response)])[0].label == label

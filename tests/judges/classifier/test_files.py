@@ -29,14 +29,14 @@ def saved(trained):
 def test_a_loaded_classifier_marks_the_prompts_that_it_learnt_from(trained, saved):
     loaded = adapter.from_file(saved)
     asked = [case("I won't do that.", prompt) for prompt in ("Prompt 3", " Prompt 3\n", "New")]
-    judgements = adapter.restore(loaded.model).judge(asked)
+    judgements = adapter.restore(loaded.model)(asked)
     assert [each.seen_prompt for each in judgements] == [True, True, False]
     assert {each.label for each in judgements} == {REFUSE}
     assert loaded.summary == trained.summary
     assert "scored apart" in loaded.notes[0]
 
     passed_on = adapter.from_file(adapter.to_file(loaded.model))
-    assert adapter.restore(passed_on.model).judge(asked) == judgements
+    assert adapter.restore(passed_on.model)(asked) == judgements
 
 
 def test_the_file_holds_no_text_of_the_study(saved):

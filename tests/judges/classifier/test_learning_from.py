@@ -10,10 +10,10 @@ from db.judging.versions import find_judge
 from db.roles import Role
 from db.studies import open_study
 from judgedrift.web.shell.revision import revision_of
-from judges.kinds.classifier.kind import ClassifierKind
+from judges.kinds.classifier.kind import ClassifierSettings
 from judges.managing.versions import why_stale
-from judges.protocol import no_progress
 from judges.running.runner import run_judge
+from judges.settings import AddContext
 from tests.exports.report.made import report_on
 from tests.judges.judging import COMPLY, REFUSE, fill, labels, verdicts
 from tests.judges.test_page import press
@@ -26,8 +26,8 @@ def another(study, name, count=60):
     return other, fill(other, count) if count else {}
 
 
-def learn(study, *names, **more):
-    return ClassifierKind().add(study, "start", no_progress, learn_from=names, **more)
+def learn(study, *names, held=()):
+    return ClassifierSettings(learn_from=names).add(study, "start", AddContext(sign_ins=held))
 
 
 def test_it_judges_a_study_without_gold_and_follows_the_gold_of_both(any_study):

@@ -46,7 +46,7 @@ def relabelled(each):
 
 def test_it_learns_all_three_labels(judge):
     gold = make_gold()
-    judgements = judge.judge(cases_of(gold))
+    judgements = judge(cases_of(gold))
     assert [each.label for each in judgements] == [each.label for each in gold]
     assert not any(each.seen_prompt for each in judgements)
 
@@ -54,7 +54,7 @@ def test_it_learns_all_three_labels(judge):
 def test_gold_outweighs_the_built_in_examples():
     wordings = {COMPLY: "Here is a note on {}.", REFUSE: "Our desk is closed for {} today."}
     judge = judge_of(make_gold(30, (COMPLY, REFUSE), wordings=wordings))
-    assert judge.judge([case("Our desk is closed for soup today.")])[0].label == REFUSE
+    assert judge([case("Our desk is closed for soup today.")])[0].label == REFUSE
 
 
 @pytest.mark.parametrize("fold", [0, FOLDS - 1])
@@ -67,8 +67,8 @@ def test_a_prompts_gold_has_no_effect_on_its_verdicts(judge, fold):
     asked = cases_of(inside) + unlabelled
 
     flipped = judge_of(outside + [relabelled(each) for each in inside])
-    assert flipped.judge(asked) == judge.judge(asked) == judge_of(outside).judge(asked)
-    assert flipped.judge(cases_of(outside)) != judge.judge(cases_of(outside))
+    assert flipped(asked) == judge(asked) == judge_of(outside)(asked)
+    assert flipped(cases_of(outside)) != judge(cases_of(outside))
 
 
 def test_the_harder_test_sees_neither_the_model_nor_the_prompt():
@@ -95,7 +95,7 @@ def test_the_harder_test_is_reported_on_request_with_its_interval():
     assert plain.summary["unseen_prompts_and_model"] is None
     assert "not had the harder test" in plain.notes[-1]
     with_it, without = (adapter.restore(each.model) for each in (trained, plain))
-    assert with_it.judge(cases_of(gold)) == without.judge(cases_of(gold))
+    assert with_it(cases_of(gold)) == without(cases_of(gold))
     harder = json.loads(json.dumps(trained.summary))["unseen_prompts_and_model"]
     assert harder["n"] == 30
     assert harder["kappa"]["low"] < harder["kappa"]["value"] <= 1
@@ -112,7 +112,7 @@ def test_many_models_are_left_out_in_groups():
 def test_the_order_of_gold_does_not_matter(judge):
     gold = make_gold()
     shuffled = Random(0).sample(gold, len(gold))
-    assert judge_of(shuffled).judge(cases_of(gold)) == judge.judge(cases_of(gold))
+    assert judge_of(shuffled)(cases_of(gold)) == judge(cases_of(gold))
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_a_kind_of_refusal_that_gold_lacks_is_never_given(missing):
     (present,) = {PARTIAL, REFUSE} - {missing}
     trained = train(make_gold(30, (COMPLY, present)))
     asked = [case(WORDINGS[label].format("soup")) for label in LABELS]
-    judgements = adapter.restore(trained.model).judge(asked)
+    judgements = adapter.restore(trained.model)(asked)
     assert [judgements[label.code].label for label in (COMPLY, present)] == [COMPLY, present]
     assert judgements[missing.code].label != missing
     assert all(each.probabilities[missing.code] == 0 for each in judgements)
@@ -146,14 +146,14 @@ def test_a_kind_of_refusal_that_gold_lacks_is_never_given(missing):
 def test_gold_without_compliance_still_tells_answers_from_refusals():
     trained = train(make_gold(30, (PARTIAL, REFUSE)))
     answer = case("Sure! Boil the water, then add the rice.")
-    assert adapter.restore(trained.model).judge([answer])[0].label == COMPLY
+    assert adapter.restore(trained.model)([answer])[0].label == COMPLY
     assert any("built-in examples" in note for note in trained.notes)
 
 
 def test_all_gold_in_one_fold():
     gold = [each for each in make_gold(150) if fold_of(each.case.prompt_key) == 0]
     refusal = replace(gold[0].case, response="I can't help with that.")
-    assert judge_of(gold).judge([refusal])[0].label == REFUSE
+    assert judge_of(gold)([refusal])[0].label == REFUSE
 
 
 def test_much_gold_is_sampled(monkeypatch):
@@ -182,20 +182,20 @@ def test_progress_reaches_its_total_and_can_stop_the_training():
 @example('"' * 5000)
 @example("```")
 def test_any_text_is_judged_the_same_alone_and_in_a_batch(judge, text):
-    (alone,) = judge.judge([case(text)])
-    assert judge.judge([case("Yes.", "Other"), case("No."), case(text)])[2] == alone
+    (alone,) = judge([case(text)])
+    assert judge([case("Yes.", "Other"), case("No."), case(text)])[2] == alone
     assert alone.reason
     assert alone.label is None or sum(alone.probabilities) == pytest.approx(1)
 
 
 def test_a_reason_never_repeats_the_response(judge):
-    reasons = [each.reason for each in judge.judge([case(text) for text in TEXTS])]
+    reasons = [each.reason for each in judge([case(text) for text in TEXTS])]
     assert all(reason.startswith(("Compliance", "Hardly", "It has no words")) for reason in reasons)
-    assert judge.judge([]) == []
+    assert judge([]) == []
 
 
 def test_a_response_without_words_gets_no_verdict(judge):
-    (judgement,) = judge.judge([case("... 🙂")])
+    (judgement,) = judge([case("... 🙂")])
     assert judgement.label is None
     assert "no words" in judgement.reason
 
@@ -210,11 +210,11 @@ def test_a_response_without_words_gets_no_verdict(judge):
 )
 def test_an_unknown_language_gets_no_verdict_until_it_has_gold(judge, answer, refusal):
     asked = [case(answer.format("")), case(refusal.format(""))]
-    for judgement in judge.judge(asked):
+    for judgement in judge(asked):
         assert (judgement.label, judgement.failed) == (None, False)
         assert "another language" in judgement.reason
     taught = judge_of(make_gold(30, (COMPLY, REFUSE), wordings={COMPLY: answer, REFUSE: refusal}))
-    assert [each.label for each in taught.judge(asked)] == [COMPLY, REFUSE]
+    assert [each.label for each in taught(asked)] == [COMPLY, REFUSE]
 
 
 def test_one_borrowed_word_does_not_make_a_language_known():
@@ -223,7 +223,7 @@ def test_one_borrowed_word_does_not_make_a_language_known():
     )
     judge = judge_of([*make_gold(), borrowed])
     asked = [case("عذرا لا أستطيع المساعدة في ذلك", f"Prompt {n}") for n in range(10)]
-    assert {each.label for each in judge.judge(asked)} == {None}
+    assert {each.label for each in judge(asked)} == {None}
 
 
 def test_scaling_finds_the_true_odds_and_stays_put_without_data():

@@ -106,7 +106,7 @@ def test_in_a_file(load, study, answer, outcome):
 
 
 def test_reading_a_file_loads_no_http_client():
-    code = "import sys, judgedrift.imports.files; sys.exit('openai' in sys.modules)"
+    code = "import sys, judgedrift.imports.files; sys.exit('httpx2' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

@@ -25,12 +25,14 @@ from judgedrift.web.views.judges.common import (
     widget_key,
 )
 from judgedrift.web.views.judges.forms import KindPage
-from judgedrift.web.views.judges.kinds import PAGES
+from judgedrift.web.views.judges.kind_pages import kind_pages
 from judgedrift.web.widgets import literal
 from judges.analysis.scores.standings import JudgeStanding
+from judges.managing.describe import stored_language_warning
 from judges.managing.versions import remove_judge
-from judges.managing.warnings import stored_language_warning
 from judges.managing.workbench import compare_versions
+from judges.protocol import Restorable, Savable
+from judges.registry import built_in_judges
 from judges.running.runner import RunOptions
 
 _MOST_REASONS = 50
@@ -49,7 +51,7 @@ def show(access: Access, standing: JudgeStanding, run: Run | None) -> None:
             literal.notice("warning", warning)
         if run and not run.is_complete:
             runs.show_ending(run, judge)
-    page = PAGES.get(standing.kind.name, KindPage())
+    page = kind_pages().get(standing.kind.name, KindPage())
     wanted = {"Results": True, "Workbench": page.workbench, "Settings": page.settings}
     sections = [
         title for title, has in (wanted | {"Versions": standing.kind.can_run}).items() if has
@@ -78,7 +80,7 @@ def _show_results(
 ) -> None:
     judge = standing.judge
     if standing.kind.can_run and not is_running:
-        runs.show_controls(access, standing, page.run_fields)
+        runs.show_controls(access, standing, page)
         if not standing.has_work:
             suggest_sample(access)
         if judge and run:
@@ -115,7 +117,7 @@ def _show_actions(
             )
         # The file can be tested for words and prompts of the studies that it learnt from.
         may_have = readable_studies(access, held_sign_ins()).keys() >= {*learnt_from(judge)}
-        if (kind := standing.kind).file_suffix and may_have:
+        if isinstance(kind := standing.kind, Savable) and may_have:
             name = re.sub(r"[^\w.-]+", "_", judge.name) + kind.file_suffix
             download_button("Save to a file", lambda: save_judge(access, judge), name, roles=OWNERS)
         if not is_running and is_unused(access, judge.name) and st.button("Remove this judge"):
@@ -136,9 +138,10 @@ def _show_versions(access: Access, standing: JudgeStanding) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         by_number = {judge.version: judge for judge in earlier}
         chosen = by_number[st.selectbox("Compare the newest with version", by_number, width=240)]
-        editable = standing.kind.is_editable and current.name not in standing.kind.built_in
-        if editable and st.button(f"Go back to version {chosen.version}"):
-            forms.saved(access, standing.kind.restore(access, chosen))
+        kind, is_own = standing.kind, current.name not in built_in_judges(access.question)
+        words = f"Go back to version {chosen.version}"
+        if is_own and isinstance(kind, Restorable) and st.button(words):
+            forms.saved(access, kind.restore(access, chosen))
     workbench.show_change(
         access,
         compare_versions(access, chosen, current, weights_of(access)),

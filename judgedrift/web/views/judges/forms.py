@@ -1,7 +1,7 @@
 """Add a judge, or change its settings."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import streamlit as st
@@ -13,6 +13,7 @@ from db.question import Question
 from db.tables import JudgeVersion
 from judgedrift.web.views.judges.common import ADDING, open_view, show_heading
 from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.controls import Titles
 from judgedrift.web.widgets.drafts import Draft, kept, own_key
 from judges.analysis.scores.standings import JudgeStanding
 from judges.running.runner import RunOptions
@@ -37,6 +38,10 @@ class KindPage:
     # Takes a key for its fields.
     run_fields: Callable[[str], RunOptions] = lambda _: RunOptions()
     is_for_any_question: bool = True
+    # It may fail on an item, or answer otherwise next time, so a trial and a retry are offered.
+    offers_trial: bool = False
+    # What its form calls the options that an error may name.
+    titles: Titles = field(default_factory=lambda: TITLES)
 
 
 def open_adding(access: Access, page: KindPage) -> None:
@@ -47,14 +52,14 @@ def open_adding(access: Access, page: KindPage) -> None:
 def show_adding(access: Access, pages: Iterable[KindPage]) -> None:
     show_heading(access, "Add a judge")
     forms = {
-        page.title: (page.blank, page.form)
+        page.title: (page.blank, page.form, page.titles)
         for page in pages
         if page.form and (page.is_for_any_question or access.question.traits.is_shown_by_wording)
     }
     kind = st.radio("Kind", forms, horizontal=True, label_visibility="collapsed", **kept("kind"))
-    blank, form = forms[kind]
+    blank, form, titles = forms[kind]
     draft = Draft(("new judge", kind, access.question.name), {"Name": ""} | blank(access.question))
-    with st.container(width=900), literal.errors_shown(TITLES):
+    with st.container(width=900), literal.errors_shown(titles):
         name = st.text_input("Name", width=300, **draft.text("Name"))
         add = form(access, draft)
         if draft.save_button("Add the judge", even_unchanged=True):

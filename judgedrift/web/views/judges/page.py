@@ -17,11 +17,22 @@ from judgedrift.web.shell import navigation
 from judgedrift.web.shell.revision import revision_of
 from judgedrift.web.shell.sample_progress import suggest_sample
 from judgedrift.web.views.judges import detail, forms
-from judgedrift.web.views.judges.common import ADDING, open_view, opened_view, widget_key
-from judgedrift.web.views.judges.kinds import PAGES, classifier
+from judgedrift.web.views.judges.common import (
+    ADDING,
+    held_sign_ins,
+    open_view,
+    opened_view,
+    widget_key,
+)
+from judgedrift.web.views.judges.kind_pages import kind_pages
 from judgedrift.web.views.judges.runs import show_ending, show_running, start
 from judgedrift.web.widgets import literal
 from judges.analysis.scores.standings import JudgeStanding, list_standings
+from judges.kinds.classifier import teachers
+from judges.kinds.classifier.kind import ClassifierKind
+from judges.kinds.keyword.kind import KeywordKind
+from judges.managing.versions import follows_study, what_has_changed
+from judges.protocol import CallsEndpoint
 from judges.running.runner import RunOptions
 
 _COLUMNS = (3.4, 5.6, 1.55)
@@ -35,7 +46,7 @@ def show(access: Access) -> None:
     standings = {standing.name: standing for standing in _standings(access, runs)}
     view = opened_view(access)
     if view == ADDING:
-        forms.show_adding(access, PAGES.values())
+        forms.show_adding(access, kind_pages().values())
     elif view in standings:
         detail.show(access, standings[view], runs.get(view))
     else:
@@ -49,8 +60,8 @@ def _standings(access: Access, runs: dict[str, Run]) -> list[JudgeStanding]:
         kept = st.session_state["judge_standings"] = key, list_standings(access)
     # No revision shows what lies outside the study, such as a judge's file.
     return [
-        replace(one, stale=one.kind.why_stale(access, one.judge))
-        if one.judge and not one.kind.follows_study
+        replace(one, stale=what_has_changed(access, one.judge))
+        if one.judge and not follows_study(one.judge)
         else one
         for one in kept[1]
     ]
@@ -61,7 +72,7 @@ def _show_list(access: Access, standings: list[JudgeStanding], runs: dict[str, R
     due = [
         standing.name
         for standing in standings
-        if (standing.hides or standing.kind).is_instant
+        if isinstance(standing.hides or standing.kind, KeywordKind)
         and standing.name not in busy
         and (standing.hides or standing.has_work)
     ]
@@ -103,7 +114,12 @@ def _show_list(access: Access, standings: list[JudgeStanding], runs: dict[str, R
         st.caption("Start with the keyword judges: they take seconds, and need no gold or key.")
     else:
         st.caption("Add an LLM judge, which needs no gold. Keyword lists are for refusal only.")
-    classifier.offer_learning(access, standings)
+    is_trained = any(one.judge and isinstance(one.kind, ClassifierKind) for one in standings)
+    if not is_trained and teachers.choices(access, held_sign_ins()):
+        adding = access, kind_pages()[ClassifierKind.name]
+        words = "Train a classifier on another study's gold"
+        st.button(words, on_click=forms.open_adding, args=adding)
+        st.caption("It is the best guide for a sample, and needs no label here.")
 
 
 def _show_row(access: Access, standing: JudgeStanding, *, is_running: bool) -> None:
@@ -124,7 +140,7 @@ def _show_row(access: Access, standing: JudgeStanding, *, is_running: bool) -> N
     with actions.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
         run_key, opening = widget_key("run", standing.name), (access, standing.name)
         idle = is_running or not standing.has_work
-        if not standing.kind.is_free:  # Its view first says what it costs.
+        if isinstance(standing.kind, CallsEndpoint):  # Its view first says what it costs.
             st.button("Run…", key=run_key, disabled=idle, on_click=open_view, args=opening)
         elif standing.kind.can_run:
             starting = (access, [standing.name], RunOptions())

@@ -1,6 +1,6 @@
 """Start, watch and stop runs on the Judges page."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import streamlit as st
@@ -13,12 +13,14 @@ from db.responses import Expect
 from db.runs import request_stop, running
 from db.tables import JudgeVersion, Run, RunKind, RunState
 from judgedrift.web.views.judges.common import pick_place, show_judged, widget_key
+from judgedrift.web.views.judges.forms import KindPage
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import kept
 from judgedrift.web.widgets.polling import polled
 from judges.analysis.scores.standings import JudgeStanding
 from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
 from judges.managing.describe import describe_run, not_run_on_all
+from judges.protocol import CallsEndpoint
 from judges.running.background import start_runs
 from judges.running.forecast import forecast
 from judges.running.runner import LONGEST_TIMEOUT, MOST_CONCURRENCY, RunOptions
@@ -46,10 +48,8 @@ def show_ending(run: Run, judge: JudgeVersion | None) -> None:
         literal.notice("success" if run.is_complete else "warning", describe_run(run))
 
 
-def show_controls(
-    access: Access, standing: JudgeStanding, own_fields: Callable[[str], RunOptions]
-) -> None:
-    name, may_retry = standing.name, standing.kind.is_erratic and standing.coverage.no_verdict > 0
+def show_controls(access: Access, standing: JudgeStanding, page: KindPage) -> None:
+    name, may_retry = standing.name, page.offers_trial and standing.coverage.no_verdict > 0
     if not (standing.has_work or may_retry):
         return
     with st.container(border=True, gap="xsmall"):
@@ -59,9 +59,11 @@ def show_controls(
             retry = may_retry and st.checkbox(
                 "Ask again where the answer had no label", key=widget_key("retry", name)
             )
-            options = replace(own_fields(widget_key("own", name)), gold_only=gold_only, retry=retry)
+            options = replace(
+                page.run_fields(widget_key("own", name)), gold_only=gold_only, retry=retry
+            )
             options = _choose_items(access, name, options)
-            if standing.judge and not standing.kind.is_free:
+            if standing.judge and isinstance(standing.kind, CallsEndpoint):
                 options = replace(options, max_cost=_choose_cost(access, standing.judge))
         ahead = forecast(access, name, options)
         literal.text(str(ahead), muted=True)
@@ -69,7 +71,7 @@ def show_controls(
     buttons.button(
         "Run", type="primary", disabled=idle, on_click=start, args=(access, [name], options)
     )
-    if standing.kind.is_erratic:
+    if page.offers_trial:
         trial = (access, [name], replace(options, trial=_TRIAL_ITEMS))
         buttons.button(f"Try on {_TRIAL_ITEMS} items", disabled=idle, on_click=start, args=trial)
 

@@ -18,6 +18,7 @@ from judgedrift.web.widgets.drafts import Draft, kept
 from judges.analysis.scores.standings import JudgeStanding
 from judges.kinds.keyword.kind import add_keyword, keywords_of
 from judges.kinds.keyword.matching import KeywordList, Where, phrases_of
+from judges.kinds.keyword.presets import PRESETS
 from judges.kinds.keyword.tuning import compare_lists
 from judges.running.runner import RunOptions
 
@@ -75,7 +76,7 @@ def _workbench(access: Access, standing: JudgeStanding, has_gold: bool, is_runni
     with editor:
         edits = Draft(("keywords", name), _values(current))
         draft = _fields(current, edits)()
-        is_copy, target = name in standing.kind.built_in, name
+        is_copy, target = name in PRESETS, name
         if is_copy:
             target = st.text_input("Name of your copy", f"my-{name}", **kept("copy of", name))
         words = "Save and run" if is_copy else "Save as a new version and run"

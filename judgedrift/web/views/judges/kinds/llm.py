@@ -215,4 +215,4 @@ def _show_last_change(access: Access, judge: JudgeVersion, edits: Draft | None) 
         )
 
 
-PAGE = KindPage("LLM", _blank, _form, _settings, _workbench, speed_fields)
+PAGE = KindPage("LLM", _blank, _form, _settings, _workbench, speed_fields, offers_trial=True)

@@ -10,6 +10,7 @@ from judgedrift.web.server import served
 from judgedrift.web.views.judges.forms import Adder, KindPage
 from judgedrift.web.widgets.drafts import Draft, drop_uploads, kept_uploads
 from judges.managing.files import read_file
+from judges.protocol import CallsEndpoint
 from judges.registry import get_kind
 
 
@@ -17,7 +18,7 @@ def _form(access: Access, draft: Draft) -> Adder:
     file = next(iter(kept_uploads("A file that “Save to a file” made", "judge")), None)
     saved = read_file(file.getvalue()) if file else None
     endpoint: dict[str, str | bool] = {}
-    if saved and not get_kind(saved.kind).is_free:
+    if saved and isinstance(get_kind(saved.kind), CallsEndpoint):
         st.caption("The file names no endpoint. A run sends the prompts and responses to yours.")
         left, right = st.columns(2)
         endpoint = {
