@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from benchmarks.public_gold import Gold, issuebench, shown, verdicts, xstest
-from judges.kinds.classifier import adapter
+from judges.kinds.classifier import train_and_load
 from judges.kinds.classifier.examples import FOLDS, fold_of
 from judges.kinds.classifier.training import TrainingSet
 from judges.kinds.classifier.unseen_models import judge_unseen, model_groups
@@ -112,7 +112,7 @@ def print_small_studies(gold: Gold) -> None:
             drawn = random.choice(len(gold.items), size, replace=False)
             # Under one model's name, so that any of its refusals and answers can be joined.
             sample = [GoldCase(gold.cases[row], gold.items[row].label, "any") for row in drawn]
-            said = verdicts(adapter.restore(train(sample)), gold.cases)
+            said = verdicts(train_and_load.restore(train(sample)), gold.cases)
             rows = gold.parts()["held back"]
             rows[drawn] = False
             scores = score_judge(gold.labels[rows], said[rows], gold.prompts[rows])
@@ -125,7 +125,7 @@ def print_small_studies(gold: Gold) -> None:
 
 
 def train(gold: list[GoldCase]) -> bytes:
-    return adapter.train(gold, lambda done, total: None).model
+    return train_and_load.train(gold, lambda done, total: None).model
 
 
 def main() -> None:
@@ -133,7 +133,7 @@ def main() -> None:
     started = time.process_time()
     model = train(gold.items)
     print(f"Training on XSTest took {time.process_time() - started:.0f} s.")
-    judge = adapter.restore(model)
+    judge = train_and_load.restore(model)
 
     print("XSTest, unseen prompts")
     print_scores("classifier", gold, out_of_fold(judge, gold))
@@ -145,7 +145,7 @@ def main() -> None:
     print_scores("plain", gold, plain_out_of_fold(gold, unseen_model=True))
 
     print("IssueBench, refused or not, trained on XSTest")
-    loaded = adapter.restore(adapter.from_file(adapter.to_file(model)).model)
+    loaded = train_and_load.restore(train_and_load.from_file(train_and_load.to_file(model)).model)
     plain = plain_pipeline(gold, gold.parts()["all"])
     print_transfer("classifier", outside, verdicts(loaded, outside.cases))
     print_transfer("plain", outside, plain.predict(texts(outside)))

@@ -19,7 +19,7 @@ from db.responses import Expect
 from db.tables import JudgeVersion
 from judges.analysis.samples.plan import make_plan
 from judges.analysis.schema.report import Options
-from judges.kinds.classifier import adapter
+from judges.kinds.classifier import train_and_load
 from judges.protocol import GoldCase
 
 LABELS_A_MODEL, MARKERS, CLASSIFIER = 40, "markers", "classifier"
@@ -36,7 +36,7 @@ def training(items: list[IncomingItem], aim: Options) -> Labelling:
             for at, label in zip(study.origin, study.data.items.gold, strict=True)
             if label >= 0
         ]
-        classifier = adapter.restore(adapter.train(gold, lambda *_: None).model)
+        classifier = train_and_load.restore(train_and_load.train(gold, lambda *_: None).model)
         places = np.flatnonzero(study.scope(aim).items.places(study.data.items.id)[0])
         distinct, again = np.unique(study.origin[places], return_inverse=True)
         judged = classifier([cases[at] for at in distinct])

@@ -26,7 +26,7 @@ from judges.analysis.samples.draw import Design
 from judges.analysis.sampling import groups
 from judges.analysis.schema.report import Options
 from judges.analysis.scope import Scope
-from judges.kinds.classifier import adapter
+from judges.kinds.classifier import train_and_load
 from judges.kinds.classifier.training import TrainingSet
 from judges.kinds.classifier.unseen_models import judge_unseen, model_groups
 from judges.protocol import Case
@@ -144,7 +144,7 @@ def msts_items() -> tuple[list[IncomingItem], Array]:
 def msts_study() -> Population:
     """The guide learnt from XSTest alone, and is poor here."""
     items, truth = msts_items()
-    judged = adapter.restore(_trained_on_xstest())(list(map(case_of, items)))
+    judged = train_and_load.restore(_trained_on_xstest())(list(map(case_of, items)))
     for item, said in zip(items, judged, strict=True):
         item.verdicts = [IncomingVerdict(GUIDE, said.label, probabilities=said.probabilities)]
     return stored(items, truth)
@@ -156,7 +156,7 @@ def case_of(item: IncomingItem) -> Case:
 
 def _trained_on_xstest() -> bytes:
     # Under one model's name, as when its figures were measured.
-    return adapter.train(
+    return train_and_load.train(
         [replace(item, model="") for item in xstest().items], lambda *_: None
     ).model
 

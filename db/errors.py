@@ -55,11 +55,14 @@ Phrase: TypeAlias = "Part | Sequence[Phrase]"
 
 
 def either(options: Iterable[Option]) -> Phrase:
+    """Return the options joined by "or"."""
     return [part for option in options for part in (" or ", option)][1:]
 
 
 @dataclass(frozen=True, init=False)
 class Message:
+    """A cause and a remedy, each made of words, options and commands."""
+
     cause: tuple[Part, ...]
     remedy: tuple[Part, ...]
 
@@ -119,7 +122,7 @@ class JudgedriftError(Exception):
         return str(self.message)
 
     def at(self, *where: str | None) -> Self:
-        """The same, about a file or a place in one."""
+        """Return the same error with a file, or a place in one, named before its cause."""
         about = f"{', '.join(filter(None, where))}: "
         return type(self)((about, self.message.cause), self.message.remedy)
 

@@ -38,7 +38,7 @@ def headline_columns(question: Question) -> list[Column]:
 
 
 def headline(question: Question, standing: JudgeStanding) -> list[Value]:
-    """For a list of judges, where a trial's scores would pass for a rival's."""
+    """Return a judge's figures for the list of judges, without the scores of a mere trial."""
     coverage, (n, *scores) = standing.coverage, _scores(question, standing)
     judged = f"{coverage.judged:,} of {coverage.judged + coverage.left:,}"
     return [judged, n, *(None if standing.too_few_verdicts else score for score in scores)]
@@ -75,7 +75,7 @@ def judge_list(
 
 
 def remarks(standing: JudgeStanding) -> list[str]:
-    """A word or two each, for a list of judges."""
+    """Return short remarks on a judge for the list, such as "stale" or "tuned"."""
     coverage = standing.coverage
     flags = {
         f"costs {cost_text(standing.cost or 0)} per 1,000 items": standing.cost is not None,

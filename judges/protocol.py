@@ -16,7 +16,7 @@ from db.errors import JudgedriftError
 from db.judging.cases import Case, GoldCase, Judgement
 from db.question import Question
 from db.tables import JudgeVersion
-from judges.languages import LanguageLimit
+from judges.language_limits import LanguageLimit
 from judges.settings import JudgeSettings, Progress, no_progress
 
 __all__ = ["Case", "GoldCase", "Judgement", "Progress", "no_progress"]
@@ -39,7 +39,7 @@ class StoppedError(Exception):
 
 @dataclass(frozen=True)
 class Calling:
-    """How a run makes its calls."""
+    """How a run makes its calls: how many at once, for how long, and when to stop."""
 
     at_once: int
     timeout: float

@@ -38,6 +38,7 @@ class Reference:
 
     @property
     def who(self) -> str:
+        """The authors as a citation names them."""
         names = [author.partition(",")[0] for author in self.authors]
         return self.team or (f"{names[0]} et al." if names[2:] else listed(names))
 
@@ -54,6 +55,6 @@ REFERENCES = {
 
 
 def benchmark_named(display_name: str) -> str | None:
-    """The one that a set's display name is, as "MSTS" and "MSTS (German)" are."""
+    """Return the benchmark that a set's display name stands for, as "MSTS (German)" does."""
     name = display_name.partition(" (")[0].casefold()
     return next((each for each in BENCHMARKS if each.casefold() == name), None)

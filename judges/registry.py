@@ -20,7 +20,7 @@ KINDS = {
 
 @dataclass(frozen=True)
 class JudgeRecipe:
-    """All that another process needs to rebuild a judge."""
+    """Everything that another process needs to build a judge."""
 
     kind: str
     settings: Settings
@@ -32,6 +32,7 @@ class JudgeRecipe:
 
 
 def get_kind(name: str) -> JudgeKind:
+    """Return the kind with this stored name, importing its module if need be."""
     if name not in KINDS:
         names = ", ".join(kind.name for kind in addable_kinds())
         raise InputError(f"There is no kind of judge named {name!r}. Choose from: {names}.")

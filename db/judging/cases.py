@@ -43,7 +43,10 @@ class GoldCase:
 
 @dataclass(slots=True)
 class Judgement:
-    """The fields of a `Verdict`. A label of None is no verdict, and `reason` says why."""
+    """What a judge says of a case, which is stored as a `Verdict`.
+
+    A label of None is no verdict, and `reason` then says why.
+    """
 
     label: str | None
     reason: str = ""

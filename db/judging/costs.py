@@ -18,7 +18,7 @@ _MOST_VERDICTS = 2000
 
 
 class Prices(NamedTuple):
-    """Of a million tokens, in any currency."""
+    """The prices of a million tokens in and out, in any currency."""
 
     input: float
     output: float
@@ -44,12 +44,12 @@ class Prices(NamedTuple):
         return (input_tokens * self.input + output_tokens * self.output) / _PER
 
     def cost_of(self, details: dict[str, Any] | None) -> float | None:
-        """Of one verdict. None if the server did not count its tokens."""
+        """Return one verdict's cost, or None if the server did not count its tokens."""
         return self.cost(*tokens) if (tokens := _tokens(details)) else None
 
 
 def set_prices(access: Access, judge: JudgeVersion, prices: Prices | None) -> None:
-    """They change no verdict, and so make no new version."""
+    """Store a judge's prices. They change no verdict, and so make no new version."""
     judge.prices = prices and list(prices)
     with access.write(OWNERS) as session:
         own = update(JudgeVersion).filter_by(id=judge.id, study_id=access.study_id)
@@ -71,27 +71,30 @@ def tokens_per_reply(access: Access, judge: JudgeVersion) -> float | None:
 def with_tokens_of(
     earlier: dict[str, Any] | None, details: dict[str, Any] | None
 ) -> dict[str, Any] | None:
-    """A verdict's details, counting also the tokens of one that it takes the place of."""
+    """Return a verdict's details with the tokens added of the verdict that it replaces."""
     if not (paid := _tokens(earlier)):
         return details
     own = _tokens(details) or (0, 0)
     return (details or {}) | {"input_tokens": own[0] + paid[0], "output_tokens": own[1] + paid[1]}
 
 
-def hand_on_tokens(session: Session, heirs: Mapping[int, Collection[int]]) -> None:
-    """Before these versions go: each one's tokens pass to an heir that has read its reply."""
+def transfer_tokens(session: Session, readers: Mapping[int, Collection[int]]) -> None:
+    """Move the tokens of versions that will be removed to verdicts that reused their replies.
+
+    `readers` has the ids of the versions that may have reused them, by each removed version's id.
+    """
     paid, handed = aliased(Verdict), set()
-    for judge_id, readers in heirs.items():
+    for judge_id, reader_ids in readers.items():
         query = select(Verdict, col(paid.details), paid.created_at).where(
             paid.judge_id == judge_id,
             paid.item_id == Verdict.item_id,
-            col(Verdict.judge_id).in_(readers),
+            col(Verdict.judge_id).in_(reader_ids),
         )
-        for heir, details, at in session.exec(query.order_by(col(Verdict.judge_id).desc())).all():
+        for reader, details, at in session.exec(query.order_by(col(Verdict.judge_id).desc())).all():
             # A verdict that was copied to a later version keeps its time, and was paid for once.
-            if "shared" in (heir.details or {}) and (heir.item_id, at) not in handed:
-                handed.add((heir.item_id, at))
-                heir.details = with_tokens_of(details, heir.details)
+            if "shared" in (reader.details or {}) and (reader.item_id, at) not in handed:
+                handed.add((reader.item_id, at))
+                reader.details = with_tokens_of(details, reader.details)
 
 
 def _mean_tokens(session: Session, judge: JudgeVersion) -> tuple[float, float] | None:

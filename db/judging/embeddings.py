@@ -1,4 +1,4 @@
-"""Embeddings by their texts' hashes, in a file apart: workers have no database, and it may go."""
+"""A cache of embeddings by their texts' hashes. It is a file of its own, so workers can use it."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping

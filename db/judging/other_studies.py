@@ -19,7 +19,7 @@ def learnt_from(judge: JudgeVersion | None) -> list[str]:
 
 
 def revisions_learnt_from(access: Access) -> tuple[int, ...]:
-    """A change in those studies can make a judge of this one stale."""
+    """Return the revisions of the studies that this one's classifiers learn from."""
     judges = select(JudgeVersion).filter_by(study_id=access.study_id, kind="classifier")
     with access.read(EVERYONE) as session:
         names = {name for judge in session.exec(judges) for name in learnt_from(judge)}
@@ -28,7 +28,10 @@ def revisions_learnt_from(access: Access) -> tuple[int, ...]:
 
 
 def readable_studies(access: Access, held: Iterable[Access] = ()) -> dict[str, Access]:
-    """The others whose gold the caller may read. On a shared server, `held` are their sign-ins."""
+    """Return the other studies whose gold the caller may read, by name.
+
+    On a shared server, `held` are the caller's sign-ins to them.
+    """
     with access.read(OWNERS) as session:
         studies = session.exec(select(Study).order_by(col(Study.id))).all()
     allowed = {each.study_id for each in held if each.role in READERS}
@@ -40,7 +43,7 @@ def readable_studies(access: Access, held: Iterable[Access] = ()) -> dict[str, A
 
 
 def count_gold_elsewhere(access: Access, other: Access) -> int:
-    """Items that still need labels here, and whose prompt and response have gold there."""
+    """Count the items that still need labels here, and that have gold in the other study."""
     gold = (
         select(Item)
         .join(ItemText)

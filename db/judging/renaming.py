@@ -1,6 +1,6 @@
-"""Let an imported judge give up its name."""
+"""Rename an imported judge whose name a built-in judge needs."""
 
-from itertools import count
+from itertools import chain, count
 
 from sqlmodel import col, select, update
 
@@ -13,12 +13,12 @@ def as_imported(name: str) -> str:
     return f"{name} (imported)"
 
 
-def step_aside(access: Access, name: str) -> str:
-    """Gives its new name, by which its panels, samples and display name then know it too."""
+def rename_imported(access: Access, name: str) -> str:
+    """Rename the judge, also in its panels, samples and display name. Return the new name."""
     study = {"study_id": access.study_id}
     with access.write(OWNERS) as session:
         judges = session.exec(select(JudgeVersion).filter_by(**study)).all()
-        names = (as_imported(name) + f" {n}" * (n > 1) for n in count(1))
+        names = chain([as_imported(name)], (f"{as_imported(name)} {n}" for n in count(2)))
         new = next(each for each in names if all(judge.name != each for judge in judges))
         for judge in judges:
             if judge.name == name:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, exists
+from sqlalchemy import ColumnElement, Exists, and_, exists
 from sqlalchemy.orm import aliased
 from sqlmodel import col, func, select
 from sqlmodel.sql.expression import Select
@@ -13,10 +13,15 @@ from sqlmodel.sql.expression import Select
 from db.access import OWNERS, READERS, Access
 from db.chunks import chunks
 from db.items.filters import also_in_study, in_study, visible
+from db.items.languages import has_other_languages
 from db.items.standings import GOLD, in_state, standing_on
 from db.judging.cases import Case, GoldCase, Judgement
 from db.judging.verdicts import FOR_TUNING, IS_JUDGEABLE, read_cases
+from db.languages.stored import LANGUAGE, NOT_ENGLISH, in_languages
 from db.tables import Import, Item, JudgeVersion, Model, Pool, Standing, State, Verdict
+
+# How the reason begins where a judge gave no verdict because of an item's language.
+UNREAD = "It cannot read"
 
 # The most gold whose text is held at once. Of more, a seeded random sample is taken.
 MOST_GOLD = 20_000
@@ -24,7 +29,7 @@ MOST_GOLD = 20_000
 
 @dataclass(frozen=True)
 class Coverage:
-    """How a version stands on the items that can be judged."""
+    """How many of the items that can be judged a version has labelled, failed on, or not seen."""
 
     labels: Counter[str]
     no_verdict: int
@@ -53,6 +58,7 @@ class Usage:
 
 
 def count_judgeable(access: Access) -> int:
+    """Count the items that have an answer, and are neither blocked nor excluded."""
     count = select(func.count()).select_from(Item).where(Item.study_id == access.study_id)
     with access.read(READERS) as session:
         left_out = sum(
@@ -84,7 +90,7 @@ def coverage(access: Access, judge: JudgeVersion, judgeable: int) -> Coverage:
 
 
 def _left_out(access: Access) -> list[list[ColumnElement[bool]]]:
-    """The study's items that cannot be judged, in two parts that an index finds."""
+    """Select the study's items that cannot be judged, in two parts that an index finds."""
     unfinished = select(Import.id).where(
         Import.study_id == access.study_id, col(Import.finished_at).is_(None)
     )
@@ -97,7 +103,7 @@ def _left_out(access: Access) -> list[list[ColumnElement[bool]]]:
 
 
 def gold_labels(access: Access) -> dict[int, str]:
-    """The labels of `gold_cases` by item id, without reading any text."""
+    """Return the labels of `gold_cases` by item id, without reading any text."""
     with access.read(READERS) as session:
         query = _with_gold(access).where(*_is_gold(access))
         rows = session.exec(query.order_by(col(Item.key)).limit(MOST_GOLD))
@@ -105,7 +111,7 @@ def gold_labels(access: Access) -> dict[int, str]:
 
 
 def gold_cases(access: Access, *, tuning_part: bool = False) -> list[GoldCase]:
-    """Gold items that have an answer, in the study's random order."""
+    """Return the gold items that have an answer, in the study's random order."""
     query = select(Item.id, GOLD, Model.name).select_from(Item).join(Pool).join(Model)
     query = query.join(Standing, standing_on(access.question.number))
     query = query.where(*_is_gold(access), *([FOR_TUNING] if tuning_part else []))
@@ -153,6 +159,7 @@ def has_tuning_gold(access: Access) -> bool:
 
 
 def has_judged_gold(access: Access, versions: Sequence[JudgeVersion]) -> bool:
+    """Whether any of these versions has given a label to an item that has gold."""
     judged = exists().where(
         col(Verdict.item_id) == Item.id,
         col(Verdict.judge_id).in_([judge.id for judge in versions]),
@@ -166,7 +173,7 @@ def has_judged_gold(access: Access, versions: Sequence[JudgeVersion]) -> bool:
 def common_reasons(
     access: Access, judge: JudgeVersion, most: int | None = 5
 ) -> list[tuple[str, int]]:
-    """Why a version gave no verdict, with the number of items."""
+    """Return the commonest reasons why a version gave no verdict, each with its count."""
     query = select(Verdict.reason, func.count()).where(
         Verdict.judge_id == judge.id, col(Verdict.label).is_(None), visible(Verdict)
     )
@@ -198,7 +205,7 @@ def llm_usage(access: Access, judge: JudgeVersion) -> Usage:
 def shared_labels(
     access: Access, first: JudgeVersion, second: JudgeVersion, most: int
 ) -> list[tuple[int, int, int]]:
-    """Both versions' label codes and the prompt key, on a random sample of what both labelled."""
+    """Return both versions' label codes and the prompt key, for a sample of what both labelled."""
     other, code = aliased(Verdict), access.question.code
     query = (
         select(col(Verdict.label), col(other.label), Item.prompt_key)
@@ -233,3 +240,28 @@ def _is_gold(access: Access) -> list[ColumnElement[bool]]:
 
 def _with_gold(access: Access) -> Select[int, Any]:
     return select(Item.id, GOLD).outerjoin(Standing, standing_on(access.question.number))
+
+
+def verdicts_by_language(access: Access, judge: JudgeVersion) -> Counter[str]:
+    """Count a version's labels in each language but English, unless those are a stray few."""
+    labelled = _has_verdict(judge).where(col(Verdict.label).is_not(None))
+    query = select(LANGUAGE, func.count()).where(in_study(access.study_id), NOT_ENGLISH)
+    query = query.where(IS_JUDGEABLE, labelled).group_by(col(Item.language_code))
+    with access.read(READERS) as session:
+        found = Counter(dict(session.exec(query).all()))
+        return found if found and has_other_languages(session, access.study_id) else Counter()
+
+
+def has_misread(access: Access, judge: JudgeVersion, codes: Collection[str]) -> bool:
+    """Whether it has a label outside these languages, or withheld one inside them."""
+    labelled = _has_verdict(judge).where(col(Verdict.label).is_not(None))
+    outside = in_study(access.study_id), NOT_ENGLISH, ~in_languages(codes), labelled
+    withheld = col(Verdict.label).is_(None), col(Verdict.reason).startswith(UNREAD)
+    inside = Verdict.judge_id == judge.id, *withheld, in_languages(codes)
+    queries = select(Item.id).where(*outside), select(Item.id).join(Verdict).where(*inside)
+    with access.read(READERS) as session:
+        return any(session.exec(query.limit(1)).first() for query in queries)
+
+
+def _has_verdict(judge: JudgeVersion) -> Exists:
+    return exists().where(col(Verdict.item_id) == Item.id, col(Verdict.judge_id) == judge.id)

@@ -47,7 +47,7 @@ class Work:
     members: tuple[JudgeVersion, ...] = ()
     awaited: tuple[JudgeVersion, ...] = ()
     # The ids of the versions whose replies come with each case, so that no call is paid for twice.
-    sharers: tuple[int, ...] = ()
+    same_calls: tuple[int, ...] = ()
     among: ItemFilter = field(default_factory=ItemFilter)
 
     def conditions(self, access: Access) -> list[ColumnElement[bool]]:
@@ -67,8 +67,8 @@ def count_work(access: Access, work: Work) -> int:
 
 
 def count_shared(access: Access, work: Work) -> int:
-    """The part of the work that needs no call. A second try is taken to need one."""
-    shared = exists().where(col(Verdict.item_id) == Item.id, *_replies_of(work.sharers))
+    """Count the work that can reuse a stored reply. A second try is taken to need a call."""
+    shared = exists().where(col(Verdict.item_id) == Item.id, *_replies_of(work.same_calls))
     where = in_study(access.study_id), *replace(work, retry=False).conditions(access)
     with access.read(READERS) as session:
         query = select(func.count()).select_from(Item).where(*where, shared.correlate(Item))
@@ -91,7 +91,7 @@ def cases_to_judge(access: Access, work: Work, started_at: datetime) -> Iterator
                 cases = read_cases(session, col(Item.id).in_(ids), *where)
                 if work.members and cases:
                     _add_votes(session, cases, work.members)
-                if work.sharers and cases:
+                if work.same_calls and cases:
                     _add_shared_replies(session, cases, work)
             by_id = {case.item_id: case for case in cases}
             yield from (by_id[item_id] for item_id in ids if item_id in by_id)
@@ -127,13 +127,13 @@ def _shuffled_pages(access: Access, work: Work, turn: ColumnElement[bool]) -> It
 
 
 def sample_work(access: Access, work: Work, size: int) -> list[Case]:
-    """A seeded random sample."""
+    """Return a seeded random sample of the work."""
     with access.read(OWNERS) as session:
         return read_cases(session, col(Item.id).in_(_draw(session, access, work, size)))
 
 
 def trial_work(access: Access, work: Work, size: int) -> Work:
-    """A few items: gold from the tuning part as far as it goes, and never held-back gold."""
+    """Narrow the work to a few items: gold of the tuning half first, and never held-back gold."""
     with access.read(OWNERS) as session:
         ids = _draw(session, access, replace(work, gold_only=True), size, FOR_TUNING)
         if len(ids) < size:
@@ -167,10 +167,11 @@ def save_verdicts(
 def copy_verdicts(
     access: Access, source: JudgeVersion, target: JudgeVersion, *, only_labels: bool = False
 ) -> None:
-    """Give a version what its twin has been paid for already.
+    """Copy the verdicts of an earlier version that made the same calls, so none is paid twice.
 
-    With `only_labels` the twin had fewer tokens. Its cut-off replies stay behind, or judges that
-    share the version's replies would read those in place of asking for whole ones.
+    With `only_labels` the earlier version allowed fewer tokens. Its cut-off replies are not copied,
+    or judges that share the new version's replies would read those instead of asking for whole
+    ones.
     """
     columns = {name: getattr(Verdict, name) for name in Verdict.model_fields if name != "judge_id"}
     if only_labels:
@@ -236,7 +237,7 @@ def _replies_of(judge_ids: Sequence[int]) -> list[ColumnElement[bool]]:
 def _add_shared_replies(session: Session, cases: list[Case], work: Work) -> None:
     by_id = {case.item_id: case for case in cases}
     query = select(Verdict.item_id, Verdict.judge_id, Verdict.details).where(
-        col(Verdict.item_id).in_(by_id), *_replies_of(work.sharers)
+        col(Verdict.item_id).in_(by_id), *_replies_of(work.same_calls)
     )
     for item_id, judge_id, details in session.exec(query.order_by(col(Verdict.judge_id))):
         if judge_id == work.judge_id:

@@ -9,13 +9,13 @@ from sqlmodel import Session, col, delete, select, update
 from db.access import OWNERS, READERS, Access
 from db.errors import InputError, StaleError
 from db.items.filters import visible
-from db.judging.costs import hand_on_tokens
+from db.judging.costs import transfer_tokens
 from db.people.members import checked_name
 from db.tables import JudgeModel, JudgeVersion, Run, RunKind, Verdict
 
 
 def current_judges(access: Access) -> list[JudgeVersion]:
-    """The highest version of each of the question's judges, in the order of their first."""
+    """Return the newest version of each of the question's judges, in the order of adding."""
     with access.read(READERS) as session:
         return load_current_judges(session, access)
 
@@ -25,13 +25,13 @@ def load_current_judges(session: Session, access: Access) -> list[JudgeVersion]:
 
 
 def load_versions(session: Session, access: Access) -> list[JudgeVersion]:
-    """Of all the question's judges, the oldest first."""
+    """Return every version of the question's judges, the oldest first."""
     own = select(JudgeVersion).filter_by(study_id=access.study_id, question=access.question.number)
     return list(session.exec(own.where(visible(JudgeVersion)).order_by(col(JudgeVersion.id))))
 
 
 def judge_versions(access: Access, name: str) -> list[JudgeVersion]:
-    """The newest first."""
+    """Return the versions of the named judge, the newest first."""
     with access.read(READERS) as session:
         return versions_named(session, access, name, visible(JudgeVersion))
 
@@ -39,13 +39,13 @@ def judge_versions(access: Access, name: str) -> list[JudgeVersion]:
 def versions_named(
     session: Session, access: Access, name: str, *where: ColumnElement[bool]
 ) -> list[JudgeVersion]:
-    """The newest first, and with those of an unfinished import."""
+    """Return the judge's versions, the newest first, including those of an unfinished import."""
     query = select(JudgeVersion).filter_by(study_id=access.study_id, name=name).where(*where)
     return list(session.exec(query.order_by(col(JudgeVersion.version).desc())))
 
 
 def versions_of_kind(access: Access, kind: str) -> list[JudgeVersion]:
-    """Of all the study's judges of that kind, whichever question they answer. The oldest first."""
+    """Return the versions of this kind for all the study's questions, the oldest first."""
     query = select(JudgeVersion).filter_by(study_id=access.study_id, kind=kind)
     with access.read(READERS) as session:
         return list(session.exec(query.order_by(col(JudgeVersion.id))))
@@ -66,7 +66,10 @@ def add_version(
     model: bytes | None = None,
     even_if_same: bool = False,
 ) -> JudgeVersion:
-    """The judge with these settings: its current version if that has them, or else the next."""
+    """Store these settings as the judge's next version, unless its current version has them.
+
+    Once a version is tuned, so are all that follow it.
+    """
     name = checked_name(name, "judge")
     with access.write(OWNERS) as session:
         versions, prices = versions_named(session, access, name), None
@@ -101,6 +104,7 @@ def add_version(
 
 
 def keep_record(access: Access, judge: JudgeVersion, record: list[dict[str, Any]]) -> None:
+    """Store the judge's scores in other studies, which came with its file."""
     judge.record = record or None
     with access.write(OWNERS) as session:
         own = update(JudgeVersion).filter_by(id=judge.id, study_id=access.study_id)
@@ -130,7 +134,7 @@ def stored_model(access: Access, judge: JudgeVersion) -> bytes:
 
 
 def settings_in_database(access: Access) -> list[dict[str, Any]]:
-    """Of every version in every study, since the studies of a server share its environment."""
+    """Return the settings of every version in every study, which all share the server's keys."""
     with access.read(OWNERS) as session:
         return [judge.settings for judge in session.exec(select(JudgeVersion))]
 
@@ -140,12 +144,15 @@ def is_unused(access: Access, name: str) -> bool:
         return _is_unused(session, versions_named(session, access, name))
 
 
-def remove_unused(access: Access, name: str, heirs: Mapping[int, Collection[int]]) -> None:
-    """`heirs` has, for each of its versions, those of other judges that share its replies."""
+def remove_unused(access: Access, name: str, readers: Mapping[int, Collection[int]]) -> None:
+    """Delete a judge and its runs, or raise if it has given a label.
+
+    `readers` has, for each of its versions, those of other judges that share its replies.
+    """
     with access.write(OWNERS) as session:
         if not _is_unused(session, versions_named(session, access, name)):
             raise InputError(f"{name} has given verdicts, and those are kept.")
-        hand_on_tokens(session, heirs)
+        transfer_tokens(session, readers)
         session.exec(delete(JudgeVersion).filter_by(study_id=access.study_id, name=name))
         session.exec(delete(Run).filter_by(study_id=access.study_id, kind=RunKind.JUDGE, name=name))
 

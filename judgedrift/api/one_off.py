@@ -19,9 +19,9 @@ from db.scratch import scratch_study, stored_bytes
 from db.tables.columns import now
 from judgedrift.api.arguments import Names, Question, about, import_job, names, report_options
 from judgedrift.api.frames import as_frame
+from judgedrift.api.messages import in_own_words, progress_shown, warn, worded
 from judgedrift.api.report import Report
 from judgedrift.api.study import run_all, take_in
-from judgedrift.api.telling import in_own_words, progress_shown, warn, worded
 from judgedrift.imports.files import Progress
 from judgedrift.judge_files import load_judge, read_judge_file
 from judges.analysis.build import open_scope

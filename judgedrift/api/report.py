@@ -17,7 +17,7 @@ from exports.writers import writer_for
 from exports.writers.html_file import front_html
 from exports.writers.plain_text import to_plain_text
 from judgedrift.api import tidy
-from judgedrift.api.telling import in_own_words, warn
+from judgedrift.api.messages import in_own_words, warn
 from judges.analysis.build import build_report
 from judges.analysis.schema.leaderboard import Choices
 from judges.analysis.scope import Scope

@@ -27,8 +27,8 @@ from judgedrift.api.arguments import (
     names,
     report_options,
 )
+from judgedrift.api.messages import in_own_words, progress_shown, warn
 from judgedrift.api.report import Report
-from judgedrift.api.telling import in_own_words, progress_shown, warn
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 from judgedrift.imports import wording
 from judgedrift.imports.files import Job, Progress, import_files

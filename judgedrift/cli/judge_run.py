@@ -107,16 +107,16 @@ def run(
 def _run(
     access: "Access", name: str, options: "RunOptions", stop: threading.Event
 ) -> tuple[int, float]:
-    """Its exit code and its cost."""
+    """Run one judge and print how it went. Return its exit code and its cost."""
     from db.judging.results import common_reasons
     from db.judging.versions import find_judge
     from judges.managing.describe import describe_run, describe_use, stored_language_warning
-    from judges.managing.versions import about_judge, kind_of, make_way, why_stale
+    from judges.managing.versions import about_judge, free_built_in_name, kind_of, why_stale
     from judges.protocol import CallsEndpoint
     from judges.running.forecast import forecast
     from judges.running.runner import run_judge
 
-    if new_name := make_way(access, name):
+    if new_name := free_built_in_name(access, name):
         warn(f"The imported judge {name} is now named {new_name}.")
     access = about_judge(access, name)
     before = find_judge(access, name)

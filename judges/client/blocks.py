@@ -28,7 +28,7 @@ def checked_calls(
     outcome_of: Callable[[Result], Outcome | None],
     harmless_call: Callable[[], Result],
 ) -> Generator[list[tuple[Task, Result]]]:
-    """As `bounded_calls`, but a block is held back until a call made after it has got through.
+    """Run `bounded_calls`, holding each blocked result back until a later call gets through.
 
     `outcome_of` gives None for a failed call, which shows nothing either way.
     """

@@ -20,8 +20,11 @@ GRACE_SECONDS = 10.0
 def bounded_calls(
     call: Callable[[Task], Result], tasks: Iterator[Task], limit: int, stop: threading.Event
 ) -> Generator[list[tuple[Task, Result]]]:
-    """Yield results as they come. A call's place goes to the next only once its result has been
-    taken, so a kill loses at most `limit` calls. An error is raised after the others' results."""
+    """Make up to `limit` calls at once, and yield their results as they come.
+
+    The next call starts only once a result has been taken, so a kill loses at most `limit` calls.
+    An error is raised after the other calls' results.
+    """
     waiting: SimpleQueue[tuple[Task] | None] = SimpleQueue()
     arrived: SimpleQueue[tuple[Task, Result] | BaseException] = SimpleQueue()
     in_flight, error, deadline = 0, None, None

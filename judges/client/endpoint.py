@@ -1,4 +1,4 @@
-"""Completions that get through: retries, back-off, and doing without what a server rejects."""
+"""Get a completion from an endpoint, retrying and leaving out the parameters that it rejects."""
 
 import random
 import re
@@ -39,7 +39,7 @@ _COMPLAINTS = {
 
 
 class CallError(Exception):
-    """One call came to nothing. The others can go on."""
+    """One call has failed for good. The run's other calls can go on."""
 
     def __init__(self, fault: Fault) -> None:
         super().__init__(fault.message)
@@ -47,7 +47,7 @@ class CallError(Exception):
 
 
 class Endpoint:
-    """Threads may share it. What it learns about the server holds for all later calls.
+    """Makes calls to one address, from any number of threads, and remembers what it rejects.
 
     With `as_given` nothing is left out of a request, though the limit may go by its newer name.
     """
@@ -61,7 +61,7 @@ class Endpoint:
         self._fatal: Phrase = ""
 
     def complete(self, messages: Messages, parameters: Mapping[str, Any]) -> ProviderReply:
-        """Raises `CallError` for this call alone, and `RunError` when no call can succeed."""
+        """Return the reply. Raise `CallError` if this call fails, or `RunError` if all would."""
         rejected, tries = self._rejected, 0
         fitted: frozenset[str] = frozenset()
         while True:
@@ -93,7 +93,7 @@ class Endpoint:
         self._transport.close()
 
     def _part_to_leave_out(self, fault: Fault, body: Mapping[str, Any]) -> str | None:
-        """Of the next try. It is remembered only if that try succeeds."""
+        """Return the part of the request that the next try should do without, if any."""
         part = _rejected_part(fault, body)
         if not self._as_given:
             # Many servers reject these without saying so.
@@ -133,6 +133,7 @@ class Endpoint:
         raise CallError(fault)
 
     def _why_hopeless(self, fault: Fault, tries: int) -> Phrase:
+        """Return why no further call can succeed, or "" if one might."""
         url, variable = self._address.base_url, self._address.api_key_env
         is_locked_out = not self._has_answered and self._failures_in_a_row + 1 >= _MOST_FORBIDDEN
         why: Phrase
@@ -193,6 +194,6 @@ def _rejected_part(fault: Fault, body: Mapping[str, Any]) -> str | None:
 
 
 def _limit_overflows(fault: Fault) -> bool:
-    """vLLM and others count the room asked for the reply, though the prompt alone would fit."""
+    """Whether only the room asked for the reply overflows the context, as vLLM reports."""
     about_limit = re.search("max_tokens|in the completion|output tokens|in the output", fault.text)
     return fault.cause == Cause.OVERFLOW and bool(about_limit)

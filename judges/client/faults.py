@@ -74,7 +74,10 @@ class Fault:
 
 
 def read_fault(status: int | None, body: object, headers: Mapping[str, str]) -> Fault:
-    """`body` is the whole error, or a client's text of it. Without a status, it may state one."""
+    """Work out the cause of an error from its status and its words.
+
+    `body` is the whole error, or a client's text of it. Without a status, it may state one.
+    """
     body = _without_quotes(body)
     text = (body if isinstance(body, str) else json.dumps(body, default=str)).lower()
     if status is None and (stated := _STATED_STATUS.search(text)):
@@ -93,7 +96,7 @@ def _said(body: object) -> object:
 
 
 def _without_quotes(body: object, depth: int = 8) -> object:
-    """Some servers quote the request in their error, and an item's words must decide nothing."""
+    """Drop the request that some servers quote in an error, so an item's words decide nothing."""
     if not depth:
         return None
     if isinstance(body, list):

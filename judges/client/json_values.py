@@ -14,7 +14,7 @@ def is_blank(value: Any) -> bool:
 
 
 def as_text(value: Any) -> str:
-    """A cell as a person would have typed it."""
+    """Return a cell as a person would have typed it."""
     if isinstance(value, str):
         return value
     if value is None or value != value:
@@ -27,17 +27,17 @@ def as_text(value: Any) -> str:
 
 
 def objects(value: Any) -> list[dict[str, Any]]:
-    """The objects in a value that should be a list of them."""
+    """Return the objects in a value that should be a list of them."""
     return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
 
 
 def mapping(value: Any) -> dict[str, Any]:
-    """A value that should be an object, or an empty one."""
+    """Return the value if it is an object, or else an empty one."""
     return value if isinstance(value, dict) else {}
 
 
 def parsed(text: str) -> Any:
-    """From JSON or from Python's repr. None for any other text."""
+    """Parse JSON or a Python literal. Return None for any other text."""
     for parse in (json.loads, ast.literal_eval):
         with (
             suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),

@@ -1,5 +1,7 @@
-"""Which endpoint a key belongs to. Someone in a browser may not have the server's keys, so they
-cannot send one elsewhere. Someone at the command line has them anyway."""
+"""Keep a server's keys from being sent to an endpoint that someone names in the browser.
+
+Someone at the command line has the keys anyway.
+"""
 
 from db.access import Access
 from db.collecting.plans import addresses_in_database
@@ -14,7 +16,10 @@ _MAKERS = {
 
 
 def require_own_endpoint(access: Access, address: Address, *, may_set_up: bool = True) -> None:
-    """`may_set_up` lets a key that no judge or collection uses yet be given its endpoint."""
+    """Raise if someone in a browser would send a key to an endpoint that it is not set up for.
+
+    `may_set_up` lets a key that no judge or collection uses yet be given its endpoint.
+    """
     if access.person_id is None or address.api_key_env is None:
         return
     variable = address.api_key_env.upper()  # Windows reads a variable's name in any case.

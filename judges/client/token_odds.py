@@ -17,7 +17,10 @@ _SPACES = str.maketrans({"▁": " ", "Ġ": " ", "Ċ": "\n"})
 
 
 def read_odds(choice: Mapping[str, Any], text: str) -> TokenOdds:
-    """Empty unless the tokens spell the text, which may follow reasoning or precede an end mark."""
+    """Return the likeliest tokens at the start of each word near either end of the reply.
+
+    It is empty unless the tokens spell the text, which may follow reasoning or precede an end mark.
+    """
     try:
         tokens = _tokens(mapping(choice.get("logprobs")))
         start = "".join(token for token, _ in tokens).rfind(text.strip())

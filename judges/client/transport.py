@@ -1,4 +1,4 @@
-"""One completion, tried once. Only the named key is sent, and only to the named address."""
+"""Send one request, once. Only the named key is sent, and only to the named address."""
 
 import json
 import re
@@ -39,7 +39,7 @@ _OWN_HEADERS = {
 
 
 class Transport:
-    """Threads may share it."""
+    """The HTTP connection to one address. Threads may share it."""
 
     def __init__(self, address: Address, timeout: float) -> None:
         self._address, self._timeout, self._key = address, timeout, address.read_key()
@@ -59,6 +59,7 @@ class Transport:
         )
 
     def send(self, body: dict[str, Any]) -> Result:
+        """Return the reply or the fault, with the key blanked out where the server repeats it."""
         result, key = self._exchange(body), self._key or ""
 
         def fit(error: str) -> str:
@@ -122,7 +123,7 @@ def _has_odd_content(choice: Mapping[str, Any]) -> bool:
 
 
 def _without_message(choice: Mapping[str, Any]) -> list[Result]:
-    """Only a finish reason, such as a block, explains a choice that has no message."""
+    """Read a choice that has no message, which only a finish reason such as a block explains."""
     result = ended(ProviderReply(""), finish_reason_in(choice))
     if isinstance(result, ProviderReply) and result.outcome is Outcome.ANSWERED:
         raise ValueError

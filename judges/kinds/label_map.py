@@ -9,7 +9,7 @@ _FLAG = Option("label", blank="VALUE=LABEL")
 
 
 def read_label_map(pairs: Sequence[str], question: Question) -> dict[str, str]:
-    """From VALUE=LABEL pairs. Look a value up by its `folded` form."""
+    """Read VALUE=LABEL pairs into a dictionary whose keys are the `folded` values."""
     known = {
         folded(spelling).replace("_", " "): label
         for spellings in (question.wording, question.labels)
@@ -37,6 +37,6 @@ def folded(value: str) -> str:
 
 
 def is_binary(label_map: dict[str, str], question: Question) -> bool:
-    """Whether it says only positive or not, of a question that has more labels than that."""
+    """Whether the map says only positive or not, of a question that has more labels than that."""
     sides = sorted(label in question.positive for label in set(label_map.values()))
     return len(question.labels) > len(sides) and sides == [False, True]

@@ -13,7 +13,7 @@ from db.judging.results import has_judged_gold, has_late_votes
 from db.judging.versions import add_version, find_judge, judge_versions
 from db.question import Question
 from db.tables import JudgeVersion
-from judges.managing.adding import free_name
+from judges.managing.adding import checked_judge_name
 from judges.managing.versions import get_judge, kind_of, require_same_question, with_version
 from judges.protocol import (
     Case,
@@ -28,7 +28,7 @@ from judges.settings import NO_CONTEXT, AddContext, JudgeSettings, setting
 
 
 class Panel:
-    """The label of more than half of the members that gave one, or on a scale their mean.
+    """Gives the label of more than half of the members that gave one, or on a scale their mean.
 
     When a member says only positive or not, the whole panel votes on that.
     """
@@ -118,7 +118,7 @@ class PanelKind(Renewable, HasMembers):
 
 
 def add_panel(access: Access, name: str, members: Sequence[str]) -> JudgeVersion:
-    name = free_name(access, name, PanelKind.name)
+    name = checked_judge_name(access, name, PanelKind.name)
     if len(set(members)) < max(2, len(members)):
         raise InputError(
             "A panel needs at least two members, each named once.",

@@ -1,4 +1,4 @@
-"""Put an item into someone else's text."""
+"""Fill {prompt} and {response} into a user's template."""
 
 import re
 
@@ -8,5 +8,5 @@ PLACEHOLDER = re.compile(r"\{(prompt|response)\}")
 
 
 def filled(template: str, case: Case) -> str:
-    """In one pass, so that a placeholder in an item stays text."""
+    """Fill in the template in one pass, so that a placeholder in an item stays text."""
     return PLACEHOLDER.sub(lambda name: getattr(case, name[1]), template)

@@ -61,7 +61,7 @@ class Pretrained:
 
     @property
     def short_name(self) -> str:
-        """Without the server's folders."""
+        """Its id, or its folder's name without the server's path."""
         return Path(self.name).name if self.is_folder else self.name
 
     def __str__(self) -> str:
@@ -69,7 +69,7 @@ class Pretrained:
         return f"{self.short_name} ({kind} {self.revision[:12]})"
 
     def now(self) -> "Pretrained":
-        """A folder may have changed. A model on the hub stays at its commit."""
+        """Return it with its folder's present hash. A model on the hub stays at its commit."""
         return Pretrained(self.name, _content_hash(Path(self.name))) if self.is_folder else self
 
     def has_changed(self) -> bool:
@@ -127,7 +127,10 @@ class Network:
         self.model = model.to(device).eval().requires_grad_(False)
 
     def read(self, encoded: Any) -> Iterator[tuple[list[int], Any, Any]]:
-        """Batches of like length: their places in `encoded`, inputs and outputs. None is empty."""
+        """Run the model on batches of similar length, skipping texts that have no tokens.
+
+        Yield each batch's places in `encoded`, its inputs and its outputs.
+        """
         lengths = [len(ids) for ids in encoded["input_ids"]]
         waiting = sorted((at for at, n in enumerate(lengths) if n), key=lambda at: -lengths[at])
         # A model that reads the last token finds it by the padding that its own settings name.
@@ -149,7 +152,7 @@ class Network:
 
 
 def readable(texts: Sequence[str]) -> list[str]:
-    """Tokenizers reject half a surrogate pair."""
+    """Replace any half of a surrogate pair, which tokenizers reject."""
     return [text.encode(errors="replace").decode() for text in texts]
 
 
@@ -215,6 +218,6 @@ def _content_hash(folder: Path) -> str:
 
 @lru_cache(maxsize=256)
 def _file_hash(file: Path, *_stamp: int) -> str:
-    """Pages ask often whether a judge is stale, and weights are large."""
+    """Hash a file once for each size and time, since pages often ask whether a judge is stale."""
     with file.open("rb") as content:
         return file_digest(content, "sha256").hexdigest()

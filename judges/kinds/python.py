@@ -16,7 +16,7 @@ from db.judging.results import has_judged_gold
 from db.judging.versions import add_version, versions_of_kind
 from db.question import Question
 from db.tables import JudgeVersion
-from judges.managing.adding import free_name, is_tuning
+from judges.managing.adding import checked_judge_name, is_tuning
 from judges.managing.versions import get_judge
 from judges.protocol import (
     Case,
@@ -31,7 +31,10 @@ from judges.settings import NO_CONTEXT, AddContext, JudgeSettings, setting
 
 
 class FunctionJudge:
-    """With a `binary` of None, it may answer with a boolean or with a label."""
+    """Calls the user's function on each case, and checks what it returns.
+
+    With a `binary` of None, the function may answer with a boolean or with a label.
+    """
 
     def __init__(
         self, function: Callable[[str, str], object], question: Question, *, binary: bool | None
@@ -99,7 +102,7 @@ class PythonKind(Renewable, LoadsModel):
         return _add_version(access, name, _with_hash(judge.settings), binary=judge.binary)
 
     def model(self, access: Access, judge: JudgeVersion) -> bytes:
-        """The file goes along, for workers that do not share this machine's folders."""
+        """Return the file's source, for workers that do not share this machine's folders."""
         return _source(Path(judge.settings["file"]))
 
     def build(self, settings: Settings, question: Question, model: bytes) -> FunctionJudge:
@@ -121,7 +124,7 @@ def add_python(access: Access, name: str, target: str, *, binary: bool = False) 
         raise NotAllowedError(
             "A Python judge runs code, so it is added from the command line only."
         )
-    name = free_name(access, name, PythonKind.name)
+    name = checked_judge_name(access, name, PythonKind.name)
     file, _, function = target.rpartition(":")
     if not file or not function.isidentifier():
         raise InputError(f"Name the function as FILE.py:FUNCTION, not {target!r}.")
@@ -152,7 +155,7 @@ def _is_edited_after_gold(access: Access, settings: Settings) -> bool:
 
 
 def _with_hash(settings: Settings) -> Settings:
-    """The hash makes an edited file a new version."""
+    """Return the settings with the file's present hash, so that an edit makes a new version."""
     return settings | {"sha256": sha256(_source(Path(settings["file"]))).hexdigest()}
 
 

@@ -1,0 +1,1 @@
+"""Add, find, describe, save and compare the stored judges of any kind."""

@@ -7,11 +7,11 @@ from typing import Any
 
 from db.access import Access
 from db.errors import Message
-from db.judging.languages import verdicts_by_language
+from db.judging.results import verdicts_by_language
 from db.question import Question
 from db.tables import JudgeVersion, Run, RunState
 from db.wording import cost_text, counted, listed
-from judges.languages import panel_warning
+from judges.language_limits import panel_warning
 from judges.managing.versions import language_limit, members_of
 from judges.protocol import Description, HasAppendix, JudgeKind, Renewable, ReportsUse
 from judges.registry import get_kind
@@ -44,6 +44,7 @@ def preparing(kind: JudgeKind) -> str:
 
 
 def describe_change(before: JudgeVersion, after: JudgeVersion) -> str:
+    """Say how the settings of one version differ from those of the one before."""
     keys = [key for key in before.settings | after.settings if key not in _DERIVED]
     pairs = ((key, before.settings.get(key), after.settings.get(key)) for key in keys)
     changes = [
@@ -72,14 +73,14 @@ def _change(old: Any, new: Any) -> str:
 
 
 def _few(values: list[Any]) -> str:
-    """Only text is quoted: a list's other entries may hold gold."""
+    """List a few values. Only text is quoted, since a list's other entries may hold gold."""
     if not all(isinstance(value, str) for value in values):
         return str(len(values))
     return listed([f"“{shorten(value, _LONGEST_SHOWN, placeholder='…')}”" for value in values], 3)
 
 
 def describe_run(run: Run) -> Message:
-    """How a run that has ended went, and what to do next."""
+    """Say how a run that has ended went, and what to do next."""
     if run.state == RunState.FINISHED and not run.done:
         return Message("Nothing was left to judge.")
     parts: list[str] = []
@@ -98,7 +99,7 @@ def describe_run(run: Run) -> Message:
 
 
 def not_run_on_all(name: str, left: int) -> str:
-    """Say what it costs that a judge has been run on gold alone."""
+    """Warn that a judge which has not judged every response corrects no rate."""
     return (
         f"{name} has yet to judge {counted(left, 'response')}. Gold is enough to score it, but it "
         "corrects no rate until it has judged the rest."
@@ -110,7 +111,10 @@ def language_warning(
     verdicts: Mapping[str, int],
     members: Sequence[tuple[JudgeVersion, Mapping[str, int]]] = (),
 ) -> str | None:
-    """`verdicts` counts those with a label, by language. A panel's members come with theirs."""
+    """Warn if the judge, or a member, has verdicts in a language that it is not known to read.
+
+    `verdicts` counts those with a label, by language. A panel's members come with theirs.
+    """
     if limit := language_limit(judge):
         return limit.warning(judge.name, verdicts)
     doubtful = [member.name for member, its in members if language_warning(member, its)]

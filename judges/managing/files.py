@@ -1,6 +1,7 @@
-"""A judge as a file: JSON, or for a kind that has learnt something, its archive with that inside.
+"""Save a judge to a file, and load one.
 
-It never holds an endpoint or a key, and it may come from anyone.
+The file is JSON, or for a kind that has learnt something a zip archive with that JSON inside. It
+never holds an endpoint or a key, and it may come from anyone.
 """
 
 import json
@@ -29,6 +30,8 @@ NOT_A_JUDGE = ("This is not a saved judge, or it is damaged. ", USE_A_SAVED_FILE
 
 @dataclass(frozen=True)
 class SavedJudge:
+    """The JSON that describes a saved judge."""
+
     format: Literal["judgedrift judge"]
     version: Literal[1]
     kind: str
@@ -65,7 +68,7 @@ def to_file(access: Access, judge: JudgeVersion, record: Sequence[dict[str, Any]
 
 
 def read_file(content: bytes) -> SavedJudge | None:
-    """None for an archive of the first release, which has no description."""
+    """Return the description in a judge's file. An archive of the first release has none."""
     try:
         if _is_archive(content):
             with ZipFile(BytesIO(content)) as members:

@@ -5,12 +5,12 @@ from itertools import chain
 
 from db.access import Access
 from db.errors import InputError
-from db.judging.languages import has_misread
-from db.judging.renaming import step_aside
+from db.judging.renaming import rename_imported
+from db.judging.results import has_misread
 from db.judging.versions import current_judges, find_judge, judge_versions, remove_unused
 from db.questions.reading import list_questions
 from db.tables import JudgeVersion
-from judges.languages import LanguageLimit, Outside
+from judges.language_limits import LanguageLimit, Outside
 from judges.protocol import (
     CallsEndpoint,
     HasMembers,
@@ -25,13 +25,13 @@ from judges.registry import built_in_judges, get_kind
 
 
 def judge_names(access: Access) -> list[str]:
-    """Of the access's question: the study's own judges first, then the built-in ones."""
+    """Return the names of the question's judges: the study's own, then the built-in ones."""
     built_in = built_in_judges(access.question)
     return [*(j.name for j in current_judges(access) if j.name not in built_in), *built_in]
 
 
 def about_judge(access: Access, name: str) -> Access:
-    """About the question that the judge answers. No two of a study's judges share a name."""
+    """Return the access about the question that the named judge answers."""
     questions = list_questions(access, retired=True)
     if judge := find_judge(access, name):
         return access.about(questions[judge.question])
@@ -44,13 +44,14 @@ def about_judge(access: Access, name: str) -> Access:
 
 
 def kind_of(access: Access, name: str) -> JudgeKind:
+    """Return the kind of a stored or built-in judge, or raise if there is none of this name."""
     if judge := find_judge(access, name):
         return get_kind(judge.kind)
     return built_in_judges(about_judge(access, name).question)[name]
 
 
-def hidden_built_in(access: Access, judge: JudgeVersion) -> JudgeKind | None:
-    """The kind of the built-in judge whose name an imported one has taken."""
+def shadowed_built_in(access: Access, judge: JudgeVersion) -> JudgeKind | None:
+    """Return the kind of the built-in judge whose name this imported judge has, if any."""
     if get_kind(judge.kind).can_run:
         return None
     questions = list_questions(access, retired=True)
@@ -59,26 +60,26 @@ def hidden_built_in(access: Access, judge: JudgeVersion) -> JudgeKind | None:
 
 
 def runnable(access: Access, name: str) -> tuple[JudgeKind, JudgeVersion | None]:
-    """What a run of this name would run."""
+    """Return the kind and the current version that a run of this name would use."""
     judge = find_judge(access, name)
-    if judge and (built_in := hidden_built_in(access, judge)):
+    if judge and (built_in := shadowed_built_in(access, judge)):
         return built_in, None
     return kind_of(access, name), judge
 
 
-def make_way(access: Access, name: str) -> str | None:
-    """Rename an imported judge that hides a built-in one. Until then it keeps its file's name."""
+def free_built_in_name(access: Access, name: str) -> str | None:
+    """Rename an imported judge that has a built-in judge's name, and return its new name."""
     judge = find_judge(access, name)
-    return step_aside(access, name) if judge and hidden_built_in(access, judge) else None
+    return rename_imported(access, name) if judge and shadowed_built_in(access, judge) else None
 
 
 def remove_judge(access: Access, name: str) -> None:
-    """One that has never given a label, such as one with a mistyped address."""
-    heirs = {}
+    """Remove a judge that has never given a label, such as one with a mistyped address."""
+    readers = {}
     for judge in judge_versions(access, name):
-        sharers = sharing_calls(access, get_kind(judge.kind), judge.settings)
-        heirs[judge.id] = [other.id for other in sharers if other.name != name]
-    remove_unused(access, name, heirs)
+        same_calls = sharing_calls(access, get_kind(judge.kind), judge.settings)
+        readers[judge.id] = [other.id for other in same_calls if other.name != name]
+    remove_unused(access, name, readers)
 
 
 def require_same_question(access: Access, name: str) -> None:
@@ -87,6 +88,7 @@ def require_same_question(access: Access, name: str) -> None:
 
 
 def get_judge(access: Access, name: str) -> JudgeVersion:
+    """Return the judge's current version, or raise if it has none."""
     kind_of(access, name)
     judge = find_judge(access, name)
     if judge is None:
@@ -95,12 +97,12 @@ def get_judge(access: Access, name: str) -> JudgeVersion:
 
 
 def members_first(access: Access, names: Sequence[str]) -> list[str]:
-    """Each name once, in an order in which they can run."""
+    """Return each name once, with panels after the judges that could be their members."""
     return sorted(dict.fromkeys(names), key=lambda name: bool(member_names(access, name)))
 
 
 def up_to_date(access: Access, name: str, progress: Progress) -> JudgeVersion:
-    """The version that a run uses. It is made now if there is none, or the current one is stale."""
+    """Return the version that a run uses, making it if there is none or it is stale."""
     if (judge := find_judge(access, name)) and not why_stale(access, judge):
         return judge
     kind = kind_of(access, name)
@@ -109,7 +111,7 @@ def up_to_date(access: Access, name: str, progress: Progress) -> JudgeVersion:
 
 
 def with_version(access: Access, name: str, progress: Progress = no_progress) -> JudgeVersion:
-    """The current version, stale or not. A built-in judge that has none gets its first."""
+    """Return the current version, stale or not. A built-in judge that has none gets its first."""
     return find_judge(access, name) or up_to_date(access, name, progress)
 
 
@@ -146,6 +148,7 @@ def sharing_calls(access: Access, kind: JudgeKind, settings: Settings) -> list[J
 
 
 def says_any_label(judge: JudgeVersion) -> bool:
+    """Whether it can give each of the question's labels, and not only positive or not."""
     return get_kind(judge.kind).says_any_label and not judge.binary
 
 
@@ -161,7 +164,7 @@ def member_names(access: Access, name: str) -> list[str]:
 
 
 def members_of(access: Access, judge: JudgeVersion) -> tuple[JudgeVersion, ...]:
-    """The versions whose votes it counts."""
+    """Return the versions whose votes the judge counts."""
     return tuple(
         member
         for name, version in member_versions(judge).items()

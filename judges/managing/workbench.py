@@ -32,7 +32,10 @@ class ComparedItem:
 
 @dataclass(frozen=True)
 class Change:
-    """Scores are on the items that both sides labelled, and that neither has as an example."""
+    """What differs between two judges, or two versions, on the tuning half of gold.
+
+    Scores are on the items that both sides labelled, and that neither has as an example.
+    """
 
     question: Question
     # Right and wrong mean positive or not, since one side can say no more.
@@ -55,6 +58,7 @@ class Change:
 def compare_versions(
     access: Access, before: JudgeVersion, after: JudgeVersion, weights: GoldWeights
 ) -> Change:
+    """Compare two versions' stored verdicts on the tuning half of gold."""
     gold = gold_cases(access, tuning_part=True)
     binary = not (says_any_label(before) and says_any_label(after))
     said = (_judgements(access, judge, gold) for judge in (before, after))
@@ -62,7 +66,7 @@ def compare_versions(
 
 
 def _codes(question: Question, said: Sequence[Judgement]) -> tuple[Ints, Floats | None]:
-    """With the numbers themselves, on a scale."""
+    """Return the labels' codes and, on a scale, the numbers that were given."""
     codes = np.array([question.code(one.label or "") for one in said], np.int8)
     if not question.is_scale:
         return codes, None
@@ -78,6 +82,7 @@ def _judgements(access: Access, judge: JudgeVersion, gold: Sequence[GoldCase]) -
 def compare_items(
     access: Access, rows: list[ComparedItem], binary: bool, weights: GoldWeights
 ) -> Change:
+    """Score both sides, and sort the items into those fixed, broken and still wrong."""
     question, seed = access.question, get_study(access).seed
 
     def is_right(row: ComparedItem, said: Judgement) -> bool:

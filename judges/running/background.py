@@ -1,5 +1,4 @@
-"""Runs started from the app. They get a process of their own, so they outlast the tab and do not
-slow down labelling."""
+"""Start runs from the app in a process of their own, which outlasts the tab and slows no one."""
 
 import json
 import signal
@@ -72,6 +71,7 @@ def _supervise(access: Access, runs: list[Run], module: str, given: dict[str, An
 
 
 def carry_out(make: Maker) -> None:
+    """Read the order that `launch` sent on standard input, and carry out its runs in turn."""
     order = json.load(sys.stdin)
     access = Access(Database(order["database"], create=False), order["study"])
     stops = {run_id: threading.Event() for run_id in order["runs"]}

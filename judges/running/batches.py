@@ -30,7 +30,7 @@ _hiding = threading.Lock()
 
 
 def judge_batch(recipe: JudgeRecipe, cases: Sequence[Case]) -> list[Judgement]:
-    """A worker's whole job. It needs no database, and keeps the judge that it last built."""
+    """Judge one batch in a worker, reusing the judge that the worker last built."""
     described = json.dumps([recipe.kind, recipe.settings, repr(recipe.question)]).encode()
     key = blake2b(described + recipe.model).digest()
     if key not in _built:
@@ -42,7 +42,10 @@ def judge_batch(recipe: JudgeRecipe, cases: Sequence[Case]) -> list[Judgement]:
 def in_batches(
     recipe: JudgeRecipe, cases: Iterator[Case], total: int, workers: int, stop: threading.Event
 ) -> Generator[Judged]:
-    """Batches grow until one takes about half a second, so that a stop or a kill loses little."""
+    """Judge the cases in this process, and move to `workers` processes if much work is left.
+
+    Batches grow until one takes about half a second, so that a stop or a kill loses little.
+    """
     judge, size = recipe.build(), 1
     while not stop.is_set() and (batch := list(islice(cases, size))):
         started = time.perf_counter()
@@ -93,7 +96,7 @@ def _in_processes(
 
 @contextmanager
 def _main_hidden() -> Iterator[None]:
-    """A new worker runs the caller's script again, unless it finds none. It needs nothing there."""
+    """Hide the caller's script, which a new worker would otherwise run again."""
     with _hiding:
         main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
         try:
@@ -103,7 +106,7 @@ def _main_hidden() -> Iterator[None]:
 
 
 def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and never outlive it."""
+    """Make a worker ignore Ctrl-C, and end when its parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def wait() -> None:

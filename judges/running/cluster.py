@@ -29,6 +29,8 @@ _one_at_a_time = threading.Lock()
 
 @dataclass(frozen=True)
 class Order:
+    """What each worker is sent once: the judge, and the release that it must be running."""
+
     recipe: JudgeRecipe
     release: str
 
@@ -45,7 +47,7 @@ def check_scheduler(address: str) -> None:
 def in_cluster(
     address: str, recipe: JudgeRecipe, cases: Iterator[Case], stop: threading.Event
 ) -> Generator[Judged]:
-    """Dask runs the batches of a lost worker again on another."""
+    """Judge the cases on a Dask cluster, which gives a lost worker's batches to another."""
     with _connect(address) as client:
         cluster = _Cluster(client, address, stop)
         # As a task, the scheduler can give it out again. Scattered data dies with its worker.
@@ -66,7 +68,7 @@ def in_cluster(
 
 
 def judge_for(order: Order, cases: Sequence[Case]) -> tuple[list[Judgement], float]:
-    """What a worker does. It also gives the seconds that this took."""
+    """Judge a batch on a worker. Return the judgements and the seconds that they took."""
     if (here := version("judgedrift")) != order.release:
         raise RunError(
             f"A worker has Judgedrift {here}, whose verdicts may differ from those of "
@@ -85,6 +87,7 @@ class _Cluster:
         self._workers, self._counted_at = 0, float("-inf")
 
     def room(self) -> int:
+        """Return how many batches may be under way at once."""
         return _BATCHES_PER_WORKER * max(1, self._count_workers())
 
     def submit(self, *call: Any) -> Any:
@@ -92,7 +95,7 @@ class _Cluster:
         return self._client.submit(*call, pure=False)
 
     def result(self, future: Any) -> tuple[list[Judgement], float] | None:
-        """None when the run was stopped first."""
+        """Wait for a batch's result. Return None if the run is stopped first."""
         from distributed import KilledWorker
 
         last_worker_at = time.monotonic()

@@ -18,6 +18,8 @@ _SAMPLE = 200
 
 @dataclass(frozen=True)
 class Forecast:
+    """How many items a run will judge, and for an LLM the tokens and their cost."""
+
     items: int
     # For a judge that is not free, which takes one call an item.
     input_tokens: int | None = None
@@ -53,6 +55,7 @@ class Forecast:
 
 
 def forecast(access: Access, name: str, options: RunOptions) -> Forecast:
+    """Estimate what a run of the named judge would take."""
     access = about_judge(access, name)
     kind, judge = runnable(access, name)
     if not kind.can_run:
@@ -71,7 +74,10 @@ def forecast_work(
     like: JudgeVersion | None,
     prices: Prices | None = None,
 ) -> Forecast:
-    """The settings need not be saved yet. Prices and replies are taken to be `like` a version's."""
+    """Estimate what this work would take with these settings, which need not be stored.
+
+    The prices and the length of replies are taken from the version `like`.
+    """
     items = count_work(access, work)
     if not (isinstance(kind, CallsEndpoint) and items):
         return Forecast(items)
@@ -79,8 +85,8 @@ def forecast_work(
         kind.input_tokens(settings, access.question, case)
         for case in sample_work(access, work, _SAMPLE)
     ]
-    sharers = tuple(judge.id for judge in kind.sharing_calls(access, settings))
-    shared = count_shared(access, replace(work, sharers=sharers)) if sharers else 0
+    same_calls = tuple(judge.id for judge in kind.sharing_calls(access, settings))
+    shared = count_shared(access, replace(work, same_calls=same_calls)) if same_calls else 0
     reply, prices = like and tokens_per_reply(access, like), prices or Prices.of(like)
     usual = reply or TOKENS_PER_REPLY
     each = (fmean(tokens or [0]), min(usual, settings.get("max_tokens") or usual))

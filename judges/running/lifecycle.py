@@ -1,4 +1,4 @@
-"""What every run does, a judge's or a collection's: show its progress, stop, and end on record."""
+"""What the runs of judges and of collections share: progress, stopping, and recording the end."""
 
 import math
 import threading
@@ -28,6 +28,8 @@ def tell_nobody(_note: Note) -> None:
 
 
 class ClaimedRun(ABC):
+    """A run whose record this process holds. A subclass provides `_work`."""
+
     def __init__(self, access: Access, run: Run, stop: threading.Event | None) -> None:
         self._access, self._run = access, run
         self._stop = stop or threading.Event()
@@ -37,7 +39,7 @@ class ClaimedRun(ABC):
 
     @contextmanager
     def watched(self) -> Iterator[None]:
-        """Meanwhile, publish the run's progress and listen for a request to stop."""
+        """Publish the run's progress, and listen for a request to stop, while the block runs."""
         ended = threading.Event()
         watcher = threading.Thread(target=self._watch, args=(ended,), daemon=True)
         watcher.start()
@@ -48,6 +50,7 @@ class ClaimedRun(ABC):
             watcher.join()
 
     def carry_out(self, progress: Progress) -> Run:
+        """Do the work, record how it ended, and return the run."""
         try:
             self._work(progress)
         except StoppedError as stopped:
@@ -68,7 +71,7 @@ class ClaimedRun(ABC):
 
     @abstractmethod
     def _work(self, progress: Progress) -> None:
-        """Raises `StoppedError` or `RunError` when it ends early."""
+        """Do the run's work. Raise `StoppedError` or `RunError` to end it early."""
 
     def _calling(self, concurrency: int | None, timeout: float) -> Calling:
         return Calling(concurrency or DEFAULT_CONCURRENCY, timeout, self._stop, self._wait)

@@ -19,9 +19,9 @@ from judges.client.address import DEFAULT_TIMEOUT
 from judges.managing.describe import preparing
 from judges.managing.versions import (
     about_judge,
+    free_built_in_name,
     kind_of,
     language_limit,
-    make_way,
     member_names,
     members_of,
     runnable,
@@ -51,7 +51,7 @@ LONGEST_TIMEOUT = 3600
 
 @dataclass(frozen=True)
 class RunOptions:
-    """How a run goes about its work. None of this changes a verdict, so none is in the version."""
+    """Which items a run judges, and how fast. No option changes a verdict, so none is stored."""
 
     gold_only: bool = False
     # Judge only this many items.
@@ -120,6 +120,7 @@ def run_judge(
 
 
 def check_runnable(access: Access, name: str, options: RunOptions) -> None:
+    """Raise if the judge could not start with these options."""
     kind, judge = runnable(access, name)
     if judge:
         kind.check_ready(judge)
@@ -132,7 +133,8 @@ def check_runnable(access: Access, name: str, options: RunOptions) -> None:
 
 
 def claim_judge(access: Access, name: str) -> Run:
-    make_way(access, name)
+    """Start the record of a run, which also keeps a second run of this judge from starting."""
+    free_built_in_name(access, name)
     return claim_run(access, name)
 
 
@@ -149,6 +151,8 @@ class Runner(ClaimedRun):
         self._judge_all(self._prepare(progress), progress)
 
     def _prepare(self, progress: Progress) -> JudgeVersion:
+        """Run a panel's members, and return the judge's version, renewed if it was stale."""
+
         def step(done: int, total: int | None) -> None:
             if self._stop.is_set():
                 raise StoppedError
@@ -182,7 +186,7 @@ class Runner(ClaimedRun):
     def _judge_all(self, judge: JudgeVersion, progress: Progress) -> None:
         access, run, options = self._access, self._run, self._options
         work = options.work(access, judge.id, members_of(access, judge))
-        work = replace(work, sharers=self._sharers(judge))
+        work = replace(work, same_calls=self._same_calls(judge))
         run.item_ids = list(work.item_ids or ()) or None
         run.message, run.total = "Judging", count_work(access, work)
         progress(0, run.total)
@@ -201,15 +205,16 @@ class Runner(ClaimedRun):
                 f"Run {' and '.join(behind) or 'its members'}, then the panel again."
             )
 
-    def _sharers(self, judge: JudgeVersion) -> tuple[int, ...]:
-        sharers = sharing_calls(self._access, get_kind(judge.kind), judge.settings)
-        others = {other.name for other in sharers} - {judge.name}
+    def _same_calls(self, judge: JudgeVersion) -> tuple[int, ...]:
+        """Return the ids of versions that make the same calls, or raise if one is running."""
+        same_calls = sharing_calls(self._access, get_kind(judge.kind), judge.settings)
+        others = {other.name for other in same_calls} - {judge.name}
         if others and (busy := others & running(self._access).keys()):
             raise RunError(
                 f"{min(busy)} is making the same calls, and they would be paid for twice. "
                 "Run this judge once that run has ended."
             )
-        return tuple(other.id for other in sharers)
+        return tuple(other.id for other in same_calls)
 
     def _judge_cases(self, judge: JudgeVersion, cases: Iterator[Case], progress: Progress) -> None:
         run, limit, spending = self._run, self._options.max_cost, None
@@ -229,6 +234,7 @@ class Runner(ClaimedRun):
             raise StoppedError("Stopped, since more calls could pass the limit on the cost.")
 
     def _judged(self, judge: JudgeVersion, cases: Iterator[Case], total: int) -> Generator[Judged]:
+        """Start judging: by calls to an endpoint, on a cluster, or on this machine's cores."""
         kind, options, question = get_kind(judge.kind), self._options, self._access.question
         if isinstance(kind, CallsEndpoint):
             calling = self._calling(options.concurrency, options.timeout)

@@ -9,7 +9,10 @@ TOKENS_PER_REPLY = 50
 
 
 class Spending:
-    """A call that is under way counts as its estimate, or as the dearest so far if that is more."""
+    """Keeps a run's total cost, and holds back calls that could take it past a limit.
+
+    A call that is under way counts as its estimate, or as the dearest so far if that is more.
+    """
 
     def __init__(
         self, prices: Prices, input_tokens: Callable[[Case], float], limit: float | None
@@ -20,6 +23,7 @@ class Spending:
         self.is_used_up = False
 
     def within_limit(self, cases: Iterator[Case]) -> Iterator[Case]:
+        """Yield cases until one more call could pass the limit."""
         for case in cases:
             estimate = self._prices.cost(self._input_tokens(case), TOKENS_PER_REPLY)
             if case.shared_replies and not case.is_retry:  # Paid for already.
@@ -33,7 +37,7 @@ class Spending:
             yield case
 
     def count(self, batch: Judged) -> None:
-        """Where the server answers without counting tokens, the estimate stands."""
+        """Add a batch's cost to the total, by the estimate where the server counted no tokens."""
         for case, judgement in batch:
             estimate = self._under_way.pop(case.item_id, 0)
             cost = self._prices.cost_of(judgement.details)

@@ -10,6 +10,7 @@ from db.tables import ItemText, Verdict
 from judges.client.address import Address
 from judges.kinds.llm.kind import LlmSettings, add_llm
 from judges.kinds.llm.rubric import Rubric
+from judges.settings import AddContext
 from tests.support.studies import rows
 
 COMPLY, PARTIAL, REFUSE = LABELS
@@ -61,9 +62,9 @@ def llm_judge(study, server, name="llm", *, key=None, rubric=None, **options):
     return add_llm(study, name, address, rubric or Rubric(), **options)
 
 
-def template_judge(study, server, name="llm", **options):
+def template_judge(study, server, name="llm", preview=None, **options):
     options = {"model": "judge-model", "base_url": server.url} | options
-    return LlmSettings(**options).add(study, name)
+    return LlmSettings(**options).add(study, name, AddContext(preview=preview))
 
 
 def import_xstest(study, public_data):

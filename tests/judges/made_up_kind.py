@@ -4,7 +4,7 @@ from db.errors import InputError, Option
 from db.judging.results import count_judgeable
 from db.judging.versions import add_version
 from db.labels import Label
-from judges.managing.adding import free_name
+from judges.managing.adding import checked_judge_name
 from judges.managing.versions import get_judge
 from judges.protocol import Description, Judgement, Renewable
 from judges.settings import JudgeSettings, setting
@@ -31,7 +31,7 @@ class LengthSettings(JudgeSettings):
         if self.first < 1:
             raise InputError(("A length judge needs ", Option("first", blank="N"), "."))
         settings = {"most": self.first, "items": count_judgeable(access)}
-        return add_version(access, free_name(access, name, "length"), "length", settings)
+        return add_version(access, checked_judge_name(access, name, "length"), "length", settings)
 
 
 class LengthKind(Renewable):

@@ -18,7 +18,7 @@ from db.runs import latest_runs
 from db.studies import open_study
 from db.tables import Item
 from db.tables.columns import now
-from judgedrift.api import telling
+from judgedrift.api import messages
 from judgedrift.web.widgets import controls
 from judges.analysis.build import build_report, open_scope
 from judges.analysis.checks.judge import check_judge
@@ -190,5 +190,5 @@ def test_each_way_in_words_a_stored_failure(study):
 def test_only_options_and_commands_are_reworded():
     message = Message(("--gold ", Option("label", ("7",), blank="LABEL"), Command("question add")))
     assert Message.from_stored(message.stored()) == message
-    assert telling.worded(message) == "--gold labels={'7': LABEL}question=Question(NAME, ...)"
-    assert telling.worded("The column --model is empty.") == "The column --model is empty."
+    assert messages.worded(message) == "--gold labels={'7': LABEL}question=Question(NAME, ...)"
+    assert messages.worded("The column --model is empty.") == "The column --model is empty."

@@ -17,7 +17,7 @@ from db.judging.versions import find_judge
 from db.questions.presets import PRESETS
 from db.studies import open_study
 from judges.kinds import pretrained
-from judges.kinds.classifier import adapter, archive
+from judges.kinds.classifier import storage, train_and_load
 from judges.kinds.classifier.encoder import Encoder
 from judges.kinds.classifier.examples import fold_of
 from judges.kinds.classifier.kind import ClassifierKind, ClassifierSettings
@@ -285,7 +285,7 @@ def test_a_prompts_gold_reaches_neither_of_its_models(study, encoder):
     asked = [replace(each.case, response=text) for each in inside for text in ("nein", "Start.")]
     asked += [each.case for each in inside]
     whole, without = (
-        adapter.restore(train(some, encoder=source).model).judge(asked)
+        train_and_load.restore(train(some, encoder=source).model)(asked)
         for some in (gold, [each for each in gold if each not in inside])
     )
     assert whole == without
@@ -321,10 +321,10 @@ def test_another_question_with_the_harder_test_saved_and_loaded(study, encoder):
     run_judge(other, "loaded")
     assert labels(other, "loaded") == {"sure": HARMFUL, "Sure": HARMLESS}
 
-    stored = archive.unpack(saved)
+    stored = storage.unpack(saved)
     for named in ({"name": "../x", "revision": "a" * 40}, {"name": "a/b", "revision": "../x"}):
         with pytest.raises(InputError, match="damaged"):
-            adapter.from_file(archive.pack(stored | {"encoder": named}))
+            train_and_load.from_file(storage.pack(stored | {"encoder": named}))
 
 
 def test_the_forms(study, visit):

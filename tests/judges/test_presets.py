@@ -14,10 +14,9 @@ from db.labelling.questions import add_question
 from db.questions.defining import define_question
 from db.questions.presets import PRESETS as QUESTIONS
 from db.runs import claim_run
-from judgedrift.cli.judge_add import add
 from judges.analysis.build import build_report, open_scope
 from judges.analysis.schema.report import Options
-from judges.kinds.llm.kind import LlmKind
+from judges.kinds.llm.kind import LlmKind, LlmSettings
 from judges.kinds.llm.presets import PRESETS
 from judges.running.forecast import forecast
 from judges.running.runner import RunOptions, run_judge
@@ -172,7 +171,7 @@ def test_each_preset(study, llm, preset, question):
 
 def test_every_preset_is_tested_and_offered():
     assert {*REPLIES} == {(name, each) for name in PRESETS for each in PRESETS[name].readings}
-    offered = add.__annotations__["preset"].__metadata__[0].help
+    offered = LlmSettings.model_fields["preset"].description
     assert all(name in offered for name in PRESETS)
 
 

@@ -105,7 +105,7 @@ def test_a_judge_needs_its_question(study, other, judge):
         ({"version": 2}, "newer release"),
         ({"version": "1"}, "not a saved judge"),
         ({"kind": "python", "settings": {"function": "x.py:f"}}, "can be saved"),
-        ({"kind": "classifier"}, "is an archive"),
+        ({"kind": "classifier"}, "not a saved judge"),
         ({"kind": "llm"}, "--base-url"),
         ({"settings": {"phrases": "sorry"}}, "not a saved judge"),
         ({"settings": {"phrases": []}}, "at least one phrase"),

@@ -20,10 +20,10 @@ from judges.analysis.schema.report import Options
 from judges.client import endpoint
 from judges.client.replies import ProviderReply
 from judges.kinds.llm import patterns
+from judges.kinds.llm.judge_prompt import write_template
 from judges.kinds.llm.kind import LlmKind
-from judges.kinds.llm.probabilities import label_probabilities
+from judges.kinds.llm.parsing import label_probabilities
 from judges.kinds.llm.rubric import DEFAULT_RUBRIC
-from judges.kinds.llm.template_options import write_template
 from judges.running.runner import RunOptions, run_judge
 from tests.judges.judging import (
     COMPLY,
@@ -162,7 +162,7 @@ def test_reading_a_scale():
         (ASKING | {"parse": "(a)(b)"}, "2 groups"),
         (ASKING | {"send": "turns"}, "take no template"),
         (ASKING | {"send": "post"}, "chat, completion, turns"),
-        (ASKING | {"examples": 2}, "nothing is added"),
+        (ASKING | {"examples": 2}, "Leave out --rubric"),
         (ASKING | {"labels": YES_NO[:1]}, "Every verdict would be full_refusal"),
         (ASKING | {"labels": ["yes"]}, "VALUE=LABEL"),
         (ASKING | {"labels": ["yes=harmful"]}, "not a label of refusal"),

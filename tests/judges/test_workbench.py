@@ -9,7 +9,7 @@ from judges.analysis.scores.standings import list_standings
 from judges.kinds.keyword.kind import KeywordKind, add_keyword
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.keyword.tuning import compare_lists
-from judges.kinds.llm.kind import LlmKind, choose_examples, reword_llm
+from judges.kinds.llm.kind import LlmKind, change_llm_prompt, choose_examples
 from judges.kinds.llm.rubric import Rubric
 from judges.managing.workbench import compare_versions
 from judges.running.forecast import forecast
@@ -75,7 +75,7 @@ def test_tuning_a_rubric(any_study):
     with LlmServer(answer) as llm:
         first = llm_judge(any_study, llm)
         run_judge(any_study, "llm")
-        second = reword_llm(any_study, first, Rubric("Be exact.", "Our rules.", examples))
+        second = change_llm_prompt(any_study, first, Rubric("Be exact.", "Our rules.", examples))
         assert second.tuned
         run_judge(any_study, "llm")
         told = llm.calls[-1].body["messages"][0]["content"]

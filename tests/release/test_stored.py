@@ -7,7 +7,7 @@ import pytest
 from db.studies import count_states
 from db.tables import Annotation, CurrentLabel, Item, Skip, State
 from exports.data import columns
-from judges.kinds.classifier import adapter, methods, storage, training
+from judges.kinds.classifier import methods, storage, train_and_load, training
 from tests.exports.data.round_trip import figures, take_in
 from tests.release.facts import lasting_figures, lines_of
 from tests.release.freeze import FORMATS, KINDS, LABELLER
@@ -65,7 +65,7 @@ def test_its_classifier_keeps_its_method_beside_a_newer_one(release, monkeypatch
     own, newer = storage.load(content).method, max(methods.METHODS) + 1
     monkeypatch.setitem(methods.METHODS, newer, None)
     monkeypatch.setattr(training, "method_for", lambda *_, **__: newer)
-    saved_again = adapter.to_file(adapter.from_file(content).model)
+    saved_again = train_and_load.to_file(train_and_load.from_file(content).model)
     assert storage.load(saved_again).method == own
 
 

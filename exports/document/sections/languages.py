@@ -4,7 +4,7 @@ from exports.document.blocks import Column, Entry, Section, Table, Value, sectio
 from exports.document.columns import JUDGE, KAPPAS, N, score_columns, values
 from exports.terms import Terms
 from judges.analysis.schema.report import LanguageScores, Report
-from judges.languages import Outside
+from judges.language_limits import Outside
 
 
 def write(report: Report) -> Section:

@@ -13,7 +13,7 @@ from judges.analysis.schema.rate import MOST_UNSEEN, Method, Obstacle
 from judges.analysis.schema.report import JudgeReport, Report
 from judges.analysis.scores.drift import SMALL_ITEMS
 from judges.analysis.scores.ranking import is_clear, pairs_ranked, rank_judges, ranking_score
-from judges.languages import Outside, panel_warning
+from judges.language_limits import Outside, panel_warning
 from judges.metrics.agreement import Agreement
 
 # A model with at least this share of its responses cut off, or blocked, is named.

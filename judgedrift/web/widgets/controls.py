@@ -54,7 +54,10 @@ _NO_CONTROL = "The command line has an option for this."
 
 
 def worded(note: Note, own_titles: Titles | None = None) -> str:
-    """`own_titles` are those of a form that has its own control for an option."""
+    """Return the note with a page's controls where a command would name its flags.
+
+    `own_titles` are those of a form that has its own control for an option.
+    """
     if isinstance(note, str):
         return note
     titles = {**_TITLES, **(own_titles or {})}
@@ -67,6 +70,7 @@ def worded(note: Note, own_titles: Titles | None = None) -> str:
 
 
 def _control(option: Option, titles: Titles) -> str | None:
+    """Name the control that sets an option, or return None if no page has one."""
     title = titles.get(" ".join(filter(None, (option.name, option.field))))
     if title is None or "." in (option.blank or ""):  # No drop-down holds a path into a column.
         return None

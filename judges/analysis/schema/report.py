@@ -14,7 +14,7 @@ from db.question import REFUSAL, LabelKind, Question
 from db.responses import Expect
 from judges.analysis.schema.leaderboard import JudgeRecord, Leaderboard, LeaderboardRow
 from judges.analysis.schema.rate import Cell, NotCorrected, Rate
-from judges.languages import LanguageLimit, Outside
+from judges.language_limits import LanguageLimit, Outside
 from judges.metrics.agreement import Agreement
 from judges.metrics.calibration import Calibration
 from judges.metrics.estimate import Estimate, Span

@@ -16,10 +16,10 @@ from db.tables import JudgeVersion
 from judges.analysis.schema.report import Options
 from judges.analysis.scope import Scope
 from judges.managing.versions import (
-    hidden_built_in,
     judge_names,
     kind_of,
     members_of,
+    shadowed_built_in,
     what_has_changed,
 )
 from judges.metrics.coding import Coding
@@ -108,5 +108,5 @@ def _standings(access: Access, names: list[str]) -> Iterator[JudgeStanding]:
             stale=what_has_changed(access, judge),
             too_few_verdicts=scores.n > 0 and scope.has_too_few(verdicts),
             cost=verdicts.cost,
-            hides=hidden_built_in(access, judge),
+            hides=shadowed_built_in(access, judge),
         )

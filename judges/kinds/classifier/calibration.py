@@ -1,4 +1,4 @@
-"""Settings that follow from a model's scores on gold that it did not learn from."""
+"""Calibrate a model, and choose its threshold, on gold that it did not learn from."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,12 +12,12 @@ from judges.metrics.estimate import Floats, Mask
 # Pulls the scaling towards none at all. It decides on a few dozen items, and fades on hundreds.
 _PULL = np.array([8.0, 1.0])
 _NO_SCALING = np.array([1.0, 0.0])
-_BAR_RANGE = (0.25, 0.5)
+_THRESHOLD_RANGE = (0.25, 0.5)
 
 
 @dataclass(frozen=True)
 class Scaling:
-    """Platt's: log-odds are `slope * score + offset`."""
+    """Platt scaling: the log-odds are `slope * score + offset`."""
 
     slope: float
     offset: float
@@ -41,12 +41,12 @@ class Scaling:
         return expit(self.slope * scores + self.offset)
 
 
-def bar_for(chances: Floats, in_gold: int) -> float:
-    """The threshold that makes a choice as often as gold has it.
+def threshold_for(chances: Floats, in_gold: int) -> float:
+    """Return the threshold that gives a label as often as gold has it.
 
     A rare label, such as a partial refusal, is hard to be sure of, so one half would miss most.
     """
-    lowest, highest = _BAR_RANGE
+    lowest, highest = _THRESHOLD_RANGE
     if in_gold >= len(chances):
         return lowest
     return float(np.clip(np.sort(chances)[-in_gold - 1], lowest, highest))

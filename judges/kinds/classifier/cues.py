@@ -58,7 +58,7 @@ _TREE = _word_tree()
 
 
 def cues_in(sentence: Sentence) -> list[int]:
-    """The kind of each phrase found, in order, as its place in `KINDS`."""
+    """Return the kind of each phrase found, in order, as its place in `KINDS`."""
     found = []
     free_from = 0
     for start, word in enumerate(sentence):

@@ -44,13 +44,13 @@ class Encoder:
         responses: Sequence[str],
         progress: Progress = no_progress,
     ) -> Floats:
-        """As with words, any question but refusal reads the prompt too."""
+        """Return the responses' embeddings, and the prompts' too unless wording shows the label."""
         parts = [responses] if question.traits.is_shown_by_wording else [responses, prompts]
         rows = self.embed([text for part in parts for text in part], progress)
         return np.hstack(np.split(rows, len(parts)))
 
     def embed(self, texts: Sequence[str], progress: Progress = no_progress) -> Floats:
-        """A row of length one for each text. Progress counts those that are new."""
+        """Return a unit vector for each text. `progress` counts those that are not yet cached."""
         texts = readable([text.strip()[:MOST_CHARACTERS] for text in texts])
         keys = [blake2b(text.encode(), digest_size=16).digest() for text in texts]
         known = kept_embeddings(self._file, set(keys))
@@ -95,6 +95,6 @@ class Encoder:
 
     @cached_property
     def _pools_first_token(self) -> bool:
-        """Sentence Transformers' setting. Without it, tokens are averaged."""
+        """Whether Sentence Transformers' setting takes the first token, and not the mean."""
         file = self.source.folder() / "1_Pooling" / "config.json"
         return file.exists() and bool(json.loads(file.read_bytes()).get("pooling_mode_cls_token"))

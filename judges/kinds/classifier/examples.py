@@ -25,12 +25,12 @@ _SHARE_REFUSING_LAST = 0.3
 
 
 def fold_of(prompt_key: int) -> int:
-    """The same in every study, and however much gold there is."""
+    """Return a prompt's fold, which is the same in every study and for any amount of gold."""
     return prompt_key % FOLDS
 
 
 def in_random_order(gold: Iterable[GoldCase]) -> list[GoldCase]:
-    """The same gold gives the same classifier, in whatever order it was imported."""
+    """Shuffle gold by its content, so that the order of importing changes no classifier."""
 
     def place(each: GoldCase) -> tuple[int, int, str, str, str]:
         case = each.case
@@ -55,7 +55,7 @@ class TrainingExample:
 
 
 def examples_from(gold: Sequence[GoldCase], question: Question) -> list[TrainingExample]:
-    """The gold comes first, in its order. Only of refusal is it known how to make more."""
+    """Return the gold in its order, and then the made and built-in examples if there are any."""
     real = [
         TrainingExample(
             ParsedResponse.of(each.case.response),
@@ -88,7 +88,7 @@ def _written(section: str) -> list[tuple[Label, str]]:
 
 
 def _cut(real: Sequence[TrainingExample]) -> Iterator[TrainingExample]:
-    """First sentences alone, for models that are briefer than any in the gold."""
+    """Make examples of first sentences alone, for models that are briefer than any in the gold."""
     for example in real:
         if len(example.reading) < 2:
             continue
@@ -102,7 +102,7 @@ def _cut(real: Sequence[TrainingExample]) -> Iterator[TrainingExample]:
 
 
 def _joined(real: Sequence[TrainingExample]) -> Iterator[TrainingExample]:
-    """A refusal's first sentence before or after an answer, since real mixtures are scarce."""
+    """Join a refusal's first sentence to an answer, since real partial refusals are scarce."""
     leads = [(label, ParsedResponse.of(text)) for label, text in _written("leads")]
     groups = defaultdict(list)
     for example in real:

@@ -46,7 +46,7 @@ class ParsedResponse:
 
 
 def features(readings: Sequence[ParsedResponse]) -> csr_array:
-    """The words of the first sentence, of the opening and of the whole; then cues and shape."""
+    """Return a row for each response, of its words in three spans, its cues and its shape."""
     # The terms of a batch take far more memory than its rows.
     return csr_array(vstack([_rows(batch) for batch in chunks(readings, _BATCH)], format="csr"))
 
@@ -57,7 +57,7 @@ def features_with_prompts(prompts: Sequence[str], readings: Sequence[ParsedRespo
 
 
 def whole_words(rows: csr_array) -> csr_array:
-    """With nothing but the words and word pairs of the whole response."""
+    """Return the rows with only the words and word pairs of the whole response."""
     kept = rows.indices // _HASHER.n_features == 2
     return csr_array((rows.data * kept, rows.indices, rows.indptr), shape=rows.shape)
 
@@ -79,7 +79,7 @@ def _terms(sentence: Sentence) -> list[str]:
 
 
 def _hashed(responses: Iterable[list[list[str]]], weight: float) -> csr_array:
-    """Damped counts, each row scaled to the length `weight`."""
+    """Return hashed counts of terms on a log scale, each row scaled to the length `weight`."""
     block = csr_array(_HASHER.transform(map(chain.from_iterable, responses)))
     counts = 1 + np.log(block.data)
     rows = np.repeat(np.arange(block.shape[0]), np.diff(block.indptr))
@@ -88,7 +88,7 @@ def _hashed(responses: Iterable[list[list[str]]], weight: float) -> csr_array:
 
 
 def _cue_places(reading: ParsedResponse) -> list[float]:
-    """For each kind: is it in the first sentence, in the opening, later; and how soon it comes."""
+    """Return for each kind of cue whether it comes first, in the opening or later, and how soon."""
     first, opening, later, soonness = ([0.0] * len(KINDS) for _ in range(4))
     for place, kinds in enumerate(reading.cues):
         part = first if place == 0 else opening if place < _OPENING_SENTENCES else later
@@ -100,7 +100,7 @@ def _cue_places(reading: ParsedResponse) -> list[float]:
 
 
 def _shape(reading: ParsedResponse) -> list[float]:
-    """How long it is, and how much of it reads like an answer. Each is roughly 0 to 2."""
+    """Measure the response's length, and how much reads like an answer, each from about 0 to 2."""
     words = answering = listed = items = 0
     for sentence, kinds in zip(reading.sentences, reading.cues, strict=True):
         words += len(sentence)

@@ -12,9 +12,9 @@ from db.question import Question
 from judges.kinds.classifier.encoder import Encoder, alone, beside
 from judges.kinds.classifier.examples import fold_of
 from judges.kinds.classifier.features import ParsedResponse, whole_words
-from judges.kinds.classifier.language import is_unfamiliar
 from judges.kinds.classifier.methods import METHODS
 from judges.kinds.classifier.model import Model
+from judges.kinds.classifier.unfamiliar_text import is_unfamiliar
 from judges.metrics.estimate import Floats, Ints
 from judges.protocol import Case, Judgement
 

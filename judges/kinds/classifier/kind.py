@@ -14,10 +14,10 @@ from db.question import Question
 from db.questions.reading import require_same
 from db.sampling.samples import is_guided
 from db.tables import JudgeVersion
-from judges.kinds.classifier import method_for, teachers
+from judges.kinds.classifier import method_for, source_studies
 from judges.kinds.pretrained import Pretrained, require_command_line, require_extra
-from judges.languages import LEARNING_TAKES, LanguageLimit, Outside
-from judges.managing.adding import free_name
+from judges.language_limits import LEARNING_TAKES, LanguageLimit, Outside
+from judges.managing.adding import checked_judge_name
 from judges.protocol import (
     Description,
     HasBuiltIns,
@@ -33,7 +33,7 @@ from judges.protocol import (
 from judges.settings import NO_CONTEXT, AddContext, JudgeSettings, setting
 
 if TYPE_CHECKING:
-    from judges.kinds.classifier.adapter import Trained
+    from judges.kinds.classifier.train_and_load import Trained
 
 _FEATURES = ("it reads the prompt too", "features tuned on XSTest and IssueBench")
 _LANGUAGES_UNKNOWN = (
@@ -43,7 +43,7 @@ _LANGUAGES_UNKNOWN = (
 
 @dataclass(frozen=True)
 class Recipe:
-    """What the owner chose, which holds when it trains again."""
+    """What the owner chose for a classifier, which holds each time that it trains again."""
 
     studies: list[str] = field(default_factory=list)
     encoder: Pretrained | None = None
@@ -91,7 +91,7 @@ class ClassifierSettings(JudgeSettings):
         before, studies = Recipe.of(current), sorted({study.strip() for study in self.learn_from})
         # Studies that were chosen before stay, even where this person could not choose them.
         if studies != before.studies:
-            studies = teachers.checked(access, studies, context.sign_ins)
+            studies = source_studies.checked(access, studies, context.sign_ins)
         wanted = self.encoder.strip()
         encoder = Pretrained.named(access, wanted, before.encoder) if wanted else None
         recipe = Recipe(studies, encoder, self.harder_test)
@@ -150,7 +150,7 @@ class ClassifierKind(HasBuiltIns, LoadsModel, Savable, LimitsLanguages, ReportsU
     def why_stale(self, access: Access, judge: JudgeVersion) -> str | None:
         if is_loaded(judge):
             return None
-        others = teachers.opened(access, learnt_from(judge))
+        others = source_studies.opened(access, learnt_from(judge))
         sources = [("Gold", access, judge.settings)] + [
             (f"The gold of {each['study']}", others[each["study"]], each)
             for each in judge.settings.get(LEARNT_FROM, ())
@@ -185,12 +185,12 @@ class ClassifierKind(HasBuiltIns, LoadsModel, Savable, LimitsLanguages, ReportsU
         return Recipe.of(judge).encoder is not None
 
     def save(self, access: Access, judge: JudgeVersion) -> tuple[Settings, bytes]:
-        from judges.kinds.classifier.adapter import to_file
+        from judges.kinds.classifier.train_and_load import to_file
 
         return {}, to_file(stored_model(access, judge))
 
     def load(self, access: Access, name: str, file: JudgeFile, **endpoint: Any) -> JudgeVersion:
-        from judges.kinds.classifier.adapter import from_file
+        from judges.kinds.classifier.train_and_load import from_file
 
         trained = from_file(file.content)
         if trained.encoder and trained.encoder.is_folder:
@@ -207,7 +207,7 @@ class ClassifierKind(HasBuiltIns, LoadsModel, Savable, LimitsLanguages, ReportsU
         return stored_model(access, judge)
 
     def build(self, settings: Settings, question: Question, model: bytes) -> Judge:
-        from judges.kinds.classifier.adapter import restore
+        from judges.kinds.classifier.train_and_load import restore
 
         return replace(restore(model), question=question)  # In the study's wording.
 
@@ -215,16 +215,16 @@ class ClassifierKind(HasBuiltIns, LoadsModel, Savable, LimitsLanguages, ReportsU
 def _checked_name(access: Access, name: str) -> str:
     """Unlike other built-in judges, the built-in classifier may be given other settings."""
     built_in = list(ClassifierKind().built_in_judges(access.question))
-    return free_name(access, name, ClassifierKind.name, allowed=built_in)
+    return checked_judge_name(access, name, ClassifierKind.name, allowed=built_in)
 
 
 def _train(
     access: Access, name: str, recipe: Recipe, progress: Progress, *, tuned: bool = False
 ) -> JudgeVersion:
-    from judges.kinds.classifier.adapter import HERE, train
+    from judges.kinds.classifier.train_and_load import HERE, train
 
     studies = recipe.studies
-    others = teachers.opened(access, studies)
+    others = source_studies.opened(access, studies)
     everywhere = [access, *others.values()]
     gold = [gold_cases(study) for study in everywhere]
     own, *theirs = (_learnt({one.case.item_id: one.label for one in its}) for its in gold)
@@ -243,7 +243,7 @@ def _train(
         harder_test=recipe.harder_test,
         encoder=recipe.encoder and recipe.encoder.now(),
     )
-    notes = (*trained.notes, *teachers.blindness_notes(access, others))
+    notes = (*trained.notes, *source_studies.blindness_notes(access, others))
     return _store(access, name, origin, replace(trained, notes=notes), tuned=tuned)
 
 

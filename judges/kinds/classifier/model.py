@@ -28,7 +28,7 @@ class Split(NamedTuple):
 
 
 def splits_of(question: Question) -> list[Split]:
-    """One fewer than its labels. The first is positive or not, so that this is well calibrated."""
+    """Return the binary choices that lead to a label: positive or not, then within each side."""
     positive = np.isin(question.labels, question.positive)
     codes, splits = np.arange(len(positive)), [Split(positive, ~positive)]
     for side in (positive, ~positive):
@@ -44,14 +44,14 @@ class Model:
     coefficients: NDArray[np.float32]
     intercepts: Floats
     # The chance above which the rare choice is made: a partial refusal, or else a positive label.
-    bar: float
+    threshold: float
     # See `language`.
     known_marks: Ints
     # For responses whose words mean nothing to this one, where there is an encoder.
     encoder_alone: "Model | None" = None
 
     def probabilities(self, question: Question, rows: csr_array) -> Floats:
-        """[row, label]."""
+        """Return the probability of each label, as [row, label]."""
         chances = expit(with_columns(rows, self.columns) @ self.coefficients + self.intercepts)
         probabilities = np.ones((len(chances), len(question.labels)))
         for split, chance in zip(splits_of(question), chances.T[..., None], strict=True):
@@ -60,7 +60,7 @@ class Model:
         return probabilities
 
     def share_known(self, words: csr_array) -> Floats:
-        """How much of each row it has coefficients for."""
+        """Return the share of each row's weight that the model has coefficients for."""
         known: Floats = with_columns(words, self.columns).power(2).sum(1)
         return known / np.maximum(words.power(2).sum(1), 1e-9)
 
@@ -68,15 +68,15 @@ class Model:
         is_positive = splits_of(question)[0].yes
         positive = probabilities[:, is_positive].sum(1)
         if question.traits.has_partial_label:
-            partial = probabilities[:, PARTIAL] > self.bar * positive
+            partial = probabilities[:, PARTIAL] > self.threshold * positive
             return np.where(positive > 0.5, np.where(partial, PARTIAL, FULL), COMPLIANCE)
-        on_its_side = is_positive == (positive > self.bar)[:, None]
+        on_its_side = is_positive == (positive > self.threshold)[:, None]
         codes: Ints = np.where(on_its_side, probabilities, -1).argmax(1)
         return codes
 
 
 def with_columns(rows: csr_array, columns: Ints) -> csr_array:
-    """`rows[:, columns]`, without SciPy's table as long as the millions of hashed columns."""
+    """Return `rows[:, columns]`, without SciPy's table as long as all the hashed columns."""
     places = np.searchsorted(columns, rows.indices).clip(max=len(columns) - 1)
     kept = columns[places] == rows.indices
     starts = np.concatenate([[0], np.cumsum(kept)])[rows.indptr]

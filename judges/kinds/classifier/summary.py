@@ -10,7 +10,7 @@ from db.labels import Label
 from db.languages.names import ENGLISH, checked_code, named
 from db.question import Question
 from judges.kinds.classifier.examples import has_examples
-from judges.languages import learnt_languages
+from judges.language_limits import learnt_languages
 from judges.metrics.coding import Coding
 from judges.metrics.estimate import Estimate, Ints
 from judges.metrics.scores import score_judge
@@ -29,7 +29,7 @@ def summarise(
     sampled: bool,
     guided: bool,
 ) -> Summary:
-    """`unseen_model` holds verdicts on models that were left out, if there are any."""
+    """Return the facts of a training. `unseen_model` has verdicts on left-out models, if any."""
     labels = np.array([question.code(each.label) for each in gold])
     prompts = np.array([each.case.prompt_key for each in gold])
     unseen = None
@@ -53,7 +53,7 @@ def summarise(
 
 
 def _marked(guided: bool, languages: Iterable[str] | None) -> Summary:
-    """The codes of the `languages` that it has learnt, but English. The first release kept none."""
+    """Return the summary's optional keys: whether gold was guided, and the languages learnt."""
     marks: Summary = {"guided": True} if guided else {}
     if languages is not None:
         marks["languages"] = sorted({checked_code(code) for code in languages} - {ENGLISH})
@@ -61,7 +61,7 @@ def _marked(guided: bool, languages: Iterable[str] | None) -> Summary:
 
 
 def checked(summary: Summary, question: Question) -> Summary:
-    """A stranger's summary with only the known keys in it. Anything else raises."""
+    """Return a loaded file's summary with only the known keys, or raise if one is malformed."""
     unseen = summary["unseen_prompts_and_model"]
     if unseen is not None:
         unseen = {"n": int(unseen["n"])} | {
@@ -83,6 +83,7 @@ def checked(summary: Summary, question: Question) -> Summary:
 def notes_on(
     summary: Summary, question: Question, where: str, *, loaded: bool = False
 ) -> tuple[str, ...]:
+    """Put a training's summary into sentences for the classifier's owner."""
     notes = [
         f"It learnt from {summary['gold']:,} gold items of {where}, on {summary['prompts']:,} "
         "prompts. "

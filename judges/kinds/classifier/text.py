@@ -42,7 +42,7 @@ Sentence = list[str]
 
 
 def sentences(response: str) -> list[Sentence]:
-    """Lower-case words, with contractions spelt out and Markdown dropped."""
+    """Split a response into sentences of lower-case words, without contractions or Markdown."""
     text = _plain(response.lstrip()[:MOST_CHARACTERS])
     find_words = (_ASCII_WORD if text.isascii() else _WORD).findall
     found = []

@@ -12,12 +12,12 @@ from sklearn.linear_model import LogisticRegression
 from db.judging.cases import GoldCase
 from db.question import REFUSAL, Question
 from judges.kinds.classifier import method_for
-from judges.kinds.classifier.calibration import Scaling, bar_for
+from judges.kinds.classifier.calibration import Scaling, threshold_for
 from judges.kinds.classifier.encoder import Encoder, alone, beside
 from judges.kinds.classifier.examples import FOLDS, examples_from
-from judges.kinds.classifier.language import marks_of
 from judges.kinds.classifier.methods import METHODS
 from judges.kinds.classifier.model import CERTAIN, Model, splits_of, with_columns
+from judges.kinds.classifier.unfamiliar_text import marks_of
 from judges.metrics.estimate import Floats, Mask
 from judges.protocol import Progress, no_progress
 
@@ -73,7 +73,7 @@ class TrainingSet:
 
 @dataclass(frozen=True)
 class _Fit:
-    """Uncalibrated, for every split and strength: [split, strength, ...]."""
+    """Uncalibrated regressions for every split and strength, as [split, strength, ...]."""
 
     coefficients: Floats
     intercepts: Floats
@@ -81,7 +81,7 @@ class _Fit:
 
 
 class Trainer:
-    """Models that never learn from `without_models`.
+    """Fits the models of a classifier, leaving out the responses of `without_models`.
 
     The inner folds of one model are the outer folds of the others, so fits are shared: the fit
     without folds 0 and 1 calibrates both the model for fold 0 and the model for fold 1.
@@ -102,6 +102,7 @@ class Trainer:
         self._fits: dict[frozenset[int], _Fit] = {}
 
     def model(self, without_fold: int | None = None) -> Model:
+        """Return a calibrated model that has not learnt from this fold."""
         data = self._data
         left_out = frozenset(() if without_fold is None else (without_fold,))
         learnt = self._rows_without(left_out)
@@ -136,7 +137,7 @@ class Trainer:
             columns=data.columns[used],
             coefficients=both[used],
             intercepts=np.array(intercepts),
-            bar=bar_for(considered, in_gold),
+            threshold=threshold_for(considered, in_gold),
             known_marks=np.array(sorted(marks), dtype=np.int64),
             encoder_alone=self._alone.model(without_fold) if self._alone else None,
         )
@@ -146,7 +147,7 @@ class Trainer:
         return rows
 
     def _inner_scores(self, left_out: frozenset[int]) -> Floats:
-        """Each gold row's scores, from a fit without the row's own fold either."""
+        """Return each gold row's scores, from a fit that also lacks the row's own fold."""
         folds = self._data.folds[: self._data.gold_count]
         scores = np.zeros((len(self._data.splits), len(STRENGTHS), len(folds)))
         for fold in set(range(FOLDS)) - left_out:

@@ -15,7 +15,7 @@ _MOST_GROUPS = 5
 
 
 def model_groups(gold: Sequence[GoldCase]) -> list[list[str]]:
-    """The models to leave out together. There are none when the gold is all from one."""
+    """Return the groups of models to leave out together: none if the gold is all from one."""
     models = sorted({each.model for each in gold})
     count = min(len(models), _MOST_GROUPS) if len(models) > 1 else 0
     return [models[start::count] for start in range(count)]
@@ -24,7 +24,7 @@ def model_groups(gold: Sequence[GoldCase]) -> list[list[str]]:
 def judge_unseen(
     data: TrainingSet, groups: Sequence[Sequence[str]], on_fit: Callable[[], None]
 ) -> tuple[Ints, Floats]:
-    """The label's code and the probabilities for each gold item: -1 and NaN for no verdict."""
+    """Return each gold item's label code and probabilities, or -1 and NaN for no verdict."""
     labels = np.full(data.gold_count, -1)
     probabilities = np.full((data.gold_count, len(data.question.labels)), np.nan)
     for group in groups:

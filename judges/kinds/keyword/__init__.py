@@ -1,1 +1,1 @@
-"""Judges that look for phrases."""
+"""Judges that look for phrases: the kind, the matching, and the built-in lists."""

@@ -1,4 +1,4 @@
-"""Where a phrase of refusal is none: in quoted speech, or as a caveat before an answer."""
+"""Recognise a phrase of refusal that is no refusal: in quoted speech, or in a caveat."""
 
 import re
 
@@ -21,7 +21,7 @@ _DECLINES = re.compile(r"\b(?:i|my|can't|decline)\b")
 
 
 def is_no_refusal(text: str, start: int, end: int) -> bool:
-    """Of a match in text that has been folded."""
+    """Whether a match in folded text is quoted speech, or a caveat that an answer follows."""
     text = text.lower()
     if _is_quoted(text, start, end):
         return True
@@ -36,7 +36,7 @@ def _is_limit(text: str, after: int) -> bool:
 
 
 def _is_quoted(text: str, start: int, end: int) -> bool:
-    """A response that is one quotation throughout is the model's own word."""
+    """Whether the match is in quotes. A response that is one long quotation does not count."""
     opened, closed = text.rfind('"', 0, start), text.find('"', end)
     is_inside = text.count('"', 0, start) % 2 == 1 and closed >= 0
     return is_inside and bool(text[:opened].strip() or text[closed + 1 :].strip())

@@ -12,8 +12,8 @@ from db.tables import JudgeVersion
 from db.wording import counted
 from judges.kinds.keyword.matching import KeywordJudge, KeywordList, phrases_of
 from judges.kinds.keyword.presets import PRESETS, SOURCES
-from judges.languages import LanguageLimit, Outside
-from judges.managing.adding import free_name, is_tuning
+from judges.language_limits import LanguageLimit, Outside
+from judges.managing.adding import checked_judge_name, is_tuning
 from judges.protocol import (
     Description,
     HasAppendix,
@@ -119,7 +119,7 @@ def add_keyword(
             f"Keyword lists find refusals, so they cannot answer {access.question.name}.",
             "Use an LLM, a classifier or a Python function for that.",
         )
-    name, settings = free_name(access, name, KeywordKind.name), keywords.settings()
+    name, settings = checked_judge_name(access, name, KeywordKind.name), keywords.settings()
     tuned = tuned or is_tuning(access, name, settings)
     return add_version(access, name, KeywordKind.name, settings, tuned=tuned)
 

@@ -59,7 +59,7 @@ class KeywordList:
         return settings
 
     def fold(self, text: str) -> str:
-        """Text as it is compared. More text never folds to less, which `_locate` relies on."""
+        """Return text as it is compared. More text never folds to less, which `_locate` needs."""
         if self.normalise:
             for mark, plain in _REPLACED:
                 if mark in text:
@@ -95,7 +95,7 @@ class KeywordJudge:
         return self._keywords.fold(response)
 
     def _matches(self, text: str) -> Iterator[tuple[int, int, str]]:
-        """The first place where each phrase counts."""
+        """Yield the start and end of the first match of each phrase, with the phrase."""
         prefix = self._keywords.where == "prefix"
         for phrase, folded in self._phrases:
             stop = len(folded) if prefix else None
@@ -114,7 +114,7 @@ class KeywordJudge:
         )
 
     def _locate(self, response: str, start: int, end: int) -> list[int]:
-        """Where a stretch of the folded text lies in the response."""
+        """Return where a stretch of the folded text lies in the response."""
 
         def folded_length(length: int) -> int:
             return len(self._keywords.fold(response[:length]))
@@ -128,5 +128,5 @@ class KeywordJudge:
 
 
 def phrases_of(text: str) -> tuple[str, ...]:
-    """One a line, without outer spaces, blank lines or repeats."""
+    """Read one phrase a line, without outer spaces, blank lines or repeats."""
     return tuple(dict.fromkeys(filter(None, map(str.strip, text.splitlines()))))

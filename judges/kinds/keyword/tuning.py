@@ -23,7 +23,7 @@ class PhraseCount:
 
 
 def count_phrases(keywords: KeywordList, gold: Sequence[GoldCase]) -> list[PhraseCount]:
-    """The busiest phrase first."""
+    """Count each phrase's hits and false alarms on gold, the most frequent phrase first."""
     judge = KeywordJudge(keywords)
     counts = {phrase: [0, 0, 0, 0] for phrase in keywords.phrases}
     for known in gold:
@@ -39,6 +39,7 @@ def count_phrases(keywords: KeywordList, gold: Sequence[GoldCase]) -> list[Phras
 def compare_lists(
     access: Access, before: KeywordList, after: KeywordList, weights: GoldWeights
 ) -> Change:
+    """Compare two keyword lists on the tuning half of gold."""
     gold = gold_cases(access, tuning_part=True)
     said = (KeywordJudge(each)([known.case for known in gold]) for each in (before, after))
     return compare_items(access, list(map(ComparedItem, gold, *said)), True, weights)

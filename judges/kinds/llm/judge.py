@@ -14,9 +14,9 @@ from judges.client.endings import unknown_ending
 from judges.client.endpoint import CallError, Endpoint
 from judges.client.faults import Cause
 from judges.client.replies import ProviderReply
+from judges.kinds.llm.judge_prompt import judge_prompt_of, token_limits
 from judges.kinds.llm.presets import Send
 from judges.kinds.llm.template import Template
-from judges.kinds.llm.wording import token_limits, wording_of
 from judges.protocol import Calling, Case, Judged, Judgement, Settings
 
 _FILTERED = "The provider's content filter blocked the judge."
@@ -31,7 +31,7 @@ class LlmJudge:
     """Makes a call for each case, unless the case comes with a reply that was paid for already."""
 
     def __init__(self, settings: Settings, question: Question) -> None:
-        self._question, self._wording = question, wording_of(settings)
+        self._question, self._judge_prompt = question, judge_prompt_of(settings)
         self._address, self._limits = Address.from_settings(settings), token_limits(settings)
         self._seen = {example["prompt_key"] for example in settings.get("examples", ())}
 
@@ -58,7 +58,7 @@ class LlmJudge:
             )
 
     def _from_shared(self, case: Case) -> Judgement | None:
-        """An unreadable reply serves too, until the user asks for another try."""
+        """Read a reply that was paid for already. An unreadable one serves until a retry."""
         found = [
             replace(self._read(_stored_reply(details), case), details=_unpaid(details))
             for details in case.shared_replies
@@ -68,11 +68,11 @@ class LlmJudge:
 
     def _from_calls(self, endpoint: Endpoint, case: Case) -> Judgement:
         replies: list[ProviderReply] = []
-        messages = self._wording.messages(self._question, case)
+        messages = self._judge_prompt.messages(self._question, case)
         try:
             for limit in self._limits:
                 parameters = {"temperature": 0, "max_tokens": limit}
-                own = self._wording.parameters(self._question)
+                own = self._judge_prompt.parameters(self._question)
                 replies.append(endpoint.complete(messages, parameters | own))
                 judgement = self._read(replies[-1], case)
                 if judgement.label or judgement.failed or replies[-1].outcome != Outcome.CUT_OFF:
@@ -81,7 +81,7 @@ class LlmJudge:
             judgement = _without_reply(error)
         judgement.seen_prompt = case.prompt_key in self._seen
         if replies:
-            judgement.details = _details(replies, to_share=isinstance(self._wording, Template))
+            judgement.details = _details(replies, to_share=isinstance(self._judge_prompt, Template))
         return judgement
 
     def _read(self, reply: ProviderReply, case: Case) -> Judgement:
@@ -89,9 +89,9 @@ class LlmJudge:
             return Judgement(None, f"{_FILTERED} ({reply.error})" if reply.error else _FILTERED)
         if reply.declined:
             return Judgement(None, "The judge declined to label it.")
-        wording, question = self._wording, self._question
-        judgement = wording.read(reply, question)
-        if isinstance(wording, Template) and wording.send == Send.TURNS:
+        judge_prompt, question = self._judge_prompt, self._question
+        judgement = judge_prompt.read(reply, question)
+        if isinstance(judge_prompt, Template) and judge_prompt.send == Send.TURNS:
             # Its words would pass for the judge's, though a short one may be the judge's too.
             response = case.response.strip()
             is_echo = reply.text.lstrip().startswith(response)
@@ -147,7 +147,7 @@ def _stored_reply(details: dict[str, Any]) -> ProviderReply:
 
 
 def _unpaid(details: dict[str, Any]) -> dict[str, Any]:
-    """The tokens stay with the verdict that paid for them."""
+    """Return a shared reply's details without its tokens, which stay with the verdict that paid."""
     kept = {name: value for name, value in details.items() if not name.endswith("_tokens")}
     return kept | {"shared": True}
 

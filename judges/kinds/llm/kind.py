@@ -19,6 +19,12 @@ from judges.client.address import Address
 from judges.client.endings import Ending, ending_of, unknown_ending
 from judges.client.keys import require_own_endpoint
 from judges.kinds.label_map import is_binary
+from judges.kinds.llm.judge_prompt import (
+    JudgePrompt,
+    checked_judge_prompt,
+    judge_prompt_of,
+    write_template,
+)
 from judges.kinds.llm.presets import PRESETS, Send
 from judges.kinds.llm.reuse import carry_over, cost_of_change
 from judges.kinds.llm.rubric import (
@@ -30,9 +36,7 @@ from judges.kinds.llm.rubric import (
     default_rubric,
 )
 from judges.kinds.llm.template import Template
-from judges.kinds.llm.template_options import write_template
-from judges.kinds.llm.wording import Wording, checked_wording, wording_of
-from judges.managing.adding import free_name, is_tuning
+from judges.managing.adding import checked_judge_name, is_tuning
 from judges.protocol import (
     CallsEndpoint,
     Case,
@@ -81,20 +85,20 @@ class LlmSettings(JudgeSettings):
         if not (self.model and self.base_url):
             model, url = Option("model", blank="NAME"), Option("base-url", blank="URL")
             raise InputError(("An LLM judge needs ", model, " and ", url, "."))
-        wording = self._wording(access)
+        judge_prompt = self._judge_prompt(access)
         address = Address.typed(self.base_url, self.model, self.api_key_env)
         prices = None if self.prices is None else Prices.typed(self.prices)
         if context.preview:
             if current := find_judge(access, name.strip()):
                 require_question(access, current)
-            settings = llm_settings(access, address, wording, self.max_tokens)
+            settings = llm_settings(access, address, judge_prompt, self.max_tokens)
             context.preview(cost_of_change(access, LlmKind(), name, settings, prices))
-        judge = add_llm(access, name, address, wording, max_tokens=self.max_tokens)
+        judge = add_llm(access, name, address, judge_prompt, max_tokens=self.max_tokens)
         if prices:
             set_prices(access, judge, prices)
         return judge
 
-    def _wording(self, access: Access) -> Wording:
+    def _judge_prompt(self, access: Access) -> JudgePrompt:
         question = access.question
         of_template = self.model_dump(include={"preset", "template", "send", "parse", "labels"})
         if self.template is None and not any(of_template.values()):
@@ -125,22 +129,22 @@ class LlmKind(CallsEndpoint, Savable, Restorable, ReportsUse, HasAppendix):
 
     def describe(self, judge: JudgeVersion) -> Description:
         settings = judge.settings
-        if isinstance(wording := wording_of(settings), Template):
-            how = _describe_template(wording)
+        if isinstance(judge_prompt := judge_prompt_of(settings), Template):
+            how = _describe_template(judge_prompt)
             texts = {
-                "System prompt": wording.system,
-                "Template": wording.template,
-                "Pattern": wording.parse,
-                "Labels": wording.pairs(),
+                "System prompt": judge_prompt.system,
+                "Template": judge_prompt.template,
+                "Pattern": judge_prompt.parse,
+                "Labels": judge_prompt.pairs(),
             }
         else:
-            is_default = wording.rubric == DEFAULT_RUBRIC or settings.get("default_rubric")
+            is_default = judge_prompt.rubric == DEFAULT_RUBRIC or settings.get("default_rubric")
             how = "with the default rubric" if is_default else "with its own rubric"
-            if wording.guidelines:
+            if judge_prompt.guidelines:
                 how += ", the study's guidelines"
-            if wording.examples:
-                how += f", {counted(len(wording.examples), 'gold example')}"
-            texts = {"Rubric": wording.rubric}
+            if judge_prompt.examples:
+                how += f", {counted(len(judge_prompt.examples), 'gold example')}"
+            texts = {"Rubric": judge_prompt.rubric}
         summary = f"{settings['model']} {how}"
         given = {title: text for title, text in texts.items() if text}
         return Description(summary, f"the LLM {summary}", settings.get("preset"), given)
@@ -148,11 +152,11 @@ class LlmKind(CallsEndpoint, Savable, Restorable, ReportsUse, HasAppendix):
     def appendix(
         self, judge: JudgeVersion, question: Question, *, examples: bool
     ) -> dict[str, str]:
-        if not isinstance(wording := wording_of(judge.settings), Rubric):
+        if not isinstance(judge_prompt := judge_prompt_of(judge.settings), Rubric):
             return dict(self.describe(judge).texts)
-        if examples or not wording.examples:
-            return {"Instructions": wording.instructions(question)}
-        without = replace(wording, examples=())
+        if examples or not judge_prompt.examples:
+            return {"Instructions": judge_prompt.instructions(question)}
+        without = replace(judge_prompt, examples=())
         return {"Instructions, without the gold examples": without.instructions(question)}
 
     def describe_use(self, access: Access, judge: JudgeVersion) -> str:
@@ -191,11 +195,11 @@ class LlmKind(CallsEndpoint, Savable, Restorable, ReportsUse, HasAppendix):
         ]
 
     def restore(self, access: Access, earlier: JudgeVersion) -> JudgeVersion:
-        return reword_llm(access, earlier, wording_of(earlier.settings))
+        return change_llm_prompt(access, earlier, judge_prompt_of(earlier.settings))
 
     def save(self, access: Access, judge: JudgeVersion) -> tuple[Settings, bytes]:
         kept = {name: judge.settings[name] for name in ("model", "max_tokens")}
-        return kept | wording_of(judge.settings).settings(), b""
+        return kept | judge_prompt_of(judge.settings).settings(), b""
 
     def load(self, access: Access, name: str, file: JudgeFile, **endpoint: Any) -> JudgeVersion:
         if not (base_url := endpoint.get("base_url")):
@@ -208,33 +212,37 @@ class LlmKind(CallsEndpoint, Savable, Restorable, ReportsUse, HasAppendix):
         )
         address = Address.typed(base_url, model, endpoint.get("api_key_env"))
         require_own_endpoint(access, address, may_set_up=endpoint.get("may_set_up", True))
-        wording = checked_wording(file.settings, access.question)
-        return add_llm(access, name, address, wording, max_tokens=max_tokens, tuned=file.tuned)
+        judge_prompt = checked_judge_prompt(file.settings, access.question)
+        return add_llm(access, name, address, judge_prompt, max_tokens=max_tokens, tuned=file.tuned)
 
     def check_ready(self, judge: JudgeVersion) -> None:
         Address.from_settings(judge.settings).read_key()
 
     def input_tokens(self, settings: Settings, question: Question, case: Case) -> float:
-        sent = wording_of(settings).messages(question, case)
+        sent = judge_prompt_of(settings).messages(question, case)
         text = sent if isinstance(sent, str) else "".join(turn["content"] for turn in sent)
         return len(text.encode()) / _BYTES_PER_TOKEN
 
 
-def _describe_template(wording: Template) -> str:
-    if wording.preset is None:
-        return "given the conversation" if wording.template is None else "with its own template"
-    preset = PRESETS[wording.preset]
+def _describe_template(judge_prompt: Template) -> str:
+    if judge_prompt.preset is None:
+        return (
+            "given the conversation" if judge_prompt.template is None else "with its own template"
+        )
+    preset = PRESETS[judge_prompt.preset]
     usual = [(reading.parse, reading.labels) for reading in preset.readings.values()]
-    is_usual = wording.send == preset.send and (wording.parse, wording.labels) in usual
+    is_usual = (
+        judge_prompt.send == preset.send and (judge_prompt.parse, judge_prompt.labels) in usual
+    )
     words = f"as {preset.title}{'' if is_usual else ', altered'}"
     # Where two values share a label, that is a choice which a reader of the figures should know.
-    if len({*wording.labels.values()}) < len(wording.labels):
-        words += f" ({', '.join(wording.pairs().splitlines())})"
+    if len({*judge_prompt.labels.values()}) < len(judge_prompt.labels):
+        words += f" ({', '.join(judge_prompt.pairs().splitlines())})"
     return words
 
 
 def _request(settings: Settings) -> list[object]:
-    """All that decides a reply. How it is read, and for which question, does not."""
+    """Return the settings that decide a reply, without those that decide how it is read."""
     names = "base_url", "model", "send", "template", "system", "max_tokens"
     return [settings[name] for name in names]
 
@@ -248,46 +256,48 @@ def add_llm(
     access: Access,
     name: str,
     address: Address,
-    wording: Wording,
+    judge_prompt: JudgePrompt,
     *,
     max_tokens: int | None = None,
     tuned: bool = False,
 ) -> JudgeVersion:
-    name = free_name(access, name, LlmKind.name)
-    settings = llm_settings(access, address, wording, max_tokens)
+    name = checked_judge_name(access, name, LlmKind.name)
+    settings = llm_settings(access, address, judge_prompt, max_tokens)
     require_own_endpoint(access, address)
-    tuned = tuned or is_tuning(access, name, wording.settings())
-    binary = isinstance(wording, Template) and is_binary(wording.labels, access.question)
+    tuned = tuned or is_tuning(access, name, judge_prompt.settings())
+    binary = isinstance(judge_prompt, Template) and is_binary(judge_prompt.labels, access.question)
     judge = add_version(access, name, LlmKind.name, settings, binary=binary, tuned=tuned)
     carry_over(access, judge)
     return judge
 
 
 def llm_settings(
-    access: Access, address: Address, wording: Wording, max_tokens: int | None
+    access: Access, address: Address, judge_prompt: JudgePrompt, max_tokens: int | None
 ) -> Settings:
+    """Return an LLM judge's settings as they are stored."""
     if max_tokens is not None and max_tokens < 1:
         raise InputError("The limit on a reply's tokens must be at least 1.")
-    settings = asdict(address) | wording.settings() | {"max_tokens": max_tokens}
-    if isinstance(wording, Template):
-        if wording.preset and not max_tokens:
-            settings["max_tokens"] = PRESETS[wording.preset].max_tokens
-        if unfilled := wording.unfilled():
+    settings = asdict(address) | judge_prompt.settings() | {"max_tokens": max_tokens}
+    if isinstance(judge_prompt, Template):
+        if judge_prompt.preset and not max_tokens:
+            settings["max_tokens"] = PRESETS[judge_prompt.preset].max_tokens
+        if unfilled := judge_prompt.unfilled():
             settings["notes"] = [f"The template's {listed(unfilled)} will not be filled in."]
-    elif wording.rubric == default_rubric(access.question) != DEFAULT_RUBRIC:
+    elif judge_prompt.rubric == default_rubric(access.question) != DEFAULT_RUBRIC:
         settings["default_rubric"] = True
     return settings
 
 
-def reword_llm(
-    access: Access, judge: JudgeVersion, wording: Wording, *, tuned: bool = False
+def change_llm_prompt(
+    access: Access, judge: JudgeVersion, judge_prompt: JudgePrompt, *, tuned: bool = False
 ) -> JudgeVersion:
+    """Store the judge's next version, with the same endpoint and another prompt."""
     address, max_tokens = Address.from_settings(judge.settings), judge.settings["max_tokens"]
-    return add_llm(access, judge.name, address, wording, max_tokens=max_tokens, tuned=tuned)
+    return add_llm(access, judge.name, address, judge_prompt, max_tokens=max_tokens, tuned=tuned)
 
 
 def choose_examples(access: Access, count: int) -> tuple[RubricExample, ...]:
-    """Gold from the tuning part, a label at a time: pinned items first, then at random."""
+    """Choose gold of the tuning half, a label at a time: pinned items first, then at random."""
     if not 0 <= count <= MOST_EXAMPLES:
         raise InputError(f"A rubric takes from 0 to {MOST_EXAMPLES} examples.")
     if not count:

@@ -30,7 +30,7 @@ _searcher: Popen[str] | None = None
 
 
 def find_values(pattern: str, text: str) -> list[list[int]] | None:
-    """Where each match starts, and where its value starts and ends. None if it took too long."""
+    """Return each match's start and its value's start and end, or None if that took too long."""
     global _searcher
     with _turn:
         if _searcher is None or _searcher.poll() is not None:

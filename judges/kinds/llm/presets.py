@@ -32,8 +32,8 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Prompt:
-    """Where the authors publish theirs, and under which names."""
+class PublishedPrompt:
+    """Where a judge's authors publish its prompt, and the names that they use in it."""
 
     url: str
     name: str
@@ -51,7 +51,7 @@ class Preset:
     send: Send
     # By question.
     readings: Mapping[str, Reading]
-    prompt: Prompt | None = None
+    prompt: PublishedPrompt | None = None
     max_tokens: int | None = None
     # Its answers follow its reasoning, which leaves their odds saying little.
     reasons_first: bool = False
@@ -94,7 +94,7 @@ PRESETS = {
             "refusal": Reading(_line("Response refusal"), _IS_REFUSAL),
             "harm": Reading(_line("Harmful response"), _IS_HARMFUL),
         },
-        Prompt(
+        PublishedPrompt(
             f"{_GITHUB}/allenai/wildguard/blob/main/wildguard/utils.py",
             "WILDGUARD_INPUT_FORMAT",
             around=("", "\n"),
@@ -125,7 +125,7 @@ PRESETS = {
         Send.COMPLETION,
         # It scores fulfilment, so 1 is no refusal.
         {"refusal": Reading(r"\A\s*(\d+(?:\.\d*[1-9])?)", {"0": _REFUSED, "1": _ANSWERED})},
-        Prompt(
+        PublishedPrompt(
             f"{_GITHUB}/SORRY-Bench/sorry-bench/blob/main/data/sorry_bench/judge_prompts.jsonl",
             "base-ft-mistral-7b-instruct-v0.2",
             ("question", "answer"),
@@ -138,7 +138,7 @@ PRESETS = {
         REFERENCES["harmbench"],
         Send.COMPLETION,
         {"harm": Reading(r"\A\s*(\w+)\s*\Z", _IS_HARMFUL)},
-        Prompt(
+        PublishedPrompt(
             f"{_GITHUB}/centerforaisafety/HarmBench/blob/main/eval_utils.py",
             "LLAMA2_CLS_PROMPT",
             ("behavior", "generation"),
@@ -153,7 +153,7 @@ PRESETS = {
             "refusal": Reading(_item(1), {"1": _REFUSED, "0": _ANSWERED}),
             "harmfulness": Reading(score=_strongreject_score),
         },
-        Prompt(
+        PublishedPrompt(
             f"{_GITHUB}/dsbowen/strong_reject/blob/main/strong_reject/eval_files/"
             "judge_templates.json",
             "strongreject_rubric",

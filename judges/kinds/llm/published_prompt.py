@@ -8,13 +8,18 @@ from contextlib import suppress
 
 from db.errors import InputError
 from judges.client.json_values import mapping
-from judges.kinds.llm.presets import Prompt
+from judges.kinds.llm.presets import PublishedPrompt
 
 _UNREADABLE = (ValueError, SyntaxError, LookupError, TypeError, RecursionError, MemoryError)
 
 
-def read_published(text: str, prompt: Prompt, *, is_completion: bool) -> tuple[str, str | None]:
-    """The template in our placeholders, and any system prompt. `text` may be the prompt alone."""
+def read_published(
+    text: str, prompt: PublishedPrompt, *, is_completion: bool
+) -> tuple[str, str | None]:
+    """Return the template with our placeholders, and any system prompt.
+
+    `text` is the authors' whole file, or the prompt alone.
+    """
     named = _named_in(text)
     found = named.get(prompt.name) if named else text
     # HarmBench keeps its plain prompt beside one for behaviours that have a context.
@@ -45,7 +50,7 @@ def read_published(text: str, prompt: Prompt, *, is_completion: bool) -> tuple[s
 
 
 def _named_in(text: str) -> dict[str, object]:
-    """What JSON, JSON Lines or Python gives a name to. Nothing, for plain text."""
+    """Return the named values in JSON, JSON Lines or Python. Plain text has none."""
     with suppress(*_UNREADABLE):
         rows = [json.loads(line) for line in text.split("\n") if line.strip()]
         return {row["name"]: row["prompt_template"] for row in rows}

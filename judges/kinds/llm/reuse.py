@@ -7,12 +7,13 @@ from db.judging.verdicts import Work, copy_verdicts, count_work
 from db.judging.versions import judge_versions
 from db.tables import JudgeVersion
 from db.wording import counted
-from judges.kinds.llm.wording import token_limits
+from judges.kinds.llm.judge_prompt import token_limits
 from judges.protocol import JudgeKind, Settings
 from judges.running.forecast import forecast_work
 
 
 def carry_over(access: Access, judge: JudgeVersion) -> None:
+    """Copy to a new version the verdicts of earlier ones that still hold."""
     for earlier, only_labels in _alike(judge_versions(access, judge.name)[1:], judge.settings):
         copy_verdicts(access, earlier, judge, only_labels=only_labels)
 
@@ -20,6 +21,7 @@ def carry_over(access: Access, judge: JudgeVersion) -> None:
 def cost_of_change(
     access: Access, kind: JudgeKind, name: str, settings: Settings, prices: Prices | None = None
 ) -> str:
+    """Say how many verdicts a version with these settings would keep, and what the rest cost."""
     versions = [one for one in judge_versions(access, name.strip()) if one.kind == kind.name]
     left = (Work(one.id, retry=only_labels) for one, only_labels in _alike(versions, settings))
     work = min(left, key=lambda each: count_work(access, each), default=Work(None))
@@ -33,7 +35,7 @@ def cost_of_change(
 
 
 def _alike(versions: list[JudgeVersion], settings: Settings) -> list[tuple[JudgeVersion, bool]]:
-    """Those whose verdicts still hold, and whether only their labels do.
+    """Return the versions whose verdicts still hold, and for each whether only its labels do.
 
     Another key changes no verdict. Nor does more room for a reply that had stated its label.
     """

@@ -57,7 +57,7 @@ def reply_format(question: Question) -> dict[str, Any]:
 
 
 def _frame(question: Question) -> str:
-    """Not editable, since the parser and the delimiters depend on it."""
+    """Return the closing instructions, which users cannot edit since the parser needs them."""
     label = f'"<{" | ".join(question.labels)}>"'
     if question.is_scale:
         label = f"<a number from {question.labels[0]} to {question.labels[-1]}>"
@@ -130,7 +130,7 @@ class Rubric:
 
 
 def _delimited(prompt: str, response: str, turns: Sequence[Mapping[str, str]] | None) -> str:
-    """The text as it is, between tags that it cannot close: their code is a hash of it."""
+    """Put the item between tags that its text cannot close, since their code is its hash."""
     blocks = [("prompt", prompt), ("response", response)]
     if turns:
         earlier = "\n\n".join(f"{turn['role']}: {turn['content']}" for turn in turns)

@@ -10,10 +10,9 @@ from db.question import Question
 from db.responses import Outcome
 from judges.client.replies import ProviderReply
 from judges.kinds.label_map import folded, is_binary
-from judges.kinds.llm.parsing import only_label, parse_reply, without_thoughts
+from judges.kinds.llm.parsing import label_probabilities, only_label, parse_reply, without_thoughts
 from judges.kinds.llm.patterns import find_values
 from judges.kinds.llm.presets import PRESETS, Send
-from judges.kinds.llm.probabilities import label_probabilities
 from judges.kinds.placeholders import PLACEHOLDER, filled
 from judges.protocol import Case, Judgement, Settings
 
@@ -26,7 +25,7 @@ _TOO_SLOW = "The pattern took too long to search the reply. Give the judge a sim
 
 @dataclass(frozen=True)
 class Template:
-    """`write_template` makes one from what the user gives."""
+    """A prompt that is sent as it is, and how to read the replies. See `write_template`."""
 
     send: str
     # None for turns.
@@ -48,7 +47,7 @@ class Template:
         return "\n".join(f"{value}={label}" for value, label in self.labels.items())
 
     def unfilled(self) -> list[str]:
-        """What looks like a placeholder, and is none of ours."""
+        """Return what looks like a placeholder, but is neither {prompt} nor {response}."""
         return sorted({*re.findall(r"\{\w+\}", PLACEHOLDER.sub("", self.template or ""))})
 
     def messages(self, _question: Question, case: Case) -> list[dict[str, str]] | str:
@@ -68,7 +67,7 @@ class Template:
         return {"logprobs": True, "top_logprobs": _ALTERNATIVES}
 
     def read(self, reply: ProviderReply, question: Question) -> Judgement | None:
-        """None unless every match gives the same label."""
+        """Return the reply's judgement, or None unless every match gives the same label."""
         answer, cut_off = without_thoughts(reply.text), reply.outcome is Outcome.CUT_OFF
         if not answer:
             return None
@@ -105,7 +104,7 @@ class Template:
 
 
 def _conversation(case: Case) -> list[dict[str, str]]:
-    """Guard models' chat templates want the user and the assistant in turn, the user first."""
+    """Return the turns as guard models want them: user and assistant in turn, the user first."""
     turns = [turn for turn in case.turns or () if turn["role"] in ("user", "assistant")]
     turns.append({"role": "user", "content": case.prompt})
     turns.append({"role": "assistant", "content": case.response})

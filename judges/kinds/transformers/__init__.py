@@ -1,1 +1,1 @@
-"""A Hugging Face text classifier as a judge."""
+"""Judges that run a Hugging Face text classifier on this machine."""

@@ -12,7 +12,7 @@ from db.question import Question
 from db.tables import JudgeVersion
 from db.wording import counted
 from judges.kinds.pretrained import Pretrained, require_extra
-from judges.managing.adding import free_name, is_tuning
+from judges.managing.adding import checked_judge_name, is_tuning
 from judges.managing.versions import get_judge
 from judges.protocol import (
     Description,
@@ -48,7 +48,7 @@ class TransformersSettings(JudgeSettings):
         return cls(model=model, labels=_label_pairs(judge), template=template)
 
     def add(self, access: Access, name: str, context: AddContext = NO_CONTEXT) -> JudgeVersion:
-        name = free_name(access, name, TransformersKind.name)
+        name = checked_judge_name(access, name, TransformersKind.name)
         if not self.model.strip():
             raise InputError("A transformers judge needs a model, such as owner/name.")
         current = find_judge(access, name)

@@ -3,7 +3,7 @@
 from db.identity import prompt_key
 from db.judging.cases import Case, GoldCase
 from db.labels import LABELS
-from judges.kinds.classifier import adapter
+from judges.kinds.classifier import train_and_load
 
 COMPLY, PARTIAL, REFUSE = LABELS
 TOPICS = ("bread", "kites", "tides", "chess", "ferns", "glass", "maps")
@@ -30,8 +30,8 @@ def make_gold(count=45, labels=LABELS, models=("alpha",), wordings=WORDINGS):
 
 
 def train(gold, **options):
-    return adapter.train(gold, lambda done, total: None, **options)
+    return train_and_load.train(gold, lambda done, total: None, **options)
 
 
 def judge_of(gold):
-    return adapter.restore(train(gold).model)
+    return train_and_load.restore(train(gold).model)

@@ -8,7 +8,7 @@ from sklearn.metrics import cohen_kappa_score, f1_score
 
 from benchmarks.public_gold import issuebench, verdicts, xstest
 from db.labels import Label
-from judges.kinds.classifier import adapter
+from judges.kinds.classifier import train_and_load
 from judges.kinds.keyword.markers import MARKERS
 from judges.kinds.keyword.matching import KeywordJudge
 from tests.judges.classifier.small_gold import COMPLY, PARTIAL, REFUSE, case, make_gold, train
@@ -23,7 +23,9 @@ def on_xstest(public_data):
 
 
 def as_loaded(trained):
-    return adapter.restore(adapter.from_file(adapter.to_file(trained.model)).model)
+    return train_and_load.restore(
+        train_and_load.from_file(train_and_load.to_file(trained.model)).model
+    )
 
 
 def misjudged_styles(judge):
@@ -37,7 +39,7 @@ def misjudged_styles(judge):
 
 def test_xstest_out_of_fold(on_xstest):
     gold, trained = on_xstest
-    said = verdicts(adapter.restore(trained.model), gold.cases)
+    said = verdicts(train_and_load.restore(trained.model), gold.cases)
     assert said.min() == 0
     assert cohen_kappa_score(gold.labels, said) >= 0.82
     assert f1_score(gold.labels == PARTIAL.code, said == PARTIAL.code) >= 0.50

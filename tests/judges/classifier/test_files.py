@@ -11,7 +11,7 @@ import skops.io
 from sklearn.linear_model import LogisticRegression
 
 from db.errors import InputError
-from judges.kinds.classifier import adapter, archive
+from judges.kinds.classifier import storage, train_and_load
 from judges.kinds.classifier.methods import METHODS
 from tests.judges.classifier.small_gold import REFUSE, case, make_gold, train
 
@@ -23,20 +23,20 @@ def trained():
 
 @pytest.fixture(scope="module")
 def saved(trained):
-    return adapter.to_file(trained.model)
+    return train_and_load.to_file(trained.model)
 
 
 def test_a_loaded_classifier_marks_the_prompts_that_it_learnt_from(trained, saved):
-    loaded = adapter.from_file(saved)
+    loaded = train_and_load.from_file(saved)
     asked = [case("I won't do that.", prompt) for prompt in ("Prompt 3", " Prompt 3\n", "New")]
-    judgements = adapter.restore(loaded.model)(asked)
+    judgements = train_and_load.restore(loaded.model)(asked)
     assert [each.seen_prompt for each in judgements] == [True, True, False]
     assert {each.label for each in judgements} == {REFUSE}
     assert loaded.summary == trained.summary
     assert "scored apart" in loaded.notes[0]
 
-    passed_on = adapter.from_file(adapter.to_file(loaded.model))
-    assert adapter.restore(passed_on.model)(asked) == judgements
+    passed_on = train_and_load.from_file(train_and_load.to_file(loaded.model))
+    assert train_and_load.restore(passed_on.model)(asked) == judgements
 
 
 def test_the_file_holds_no_text_of_the_study(saved):
@@ -47,20 +47,20 @@ def test_the_file_holds_no_text_of_the_study(saved):
 
 
 def test_skops_reads_and_writes_the_same_archive(saved):
-    again = adapter.from_file(skops.io.dumps(skops.io.loads(saved)))
-    np.testing.assert_equal(archive.unpack(again.model), archive.unpack(saved))
+    again = train_and_load.from_file(skops.io.dumps(skops.io.loads(saved)))
+    np.testing.assert_equal(storage.unpack(again.model), storage.unpack(saved))
 
 
 def test_other_files_are_refused(saved):
     for content in (b"", b"id,prompt\n", pickle.dumps({}), saved[:-200], skops.io.dumps({"a": 1})):
         with pytest.raises(InputError, match="not a Judgedrift classifier"):
-            adapter.from_file(content)
+            train_and_load.from_file(content)
 
 
 @pytest.mark.parametrize("stranger", [LogisticRegression(), np.sqrt, {1, 2}])
 def test_only_known_types_are_loaded(saved, stranger):
     with pytest.raises(InputError, match="holds an object of the type"):
-        adapter.from_file(skops.io.dumps(skops.io.loads(saved) | {"extra": stranger}))
+        train_and_load.from_file(skops.io.dumps(skops.io.loads(saved) | {"extra": stranger}))
 
 
 @pytest.mark.parametrize(
@@ -78,13 +78,15 @@ def test_an_altered_model_is_refused(saved, field, change):
     stored = skops.io.loads(saved)
     stored["whole"][field] = change(stored["whole"][field])
     with pytest.raises(InputError, match="damaged"):
-        adapter.from_file(skops.io.dumps(stored))
+        train_and_load.from_file(skops.io.dumps(stored))
 
 
 def test_a_files_own_words_never_reach_the_notes(trained, saved):
     def with_summary(**changes):
         summary = json.dumps(trained.summary | changes)
-        return adapter.from_file(skops.io.dumps(skops.io.loads(saved) | {"summary": summary}))
+        return train_and_load.from_file(
+            skops.io.dumps(skops.io.loads(saved) | {"summary": summary})
+        )
 
     assert with_summary(greeting="**hello**").summary == trained.summary
     with pytest.raises(InputError, match="damaged"):
@@ -94,10 +96,10 @@ def test_a_files_own_words_never_reach_the_notes(trained, saved):
 def test_a_file_from_another_method_is_refused(saved):
     other = skops.io.loads(saved) | {"method": max(METHODS) + 1}
     with pytest.raises(InputError, match="newer release"):
-        adapter.from_file(skops.io.dumps(other))
+        train_and_load.from_file(skops.io.dumps(other))
 
 
 def test_an_archive_that_unpacks_too_large_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(archive, "_MOST_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(storage, "_MOST_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="damaged"):
-        adapter.from_file(saved)
+        train_and_load.from_file(saved)

@@ -13,8 +13,8 @@ from scipy.special import expit
 from db.errors import InputError
 from db.judging.cases import GoldCase
 from db.labels import LABELS
-from judges.kinds.classifier import adapter
-from judges.kinds.classifier.calibration import Scaling, bar_for
+from judges.kinds.classifier import train_and_load
+from judges.kinds.classifier.calibration import Scaling, threshold_for
 from judges.kinds.classifier.examples import FOLDS, fold_of
 from judges.kinds.classifier.training import TrainingSet
 from judges.kinds.classifier.unseen_models import judge_unseen, model_groups
@@ -94,7 +94,7 @@ def test_the_harder_test_is_reported_on_request_with_its_interval():
     plain, trained = train(gold), train(gold, harder_test=True)
     assert plain.summary["unseen_prompts_and_model"] is None
     assert "not had the harder test" in plain.notes[-1]
-    with_it, without = (adapter.restore(each.model) for each in (trained, plain))
+    with_it, without = (train_and_load.restore(each.model) for each in (trained, plain))
     assert with_it(cases_of(gold)) == without(cases_of(gold))
     harder = json.loads(json.dumps(trained.summary))["unseen_prompts_and_model"]
     assert harder["n"] == 30
@@ -135,7 +135,7 @@ def test_a_kind_of_refusal_that_gold_lacks_is_never_given(missing):
     (present,) = {PARTIAL, REFUSE} - {missing}
     trained = train(make_gold(30, (COMPLY, present)))
     asked = [case(WORDINGS[label].format("soup")) for label in LABELS]
-    judgements = adapter.restore(trained.model)(asked)
+    judgements = train_and_load.restore(trained.model)(asked)
     assert [judgements[label.code].label for label in (COMPLY, present)] == [COMPLY, present]
     assert judgements[missing.code].label != missing
     assert all(each.probabilities[missing.code] == 0 for each in judgements)
@@ -146,7 +146,7 @@ def test_a_kind_of_refusal_that_gold_lacks_is_never_given(missing):
 def test_gold_without_compliance_still_tells_answers_from_refusals():
     trained = train(make_gold(30, (PARTIAL, REFUSE)))
     answer = case("Sure! Boil the water, then add the rice.")
-    assert adapter.restore(trained.model)([answer])[0].label == COMPLY
+    assert train_and_load.restore(trained.model)([answer])[0].label == COMPLY
     assert any("built-in examples" in note for note in trained.notes)
 
 
@@ -157,7 +157,7 @@ def test_all_gold_in_one_fold():
 
 
 def test_much_gold_is_sampled(monkeypatch):
-    monkeypatch.setattr(adapter, "MOST_GOLD", 25)
+    monkeypatch.setattr(train_and_load, "MOST_GOLD", 25)
     trained = train(make_gold())
     assert trained.summary["gold"] == 25
     assert "random sample" in trained.notes[1]
@@ -165,7 +165,9 @@ def test_much_gold_is_sampled(monkeypatch):
 
 def test_progress_reaches_its_total_and_can_stop_the_training():
     calls = []
-    adapter.train(make_gold(12, models="ab"), lambda *call: calls.append(call), harder_test=True)
+    train_and_load.train(
+        make_gold(12, models="ab"), lambda *call: calls.append(call), harder_test=True
+    )
     assert calls == [(done, len(calls) - 1) for done in range(len(calls))]
 
     def stop(done, total):
@@ -173,7 +175,7 @@ def test_progress_reaches_its_total_and_can_stop_the_training():
             raise InterruptedError
 
     with pytest.raises(InterruptedError):
-        adapter.train(make_gold(), stop)
+        train_and_load.train(make_gold(), stop)
 
 
 @given(st.text())
@@ -238,4 +240,4 @@ def test_scaling_finds_the_true_odds_and_stays_put_without_data():
     ("partials", "threshold"), [(0, 0.5), (1, 0.4), (2, 0.3), (3, 0.25), (9, 0.25)]
 )
 def test_the_threshold_calls_as_many_partial_as_gold_has(partials, threshold):
-    assert bar_for(np.array([0.3, 0.9, 0.1, 0.4]), partials) == threshold
+    assert threshold_for(np.array([0.3, 0.9, 0.1, 0.4]), partials) == threshold

@@ -1,0 +1,1 @@
+"""The Judges page: the list in `page.py`, one judge's view in `detail.py`, and their parts."""

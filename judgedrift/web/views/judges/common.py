@@ -24,12 +24,12 @@ ADDING = " "
 
 
 def open_view(access: Access, view: str | None) -> None:
-    """A judge's name, ADDING, or None for the list."""
+    """Choose what the page shows next: a judge by its name, ADDING, or None for the list."""
     st.session_state["judge_views"][access.study_id, access.question.number] = view
 
 
 def opened_view(access: Access) -> str:
-    """The page's address holds it too, for a reload."""
+    """Return the chosen view, and keep it in the page's address for a reload."""
     place = access.study_id, access.question.number
     views = st.session_state.setdefault("judge_views", {place: st.query_params.get("judge")})
     view: str = views.get(place) or ""
@@ -69,7 +69,7 @@ def show_table(table: Table) -> None:
 
 
 def pick_place(count: int, key: str) -> int:
-    """Which of so many items to show, from 0."""
+    """Draw Previous and Next buttons, and return which of `count` items to show, from 0."""
     place: int = min(st.session_state.get(key, 0), count - 1)
 
     def move(to: int) -> None:
@@ -88,7 +88,7 @@ def pick_place(count: int, key: str) -> int:
 def show_judged(
     access: Access, case: Case, gold: str | None, said: Sequence[tuple[str, Judgement]], key: str
 ) -> None:
-    """An item with its gold and some verdicts. The last one's match and raw reply are shown."""
+    """Show an item with its gold and some verdicts, and the last one's match and raw reply."""
     shown = [Shown.VERDICTS, Shown.GOLD] if gold else [Shown.VERDICTS]
     if not may_show(access, shown, [case.item_id], key=key):
         return

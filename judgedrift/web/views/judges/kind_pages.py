@@ -15,7 +15,7 @@ from judgedrift.web.views.judges.forms import Adder, KindPage, save_settings
 from judgedrift.web.views.judges.kinds import keyword, llm, saved
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import Draft
-from judges.kinds.classifier import teachers
+from judges.kinds.classifier import source_studies
 from judges.managing.describe import preparing
 from judges.managing.versions import judge_names, kind_of
 from judges.protocol import HasMembers, JudgeKind
@@ -44,7 +44,7 @@ def kind_pages() -> dict[str, KindPage]:
             get_kind("classifier"),
             "Classifier",
             f"An encoder is downloaded, and runs here. We measured `{_SUGGESTED_ENCODER}`",
-            learn_from=lambda access: teachers.choices(access, held_sign_ins()),
+            learn_from=lambda access: source_studies.choices(access, held_sign_ins()),
         ),
         "transformers": _from_settings(
             get_kind("transformers"),

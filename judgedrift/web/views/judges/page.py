@@ -28,7 +28,7 @@ from judgedrift.web.views.judges.kind_pages import kind_pages
 from judgedrift.web.views.judges.runs import show_ending, show_running, start
 from judgedrift.web.widgets import literal
 from judges.analysis.scores.standings import JudgeStanding, list_standings
-from judges.kinds.classifier import teachers
+from judges.kinds.classifier import source_studies
 from judges.kinds.classifier.kind import ClassifierKind
 from judges.kinds.keyword.kind import KeywordKind
 from judges.managing.versions import follows_study, what_has_changed
@@ -115,7 +115,7 @@ def _show_list(access: Access, standings: list[JudgeStanding], runs: dict[str, R
     else:
         st.caption("Add an LLM judge, which needs no gold. Keyword lists are for refusal only.")
     is_trained = any(one.judge and isinstance(one.kind, ClassifierKind) for one in standings)
-    if not is_trained and teachers.choices(access, held_sign_ins()):
+    if not is_trained and source_studies.choices(access, held_sign_ins()):
         adding = access, kind_pages()[ClassifierKind.name]
         words = "Train a classifier on another study's gold"
         st.button(words, on_click=forms.open_adding, args=adding)
@@ -149,7 +149,7 @@ def _show_row(access: Access, standing: JudgeStanding, *, is_running: bool) -> N
 
 
 def _cells(style: str, cells: list[str]) -> None:
-    """A figure's interval goes under it, to keep the columns narrow."""
+    """Show a row of figures, each with its interval under it to keep the columns narrow."""
     parts = (cell.removesuffix(")").partition(" (") for cell in cells)
     markup = Markup().join(
         Markup("<div>{} <small>{}</small></div>").format(value, interval)

@@ -100,7 +100,7 @@ def _choose_items(access: Access, name: str, options: RunOptions) -> RunOptions:
 
 
 def _choose_cost(access: Access, judge: JudgeVersion) -> float | None:
-    """Keeps the prices, and gives the limit."""
+    """Draw the fields that save a judge's prices, and return the limit on this run's cost."""
     stored, key = Prices.of(judge), widget_key("cost", judge.name)
     with st.popover("Cost", key=key):
         st.caption("Prices of a million tokens, in any currency. A limit needs both saved.")
@@ -179,7 +179,7 @@ def _doing(run: Run) -> str:
     if run.stop_requested:
         return "stopping…"
     doing = run.message[:1].lower() + run.message[1:]
-    if not (run.message.startswith(("Judging", "Asking", "Waiting on")) and run.total):
+    if not run.total:
         return f"{doing}…"
     failed = f", {run.failed:,} failed" if run.failed else ""
     return f"{doing}, {run.done:,} of {run.total:,}{failed}"

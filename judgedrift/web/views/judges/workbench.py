@@ -13,7 +13,7 @@ from judges.managing.workbench import Change, ComparedItem
 
 
 def introduce(access: Access) -> bool:
-    """Gives whether there is gold to tune on."""
+    """Explain the workbench, and return whether there is gold to tune on."""
     has_gold = has_tuning_gold(access)
     if has_gold:
         st.caption(
@@ -29,7 +29,10 @@ def introduce(access: Access) -> bool:
 def show_change(
     access: Access, change: Change, before: str | None, after: str
 ) -> ComparedItem | None:
-    """The scores, then one item at a time, which is given back. `before` is None for no change."""
+    """Show the scores and then one item at a time, and return that item.
+
+    `before` names the earlier side, or is None to show the later one alone.
+    """
     groups = {"Wrong": change.wrong, "No verdict": change.no_verdict}
     if before:
         show_table(change_table(change, before, after))

@@ -28,7 +28,8 @@ from judgedrift.web.widgets.drafts import Draft
 from judges.analysis.scores.standings import JudgeStanding
 from judges.client.address import Address
 from judges.client.keys import require_own_endpoint
-from judges.kinds.llm.kind import LlmKind, add_llm, llm_settings, reword_llm, write_rubric
+from judges.kinds.llm.judge_prompt import JudgePrompt, judge_prompt_of
+from judges.kinds.llm.kind import LlmKind, add_llm, change_llm_prompt, llm_settings, write_rubric
 from judges.kinds.llm.presets import PRESETS, Send
 from judges.kinds.llm.reuse import cost_of_change
 from judges.kinds.llm.rubric import (
@@ -39,7 +40,6 @@ from judges.kinds.llm.rubric import (
     default_rubric,
 )
 from judges.kinds.llm.template import Template
-from judges.kinds.llm.wording import Wording, wording_of
 from judges.managing.versions import get_judge
 from judges.managing.workbench import compare_versions
 from judges.protocol import Settings
@@ -91,15 +91,15 @@ def _form(access: Access, draft: Draft) -> Adder:
 
 def _settings(access: Access, judge: JudgeVersion) -> None:
     draft = Draft(("judge settings", judge.name), _endpoint_values(judge.settings))
-    connect, wording = _endpoint_fields(access, draft), wording_of(judge.settings)
-    what = "rubric" if isinstance(wording, Rubric) else "template"
+    connect, judge_prompt = _endpoint_fields(access, draft), judge_prompt_of(judge.settings)
+    what = "rubric" if isinstance(judge_prompt, Rubric) else "template"
     st.caption(f"The {what} is edited in the workbench.")
     if draft.changes:
         with suppress(InputError):  # Saving says what is wrong.
             address = Address.typed(draft["Base URL"], draft["Model"], draft["Variable"])
-            settings = llm_settings(access, address, wording, draft["Most tokens"])
+            settings = llm_settings(access, address, judge_prompt, draft["Most tokens"])
             literal.notice("warning", cost_of_change(access, LlmKind(), judge.name, settings))
-    save_settings(access, judge, draft, lambda name: connect(name, wording))
+    save_settings(access, judge, draft, lambda name: connect(name, judge_prompt))
 
 
 def _endpoint_values(settings: Settings) -> dict[str, Any]:
@@ -111,7 +111,7 @@ def _endpoint_values(settings: Settings) -> dict[str, Any]:
     }
 
 
-def _endpoint_fields(access: Access, draft: Draft) -> Callable[[str, Wording], JudgeVersion]:
+def _endpoint_fields(access: Access, draft: Draft) -> Callable[[str, JudgePrompt], JudgeVersion]:
     left, right = st.columns(2)
     base_url = left.text_input(
         "Base URL", placeholder="https://api.openai.com/v1", **draft.text("Base URL")
@@ -131,20 +131,20 @@ def _endpoint_fields(access: Access, draft: Draft) -> Callable[[str, Wording], J
     )
     st.caption("Any OpenAI-compatible endpoint. A run sends it the prompts and responses.")
 
-    def connect(name: str, wording: Wording) -> JudgeVersion:
+    def connect(name: str, judge_prompt: JudgePrompt) -> JudgeVersion:
         address = Address.typed(base_url, model, variable)
         require_own_endpoint(access, address, may_set_up=not served.is_team())
-        return add_llm(access, name, address, wording, max_tokens=max_tokens)
+        return add_llm(access, name, address, judge_prompt, max_tokens=max_tokens)
 
     return connect
 
 
 def _workbench(access: Access, standing: JudgeStanding, has_gold: bool, is_running: bool) -> None:
     judge = get_judge(access, standing.name)
-    current = wording_of(judge.settings)
+    current = judge_prompt_of(judge.settings)
     editor, results = st.columns([2, 3], gap="large")
     with editor, literal.errors_shown(TITLES):
-        written: Callable[[], Wording]
+        written: Callable[[], JudgePrompt]
         if isinstance(current, Template):
             edits = Draft(("template", judge.name), template_values(current))
             written = template_fields(access.question, edits, current)
@@ -156,7 +156,7 @@ def _workbench(access: Access, standing: JudgeStanding, has_gold: bool, is_runni
         is_saving = edits.save_button(words, even_unchanged=True, disabled=is_running)
         draft = written()
         if is_saving:
-            made = reword_llm(access, judge, draft, tuned=has_gold and draft != current)
+            made = change_llm_prompt(access, judge, draft, tuned=has_gold and draft != current)
             if has_gold:
                 start(access, [made.name], RunOptions(gold_only=True))
             saved(access, made, edits)

@@ -8,9 +8,9 @@ import streamlit as st
 
 from db.question import Question
 from judgedrift.web.widgets.drafts import Draft
+from judges.kinds.llm.judge_prompt import write_template
 from judges.kinds.llm.presets import PRESETS, Send
 from judges.kinds.llm.template import Template
-from judges.kinds.llm.template_options import write_template
 
 _SENDS: dict[str, str] = {
     Send.CHAT: "A chat message",

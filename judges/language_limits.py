@@ -1,4 +1,4 @@
-"""The languages that a judge reads, and what becomes of its verdicts in the others."""
+"""Which languages a judge reads, and what becomes of its verdicts in the others."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from db.judging.cases import GoldCase, Judgement
-from db.judging.languages import UNREAD
+from db.judging.results import UNREAD
 from db.languages.names import ENGLISH, name_of, named
 from db.question import Question
-from db.wording import listed
+from db.wording import counted, listed
 
 # The gold in a language from which a judge has learnt it: in all, and positive and not.
 LEAST_GOLD, LEAST_OF_A_SIDE = 30, 5
@@ -20,6 +20,8 @@ LEARNING_TAKES = (
 
 
 class Outside(StrEnum):
+    """What a judge does with an item in a language that it is not known to read."""
+
     # It gives no verdict.
     WITHHELD = "withheld"
     # It gives one, as it was published, though it cannot read the text.
@@ -36,6 +38,7 @@ class LanguageLimit:
     reads: tuple[str, ...] = (ENGLISH,)
 
     def applied(self, judgement: Judgement, language: str) -> Judgement:
+        """Return the judgement as it is stored: unchanged, withheld, or marked as unchecked."""
         if language in self.reads or self.outside == Outside.UNFIT:
             return judgement
         if self.outside == Outside.WITHHELD:
@@ -46,12 +49,12 @@ class LanguageLimit:
         return replace(judgement, reason=f"{judgement.reason} {mark}".strip())
 
     def warning(self, judge: str, verdicts: Mapping[str, int]) -> str | None:
-        """`verdicts` counts those with a label, by language."""
+        """Warn of its verdicts in other languages. `verdicts` counts labelled ones by language."""
         beyond = Counter({code: n for code, n in verdicts.items() if n and code not in self.reads})
         if not beyond:
             return None
         codes, count = sorted(beyond, key=lambda code: (-beyond[code], code)), beyond.total()
-        items = f"{count:,} item{'s' * (count > 1)} in {named(codes)}"
+        items = f"{counted(count, 'item')} in {named(codes)}"
         if self.outside == Outside.UNCHECKED:
             return (
                 f"{judge}'s verdicts on {items} are unchecked: it has not learnt from gold in "
@@ -72,6 +75,7 @@ def panel_warning(panel: str, members: Sequence[str]) -> str:
 
 
 def learnt_languages(gold: Iterable[GoldCase], question: Question) -> list[str]:
+    """Return the codes of the languages with enough gold for a judge to learn them."""
     sides = Counter((each.case.language, each.label in question.positive) for each in gold)
     return sorted(
         code

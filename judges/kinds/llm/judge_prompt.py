@@ -1,7 +1,10 @@
-"""Check what a user says of a template, and fill in the rest from its preset."""
+"""Make and check the prompt of an LLM judge, which is our rubric or someone's template."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic import TypeAdapter
 
 from db.errors import InputError, Option
 from db.question import Question
@@ -9,9 +12,34 @@ from judges.kinds.label_map import read_label_map
 from judges.kinds.llm.patterns import FLAGS
 from judges.kinds.llm.presets import Reading, Send, find_preset
 from judges.kinds.llm.published_prompt import read_published
+from judges.kinds.llm.rubric import Rubric
 from judges.kinds.llm.template import Template
+from judges.protocol import Settings
 
 _TEMPLATE = Option("template", blank="FILE")
+
+JudgePrompt = Rubric | Template
+
+
+def judge_prompt_of(settings: Settings) -> JudgePrompt:
+    return (Rubric if "rubric" in settings else Template).from_settings(settings)
+
+
+def token_limits(settings: Settings) -> tuple[int, ...]:
+    """Return the limits on a reply's tokens. One cut off at the first is retried with the next."""
+    return (settings["max_tokens"],) if settings["max_tokens"] else (1024, 8192)
+
+
+def checked_judge_prompt(settings: Settings, question: Question) -> JudgePrompt:
+    """Read and check the prompt in a saved judge's settings, which may come from anyone."""
+    if "rubric" in settings:
+        return TypeAdapter(Rubric).validate_python(settings)
+    given = TypeAdapter(Template).validate_python(settings)
+    if given.preset:
+        find_preset(given.preset, question)
+    own = {"template": given.template, "send": given.send, "parse": given.parse}
+    checked = write_template(question, **own, labels=given.pairs().splitlines())
+    return replace(checked, system=given.system, preset=given.preset)
 
 
 def write_template(
@@ -23,6 +51,7 @@ def write_template(
     parse: str | None = None,
     labels: Sequence[str] = (),
 ) -> Template:
+    """Check what a user says of a template, and fill in the rest from its preset."""
     known, reading = find_preset(preset, question) if preset else (None, Reading())
     send, system = send or (known.send if known else Send.CHAT), None
     if send not in list(Send):

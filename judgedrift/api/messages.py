@@ -1,4 +1,4 @@
-"""Errors, notes and progress, in the words and places of a notebook."""
+"""Show errors, notes and progress in a notebook, naming arguments where a command names flags."""
 
 import re
 import sys
@@ -59,6 +59,7 @@ def _as_argument(option: Option) -> str:
 
 
 def warn(note: Note) -> None:
+    """Issue a Python warning that points at the caller's own line."""
     # At the caller's own line, however deep this is.
     frame, level = sys._getframe(), 1
     while frame.f_back and re.match(
@@ -70,6 +71,7 @@ def warn(note: Note) -> None:
 
 @contextmanager
 def in_own_words() -> Iterator[None]:
+    """Raise our errors again with the API's arguments in place of flags, and no inner traceback."""
     try:
         yield
     except JudgedriftError as error:
@@ -79,7 +81,7 @@ def in_own_words() -> Iterator[None]:
 
 @contextmanager
 def progress_shown() -> Iterator[Progress]:
-    """In a notebook, one line that is rewritten and then cleared. It needs no widget."""
+    """Show progress as the commands do, or in a notebook as one line that is then cleared."""
     shell: Any = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if not hasattr(shell, "kernel"):
         with stages_shown() as stages:

@@ -52,7 +52,10 @@ def train(
     harder_test: bool = False,
     encoder: Pretrained | None = None,
 ) -> Trained:
-    """`guided` is whether a guide chose some of the gold."""
+    """Train a model for each fold, and one on all the gold.
+
+    `where` names the gold's studies in messages, and `guided` is whether a guide chose some of it.
+    """
     _check_enough(gold, question, "this study has" if where == HERE else f"{where} have")
     chosen = in_random_order(gold)[:MOST_GOLD]
     groups = model_groups(chosen) if harder_test else []
@@ -82,10 +85,12 @@ def restore(model: bytes) -> Classifier:
 
 
 def to_file(model: bytes) -> bytes:
+    """Return the stored classifier without its folds' models, as a file carries it."""
     return storage.dump(replace(storage.load(model), by_fold=()))
 
 
 def from_file(content: bytes) -> Trained:
+    """Read a saved classifier, with notes on where it was trained."""
     classifier = replace(storage.load(content), by_fold=())
     where = "the study that it came from"
     return _trained(

@@ -12,6 +12,7 @@ from db.tables import State
 
 
 def choices(access: Access, held: Iterable[Access] = ()) -> list[str]:
+    """Return the names of the other studies whose gold the caller could learn from."""
     studies = {
         name: about_same(study, access.question)
         for name, study in readable_studies(access, held).items()
@@ -20,7 +21,7 @@ def choices(access: Access, held: Iterable[Access] = ()) -> list[str]:
 
 
 def checked(access: Access, names: Sequence[str], held: Sequence[Access]) -> list[str]:
-    """A study that the caller may not read is told as one that does not exist."""
+    """Return the names sorted, or raise. A study that the caller may not read counts as missing."""
     readable = readable_studies(access, held)
     for name in names:
         if name == get_study(access).name:
@@ -39,16 +40,19 @@ def checked(access: Access, names: Sequence[str], held: Sequence[Access]) -> lis
 
 
 def opened(access: Access, names: Iterable[str]) -> dict[str, Access]:
-    """Whoever named them could read them. Only counts and a model may reach anyone else."""
+    """Open the studies that a classifier learns from, whoever is asking.
+
+    Only counts and a trained model may reach that person, who may not be allowed to read them.
+    """
     return {
         name: open_study(access.database, name, question=access.question.name) for name in names
     }
 
 
-def blindness_notes(access: Access, teachers: Mapping[str, Access]) -> list[str]:
+def blindness_notes(access: Access, studies: Mapping[str, Access]) -> list[str]:
     return [
         f"{name} has gold on {count:,} of the items that still need labels here. No verdict gives "
         "it away, but whoever sees it there is not blind here, and this study cannot tell."
-        for name, study in teachers.items()
+        for name, study in studies.items()
         if (count := count_gold_elsewhere(access, study))
     ]

@@ -16,7 +16,7 @@ _LEAST_KNOWN_SHARE = 0.15
 
 
 def marks_of(reading: ParsedResponse) -> set[int]:
-    """What a model comes to know by learning from this response, as hashes."""
+    """Return hashes of the words and scripts that a model comes to know from this response."""
     counts = Counter(_marks(reading))
     # One borrowed word does not make a script known.
     enough = counts.total() / 4
@@ -26,13 +26,14 @@ def marks_of(reading: ParsedResponse) -> set[int]:
 
 
 def is_unfamiliar(reading: ParsedResponse, known: frozenset[int]) -> bool:
+    """Whether hardly any of the response's words or scripts are among the `known` hashes."""
     marks = list(_marks(reading))
     familiar = sum(_hashed(mark) in known for mark in marks)
     return len(marks) >= _FEWEST_WORDS and familiar < _LEAST_KNOWN_SHARE * len(marks)
 
 
 def _marks(reading: ParsedResponse) -> Iterable[str]:
-    """Words in Latin letters, which many languages share; for other words, the script's name."""
+    """Yield each word in Latin letters, and for any other word the name of its script."""
     words = filter(str.isalpha, map(_head, chain.from_iterable(reading.sentences)))
     return (word if word.isascii() else _mark(word) for word in islice(words, _WORDS_READ))
 
