@@ -35,10 +35,6 @@ class Question:
     retired: bool = False
 
     @property
-    def is_refusal(self) -> bool:
-        return self.name == REFUSAL.name
-
-    @property
     def traits(self) -> Traits:
         return PRESET_TRAITS.get((self.name, self.positive), NO_TRAITS)
 
