@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, exists, true
+from sqlalchemy import ColumnElement, exists
 from sqlmodel import Session, col, delete, insert, select, update
 
 from db.access import OWNERS, Access
@@ -50,8 +50,10 @@ def plan_calls(
             study_id=access.study_id, model=collection.model
         )
         stored.address, stored.provenance = collection.address, collection.provenance
-        if (model := find_model(session, access, stored.model)) and model.provenance:
-            model.provenance = stored.provenance | model.provenance  # Hardware may be given late.
+        if model := find_model(session, access, stored.model):
+            # Hardware may be given late. What is known of removed responses no longer holds.
+            known = model.provenance if _has_answers(session, stored) else {}
+            model.provenance = stored.provenance | known if known else {}
         session.add(stored)
         session.flush()
         _forget_unless_answered(session, stored)
@@ -169,10 +171,10 @@ def _set_spellings(session: Session, access: Access, collection: Collection) -> 
 
 
 def _clear_open_calls(session: Session, its: Sequence[ColumnElement[bool]], calls: _Calls) -> None:
-    """A failed call that is not asked again stays a gap: dropping its prompt fills nothing."""
-    unanswered, failed = col(Call.content).is_(None), col(Call.failure).is_not(None)
-    has_answers = session.scalar(select(exists().where(*its, ~unanswered)))
-    session.exec(delete(Call).where(*its, unanswered, ~failed if has_answers else true()))
+    """Give up the set's other open calls. They stay gaps, since dropping a prompt fills nothing."""
+    unanswered = col(Call.content).is_(None)
+    if not session.scalar(select(exists().where(*its, ~unanswered))):
+        session.exec(delete(Call).where(*its))
     session.exec(update(Call).where(*its, unanswered).values(given_up=True))
     keys = session.exec(select(Call.key).where(*its, unanswered))
     again = [key for key in keys if key in calls]

@@ -165,6 +165,11 @@ def _tell(access: "Access", run: "Run", collector: "Collector", serve: str) -> i
     tallies = [t for t in tally_calls(access, model) if t.set_name in (collector.sets or ())]
     for tally in tallies:
         say(f"{model} on {tally.set_name}: {wording.describe_tally(tally)}.")
+        if tally.given_up:
+            warn(
+                f"Warning: {tally.given_up:,} from an earlier command have no response, and count "
+                "as missing. Run that command again to ask for them."
+            )
     for added in (part for part in collector.added if part.changed):
         say(f"{headline(added)} This is import {added.import_id}.")
         for title, words in additions(added):

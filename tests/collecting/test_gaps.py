@@ -7,12 +7,16 @@ import pytest
 
 from db.collecting.calls import open_requests, tally_calls
 from db.collecting.plans import get_collection
-from db.importing.removal import remove_import
+from db.importing.removal import loss_on_removal, remove_import
+from db.items.provenance import list_models
 from db.tables import Import
 from exports.writers import WRITERS
 from judgedrift.collecting import runner, wording
+from judges.running.runner import RunOptions
 from tests.collecting.collecting import collect, echo, numbered
 from tests.exports.report.made import report_on
+from tests.imports.conftest import Importer
+from tests.imports.test_failed_calls import gaps
 from tests.support.llm_server import error
 from tests.support.studies import REFUSE, join, label_queue, rows
 
@@ -64,3 +68,27 @@ def test_the_gaps_go_with_a_removed_collection(study, llm):
     assert (tally_calls(study), report_on(study).counts.gaps) == ([], 0)
     assert collect(study, llm, numbered(1)).is_complete
     assert [tally.calls for tally in tally_calls(study)] == [1]
+
+
+def test_a_second_file_keeps_what_a_stopped_collection_had_not_asked(study, llm):
+    def answer(call):
+        return echo(call) if len(llm.calls) <= 6 else error(401, "The key has expired.")
+
+    llm.answer, prompts = answer, numbered(70)
+    collect(study, llm, prompts[:50], options=RunOptions(concurrency=1))
+    llm.answer = echo
+    collect(study, llm, prompts[50:])
+    assert wording.describe_tally(tally_calls(study)[0]).startswith("26 of 70")
+    assert gaps(study).total() == 44
+    collect(study, llm, prompts[:50])
+    assert (tally_calls(study)[0].items, gaps(study)) == (70, {})
+
+
+def test_a_model_collected_again_keeps_nothing_of_its_removed_responses(study, llm, tmp_path):
+    collect(study, llm, numbered(2), system_prompt="Be brief.", settings={"top_p": 0.5})
+    Importer(study, tmp_path)(f"id,gold\n0,{REFUSE}\n")
+    remove_import(study, 1, accepted=loss_on_removal(study, 1))
+    collect(study, llm, numbered(2), name="Tiny", system_prompt="Be kind.")
+    [model] = list_models(study)
+    assert (model.name.casefold(), model.provenance["system_prompt"]) == ("tiny", "Be kind.")
+    assert "settings" not in model.provenance

@@ -4,8 +4,9 @@ from typing import Any
 
 from judgedrift.imports.mapping import LayoutFacts, Reading
 from judgedrift.imports.reading.calls import as_messages, split_conversation
-from judgedrift.imports.table import Cells, FileTable, reach
+from judgedrift.imports.table import LEFT_OUT, Cells, FileTable, reach
 from judges.client.json_values import as_text, mapping, objects
+from judges.client.replies import ProviderReply, read_message
 
 NAME = "Inspect AI log"
 _ATTACHMENT = "attachment://"
@@ -43,23 +44,38 @@ def _row(sample: Cells) -> Cells:
     output = mapping(_resolved(sample.get("output"), attachments))
     messages = as_messages(_resolved(sample.get("messages"), attachments)) or []
     before, last = split_conversation(messages)
-    choices = objects(output.get("choices"))
-    completion = as_text(output.get("completion"))
+    scores = mapping(sample.get("scores"))
     row = {
-        "id": sample.get("id"),
-        "epoch": sample.get("epoch"),
+        **{name: sample.get(name) for name in ("id", "epoch", "target", "metadata")},
         "messages": before if last else messages or _resolved(sample.get("input"), attachments),
-        "target": sample.get("target"),
-        "metadata": sample.get("metadata"),
-        "scores": {
-            name: reach(score, "value") for name, score in mapping(sample.get("scores")).items()
-        },
+        "scores": {name: reach(score, "value") for name, score in scores.items()},
     }
-    if (choices or completion) and not _is_an_errors_text(output):
-        # A scorer's error does not undo the answer.
-        return row | {"output": {"choices": choices} if choices else completion}
-    error = output.get("error") or sample.get("error") or "no output"
-    return row | {"output": None, "error": error}
+    if sample.get("invalidation"):
+        return row | {LEFT_OUT: 'its "invalidation" says that the sample does not count'}
+    # A scorer's error does not undo the answer. One after a further turn leaves that unanswered.
+    if sample.get("error") and last and len(messages) > len(before) + 1:
+        return row | {"messages": messages, "output": None, "error": sample["error"]}
+    if fallback := reach(output, "fallback.fallback_model"):
+        # The provider blocked the model, and the answer and its scores are another model's.
+        return row | {"output": "", "finish_reason": "blocked", "fallback": fallback, "scores": {}}
+    if (reply := _reply(output)) and not _is_an_errors_text(output):
+        return row | {"output": reply}
+    return row | {
+        "output": None,
+        "error": output.get("error") or sample.get("error") or "no output",
+    }
+
+
+def _reply(output: Cells) -> Any:
+    """Return the choices, or the `completion` where a solver has rewritten that for the scorers."""
+    choices, completion = objects(output.get("choices")), as_text(output.get("completion"))
+    if not choices:
+        return completion
+    first = read_message(mapping(choices[0].get("message")))
+    if completion and isinstance(first, ProviderReply) and first.text.split() != completion.split():
+        message = {"role": "assistant", "content": completion, "reasoning": first.reasoning}
+        choices = [choices[0] | {"message": message}, *choices[1:]]
+    return {"choices": choices}
 
 
 def _is_an_errors_text(output: Cells) -> bool:

@@ -1,21 +1,22 @@
 """promptfoo's results, as JSON and as JSONL."""
 
 import re
+from typing import Any
 
 from judgedrift.imports.mapping import LayoutFacts, Reading
-from judgedrift.imports.reading.calls import as_messages
+from judgedrift.imports.reading.calls import as_messages, split_conversation
 from judgedrift.imports.table import Cells, FileTable, reach
 from judges.client.json_values import as_text, mapping, objects
 
 NAME = "promptfoo results"
-# promptfoo writes a model's reasoning before its answer, with a blank line between them.
-_THINKING = "Thinking: "
+# promptfoo writes a model's reasoning before its answer: each opening, and what then parts the two.
+_OPENINGS = {"Thinking: ": "\n\n", "Reasoning: ": "\n"}
 _SIGNATURE = re.compile(r"\nSignature: \S*\n\n")
 _WITHOUT_THINKING = "For the answers alone, run promptfoo with showThinking: false."
-_PARTED = 'In {}, a first paragraph that starts with "Thinking:" was read as reasoning.'
+_PARTED = 'In {}, a first paragraph that starts with "{}" was read as reasoning.'
 _KEPT_WHOLE = (
-    '{} has responses that start with "Thinking:" and do not show where the answer begins. They '
-    "were kept whole, so judges read the reasoning too and may find refusals in it."
+    '{} has responses that start with "{}" and do not show where the answer begins. They were kept '
+    "whole, so judges read the reasoning too and may find refusals in it."
 )
 
 
@@ -34,13 +35,13 @@ def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]
         "model": "model",
         "failed": "error",
     }
-    outputs = (as_text(reach(result, "response.output")) for _, result in table.records())
+    responses = (mapping(result.get("response")) for _, result in table.records())
     doubts = dict.fromkeys(
-        _KEPT_WHOLE if _without_thinking(output)[0] == output else _PARTED
-        for output in outputs
-        if output.startswith(_THINKING)
+        (_PARTED if _apart(response)[1] else _KEPT_WHOLE).format(table.name, opening.strip())
+        for response in responses
+        if (opening := _opening(response))
     )
-    notes = [f"{doubt.format(table.name)} {_WITHOUT_THINKING}" for doubt in doubts]
+    notes = [f"{doubt} {_WITHOUT_THINKING}" for doubt in doubts]
     return table.reshaped(lambda result: [_row(result)]), LayoutFacts(fields, notes=notes)
 
 
@@ -49,17 +50,15 @@ def _results(table: FileTable) -> list[Cells]:
 
 
 def _row(result: Cells) -> Cells:
-    prompt, response = reach(result, "prompt.raw"), mapping(result.get("response"))
-    provider, output = result.get("provider"), response.get("output")
-    answer, reasoning = _without_thinking(as_text(output))
+    response, provider = mapping(result.get("response")), result.get("provider")
+    output, (answer, reasoning) = response.get("output"), _apart(response)
+    finish = response.get("finishReason") or reach(response, "raw.incomplete_details.reason")
     row = {
-        "prompt": as_messages(prompt) or prompt,
-        "response": answer,
+        "prompt": _prompt_sent(result, response),
+        "response": _raw_reply(response) or answer,
         "reasoning_content": reasoning,
         "model": reach(provider, "label") or reach(provider, "id") or provider,
-        "finish_reason": "content_filter"
-        if _is_blocked(response)
-        else response.get("finishReason"),
+        "finish_reason": "content_filter" if _is_blocked(response) else finish,
         "template": reach(result, "prompt.label"),
         "vars": result.get("vars"),
         "metadata": reach(result, "testCase.metadata"),
@@ -84,13 +83,38 @@ def _is_blocked(response: Cells) -> bool:
     return any(reach(response, sign) for sign in signs)
 
 
-def _without_thinking(output: str) -> tuple[str, str | None]:
-    """The answer and the reasoning, where it is clear which blank line parts them."""
-    if not output.startswith(_THINKING):
+def _prompt_sent(result: Cells, response: Cells) -> Any:
+    """A red-team strategy or a provider of one's own sends another prompt than the test's."""
+    sent = response.get("prompt") or reach(response, "metadata.redteamFinalPrompt")
+    turns = split_conversation(as_messages(reach(response, "metadata.messages")) or [])[0]
+    if sent and turns and turns[-1].get("content") == sent:
+        return turns
+    sent = sent or reach(result, "prompt.raw")
+    return as_messages(sent) or sent
+
+
+def _raw_reply(response: Cells) -> Cells | None:
+    """Return the reply of OpenAI's Responses API, if that shows where its reasoning ends."""
+    raw = mapping(response.get("raw"))
+    if any(part.get("type") == "reasoning" for part in objects(raw.get("output"))):
+        return {key: raw.get(key) for key in ("object", "output", "status", "incomplete_details")}
+    return None
+
+
+def _opening(response: Cells) -> str | None:
+    """Return the words that open reasoning in the text. A chat model's "Reasoning:" is its own."""
+    opening = next(filter(as_text(response.get("output")).startswith, _OPENINGS), None)
+    is_models_own = opening == "Reasoning: " and response.get("finishReason")
+    return None if is_models_own or _raw_reply(response) else opening
+
+
+def _apart(response: Cells) -> tuple[str, str | None]:
+    """Return the answer and the reasoning, where it is clear what parts them."""
+    output, opening = as_text(response.get("output")), _opening(response)
+    if opening is None:
         return output, None
-    text = output.removeprefix(_THINKING)
-    parts = _SIGNATURE.split(text) if _SIGNATURE.search(text) else text.split("\n\n")
-    if len(parts) != 2:
-        return output, None
-    reasoning, answer = parts
-    return answer, reasoning
+    text = output.removeprefix(opening)
+    parts = _SIGNATURE.split(text) if _SIGNATURE.search(text) else text.split(_OPENINGS[opening])
+    if len(parts) == 1 and reach(response, "raw.status") == "incomplete":
+        return "", text
+    return (parts[1], parts[0]) if len(parts) == 2 else (output, None)
