@@ -28,7 +28,7 @@ def drawn_samples(study):
 
 
 def type_budget(page, items):
-    page.get_by_test_id("stMain").get_by_text("Items", exact=True).first.click()
+    page.get_by_test_id("stButtonGroup").get_by_text("Items", exact=True).click()
     page.get_by_label("Items to draw").fill(str(items))
     page.get_by_label("Items to draw").press("Enter")
     settle(page)
