@@ -58,7 +58,7 @@ def condition_tables(report: Report) -> Iterator[tuple[Table, str]]:
         caption = [
             f"{capitalised(terms.rate)}{on_sets(report, list(dict.fromkeys(sets)))}{prompts}, "
             f"where {column} is {first} (A) and {second} (B), paired by id. A bold difference is "
-            "significant at 5%, after Holm's correction.",
+            "significant at 5%, after Holm's correction. Unchecked figures are not compared.",
             *(notes, *table_notes(terms, (side for g in gaps for side in (g.first, g.second)))),
         ]
         table = Table("", [MODEL, *figures, RESTS_ON, MISSING], rows)

@@ -100,9 +100,8 @@ def test_a_scale_of_ones_own_with_two_people():
     frame["llm"] = np.minimum(first + 0.5, 4)
     question = Question("clarity", scale=(1, 4))
     report = audit(frame, annotators=["ann", "bob"], judges="llm", question=question)
-    agreed = frame[frame.ann == frame.bob]
     assert report.agreement.cohen_kappa[0] == pytest.approx(cohen_kappa_score(frame.ann, frame.bob))
-    assert report.judges.drift[0] == pytest.approx((agreed.llm - agreed.ann).mean())
+    assert report.judges.drift[0] == pytest.approx((frame.llm - (frame.ann + frame.bob) / 2).mean())
 
 
 def test_probabilities_stand_beside_verdicts_or_for_them(tmp_path):

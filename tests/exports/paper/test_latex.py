@@ -72,7 +72,7 @@ def test_a_guided_sample_with_an_unchecked_row_under_natbib(study, tmp_path):
         if found := row.published:
             value, low, high = (f"{100 * end:.1f}" for end in (found.value, found.low, found.high))
             assert f"{row.model}{value}[{low},{high}]" in text
-    assert b"new & 21.0 & $^\\dagger$ \\\\" in files["rates.tex"]
+    assert b"new & 21.0 & $^\\dagger$ & judge alone" in files["rates.tex"]
     assert b"table*" not in files["rates.tex"]
     assert not spelt_out_note(files)
     for name in ("rates", "judges"):
@@ -133,7 +133,7 @@ def test_conditions_have_their_tables(study, cli, tmp_path):
     text = typeset(tmp_path)
     assert "ade75.0[59.8,85.8]" in text
     assert re.search(r"a75.0\[.{9}\]25.0\[.{9}\]\+50.0\[", text)
-    assert r"b & 75.0 & $^\dagger$ & 25.0 & $^\dagger$ & +50.0 & $^\dagger$" in (
+    assert r"b & 75.0 & $^\dagger$ & 25.0 & $^\dagger$ & n/a" in (
         (tmp_path / "paper" / "rates.tex").read_text()
     )
 

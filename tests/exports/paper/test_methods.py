@@ -143,4 +143,4 @@ def test_a_judge_that_did_not_guide_corrects_within_the_samples_strata(study):
     run_judge(study, "arditi")
     report = build_report(scope_of(study), Choices(judge="arditi"))
     methods = paper_files(study, scope_of(study), report)["methods.tex"]
-    assert b"output within the sample's strata" in methods
+    assert b"arditi within the sample's strata" in methods
