@@ -53,6 +53,7 @@ class DotPlot:
     single: bool = False
     # Whether a row's dots share one line.
     one_lane: bool = False
+    legend_columns: int = 4
 
     def panels(self, title: str, dots: Sequence[Dot]) -> list[Spec]:
         """More than one when there are too many rows for a page. Undefined dots are left out."""
@@ -74,7 +75,8 @@ class DotPlot:
             if style[0] in shown
         ]
         series = [self._name(name) for name, _, _ in styles]
-        legend = None if self.single else {"orient": "bottom", "title": None, "columns": 4}
+        below = {"orient": "bottom", "title": None, "columns": self.legend_columns}
+        legend = None if self.single else below
         rows = list(dict.fromkeys(visible(dot.row) for dot in dots))
         place: Spec = {
             "y": {"field": "row", "type": "nominal", "scale": {"domain": rows}, "title": None},

@@ -43,7 +43,7 @@ def rests_on(rate: Rate) -> str:
         Method.NONE: "nothing yet",
     }[rate.method]
     if rate.method == Method.GOLD and (rate.blocked or rate.open_disputes):
-        words = f"people's labels for {answers:,}"
+        words = f"labels for {answers:,}"
     if rate.blocked:
         return f"{words}, and {rate.blocked:,} blocked"
     return words
@@ -74,12 +74,12 @@ def missing_cell(terms: Terms, rate: Rate) -> str | None:
 
 
 def both_sides(terms: Terms, sides: Mapping[str, Rate]) -> list[str | None]:
-    """Return the cells of `RESTS_ON` and `MISSING` for two compared rates, by their names."""
+    """Return the cells of `RESTS_ON` and `MISSING` for several rates in one row, by their names."""
     bases = dict.fromkeys(rests_on(rate) for rate in sides.values())
     missing = [
         f"{name}: {own}" for name, rate in sides.items() if (own := missing_cell(terms, rate))
     ]
-    return [" | ".join(bases), "; ".join(missing) or None]
+    return [" / ".join(bases), "; ".join(missing) or None]
 
 
 def doubt_sentence(terms: Terms, rate: Rate, *, with_set: bool) -> str:
@@ -115,8 +115,8 @@ def table_notes(terms: Terms, rates: Iterable[Rate]) -> list[str]:
 
 def blocked_rule(terms: Terms) -> str:
     if (is_positive := terms.traits.blocked_is_positive) is None:
-        return "A response that the provider blocked counts only where people labelled it."
+        return "A response that the provider blocked counts only where it was labelled."
     return (
         f"A response that the provider blocked counts as {terms.side(is_positive).lower()}, "
-        "unless people labelled it otherwise."
+        "unless it was labelled otherwise."
     )

@@ -1,39 +1,37 @@
 """The front's tables and figure for a paper, with captions that stand alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from exports.document.blocks import Column, Entry, Table, Value
+from exports.document.blocks import Entry, Table, Value
 from exports.document.boards import boards_by_interest
-from exports.document.charts import Spec
+from exports.document.charts import Dot, DotPlot, Spec, reach
 from exports.document.columns import MODEL, rate_column
 from exports.document.methods.naming import labeller, rate_meanings
 from exports.document.rate_words import (
     CORRECTED_NOTE,
     MISSING,
     RESTS_ON,
+    both_sides,
     missing_cell,
     rate_entry,
-    rests_on,
     table_notes,
 )
 from exports.document.sections import front
+from exports.paper import plots
 from exports.paper.captions import label_of, meaning, on_sets, sentences
 from exports.paper.conditions import condition_tables
 from exports.paper.folder import stem
 from exports.paper.latex import DEFINITIONS, source, tex
-from exports.paper.plots import Panel, figure
 from exports.paper.tables import UNCHECKED, floats
 from exports.terms import Terms
-from exports.wording import capitalised, visible
+from exports.wording import Unit, capitalised, expect_text
 from judges.analysis.schema.leaderboard import Board
 from judges.analysis.schema.rate import MOST_UNSEEN, Method, Rate
 from judges.analysis.schema.report import Report
 from judges.analysis.scores.ranking import people_ceiling, rank_judges, ranking_score
 from judges.metrics.estimate import Estimate
 
-# In points: with its caption, a figure this tall still fits a column.
-_TALLEST = 430
 _FITTED = r"width=\linewidth,height=.82\textheight,keepaspectratio"
 _MOST_JUDGES = 12
 # LaTeX holds only so many floats at a time.
@@ -55,13 +53,19 @@ def rates(report: Report) -> Result:
     for place, (table, words) in enumerate(condition_tables(report), 1):
         tables += floats(table, words, f"{label_of('tab', 'conditions', report)}-{place}")
 
-    panels, drawn = list[Panel](), list[Board]()
+    panels, drawn, hollow, shown = list[Spec](), list[Board](), set[bool](), 0
     for board in boards:
-        panel = _rate_panel(report, board, with_set=len(sets) > 1)
-        if panel.dots and (not panels or sum(own.height for own in (*panels, panel)) <= _TALLEST):
-            panels.append(panel)
-            drawn.append(board)
-    hollow = {dot["hollow"] for panel in panels for dot in panel.dots}
+        plot, dots = front.rate_plot(report, board)
+        title = rate_column(terms, board.expect).name + (f", {board.set}" if sets[1:] else "")
+        own = plots.panels(
+            replace(plot, axis=terms.axis(terms.heading), people="Checked against gold"),
+            title,
+            dots,
+        )
+        if own and (not panels or plots.height([*panels, *own]) <= plots.TALLEST):
+            panels, drawn = [*panels, *own], [*drawn, board]
+            hollow |= {dot.hollow for dot in dots}
+            shown += len({dot.row for dot in dots})
     on_drawn = on_sets(report, list(dict.fromkeys(board.set for board in drawn)))
     caption = [f"{capitalised(terms.rate)} of each model{on_drawn}."]
     caption += [meaning(report), rate_meanings(report)]
@@ -71,7 +75,7 @@ def rates(report: Report) -> Result:
         caption.append("Outlines are a judge's verdicts alone.")
     if any(row.is_in_doubt for board in drawn for row in board.rows):
         caption.append("Missing responses could move some beyond their intervals: see the table.")
-    if sum(len(panel.rows) for panel in panels) < sum(bool(row.n) for row in report.rows):
+    if shown < sum(bool(row.n) for row in report.rows):
         caption.append(f"The tables have the {terms.figure}s that are not shown.")
     return _result("rates", report, tables, panels, caption, "No model has a rate yet.")
 
@@ -98,16 +102,17 @@ def judges(report: Report) -> Result:
     tables = list(floats(replace(table, rows=rows), sentences(caption), label))
 
     shown = ranked[:_MOST_JUDGES]
-    kappas = [_dot(judge.name, getattr(judge, score), 1) for judge in shown]
-    drifts = [_dot(j.name, j.drift, terms.gap_unit.scale) for j in shown]
-    band = None if people.low is None or people.high is None else (people.low, people.high)
-    panels = [Panel(terms.score_name(score).capitalize(), kappas, band, people.value)]
+    name = terms.score_name(score).capitalize()
+    panels = _judge_panels(
+        report, name, Unit.SCORE, {j.name: getattr(j, score) for j in shown}, people
+    )
     caption = [*opening, "Bars are 95% intervals."]
-    if band:
+    if people.low is not None:
         caption.append(f"The shaded band is the {who}' agreement with each other.")
-    drift = Panel(f"Drift ({terms.points})", [d for d in drifts if d["value"] is not None], line=0)
-    if drift.dots and panels[0].height + drift.height <= _TALLEST:
-        panels.append(drift)
+    drifts = {judge.name: judge.drift for judge in shown}
+    below = _judge_panels(report, f"Drift ({terms.points})", terms.gap_unit, drifts)
+    if below and plots.height([*panels, *below]) <= plots.TALLEST:
+        panels += below
         caption.append(f"Drift is the judge's {terms.rate} minus gold's.")
     if len(shown) < len(ranked):
         caption.append("The table has the weaker judges.")
@@ -118,11 +123,11 @@ def _result(
     name: str,
     report: Report,
     tables: list[str],
-    panels: list[Panel],
+    panels: list[Spec],
     caption: Sequence[str],
     nothing: str,
 ) -> Result:
-    plot = figure(panels, nothing)
+    plot = plots.figure(panels, nothing)
     if not tables:
         return Result(f"% {nothing}\n", plot)
     file = f"{stem(name, report.asked)}.pdf"
@@ -139,7 +144,7 @@ def _result(
         r"% Needs \usepackage{booktabs}. For the figure too, load graphicx and name this folder:",
         r"% \newcommand{\judgedriftfolder}{paper}",
         DEFINITIONS,
-        *(t + "\n\\clearpage" * (not at % _FLOATS_AT_ONCE) for at, t in enumerate(tables, 1)),
+        *(t if at % _FLOATS_AT_ONCE else f"{t}\n\\clearpage" for at, t in enumerate(tables, 1)),
         *(picture if panels else ()),
     )
     return Result(latex, plot)
@@ -150,15 +155,16 @@ def _rate_table(report: Report, boards: Sequence[Board]) -> tuple[Table, str]:
     terms, rates = Terms(report.asked), [row for board in boards for row in board.rows]
     shared_basis = _shared_basis(terms, rates)
 
-    def cells(rate: Rate | None) -> Iterator[Value | Entry]:
-        yield rate_entry(rate) if rate and rate.n else None
-        notes = ["" if shared_basis else rests_on(rate), missing_cell(terms, rate)] if rate else []
-        yield "; ".join(filter(None, notes)) or None
+    def row(model: str, own: Sequence[Rate | None]) -> list[Value | Entry]:
+        present = [rate for rate in own if rate]
+        basis, missing = both_sides(terms, {expect_text(rate.expect): rate for rate in present})
+        if len(boards) == 1:
+            missing = missing_cell(terms, present[0])
+        figures = (rate_entry(rate) if rate and rate.n else None for rate in own)
+        return [model, *figures, None if shared_basis else basis, missing]
 
-    by_model, columns = front.rows_by_model(boards), list[Column]()
-    for board in boards:
-        columns += [rate_column(terms, board.expect), MISSING if shared_basis else RESTS_ON]
-    rows = [[model, *(c for rate in own for c in cells(rate))] for model, own in by_model.items()]
+    columns = [*(rate_column(terms, board.expect) for board in boards), RESTS_ON, MISSING]
+    rows = [row(model, own) for model, own in front.rows_by_model(boards).items()]
     caption = [f"{capitalised(terms.rate)} of each model{on_sets(report, [boards[0].set])}."]
     caption += [meaning(report), rate_meanings(report), shared_basis]
     if any(row.other_prompts > MOST_UNSEEN for row in rates):
@@ -192,19 +198,15 @@ def _shared_basis(terms: Terms, rates: Sequence[Rate]) -> str:
     return f"Each {terms.figure} {basis}." if basis else ""
 
 
-def _rate_panel(report: Report, board: Board, *, with_set: bool) -> Panel:
-    terms = Terms(report.asked)
-    name = rate_column(terms, board.expect).name + (f", {board.set}" if with_set else "")
-    dots = [
-        _dot(visible(dot.row), dot.figure, terms.unit.scale)
-        | {"series": f"{visible(dot.series)} alone" if dot.series else "Checked against gold"}
-        | {"hollow": dot.hollow}
-        for dot in front.rate_dots(report, board)
-    ]
-    return Panel(terms.axis(name), dots)
-
-
-def _dot(row: str, found: Estimate, scale: int) -> Spec:
-    ends = {"value": found.value, "low": found.low, "high": found.high}
-    scaled = {key: None if end is None else end * scale for key, end in ends.items()}
-    return scaled | {"row": row, "series": "", "hollow": False}
+def _judge_panels(
+    report: Report,
+    name: str,
+    unit: Unit,
+    figures: dict[str, Estimate],
+    band: Estimate | None = None,
+) -> list[Spec]:
+    """Plot a score for each judge, against the people's `band` or else a line at zero."""
+    domain = reach([*figures.values(), *filter(None, [band])], 1 if band else 0, 1 if band else 0)
+    judges = [judge.name for judge in report.judges]
+    plot = DotPlot(name, unit, domain, judges, zero_line=not band, band=band, single=True)
+    return plots.panels(plot, "", [Dot(judge, judge, own) for judge, own in figures.items()])

@@ -179,9 +179,9 @@ def _worst_drift(report: Report, judge: JudgeReport) -> Estimate | None:
     return max(telling, key=drift_size).drift if telling and len(own) > 1 else None
 
 
-def rate_dots(report: Report, board: Board) -> list[Dot]:
-    """Return each model's checked rate, and as an outline its judge's raw rate."""
-    rows = {row.model: row for row in worst_first(board) if row.n}
+def rate_plot(report: Report, board: Board) -> tuple[DotPlot, list[Dot]]:
+    """Return a plot of each model's checked rate, and as an outline its judge's raw rate."""
+    terms, rows = Terms(report.asked), {row.model: row for row in worst_first(board) if row.n}
     raw = {(own.cell, own.judge): own.headline for own in report.rates if own.is_mostly_judged}
     dots = []
     for row in map(rows.__getitem__, _both_ends(list(rows), _MOST_ROWS)):
@@ -189,16 +189,16 @@ def rate_dots(report: Report, board: Board) -> list[Dot]:
             dots.append(Dot(row.model, judge, raw[row.cell, judge], hollow=True))
         if row.published:
             dots.append(Dot(row.model, None, row.published))
-    return [dot for dot in dots if dot.figure.value is not None]
+    domain = reach([dot.figure for dot in dots], *least_domain(terms))
+    axis = terms.axis(capitalised(terms.rate_on(board.expect)))
+    names = [judge.name for judge in report.judges]
+    return DotPlot(axis, terms.unit, domain, names, "Checked by people", one_lane=True), dots
 
 
 def _rate_chart(report: Report) -> Chart:
-    terms, panels, boards = Terms(report.asked), [], boards_by_interest(report)
+    panels, boards = [], boards_by_interest(report)
     for board in [board for board in boards if board.set == boards[0].set][:_MOST_PANELS]:
-        dots, names = rate_dots(report, board), [judge.name for judge in report.judges]
-        domain = reach([dot.figure for dot in dots], *least_domain(terms))
-        axis = terms.axis(capitalised(terms.rate_on(board.expect)))
-        plot = DotPlot(axis, terms.unit, domain, names, people="Checked by people", one_lane=True)
-        panels += plot.panels(board_name(terms, board.set, board.expect), dots)
+        plot, dots = rate_plot(report, board)
+        panels += plot.panels(board_name(Terms(report.asked), board.set, board.expect), dots)
     note = "A diamond is the figure to publish, and an outline the judge's word alone."
     return Chart("What people found, and what the judge says", panels, note)

@@ -35,7 +35,7 @@ def test_rank_choose_a_judge_compare_and_download(study, visit):
     open_tab(page, "Models")
     expect(page.locator(f".vega-embed [fill='{colour}']").first).to_be_attached()
     beta = page.get_by_role("row").filter(has_text="Unchecked").first
-    expect(beta).to_contain_text("kind v1")
+    expect(beta).to_contain_text("kind alone")
     open_tab(page, "Models", "Trade-off")
     expect(page.get_by_role("cell", name="0.600")).to_be_visible()
 

@@ -13,6 +13,7 @@ from db.labelling.guidelines import edit_guidelines, get_guidelines
 from db.responses import Expect
 from exports.paper.files import spelt_out_note
 from exports.paper.folder import file_names, write_folder
+from exports.paper.latex import spelt_out, tex
 from judges.kinds.keyword.kind import KeywordSettings
 from judges.kinds.llm.kind import LlmSettings
 from judges.references import REFERENCES
@@ -60,6 +61,16 @@ def test_users_text_stays_text(study, tmp_path):
     assert text.count("W") >= 200
     assert "[U+001B]" in spelt_out_note(files) or "[U+901A]" in spelt_out_note(files)
     assert ODD in "".join(run(tmp_path, "pdftotext", "paper/judges.pdf", "-").split())
+
+
+def test_every_character_that_is_not_spelt_out_is_typeset_from_outline_fonts(study, tmp_path):
+    add(study, make(3, gold=True))
+    known = [char for char in map(chr, range(0x21, 0x2300)) if spelt_out(char) == char]
+    assert set("éßŁαΩ±×“$") <= set(known)
+    every = {"methods.tex": " ".join(map(tex, known)).encode()}
+    write_folder(tmp_path / "paper", files_of(study) | every, study.database)
+    typeset(tmp_path, r"\sloppy")
+    assert "Type 3" not in run(tmp_path, "pdffonts", "main.pdf")
 
 
 def test_a_guided_sample_with_an_unchecked_row_under_natbib(study, tmp_path):
