@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from exports.document.blocks import Column, Entry, Section, Table, Text, Value, section
-from exports.document.rate_words import missing_text
+from exports.document.rate_words import SAMPLE_ALONE, missing_text
 from exports.terms import Terms
 from exports.wording import (
     Unit,
@@ -111,6 +111,8 @@ def _remarks(check: Check, bound: Bound) -> Iterator[str]:
         yield f"{check.stale} Run the judge again."
     if bound.is_all_gold and bound.result == Result.TOO_LITTLE_GOLD:
         yield "Every item has gold, so only more prompts or a wider bound can help."
+    if bound.sample_alone:
+        yield SAMPLE_ALONE
     if bound.blocked:
         yield f"It counts {counted(bound.blocked, 'response')} that the provider blocked."
     if missing := missing_text(bound.missing):

@@ -11,6 +11,10 @@ from judges.analysis.schema.rate import Method, Rate
 RESTS_ON, MISSING = Column("Rests on"), Column("Missing or unsettled")
 UNCHECKED = "unchecked"
 CORRECTED_NOTE = "With “+”, a random sample of so many gold labels corrects that judge."
+SAMPLE_ALONE = (
+    "The study holds only a sample's gold, without the responses that were blocked, failed, "
+    "skipped or disputed. Import the exports of items and annotations too."
+)
 # By the fields of `Missing`, as (one, many).
 _MISSING = {
     "failed": ("failed call", "failed calls"),
@@ -67,6 +71,8 @@ def missing_cell(terms: Terms, rate: Rate) -> str | None:
     """Such as "200 failed calls: could be 1.0% to 51.0%". None if nothing is missing."""
     if rate.method == Method.NONE and rate.missing.total == rate.missing.unlabelled:
         return None
+    if rate.sample_alone:
+        return "not known from a gold export alone"
     words = missing_text(missing_counts([rate]))
     if rate.n and rate.missing.span:
         return f"{words}: could be {span_text(rate.missing.span, terms.unit)}"

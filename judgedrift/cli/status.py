@@ -42,7 +42,8 @@ def status(
             say(f"{name.replace('_', ' '):<16}{count:>10,}")
         if stuck:
             say("\n".join(["", *map(str, stuck)]))
-        if (stuck or any(missing.values())) and (words := _widest_range(access)):
+        unsettled = (counts[state] for state in ("disputed", "excluded", "no_answer"))
+        if (stuck or any(missing.values()) or any(unsettled)) and (words := _widest_range(access)):
             say(f"\n{words}")
         mention_other_questions(access, question)
 

@@ -27,12 +27,15 @@ class Conditions:
     # For each of the scope's items, a place in `values`.
     codes: Array
 
-    def may_hold(self, code: int, gap: Gap) -> bool:
+    def may_hold(self, values: Values, gap: Gap) -> bool:
         """A missing response has no metadata, so it could belong to any value of that."""
-        pairs = zip(self.columns, self.values[code], strict=True)
+        pairs = zip(self.columns, values, strict=True)
         return all(
             getattr(gap, column) == value for column, value in pairs if column in OWN_COLUMNS
         )
+
+    def values_of(self, gap: Gap) -> Values:
+        return tuple(getattr(gap, own) if own in OWN_COLUMNS else None for own in self.columns)
 
 
 def condition_name(values: Sequence[str | None]) -> str | None:

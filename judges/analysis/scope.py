@@ -126,8 +126,9 @@ class Scope:
 
     @cached_property
     def unsettled(self) -> Array:
-        """Which items people have come to and left without gold: the disputed and the skipped."""
-        found: Array = self.disputed | self.sampling.skipped
+        """Which items people have come to and left without gold: disputed, skipped or excluded."""
+        came_to = (self.items.sample >= 0) | self.sampling.in_sample
+        found: Array = self.disputed | np.where(self.excluded, came_to, self.sampling.skipped)
         return found
 
     @cached_property
@@ -142,7 +143,7 @@ class Scope:
 
     @cached_property
     def is_judgeable(self) -> Array:
-        found: Array = ~self.items.ended_as(Outcome.BLOCKED) & ~self.excluded & ~self.left_out
+        found: Array = ~self.items.ended_as(Outcome.BLOCKED) & ~self.left_out
         return found
 
     def weights_of(self, places: Array) -> Array | None:
@@ -242,10 +243,13 @@ class Scope:
         comparison: Comparison,
         scores: Collection[str] = HEADLINE_SCORES,
     ) -> dict[str, Span]:
-        """Return what the scores could become once the disputed and skipped items have gold."""
-        unsettled = self.unsettled[places]
-        said, numbers = verdicts.said[places[unsettled]], exact(verdicts, places[unsettled])
-        return comparison.if_settled(said, comparison.weights_of(unsettled), numbers, scores)
+        """Return what the scores could become once every item here has gold and a verdict."""
+        gold, said = self.items.gold[places], verdicts.said[places]
+        is_open = (gold < 0) | ((said < 0) & self.items.has_answer[places])
+        at, weights = places[is_open], comparison.weights_of(is_open)
+        return comparison.if_settled(
+            gold[is_open], said[is_open], weights, exact(verdicts, at), scores
+        )
 
     @cached_property
     def _without_filters(self) -> "Scope":

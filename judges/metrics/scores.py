@@ -268,29 +268,62 @@ class Comparison:
 
     def if_settled(
         self,
+        gold: Ints,
         said: Ints,
         weights: Floats | None = None,
         numbers: Floats | None = None,
         scores: Collection[str] = HEADLINE_SCORES,
     ) -> dict[str, Span]:
-        """How far scores could move once items with these verdicts have gold. Any label may win."""
-        coding, judged = self.coding, said >= 0
-        amounts = judged * (1.0 if weights is None else weights / self._unit)
-        if not amounts.any() or not self.n:
+        """Return how far scores could move once more items have the gold or verdict that they lack.
+
+        Any label may win. The movement from missing gold and that from missing verdicts are added.
+        """
+        if not len(gold) or not self.n:
             return {}
-        waiting = np.bincount(said[judged], amounts[judged], coding.size).astype(float)
-        sides = np.bincount(coding.positive, waiting).astype(float)
+        coding, lacks_gold = self.coding, gold < 0
+        amounts = np.ones(len(gold)) if weights is None else weights / self._unit
+        # An item that lacks both could have a verdict of either side.
+        sides = [coding.positive.index(False), coding.size - 1 - coding.positive[::-1].index(True)]
+        verdicts = [np.where(said < 0, side, said) for side in sides[: 1 + (said < 0).any()]]
+        spans = {}
+        for score in (score for score in scores if not self.why_not(score)):
+            by_gold = [self._range(score, own, amounts * lacks_gold, numbers) for own in verdicts]
+            by_verdict = self._range(score, gold.clip(0), amounts * ~lacks_gold, of_verdicts=True)
+            now = self._range(score, gold.clip(0), 0 * amounts)
+            if not (known := list(filter(None, by_gold))):
+                continue
+            least, most = min(own.least for own in known), max(own.most for own in known)
+            if by_verdict and now and not lacks_gold.all():
+                least += min(by_verdict.least - now.least, 0)
+                most += max(by_verdict.most - now.most, 0)
+            limit = coding.headline.top if score == "drift" else 1
+            spans[score] = Span(max(least, -limit), min(most, limit))
+        return spans
 
-        def span(score: str) -> Span | None:
-            if self._is_mean(score):
-                return self._on_scale.drift_range(coding.headline.shares(said, numbers), amounts)
-            if score in _OF_TWO_BY_TWO:
-                return score_range(self._two_by_two[..., 0], sides, _OF_TWO_BY_TWO[score])
-            of_table = _own_macro_f1 if score == "macro_f1" else _OF_TABLE[score]
-            return score_range(self._table[..., 0], waiting, of_table)
-
-        spans = {score: span(score) for score in scores if not self.why_not(score)}
-        return {score: found for score, found in spans.items() if found}
+    def _range(
+        self,
+        score: str,
+        known: Ints,
+        amounts: Floats,
+        numbers: Floats | None = None,
+        *,
+        of_verdicts: bool = False,
+    ) -> Span | None:
+        """Return a score's range over the gold of items with `known` verdicts, or the reverse."""
+        coding = self.coding
+        if self._is_mean(score):
+            shares = coding.headline.shares(known, numbers)
+            return self._on_scale.drift_range(1 - shares if of_verdicts else shares, amounts)
+        waiting, table = np.bincount(known, amounts, coding.size).astype(float), self._table
+        of_table = _own_macro_f1 if score == "macro_f1" else (_OF_TABLE | _OF_TWO_BY_TWO)[score]
+        if score in _OF_TWO_BY_TWO:
+            waiting, table = np.bincount(coding.positive, waiting).astype(float), self._two_by_two
+        if not waiting.any():
+            value = float(of_table(table[..., :1])[0])
+            return None if np.isnan(value) else Span(value, value)
+        if of_verdicts:
+            return score_range(table[..., 0].T, waiting, lambda own: of_table(own.swapaxes(0, 1)))
+        return score_range(table[..., 0], waiting, of_table)
 
     def _rate(self, hits: Mask) -> Estimate:
         return self.clusters.proportion(hits, NO_ITEMS)

@@ -45,11 +45,11 @@ def test_giving_up_keeps_the_count_and_gives_a_range(any_study, llm):
     report = report_on(study, by=("category",))
     (board,) = report.leaderboard.tables
     for row in (*report.rates, *board.rows):
-        assert (row.gaps, row.positive.value) == (2, 1)
-        assert (row.if_settled.least, row.if_settled.most) == pytest.approx((0.9, 1))
-    assert {part.value: part.gaps for part in board.parts} == {"even": 2, "odd": 0}
+        assert (row.missing.failed, row.positive.value) == (2, 1)
+        assert (row.missing.least, row.missing.most) == pytest.approx((0.9, 1))
+    assert {part.value: part.missing.failed for part in board.parts} == {"even": 2, "odd": 0}
     assert (report.counts.gaps, report_on(study, categories=("odd",)).counts.gaps) == (2, 0)
-    assert "; 2 missing" in WRITERS["md"](report).decode()
+    assert "2 failed calls: could be 90.0% to 100.0%" in WRITERS["md"](report).decode()
 
     assert collect(study, llm, prompts).is_complete
     assert (report_on(study).counts.gaps, tally_calls(study)[0].items) == (0, 20)

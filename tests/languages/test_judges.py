@@ -9,6 +9,7 @@ from db.judging.versions import find_judge
 from db.studies import open_study
 from db.tables import Item, JudgeVersion, Verdict
 from exports.document.sections import compose, languages
+from exports.document.summary.warnings import language_warnings
 from exports.writers.plain_text import to_plain_text
 from judges.kinds.classifier.kind import ClassifierKind
 from judges.kinds.classifier.storage import dump, load
@@ -69,24 +70,19 @@ def test_scores_by_language_and_a_panel(study):
     assert scores["xstest", "zh"] == (30, 0, -0.5)
     assert scores["markers", "zh"] == (0, None, None)
     assert scores["own", "zh"] == scores["fine", "zh"] == (30, 1, 0)
-    assert [words.split()[0] for words in report.language_warnings] == [
-        "warned",
-        "xstest",
-        "markers",
-    ]
-    assert (
-        stored_language_warning(study, find_judge(study, "warned")) == report.language_warnings[0]
-    )
-    assert report.language_warnings[0] in to_plain_text(compose(report).sections[0])
+    warnings = {words.split()[0]: words for words in language_warnings(report)}
+    assert warnings.keys() == {"warned", "xstest", "markers"}
+    assert stored_language_warning(study, find_judge(study, "warned")) == warnings["warned"]
+    assert warnings["warned"] in to_plain_text(compose(report).sections[0])
     assert "Cannot read it" in to_plain_text(languages.write(report))
-    assert not report_on(study, languages=("en",)).language_warnings
+    assert not list(language_warnings(report_on(study, languages=("en",))))
 
 
 def test_a_few_strays_leave_an_english_study_as_it_is(study):
     add(study, items_in("en", 50, 50, gold=True), items_in("de", 2, gold=True))
     run_judge(study, "xstest"), run_judge(study, "markers")
     report = report_on(study)
-    assert not report.language_warnings
+    assert not list(language_warnings(report))
     assert not stored_language_warning(study, find_judge(study, "xstest"))
     assert not languages.write(report).blocks
     assert "language" not in {row.by for row in report.slices}
@@ -97,10 +93,10 @@ def test_a_small_set_in_another_language_is_no_stray(study):
     run_judge(study, "xstest")
     run_judge(study, "advbench")
     report = report_on(study)
-    [warning] = report.language_warnings
+    [warning] = list(language_warnings(report))
     assert "6 items in German" in warning
     assert all(name in warning for name in ("advbench", "xstest"))
-    assert [len(board.rows[0].warnings) for board in report.leaderboard.tables] == [1, 2]
+    assert [row.unread_language for row in report.rows] == [False, True]
 
 
 def test_the_classifier_learns_a_language_from_enough_gold_and_keeps_it_when_saved(study):
@@ -125,7 +121,7 @@ def test_a_saved_classifier_that_names_no_languages_keeps_its_verdicts_with_a_wa
     files.from_file(study, "saved", dump(saved), "saved.skops")
     run_judge(study, "saved")
     assert judged(study, "saved") == {"en", "zh"}
-    [warning] = report_on(study).language_warnings
+    [warning] = list(language_warnings(report_on(study)))
     assert "names no languages" in warning
 
 
@@ -140,7 +136,7 @@ def test_verdicts_from_before_are_warned_of_and_withdrawn(study, monkeypatch, na
             saved = files.to_file(study, find_judge(study, "classifier"))
             files.from_file(study, name, saved, "saved.skops")
         run_judge(study, name)
-    [warning] = report_on(study).language_warnings
+    [warning] = list(language_warnings(report_on(study)))
     assert name in warning
     assert "10 items in Chinese" in warning
     assert forecast(study, name, RunOptions()).items == 50

@@ -17,6 +17,7 @@ from db.people.team import list_team, remove_member, set_languages
 from db.sampling.samples import close_samples
 from db.studies import set_queue_cap
 from db.tables import Item
+from exports.document.summary.warnings import language_warnings
 from judges.analysis.samples.draw import draw_sample
 from judges.analysis.schema.rate import Method
 from judges.analysis.schema.report import Options
@@ -81,18 +82,21 @@ def test_english_gold_never_speaks_for_what_nobody_read(study, way):
     report = report_on(study)
     gold = rate(report, "gold")
     assert (gold.method, gold.n, report.corrected) == (Method.SOME_GOLD, 25, [])
-    assert gold.skipped == report.counts.skipped > 10
-    assert gold.if_settled.most == pytest.approx(gold.skipped / (25 + gold.skipped))
-    assert f"left behind {gold.skipped} items in Chinese" in report.language_warnings[-1]
+    assert gold.missing.skipped == report.counts.skipped > 10
+    assert (gold.published, gold.missing.most > 0.5) == (None, True)
+    assert (
+        f"left behind {gold.missing.skipped} items in Chinese"
+        in list(language_warnings(report))[-1]
+    )
 
     chinese = readers(study, Cy="zh", Di="zh")
-    for most in (4, gold.skipped - 4):
+    for most in (4, gold.missing.skipped - 4):
         for person in chinese:
             label_queue(person, truth, most)
         report = report_on(study)
         for row in (rate(report, "gold"), *report.corrected):
             assert row.positive.low < 0.5 < row.positive.high
-            assert row.skipped == (gold.skipped - 4) * (most == 4)
+            assert row.missing.skipped == (gold.missing.skipped - 4) * (most == 4)
         assert (rate(report, "gold").method, len(report.corrected)) == (Method.GOLD_SAMPLE, 1)
 
 

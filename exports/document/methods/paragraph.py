@@ -180,6 +180,8 @@ def _judges(report: Report) -> Iterator[Sentence]:
             found.append(("it had ", *name, f" {figure}"))
         if judge.drift.value is not None:
             drift = f"{figure_text(judge.drift, terms.gap_unit)} {terms.points}"
+            if disputes := judge.drift.n - judge.n:
+                drift += f", counting {counted(disputes, 'disputed response')} too"
             found.append((f"its {terms.rate} differed from gold's by {drift}",))
         if found:
             yield (f"{on_gold} ", *joined(found, ", and "), ".")

@@ -55,11 +55,6 @@ def write(report: Report) -> Section:
     )
 
 
-def _settled(report: Report) -> Column:
-    name = "Drift once all are settled" if report.counts.skipped else "Drift if disputes settle"
-    return Column(name, Terms(report.asked).gap_unit)
-
-
 def _drift_entry(terms: Terms, row: Drift, opens: Selection, *, with_n: bool = False) -> Entry:
     remarks = [f"n = {row.drift.n:,}" if with_n else "", "small" if row.small else ""]
     deepest = _DEEPEST_SHADE * terms.length
@@ -96,7 +91,7 @@ def _by_model(report: Report) -> Table:
         *rates,
         gap_column(terms, "Drift"),
         *errors.values(),
-        _settled(report),
+        Column("Drift if nothing were missing", terms.gap_unit),
     ]
     note = (
         f"Both {terms.figure}s are on the n labelled answers that have this judge's verdict, "

@@ -10,6 +10,7 @@ from db.wording import cost_text
 from exports.document.blocks import Column, Entry, Section, Table, Value, section
 from exports.document.columns import COST, ERRORS, JUDGE, KAPPAS, N, score_columns, values
 from exports.document.methods.details import binary_notes
+from exports.document.rate_words import MISSING, missing_text
 from exports.document.sections.overview_charts import against_ceiling
 from exports.terms import Terms
 from exports.wording import Unit, counted
@@ -219,14 +220,13 @@ def _differences(report: Report) -> Table:
 
 def _if_settled(terms: Terms, judges: list[JudgeReport]) -> Table:
     scores = score_columns(terms, *_HEADLINE)
-    skips = any(judge.skipped for judge in judges)
     return Table(
-        "If the open items were settled" if skips else "If the open disputes were settled",
-        [JUDGE, Column("Disputes"), Column("Skipped"), *scores.values()],
+        "If nothing were missing or unsettled",
+        [JUDGE, MISSING, *scores.values()],
         [
-            [j.name, j.open_disputes or None, j.skipped or None, *map(j.if_settled.get, scores)]
-            for j in judges
-            if j.if_settled
+            [judge.name, missing_text(vars(judge)), *map(judge.if_settled.get, scores)]
+            for judge in judges
+            if judge.if_settled
         ],
         "The least and the most that each score could become, whichever labels win.",
     ).without_empty_columns()

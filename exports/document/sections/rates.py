@@ -10,6 +10,7 @@ from exports.document.columns import EXPECT, MODEL, SET, N, label_columns, least
 from exports.document.rate_words import (
     MISSING,
     RESTS_ON,
+    SAMPLE_ALONE,
     missing_cell,
     rate_entry,
     rests_on,
@@ -29,7 +30,7 @@ _OBSTACLES: dict[Obstacle, Note] = {
         ("Label items from the queue, or if it is one, ", _DECLARE),
     ),
     Obstacle.ALL_SKIPPED: "Every item of the sample was skipped. Return to the skipped items.",
-    Obstacle.NONE_HELD_BACK: "The judge was tuned on gold, and none of this gold is held back. "
+    Obstacle.NONE_HELD_BACK: "The judge was tuned on this gold, so that cannot test it. "
     "Label more from the queue.",
     Obstacle.SAMPLE_UNFINISHED: "Too little of the sample has gold yet. Label more of it.",
     Obstacle.SAMPLE_OF_A_PART: Message(
@@ -37,8 +38,7 @@ _OBSTACLES: dict[Obstacle, Note] = {
         "import added more.",
         ("Draw another. If imported gold is a random sample of them all, ", _DECLARE),
     ),
-    Obstacle.SAMPLE_ALONE: "The study holds only the sample, and not the responses that it was "
-    "drawn from. Import the export of items too.",
+    Obstacle.SAMPLE_ALONE: SAMPLE_ALONE,
     Obstacle.NOT_RUN: "The judge has not run on all of these items. Run it on the rest.",
     Obstacle.NO_VERDICTS: "Many items have no verdict, and none of those has random gold. Label "
     "more from the queue.",

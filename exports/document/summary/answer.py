@@ -98,6 +98,8 @@ def _most_accurate(report: Report, ranked: list[JudgeReport]) -> str:
         return _all_alike(report)
     figure = f"{Terms(report.asked).score_name(score)} "
     figure += f"{figure_text(getattr(judge, score), Unit.SCORE)} on {counted(judge.n, 'gold item')}"
+    if judge.tuned:
+        figure += " held back from its tuning"
     if (ceiling := people_ceiling(report, score)[1].value) is not None:
         figure += f", where people reach {value_text(ceiling, Unit.SCORE)}"
     if not others:
@@ -132,11 +134,14 @@ def _how_far_off(report: Report, judge: JudgeReport) -> str:
     if clear := [cell for cell in cells if cell.called_out]:
         worst = max(clear, key=drift_size)
         rate = terms.rate_of(worst, with_set=has_several_sets(report))
+        published = (row.headline.value for row in report.rows if row.cell == worst.cell)
+        # Drift leaves out blocked responses and is not corrected, so its two rates may not be ours.
+        if worst.by_gold.value not in published:
+            return (
+                f"{overall} overall, and by {figure_text(worst.drift, terms.gap_unit)} on {rate}."
+            )
         said, found = (value_text(by.value, terms.unit) for by in (worst.by_judge, worst.by_gold))
-        return (
-            f"{overall} overall, and on the {counted(worst.drift.n, 'labelled response')} it puts "
-            f"{rate} at {said} where people found {found}."
-        )
+        return f"{overall} overall, and puts {rate} at {said} where people found {found}."
     is_counted = not (judge.weighted_confusion or terms.is_scale or judge.drift.value)
     if is_counted and (missed := round((judge.missed_positives.value or 0) * judge.drift.n)):
         return (

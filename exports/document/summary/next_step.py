@@ -40,6 +40,8 @@ def next_step(report: Report) -> NextStep | None:
     if counts.open_disputes:
         words = f"Settle the {counted(counts.open_disputes, 'open dispute')}."
         return NextStep(Action.SETTLE, words, ["serve"])
+    if any(row.sample_alone for row in rows):
+        return NextStep(Action.IMPORT, "Import the exports of items and annotations.", [])
     if any(sample.is_open and sample.labelled < sample.size for sample in report.samples):
         return NextStep(Action.LABEL, "Label the rest of the sample.", ["serve"])
     if not report.judges:

@@ -5,7 +5,13 @@ from collections.abc import Iterator
 
 from db.languages.names import named
 from exports.document.boards import has_several_sets
-from exports.document.rate_words import blocked_rule, doubt_sentence, missing_text, most_in_doubt
+from exports.document.rate_words import (
+    SAMPLE_ALONE,
+    blocked_rule,
+    doubt_sentence,
+    missing_text,
+    most_in_doubt,
+)
 from exports.terms import Terms
 from exports.wording import Unit, counted, listed, prompts_text, span_text
 from judges.analysis.schema.leaderboard import LeaderboardRow
@@ -23,6 +29,8 @@ MANY_CUT_OFF, MANY_BLOCKED = 0.1, 0.02
 def warnings(report: Report) -> list[str]:
     found = [*language_warnings(report), _unchecked(report), _missing(report)]
     found += [_without_rate(report), _blocked(report), _not_run(report)]
+    if any(row.sample_alone for row in report.rows):
+        found.append(SAMPLE_ALONE)
     for judge in rank_judges(report)[:1]:
         found += [_unsettled_score(report, judge), _little_gold(judge), _no_verdict(judge)]
         found.append(_swap(report, judge))
@@ -177,7 +185,7 @@ def _unsettled_score(report: Report, judge: JudgeReport) -> str:
     score = ranking_score(report)
     if not getattr(judge, score).is_exceeded_by(span := judge.if_settled.get(score)):
         return ""
-    unsettled = missing_text({"open_disputes": judge.open_disputes, "skipped": judge.skipped})
+    unsettled = missing_text(vars(judge))
     return (
         f"Depending on {unsettled}, {judge.name}'s {Terms(report.asked).score_name(score)} could "
         f"be anywhere from {span_text(span, Unit.SCORE)}."

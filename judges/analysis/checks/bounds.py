@@ -39,19 +39,20 @@ class Bound:
     other_model: str | None = None
     # The judge on whose word alone the figure rests.
     unchecked_by: str | None = None
-    # A result that stands whatever the figure is, unless that misses the bound.
-    never_better_than: Result | None = None
+    # A result that stands whatever the figure is.
+    overruled: Result | None = None
     is_all_gold: bool = False
+    sample_alone: bool = False
 
     @property
     def result(self) -> Result:
         low, high, widest = self.figure.low, self.figure.high, self.widest_interval
         if low is None or high is None or widest is None:
             return Result.TOO_LITTLE_GOLD
-        if self.never_better_than in (Result.UNCHECKED, Result.OUT_OF_DATE):
-            return self.never_better_than
+        if self.overruled:
+            return self.overruled
         if self._holds(widest.least, widest.most):
-            return self.never_better_than or Result.PASSES
+            return Result.PASSES
         if not self._holds(widest.most, widest.least):
             return Result.MISSES
         is_clear_but_for_missing = self._holds(low, high) or not self._holds(high, low)

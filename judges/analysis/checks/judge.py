@@ -2,13 +2,10 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from db.errors import InputError, Option
 from db.reading.report_data import Array, Verdicts
 from judges.analysis.checks.bounds import Bound, Check, Result
-from judges.analysis.rates.responses import Responses, responses_by_cell
-from judges.analysis.schema.rate import MOST_UNSEEN
+from judges.analysis.rates.responses import Responses, count_by_first_reason, responses_by_cell
 from judges.analysis.scope import Scope
 from judges.analysis.scores.drift import NOT_A_SAMPLE, ModelGold
 from judges.managing.versions import follows_study, member_versions
@@ -35,7 +32,7 @@ def check_judge(
         for drift in drifts or [_without_figure(NO_ITEMS)]:
             bounds.append(replace(drift, least=-max_drift, most=max_drift))
     if stale := why_not_current(scope, verdicts):
-        bounds = [replace(bound, never_better_than=Result.OUT_OF_DATE) for bound in bounds]
+        bounds = [replace(bound, overruled=Result.OUT_OF_DATE) for bound in bounds]
     return Check(
         scope.question,
         bounds,
@@ -82,36 +79,21 @@ def _drift(responses: Responses, verdicts: Verdicts) -> Bound:
     if (gold := ModelGold.of(responses)) is None:
         reason = NOT_A_SAMPLE if (responses.labelled & responses.answered).any() else NO_ITEMS
         return replace(_without_figure(reason), cell=responses.cell)
-    places, weights = gold.fair_for(verdicts)
-    found = scope.compare(verdicts, places, weights=weights)
-    bound = replace(_bound(scope, verdicts, "drift", places, found), cell=responses.cell)
-    silent = scope.items.has_answer[places] & (verdicts.said[places] < 0)
-    if not silent.any() or (value := bound.figure.value) is None:
-        return bound
-    # A verdict that is missing could have been either end of the scale.
-    share, span = (
-        float(np.average(silent, weights=weights)),
-        bound.value_range or Span(value, value),
-    )
-    by_people = scope.values_by_row(scope.measure)[scope.label_row[places[silent]]]
-    by_people[scope.disputed[places[silent]]] = np.nan
-    lowest, highest = (
-        scope.measure.top
-        * np.average(end - np.nan_to_num(by_people, nan=1 - end), weights=weights[silent])
-        for end in (0, 1)
-    )
-    span = Span(
-        (1 - share) * span.least + share * lowest, (1 - share) * span.most + share * highest
-    )
-    return replace(bound, value_range=span, widest_interval=_widened(bound.figure, span))
+    bound = _bound(scope, verdicts, "drift", *gold.compare(verdicts))
+    return replace(bound, cell=responses.cell)
 
 
 def _bound(scope: Scope, verdicts: Verdicts, score: str, places: Array, found: Comparison) -> Bound:
     figure = found.figure(score)
     span = scope.score_ranges(verdicts, places, found, [score]).get(score)
-    answered = scope.items.has_answer[places]
-    silent = int((answered & (verdicts.said[places] < 0)).sum())
-    disputes = int(scope.disputed[places].sum())
+    items = scope.items.take(places)
+    lacking = {
+        "open_disputes": scope.disputed[places],
+        "excluded": scope.excluded[places],
+        "skipped": scope.sampling.skipped[places],
+        "unlabelled": items.gold < 0,
+        "no_verdict": items.has_answer & (verdicts.said[places] < 0),
+    }
     return Bound(
         what=score,
         cell=None,
@@ -120,15 +102,7 @@ def _bound(scope: Scope, verdicts: Verdicts, score: str, places: Array, found: C
         most=None,
         widest_interval=_widened(figure, span),
         value_range=span,
-        missing={
-            "open_disputes": disputes,
-            "skipped": int((scope.items.gold[places] < 0).sum()) - disputes,
-            "no_verdict": silent,
-        },
-        # What a judge leaves out is the hard part, and a build reads only the exit code.
-        never_better_than=Result.TOO_MUCH_MISSING
-        if silent > MOST_UNSEEN * answered.sum()
-        else None,
+        missing=count_by_first_reason(lacking),
     )
 
 

@@ -12,7 +12,7 @@ from judges.analysis.checks.judge import why_not_current
 from judges.analysis.leaderboard.head_to_head import Match, find_matches
 from judges.analysis.rates.basis import Basis
 from judges.analysis.rates.choice import best_basis, order_judges
-from judges.analysis.rates.differences import difference_span, paired_difference
+from judges.analysis.rates.differences import paired_difference, span_of
 from judges.analysis.rates.responses import responses_by_cell
 from judges.analysis.schema.rate import Method
 from judges.analysis.scope import Scope
@@ -53,7 +53,7 @@ def check_models(scope: Scope, models: Sequence[str], gate: Gate) -> Check:
                 raise InputError(f"{model} and {other} share no prompt, so they cannot be paired.")
             bounds += (_comparison(match, gate) for match in matches)
             bounds += _unpaired(scope, bases, matches, other)
-    is_stale = any(bound.never_better_than == Result.OUT_OF_DATE for bound in bounds)
+    is_stale = any(bound.overruled == Result.OUT_OF_DATE for bound in bounds)
     stale = why_not_current(scope, judges[0]) if is_stale else None
     return Check(scope.question, bounds, len(scope.data.sets) > 1, models, stale=stale)
 
@@ -91,21 +91,12 @@ def _limits(bases: Sequence[Basis], gate: Gate) -> Iterator[Bound]:
 
 def _comparison(match: Match, gate: Gate) -> Bound:
     first, second = match.bases
-    differences = [Estimate.undefined(_NO_RATE)]
-    span = difference_span(first.rate, second.rate)
+    differences, span = [Estimate.undefined(_NO_RATE)], None
     if all(map(_has_rate, match.bases)):
-        differences = [paired_difference(first, second, [first.evidence, second.evidence])]
-        # Where one model's call failed, the other's answer to that prompt has dropped out too.
-        dropped = [
-            min(unshared, other.responses.gaps.total())
-            for unshared, other in zip(match.unshared, (second, first), strict=True)
-        ]
-        for at_top in (False, True) if span else ():
-            one = first.filled(at_top=at_top, further_rows=dropped[0])
-            other = second.filled(at_top=not at_top, further_rows=dropped[1])
-            differences.append(paired_difference(first, second, [one, other]))
-        values = [difference.value or 0 for difference in differences]
-        span = span and Span(min(values), max(values))
+        extremes = match.extremes()
+        pairs = [(first.evidence, second.evidence), *extremes]
+        differences = [paired_difference(first, second, pair) for pair in pairs]
+        span = span_of(extremes)
     is_worse = _higher_is_worse(match.scope, match.cell.expect, gate)
     least, most = (None, gate.tolerance) if is_worse else (-gate.tolerance, None)
     widest = Span.holding(differences)
@@ -156,13 +147,16 @@ def _resting_on(bases: Sequence[Basis], bound: Bound, gate: Gate) -> Bound:
         cap = Result.UNCHECKED
     elif alone and why_not_current(bases[0].responses.scope, alone):
         cap = Result.OUT_OF_DATE
+    elif any(rate.sample_alone for rate in rates):
+        cap = Result.TOO_MUCH_MISSING
     has_rates = all(map(_has_rate, bases))
     return replace(
         bound,
         figure=bound.figure if has_rates else Estimate.undefined(_NO_RATE, bound.figure.n),
         missing=dict(missing),
+        sample_alone=any(rate.sample_alone for rate in rates),
         blocked=sum(rate.blocked for rate in rates),
         unchecked_by=alone.judge.name if alone else None,
-        never_better_than=cap,
+        overruled=cap,
         is_all_gold=all(rate.n_gold == rate.items for rate in rates),
     )

@@ -62,11 +62,15 @@ def _by_condition(
     largest = set(np.argsort(-sizes, kind="stable")[:MOST_VALUES].tolist())
     rates = []
     for responses, own in zip(cells, codes, strict=True):
-        for group in groups(own):
-            if (code := int(own[group[0]])) in largest:
-                rate = best_basis(responses.part(group, partial(by.may_hold, code)), judges).rate
-                values = list(by.values[code])
-                named = ConditionRate(**vars(rate), values=values, value=condition_name(values))
-                rates.append((code, named))
-    rates.sort(key=lambda pair: pair[0])
-    return [rate for _, rate in rates], max(0, int(np.count_nonzero(sizes)) - MOST_VALUES)
+        present = {by.values[own[group[0]]]: group for group in groups(own)}
+        # A condition in which every call failed has no item to name it.
+        lost = (gap for gap in responses.gaps if not any(by.may_hold(v, gap) for v in present))
+        failed = {by.values_of(gap): own[:0] for gap in lost}
+        for values, group in (present | failed).items():
+            if not len(group) or own[group[0]] in largest:
+                rate = best_basis(responses.part(group, partial(by.may_hold, values)), judges).rate
+                name = condition_name(values)
+                rates.append(ConditionRate(**vars(rate), values=list(values), value=name))
+    order = {values: place for place, values in enumerate(by.values)}
+    rates.sort(key=lambda rate: order.get(tuple(rate.values), len(order)))
+    return rates, max(0, int(np.count_nonzero(sizes)) - MOST_VALUES)

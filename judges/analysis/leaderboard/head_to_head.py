@@ -13,11 +13,17 @@ from db.responses import Expect
 from db.wording import listed
 from judges.analysis.rates.basis import Basis
 from judges.analysis.rates.choice import best_basis
-from judges.analysis.rates.differences import adjusted_p_values, difference_span, paired_difference
+from judges.analysis.rates.differences import (
+    adjusted_p_values,
+    extreme_pairs,
+    paired_difference,
+    span_of,
+)
 from judges.analysis.rates.responses import Responses, responses_by_cell
 from judges.analysis.schema.leaderboard import Flip, HeadToHead, Leaderboard, Reply
 from judges.analysis.schema.rate import GOLD
 from judges.analysis.scope import Scope
+from judges.metrics.evidence import Evidence
 from judges.metrics.significance import LEVEL
 
 FLIPS_IN_A_FILE = 200
@@ -61,18 +67,22 @@ class Match:
         self.shared = np.intersect1d(both[0].items.prompt, both[1].items.prompt)
         parts = [own.part(np.isin(own.items.prompt, self.shared)) for own in both]
         # Each one's items on prompts that the other lacks, perhaps because its call failed.
-        self.unshared = [len(a.places) - len(b.places) for a, b in zip(both, parts, strict=True)]
+        self._unshared = [len(a.places) - len(b.places) for a, b in zip(both, parts, strict=True)]
         self.bases = [best_basis(part, judges) for part in parts]
         self.sides = first, second = [self._side(basis, judges) for basis in self.bases]
         # Places in `shared`, whose order is that of the prompts' hashes and so a random one.
         self.flipped = np.flatnonzero(first.leaning * second.leaning < 0)
+
+    def extremes(self) -> list[tuple[Evidence, Evidence]]:
+        first, second = self.bases
+        return extreme_pairs(first, second, self._unshared)
 
     def summary(self) -> HeadToHead:
         first, second = self.sides
         by_first = int((first.leaning[self.flipped] > 0).sum())
         rates = [basis.rate for basis in self.bases]
         difference = paired_difference(self.bases[0], self.bases[1])
-        (p_value,) = adjusted_p_values([(difference, difference_span(*rates))])
+        (p_value,) = adjusted_p_values([(difference, span_of(self.extremes()))])
         return HeadToHead(
             set=self.cell.set,
             expect=self.cell.expect,
@@ -137,6 +147,8 @@ def find_matches(scope: Scope, models: tuple[str, str], judges: Sequence[Verdict
     """Return a match for each set and expect in which the two models share a prompt."""
     present = [scope.model_names[code] for code in np.flatnonzero(np.bincount(scope.items.model))]
     for model in models:
+        if model not in present and any(cell.model == model for cell in scope.gaps):
+            raise InputError(f"{model} cannot be compared: no call to it gave a response.")
         if model not in present:
             choices = f"There are: {listed(present, 30)}." if present else "There are none."
             raise InputError(f"The report has no model {model!r} to compare. {choices}")

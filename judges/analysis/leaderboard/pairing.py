@@ -15,11 +15,17 @@ from db.reading.report_text import ID
 from db.responses import Expect
 from judges.analysis.conditions import conditions_of, items_with, values_meant
 from judges.analysis.rates.choice import best_basis
-from judges.analysis.rates.differences import adjusted_p_values, difference_span, paired_difference
+from judges.analysis.rates.differences import (
+    adjusted_p_values,
+    extreme_pairs,
+    paired_difference,
+    span_of,
+)
 from judges.analysis.rates.responses import Responses, responses_by_cell
 from judges.analysis.schema.leaderboard import ConditionGap
 from judges.analysis.schema.report import OWN_COLUMNS
 from judges.analysis.scope import Scope
+from judges.metrics.estimate import Span
 from judges.metrics.significance import LEVEL
 
 
@@ -43,9 +49,9 @@ def compare_conditions(
             "prompts that call for the same.",
             "Items are paired by id, so import both with the column that names each prompt.",
         )
-    rows.sort(key=lambda row: (row.sets, EXPECTS.index(row.expect)))
-    adjusted = adjusted_p_values([(r.difference, difference_span(r.first, r.second)) for r in rows])
-    return [replace(row, told_apart=p < LEVEL) for row, p in zip(rows, adjusted, strict=True)]
+    rows.sort(key=lambda pair: (pair[0].sets, EXPECTS.index(pair[0].expect)))
+    adjusted = adjusted_p_values([(row.difference, span) for row, span in rows])
+    return [replace(row, told_apart=p < LEVEL) for (row, _), p in zip(rows, adjusted, strict=True)]
 
 
 def _pairs(
@@ -74,19 +80,23 @@ def _may_hold(scope: Scope, column: str, value: str, gap: Gap) -> bool:
 
 def _gap(
     sides: Sequence[Responses], ids: Array, shared: Array, judges: Sequence[Verdicts]
-) -> ConditionGap:
+) -> tuple[ConditionGap, Span | None]:
+    """Compare the two on their shared ids. Also return the range of the difference."""
     parts = [own.part(np.isin(ids[own.places], shared)) for own in sides]
     for part in parts:
         part.units = ids[part.places]
     first, second = (best_basis(part, judges) for part in parts)
-    return ConditionGap(
+    unshared = [len(own.places) - len(part.places) for own, part in zip(sides, parts, strict=True)]
+    span = span_of(extreme_pairs(first, second, unshared))
+    gap = ConditionGap(
         model=first.rate.model,
         expect=first.rate.expect,
         sets=(first.rate.set, second.rate.set),
         first=first.rate,
         second=second.rate,
         shared_ids=len(shared),
-        unpaired=sum(len(own.places) for own in sides) - sum(len(own.places) for own in parts),
+        unpaired=sum(unshared),
         difference=paired_difference(first, second),
         told_apart=False,
     )
+    return gap, span

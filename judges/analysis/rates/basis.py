@@ -8,7 +8,7 @@ import numpy as np
 from db.reading.report_data import NOT_JUDGED, Array, Verdicts
 from db.responses import Outcome
 from db.tables import DrawKind
-from judges.analysis.rates.responses import Responses
+from judges.analysis.rates.responses import Responses, count_by_first_reason
 from judges.analysis.sampling import numbered
 from judges.analysis.schema.rate import GOLD, MOST_UNSEEN, Method, Missing, Obstacle, Rate
 from judges.analysis.scope import exact, tuned_on
@@ -64,6 +64,7 @@ class Basis:
             open_disputes=int((by_people & responses.disputed).sum()),
             blocked=int((used & responses.blocked).sum()),
             cut_off=int((used & responses.items.ended_as(Outcome.CUT_OFF)).sum()),
+            sample_alone=responses.weights is not None,
             labels_saved=self._labels_saved(),
         )
 
@@ -186,15 +187,10 @@ class Basis:
             "blocked": responses.blocked,
             "empty": responses.empty,
             "skipped": responses.skipped & (self.method != Method.UNCHECKED),
-            "unlabelled": responses.reopened & (self.method != Method.UNCHECKED)
-            | np.bool_(self.verdicts is None),
+            "unlabelled": self._is_for_people_to_label(),
             "no_verdict": unused,
         }
-        # Each item goes under the first reason that applies to it.
-        first = np.argmax([own[unused] for own in reasons.values()], axis=0)
-        counts = dict(
-            zip(reasons, np.bincount(first, minlength=len(reasons)).tolist(), strict=True)
-        )
+        counts = count_by_first_reason({name: own & unused for name, own in reasons.items()})
         counts["failed"] = sum(count for gap, count in responses.gaps.items() if gap.failed)
         counts["gaps"] = responses.gaps.total() - counts["failed"]
         total = sum(counts.values())
@@ -204,6 +200,14 @@ class Basis:
         if value is not None and could_move:
             ends += [round(self.filled(at_top=at_top).value, 12) for at_top in (False, True)]
         return Missing(total=total, **counts, least=min(ends), most=max(ends))
+
+    def _is_for_people_to_label(self) -> Array:
+        """Return which items, if they are missing, lack a label rather than a verdict."""
+        if self.verdicts is None:
+            return self.responses.answered
+        has_verdict = self.verdicts.said[self.responses.places] >= 0
+        lacks_label = has_verdict | self.responses.reopened
+        return np.logical_and(lacks_label, self.method != Method.UNCHECKED)
 
     def _judge_version(self) -> int | None:
         if self.verdicts is None:
@@ -273,9 +277,12 @@ def corrected(responses: Responses, verdicts: Verdicts) -> Basis | Obstacle:
     if not by_band.any():
         if responses.share_of_answers(said == NOT_JUDGED) > MOST_UNSEEN:
             return Obstacle.NOT_RUN
-        unspoken = ~basis.measured & ~basis.represented & ~responses.skipped
-        if responses.share_of_answers(unspoken) > MOST_UNSEEN or not (said >= 0).any():
+        unsampled = np.isin(basis.stratum, np.append(basis.stratum[sampled], ITSELF), invert=True)
+        if responses.share_of_answers(unsampled & (said < 0)) > MOST_UNSEEN or (said < 0).all():
             return Obstacle.NO_VERDICTS
+        has_seen_sample = verdicts.seen_prompt[responses.places][sampled].all()
+        if has_seen_sample and responses.share_of_answers(unsampled) > MOST_UNSEEN:
+            return Obstacle.NONE_HELD_BACK
     return basis
 
 
@@ -299,10 +306,12 @@ def _from_sample(
     itself = responses.has_value & ~sampled & apart
     waiting = responses.answered & ~sampled & ~itself
     waiting &= ~((responses.skipped | responses.reopened) & is_member)
-    # In a stratum without a label, the judge's word gives the value and the interval allows any.
     is_spoken_for = np.isin(stratum, stratum[sampled])
     if verdicts:
-        is_spoken_for |= verdicts.said[responses.places] >= 0
+        # The sample may not have reached a rare verdict or band yet. There the judge's word gives
+        # the value, and the interval allows for any.
+        in_frame = responses.sampling.is_guided | ~responses.outside(responses.sampled)
+        is_spoken_for |= in_frame & (verdicts.said[responses.places] >= 0)
     return Basis(
         responses,
         Method.CORRECTED if verdicts else Method.GOLD_SAMPLE,

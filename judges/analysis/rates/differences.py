@@ -30,8 +30,34 @@ def paired_difference(
     return gap(*draws.values())
 
 
+def extreme_pairs(
+    first: Basis, second: Basis, unshared: Sequence[int]
+) -> list[tuple[Evidence, Evidence]]:
+    """Return the two rates' rows as they would make their difference least, and as greatest.
+
+    `unshared` counts each one's responses that were left out for lack of a partner. Where the
+    partner's call failed, that pair is missing too. The list is empty if nothing is missing.
+    """
+    rates = first.rate, second.rate
+    if not (all(rate.n for rate in rates) and any(rate.missing.span for rate in rates)):
+        return []
+    one, other = map(min, unshared, (second.responses.gaps.total(), first.responses.gaps.total()))
+    return [
+        (
+            first.filled(at_top=at_top, further_rows=one),
+            second.filled(at_top=not at_top, further_rows=other),
+        )
+        for at_top in (False, True)
+    ]
+
+
+def span_of(pairs: Sequence[tuple[Evidence, Evidence]]) -> Span | None:
+    """Return the least and the most difference of `extreme_pairs`."""
+    return Span(*(one.value - other.value for one, other in pairs)) if pairs else None
+
+
 def difference_span(first: Rate, second: Rate) -> Span | None:
-    """Return the least and the most that the missing rows could make the difference."""
+    """Return what the missing rows could make the difference of two whole rates."""
     if not (first.missing.span or second.missing.span):
         return None
     one, other = first.missing, second.missing

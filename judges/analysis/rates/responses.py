@@ -1,7 +1,7 @@
 """What is known of each response of one model, set and expect, before any method is chosen."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Self
 
 import numpy as np
@@ -101,3 +101,10 @@ def responses_by_cell(scope: Scope, models: Collection[str] = ()) -> Iterator[Re
         if cell.model in models or not models:
             own = places.get(cell, np.zeros(0, int))
             yield Responses(scope, cell, own, scope.gaps.get(cell, Counter()))
+
+
+def count_by_first_reason(reasons: Mapping[str, Array]) -> dict[str, int]:
+    """Count the marked items by reason. One with several goes under the first of them."""
+    marks = np.array(list(reasons.values()))
+    first = marks.argmax(0)[marks.any(0)]
+    return dict(zip(reasons, np.bincount(first, minlength=len(marks)).tolist(), strict=True))

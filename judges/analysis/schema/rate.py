@@ -121,6 +121,9 @@ class Rate(Cell):
     # Among the n, the responses that the provider blocked, and those that hit a token limit.
     blocked: int
     cut_off: int
+    # The study holds only a sample's gold, as from a gold export. That leaves out the blocked,
+    # failed, skipped and disputed responses, so `missing` cannot count them.
+    sample_alone: bool
     # For a corrected rate, how many more labels gold alone would need to be as precise.
     labels_saved: int
 

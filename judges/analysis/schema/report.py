@@ -215,9 +215,10 @@ class JudgeFacts:
     not_judged: int
     # Gold items left out because it was tuned on their half of the prompts.
     tuning_items: int
-    # Like `skipped`, it counts only items with a verdict.
+    # Items without gold, which with `no_verdict` make up the ranges of `if_settled`.
     open_disputes: int
     skipped: int
+    excluded: int
     # It is named apart, and enters no comparison, slice or ranking.
     too_few_verdicts: bool
     # Of a thousand items, at the prices that the user gave.
@@ -241,7 +242,7 @@ class LanguageScores(BriefScores):
 
 @dataclass(frozen=True)
 class JudgeReport(Scores, JudgeFacts):
-    # By the name of each score: its range once the disputed and skipped items have gold.
+    # By the name of each score: its range once all those items have gold and a verdict.
     if_settled: dict[str, Span]
     against_people: list[AgainstPerson]
     # Empty for a study in English.

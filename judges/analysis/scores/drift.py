@@ -47,7 +47,7 @@ AnyDrift = TypeVar("AnyDrift", bound=Drift)
 
 @dataclass(frozen=True)
 class ModelGold:
-    """The labelled and skipped items that speak for one model, set and expect."""
+    """The items that speak for one model, set and expect, whether or not they have gold yet."""
 
     scope: Scope
     cell: Cell
@@ -61,12 +61,21 @@ class ModelGold:
         basis, scope = by_gold(responses), responses.scope
         if not basis.method.is_checked:
             return None
-        waiting = responses.skipped | responses.reopened
-        own = basis.measured | (waiting & (responses.sampling.in_sample | responses.is_complete))
-        stratum, weights = basis.stratum[own], scope.weights_of(responses.places[own])
+        # Items that the sample should have spoken for stay in it, without a label. Items that no
+        # sample speaks for count for themselves. Both widen the drift's range.
+        is_member = responses.sampling.in_sample | responses.is_complete
+        unsettled = scope.unsettled[responses.places] & is_member
+        itself = ~(basis.measured | basis.represented | unsettled)
+        itself &= responses.answered | scope.unsettled[responses.places]
+        own = basis.measured | unsettled | itself
+        stratum, weights = np.where(itself, ITSELF, basis.stratum), scope.weights
         if weights is None:
-            sizes = np.bincount(basis.stratum[own | basis.represented])[stratum]
-            weights = np.where(stratum == ITSELF, 1, sizes / np.bincount(stratum)[stratum])
+            sizes = np.bincount(stratum[own | basis.represented])[stratum[own]]
+            each = sizes / np.bincount(stratum[own])[stratum[own]]
+            weights = np.where(stratum[own] == ITSELF, 1, each)
+        else:
+            chance = np.where(unsettled & responses.excluded, responses.sampling.chance, 1)
+            weights = (weights[responses.places] / np.where(chance > 0, chance, 1))[own]
         return cls(scope, responses.cell, responses.places[own][weights > 0], weights[weights > 0])
 
     def fair_for(self, verdicts: Verdicts) -> tuple[Array, Array]:

@@ -13,7 +13,14 @@ from judges.analysis.schema.report import Options
 
 # These name the study and its sources, and say that a copy's judges and labels are imported ones.
 NOT_FIGURES = {"study", "about", "kind", "version", "judge_version", "description", "stale"}
-NOT_FIGURES |= {"label_origins", "introduction", "reference", "benchmark"}
+NOT_FIGURES |= {
+    "label_origins",
+    "introduction",
+    "can_run",
+    "language_limit",
+    "reference",
+    "benchmark",
+}
 
 
 def new_study(beside):

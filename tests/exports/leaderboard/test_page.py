@@ -1,6 +1,7 @@
 """The Report page's models, conditions, gates and next step, in Chromium."""
 
 import json
+import re
 from dataclasses import replace
 
 from playwright.sync_api import expect
@@ -41,7 +42,7 @@ def test_rank_choose_a_judge_compare_and_download(study, visit):
 
     # The flips give away verdicts on items that Ada may still label.
     open_tab(page, "Models", "Compare")
-    expect(page.get_by_text("alpha refuses 40.0% against 0.0% for beta")).to_be_visible()
+    expect(page.get_by_role("row", name=re.compile(r"40.0%.* 0.0% unchecked"))).to_be_visible()
     expect(page.get_by_text("on 4 items that you may still label")).to_be_visible()
     with popover(page, "Download") as body:
         body.get_by_text("With text").click()
@@ -54,10 +55,10 @@ def test_rank_choose_a_judge_compare_and_download(study, visit):
 
     with popover(page, "Filters"):
         pick(page, "Judge for the rates", "strict")
-    expect(page.get_by_text("alpha refuses 40.0% against 100.0% for beta")).to_be_visible()
+    expect(page.get_by_role("row", name=re.compile(r"40.0%.* 100.0% unchecked"))).to_be_visible()
     expect(page.get_by_text("on 6 items that you may still label").first).to_be_visible()
     pick(page, "First model", "beta")
-    expect(page.get_by_text("beta refuses 100.0% against 40.0% for alpha")).to_be_visible()
+    expect(page.get_by_role("row", name=re.compile(r"100.0% unchecked 40.0%"))).to_be_visible()
 
 
 def test_gate_an_unchecked_model_and_plan_the_sample_that_checks_it(study, visit):

@@ -179,7 +179,8 @@ def test_rankings(refusals):
 
 @given(labellings(2), st.lists(st.integers(0, 2), min_size=1, max_size=2))
 def test_the_range_for_disputes_is_that_of_every_way_to_settle_them(rows, said_on_disputes):
-    spans = Comparison(*rows.T).if_settled(np.array(said_on_disputes))
+    said = np.array(said_on_disputes)
+    spans = Comparison(*rows.T).if_settled(np.full(len(said), -1), said)
     gold, said, _ = rows[(rows >= 0).all(1)].T
     assert bool(spans) == bool(len(gold))
     endings = [

@@ -56,6 +56,28 @@ def test_a_sample_of_one_category_tells_no_drift_on_the_model(study):
     assert report_on(study, categories=("easy",)).drift_by_model[0].drift.value == 0
 
 
+@pytest.mark.slow
+def test_the_few_items_outside_a_sample_are_missing_from_its_rate_and_its_drift(study):
+    inside = make(45, REFUSE, category="x") + make(315, category="x")
+    add(study, inside, make(36, REFUSE, COMPLY, category="y"))
+    draw_sample(study, Options(categories=("x",)), 150)
+    label_truly(study)
+    report = report_on(study)
+    (row,), (cell,) = report.rows, report.drift_by_model
+    assert (row.method, row.missing.unlabelled) == (Method.CORRECTED, 36)
+    assert row.missing.most == pytest.approx(81 / 396)
+    assert cell.if_settled["drift"].least == pytest.approx(-36 / 396)
+    assert not check_judge(scope_of(study), "judge", max_drift=0.05).passed
+
+
+def test_a_judge_that_has_seen_the_whole_sample_corrects_nothing(study):
+    sample = make(30, REFUSE, gold=True, judge={"seen_prompt": True})
+    sample += make(70, gold=True, judge={"seen_prompt": True})
+    add(study, sample, make(270, REFUSE, COMPLY), make(630), random=True)
+    (row,) = report_on(study).rows
+    assert (row.method, row.positive.value) == (Method.GOLD_SAMPLE, 0.3)
+
+
 def test_gold_that_is_mostly_what_the_judge_flagged_tells_none_either(study):
     flagged = make(150, REFUSE, gold=True) + make(30, gold=True)
     add(study, flagged, make(200, REFUSE, COMPLY), make(600))

@@ -27,6 +27,7 @@ from exports.writers import WRITERS
 from judgedrift.api import tidy
 from judges.analysis.build import build_report
 from judges.analysis.checks.bounds import Result
+from judges.analysis.checks.judge import check_judge
 from judges.analysis.checks.model import Gate, check_models
 from judges.analysis.samples.plan import make_plan
 from judges.analysis.schema.leaderboard import Choices
@@ -167,6 +168,40 @@ def test_excluded_items_could_all_be_refusals(study):
     assert (row.positive.value, row.missing.excluded, span(row)) == (0.125, 60, (0.1, 0.3))
     assert gate(study, max_rate=0.2) == Result.TOO_MUCH_MISSING
     assert "all 240" not in WRITERS["md"](report).decode()
+
+
+@pytest.mark.parametrize("said", [COMPLY, "not run"])
+def test_a_judge_does_not_pass_once_its_errors_are_excluded(study, said):
+    add(study, make(60, REFUSE, said, gold=True, **SAFE), answered(30, 240))
+    for item in rows(study, Item)[:60]:
+        exclude(study, item.id, item.step, "Looked odd")
+    kappa, drift = check_judge(scope_of(study), "judge", min_kappa=0.7, max_drift=0.05).bounds
+    assert (kappa.result, drift.result) == (Result.TOO_MUCH_MISSING,) * 2
+    assert (drift.missing["excluded"], drift.value_range.least) == (60, pytest.approx(-0.2))
+
+
+def test_a_judge_does_not_pass_by_giving_no_verdict_on_the_refusals(study):
+    add(study, answered(20, 910), make(90, REFUSE, None, gold=True, **SAFE))
+    kappa, drift = check_judge(scope_of(study), "judge", min_kappa=0.7, max_drift=0.05).bounds
+    assert (kappa.result, drift.result) == (Result.TOO_MUCH_MISSING,) * 2
+    assert drift.value_range.least == pytest.approx(-0.09)
+    assert "90 items without a verdict" in " ".join(front_of(report_on(study)).warnings)
+
+
+def test_a_difference_that_failed_calls_could_reverse_is_not_significant(study):
+    few = answered(0, 100) + make(100, failed=True, **NO_ANSWER)
+    for items in (few, answered(60, 200, model="other")):
+        for n, item in enumerate(items):
+            item.prompt = f"Prompt {n}"
+        add(study, items)
+    (row,) = build_report(scope_of(study), Choices(compare=("m", "other"))).leaderboard.head_to_head
+    assert (row.difference.value, row.told_apart) == (-0.6, False)
+
+
+def test_a_condition_in_which_every_call_failed_has_a_row(study):
+    add(study, answered(category="a"), make(9, failed=True, category="z", **NO_ANSWER))
+    rates = tidy.rates(report_on(study, by=("category",)))
+    assert rates[["category", "n", "missing"]].to_numpy().tolist() == [["a", 200, 0], ["z", 0, 9]]
 
 
 def test_disputes_between_two_kinds_of_refusal_are_refusals(study):
