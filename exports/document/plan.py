@@ -102,9 +102,8 @@ def _savings(plan: Plan, terms: Terms) -> Iterator[str]:
         yield "With a judge as its guide, a sample needs far fewer labels."
     if plan.budget_if_guide_is_good:
         yield (
-            f"The budget allows for {plan.judge} being a poor guide, as few labels or none have "
-            f"tested it on these items. If it is a good one, {plan.budget_if_guide_is_good:,} "
-            "items will do."
+            f"The budget allows for {plan.judge} being a worse guide than it seems so far. If it "
+            f"is as good as it seems, {plan.budget_if_guide_is_good:,} items will do."
         )
     if plan.first_round:
         yield (

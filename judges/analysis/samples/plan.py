@@ -28,6 +28,8 @@ DEFAULT_MARGIN = 0.03
 _WORTH_OF_PROBABILITIES = 0.1
 # Another budget is mentioned only if it is at most this share of the plan's.
 _MUCH_SMALLER = 0.8
+# A margin that stays above this share of what it is now has not been worth any labels.
+_BARELY_NARROWER = 0.97
 # About this many labels test a guide and train the classifier: in all, and for each rate.
 _FIRST_ROUND, _FIRST_ROUND_EACH = 100, 20
 
@@ -126,6 +128,8 @@ class _Planner:
         """Return the plan with its budget and its forecasts."""
         wanted, if_good, useful = plan.wanted, None, None
         counts = self.counts(self.budget_for(wanted, self.cautious) if wanted else budget or 0)
+        if wanted and self._buys_nothing(counts, wanted):
+            counts = self.counts(0)
         budget, margin = int(counts.sum()), promised(self.cautious.margins(counts))
         if wanted and self.design.guide:
             if_good = self.budget_for(wanted, self.typical)
@@ -154,6 +158,13 @@ class _Planner:
             return 0
         least, most = max(self.frame.least_budget, 1), int(self.frame.free.sum())
         return smallest_budget(is_enough, least, most)
+
+    def _buys_nothing(self, counts: Array, wanted: float) -> bool:
+        """Whether the draw would miss the margin, and leave every interval much as it is."""
+        if None in self.margins or promised(self.cautious.margins(counts)) <= wanted:
+            return False
+        after = np.median(self.typical.margins(counts), 0)
+        return bool((after > _BARELY_NARROWER * np.array(self.margins, float)).all())
 
     def _first_round(self, budget: int) -> int | None:
         frame = self.frame

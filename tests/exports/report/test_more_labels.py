@@ -149,7 +149,7 @@ def test_the_search_for_a_range_finds_what_every_ending_gives(score, seed):
 def test_disputes_on_a_scale_could_end_at_either_end():
     gold = np.array([0, 2, 4])
     spans = Comparison(gold, gold, gold, coding=SCALE).if_settled(
-        np.array([-1, -1]), np.array([3, -1]), numbers=np.array([0.8, np.nan])
+        np.array([-1]), np.array([3]), numbers=np.array([0.8])
     )
     assert (spans["drift"].least, spans["drift"].most) == pytest.approx((-1.2 / 4, 2.8 / 4))
 
