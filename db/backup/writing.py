@@ -11,7 +11,7 @@ from sqlmodel import Session, SQLModel, col, select
 from db.access import OWNERS, Access
 from db.backup.file_format import Manifest, Rows, new_backup
 from db.engine.database import Database
-from db.errors import NotAllowedError
+from db.errors import Command, NotAllowedError
 from db.migrations.upgrade import format_of
 from db.tables import Study
 from db.tables.columns import now
@@ -65,7 +65,8 @@ def _own_all(session: Session, held: Sequence[Access]) -> dict[str, Access]:
         if access is None or access.role not in OWNERS:
             raise NotAllowedError(
                 "A backup holds every study in the database, so you must be signed in as an owner "
-                "of them all. Whoever runs the server can use `judgedrift backup FILE`."
+                "of them all.",
+                ("Whoever runs the server can use ", Command("backup", "FILE"), "."),
             )
         with access.read(OWNERS):  # The sign-in may have ended since.
             owned[study.name] = access

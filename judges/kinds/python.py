@@ -65,9 +65,10 @@ class FunctionJudge:
             wanted = f"a number from {question.labels[0]} to {question.labels[-1]}"
         else:
             wanted = ", ".join(question.labels)
-        could_be_binary = is_boolean and not question.is_scale
-        hint = " For True and False, add the judge with --binary." if could_be_binary else ""
-        reason = f"The function returned {value!r:.80}, and must return {wanted} or None.{hint}"
+        reason = f"The function returned {value!r:.80}, and must return {wanted} or None."
+        if is_boolean and not question.is_scale:
+            # Only the command adds a Python judge, so its flag is right wherever this is shown.
+            reason += f" For True and False, add the judge with {Option('binary')}."
         return Judgement(None, reason, failed=True)
 
 

@@ -1,8 +1,8 @@
 """Turn a classifier into bytes and back: a skops archive of arrays and plain values.
 
 Skops itself reads and writes the same files, which tests hold. It is not used here, since importing
-it imports every scikit-learn estimator, and PyTorch where there is one, which takes longer than a
-training. It would also build any estimator that a stranger's file names.
+it imports every scikit-learn estimator, and PyTorch where that is installed, in the server and in
+every worker. It would also build any estimator that a stranger's file names.
 """
 
 import json

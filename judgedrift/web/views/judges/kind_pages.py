@@ -49,8 +49,8 @@ def kind_pages() -> dict[str, KindPage]:
         "transformers": _from_settings(
             get_kind("transformers"),
             "Hugging Face model",
-            "A text classifier, named like owner/name, which is downloaded and runs here. No item "
-            "leaves the machine.",
+            "Name a text classifier like `owner/name`, and write its labels like `LABEL_1=LABEL`. "
+            "It is downloaded and runs here, so no item leaves the machine.",
         ),
         # It runs code, so the page has no form for it.
         "python": KindPage(run_fields=_process_fields, offers_trial=True),
