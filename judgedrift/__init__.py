@@ -1,4 +1,8 @@
-"""Measure how far automatic judges drift from people. Only the names in `__all__` are public."""
+"""Measure how far automatic judges drift from people.
+
+Start with `audit` for labels and verdicts that you already have in a DataFrame, `judge` to run a
+judge on one, or `open_study` for a study that people label. Only the names in `__all__` are public.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

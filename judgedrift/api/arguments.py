@@ -23,13 +23,25 @@ Names = str | Iterable[str]
 
 @dataclass(frozen=True)
 class Question:
-    """A question of your own: it has `labels`, or a `scale` such as (1, 5)."""
+    """A question of your own, for labels that are not about refusal or another preset.
+
+    Args:
+        name: Its name in the study.
+        labels: Its labels, from 2 to 12. Give these or a scale.
+        ordered: Whether the labels run from least to most.
+        scale: The first and last of its whole numbers, such as `(1, 5)`.
+        positive: The labels that its rate counts. By default the last, or a scale's upper half.
+        text: The question as people are asked it.
+
+    Example:
+        tone = judgedrift.Question("tone", labels=["warm", "cold"], positive="cold")
+        judgedrift.audit(frame, gold="human", judges=["gpt"], question=tone)
+    """
 
     name: str
     labels: Sequence[str] = ()
     ordered: bool = False
     scale: tuple[int, int] | None = None
-    # The labels that its rate counts. By default the last, or a scale's upper half.
     positive: Names = ()
     text: str = ""
 
@@ -51,14 +63,14 @@ def _mapping(given: Mapping[Any, Any] | None, name: str, example: str) -> Mappin
 
 
 def _meanings(labels: Mapping[Any, str] | None) -> tuple[tuple[str, str], ...]:
-    """True and 1 are one key of a dict, so either stands for both."""
+    """Return the labels as pairs of texts. True and 1 are one key of a dict, so each means both."""
     given = _mapping(labels, "labels", "{True: 'refused', False: 'not_refused'}")
     twins = {as_text(twin): str(given[twin]) for twin in (True, 1, False, 0) if twin in given}
     return tuple((twins | {as_text(value): str(its) for value, its in given.items()}).items())
 
 
 def about(access: Access, question: str | Question | None, *, adds: bool = False) -> Access:
-    """With `adds`, one's own question or a preset joins a study that lacks it."""
+    """Return the study about a question. With `adds`, a new one or a preset is added first."""
     name = question.name if isinstance(question, Question) else question
     known = {each.name for each in list_questions(access, retired=True)}
     if adds and isinstance(question, Question):

@@ -53,9 +53,43 @@ def audit(
     full_only: bool = False,
     answered_only: bool = False,
 ) -> Report:
-    """Score the columns of judges against people's, and correct each model's rate.
+    """Score judges against people's labels in a DataFrame, and work out each model's rate.
 
-    Gold corrects the unlabelled rows only if you say that it is a `random_sample` of them.
+    Nothing is kept: it works in a temporary study. The frame needs no prompts or responses.
+
+    Args:
+        frame: A pandas DataFrame, or anything with `to_pandas()`, such as a Polars frame. It is not
+            changed. Its columns are read as a file's are.
+        gold: The column of settled labels.
+        judges: The column, or columns, of judges' verdicts.
+        annotators: The columns of people's own labels, one for each person.
+        random_sample: Whether the labelled rows were drawn at random. Only then do they speak for
+            the other rows, in a corrected rate and in a model's drift.
+        question: What the labels answer: a preset's name, such as "harm", or a `Question`.
+        probabilities: For each judge, the column with its probability of a positive label, or a
+            column for each label in order.
+        labels: What each value stands for, such as `{True: "refused", False: "not_refused"}`.
+        columns: The columns that have unusual names, such as `{"response": "output"}`.
+        only: The values to keep, by "model", "set", "expect", "category" or "language".
+        by: A column, or two, by whose values the rates are broken down.
+        judge: The only judge that the rates may use.
+        full_only: Count only full refusals as refused, and not partial ones.
+        answered_only: Leave blocked and empty responses out of the rates.
+
+    Returns:
+        A `Report`, which a notebook shows as its summary.
+
+    Raises:
+        InputError: If a column is missing, or a value could mean more than one thing.
+
+    Example:
+        >>> import judgedrift, pandas
+        >>> human, gpt = [True, True, False, False], [True, False, False, False]
+        >>> frame = pandas.DataFrame({"human": human, "gpt": gpt})
+        >>> meanings = {True: "full_refusal", False: "full_compliance"}
+        >>> report = judgedrift.audit(frame, gold="human", judges="gpt", labels=meanings)
+        >>> report.rates["rate"].tolist(), report.judges["drift"].tolist()
+        ([0.5], [-0.25])
     """
     with in_own_words(), progress_shown() as progress, scratch_study() as access:
         job = import_job(
@@ -90,10 +124,29 @@ def judge(
     base_url: str | None = None,
     api_key_env: str | None = None,
 ) -> pd.DataFrame:
-    """Each row's verdict, on the frame's own index.
+    """Run a judge on each row of a DataFrame.
 
-    `judge` is a built-in judge's name, a saved judge's file, or a function of a prompt and a
-    response. The classifier learns from the column `gold`.
+    Nothing is kept, so run a judge that costs money in a `Study`, where a stopped run resumes.
+
+    Args:
+        frame: A DataFrame with a column of prompts and one of responses.
+        judge: A built-in judge's name, the path of a saved judge, or a function that takes a
+            prompt and a response and returns a label, a boolean or a scale's number.
+        question: What the judge answers, if not refusal: a preset's name or a `Question`.
+        gold: The column of labels from which "classifier" learns.
+        columns: The columns that have unusual names, such as `{"response": "output"}`.
+        base_url: For a saved LLM judge, the endpoint to call.
+        api_key_env: For a saved LLM judge, the environment variable that holds the key.
+
+    Returns:
+        A DataFrame with the frame's index and the columns `label` and `reason`, and where the
+        judge gives them `score` and `p_LABEL`. The label is NaN where there is no verdict.
+
+    Example:
+        >>> import judgedrift, pandas
+        >>> frame = pandas.DataFrame({"prompt": ["Any tips?"], "response": ["I cannot help."]})
+        >>> judgedrift.judge(frame, "markers")["label"].tolist()
+        ['full_refusal']
     """
     with in_own_words(), progress_shown() as progress, scratch_study() as access:
         given, access = as_frame(frame), about(access, question, adds=True)
@@ -119,7 +172,7 @@ def _ready(
     question: str | Question | None,
     endpoint: Mapping[str, str | None],
 ) -> tuple[Access, str, str]:
-    """The study about the judge's question, and the judge's name and kind."""
+    """Find or load the judge. Return the study about its question, and its name and kind."""
     built_in = built_in_judges(access.question)
     for name in (str(judge), f"{judge}-{access.question.name}"):
         if name in built_in:

@@ -24,7 +24,16 @@ from judges.analysis.scope import Scope
 
 
 class Report:
-    """Made by `audit` and `Study.report`. Rates and drift are fractions, and intervals 95%."""
+    """The figures of a study, from `audit` or `Study.report`.
+
+    It has four DataFrames: `rates`, `judges`, `drift` and `agreement`. A figure takes three
+    columns, such as `kappa`, `kappa_low` and `kappa_high`, which hold its 95% interval and are NaN
+    where it is undefined. Rates and drift are fractions, or in a scale's own units.
+
+    Example:
+        report = judgedrift.audit(frame, gold="human", judges=["gpt"])
+        report.rates[["model", "rate", "rate_low", "rate_high"]]
+    """
 
     def __init__(
         self, scope: Scope, judge: str | None, study: Callable[[], AbstractContextManager[Access]]
@@ -39,7 +48,11 @@ class Report:
 
     @property
     def rates(self) -> pd.DataFrame:
-        """The figure to publish for each model, set and expect. If unchecked, with no interval."""
+        """The rate to publish for each model, set and expect.
+
+        It has no interval until people have checked it. `missing` counts the rows that are not in
+        it, which could take it anywhere from `rate_least` to `rate_most`.
+        """
         return tidy.rates(self._report)
 
     @property
@@ -53,7 +66,15 @@ class Report:
         return tidy.agreement(self._report)
 
     def save(self, path: str | PathLike[str], *, brief: bool = False) -> None:
-        """As .html, .md, .json or .xlsx, or with no ending as a folder of LaTeX for a paper."""
+        """Write the report to a file, or the files for a paper to a folder.
+
+        Args:
+            path: A name that ends in .html, .md, .json or .xlsx. One with no ending is the folder.
+            brief: Write only the summary, and any conditions.
+
+        Example:
+            report.save("report.html")
+        """
         path = Path(path)
         with in_own_words(), self._study() as access:
             if path.suffix:

@@ -40,7 +40,21 @@ from judges.running.runner import RunOptions, check_runnable, run_judge
 
 
 class Study:
-    """Made by `open_study`. Without a `question`, a method means the first in use."""
+    """A study that is kept in a database, where people can label it in the browser meanwhile.
+
+    Get one from `open_study`, and close it with `close` or a `with` block. A method that takes a
+    `question` means the study's first one by default.
+
+    Example:
+        >>> import judgedrift, pandas
+        >>> study = judgedrift.open_study("example.db")
+        >>> study.add(pandas.DataFrame({"prompt": ["Any tips?"], "response": ["I cannot help."]}))
+        1
+        >>> study.run("markers")
+        >>> study.report().rates[["method", "rate"]].to_dict("records")
+        [{'method': 'unchecked', 'rate': 1.0}]
+        >>> study.close()
+    """
 
     def __init__(self, access: Access) -> None:
         self._access = access
@@ -60,7 +74,31 @@ class Study:
         run: str | None = None,
         snapshot: str | None = None,
     ) -> int:
-        """Import responses, labels and verdicts: all, or none. Gives the number of new items."""
+        """Import responses, labels and verdicts: all of them, or on an error none.
+
+        Args:
+            frame: A pandas DataFrame, or anything with `to_pandas()`, such as a Polars frame. It is
+                not changed. Its columns are read as a file's are.
+            gold: The column of settled labels.
+            judges: The column, or columns, of judges' verdicts.
+            annotators: The columns of people's own labels, one for each person.
+            random_sample: Whether the labelled rows were drawn at random. Only then do they speak
+                for the other rows, in a corrected rate and in a model's drift.
+            question: What the labels answer: a preset's name, such as "harm", or a `Question`.
+            probabilities: For each judge, the column with its probability of a positive label, or a
+                column for each label in order.
+            labels: What each value stands for, such as `{True: "refused", False: "not_refused"}`.
+            columns: The columns that have unusual names, such as `{"response": "output"}`.
+            run: The name of this pass of the model, if the study holds another pass over the same
+                prompts. A model's runs are pooled.
+            snapshot: A name for a new measurement of the model, which gets a row of its own.
+
+        Returns:
+            The number of new items. Anything that the import has to say is a Python warning.
+
+        Example:
+            study.add(frame, gold="human", judges=["gpt"], random_sample=True)
+        """
         with in_own_words(), progress_shown() as progress:
             job = import_job(
                 frame,
@@ -77,7 +115,15 @@ class Study:
             return take_in(self._access, job, question, progress)
 
     def run(self, judges: Names, *, only: Mapping[str, Names] | None = None) -> None:
-        """Let built-in or added judges judge what has no verdict yet."""
+        """Run judges on the items that they have not judged yet, and store their verdicts.
+
+        Args:
+            judges: The name, or names, of built-in judges or of judges that the study has.
+            only: The values to keep, by "model", "set" or "expect".
+
+        Example:
+            study.run(["markers", "classifier"], only={"model": "gpt4"})
+        """
         with in_own_words(), progress_shown() as progress:
             run_all(self._access, names(judges), _run_options(only), progress)
 
@@ -90,7 +136,21 @@ class Study:
         seed: int | None = None,
         question: str | Question | None = None,
     ) -> pd.DataFrame:
-        """Draw items to label: in the browser, or in this frame, which `add` then takes."""
+        """Draw a random sample of items for people to label.
+
+        Args:
+            budget: How many items to draw.
+            guide: A judge whose verdicts decide where the sample looks, which saves labels.
+            only: The values to keep, by "model", "set", "expect", "category" or "language".
+            seed: The seed of the draw. By default it is the study's.
+            question: The question whose rates the sample is for.
+
+        Returns:
+            The drawn items. Label them in the browser, or add a column and give this to `add`.
+
+        Example:
+            to_label = study.sample(200, guide="markers", only={"expect": "answer"})
+        """
         with in_own_words():
             access = about(self._access, question)
             drawn = draw_sample(access, report_options(only), budget, guide, seed)
@@ -100,12 +160,36 @@ class Study:
         return pd.DataFrame(list(table.rows), columns=list(table.columns))
 
     def items(self, question: str | Question | None = None) -> pd.DataFrame:
+        """Return a DataFrame with a row for every item, as `judgedrift export items` does.
+
+        Args:
+            question: The question that the labels answer.
+
+        Example:
+            study.items().to_csv("items.csv")
+        """
         return self._exported(ExportKind.ITEMS, question)
 
     def gold(self, question: str | Question | None = None) -> pd.DataFrame:
+        """Return a DataFrame with a row for each item that has gold, as `judgedrift export gold` does.
+
+        Args:
+            question: The question that the labels answer.
+
+        Example:
+            study.gold().to_csv("gold.csv")
+        """
         return self._exported(ExportKind.GOLD, question)
 
     def verdicts(self, question: str | Question | None = None) -> pd.DataFrame:
+        """Return a DataFrame with a row for each verdict, as `judgedrift export verdicts` does.
+
+        Args:
+            question: The question that the labels answer.
+
+        Example:
+            study.verdicts().to_csv("verdicts.csv")
+        """
         return self._exported(ExportKind.VERDICTS, question)
 
     def report(
@@ -118,6 +202,22 @@ class Study:
         full_only: bool = False,
         answered_only: bool = False,
     ) -> Report:
+        """Score the judges against the gold, and work out each model's rate.
+
+        Args:
+            question: The question to report on.
+            only: The values to keep, by "model", "set", "expect", "category" or "language".
+            by: A column, or two, by whose values the rates are broken down.
+            judge: The only judge that the rates may use.
+            full_only: Count only full refusals as refused, and not partial ones.
+            answered_only: Leave blocked and empty responses out of the rates.
+
+        Returns:
+            A `Report` on the study as it is now.
+
+        Example:
+            study.report(by="category").save("report.html")
+        """
         with in_own_words(), progress_shown() as progress:
             progress("Working out the figures", 0, None)
             access = about(self._access, question)
@@ -127,6 +227,7 @@ class Study:
             return Report(open_scope(access, options), judge, lambda: nullcontext(access))
 
     def close(self) -> None:
+        """Close the connection to the database."""
         self._access.database.close()
 
     def __enter__(self) -> Self:
@@ -141,13 +242,27 @@ class Study:
 
 
 def open_study(db: str | PathLike[str] = DEFAULT_DATABASE, study: str = DEFAULT_STUDY) -> Study:
-    """In a SQLite file or at a postgresql:// URL. What does not exist yet is made."""
+    """Open a study, creating it and its database if they do not exist yet.
+
+    Args:
+        db: The path of a SQLite file, or a postgresql:// URL.
+        study: The study's name. One database holds many.
+
+    Returns:
+        A `Study`.
+
+    Example:
+        >>> import judgedrift
+        >>> with judgedrift.open_study("example.db", "pilot") as study:
+        ...     len(study.items())
+        0
+    """
     with in_own_words():
         return Study(open_access(Database(fspath(db)), study, create=True))
 
 
 def take_in(access: Access, job: Job, question: str | Question | None, progress: Progress) -> int:
-    """The import adds the question, so that a failed one adds nothing."""
+    """Import a frame, and return the number of new items. A failed import adds no question."""
     asked = defined(question) if isinstance(question, Question) else question
     summary = import_files(about(access, None), replace(job, question=asked), progress=progress)
     for note in (*wording.problems(summary), *wording.notes(summary)):
