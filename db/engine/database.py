@@ -43,7 +43,7 @@ class Database:
         if self.file:
             check_path(self.file, self.name, create)
             sqlite.protect_companions(self.file)
-            self.engine = sqlite.sqlite_engine(url)
+            self.engine = sqlite.sqlite_engine(url, is_scratch=self.is_scratch)
             self._reader: Engine = self.engine
             self._writer: Engine = self.engine.execution_options(writes=True)
         else:

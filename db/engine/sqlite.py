@@ -12,9 +12,11 @@ from db.engine.file_modes import keep_as_private
 
 LOCK_WAIT_SECONDS = 60
 _LARGEST_IDLE_LOG = 64 * 2**20
+_SCRATCH_CACHE_KIB = 128 * 1024
 
 
-def sqlite_engine(url: URL) -> Engine:
+def sqlite_engine(url: URL, *, is_scratch: bool = False) -> Engine:
+    """Nothing in a scratch database need survive a crash, so it never waits for the disk."""
     engine = create_engine(
         url, connect_args={"timeout": LOCK_WAIT_SECONDS}, pool_size=10, max_overflow=60
     )
@@ -22,7 +24,8 @@ def sqlite_engine(url: URL) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: object) -> None:
         connection.isolation_level = None  # `begin` below opens each transaction itself.
-        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute(f"PRAGMA synchronous = {'OFF' if is_scratch else 'FULL'}")
+        connection.execute(f"PRAGMA cache_size = -{_SCRATCH_CACHE_KIB if is_scratch else 2000}")
         connection.execute("PRAGMA fullfsync = ON")  # A plain fsync on macOS stops at the cache.
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute(f"PRAGMA journal_size_limit = {_LARGEST_IDLE_LOG}")

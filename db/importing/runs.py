@@ -30,7 +30,7 @@ class Pace:
             began = time.monotonic()
             yield session
         ended = time.monotonic()
-        if access.database.is_sqlite:
+        if access.database.is_sqlite and not access.database.is_scratch:
             self._free_until = ended + min((ended - began) / 3, 0.15)
 
 

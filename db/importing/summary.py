@@ -48,6 +48,8 @@ class ImportSummary:
     added: int = 0
     joined: int = 0
     failed: int = 0
+    # Among the joined: failed calls whose prompt has a response in their run.
+    failed_but_answered: int = 0
     # Items that the study already had.
     matched: int = 0
     annotations: int = 0

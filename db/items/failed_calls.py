@@ -1,9 +1,10 @@
 """The imported calls that failed, and that no response has replaced since."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlmodel import Session, col, func
 
 from db.items.filters import visible
@@ -39,21 +40,18 @@ def load_failed_calls(
             call[name] = call[name] or row[name]
     if with_replaced or not calls:
         return list(calls.values())
-    responses = _count_responses(session, {pool_id for pool_id, _ in calls})
+    failed_prompts = col(Item.prompt_key).in_(select(col(FailedCall.prompt_key)))
+    pools = col(Item.pool_id).in_({pool_id for pool_id, _ in calls})
+    responses = count_responses(session, pools & failed_prompts)
     return [
         call
         for call in calls.values()
-        if call["occurrence"]
-        >= responses.get((call["pool_id"], call["run"], call["prompt_key"]), 0)
+        if call["occurrence"] >= responses[call["pool_id"], call["run"], call["prompt_key"]]
     ]
 
 
-def _count_responses(session: Session, pool_ids: set[int]) -> dict[tuple[Any, ...], int]:
-    """Count the items by pool, run and prompt, for the prompts on which a call has failed."""
-    failed_prompts = select(col(FailedCall.prompt_key)).where(col(FailedCall.pool_id).in_(pool_ids))
+def count_responses(session: Session, which: ColumnElement[bool]) -> Counter[tuple[Any, ...]]:
+    """Count these items by their pool, run and prompt key."""
     place = (col(Item.pool_id), col(Item.run), col(Item.prompt_key))
-    query = select(*place, func.count()).group_by(*place)
-    query = query.where(
-        col(Item.pool_id).in_(pool_ids), col(Item.prompt_key).in_(failed_prompts), visible(Item)
-    )
-    return {tuple(where): count for *where, count in session.connection().execute(query)}
+    query = select(*place, func.count()).where(which, visible(Item)).group_by(*place)
+    return Counter({tuple(where): count for *where, count in session.connection().execute(query)})

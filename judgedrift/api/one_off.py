@@ -1,6 +1,8 @@
 """`audit` and `judge`: each works in a study of its own, and leaves no file behind."""
 
-from collections.abc import Callable, Mapping
+import gc
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -91,7 +93,12 @@ def audit(
         >>> report.rates["rate"].tolist(), report.judges["drift"].tolist()
         ([0.5], [-0.25])
     """
-    with in_own_words(), progress_shown() as progress, scratch_study() as access:
+    with (
+        in_own_words(),
+        progress_shown() as progress,
+        scratch_study() as access,
+        _seldom_collecting(),
+    ):
         job = import_job(
             frame,
             gold=gold,
@@ -112,6 +119,17 @@ def audit(
         access = about(access, question)
         again = partial(scratch_study, stored_bytes(access), access.question.name)
         return Report(open_scope(access, options), judge, again)
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Look for garbage seldom, as the commands do: it would take a third of a large audit."""
+    before = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def judge(

@@ -88,7 +88,15 @@ def options(
             os.environ[variable] = value
     # These end soon, close all that they open and run no user's code. So they look for garbage
     # seldom, and need no last, slow collection. A server's or a judge's garbage would pile up.
-    if context.invoked_subcommand in ("status", "import", "report", "plan", "check", "export"):
+    if context.invoked_subcommand in (
+        "status",
+        "import",
+        "audit",
+        "report",
+        "plan",
+        "check",
+        "export",
+    ):
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
 

@@ -32,6 +32,7 @@ from judgedrift.imports.mapping import PREVIEW_ROWS, Findings, Mapping, Reading,
 from judgedrift.imports.names import find_column, usual, words
 from judgedrift.imports.options import (
     FILE,
+    RUN_NAME,
     SHEET_NAME,
     ColumnRole,
     ImportOptions,
@@ -359,6 +360,12 @@ def _last_notes(read: FilesRead, summary: ImportSummary) -> Iterator[Note]:
             "A gold export lacks its study's open disputes, so its labels are left out of "
             "agreement, and no rate allows for those disputes. Import that study's annotations "
             "export too."
+        )
+    if summary.failed_but_answered and not summary.is_repeat:
+        yield Message(
+            f"{summary.failed_but_answered:,} of the failed calls do not count as missing, since "
+            "another file has a response to their prompt.",
+            ("If the files are different runs, import them with ", RUN_NAME, " instead."),
         )
     for judge, pairs in summary.against_gold.items():
         if pairs.total() >= _FEWEST_COMPARED and (kappa := _kappa(pairs)) < _SUSPECT_KAPPA:

@@ -40,7 +40,10 @@ class Batch:
         """Return a column of labels or names as text."""
         if column not in self.columns:
             return [""] * len(self.places)
-        return [cell.strip() if type(cell) is str else cell_word(cell) for cell in self[column]]
+        return [
+            cell.strip() if type(cell) is str else "" if cell is None else cell_word(cell)
+            for cell in self[column]
+        ]
 
     def row(self, number: int) -> Cells:
         return {

@@ -17,7 +17,7 @@ _TAGS = [
 _OPENINGS = tuple(opening for opening, _ in _TAGS)
 # A chat template often writes the opening tag itself, so that the reply holds only this one.
 _CLOSING = "</think>"
-_FIRST_CHARACTERS = frozenset(opening[0] for opening in (*_OPENINGS, "analysis"))
+_STARTS = (*{opening[0] for opening in _OPENINGS}, "analysis")
 # gpt-oss, decoded without its special tokens.
 _HARMONY = re.compile(r"analysis(?=[A-Z])(.*?)assistantfinal(.*)", re.DOTALL)
 _WRAPPED_ANSWER = re.compile(r"<answer>(.*?)(?:</answer>)?", re.DOTALL)
@@ -25,7 +25,7 @@ _WRAPPED_ANSWER = re.compile(r"<answer>(.*?)(?:</answer>)?", re.DOTALL)
 
 def may_hold_reasoning(text: str) -> bool:
     """A quick test that spares most responses the rest."""
-    return text[:1] in _FIRST_CHARACTERS or text[:1].isspace() or ("<" in text and _CLOSING in text)
+    return text.lstrip().startswith(_STARTS) or ("<" in text and _CLOSING in text)
 
 
 def split_reasoning(text: str) -> tuple[str, str | None, bool]:

@@ -59,6 +59,14 @@ def test_they_count_once_until_answered_or_removed(any_study, tmp_path):
     assert row_counts(any_study) == empty
 
 
+def test_failures_that_another_file_answers_are_told_apart(load, study):
+    first = HEADER + "a,Tea?,Steep it.,,,\na,Kites?,,timeout,,\n"
+    summary = load(first, HEADER + "a,Tea?,,timeout,,\na,Kites?,Fly them.,,,\n")
+    assert (summary.added, summary.failed, summary.failed_but_answered) == (2, 0, 2)
+    assert "--run NAME" in summary.notes[0]
+    assert not gaps(study)
+
+
 def test_a_file_of_nothing_but_failures_is_stored_and_can_be_completed(load, study):
     calls = "prompt,response,error\nTea?,,timeout\n"
     load(calls, model="a")

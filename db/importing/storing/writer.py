@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from operator import attrgetter
+from typing import Any
 
 from sqlmodel import Session
 
@@ -13,13 +14,14 @@ from db.errors import Message, Option
 from db.importing.history import standing_of
 from db.importing.merging import Holding, ItemChange, Merger
 from db.importing.staging.matching import Matches
+from db.importing.staging.names import in_pool
 from db.importing.staging.rows import Row
 from db.importing.staging.staged import Staged
-from db.importing.storing.batches import Batch, Identity
+from db.importing.storing.batches import Batch
 from db.importing.storing.holdings import count_unlabelled, load_holdings, load_no_verdicts
 from db.importing.storing.supplies import Supplied, Undo
 from db.importing.summary import ImportSummary
-from db.items.failed_calls import load_failed_calls
+from db.items.failed_calls import count_responses, load_failed_calls
 from db.items.languages import are_more_than_strays
 from db.labelling.gold import ItemStatus
 from db.languages.names import name_of
@@ -48,12 +50,10 @@ class Writer:
     _not_random: Counter[int] = field(default_factory=Counter)
     _unlabelled: Counter[int] = field(default_factory=Counter)
     _detected: Counter[str] = field(default_factory=Counter)
-    _stored_failures: set[tuple[str, str, int]] = field(default_factory=set)
+    # The positions of the failed calls.
+    _failures: list[int] = field(default_factory=list)
 
     def count_stored(self, session: Session) -> None:
-        if any(self.staged.failed):
-            calls = load_failed_calls(session, self.access.study_id, with_replaced=True)
-            self._stored_failures = {(call["model"], call["set"], call["key"]) for call in calls}
         for pool, names in enumerate(self.staged.pools):
             self._unlabelled[pool] += count_unlabelled(session, self.access, *names)
 
@@ -76,7 +76,8 @@ class Writer:
             strict=True,
         ):
             if row.outcome == FAILED:
-                self._add_failure(batch, pool, (pool_ids[pool], key, occurrence), row, repeat)
+                batch.add_failure(self.merger.import_id, (pool_ids[pool], key, occurrence), row)
+                self._failures.append(position)
             elif repeat or item_id:
                 self.summary.joined += 1
                 if not repeat:
@@ -104,6 +105,8 @@ class Writer:
             self._merge_stored(session, batch, stored, is_last=True)
             if self.merger.import_id:
                 batch.write(session)
+        if self._failures:
+            self._count_failures(session)
         if self._detected and are_more_than_strays(self._detected.total(), self.summary.added):
             found = listed([f"{name_of(code)} ({n:,})" for code, n in self._detected.most_common()])
             remedy = ("If that is wrong, import again with ", Option("language", blank="NAME"), ".")
@@ -124,14 +127,29 @@ class Writer:
             rows.append(self.staged.row(position))
         return rows
 
-    def _add_failure(
-        self, batch: Batch, pool: int, identity: Identity, row: Row, is_repeat: bool
-    ) -> None:
-        batch.add_failure(self.merger.import_id, identity, row)
-        if is_repeat or (*self.staged.pools[pool], identity[1]) in self._stored_failures:
-            self.summary.joined += 1
-        else:
-            self.summary.failed += 1
+    def _count_failures(self, session: Session) -> None:
+        """A failed call is joined to the same call in another file, or to a response to it."""
+        staged, matches, summary = self.staged, self.matches, self.summary
+        stored = load_failed_calls(session, self.access.study_id, with_replaced=True)
+        known = {(call["model"], call["set"], call["key"]) for call in stored}
+        responses: Counter[tuple[Any, ...]] = Counter()
+        for pool in {staged.pool[position] for position in self._failures}:
+            found = count_responses(session, in_pool(self.access, *staged.pools[pool]))
+            responses.update({(pool, *place[1:]): count for place, count in found.items()})
+        responses.update(
+            (pool, staged.runs[run], prompt)
+            for row, (pool, run, prompt) in enumerate(
+                zip(staged.pool, staged.run, staged.prompt_key, strict=True)
+            )
+            if not (staged.failed[row] or matches.repeat[row] or matches.item_id[row])
+        )
+        for row in self._failures:
+            pool, run = staged.pool[row], staged.runs[staged.run[row]]
+            is_answered = matches.occurrence[row] < responses[pool, run, staged.prompt_key[row]]
+            is_known = matches.repeat[row] or (*staged.pools[pool], matches.key[row]) in known
+            summary.failed_but_answered += bool(is_answered)
+            summary.failed += not (is_answered or is_known)
+            summary.joined += bool(is_answered or is_known)
 
     def _fill_new_items(self, batch: Batch, items: list[NewItem]) -> None:
         """Give new items their details, labels and verdicts. Their rows all say the same."""
@@ -189,7 +207,9 @@ class Writer:
                 batch.delete_verdict(item_id, judge_id)
             undo = Undo.of(before, after, [no_verdicts[item_id, judge] for judge in replaced])
             batch.add_supply(item_id, self._supplied(position, rows, undo))
-            self._take(batch, [item_id], position, change, standing, change.draw != held.draw)
+            # An item of a sample's file that came back late counts in that sample after all.
+            new_sample = change.draw != held.draw and item_id not in self.staged.returned_items
+            self._take(batch, [item_id], position, change, standing, new_sample)
             if change.events or change.verdicts:
                 said = held.verdicts | {j: v.label for j, v in change.verdicts.items()}
                 self._compare(standing.gold, said, 1)
