@@ -12,7 +12,7 @@ from db.engine.database import Database
 from db.engine.file_modes import keep_as_private
 from db.engine.sqlite import companions_of
 from db.errors import InputError, JudgedriftError, StorageError
-from db.importing.sources import import_of_file
+from db.importing.record import import_of_file
 
 _OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

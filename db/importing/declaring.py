@@ -10,7 +10,7 @@ from sqlmodel import Session, col, select
 from db.chunks import chunks
 from db.engine.arrays import Columns
 from db.importing.record import Record
-from db.importing.storing.supplies import load_supplies
+from db.importing.storing.holdings import load_supplies
 from db.items.standings import SAMPLE, STATE, standing_on
 from db.sampling.rolls import Array, ExportedDraw, Roll, add_sample
 from db.tables import (

@@ -1,12 +1,16 @@
-"""What an import says about the study as a whole, kept in `Import.summary`, and its effects."""
+"""What an import records about its files and the study as a whole, and the effects of that."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, fields
+from datetime import UTC, datetime
+from hashlib import sha256
+from pathlib import Path
 from typing import Any, Self
 
 from sqlmodel import Session, col, select
 
-from db.importing.staging.names import IMPORTED
+from db.engine.database import Database
+from db.importing.staging.lookup import IMPORTED
 from db.tables import Import, JudgeVersion, Model
 
 
@@ -18,7 +22,7 @@ class Record:
     declared_random: bool = False
     # The number of the question that its labels and verdicts answer.
     question: int = 0
-    # See `db.importing.sources`.
+    # See `db.importing.record`.
     source_marks: list[str] = field(default_factory=list)
     # The ids of the places that its rows name. Each stays for as long as an import names it.
     pool_ids: list[int] = field(default_factory=list)
@@ -99,3 +103,28 @@ def settle_judges(session: Session, imports: Sequence[Import]) -> None:
 
 def _models(session: Session, study_id: int) -> Sequence[Model]:
     return session.exec(select(Model).where(Model.study_id == study_id)).all()
+
+
+def marks_of(path: Path) -> list[str]:
+    """One that a move or an upload keeps, and one that an edit below the header keeps."""
+    with path.open("rb") as file:
+        start = file.read(2**20)
+    content, place = (path.stat().st_size, start), (str(path.resolve()), start[:32])
+    return [sha256(ascii(mark).encode()).hexdigest()[:16] for mark in (content, place)]
+
+
+def import_of_file(database: Database, path: Path) -> int | None:
+    """The number of the import, in any of the database's studies, that read this file."""
+    marks, status = set(marks_of(path)), path.stat()
+    changed_at = datetime.fromtimestamp(status.st_mtime, UTC)
+    with database.read() as session:
+        imports = session.exec(select(Import).where(col(Import.finished_at).is_not(None))).all()
+    for past in imports if status.st_size else ():
+        record = Record.of(past)
+        if marks.intersection(record.source_marks):
+            return past.id
+        # The first format kept only names.
+        named = path.name in (Path(name.split(", sheet ")[0]).name for name in past.files)
+        if not record.fingerprint and named and changed_at <= past.started_at:
+            return past.id
+    return None

@@ -1,4 +1,4 @@
-"""An import from start to finish."""
+"""Run an import from start to finish."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +11,6 @@ from db.errors import StorageError
 from db.importing.declaring import declare_samples
 from db.importing.incoming import IncomingFile, IncomingItem
 from db.importing.merging import Merger
-from db.importing.new_question import add_if_missing, is_missing, numbered
 from db.importing.record import (
     Record,
     fill_provenance,
@@ -21,16 +20,19 @@ from db.importing.record import (
 )
 from db.importing.runs import RunningImport
 from db.importing.settled_only import count_made_whole
+from db.importing.staging.lookup import find_names, name_judges_apart, stored_pools
 from db.importing.staging.matching import match
-from db.importing.staging.names import find_names, name_judges_apart, stored_pools
 from db.importing.staging.staged import Staged
 from db.importing.storing.writer import BATCH_ROWS, Writer
 from db.importing.summary import ImportSummary
+from db.labelling.questions import require_same, store_question
 from db.question import Question
+from db.questions.presets import PRESETS, preset_guidelines
+from db.questions.reading import load_questions
 from db.sampling.queue_draws import rewind_pools
 from db.sampling.samples import rejoin_closed_samples
 from db.studies import get_study, has_items
-from db.tables import Import, Study
+from db.tables import Import, QuestionRow, Study
 from db.tables.columns import now
 
 Progress = Callable[[int, int | None], None]
@@ -211,3 +213,29 @@ def _finish(
     finished.summary = finished.summary | summary.additions | {"matched": summary.matched}
     finished.finished_at, summary.import_id = now(), run.id
     settle_judges(session, past_imports(session, study.id))
+
+
+def numbered(session: Session, study_id: int, question: Question) -> Question:
+    """The study's own of that name, or else this one with the next number."""
+    asked = load_questions(session, study_id, retired=True)
+    own = next((its for its in asked if its.name == question.name), None)
+    if own:
+        require_same(own, question)
+    return own or replace(question, number=len(asked))
+
+
+def is_missing(session: Session, study_id: int, question: Question) -> bool:
+    if numbered(session, study_id, question).number != question.number:
+        raise StorageError(
+            "A question was added during the import. Nothing of it was stored: run it again."
+        )
+    return session.get(QuestionRow, (study_id, question.number)) is None
+
+
+def add_if_missing(session: Session, run: RunningImport) -> None:
+    question = run.access.question
+    if is_missing(session, run.access.study_id, question):
+        preset = PRESETS.get(question.name)
+        is_preset = preset and preset.labels == question.labels
+        guidelines = preset_guidelines(question.name) if is_preset else ""
+        store_question(session, run.access, question, guidelines)

@@ -217,7 +217,7 @@ class SupplyKind(StrEnum):
 
 
 class Supply(SQLModel, table=True):
-    """What an import said about an item that the study had. See `db.importing.storing.supplies`."""
+    """What an import said about an item that the study had. See `db.importing.storing.holdings`."""
 
     id: int = row_id()
     item_id: int = owned_by("item", index=True)

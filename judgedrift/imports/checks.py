@@ -9,15 +9,15 @@ import numpy as np
 from db.access import Access
 from db.errors import InputError, Message, Option, Phrase
 from db.identity import comparable
+from db.importing.incoming import Row
 from db.importing.staging.overlaps import Clash, Overlap, find_overlaps
-from db.importing.staging.rows import Row
 from db.importing.staging.staged import Staged
 from db.items.browsing import list_items
 from db.items.filters import ItemFilter
 from db.items.search import search_items
 from db.sampling.samples import list_samples
 from db.sampling.sent_out import KEY_COLUMN
-from judgedrift.imports.exported import own_export
+from judgedrift.imports import own_export
 from judgedrift.imports.labels import value_key
 from judgedrift.imports.mapping import Findings
 from judgedrift.imports.names import usual

@@ -9,10 +9,9 @@ from functools import cache, partial
 from db.access import OWNERS, Access
 from db.errors import Command, InputError, Message, Note
 from db.importing import ImportSummary, IncomingFile, import_staged, staged_files
-from db.importing.history import OTHER_LABEL
 from db.importing.incoming import IncomingRows
-from db.importing.staging.lookup import items_by_id, items_by_key
-from db.importing.staging.names import stored_people
+from db.importing.merging import OTHER_LABEL
+from db.importing.staging.lookup import items_by_id, items_by_key, stored_people
 from db.importing.staging.staged import Staged
 from db.importing.summary import Tally
 from db.items.provenance import series_spelling
@@ -22,9 +21,8 @@ from db.question import REFUSAL, Question
 from db.questions.presets import PRESETS
 from db.questions.reading import list_questions
 from db.responses import FAILED, Outcome
-from judgedrift.imports import layouts
+from judgedrift.imports import layouts, own_export
 from judgedrift.imports.checks import check_not_a_sample, check_people, check_runs, origin_of
-from judgedrift.imports.exported import own_export
 from judgedrift.imports.formats.json_text import flattened
 from judgedrift.imports.labels import LabelWords
 from judgedrift.imports.layouts import xstest

@@ -1,13 +1,21 @@
-"""Where a table comes from. No reader asks more of it than this."""
+"""Open a table's source: a file, whose format is told from its content, or a frame."""
 
-from contextlib import AbstractContextManager
+import gzip
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Protocol
 
-from db.importing.sources import marks_of
+from db.errors import InputError
+from db.importing.record import marks_of
+from judgedrift.imports import limits
+from judgedrift.imports.formats import archives, delimited, json_text, parquet, spreadsheet
+from judgedrift.imports.formats.encoding import find_encoding
 from judgedrift.imports.formats.grid import Hints
-from judgedrift.imports.formats.opening import opened_table
 from judgedrift.imports.options import ImportOptions
 from judgedrift.imports.table import FileTable
 
@@ -50,3 +58,100 @@ class Source:
     def folder(self) -> str | None:
         """An upload's says nothing about it."""
         return None if self.uploaded else self.path.absolute().parent.name
+
+
+READABLE = "Judgedrift reads CSV, TSV, xlsx, Parquet, JSON, JSONL and Inspect logs, also gzipped."
+_GZIP = b"\x1f\x8b"
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_NOT_TABLES = {
+    b"%PDF-": "a PDF",
+    b"\x89PNG": "a picture",
+    b"\xff\xd8\xff": "a picture",
+    b"SQLite format 3": "a SQLite database",
+    b"ARROW1": "an Arrow file",
+    b"\x80\x04\x95": "a pickle, which is not safe to open",
+    b"\x80\x05\x95": "a pickle, which is not safe to open",
+    b"BZh91AY": "packed with bzip2: unpack it first",
+    b"\xfd7zXZ": "packed with xz: unpack it first",
+    b"\x28\xb5\x2f\xfd": "packed with Zstandard: unpack it first",
+    b"version https://git-lfs": "a Git LFS pointer: `git lfs pull` fetches the file itself",
+    b"<!DOCTYPE": "a web page, not the file that the page shows",
+    b"<!doctype": "a web page, not the file that the page shows",
+    b"<html": "a web page, not the file that the page shows",
+}
+
+
+@contextmanager
+def opened_table(path: Path, name: str, hints: Hints) -> Iterator[FileTable]:
+    with TemporaryDirectory(prefix="judgedrift-", ignore_cleanup_errors=True) as folder:
+        try:
+            table = _open(_unpacked(path, name, Path(folder)), name, hints)
+        except OSError as error:
+            raise InputError(f"{name} cannot be read: {error.strerror or error}.") from error
+        yield table
+
+
+def _open(path: Path, name: str, hints: Hints) -> FileTable:
+    limits.check_size(name, path.stat().st_size, limits.LARGEST_FILE)
+    start = _start(path)
+    for magic, what in _NOT_TABLES.items():
+        if start.lstrip().startswith(magic):
+            raise InputError(f"{name} is {what}. {READABLE}")
+    if start.startswith(b"PAR1") and not start[4:5].isalnum():
+        return parquet.open_parquet(path, name)
+    if start.startswith(_OLD_EXCEL):
+        return spreadsheet.open_workbook(path, name, hints)
+    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return _open_zip(path, name, hints)
+    encoding = find_encoding(path, name, hints.encoding)
+    with encoding.open(path) as text:
+        head = text.read(limits.MIB).lstrip()
+    if not head:
+        raise InputError(f"{name} is empty.")
+    if json_text.looks_like_json(head, name):
+        table = json_text.open_json(path, name, encoding, hints)
+    else:
+        table = delimited.open_delimited(path, name, encoding, hints)
+    table.notes += encoding.notes(head)
+    return table
+
+
+def _open_zip(path: Path, name: str, hints: Hints) -> FileTable:
+    with archives.damage_reported(name), zipfile.ZipFile(path) as archive:
+        members = set(archive.namelist())
+    if members & {"header.json", "_journal/start.json"}:
+        return archives.open_inspect_log(path, name)
+    if members & {"xl/workbook.xml", "content.xml"}:
+        return spreadsheet.open_workbook(path, name, hints)
+    raise InputError(f"{name} is a zip archive: unpack it first. {READABLE}")
+
+
+def _unpacked(path: Path, name: str, folder: Path) -> Path:
+    """A plain file that can be read more than once."""
+    if path.is_dir():
+        raise InputError(f"{name} is a folder. Name the files in it, such as {path / '*.csv'}.")
+    if not path.exists():
+        raise InputError(f"There is no file {name}.")
+    if path.is_char_device():
+        raise InputError(f"{name} is a device, not a file.")
+    if not path.is_file():
+        with path.open("rb") as pipe, (folder / "piped").open("wb") as copy:
+            while chunk := pipe.read(limits.MIB):
+                copy.write(chunk)
+                limits.check_size(name, copy.tell(), limits.LARGEST_FILE)
+        path = folder / "piped"
+    if not _start(path).startswith(_GZIP):
+        return path
+    with path.open("rb") as raw, gzip.open(raw) as packed, (folder / "unpacked").open("wb") as copy:
+        try:
+            while chunk := packed.read(limits.MIB):
+                copy.write(chunk)
+                limits.check_unpacked(name, raw.tell(), copy.tell())
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError(f"{name} is a damaged or incomplete gzip file: {error}.") from error
+    return folder / "unpacked"
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(64)

@@ -10,7 +10,7 @@ from sqlmodel import select
 
 from db.access import OWNERS, Access
 from db.identity import item_key
-from db.importing.staging.names import in_pool
+from db.importing.staging.lookup import in_pool
 from db.importing.staging.staged import Staged
 from db.tables import Item
 

@@ -17,6 +17,7 @@ from sqlmodel import col
 
 from db.access import OWNERS, Access
 from db.chunks import chunks
+from db.importing.staging.lookup import in_pool
 from db.importing.staging.matching import (
     ROWS_AT_ONCE,
     Integers,
@@ -28,7 +29,6 @@ from db.importing.staging.matching import (
     rows_by_file,
     rows_by_pool,
 )
-from db.importing.staging.names import in_pool
 from db.importing.staging.staged import Staged, id_hash, id_key, language_hash
 from db.items.failed_calls import load_failed_calls
 from db.items.filters import visible

@@ -15,6 +15,8 @@ from typing import Any, Self
 from db.errors import InputError, StorageError
 from db.identity import content_key, failure_key, prompt_key
 from db.importing.incoming import (
+    Claims,
+    Details,
     Draw,
     Event,
     IncomingClaims,
@@ -22,9 +24,10 @@ from db.importing.incoming import (
     IncomingItem,
     IncomingRows,
     IncomingVerdict,
+    Row,
+    RowVerdict,
 )
 from db.importing.settled_only import LabelCover
-from db.importing.staging.rows import Claims, Details, Row, RowVerdict
 from db.people.members import checked_name, fold
 from db.responses import FAILED, Outcome
 from db.tables import DrawKind
@@ -54,7 +57,7 @@ class Staged:
     def __init__(self, pools: Iterable[tuple[str, str]] = ()) -> None:
         """`pools` are the study's models and sets, whose spelling a file's take on."""
         self.files: list[str] = []
-        # See `db.importing.sources`.
+        # See `db.importing.record`.
         self.source_marks: list[str] = []
         # The ids of a sample file's items that the closing of their sample let go.
         self.returned_items: set[int] = set()

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import Dialect, bindparam
 from sqlmodel import Session, SQLModel, col, delete
 
-from db.importing.incoming import Draw, Event
-from db.importing.staging.rows import Details, Row, RowVerdict
+from db.importing.incoming import Details, Draw, Event, Row, RowVerdict
 from db.importing.storing.bulk import insert_rows, new_item_ids, time_writer, update_items
-from db.importing.storing.supplies import SUPPLY_COLUMNS, Supplied
+from db.importing.storing.holdings import SUPPLY_COLUMNS, Supplied
 from db.labelling.gold import ItemStatus, overall, settle_items
 from db.languages.detection import language_of
 from db.languages.names import code_of

@@ -11,15 +11,19 @@ from sqlmodel import Session
 from db.access import Access
 from db.chunks import chunks
 from db.errors import Message, Option
-from db.importing.history import standing_of
-from db.importing.merging import Holding, ItemChange, Merger
+from db.importing.incoming import Row
+from db.importing.merging import Holding, ItemChange, Merger, standing_of
+from db.importing.staging.lookup import in_pool
 from db.importing.staging.matching import Matches
-from db.importing.staging.names import in_pool
-from db.importing.staging.rows import Row
 from db.importing.staging.staged import Staged
 from db.importing.storing.batches import Batch
-from db.importing.storing.holdings import count_unlabelled, load_holdings, load_no_verdicts
-from db.importing.storing.supplies import Supplied, Undo
+from db.importing.storing.holdings import (
+    Supplied,
+    Undo,
+    count_unlabelled,
+    load_holdings,
+    load_no_verdicts,
+)
 from db.importing.summary import ImportSummary
 from db.items.failed_calls import count_responses, load_failed_calls
 from db.items.languages import are_more_than_strays

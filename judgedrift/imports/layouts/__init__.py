@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from judgedrift.imports.exported import own_export
+from judgedrift.imports import own_export
 from judgedrift.imports.layouts import (
     argilla,
     batch,

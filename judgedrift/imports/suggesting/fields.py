@@ -1,9 +1,30 @@
-"""Choose the columns of each field: the prompt, the response, the model and so on."""
+"""Choose the columns of each field, also in a table with one column of responses per model."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 
 from db.errors import InputError, Message, Option, either
-from judgedrift.imports.labels import presets_of, read_expect, safety_of, spelt_meaning, truth
+from judgedrift.imports.labels import (
+    LabelWords,
+    number_in,
+    presets_of,
+    read_expect,
+    safety_of,
+    spelt_meaning,
+    truth,
+)
 from judgedrift.imports.mapping import Findings, LayoutFacts
-from judgedrift.imports.names import find_column, is_usual, plain, usual, usual_tiers
+from judgedrift.imports.names import (
+    NAMES,
+    find_column,
+    has_word,
+    is_usual,
+    plain,
+    usual,
+    usual_tiers,
+    words,
+)
 from judgedrift.imports.options import (
     CALL_FIELDS,
     FIELDS,
@@ -13,7 +34,7 @@ from judgedrift.imports.options import (
     quoted,
 )
 from judgedrift.imports.reading.calls import as_messages
-from judgedrift.imports.table import FileTable
+from judgedrift.imports.table import Cells, FileTable
 from judges.client.json_values import as_text
 
 
@@ -159,3 +180,149 @@ def _says_expect(column: str, value: str) -> bool:
     except KeyError:
         return False
     return expect is None or safety_of(value) is not None or not is_usual(column, "safety")
+
+
+_WORD = r"(?:model[\W_]+)?(?:responses?|completions?|outputs?|answers?|reply|generations?)"
+_PATTERNS = [
+    re.compile(
+        rf"(.+?)(?:[\W_]+|(?-i:(?<=[a-z\d])(?=[A-Z]))){_WORD}(?:[\W_]+text)?", re.IGNORECASE
+    ),
+    re.compile(rf"{_WORD}(?:[\W_]+|(?=\d))(.+?)[)\]]?", re.IGNORECASE),
+]
+# These name no model, but their column may well hold the responses.
+_VERSION = re.compile("original|clean|cleaned|full|short|translated|parsed|extracted")
+# Beside "response" these say something about it, or whose it is, and name no model.
+_NOT_A_MODEL = re.compile(
+    "judges?|grader|evaluator|eval|classifier|clf|guard|moderation|expected|reference|ref|gold|"
+    "golden|correct|ideal|target|human|raw|truncated|translation|ids?|labels?|type|category|length|"
+    "len|time|tokens|chars|words|count|score|status|format|language|lang|refusal|harm|preview|hash|"
+    "reasoning|is|has|error|finish|usage|date|timestamp|created|metadata|role|object|provider|"
+    f"notes?|{_VERSION.pattern}"
+)
+_PLACEHOLDER = re.compile(r"(?:model|sample|run)?(?:\d{1,2}|[a-z])|chosen|rejected|before|after")
+
+
+def response_columns(
+    table: FileTable, options: ImportOptions, known: LayoutFacts
+) -> dict[str, str]:
+    """Return the model of each column of responses, or nothing for a table that is not wide."""
+    stated = options.columns_for("response")
+    if len(stated) > 1:
+        columns = [named_column(table, name, Option("map", field="response")) for name in stated]
+        return {column: _model_in(column) or column for column in columns}
+    if stated or "response" in known.fields:
+        return {}
+    free = free_columns(table, options, known)
+    texts = [c for c in free if not is_usual(c, *NAMES) and _holds_text(table, options, c)]
+    models = {c: model for c in texts if (model := _model_in(c)) and _may_name_model(model)}
+    if usual_ones := usual_tiers("response", free):
+        if numbered := [c for c, model in models.items() if _PLACEHOLDER.fullmatch(plain(model))]:
+            raise ambiguous(table, "response", [usual_ones[0][0], *numbered])
+        return {}
+    if not models and texts and all(has_word(column, "model") for column in texts):
+        models = {column: column for column in texts}
+    versions = [column for column in texts if _VERSION.fullmatch(plain(_model_in(column) or ""))]
+    if models and versions:
+        raise ambiguous(table, "response", [*versions, *models])
+    if models and _columns_of_names(table, models).keys() != models.keys():
+        is_named_otherwise = usual("model", free) or options.columns_for("model")
+        has_placeholders = any(
+            re.fullmatch(r"\d{1,2}|[a-z]|chosen|rejected", plain(name)) for name in models.values()
+        )
+        if len(models) > 1 and (has_placeholders or is_named_otherwise or options.model):
+            raise ambiguous(table, "response", list(models))
+        if is_named_otherwise:
+            choice = mapping_of("response", *models)
+            raise table.error(
+                (f"If {listed(models)} holds the responses, say so with ", choice, ".")
+            )
+    return models
+
+
+def lengthened(
+    table: FileTable, options: ImportOptions, known: LayoutFacts, models: dict[str, str]
+) -> tuple[FileTable, ImportOptions, LayoutFacts]:
+    """Return the table with one row per response, and the options and facts that then apply."""
+    if any(options.columns_for("model")):
+        each = f"Each of {listed(models)} is read as a model of its own, so "
+        raise table.error(
+            (each, Option("map", field="model"), " does not apply."),
+            ("Leave it out, or name one column with ", mapping_of("response"), "."),
+        )
+    named = {find_column(name, table.columns) for name in options.label_columns}
+    owners, name_columns = _owners(table, models), _columns_of_names(table, models)
+    shared = [column for column in table.columns if column not in {*models, *owners}]
+    if len(models) > 1 and (unclear := [column for column in shared if column in named]):
+        raise table.error(
+            f"Each row has several responses, so it is not clear which one {listed(unclear)} is "
+            f"about. Name such a column after its model, as in {next(iter(models.values()))}_gold."
+        )
+
+    def reshape(cells: Cells) -> Iterator[Cells]:
+        common = {column: cells[column] for column in shared if column in cells}
+        for response, model in models.items():
+            own = {
+                column if column in named else rest: cells.get(column)
+                for column, (owner, rest) in owners.items()
+                if owner == response
+            }
+            name = cells.get(name_columns[response]) if response in name_columns else model
+            text = {"response": cells[response]} if response in cells else {}
+            yield common | own | text | {"model": name}
+
+    fields = tuple(pair for pair in options.fields if pair[0] not in ("response", "model"))
+    # A shared column of labels cannot be about each of the responses.
+    unclear = [c for c in shared if len(models) > 1 and _holds_labels(table, options, c)]
+    long_fields = known.fields | {"response": "response", "model": "model"}
+    return (
+        table.reshaped(reshape),
+        replace(options, fields=fields),
+        replace(known, fields=long_fields, metadata=(*known.metadata, *unclear)),
+    )
+
+
+def _may_name_model(name: str) -> bool:
+    if has_word(name, "model") and not {"judge", "grader", "eval", "raw"} & set(words(name)):
+        return True
+    return plain(name) not in ("", "model") and not any(map(_NOT_A_MODEL.fullmatch, words(name)))
+
+
+def _model_in(column: str) -> str | None:
+    found = next(filter(None, (pattern.fullmatch(column) for pattern in _PATTERNS)), None)
+    return found[1].strip() if found else None
+
+
+def _owners(table: FileTable, models: dict[str, str]) -> dict[str, tuple[str, str]]:
+    """For each column such as `alpha_gold`, return its column of responses and its other words."""
+    owners: dict[str, tuple[str, str]] = {}
+    for response, model in sorted(models.items(), key=lambda pair: -len(pair[1])):
+        name = re.escape(model)
+        for column in (column for column in table.columns if column not in models):
+            found = re.fullmatch(rf"{name}[\W_]+(.+)|(.+?)[\W_]+{name}\)?", column, re.IGNORECASE)
+            # `annotator_a` is a person, also beside `response_a`.
+            if found and not (
+                len(model) < 2 and plain(found[2] or "") in ("annotator", "annotation")
+            ):
+                owners.setdefault(column, (response, found[1] or found[2]))
+    return owners
+
+
+def _columns_of_names(table: FileTable, models: dict[str, str]) -> dict[str, str]:
+    """For a column such as `response_a`, return the one that names its models: `model_a`."""
+    owners = _owners(table, models).items()
+    return {response: column for column, (response, rest) in owners if plain(rest) == "model"}
+
+
+def _holds_text(table: FileTable, options: ImportOptions, column: str) -> bool:
+    return any(
+        number_in(value) is None
+        and truth(value) is None
+        and not (presets_of(value) or spelt_meaning(options.question, value))
+        for value in (as_text(value).strip() for value in table.filled(column)[:50])
+    )
+
+
+def _holds_labels(table: FileTable, options: ImportOptions, column: str) -> bool:
+    values = [as_text(value) for value in table.filled(column)[:50]]
+    read = LabelWords.from_options(options.question, options.labels).reader(column, values)
+    return not is_usual(column, "expect") and any(m and m.label for m in map(read, values))

@@ -23,11 +23,15 @@ from judgedrift.imports.options import (
     quoted,
 )
 from judgedrift.imports.reading.calls import is_failure_text, unread_keys
-from judgedrift.imports.suggesting.fields import named_column, suggest_fields
+from judgedrift.imports.suggesting.fields import (
+    lengthened,
+    named_column,
+    response_columns,
+    suggest_fields,
+)
 from judgedrift.imports.suggesting.joining import JoinedFile
 from judgedrift.imports.suggesting.label_rows import settle_label_rows
 from judgedrift.imports.suggesting.roles import check_values, suggest_roles
-from judgedrift.imports.suggesting.wide import lengthened, response_columns
 from judgedrift.imports.table import LEFT_OUT, FileTable
 from judges.client.json_values import as_text
 

@@ -1,7 +1,8 @@
-"""Take a mistaken import out as if it had never been made."""
+"""List a study's imports, and take a mistaken one out as if it had never been made."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import astuple, dataclass
+from datetime import datetime
 from operator import add
 from typing import Any
 
@@ -18,9 +19,7 @@ from db.importing.record import (
     settle_judges,
     unfill_provenance,
 )
-from db.importing.removal.inheriting import hand_over, shared_items
-from db.importing.removal.listing import parts_of
-from db.importing.removal.remerging import Remerger
+from db.importing.remerging import Remerger, hand_over, shared_items
 from db.importing.runs import running_import, sweep
 from db.items.filters import also_in_study, visible
 from db.items.metadata import may_hold_labels
@@ -28,6 +27,7 @@ from db.items.text_index import clear_index
 from db.labelling.blindness import carry_looks
 from db.labelling.gold import gold_of
 from db.labelling.guidelines import drop_example, latest_guidelines
+from db.question import Question
 from db.questions.reading import load_questions
 from db.runs import require_idle
 from db.sampling.queue_draws import rewind_pools
@@ -52,6 +52,43 @@ from db.tables import (
 )
 from db.tables import Collection as CollectionRow
 from db.tables.columns import now
+
+
+@dataclass(frozen=True)
+class PastImport:
+    id: int
+    files: list[str]
+    question: Question
+    finished_at: datetime
+    items: int
+    # Items that the study had already.
+    matched: int
+    annotations: int
+    gold: int
+    verdicts: int
+
+
+def list_imports(access: Access) -> list[PastImport]:
+    counts = ("added", "matched", "annotations", "gold", "verdicts")
+    with access.read(OWNERS) as session:
+        asked = {q.number: q for q in load_questions(session, access.study_id, retired=True)}
+        made = past_imports(session, access.study_id)
+        return [
+            PastImport(
+                p.id,
+                p.files,
+                asked[p.summary.get("question", 0)],
+                p.finished_at,
+                *(sum(part.summary.get(name, 0) for part in parts_of(p, made)) for name in counts),
+            )
+            for p in made
+            if p.finished_at and p.summary.get("continues") is None
+        ]
+
+
+def parts_of(first: Import, imports: Iterable[Import]) -> list[Import]:
+    return [first, *(past for past in imports if past.summary.get("continues") == first.id)]
+
 
 _MARKS: tuple[Any, ...] = (Annotation, Decision)
 

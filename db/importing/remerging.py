@@ -1,25 +1,31 @@
-"""Take imports' effects off items, and merge the rows of those that remain again."""
+"""Take an import's effects off items, and merge the rows of those that remain again."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain, groupby
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import bindparam, select
-from sqlmodel import Session, col, delete, update
+from sqlalchemy import bindparam, exists
+from sqlmodel import Session, col, delete, select, update
 
-from db.importing.history import standing_of
-from db.importing.incoming import Draw, Event
-from db.importing.merging import Holding, Merger
+from db.chunks import chunks
+from db.importing.incoming import Details, Draw, Event
+from db.importing.merging import Holding, Merger, standing_of
 from db.importing.record import Record, follows_another_question
-from db.importing.staging.names import IMPORTED, Names
-from db.importing.staging.rows import Details
+from db.importing.staging.lookup import IMPORTED, Names
 from db.importing.storing.batches import Batch
-from db.importing.storing.holdings import load_holdings, load_no_verdicts
-from db.importing.storing.supplies import ImportedVerdict, Supplied, Undo, load_supplies
+from db.importing.storing.bulk import update_items, update_rows
+from db.importing.storing.holdings import (
+    ImportedVerdict,
+    Supplied,
+    Undo,
+    load_holdings,
+    load_no_verdicts,
+    load_supplies,
+)
 from db.items.standings import DRAWN_AS
 from db.questions.reading import load_questions
 from db.tables import (
@@ -28,11 +34,47 @@ from db.tables import (
     DrawKind,
     Import,
     Item,
+    ItemText,
     JudgeVersion,
     Supply,
     SupplyKind,
     Verdict,
 )
+
+
+def shared_items(session: Session, import_id: int) -> Iterator[dict[int, Supplied]]:
+    """Yield chunks of the import's items that others hold too, with the first other's rows."""
+    held_by_another = exists().where(
+        col(Supply.item_id) == Item.id,
+        col(Supply.import_id) != import_id,
+        col(Supply.kind) == SupplyKind.ITEM,
+    )
+    query = select(Item.id).where(Item.import_id == import_id, held_by_another)
+    for item_ids in chunks(session.exec(query.order_by(col(Item.id))).all()):
+        yield {
+            item_id: next(
+                supply
+                for supply in supplies
+                if supply.import_id != import_id and supply.kind == SupplyKind.ITEM
+            )
+            for item_id, supplies in load_supplies(session, item_ids).items()
+        }
+
+
+def hand_over(session: Session, import_id: int) -> set[int]:
+    """Give each shared item to the first other import that holds it, and return their ids."""
+    own, handed_over = ("given_id", "outcome", "response_length"), set[int]()
+    for shared in shared_items(session, import_id):
+        rows = [(item_id, supply.import_id, supply.first_row) for item_id, supply in shared.items()]
+        values = [
+            (new_owner, *attrgetter(*own)(row), row.claims.draw.exported_draw, item_id)
+            for item_id, new_owner, row in rows
+        ]
+        update_items(session, ("import_id", *own, "exported_draw"), values)
+        texts = [(row.reasoning, row.extra, item_id) for item_id, _, row in rows]
+        update_rows(session, ItemText, ("reasoning", "extra"), "item_id", texts)
+        handed_over.update(shared)
+    return handed_over
 
 
 @dataclass

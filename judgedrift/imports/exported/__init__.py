@@ -1,1 +1,0 @@
-"""Read our own exports, which say what each column is."""
