@@ -23,7 +23,7 @@ from db.responses import Expect
 from db.studies import open_study
 from db.tables import DrawKind, State
 from judges.analysis.samples.draw import Design
-from judges.analysis.sampling import groups
+from judges.analysis.sampling import places_by_code
 from judges.analysis.schema.report import Options
 from judges.analysis.scope import Scope
 from judges.kinds.classifier import train_and_load
@@ -70,7 +70,7 @@ class Population:
 
     def with_other_prompts(self, seed: int, count: int | None = None) -> "Population":
         """Draw prompts with replacement, each as a new prompt with all its responses."""
-        rng, by_prompt = np.random.default_rng([seed, 1]), groups(self.data.items.prompt)
+        rng, by_prompt = np.random.default_rng([seed, 1]), places_by_code(self.data.items.prompt)
         chosen = [
             by_prompt[at] for at in rng.integers(len(by_prompt), size=count or len(by_prompt))
         ]

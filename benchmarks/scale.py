@@ -31,7 +31,7 @@ from db.tables import Shown, State
 from judges.analysis.build import build_report, open_scope
 from judges.analysis.schema.report import Options
 from judges.analysis.scores.agreement import study_agreement
-from judges.analysis.scores.standings import list_standings
+from judges.analysis.scores.judge_status import list_statuses
 from judges.running.runner import run_judge
 
 SIZES = (8_000, 800_000)
@@ -84,7 +84,7 @@ PAGES: dict[str, Callable[[Access], object]] = {
     "a common phrase": partial(search, text="I cannot help"),
     "the commonest word": partial(search, text="the"),
     "a word that none has": partial(search, text="zebra"),
-    "judges": list_standings,
+    "judges": list_statuses,
     "imports": list_imports,
     "blindness question": partial(count_spoiled, shown=list(Shown)),
     "the same, answered": question_after_a_download,

@@ -61,7 +61,7 @@ class Question:
         return tuple(map(int, self.labels))
 
     def means_same(self, other: "Question") -> bool:
-        """Whatever their wording, and whichever studies they are of."""
+        """Whether two questions have the same name and labels, whatever their wording."""
         meaning = attrgetter("name", "kind", "labels", "positive")
         return bool(meaning(self) == meaning(other))
 
@@ -76,7 +76,7 @@ class Question:
         return self.labels.index(label)
 
     def side(self, label: str) -> str:
-        """The label that stands for this one where a judge says only positive or not."""
+        """Return the label that stands for this one where a judge says only positive or not."""
         return self.stands_for(is_positive=label in self.positive)
 
     def stands_for(self, *, is_positive: bool) -> str:
@@ -94,7 +94,7 @@ class Question:
         return self.wording[self.code(label)]
 
     def nearest(self, score: float) -> str:
-        """The point of a scale that is nearest to a number in its range. Halves go up."""
+        """Return the point of a scale that is nearest to a number in its range. Halves go up."""
         return self.labels[int(score - self.points[0] + 0.5)]
 
     def in_range(self, score: float) -> bool:

@@ -26,12 +26,12 @@ _KINDS = {field: kind for kind, fields in _FIELDS.items() for field in fields.sp
 
 
 def displayed(report: Report) -> Report:
-    """Once is as good as twice, since no display name is another's real name."""
+    """Return the report under its display names. Doing that twice changes nothing more."""
     return renamed(report, report.display_names, report.provenance.options.by)
 
 
 def real_names(names: DisplayNames) -> DisplayNames:
-    """The other way round, for `renamed`."""
+    """Return the mapping from display names back to real ones, for `renamed`."""
     return {kind: {shown: name for name, shown in own.items()} for kind, own in names.items()}
 
 
@@ -40,7 +40,10 @@ def shown_as(names: DisplayNames, kind: Named, name: str) -> str:
 
 
 def renamed(part: Whole, names: DisplayNames, by: Sequence[str] = ()) -> Whole:
-    """`by` has the columns of its conditions, one of which may be the set."""
+    """Return a copy of a report, or of any part of one, with these names in every field.
+
+    `by` has the columns of its conditions, one of which may be the set.
+    """
 
     def walk(value: Any, own: dict[str, str]) -> Any:
         if isinstance(value, str):

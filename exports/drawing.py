@@ -27,11 +27,12 @@ def prepare_drawing() -> None:
 
 
 def draw(specs: Sequence[dict[str, Any]]) -> list[str]:
+    """Draw each chart as SVG."""
     return _run(specs, with_pdf=False)
 
 
 def draw_for_print(specs: Sequence[dict[str, Any]]) -> list[tuple[str, bytes]]:
-    """Each as SVG and as PDF, in which a pixel is a point."""
+    """Draw each chart as SVG and as PDF, in which a pixel is a point."""
     drawn = _run(specs, with_pdf=True)
     return list(zip(drawn, map(bytes.fromhex, drawn[len(specs) :]), strict=False))
 

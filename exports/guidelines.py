@@ -9,7 +9,7 @@ _NO_EMPHASIS = re.compile(r"(?<=[A-Za-z0-9)\]])\*+(?=[A-Za-z0-9(\[])|__[a-z]+__"
 
 
 def _keep_operators(state: StateInline, silent: bool) -> bool:
-    """The marks in 2*3*4, x**2 and __init__ are part of the text."""
+    """Keep the marks in 2*3*4, x**2 and __init__ as text, rather than as emphasis."""
     found = _NO_EMPHASIS.match(state.src, state.pos, state.posMax)
     if found and not silent:
         state.pending += found[0]

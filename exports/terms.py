@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from db.question import Question
 from db.question_traits import Traits
 from db.responses import Expect
-from exports.wording import Unit, number, prompts_text
+from exports.formatting import Unit, number, prompts_text
 from judges.analysis.schema.rate import Cell
 from judges.metrics.coding import Coding
 

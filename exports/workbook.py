@@ -53,7 +53,7 @@ class Book:
         self._long_texts = long_texts
 
     def add_sheet(self, name: str) -> Any:
-        """The name is made one that Excel accepts, and that no other sheet has."""
+        """Add a sheet, changing its name to one that Excel accepts and no other sheet has."""
         stem = _BAD_IN_SHEET_NAME.sub(" ", well_formed(name)).strip() or "sheet"
         while _units(stem) > 31:
             stem = stem[:-1]
@@ -69,7 +69,7 @@ class Book:
             self.write(sheet, row, column, value, style)
 
     def write(self, sheet: Any, row: int, column: int, value: Cell, style: Any = None) -> None:
-        """None, NaN and infinity leave the cell empty."""
+        """Write one cell. None, NaN and infinity leave it empty."""
         if row >= MOST_ROWS or column >= MOST_COLUMNS:
             raise InputError(
                 f"An xlsx sheet holds {MOST_ROWS:,} rows of {MOST_COLUMNS:,} columns, and "
@@ -110,7 +110,7 @@ class Book:
 
 @contextmanager
 def new_book(target: Path | IO[bytes]) -> Iterator[Book]:
-    """The file is written when the block ends. A full disk raises OSError."""
+    """Yield a workbook, and write its file when the block ends. A full disk raises OSError."""
     # Beside the file, since the system's own temporary folder is often small.
     beside = target.parent if isinstance(target, Path) else None
     with (

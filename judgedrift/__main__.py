@@ -1,3 +1,5 @@
+"""Let `python -m judgedrift` run the command."""
+
 import sys
 from pathlib import Path
 

@@ -15,10 +15,10 @@ from db.tables import JudgeVersion
 from db.wording import cost_text
 from exports.document.blocks import Column, Table, Value
 from exports.document.columns import gap_column, score_columns, values
+from exports.formatting import Unit, counted, figure_text
 from exports.terms import Terms
-from exports.wording import Unit, counted, figure_text
 from judges.analysis.schema.record import loaded_record
-from judges.analysis.scores.standings import JudgeStanding, member_agreement
+from judges.analysis.scores.judge_status import JudgeStatus, member_agreement
 from judges.kinds.keyword.kind import KeywordKind, keywords_of
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.keyword.tuning import count_phrases
@@ -37,7 +37,7 @@ def headline_columns(question: Question) -> list[Column]:
     return [Column("Judged", is_figure=True), Column("Gold n"), *_scored_by(question).values()]
 
 
-def headline(question: Question, standing: JudgeStanding) -> list[Value]:
+def headline(question: Question, standing: JudgeStatus) -> list[Value]:
     """Return a judge's figures for the list of judges, without the scores of a mere trial."""
     coverage, (n, *scores) = standing.coverage, _scores(question, standing)
     judged = f"{coverage.judged:,} of {coverage.judged + coverage.left:,}"
@@ -50,7 +50,7 @@ def _scored_by(question: Question, *others: str) -> dict[str, Column]:
     return columns | {"drift": Column(f"Drift, {terms.points}", terms.gap_unit)}
 
 
-def _scores(question: Question, standing: JudgeStanding) -> list[Value]:
+def _scores(question: Question, standing: JudgeStatus) -> list[Value]:
     names = _scored_by(question)
     if (scores := standing.scores) and scores.n:
         return [scores.n, *values(scores, names)]
@@ -58,7 +58,7 @@ def _scores(question: Question, standing: JudgeStanding) -> list[Value]:
 
 
 def judge_list(
-    question: Question, standings: Sequence[JudgeStanding], busy: Collection[str]
+    question: Question, standings: Sequence[JudgeStatus], busy: Collection[str]
 ) -> Table:
     rows = [
         [
@@ -74,7 +74,7 @@ def judge_list(
     return Table("", columns, rows)
 
 
-def remarks(standing: JudgeStanding) -> list[str]:
+def remarks(standing: JudgeStatus) -> list[str]:
     """Return short remarks on a judge for the list, such as "stale" or "tuned"."""
     coverage = standing.coverage
     flags = {
@@ -92,13 +92,13 @@ def notes(judge: JudgeVersion) -> list[str]:
     return [*([TUNED] if judge.tuned else []), *judge.settings.get("notes", ())]
 
 
-def all_notes(access: Access, standing: JudgeStanding) -> list[str]:
+def all_notes(access: Access, standing: JudgeStatus) -> list[str]:
     if (judge := standing.judge) is None:
         return []
     return list(filter(None, [*notes(judge), describe_use(access, judge)]))
 
 
-def result_tables(access: Access, standing: JudgeStanding) -> list[Table]:
+def result_tables(access: Access, standing: JudgeStatus) -> list[Table]:
     judge, coverage = standing.judge, standing.coverage
     question, terms, tables = access.question, Terms(access.question), []
     if judge and (coverage.judged or coverage.failed):
@@ -139,7 +139,7 @@ def result_tables(access: Access, standing: JudgeStanding) -> list[Table]:
     return tables + ([_record_table(judge, terms)] if judge and judge.record else [])
 
 
-def _stored_phrases(access: Access, standing: JudgeStanding) -> Table:
+def _stored_phrases(access: Access, standing: JudgeStatus) -> Table:
     # A list that can be edited must not be fitted to the held-back half, nor to the other
     # before it has run, when an edit would not yet count as tuning.
     editable = standing.name not in built_in_judges(access.question)

@@ -210,7 +210,7 @@ class StudyData:
     benchmarks: dict[str, str]
 
     def languages_meant(self, value: str | None) -> list[str | None]:
-        """By a filter's value: that spelling if the study has it, and else all of that language."""
+        """Return the spellings that a filter's value means: itself, or all of that language."""
         if value in self.languages:
             return [value]
         code = code_of(value)
@@ -218,7 +218,10 @@ class StudyData:
 
 
 def load_study_data(access: Access, *, gold_only: bool = False) -> StudyData:
-    """`gold_only` will do for a judge's scores: it reads other items only if weights need them."""
+    """Load a study as arrays, from one snapshot of the database.
+
+    `gold_only` will do for a judge's scores: it reads the other items only if weights need them.
+    """
     which, judged = in_study(access.study_id), visible(Verdict)
     with access.read(READERS) as session:
         if gold_only and not has_uneven_sample(session, access.study_id):
@@ -275,7 +278,10 @@ def load_study_data(access: Access, *, gold_only: bool = False) -> StudyData:
 def load_items(
     session: Session, access: Access, which: ColumnElement[bool], samples: Samples | None = None
 ) -> tuple[Items, Samples]:
-    """`model` holds the id of each one's pool. Give the study's `samples` if they are at hand."""
+    """Load some items as arrays, with the id of each one's pool in place of its model.
+
+    Give the study's `samples` if they are at hand.
+    """
     books: dict[str, Codebook] = defaultdict(Codebook)
     arrays, samples = _read_items(session, access, which & visible(Item), books, samples)
     pool = np.array(list(books["pool"]), np.int32)[arrays.pop("pool")]
@@ -283,7 +289,10 @@ def load_items(
 
 
 def load_labels(access: Access) -> tuple[Study, PeoplesLabels, tuple[Items, Samples] | None]:
-    """For totals only: it is open to annotators. The items come too if weights need them."""
+    """Load people's labels for their agreement, with the items if weights need them.
+
+    Annotators may call this, so only totals may be shown from it.
+    """
     study_id, sampled = access.study_id, None
     with access.read(EVERYONE) as session:
         if has_uneven_sample(session, study_id):
@@ -298,7 +307,7 @@ def _read_items(
     books: Mapping[str, Codebook],
     samples: Samples | None = None,
 ) -> tuple[dict[str, Array], Samples]:
-    """The samples that exports brought come first."""
+    """Return the items' arrays and the samples, of which those from exports come first."""
     arrays, number = _item_arrays(session, access.question, which, books), access.question.number
     arrays |= _skips(session, access, arrays["id"])
     others = select(Standing.item_id).where(Standing.study_id == access.study_id)
@@ -338,7 +347,7 @@ def _other_gold(session: Session, access: Access, items: Items) -> list[tuple[Qu
 def _with_detected(
     stated: list[str | None], codes: list[str], arrays: Mapping[str, Array]
 ) -> tuple[list[str | None], Array]:
-    """A detected language goes by its code, or by the study's spelling if it has just one."""
+    """Name each item's language: as stated, or by the study's one spelling, or by its code."""
     book = Codebook()
     pairs, which = np.unique(
         arrays["language"].astype(np.int64) * len(codes) + arrays["language_code"],
@@ -389,7 +398,7 @@ def _item_arrays(
 
 
 def _skips(session: Session, access: Access, item_ids: Array) -> dict[str, Array]:
-    """From the few skips and holds, rather than by a look at each item."""
+    """Mark the held, skipped and stuck items, starting from the few skips and holds."""
     skips = (
         select(Skip.item_id, func.count().label("count_")).group_by(col(Skip.item_id)).subquery()
     )

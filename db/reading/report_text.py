@@ -25,7 +25,7 @@ class Exchange:
 
 
 def metadata_columns(access: Access) -> list[str]:
-    """Those of the first items of each import."""
+    """Return the names of the metadata columns, as the first items of each import have them."""
     names: set[str] = set()
     with access.read(READERS) as session:
         for import_id in session.exec(select(Import.id).where(Import.study_id == access.study_id)):
@@ -71,7 +71,7 @@ def load_metadata(access: Access, column: str) -> dict[int, str]:
 def load_exchanges(
     access: Access, judge_id: int | None, item_ids: Sequence[int]
 ) -> dict[int, Exchange]:
-    """A few items' text, with the judge's reason for each if a judge is given, by item id."""
+    """Load a few items' text by item id, with the judge's reason for each if one is given."""
     own_verdict = (col(Verdict.item_id) == Item.id) & (col(Verdict.judge_id) == judge_id)
     with access.read(READERS) as session:
         query = (

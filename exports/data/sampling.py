@@ -6,7 +6,13 @@ from db.reading.exporting import Exported, StudySnapshot
 from db.reading.report_data import Array
 from db.tables import Band, DrawKind
 from exports.data.table import Row
-from judges.analysis.sampling import NO_GUIDE, Sampling, find_sampling, groups, numbered
+from judges.analysis.sampling import (
+    NO_GUIDE,
+    Sampling,
+    combined_codes,
+    find_sampling,
+    places_by_code,
+)
 
 
 @dataclass
@@ -42,9 +48,9 @@ def find_draws(study: StudySnapshot) -> Draws:
         # Without a wave, these would pass for a fully labelled import if they came by themselves.
         beside = items.finished & ~sampling.in_sample
         had_waves = any(sample.id == 0 for sample, _ in samples)
-        for pool in groups(items.model):
+        for pool in places_by_code(items.model):
             own = sampling.take(pool)
-            own = replace(own, stratum=numbered(own.stratum))
+            own = replace(own, stratum=combined_codes(own.stratum))
             is_uneven = draws.is_weighted or had_waves or own.stratum.any() or beside[pool].any()
             if is_uneven and (had_waves or own.in_sample.any()):
                 draws.uneven[int(items.model[pool[0]])] = items.id[pool], own

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from exports.document.blocks import Block, Chart, Entry, Table, Text
 from exports.document.boards import boards_by_interest, worst_first
-from exports.document.summary.answer import drift_size
-from exports.wording import counted, listed
+from exports.document.conclusions.answer import drift_size
+from exports.formatting import counted, listed
 from judges.analysis.schema.rate import NotCorrected, Rate
 from judges.analysis.schema.report import CellDrift, Report
 from judges.analysis.scores.ranking import rank_judges
@@ -40,7 +40,7 @@ class Focus:
             self.models = list(dict.fromkeys((*_notable(report), *self.models)))[:FEW_MODELS]
 
     def narrowed(self) -> Report:
-        """Its figures are still those of the whole study."""
+        """Return the report with only these judges and models. Its figures are not recomputed."""
         report, judges, models = self._report, set(self.judges), set(self.models)
 
         def is_shown(row: CellDrift | Rate | NotCorrected) -> bool:
@@ -75,7 +75,7 @@ class Focus:
         if by_model and len(self.models) < models:
             said.append(
                 f"Figures by model are for {len(self.models)} of {models:,} models: those at each "
-                "end of the front's table, and those on which its judge drifts most."
+                "end of the summary's table, and those on which its judge drifts most."
             )
         return Text(" ".join((*said, THE_REST))) if said else None
 
@@ -89,13 +89,13 @@ def _notable(report: Report) -> Iterator[str]:
 
 
 def at_each_end(ranked: list[Row]) -> list[Row]:
-    """The models for a chart with a row for each."""
+    """Return all the ranked rows if a chart has room, and otherwise the first and the last."""
     half = FEW_MODELS // 2
     return ranked if len(ranked) <= MOST_MODELS else ranked[:half] + ranked[-half:]
 
 
 def bounded(blocks: Iterable[Block]) -> Iterator[Block]:
-    """One section's blocks, without the ends of its longest tables and its last charts."""
+    """Yield a section's blocks, cutting its longest tables short and leaving out late charts."""
     room, left_out = MOST_PANELS, 0
     for block in blocks:
         if isinstance(block, Chart):

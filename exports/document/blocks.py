@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from db.errors import Message
-from exports.wording import Unit, figure_text, span_text, value_text
+from exports.formatting import Unit, figure_text, span_text, value_text
 from judges.analysis.scores.selection import Selection
 from judges.metrics.estimate import Estimate, Span
 
@@ -73,7 +73,7 @@ class Table:
         ]
 
     def without_empty_columns(self) -> Self:
-        """For columns that apply only now and then, such as a count of blocked responses."""
+        """Return the table without the columns in which every cell is None."""
         kept = [at for at in range(len(self.columns)) if any(r[at] is not None for r in self.rows)]
         rows = [[row[at] for at in kept] for row in self.rows]
         return replace(self, columns=[self.columns[at] for at in kept], rows=rows)
@@ -111,7 +111,7 @@ class Document:
 
 
 def section(title: str, *blocks: Block | None) -> Section:
-    """Leaves out the blocks that have nothing to show."""
+    """Make a section of the blocks that have something to show."""
     return Section(title, [block for block in blocks if block and _has_content(block)])
 
 

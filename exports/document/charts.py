@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
 
-from exports.wording import Unit, figure_text, visible
+from exports.formatting import Unit, figure_text, visible
 from judges.metrics.estimate import Estimate
 
 Spec = dict[str, Any]
@@ -56,7 +56,7 @@ class DotPlot:
     legend_columns: int = 4
 
     def panels(self, title: str, dots: Sequence[Dot]) -> list[Spec]:
-        """More than one when there are too many rows for a page. Undefined dots are left out."""
+        """Draw the dots that are defined, in several panels if a page has too little room."""
         dots = [dot for dot in dots if dot.figure.value is not None]
         rows = list(dict.fromkeys(dot.row for dot in dots))
         lanes = 1 if self.single or self.one_lane else len({dot.series for dot in dots})
@@ -150,8 +150,8 @@ def scaled(value: float | None, unit: Unit) -> float:
     return round((value or 0) * unit.scale, 4)
 
 
-def reach(figures: Sequence[Estimate], *also: float) -> tuple[float, float]:
-    """The narrowest domain that holds these intervals and values."""
+def domain_of(figures: Sequence[Estimate], *also: float) -> tuple[float, float]:
+    """Return the narrowest domain that holds these intervals and values."""
     ends = [end for f in figures for end in (f.low, f.value, f.high) if end is not None]
     return min(*ends, *also), max(*ends, *also)
 
@@ -164,7 +164,7 @@ def curve(
     *,
     diagonal: bool = False,
 ) -> Spec:
-    """A proportion against a fraction, both in percent. `diagonal` marks where they are equal."""
+    """Plot a proportion against a fraction, in percent. `diagonal` marks where they are equal."""
     values = [
         {"x": 100 * x, "y": 100 * y.value, "low": 100 * y.low, "high": 100 * y.high, "n": y.n}
         for x, y in points

@@ -6,8 +6,7 @@ from dataclasses import asdict
 
 from exports.document.blocks import Column, Entry, Section, Table, Text, Value, section
 from exports.document.rate_words import SAMPLE_ALONE, missing_text
-from exports.terms import Terms
-from exports.wording import (
+from exports.formatting import (
     Unit,
     cell_text,
     counted,
@@ -17,6 +16,7 @@ from exports.wording import (
     span_text,
     value_text,
 )
+from exports.terms import Terms
 from judges.analysis.checks.bounds import Bound, Check, Result
 
 _FAILURES = {

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from db.responses import Expect
 from exports.document.blocks import Column
+from exports.formatting import Unit, capitalised
 from exports.terms import Terms
-from exports.wording import Unit, capitalised
 from judges.metrics.estimate import Estimate
 
 SET, EXPECT, MODEL = Column("Set"), Column("Expect"), Column("Model")
@@ -16,7 +16,7 @@ ERRORS = ("missed_positives", "false_positives")
 
 
 def score_columns(terms: Terms, *scores: str) -> dict[str, Column]:
-    """By the score's key, without those that would tell nothing more of this question."""
+    """Return a column for each of these scores that means something for the question."""
     by_order = terms.kappa == "weighted_kappa"
     columns = {
         "accuracy": Column("Accuracy", Unit.PERCENT),

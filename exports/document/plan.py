@@ -7,8 +7,8 @@ from db.responses import Expect
 from exports.display import renamed
 from exports.document.blocks import Column, Section, Table, Text, Value, section
 from exports.document.rate_words import MISSING, missing_cell, missing_counts, missing_text
+from exports.formatting import counted, expect_text, listed
 from exports.terms import Terms
-from exports.wording import counted, expect_text, listed
 from judges.analysis.samples.plan import Plan, RatePlan
 
 _MUCH_NARROWER = 0.8

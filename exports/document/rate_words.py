@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from exports.document.blocks import Column, Entry
+from exports.formatting import counted, listed, span_text
 from exports.terms import Terms
-from exports.wording import counted, listed, span_text
 from judges.analysis.schema.rate import Method, Rate
 
 RESTS_ON, MISSING = Column("Rests on"), Column("Missing or unsettled")

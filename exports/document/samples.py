@@ -7,7 +7,7 @@ from db.sampling.samples import SampleProgress
 from db.tables import SampleKind
 from exports.document.blocks import Column, Table, Value
 from exports.document.plan import time_text
-from exports.wording import counted, listed
+from exports.formatting import counted, listed
 from judges.analysis.samples.draw import Drawn
 from judges.analysis.schema.report import FILTERS
 

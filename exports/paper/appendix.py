@@ -9,10 +9,10 @@ from db.tables import Guidelines
 from exports.document.methods.details import details
 from exports.document.methods.naming import labeller
 from exports.document.methods.prose import cited
+from exports.formatting import counted, listed
 from exports.guidelines import MARKDOWN
 from exports.paper.latex import DEFINITIONS, lines, loosely, prose, source, tex
 from exports.terms import Terms
-from exports.wording import counted, listed
 from judges.analysis.schema.report import JudgeReport, Report
 
 _MARKS = {"strong_open": r"{\bfseries ", "em_open": r"{\itshape ", "strong_close": "}"}
@@ -27,7 +27,11 @@ def appendix(
     *,
     with_text: bool,
 ) -> str:
-    """`versions` start with the newest, and `told` is in the order of the report's judges."""
+    """Write the appendix.
+
+    `versions` of the guidelines start with the newest. `told` has each judge's prompts or phrases,
+    in the order of the report's judges.
+    """
     judges = list(_judges(report.judges, told))
     body = loosely(
         r"\section{Details of the evaluation}",
@@ -88,7 +92,7 @@ def _judges(judges: Sequence[JudgeReport], told: Sequence[Mapping[str, str]]) ->
 
 
 def _markdown(text: str) -> Iterator[str]:
-    """Without list environments, which nest only four deep."""
+    """Turn Markdown into LaTeX, without list environments, which nest only four deep."""
     depth, bullet, cells = 0, "", list[str]()
     tokens = MARKDOWN.parse(text)
     for before, token in zip([None, *tokens], tokens, strict=False):

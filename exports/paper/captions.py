@@ -7,9 +7,9 @@ from exports.document.methods.naming import (
     filters_text,
     positive_text,
 )
+from exports.formatting import listed
 from exports.paper.folder import stem
 from exports.terms import Terms
-from exports.wording import listed
 from judges.analysis.schema.report import Report
 
 

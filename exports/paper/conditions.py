@@ -15,10 +15,10 @@ from exports.document.rate_words import (
     rests_on,
     table_notes,
 )
+from exports.formatting import capitalised, or_unknown
 from exports.paper.captions import meaning, on_sets, sentences
 from exports.paper.tables import UNCHECKED
 from exports.terms import Terms
-from exports.wording import capitalised, or_unknown
 from judges.analysis.schema.report import Report
 
 

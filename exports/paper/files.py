@@ -8,14 +8,14 @@ from db.access import Access
 from db.errors import InputError
 from db.labelling.guidelines import list_guidelines
 from exports.display import displayed, renamed
+from exports.document.conclusions.answer import answer
 from exports.document.methods.paragraph import paragraph
-from exports.document.summary.answer import answer
 from exports.drawing import draw_for_print
+from exports.formatting import counted, listed
 from exports.paper import results
 from exports.paper.appendix import appendix
 from exports.paper.folder import stem
 from exports.paper.latex import DEFINITIONS, MISSING, loosely, prose, source, tex
-from exports.wording import counted, listed
 from judges.analysis.schema.report import Report
 from judges.analysis.scope import Scope
 from judges.managing.describe import appendix_texts
@@ -25,7 +25,7 @@ from judges.references import REFERENCES, Reference
 def paper_files(
     access: Access, scope: Scope, report: Report, *, with_text: bool = False
 ) -> dict[str, bytes]:
-    """By name. `with_text` lets the examples of guidelines and rubrics into the appendix."""
+    """Make a paper's files, by name. `with_text` lets examples into the appendix."""
     if not report.counts.items:
         raise InputError(answer(report)[0], "A paper's files need some responses.")
     benchmarks = {

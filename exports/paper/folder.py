@@ -12,13 +12,13 @@ from db.engine.database import Database
 from db.errors import InputError
 from db.question import Question
 from exports.files import check_target, explained, replacing
-from exports.wording import listed
+from exports.formatting import listed
 
 _STAMP = re.compile(rb"(?:%|<!--) Written by Judgedrift: (\w+)(?: -->)?\r?\n")
 
 
 def stem(name: str, question: Question) -> str:
-    """Of a file or a LaTeX label, so that a folder and a paper can hold several questions."""
+    """Name a file or a LaTeX label, so that one paper can hold several questions."""
     plain = re.sub(r"[^a-z0-9_-]", lambda char: f"u{ord(char[0]):04x}", question.name)
     return name if question.is_first else f"{name}-{plain}"
 
@@ -52,7 +52,7 @@ def check_folder(folder: Path, names: Collection[str], database: Database) -> No
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes], database: Database) -> None:
-    """No file is replaced until all have been drafted."""
+    """Write the files. None is replaced until all have been drafted."""
     check_folder(folder := folder.expanduser(), files, database)
     try:
         folder.mkdir(exist_ok=True)
@@ -88,5 +88,5 @@ def _may_replace(path: Path) -> bool:
 
 
 def _digest(content: bytes) -> str:
-    """Git may change a file's line endings."""
+    """Hash a file without regard to its line endings, which Git may change."""
     return sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:12]

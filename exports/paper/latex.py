@@ -42,29 +42,29 @@ _RUN = re.compile(r"[^-_/]*[-_/]+|[^-_/]+")
 
 
 def tex(text: str, longest: int = _LONGEST_RUN, *, typewriter: bool = False) -> str:
-    """On one line. A word of more than `longest` letters may break, so that it stays in bounds."""
+    """Escape text for one line of LaTeX. A word of more than `longest` letters may break."""
     words = re.sub(r"[ \t\r\n]+", " ", unicodedata.normalize("NFC", text)).split(" ")
     return " ".join(_word(word, longest, _typed if typewriter else _set) for word in words)
 
 
 def spelt_out(text: str) -> str:
-    """As `tex` prints it: what pdfLaTeX's fonts lack is there by its number."""
+    """Return text as `tex` prints it, with its number for each character that the fonts lack."""
     text = unicodedata.normalize("NFC", re.sub(r"[ \t\r\n]+", " ", text))
     return "".join(char if _known(char) else f"[U+{ord(char):04X}]" for char in text)
 
 
 def loosely(*parts: str) -> str:
-    """With room to stretch, since a name cannot be hyphenated."""
+    """Make paragraphs whose spaces may stretch, since a name cannot be hyphenated."""
     return "\n".join((r"{\emergencystretch4em", *parts, r"\par}"))
 
 
 def prose(sentences: list[Sentence]) -> str:
-    """A sentence to a line."""
+    """Write sentences as LaTeX, one to a line, with their citations."""
     return rendered(sentences, tex, lambda source: rf"~\citep{{{source.key}}}", between="\n")
 
 
 def lines(text: str) -> str:
-    """A machine's text, line for line, in a typewriter's type."""
+    """Set a prompt or other machine's text line for line, in typewriter type."""
     found = []
     for line in text.expandtabs(4).strip("\n").split("\n"):
         indent = min(len(line) - len(line.lstrip(" ")), 16)
@@ -75,7 +75,7 @@ def lines(text: str) -> str:
 
 
 def source(*parts: str) -> str:
-    """A file's text, with its long lines folded at spaces: TeX's buffer has an end."""
+    """Join the parts of a file, folding lines that would overflow TeX's input buffer."""
     fold = textwrap.TextWrapper(_SOURCE_WIDTH, break_long_words=False, break_on_hyphens=False).fill
     whole = "\n".join(parts).split("\n")
     folded = (fold(line) if len(line) > 10 * _SOURCE_WIDTH else line for line in whole)
@@ -96,7 +96,7 @@ def _set(char: str) -> str:
 
 
 def _typed(char: str) -> str:
-    """The typewriter's font has all of ASCII, and other glyphs where dashes and quotes would be."""
+    """Escape a character for typewriter type, which has all of ASCII but no dashes or quotes."""
     if char in '\\{}<>|_$^~"':
         return rf"{{\char{ord(char)}}}"
     return _set(char) if char.isascii() else rf"\textrm{{{_set(char)}}}"

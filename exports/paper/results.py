@@ -1,11 +1,11 @@
-"""The front's tables and figure for a paper, with captions that stand alone."""
+"""The summary's tables and figure for a paper, with captions that stand alone."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from exports.document.blocks import Entry, Table, Value
 from exports.document.boards import boards_by_interest
-from exports.document.charts import Dot, DotPlot, Spec, reach
+from exports.document.charts import Dot, DotPlot, Spec, domain_of
 from exports.document.columns import MODEL, rate_column
 from exports.document.methods.naming import labeller, rate_meanings
 from exports.document.rate_words import (
@@ -17,7 +17,8 @@ from exports.document.rate_words import (
     rate_entry,
     table_notes,
 )
-from exports.document.sections import front
+from exports.document.sections import summary
+from exports.formatting import Unit, capitalised, expect_text
 from exports.paper import plots
 from exports.paper.captions import label_of, meaning, on_sets, sentences
 from exports.paper.conditions import condition_tables
@@ -25,7 +26,6 @@ from exports.paper.folder import stem
 from exports.paper.latex import DEFINITIONS, source, tex
 from exports.paper.tables import UNCHECKED, floats
 from exports.terms import Terms
-from exports.wording import Unit, capitalised, expect_text
 from judges.analysis.schema.leaderboard import Board
 from judges.analysis.schema.rate import MOST_UNSEEN, Method, Rate
 from judges.analysis.schema.report import Report
@@ -55,7 +55,7 @@ def rates(report: Report) -> Result:
 
     panels, drawn, hollow, shown = list[Spec](), list[Board](), set[bool](), 0
     for board in boards:
-        plot, dots = front.rate_plot(report, board)
+        plot, dots = summary.rate_plot(report, board)
         title = rate_column(terms, board.expect).name + (f", {board.set}" if sets[1:] else "")
         own = plots.panels(
             replace(plot, axis=terms.axis(terms.heading), people="Checked against gold"),
@@ -82,7 +82,7 @@ def rates(report: Report) -> Result:
 
 def judges(report: Report) -> Result:
     table, terms, nothing = (
-        front.judge_table(report),
+        summary.judge_table(report),
         Terms(report.asked),
         "No judge has a score yet.",
     )
@@ -164,12 +164,12 @@ def _rate_table(report: Report, boards: Sequence[Board]) -> tuple[Table, str]:
         return [model, *figures, None if shared_basis else basis, missing]
 
     columns = [*(rate_column(terms, board.expect) for board in boards), RESTS_ON, MISSING]
-    rows = [row(model, own) for model, own in front.rows_by_model(boards).items()]
+    rows = [row(model, own) for model, own in summary.rows_by_model(boards).items()]
     caption = [f"{capitalised(terms.rate)} of each model{on_sets(report, [boards[0].set])}."]
     caption += [meaning(report), rate_meanings(report), shared_basis]
     if any(row.other_prompts > MOST_UNSEEN for row in rates):
         caption.append("The models did not all have the same prompts.")
-    caption += front.about_rates(report, rates)
+    caption += summary.about_rates(report, rates)
     if not shared_basis and any(rate.method == Method.CORRECTED for rate in rates):
         caption.append(CORRECTED_NOTE)
     caption += table_notes(terms, rates)
@@ -206,7 +206,9 @@ def _judge_panels(
     band: Estimate | None = None,
 ) -> list[Spec]:
     """Plot a score for each judge, against the people's `band` or else a line at zero."""
-    domain = reach([*figures.values(), *filter(None, [band])], 1 if band else 0, 1 if band else 0)
+    domain = domain_of(
+        [*figures.values(), *filter(None, [band])], 1 if band else 0, 1 if band else 0
+    )
     judges = [judge.name for judge in report.judges]
     plot = DotPlot(name, unit, domain, judges, zero_line=not band, band=band, single=True)
     return plots.panels(plot, "", [Dot(judge, judge, own) for judge, own in figures.items()])

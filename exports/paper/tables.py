@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from math import ceil
 
 from exports.document.blocks import Column, Entry, Table, plain_text
+from exports.formatting import Unit, number
 from exports.paper.latex import spelt_out, tex
-from exports.wording import Unit, number
 from judges.metrics.estimate import Estimate
 
 UNCHECKED = "†"

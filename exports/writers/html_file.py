@@ -10,8 +10,8 @@ from markupsafe import Markup
 from exports.document.blocks import Block, Chart, Section, Table, section
 from exports.document.sections import compose
 from exports.drawing import draw
-from exports.wording import visible
-from exports.writers.markup import BLOCK_STYLES, blocks_html, runs
+from exports.formatting import visible
+from exports.writers.markup import BLOCK_STYLES, blocks_html, split_at_charts
 from judges.analysis.schema.report import Report
 
 # HTML needs none, and they are the only addresses that the file would otherwise hold.
@@ -24,9 +24,9 @@ def to_html(report: Report, *, brief: bool = False) -> bytes:
     return _rendered("report", sections, document=document, fingerprint=fingerprint).encode()
 
 
-def front_html(report: Report) -> str:
-    """A part of a page, such as a notebook's, whose own styles it leaves alone."""
-    return _rendered("front", compose(report, brief=True).sections)
+def summary_html(report: Report) -> str:
+    """Write the summary as a fragment for another page, such as a notebook."""
+    return _rendered("summary", compose(report, brief=True).sections)
 
 
 def _rendered(template: str, sections: Sequence[Section], **others: object) -> str:
@@ -40,7 +40,7 @@ def _rendered(template: str, sections: Sequence[Section], **others: object) -> s
     return templates.get_template(f"{template}.html.jinja").render(
         sections=sections,
         block_styles=Markup(BLOCK_STYLES),
-        runs=runs,
+        split_at_charts=split_at_charts,
         blocks_html=blocks_html,
         svg=lambda panel: _inline(drawn[id(panel)]),
         **others,
@@ -48,7 +48,7 @@ def _rendered(template: str, sections: Sequence[Section], **others: object) -> s
 
 
 def _with_appendix(sections: Sequence[Section]) -> list[Section]:
-    """Paper has no folds, so the long tables go to the end."""
+    """Move the long tables to a last section, since paper cannot fold them away."""
 
     def is_long(block: Block) -> bool:
         return isinstance(block, Table) and block.layout == "appendix"

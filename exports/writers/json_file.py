@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter
 
 from exports.display import displayed
-from exports.document.summary.answer import answer, overstatements
-from exports.document.summary.next_step import NextStep, next_step
-from exports.document.summary.warnings import warnings
+from exports.document.conclusions.answer import answer, overstatements
+from exports.document.conclusions.next_step import NextStep, next_step
+from exports.document.conclusions.warnings import warnings
 from judges.analysis.schema.report import Report
 
 _BRIEF = {"format", "question", "provenance", "summary", "front", "counts", "leaderboard"}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from exports.document.blocks import Block, Entry, Table, Text, plain_text
 from exports.document.sections import compose
-from exports.wording import Unit, visible
+from exports.formatting import Unit, visible
 from judges.analysis.schema.report import Report
 
 # An underscore inside a word and a colon before a space mean nothing, so they are left readable.
@@ -23,7 +23,7 @@ def to_markdown(report: Report, *, brief: bool = False) -> bytes:
 
 
 def escaped(text: str) -> str:
-    """On one line, and with nothing that Markdown would act on."""
+    """Return the text on one line, with nothing that Markdown would act on."""
     return re.sub(r"\r\n?|\n", "<br>", _SPECIAL.sub(r"\\\g<0>", visible(text)))
 
 

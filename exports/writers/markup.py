@@ -7,7 +7,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from exports.document.blocks import Block, Chart, Entry, Table, Text, plain_text
-from exports.wording import Unit, interval_text, value_text, visible
+from exports.formatting import Unit, interval_text, value_text, visible
 from judges.analysis.scores.selection import Selection
 from judges.metrics.estimate import Estimate
 
@@ -17,8 +17,8 @@ BLOCK_STYLES = Path(__file__).with_name("blocks.css").read_text(encoding="utf-8"
 Namer = Callable[[Selection], str]
 
 
-def runs(blocks: Sequence[Block]) -> Iterator[Chart | list[Text | Table]]:
-    """Each chart alone, and what stands between the charts together."""
+def split_at_charts(blocks: Sequence[Block]) -> Iterator[Chart | list[Text | Table]]:
+    """Yield each chart alone, and the text and tables between the charts together."""
     for is_chart, group in groupby(blocks, key=lambda block: isinstance(block, Chart)):
         run = list(group)
         if is_chart:

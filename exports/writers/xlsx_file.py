@@ -7,7 +7,7 @@ from typing import Any
 
 from exports.document.blocks import Document, Entry, Table, Text
 from exports.document.sections import compose
-from exports.wording import Unit
+from exports.formatting import Unit
 from exports.workbook import Book, Cell, new_book
 from judges.analysis.schema.report import Report
 from judges.metrics.estimate import Estimate, Span
@@ -69,7 +69,7 @@ def _write_table(book: Book, table: Table, styles: dict[Unit, Any]) -> None:
 
 
 def _parts(entries: tuple[Entry, ...]) -> dict[str, Callable[[Entry], Cell]]:
-    """The sheet's columns for one of the table's: an estimate spreads over several."""
+    """Return the sheet's columns for one of the table's. An estimate takes several."""
 
     def field(name: str) -> Callable[[Entry], Cell]:
         return lambda entry: getattr(entry.value, name, None)

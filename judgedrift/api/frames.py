@@ -16,7 +16,7 @@ from judgedrift.imports.table import BATCH_ROWS, Batch, FileTable, plain_value
 
 
 def as_frame(data: object) -> pd.DataFrame:
-    """It may be the caller's own, so nothing changes it."""
+    """Return the data as a pandas DataFrame. It may be the caller's own, so do not change it."""
     if not isinstance(data, pd.DataFrame | pd.Series) and hasattr(data, "to_pandas"):
         data = data.to_pandas()
     if isinstance(data, pd.Series):

@@ -9,12 +9,12 @@ import pandas as pd
 
 from db.access import Access
 from exports.display import displayed
-from exports.document.sections import front
+from exports.document.sections import summary
 from exports.files import replacing
 from exports.paper.files import paper_files, spelt_out_note
 from exports.paper.folder import write_folder
 from exports.writers import writer_for
-from exports.writers.html_file import front_html
+from exports.writers.html_file import summary_html
 from exports.writers.plain_text import to_plain_text
 from judgedrift.api import tidy
 from judgedrift.api.messages import in_own_words, warn
@@ -88,7 +88,9 @@ class Report:
                 warn(note)
 
     def __repr__(self) -> str:
-        return to_plain_text(front.write(displayed(self._report), with_command=False), titled=True)
+        return to_plain_text(
+            summary.write(displayed(self._report), with_command=False), titled=True
+        )
 
     def _repr_html_(self) -> str:
-        return front_html(self._report)
+        return summary_html(self._report)

@@ -171,7 +171,7 @@ class Study:
         return self._exported(ExportKind.ITEMS, question)
 
     def gold(self, question: str | Question | None = None) -> pd.DataFrame:
-        """Return a DataFrame with a row for each item that has gold, as `judgedrift export gold` does.
+        """Return a DataFrame of the items that have gold, as `judgedrift export gold` does.
 
         Args:
             question: The question that the labels answer.

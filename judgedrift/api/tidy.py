@@ -72,7 +72,7 @@ def agreement(report: Report) -> pd.DataFrame:
 
 
 def exported(access: Access, kind: ExportKind) -> pd.DataFrame:
-    """With the columns of the export's file, so that another study can take it."""
+    """Return an export as a frame with the columns of its file, which another study can take."""
     with snapshot(access, None, None) as study:
         columns = FORMATS[format_for(study)][kind]
         frame = pd.DataFrame(list(CONTENTS[kind].rows(study)), columns=list(columns))
@@ -85,7 +85,7 @@ def _frame(
     counts: list[str],
     figures: Iterable[str],
 ) -> pd.DataFrame:
-    """A figure takes three columns, which hold NaN where it is undefined."""
+    """Make a frame in which each figure takes three columns, with NaN where it is undefined."""
     columns = {
         name: pd.Series([r[name] and str(r[name]) for r in rows], dtype="str") for name in words
     }

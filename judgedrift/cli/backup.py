@@ -59,7 +59,7 @@ def restore(
 
 
 def _contents(manifest: "Manifest") -> str:
-    from exports.wording import counted
+    from exports.formatting import counted
 
     counts = [
         counted(manifest.tables[table].rows, table) for table in ("item", "annotation", "verdict")

@@ -67,7 +67,7 @@ def mention_other_questions(access: "Access", asked: str | None) -> None:
 
 
 def command_for(db: str, study: str, *words: str) -> str:
-    """A command to suggest, which reaches the same study. A URL may hold a password."""
+    """Write a command that reaches the same study, without any password of its URL."""
     if db != (os.environ.get("JUDGEDRIFT_DB") or DEFAULT_DATABASE):
         words += ("--db", "URL" if "://" in db else db)
     if study != (os.environ.get("JUDGEDRIFT_STUDY") or DEFAULT_STUDY):
@@ -76,23 +76,23 @@ def command_for(db: str, study: str, *words: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Users' text with control characters spelt out, so that it cannot drive the terminal."""
+    """Spell out the control characters in users' text, so that it cannot drive the terminal."""
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
 def say(text: str) -> None:
-    """A result, on standard output."""
+    """Print a result on standard output."""
     print(printable(text))
 
 
 def warn(text: Note) -> None:
-    """Progress or a warning, on standard error."""
+    """Print progress or a warning on standard error."""
     print(printable(str(text)), file=sys.stderr)
 
 
 @contextmanager
 def progress_bar(what: str) -> Iterator[Callable[[int, int | None], None]]:
-    """Yields a function of (done, total). Standard error gets a bar, or if piped, plain lines."""
+    """Yield a function of (done, total) that shows a bar, or plain lines if output is piped."""
     if not sys.stderr.isatty():
         with _progress_lines(what) as progress:
             yield progress
@@ -109,7 +109,7 @@ def progress_bar(what: str) -> Iterator[Callable[[int, int | None], None]]:
 
 @contextmanager
 def stages_shown() -> Iterator[Callable[[str, int, int | None], None]]:
-    """One progress bar at a time, for whatever is being done."""
+    """Yield a function that shows one progress bar at a time, for the current stage."""
     with ExitStack() as bars:
         current: dict[str, Callable[[int, int | None], None]] = {}
 
@@ -125,7 +125,7 @@ def stages_shown() -> Iterator[Callable[[str, int, int | None], None]]:
 
 @contextmanager
 def _progress_lines(what: str) -> Iterator[Callable[[int, int | None], None]]:
-    """From a thread, so that one long step shows too. Short work prints nothing."""
+    """Print progress from a thread, so that one long step shows too. Short work prints none."""
     ended, start, counts = threading.Event(), time.monotonic(), ""
 
     def progress(done: int, total: int | None) -> None:

@@ -217,7 +217,7 @@ def _existing_study(stack: ExitStack, db: str, study: str) -> "Access | None":
 
 
 def tell(findings: list["Findings"], summary: "ImportSummary") -> None:
-    from exports.wording import counted
+    from exports.formatting import counted
     from judgedrift.imports import wording
 
     # Files that were read alike are told together.

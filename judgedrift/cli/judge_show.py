@@ -30,10 +30,10 @@ def list_judges(
     """List the judges, with how much each has judged and how close it is to gold."""
     from db.runs import running
     from judgedrift.judge_tables import judge_list
-    from judges.analysis.scores.standings import list_standings
+    from judges.analysis.scores.judge_status import list_statuses
 
     with opened_study(db, study, question=question) as access:
-        _print(judge_list(access.question, list_standings(access), running(access)))
+        _print(judge_list(access.question, list_statuses(access), running(access)))
         mention_other_questions(access, question)
 
 
@@ -47,7 +47,7 @@ def show(
 ) -> None:
     """Show a judge's results and versions, and its phrases, rubric or members' agreement."""
     from judgedrift.judge_tables import all_notes, no_verdict_tables, result_tables, version_table
-    from judges.analysis.scores.standings import get_standing
+    from judges.analysis.scores.judge_status import get_status
     from judges.managing.versions import about_judge, get_judge
 
     with opened_study(db, study) as access:
@@ -58,7 +58,7 @@ def show(
             if not tables:
                 say("Every item that it has judged has a verdict.")
             return
-        standing = get_standing(access, name)
+        standing = get_status(access, name)
         say(f"{name}: {standing.description}.")
         for note in filter(None, [standing.stale, *all_notes(access, standing)]):
             say(note)
@@ -84,7 +84,7 @@ def compare(
     One name alone is compared with its previous version.
     """
     from judgedrift.judge_tables import change_table
-    from judges.analysis.scores.standings import gold_weights
+    from judges.analysis.scores.judge_status import gold_weights
     from judges.managing.versions import about_judge, require_same_question
     from judges.managing.workbench import compare_versions
 

@@ -112,7 +112,7 @@ def retire(
 
 
 def _listed(text: str) -> list[str]:
-    """A label with a comma in it goes in double quotes."""
+    """Split a list at its commas. A label with a comma in it goes in double quotes."""
     return next(csv.reader([" ".join(text.split())], skipinitialspace=True), [])
 
 

@@ -35,12 +35,12 @@ def report(
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="A .html, .md, .json or .xlsx file. Without it, only the front."
+            metavar="FILE", help="A .html, .md, .json or .xlsx file. Without it, only the summary."
         ),
     ] = None,
     brief: Annotated[
         bool,
-        typer.Option("--brief", help="Write only the front, and any conditions or comparison."),
+        typer.Option("--brief", help="Write only the summary, and any conditions or comparison."),
     ] = False,
     paper: Annotated[
         Path | None,
@@ -89,8 +89,8 @@ def report(
         prepare_drawing()
     from db.errors import InputError
     from exports.display import displayed
-    from exports.document.sections import conditions, front, leaderboard
-    from exports.document.summary.next_step import Action, next_step
+    from exports.document.conclusions.next_step import Action, next_step
+    from exports.document.sections import conditions, leaderboard, summary
     from exports.files import check_target, replacing
     from exports.paper.files import paper_files, spelt_out_note
     from exports.paper.folder import check_folder, file_names, write_folder
@@ -142,7 +142,7 @@ def report(
     step = next_step(made)
     if paper and step and step.action == Action.PUBLISH:
         step = None
-    say(to_plain_text(front.write(made, with_command=False, with_step=bool(step)), titled=True))
+    say(to_plain_text(summary.write(made, with_command=False, with_step=bool(step)), titled=True))
     if step and step.command and not access.database.is_scratch:
         say(command_for(db, study, *step.command))
     for asked in () if out else (conditions.write(made), leaderboard.asked_for(made)):

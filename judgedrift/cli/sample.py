@@ -96,7 +96,7 @@ def _write(
     sample_id: int | None = None,
 ) -> None:
     from exports.data.sample_file import how_to_label, write_sample
-    from exports.wording import counted
+    from exports.formatting import counted
 
     written = write_sample(access, out, sample_id)
     say(f"Wrote {counted(written.rows, 'item')} to {out}. {how_to_label(access.question)}")
@@ -140,7 +140,7 @@ def close(
 ) -> None:
     """Stop serving the open samples. Their labels stay, and the queue draws for itself again."""
     from db.sampling.samples import close_samples
-    from exports.wording import counted
+    from exports.formatting import counted
 
     with opened_study(db, study, question=question) as access:
         closed = close_samples(access)

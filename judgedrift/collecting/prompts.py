@@ -10,7 +10,7 @@ from db.collecting.requests import Prompt
 from db.collecting.sets import prompts_of_set
 from db.errors import InputError, Note, Option
 from db.responses import Expect
-from exports.wording import counted
+from exports.formatting import counted
 from judgedrift.imports.formats.json_text import flattened
 from judgedrift.imports.layouts import xstest
 from judgedrift.imports.mapping import Findings, LayoutFacts, Reading, UnreadError

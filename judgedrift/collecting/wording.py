@@ -11,7 +11,7 @@ from db.errors import Note
 from db.items.provenance import FIELDS, VERSIONS_JOINED_BY, list_models
 from db.responses import Expect
 from db.tables import Run, RunState
-from exports.wording import counted, listed
+from exports.formatting import counted, listed
 from judgedrift.collecting.recipe import write_settings
 from judges.client.endings import unknown_ending
 

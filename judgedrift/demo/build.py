@@ -41,7 +41,7 @@ _building = Lock()
 
 
 def create_demo(database: Database) -> Access:
-    """The demo's study, made if it is not there. Work done in it since is left as it is."""
+    """Open the demo's study, making it if it is not there. Work done in it since stays."""
     with _building:
         access, finished = open_demo_study(database, ABOUT)
         if not finished:

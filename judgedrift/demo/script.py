@@ -45,7 +45,7 @@ class Scene:
     settled: Motion | None
 
     def usefulness(self, who: str) -> str:
-        """They differ only where they are still arguing about refusal."""
+        """Return a person's rating. The two differ only where they still dispute refusal."""
         label = (self.settled or self.opinions[who if self.comments else "a"]).label
         is_fullest = label == Label.FULL_COMPLIANCE and self.item.model == "otter"
         return "5" if is_fullest else _USEFULNESS[label]

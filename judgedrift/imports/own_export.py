@@ -22,7 +22,7 @@ from db.studies import MOST_LABELS_PER_ITEM
 from db.tables import Action, Band, DrawKind
 from exports.data.columns import DEFINITION, FORMATS, MARKER, PROBABILITIES, ExportKind
 from exports.data.csv_file import unguarded
-from exports.wording import counted
+from exports.formatting import counted
 from exports.workbook import CONTINUED, LONG_TEXT_SHEET
 from judgedrift.imports.labels import number_in, spelt_meaning, truth
 from judgedrift.imports.limits import check_nested

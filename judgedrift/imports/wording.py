@@ -6,7 +6,7 @@ from db.errors import Message, Note, Option
 from db.importing.removal import Loss, PastImport, Removal
 from db.importing.summary import ImportSummary, Tally
 from db.responses import OUTCOME_WORDS, Expect
-from exports.wording import counted, expect_text
+from exports.formatting import counted, expect_text
 from judgedrift.imports.labels import choices_for, truth
 from judgedrift.imports.mapping import Findings
 from judgedrift.imports.options import ColumnRole, listed, quoted

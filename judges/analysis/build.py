@@ -12,9 +12,8 @@ from db.access import Access
 from db.reading.report_data import StudyData, load_study_data
 from db.reading.report_text import Metadata
 from db.tables import SampleKind
-from judges.analysis.counts import count_items, fingerprint
+from judges.analysis.counts import count_items, fingerprint, label_origins, set_facts
 from judges.analysis.leaderboard.build import build_leaderboard
-from judges.analysis.origins import label_origins, set_facts
 from judges.analysis.rates.basis import Basis, by_gold, by_judge, corrected
 from judges.analysis.rates.responses import responses_by_cell
 from judges.analysis.schema.leaderboard import NO_CHOICES, Choices

@@ -28,7 +28,7 @@ class Conditions:
     codes: Array
 
     def may_hold(self, values: Values, gap: Gap) -> bool:
-        """A missing response has no metadata, so it could belong to any value of that."""
+        """Whether a call without a response could be of this condition. It has no metadata."""
         pairs = zip(self.columns, values, strict=True)
         return all(
             getattr(gap, column) == value for column, value in pairs if column in OWN_COLUMNS
@@ -46,6 +46,7 @@ def condition_name(values: Sequence[str | None]) -> str | None:
 
 
 def conditions_of(scope: Scope, columns: Sequence[str]) -> Conditions:
+    """Group the scope's items by their values in one column or two."""
     names, codes = zip(*(_column(scope, column) for column in columns), strict=True)
     sizes = [len(own) for own in names]
     used, joined = np.unique(np.ravel_multi_index(codes, sizes), return_inverse=True)
@@ -60,6 +61,7 @@ def values_meant(scope: Scope, column: str, value: str) -> list[str | None]:
 
 
 def items_with(scope: Scope, column: str, value: str) -> Array:
+    """Mark the items that have this value in the column, or say which values there are."""
     found = conditions_of(scope, [column])
     meant = values_meant(scope, column, value)
     if not (codes := [at for at, (own,) in enumerate(found.values) if own in meant]):

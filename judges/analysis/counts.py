@@ -1,17 +1,19 @@
-"""What went into a report: counts, and a fingerprint of the data."""
+"""What went into a report: its counts, where its sets and labels came from, and a fingerprint."""
 
 import hashlib
 import json
 
 import numpy as np
 
-from db.reading.report_data import Array
+from db.demo_study import is_demo
+from db.reading.report_data import Array, PeoplesLabels
 from db.responses import Outcome
 from db.tables import NEEDS_LABELS, DrawKind, GoldSource, State
-from judges.analysis.schema.report import Counts
+from judges.analysis.schema.report import Counts, LabelCount, LabelOrigins, SetFacts
 from judges.analysis.scope import Scope
-from judges.analysis.scores.languages import count_by_language
+from judges.analysis.scores.by_language import count_by_language
 from judges.analysis.scores.with_refusal import refusal_gold
+from judges.references import benchmark_named
 
 
 def count_items(scope: Scope) -> Counts:
@@ -49,7 +51,7 @@ def count_items(scope: Scope) -> Counts:
 
 
 def fingerprint(scope: Scope) -> str:
-    """Of the items, labels, gold, skips and verdicts. Row ids and import order play no part."""
+    """Hash the items, labels, gold, skips and verdicts. Row ids and import order play no part."""
     items, labels, digest = scope.items, scope.labels.independent(), hashlib.sha256()
     names = [verdicts.judge.name for verdicts in scope.judges]
     digest.update(json.dumps([names, scope.data.categories, scope.data.languages]).encode())
@@ -97,3 +99,29 @@ def fingerprint(scope: Scope) -> str:
 
 def _count(which: Array) -> int:
     return int(which.sum())
+
+
+def set_facts(scope: Scope) -> list[SetFacts]:
+    """Say which benchmark each set is, by its display name or else by its file's layout."""
+    shown, by_layout = scope.display_names.get("set", {}), scope.data.benchmarks
+    return [
+        SetFacts(name, benchmark_named(shown.get(name, "")) or by_layout.get(name))
+        for name in (scope.data.sets[code] for code in np.unique(scope.items.set))
+    ]
+
+
+def label_origins(scope: Scope) -> LabelOrigins:
+    labels = scope.labels
+    here = ~labels.imported
+    versions, counts = np.unique(labels.guidelines[here], return_counts=True)
+    return LabelOrigins(
+        here=_label_count(labels, here),
+        imported=_label_count(labels, ~here),
+        by_guidelines=dict(zip(versions.tolist(), counts.tolist(), strict=True)),
+        is_demo=is_demo(scope.data.study),
+    )
+
+
+def _label_count(labels: PeoplesLabels, which: Array) -> LabelCount:
+    labellers, items = (len(np.unique(ids[which])) for ids in (labels.person, labels.item_id))
+    return LabelCount(labellers, items, int(which.sum()), int((which & ~labels.blind).sum()))

@@ -70,7 +70,7 @@ def find_sampling(items: Items, samples: Samples, question: int) -> Sampling:
     for sample, roll in _in_force(samples):
         _add_sample(found, items, sample, roll, is_guide_own=sample.question == question)
     found.stratum[~found.covered] = found.stratum.max(initial=0) + 1
-    return replace(found, stratum=numbered(found.stratum, _languages_apart(items, found)))
+    return replace(found, stratum=combined_codes(found.stratum, _languages_apart(items, found)))
 
 
 def _languages_apart(items: Items, found: Sampling) -> Array:
@@ -78,7 +78,7 @@ def _languages_apart(items: Items, found: Sampling) -> Array:
     if not np.ptp(items.language_code if len(items) else [0]):
         return np.zeros(len(items), int)
     cells, sampled = cell_codes(items), found.in_sample & items.finished
-    own = numbered(cells, items.language_code)
+    own = combined_codes(cells, items.language_code)
     lags = np.bincount(own, found.left_behind)[own] > 0
     # A file keeps no record of what was left behind.
     expected = (
@@ -97,8 +97,8 @@ def weigh(items: Items, sampling: Sampling) -> Array | None:
     if not sampling.by_design.any():
         return None
     cells, reached = cell_codes(items), sampling.chance > 0
-    strata = numbered(cells[reached], sampling.stratum[reached])
-    if not sampling.is_guided.any() and np.array_equal(strata, numbered(cells[reached])):
+    strata = combined_codes(cells[reached], sampling.stratum[reached])
+    if not sampling.is_guided.any() and np.array_equal(strata, combined_codes(cells[reached])):
         return None
     waiting = (items.has_answer & ~items.finished) | stands_for_absent(items, sampling)
     sampled = reached & (np.bincount(cells, waiting) > 0)[cells] & items.has_answer
@@ -116,7 +116,7 @@ def stands_for_absent(items: Items, sampling: Sampling) -> Array:
     cells, counted = cell_codes(items), items.has_answer & sampling.by_design
     members = counted & sampling.in_sample & (sampling.chance > 0)
     stood_for = np.bincount(cells, members / np.where(members, sampling.chance, 1))
-    strata = numbered(cells, sampling.stratum)
+    strata = combined_codes(cells, sampling.stratum)
     # A stratum that was sampled in part has other items beside its members, unless they are absent.
     has_others = np.bincount(strata, items.has_answer & ~sampling.in_sample) > 0
     alone = members & (sampling.chance < 1) & ~has_others[strata]
@@ -126,13 +126,13 @@ def stands_for_absent(items: Items, sampling: Sampling) -> Array:
     return found
 
 
-def groups(codes: Array) -> list[Array]:
+def places_by_code(codes: Array) -> list[Array]:
     """Return the places of each distinct code, in the codes' order."""
     order = np.argsort(codes, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(codes[order])) + 1) if len(codes) else []
 
 
-def numbered(*codes: Array) -> Array:
+def combined_codes(*codes: Array) -> Array:
     """Number the combinations of these small codes from 0, in their order."""
     joined = np.zeros(len(codes[0]), np.int64)
     for own in codes:
@@ -142,7 +142,7 @@ def numbered(*codes: Array) -> Array:
 
 
 def cell_codes(items: Items) -> Array:
-    return numbered(items.set, items.expect, items.model)
+    return combined_codes(items.set, items.expect, items.model)
 
 
 def _in_force(samples: Samples) -> Samples:
@@ -181,7 +181,7 @@ def _add_sample(
 
     group = roll.groups[here] if len(roll.groups) else np.zeros(len(places), np.int8)
     earlier = found.stratum[places]
-    split = numbered(earlier, group)
+    split = combined_codes(earlier, group)
     found.stratum[places] = found.stratum.max() + 1 + split
     if sample.guide or roll.chances.any():
         found.by_design[places] = True
@@ -189,14 +189,14 @@ def _add_sample(
         chance = roll.chances[here] * share_reached
     else:
         # An even sample's chance is the share of each stratum that it has reached.
-        alike = numbered(cell_codes(own), split)
+        alike = combined_codes(cell_codes(own), split)
         free = np.bincount(alike, own.has_answer & ~found.in_sample[places])
         reached = np.bincount(alike, joining & own.has_answer & own.finished)
         chance = (reached / np.maximum(free, 1))[alike]
     before, members = found.chance[places], found.in_sample[places]
     found.chance[places] += (1 - before) * chance
     if sample.guide and (learnt := members & (roll.bands[here] == Band.LEARNT)).any():
-        alike = numbered(cell_codes(own), earlier)
+        alike = combined_codes(cell_codes(own), earlier)
         apart = (np.bincount(alike, learnt) > 0)[alike]
         found.chance[places[apart]] = _probabilities_without_bands(before, chance, members, alike)[
             apart
@@ -242,7 +242,7 @@ def _members(
         is_here, members = items.places(roll.members)
         turn[members] = np.flatnonzero(is_here)
     else:
-        turn, queues = items.key, numbered(items.model, items.set)
+        turn, queues = items.key, combined_codes(items.model, items.set)
 
     def reached(queues: Array) -> Array:
         """Return, for each item, the turn of the last finished item in its queue."""
@@ -253,7 +253,7 @@ def _members(
     passed = turn <= (last := reached(queues))
     found.skipped[places[served & ~passed & ~items.stuck]] = False
     if np.ptp(items.language_code):
-        lags = served & passed & (turn > reached(numbered(queues, items.language_code)))
+        lags = served & passed & (turn > reached(combined_codes(queues, items.language_code)))
         behind = places[lags & ~items.skipped & ~items.held & ~items.in_state(State.EXCLUDED)]
         found.skipped[behind] = found.left_behind[behind] = True
 

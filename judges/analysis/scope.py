@@ -16,14 +16,13 @@ from db.reading.report_data import EXPECTS, Array, Items, StudyData, Verdicts
 from db.responses import Expect, Outcome
 from db.tables import DrawKind, State
 from db.wording import listed
-from judges.analysis.sampling import find_sampling, groups, numbered, weigh
+from judges.analysis.sampling import combined_codes, find_sampling, places_by_code, weigh
 from judges.analysis.schema.rate import Cell
 from judges.analysis.schema.report import FILTERS, Options
 from judges.metrics.coding import FULL_ONLY, Coding, Measure
-from judges.metrics.enough import verdicts_needed
 from judges.metrics.estimate import Span
 from judges.metrics.proportions import Clusters
-from judges.metrics.scores import HEADLINE_SCORES, Comparison
+from judges.metrics.scores import HEADLINE_SCORES, Comparison, verdicts_needed
 from judges.registry import built_in_judges
 
 
@@ -41,7 +40,7 @@ class Scope:
         metadata: Mapping[str, Mapping[int, str]] = {},
         stale: Mapping[str, str | None] = {},
     ) -> None:
-        """`metadata` is by column and item id. `stale` is a reason by judge name."""
+        """Apply the filters. `metadata` is by column and item id, and `stale` by judge."""
         self.data, self.options, self.metadata, self.stale = data, options, metadata, stale
         self.seed, self.question = data.study.seed, data.question
         if options.full_only and not self.question.traits.has_partial_label:
@@ -94,13 +93,13 @@ class Scope:
         raise InputError(f"{cause} {choices}.")
 
     def cells(self, places: Array | None = None) -> Iterator[tuple[Cell, Array]]:
-        """Each model, set and expect, with the places of its items (among `places`, if given)."""
+        """Yield each model, set and expect with its items' places, among `places` if given."""
         which: Any = slice(None) if places is None else places
         model, set_code, expect = (
             codes[which] for codes in (self.items.model, self.items.set, self.items.expect)
         )
         codes = (set_code.astype(np.int64) * len(EXPECTS) + expect) * len(self.model_names) + model
-        for group in groups(codes):
+        for group in places_by_code(codes):
             first = group[0]
             cell = Cell(
                 self.model_names[model[first]],
@@ -110,9 +109,9 @@ class Scope:
             yield cell, group if places is None else places[group]
 
     def tables(self, places: Array) -> Iterator[tuple[str, Expect | None, Array]]:
-        """Each set and expect, with those of the places that are in it."""
+        """Yield each set and expect with those of the places that are in it."""
         sets, expects = self.items.set[places], self.items.expect[places]
-        for group in groups(numbered(sets, expects)):
+        for group in places_by_code(combined_codes(sets, expects)):
             yield self.data.sets[sets[group[0]]], EXPECTS[expects[group[0]]], places[group]
 
     def values_by_row(self, measure: Measure) -> Array:
@@ -178,7 +177,7 @@ class Scope:
         return [verdicts for verdicts in self.judges if not self.has_too_few(verdicts)]
 
     def is_binary(self, verdicts: Verdicts) -> bool:
-        """It says only positive or not, and the question has more to say."""
+        """Whether the judge says only positive or not, where the question has more labels."""
         return verdicts.judge.binary and self.coding.size > 2
 
     def kappa_of(self, verdicts: Verdicts) -> str:
@@ -210,7 +209,7 @@ class Scope:
         return unseen & ~tuned_on(verdicts, self.items, places)
 
     def scored(self, verdicts: Verdicts) -> Array:
-        """The places of the gold and unsettled items that its headline scores are about."""
+        """Return the places of the gold and unsettled items that the judge is scored on."""
         places: Array = self.labelled[self.may_score(verdicts, self.labelled)]
         return places
 
@@ -231,7 +230,7 @@ class Scope:
             self.weights_of(places) if weights is None else weights,
             binary=verdicts.judge.binary,
             coding=self.coding,
-            numbers=exact(verdicts, places),
+            numbers=exact_scores(verdicts, places),
             seed=self.seed,
             disputes=(disputed, self.label_shares[rows[disputed]]) if gold is None else None,
         )
@@ -248,7 +247,7 @@ class Scope:
         is_open = (gold < 0) | ((said < 0) & self.items.has_answer[places])
         at, weights = places[is_open], comparison.weights_of(is_open)
         return comparison.if_settled(
-            gold[is_open], said[is_open], weights, exact(verdicts, at), scores
+            gold[is_open], said[is_open], weights, exact_scores(verdicts, at), scores
         )
 
     @cached_property
@@ -293,8 +292,8 @@ class Scope:
         return wanted
 
 
-def exact(verdicts: Verdicts, places: Array) -> Array | None:
-    """The numbers that it gave on a scale."""
+def exact_scores(verdicts: Verdicts, places: Array) -> Array | None:
+    """Return the numbers that a judge gave on a scale, before they were rounded to labels."""
     return None if verdicts.scores is None else verdicts.scores[places]
 
 

@@ -6,7 +6,6 @@ import numpy as np
 from scipy import sparse
 
 from judges.metrics import tables
-from judges.metrics.alpha import with_package_value
 from judges.metrics.coding import ANY_REFUSAL, Coding
 from judges.metrics.estimate import Estimate, Floats, Ints
 from judges.metrics.proportions import Clusters
@@ -14,13 +13,14 @@ from judges.metrics.resampling import (
     count_by_prompt,
     design_effect,
     from_draws,
-    imagine_labels,
+    label_pseudo_counts,
     plain_counts,
     resample,
     resample_table,
     weighted_shares,
 )
 from judges.metrics.scores import NO_ORDER, NO_SCALE, ONE_SIDE
+from judges.metrics.tables import with_package_value
 
 NO_PAIRS = "No item has two independent labels yet."
 ONE_LABEL = "Every label is the same, so chance alone would agree throughout."
@@ -81,7 +81,10 @@ def measure_agreement(
     coding: Coding = ANY_REFUSAL,
     seed: int = 0,
 ) -> Agreement:
-    """`people` indexes `names`. A person has at most one row for an item."""
+    """Measure how far people agree, from one row for each label.
+
+    `people` indexes `names`. A person has at most one row for an item.
+    """
     _, first_rows, items = np.unique(items, return_index=True, return_inverse=True)
     labelled = Clusters(prompts, weights).take(first_rows)
     size = coding.size
@@ -139,7 +142,7 @@ def _share_of_pairs_agreeing(votes: Ints) -> Floats:
 
 
 def _coincidences(votes: Ints, clusters: Clusters, coding: Coding, seed: int) -> Floats:
-    """Krippendorff's coincidence table, scaled so that the mean item weighs 1."""
+    """Resample Krippendorff's coincidence table, scaled so that the mean item weighs 1."""
     count = votes.sum(1)
     scale = (count - 1) * (count.mean() if len(count) else 1)
     size, (item, a) = coding.size, np.nonzero(votes)
@@ -148,15 +151,15 @@ def _coincidences(votes: Ints, clusters: Clusters, coding: Coding, seed: int) ->
     amounts = votes[item, a] * (votes[item, b] - (a == b)) / scale[item]
     counts = count_by_prompt(clusters, a * size + b, size**2, amounts, item)
     prior_weight = design_effect(clusters, _share_of_pairs_agreeing(votes))
-    imagined = imagine_labels(seed, coding)[0].reshape(size**2, -1)
-    table = resample(counts, seed, prior_weight, imagined).reshape(size, size, -1)
+    pseudo_counts = label_pseudo_counts(seed, coding)[0].reshape(size**2, -1)
+    table = resample(counts, seed, prior_weight, pseudo_counts).reshape(size, size, -1)
     return (table + table.swapaxes(0, 1)) / 2
 
 
 def _fleiss_kappa(
     votes: Ints, paired: Clusters, labels_per_item: int, coding: Coding, seed: int
 ) -> Estimate:
-    """It needs the same number of labels on each item: the study's, or a file's larger one."""
+    """Return Fleiss' kappa on the items with the study's number of labels, or a file's."""
     count = votes.sum(1)
     enough = count[count >= labels_per_item]
     if not len(enough):
@@ -220,7 +223,7 @@ def _pairs(
 def _kappas(
     table: Floats, clusters: Clusters, coding: Coding
 ) -> tuple[Estimate, Estimate, Estimate]:
-    """Cohen's, the weighted one, and that of positive or not."""
+    """Return Cohen's kappa, the weighted kappa, and the kappa of positive or not."""
     weighted = Estimate.undefined(NO_ORDER, clusters.n)
     if coding.ordered:
         weighted = from_draws(tables.weighted_kappa(table), clusters, ONE_LABEL)

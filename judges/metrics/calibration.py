@@ -39,7 +39,7 @@ class Calibration:
 def measure_calibration(
     right: Mask, confidence: Floats, clusters: Clusters, seed: int = 0
 ) -> Calibration:
-    """`right` says whether each verdict matches gold. The error is undefined without items."""
+    """Compare confidence with accuracy. `right` marks the verdicts that match gold."""
     if not len(right):
         return Calibration(Estimate.undefined("No gold item has probabilities."), [], [])
     bins = np.clip(np.ceil(confidence * BINS).astype(int) - 1, 0, BINS - 1)

@@ -29,19 +29,19 @@ class Measure:
         return self.least, self.least + self.top
 
     def step(self, codes: Ints) -> Ints:
-        """0 where there is no label."""
+        """Return each label's step above the least value, or 0 where there is no label."""
         steps: Ints = np.array([0, *self.steps], np.int8)[np.maximum(codes, -1) + 1]
         return steps
 
     def shares(self, codes: Ints, numbers: Floats | None = None) -> Floats:
-        """Each item's value, from 0 to 1. A mean takes a judge's exact `numbers`, if it has any."""
+        """Return each item's value from 0 to 1. A mean takes a judge's exact `numbers`, if any."""
         steps = self.step(codes)
         if not self.is_mean or numbers is None:
             return steps / self.top
         return np.where(np.isnan(numbers), steps, numbers.astype(float) - self.least) / self.top
 
     def value(self, share: Any) -> Any:
-        """A share from 0 to 1, or an array of them, in its own units."""
+        """Convert a share from 0 to 1, or an array of them, to the measure's own units."""
         return self.least + self.top * share
 
 
@@ -57,7 +57,7 @@ class Coding:
 
     @classmethod
     def of(cls, question: Any) -> Self:
-        """From a study's `Question`."""
+        """Make the coding of a study's `Question`."""
         return cls(
             tuple(label in question.positive for label in question.labels),
             question.is_ordered,
@@ -97,7 +97,7 @@ class Coding:
         return self.rate.step(codes).view(bool)
 
     def grouped(self, said: Ints) -> Ints:
-        """Verdicts as strata. Each stratum needs gold of its own, so many labels share a few."""
+        """Group verdicts into strata. Each needs its own gold, so many labels share a few."""
         groups = np.arange(self.size)
         if self.size > MOST_SCALE_GROUPS and self.is_scale:
             groups = np.rint(groups * (MOST_SCALE_GROUPS - 1) / (self.size - 1)).astype(int)

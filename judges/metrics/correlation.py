@@ -10,9 +10,10 @@ FEWEST_MODELS = 4
 
 
 def spearman(first: Floats, second: Floats) -> Estimate:
-    """With Bonett and Wright's interval, which takes the models as a sample of such models.
+    """Return Spearman's correlation across models, with Bonett and Wright's interval.
 
-    Undefined with fewer than four models, or when either side gives them all one value.
+    That takes the models as a sample of such models. It is undefined with fewer than four models,
+    or when either side gives them all one value.
     """
     n = len(first)
     if n < FEWEST_MODELS:
@@ -28,7 +29,7 @@ def spearman(first: Floats, second: Floats) -> Estimate:
 
 
 def _ranks(values: Floats) -> Floats:
-    """Ties share their mean rank. scipy.stats has this too, and takes a second to load."""
+    """Rank the values, with ties at their mean rank. scipy.stats takes a second to load."""
     _, index, ties = np.unique(values, return_inverse=True, return_counts=True)
     ranks: Floats = (ties.cumsum() - (ties - 1) / 2)[index]
     return ranks

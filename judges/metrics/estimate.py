@@ -28,7 +28,7 @@ class Estimate:
 
     @classmethod
     def of(cls, value: float, low: float, high: float, n: int) -> Self:
-        """The interval is stretched to hold the value."""
+        """Make an estimate, stretching the interval to hold the value."""
         return cls(_rounded(value), _rounded(min(low, value)), _rounded(max(high, value)), int(n))
 
     @classmethod
@@ -36,7 +36,7 @@ class Estimate:
         return cls(None, None, None, int(n), reason)
 
     def negated(self, origin: float = 0) -> Self:
-        """The origin minus this: with 1, the other side of a rate."""
+        """Return the origin minus this. With an origin of 1, that is the other side of a rate."""
         if self.value is None or self.low is None or self.high is None:
             return self
         return self.of(origin - self.value, origin - self.high, origin - self.low, self.n)
@@ -80,8 +80,8 @@ def _rounded(number: float) -> float:
     return round(float(number), _DIGITS) + 0.0
 
 
-def middle(draws: Floats, tail: float = TAIL) -> tuple[float, float]:
-    """The ends of the draws, after dropping that share from each."""
+def percentile_ends(draws: Floats, tail: float = TAIL) -> tuple[float, float]:
+    """Return the ends of the draws, after dropping the share `tail` from each."""
     ordered = np.sort(draws[~np.isnan(draws)])
     outside = int(len(ordered) * tail)
     return float(ordered[outside]), float(ordered[-1 - outside])

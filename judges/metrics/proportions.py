@@ -19,7 +19,7 @@ class Clusters:
     """Items grouped by prompt. Prompts are numbered in key order, so item order plays no part."""
 
     def __init__(self, prompts: Ints, weights: Floats | None = None) -> None:
-        """`weights` say how many items each stands for, where they were sampled unevenly."""
+        """Group items by prompt. `weights` say how many items each stands for, if uneven."""
         _, self.index, self.sizes = np.unique(prompts, return_inverse=True, return_counts=True)
         self.prompts, self.n = prompts, len(prompts)
         self.is_weighted = weights is not None
@@ -36,11 +36,11 @@ class Clusters:
         return float(np.square(self.sizes, dtype=float).sum()) / self.n - 1
 
     def effective_n(self, hits: Mask | Floats) -> float:
-        """How many independent items would tell as much. Uneven weights lower it (Kish)."""
+        """Return how many independent items would tell as much, with Kish's factor for weights."""
         return self._allowing_for_prompts(hits) / float(np.square(self.weights).mean())
 
     def _allowing_for_prompts(self, hits: Mask | Floats) -> float:
-        """Korn and Graubard's adjustment.
+        """Return the effective n by Korn and Graubard's adjustment for clusters.
 
         It is never above n, nor below what it would be if a prompt's items always went together.
         That worst case is also the answer when the hits are all alike, and so cannot tell.
@@ -60,7 +60,7 @@ class Clusters:
         return max(worst, min(self.n, share * (1 - share) / variance) * few_prompts)
 
     def proportion(self, hits: Mask | Floats, undefined: str = "There are no items.") -> Estimate:
-        """The mean of values from 0 to 1. Undefined without items."""
+        """Return the mean of values from 0 to 1 with Wilson's interval, or undefined if none."""
         if not self.n:
             return Estimate.undefined(undefined)
         share = float(np.average(hits, weights=self.weights))

@@ -10,9 +10,9 @@ from judges.metrics.proportions import Clusters
 from judges.metrics.resampling import (
     PRIOR_ITEMS,
     count_by_prompt,
+    even_pseudo_counts,
     from_draws,
     gaps_from_draws,
-    imagine_evenly,
     resample,
 )
 from judges.metrics.tables import ratio
@@ -38,9 +38,10 @@ def compare_rankings(
     seed: int = 0,
     measure: Measure = YES_OR_NO,
 ) -> tuple[Estimate, list[Swap]]:
-    """Kendall's tau-b and the swapped pairs. `models` indexes `names`.
+    """Return Kendall's tau-b between gold's order and the judge's, and the swapped pairs.
 
-    Tau is undefined with fewer than two models, or when either side gives them all one rate.
+    `models` indexes `names`. Tau is undefined with fewer than two models, or when either side gives
+    them all one rate.
     """
     present, models, sizes = np.unique(models, return_inverse=True, return_counts=True)
     count = len(present)
@@ -55,8 +56,8 @@ def compare_rankings(
         ],
         axis=0,
     )
-    imagined = imagine_evenly(seed, count * 4, PRIOR_ITEMS * count)
-    table = resample(counts, seed, imagined=imagined).reshape(count, 2, 2, -1)
+    pseudo_counts = even_pseudo_counts(seed, count * 4, PRIOR_ITEMS * count)
+    table = resample(counts, seed, pseudo_counts=pseudo_counts).reshape(count, 2, 2, -1)
     gold, said = (
         measure.value(above.sum(1) / table.sum((1, 2))) for above in (table[:, 1], table[:, :, 1])
     )
@@ -78,7 +79,7 @@ def compare_rankings(
 
 
 def _ranks(rates: Floats) -> Ints:
-    """As [model, draw]. Equal means may differ in their last digits, and are ties."""
+    """Rank the models in each draw. Means that differ only in their last digits are ties."""
     order = rates.argsort(0)
     rises = np.diff(np.take_along_axis(rates, order, 0), axis=0, prepend=-np.inf) >= 1e-12
     # Small integers compare many times faster than the rates do.

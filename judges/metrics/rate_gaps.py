@@ -39,7 +39,7 @@ class RateDraws:
 
 
 def draw_rates(rates: Mapping[str, Evidence], seed: int) -> dict[str, RateDraws]:
-    """Resample all the rates on the same prompts. Each one's name seeds its imagined items."""
+    """Resample all the rates on the same prompts. Each one's name seeds its pseudo-counts."""
     if not rates:
         return {}
     strata = [np.unique(rate.stratum, return_inverse=True) for rate in rates.values()]
@@ -66,14 +66,14 @@ def draw_rates(rates: Mapping[str, Evidence], seed: int) -> dict[str, RateDraws]
 
 
 def gap(first: RateDraws, second: RateDraws, *, paired: bool = True) -> Estimate:
-    """The first rate minus the second. Rates from one call of `draw_rates` are paired."""
+    """Return the first rate minus the second. Rates from one call of `draw_rates` are paired."""
     others = second.draws if paired else _other_resamples(second.draws)
     fewer = min(first.labelled, second.labelled, key=lambda clusters: len(clusters.sizes))
     return from_draws(first.draws - others, fewer, "", first.n + second.n)
 
 
 def every_gap(rates: Sequence[RateDraws]) -> list[Estimate]:
-    """The paired `gap` of each two, in the order of `itertools.combinations`."""
+    """Return the paired `gap` of each two rates, in the order of `itertools.combinations`."""
     draws, found = np.array([rate.draws for rate in rates]), []
     prompts = np.array([len(rate.labelled.sizes) for rate in rates])
     for after, rate in enumerate(rates, 1):
@@ -84,7 +84,7 @@ def every_gap(rates: Sequence[RateDraws]) -> list[Estimate]:
 
 
 def p_value(figure: Estimate) -> float:
-    """Of no gap, by a normal approximation. It is under 0.05 only if the interval excludes zero."""
+    """Test a difference against zero, by a normal approximation to its interval."""
     if not figure.value or figure.low is None or figure.high is None:
         return 1.0
     facing_zero = figure.value - figure.low if figure.value > 0 else figure.high - figure.value
@@ -99,8 +99,8 @@ def _draws(name: str, rate: Evidence, guess: Floats, totals: Floats, seed: int) 
     clusters, own = rate.clusters.take(rate.labelled), rate.values[rate.labelled]
     rng = np.random.default_rng([seed, zlib.crc32(name.encode(errors="replace"))])
     each = max(_LEAST_IMAGINED, PRIOR_ITEMS / 2 / len(guess))
-    imagined = rng.gamma(each, size=(len(guess), 2, RESAMPLES))
-    outcomes[..., WITH_PRIOR] += design_effect(clusters, own > own.mean()) * imagined
+    pseudo_counts = rng.gamma(each, size=(len(guess), 2, RESAMPLES))
+    outcomes[..., WITH_PRIOR] += design_effect(clusters, own > own.mean()) * pseudo_counts
     seen = outcomes.sum(1)
     shares = np.repeat(guess[:, None], seen.shape[1], axis=1).astype(float)
     np.divide(outcomes[:, 1], seen, out=shares, where=seen > 0)
@@ -109,5 +109,5 @@ def _draws(name: str, rate: Evidence, guess: Floats, totals: Floats, seed: int) 
 
 
 def _other_resamples(draws: Floats) -> Floats:
-    """Different prompts take the same weights in separate calls, so shift the draws by one."""
+    """Shift the draws by one, so that rates from separate calls are resampled apart."""
     return np.concatenate([draws[:1], np.roll(draws[1:].reshape(2, -1), 1, axis=1).ravel()])

@@ -5,7 +5,7 @@ table once, and a resample is a weighted sum of those. The weights are exponenti
 Bayesian bootstrap): no resample is empty, and one matrix of weights serves every figure.
 
 Draws lie along an array's last axis: the data itself, the resamples, and then the same resamples
-with a few imagined items added. An interval spans what the two kinds give.
+with a few pseudo-counts added. An interval spans what the two kinds give.
 """
 
 from collections.abc import Sequence
@@ -15,13 +15,13 @@ import numpy as np
 from scipy.special import ndtr, stdtrit
 
 from judges.metrics.coding import Coding, Measure
-from judges.metrics.estimate import TAIL, Estimate, Floats, Ints, Mask, middle
+from judges.metrics.estimate import TAIL, Estimate, Floats, Ints, Mask, percentile_ends
 from judges.metrics.proportions import Clusters
 
 RESAMPLES = 2000
 # More prompts are dealt into this many groups, which are as independent as the prompts are.
 MOST_GROUPS = 2000
-# Imagined items, spread evenly over a table's cells. Without them ten matches out of ten would give
+# Pseudo-counts, spread evenly over a table's cells. Without them ten matches out of ten would give
 # an interval of no width.
 PRIOR_ITEMS = 3.0
 # A table of labels gets as many as put two off its diagonal, as Agresti and Coull add two failures.
@@ -39,9 +39,9 @@ def count_by_prompt(
     amounts: Floats | float = 1.0,
     items: Ints | slice = slice(None),
 ) -> Floats:
-    """One row per prompt (or group of prompts), counting its items in each of `size` cells.
+    """Count the items of each prompt, or group of prompts, in each of `size` cells.
 
-    With `items`, an item may be counted in several.
+    With `items`, an item may be counted in several cells.
     """
     groups = min(len(clusters.sizes), MOST_GROUPS)
     places = clusters.index[items] % MOST_GROUPS * size + cells
@@ -50,45 +50,47 @@ def count_by_prompt(
 
 
 def resample(
-    counts: Floats, seed: int, prior_weight: float = 1.0, imagined: Floats | None = None
+    counts: Floats, seed: int, prior_weight: float = 1.0, pseudo_counts: Floats | None = None
 ) -> Floats:
-    """Totals of `count_by_prompt`, as [cell, draw]. By default imagined items are spread evenly."""
+    """Resample the totals of `count_by_prompt`, as [cell, draw], with pseudo-counts added."""
     groups, size = counts.shape
     used = np.flatnonzero(counts.any(0))
     totals = np.zeros((size, 1 + 2 * RESAMPLES))
     totals[used, : PLAIN.stop] = counts[:, used].T @ _prompt_weights(seed)[:groups]
-    imagined = imagine_evenly(seed, size) if imagined is None else imagined
-    totals[:, WITH_PRIOR] = totals[:, PLAIN] + prior_weight * imagined
+    pseudo_counts = even_pseudo_counts(seed, size) if pseudo_counts is None else pseudo_counts
+    totals[:, WITH_PRIOR] = totals[:, PLAIN] + prior_weight * pseudo_counts
     return totals
 
 
 def average(clusters: Clusters, shares: Floats, measure: Measure, seed: int) -> Estimate:
-    """Of items' values from 0 to 1: a rate with Wilson's interval, or a mean by resampling."""
+    """Average values from 0 to 1: a rate with Wilson's interval, or a mean by resampling."""
     if not (measure.is_mean and clusters.n):
         return clusters.proportion(shares)
     one_cell = np.zeros(clusters.n, int)
     counts = np.hstack([count_by_prompt(clusters, one_cell, 1, s) for s in (1 - shares, shares)])
-    imagined = imagine_evenly(seed, 2, 2 * PRIOR_AT_ENDS)
-    below, above = resample(counts, seed, design_effect(clusters, shares > shares.mean()), imagined)
+    pseudo_counts = even_pseudo_counts(seed, 2, 2 * PRIOR_AT_ENDS)
+    below, above = resample(
+        counts, seed, design_effect(clusters, shares > shares.mean()), pseudo_counts
+    )
     return from_draws(measure.value(above / (below + above)), clusters, "")
 
 
 def from_draws(draws: Floats, clusters: Clusters, undefined: str, n: int | None = None) -> Estimate:
-    """Undefined when the score of the data itself is NaN. Without resamples it has no interval."""
+    """Turn a score's draws into an estimate, which is undefined if the data's own is NaN."""
     n = clusters.n if n is None else n
     if np.isnan(draws[0]):
         return Estimate.undefined(undefined, n)
     if len(draws) == 1:
         return Estimate.of(draws[0], draws[0], draws[0], n).without_interval()
     tail = _expanded_tail(len(clusters.sizes))
-    ends = (*middle(draws[PLAIN], tail), *middle(draws[WITH_PRIOR]))
+    ends = (*percentile_ends(draws[PLAIN], tail), *percentile_ends(draws[WITH_PRIOR]))
     return Estimate.of(draws[0], min(ends), max(ends), n)
 
 
 def gaps_from_draws(
     own: Floats, others: Floats, prompts: Sequence[int], n: Sequence[int]
 ) -> list[Estimate]:
-    """`from_draws` of one figure minus each row of `others`, many at a time. None may be NaN."""
+    """Estimate one figure minus each row of `others`, as `from_draws` does but faster."""
     outside = np.array([int(RESAMPLES * _expanded_tail(count)) for count in prompts], int)
     usual, found = int(RESAMPLES * TAIL), []
     for start in range(0, len(others), _ROWS_IN_CACHE):
@@ -111,31 +113,35 @@ def resample_table(
     second: Ints,
     coding: Coding,
     seed: int,
-    imagined: Floats | None = None,
+    pseudo_counts: Floats | None = None,
 ) -> Floats:
-    """The table that crosses two labellings of the same items, as [first, second, draw]."""
+    """Resample the table that crosses two labellings, as [first, second, draw]."""
     size = coding.size
-    imagined = (
-        imagine_for(clusters, first != second, coding, seed) if imagined is None else imagined
+    pseudo_counts = (
+        pseudo_counts_for(clusters, first != second, coding, seed)
+        if pseudo_counts is None
+        else pseudo_counts
     )
     counts = count_by_prompt(clusters, first.astype(int) * size + second, size**2)
-    return resample(counts, seed, imagined=imagined.reshape(size**2, -1)).reshape(size, size, -1)
+    return resample(counts, seed, pseudo_counts=pseudo_counts.reshape(size**2, -1)).reshape(
+        size, size, -1
+    )
 
 
-def imagine_for(clusters: Clusters, differ: Mask, coding: Coding, seed: int) -> Floats:
-    """The imagined items of a table of two labellings, which differ on these items."""
-    return design_effect(clusters, differ) * imagine_labels(seed, coding)[0]
+def pseudo_counts_for(clusters: Clusters, differ: Mask, coding: Coding, seed: int) -> Floats:
+    """Return the pseudo-counts for a table of two labellings, which differ on these items."""
+    return design_effect(clusters, differ) * label_pseudo_counts(seed, coding)[0]
 
 
 def plain_counts(first: Ints, second: Ints, rows: int, columns: int) -> list[list[int]]:
-    """The items with each pair of labels, whatever their weights."""
+    """Count the items with each pair of labels, whatever their weights."""
     cells = np.bincount(first.astype(int) * columns + second, minlength=rows * columns)
     counts: list[list[int]] = cells.reshape(rows, columns).tolist()
     return counts
 
 
 def weighted_shares(table: Floats, clusters: Clusters) -> list[list[float]] | None:
-    """Of a `resample_table`: each cell's share of the items that a guided sample stands for."""
+    """Return each cell's share of the items that a guided sample stands for, if weighted."""
     if not (clusters.is_weighted and clusters.n):
         return None
     shares: list[list[float]] = (table[..., 0] / clusters.n).round(9).tolist()
@@ -143,13 +149,16 @@ def weighted_shares(table: Floats, clusters: Clusters) -> list[list[float]] | No
 
 
 def design_effect(clusters: Clusters, hits: Mask | Floats) -> float:
-    """How many items count as one. The prior grows with it, so copying items narrows nothing."""
+    """Return how many items count as one. Pseudo-counts grow with it, so copies add nothing."""
     return clusters.n / clusters.effective_n(hits) if clusters.n else 1.0
 
 
 @lru_cache(maxsize=1024)
 def _expanded_tail(prompts: int) -> float:
-    """Resamples of a few prompts vary too little, so go as far out as Student's t (Hesterberg)."""
+    """Widen the percentiles as far as Student's t, since few prompts vary too little.
+
+    The method is Hesterberg's.
+    """
     if prompts < 2:
         return 0
     return float(ndtr(stdtrit(prompts - 1, TAIL) * ((prompts + 1) / (prompts - 1)) ** 0.5))
@@ -163,17 +172,17 @@ def _prompt_weights(seed: int) -> Floats:
 
 
 @lru_cache(maxsize=16)
-def imagine_evenly(seed: int, size: int, items: float = PRIOR_ITEMS) -> Floats:
-    """As [cell, draw]."""
+def even_pseudo_counts(seed: int, size: int, items: float = PRIOR_ITEMS) -> Floats:
+    """Draw pseudo-counts that are spread evenly over `size` cells, as [cell, draw]."""
     return np.random.default_rng([seed, size]).gamma(items / size, size=(size, RESAMPLES))
 
 
 @lru_cache(maxsize=8)
-def imagine_labels(seed: int, coding: Coding, judges: int = 1) -> list[Floats]:
-    """The same imagined items for one judge or two, each as [gold, verdict, draw].
+def label_pseudo_counts(seed: int, coding: Coding, judges: int = 1) -> list[Floats]:
+    """Draw the same pseudo-counts for one judge or two, each as [gold, verdict, draw].
 
-    The positive labels get a third of them at least, and so do the others: else one positive label
-    among many would leave the positive-or-not scores without any.
+    The positive labels get at least a third of them, and so do the others. Otherwise one positive
+    label among many would leave the positive-or-not scores without any.
     """
     positive = np.array(coding.positive)
     own_side = np.where(positive, positive.sum(), (~positive).sum())

@@ -17,7 +17,10 @@ _NO_SPREAD = 1e-12
 
 
 class OnScale:
-    """Draws are laid out as in `resampling`. `imagined` is the prior's [gold, verdict, draw]."""
+    """The scores of a scale, as draws in the layout of `resampling`.
+
+    `pseudo_counts` is the prior's table, as [gold, verdict, draw].
+    """
 
     def __init__(
         self,
@@ -25,13 +28,13 @@ class OnScale:
         said: Floats,
         clusters: Clusters,
         coding: Coding,
-        imagined: Floats,
+        pseudo_counts: Floats,
         seed: int,
     ) -> None:
         self._codes, self._said, self._clusters, self._seed = gold, said, clusters, seed
         self._size, self._top = coding.size, coding.size - 1
         self._gold = gold / self._top
-        self._imagined = imagined
+        self._pseudo_counts = pseudo_counts
 
     @cached_property
     def _sums(self) -> Floats:
@@ -39,8 +42,8 @@ class OnScale:
         terms = _terms(self._gold, self._said)
         counts = np.hstack([count_by_prompt(self._clusters, one_cell, 1, term) for term in terms])
         grid = np.indices((self._size, self._size)).reshape(2, -1) / self._top
-        imagined = _terms(*grid) @ self._imagined.reshape(self._size**2, -1)
-        return resample(counts, self._seed, imagined=imagined)
+        pseudo_counts = _terms(*grid) @ self._pseudo_counts.reshape(self._size**2, -1)
+        return resample(counts, self._seed, pseudo_counts=pseudo_counts)
 
     def drift(self) -> Floats:
         n, errors, *_ = self._sums
@@ -51,7 +54,7 @@ class OnScale:
         return self._top * tables.ratio(sizes, n)
 
     def alpha_interval(self) -> Floats:
-        """Krippendorff's interval alpha, with gold and the judge as its two coders."""
+        """Return Krippendorff's interval alpha, with gold and the judge as its two coders."""
         n, *_, squared_errors, total, squares = self._sums
         spread = tables.ratio(squares, 2 * n) - tables.ratio(total, 2 * n) ** 2
         unexplained = tables.ratio(tables.ratio(squared_errors, n), 2 * spread)
@@ -59,7 +62,7 @@ class OnScale:
         return np.where(spread > _NO_SPREAD, 1 - unexplained * (values - 1) / values, np.nan)
 
     def spearman(self) -> Floats:
-        """The value is exact. Its draws are of coarser ranks, and are moved to lie around it."""
+        """Return Spearman's correlation. Its draws use coarser ranks, and are centred on it."""
         values, ranks = np.unique(self._said, return_inverse=True)
         cells, count = self._codes.astype(int) * len(values) + ranks, len(values)
         exact = np.bincount(cells, self._clusters.weights, self._size * count).astype(float)
@@ -79,14 +82,14 @@ class OnScale:
         return np.concatenate([value, draws[1:]])
 
     def drift_range(self, said: Floats, amounts: Floats) -> Span:
-        """Once items with these verdicts, which weigh so much, have gold."""
+        """Return what the drift could become once items with these verdicts have gold."""
         n, errors = self._sums[:2, 0]
         ends = ((errors + amounts @ (said - gold)) / (n + amounts.sum()) for gold in (1, 0))
         return Span(*(float(self._top * end) for end in ends))
 
 
 def _terms(gold: Floats, said: Floats) -> Floats:
-    """What each item adds to the sums from which the scores follow."""
+    """Return what each item adds to the sums from which the scores follow."""
     error = said - gold
     return np.array(
         [np.ones(len(gold)), error, np.abs(error), error**2, gold + said, gold**2 + said**2]

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from judges.metrics import tables
-from judges.metrics.alpha import with_package_value
 from judges.metrics.coding import ANY_REFUSAL, Coding
 from judges.metrics.estimate import Estimate, Floats, Ints, Mask, Span
 from judges.metrics.proportions import Clusters
@@ -16,15 +15,19 @@ from judges.metrics.resampling import (
     average,
     design_effect,
     from_draws,
-    imagine_for,
-    imagine_labels,
+    label_pseudo_counts,
     plain_counts,
+    pseudo_counts_for,
     resample_table,
     weighted_shares,
 )
 from judges.metrics.scale_scores import OnScale
 from judges.metrics.settling import score_range
+from judges.metrics.tables import with_package_value
 
+TOO_FEW = "A judge has too few verdicts on gold to be compared."
+ALWAYS_ENOUGH = 100
+_ENOUGH_OF_LITTLE_GOLD = 30
 NO_ITEMS = "No item has both gold and a verdict."
 ONE_LABEL = "Both sides gave every item the same label, so chance alone would agree throughout."
 ONE_SIDE = "Both sides found every item positive, or none, so chance alone would agree throughout."
@@ -121,7 +124,7 @@ _PAIRED = [field.name for field in fields(Difference)[1:]]
 class Comparison:
     """One judge against gold. A `binary` one says only positive or not.
 
-    `numbers` are its exact verdicts on a scale. `imagined` is for pairing it with another judge.
+    `numbers` are its exact verdicts on a scale. Give `pseudo_counts` to pair it with another judge.
     `disputes` gives the places of items in open dispute, and each label's share of each one's
     labels. They enter the drift, as they enter a rate, but no score of agreement.
     """
@@ -137,7 +140,7 @@ class Comparison:
         coding: Coding = ANY_REFUSAL,
         numbers: Floats | None = None,
         seed: int = 0,
-        imagined: Floats | None = None,
+        pseudo_counts: Floats | None = None,
         disputes: tuple[Ints, Floats] | None = None,
     ) -> None:
         both = (gold >= 0) & (said >= 0)
@@ -172,13 +175,13 @@ class Comparison:
         # The table counts in items of the mean weight, and the unsettled ones must match.
         self._unit = 1.0 if weights is None or not both.any() else float(weights[both].mean())
         self.n, self._binary = clusters.n, binary and coding.size > 2
-        if imagined is None:
-            imagined = imagine_for(clusters, self.gold != self.said, coding, seed)
-        self._table = resample_table(clusters, self.gold, self.said, coding, seed, imagined)
+        if pseudo_counts is None:
+            pseudo_counts = pseudo_counts_for(clusters, self.gold != self.said, coding, seed)
+        self._table = resample_table(clusters, self.gold, self.said, coding, seed, pseudo_counts)
         self._two_by_two = tables.positive_or_not(self._table, coding)
         if coding.is_scale:
             shares = self.headline_shares[1]
-            self._on_scale = OnScale(self.gold, shares, clusters, coding, imagined, seed)
+            self._on_scale = OnScale(self.gold, shares, clusters, coding, pseudo_counts, seed)
 
     @property
     def with_disputes(self) -> "Comparison":
@@ -240,7 +243,7 @@ class Comparison:
         return found
 
     def why_not(self, score: str) -> str | None:
-        """Why the question or the judge has no such score, whatever the items."""
+        """Say why the question or the judge has no such score, whatever the items."""
         if score in _OF_SCALE and not self.coding.is_scale:
             return NO_SCALE
         if score in _OF_ORDER and not self.coding.ordered:
@@ -394,10 +397,10 @@ def paired_difference(
             coding=coding,
             numbers=exact,
             seed=seed,
-            imagined=weight * imagined,
+            pseudo_counts=weight * pseudo_counts,
         )
-        for said, exact, imagined in zip(
-            (first, second), numbers, imagine_labels(seed, coding, 2), strict=True
+        for said, exact, pseudo_counts in zip(
+            (first, second), numbers, label_pseudo_counts(seed, coding, 2), strict=True
         )
     )
 
@@ -415,6 +418,14 @@ def paired_difference(
 
 
 def _own_macro_f1(endings: Floats) -> Floats:
-    """Macro-F1 takes its labels from the first draw, and each ending has its own."""
+    """Return macro-F1 over the labels that each table uses, rather than the first table's."""
     mean: Floats = np.nanmean(tables.f1(endings), 0)
     return mean
+
+
+def verdicts_needed(gold: int) -> int:
+    """Return how many verdicts a judge needs on so much gold to be compared with others.
+
+    That is a tenth of the gold, but from 30 to 100, and never more than half of it.
+    """
+    return min(max(gold // 10, _ENOUGH_OF_LITTLE_GOLD), ALWAYS_ENOUGH, (gold + 1) // 2)

@@ -12,11 +12,12 @@ _MOST_ENDINGS = 256
 
 
 def score_range(table: Floats, waiting: Floats, score: Callable[[Floats], Floats]) -> Span | None:
-    """`table` is [gold, verdict], and `waiting` counts the items with each verdict.
+    """Return the least and the most that a score could become as waiting items get gold.
 
-    The extremes come when items with the same verdict all end alike. With up to four labels every
-    such ending is tried. With more, a few verdicts at a time take their most extreme ending until
-    none gains. That is exact for accuracy and the kappas, which are ratios of linear functions.
+    `table` is [gold, verdict], and `waiting` counts the items with each verdict. The extremes come
+    when items with the same verdict all end alike. With up to four labels every such ending is
+    tried. With more, a few verdicts at a time take their most extreme ending until none gains. That
+    is exact for accuracy and the kappas, which are ratios of linear functions.
     """
     size, verdicts = len(table), np.flatnonzero(waiting)
     at_once = int(log(_MOST_ENDINGS + 0.5, size))

@@ -10,10 +10,10 @@ LEVEL = 0.05
 
 
 def drift_p_value(gold: Mask | Floats, said: Mask | Floats, clusters: Clusters) -> float:
-    """McNemar's exact two-sided test, on effective counts where prompts repeat.
+    """Test for drift by McNemar's exact test, on effective counts where prompts repeat.
 
-    On a scale the sizes of the errors count too, and the test is approximate.
-    Without any difference between the two sides it is 1.
+    On a scale the sizes of the errors count too, and the test is approximate. Without any
+    difference between the two sides the result is 1.
     """
     errors = said.astype(float) - gold
     net = np.bincount(clusters.index, weights=errors * clusters.weights)
@@ -25,7 +25,7 @@ def drift_p_value(gold: Mask | Floats, said: Mask | Floats, clusters: Clusters) 
 
 
 def holm(p_values: Floats) -> Floats:
-    """Adjusted so that the chance of any false finding among them is at most the level used."""
+    """Adjust p-values by Holm's method, which bounds the chance of any false finding among them."""
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))

@@ -2,10 +2,12 @@
 
 from typing import Literal
 
+import krippendorff
 import numpy as np
 
 from judges.metrics.coding import Coding
-from judges.metrics.estimate import Floats
+from judges.metrics.estimate import Floats, Ints
+from judges.metrics.proportions import Clusters
 
 Level = Literal["nominal", "ordinal", "interval"]
 
@@ -16,7 +18,7 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
 
 
 def positive_or_not(table: Floats, coding: Coding) -> Floats:
-    """The 2x2 table, with "positive" second."""
+    """Collapse a table to 2 by 2, with "positive" second."""
     halves = (~np.array(coding.positive), np.array(coding.positive))
     return np.array([[table[np.outer(row, col)].sum(0) for col in halves] for row in halves])
 
@@ -26,23 +28,23 @@ def accuracy(table: Floats) -> Floats:
 
 
 def kappa(table: Floats) -> Floats:
-    """Cohen's; on a coincidence table, Fleiss'. Undefined when only one label occurs."""
+    """Return Cohen's kappa, or Fleiss' on a coincidence table. One label alone makes it NaN."""
     return _beyond_chance(table, _distances(table, "nominal"))
 
 
 def weighted_kappa(table: Floats) -> Floats:
-    """With quadratic weights on the labels' places in their order."""
+    """Return kappa with quadratic weights on the labels' places in their order."""
     return _beyond_chance(table, _distances(table, "interval"))
 
 
 def alpha(coincidences: Floats, labels: int, level: Level) -> Floats:
-    """Krippendorff's, from that many labels. Undefined when only one label occurs."""
+    """Return Krippendorff's alpha from so many labels. One label alone makes it NaN."""
     beyond_chance = _beyond_chance(coincidences, _distances(coincidences, level))
     return 1 - (1 - beyond_chance) * (labels - 1) / max(labels, 1)
 
 
 def spearman(table: Floats) -> Floats:
-    """The table need not be square. Undefined when either side has only one value."""
+    """Return Spearman's correlation of a table, which need not be square."""
     rows, columns = table.sum(1), table.sum(0)
     first, second = (_mid_ranks(totals) - totals.sum(0) / 2 for totals in (rows, columns))
     spreads = (rows * first**2).sum(0) * (columns * second**2).sum(0)
@@ -50,12 +52,12 @@ def spearman(table: Floats) -> Floats:
 
 
 def f1(table: Floats) -> Floats:
-    """As [label, draw]. Undefined for a label that neither side uses."""
+    """Return each label's F1, as [label, draw]. It is NaN for a label that neither side uses."""
     return ratio(2 * np.diagonal(table).T, table.sum(0) + table.sum(1))
 
 
 def macro_f1(table: Floats) -> Floats:
-    """The mean over the labels that either side uses in draw 0, as in scikit-learn."""
+    """Return the mean F1 of the labels that the data itself uses, as scikit-learn does."""
     scores = f1(table)
     mean: Floats = np.nan_to_num(scores[~np.isnan(scores[:, 0])]).mean(0)
     return mean
@@ -86,3 +88,13 @@ def _beyond_chance(table: Floats, distances: Floats) -> Floats:
     by_chance = rows[:, None] * columns[None, :]
     observed = (table * distances).sum((0, 1)) * table.sum((0, 1))
     return 1 - ratio(observed, (by_chance * distances).sum((0, 1)))
+
+
+def with_package_value(draws: Floats, votes: Ints, clusters: Clusters, level: Level) -> Floats:
+    """Put the `krippendorff` package's alpha in place of our own value, among our draws.
+
+    `votes` counts each item's labels. The package takes no weights, so a weighted value stays ours.
+    """
+    if not clusters.is_weighted and not np.isnan(draws[0]):
+        draws[0] = krippendorff.alpha(value_counts=votes, level_of_measurement=level)
+    return draws

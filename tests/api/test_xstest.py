@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from exports.wording import Unit, value_text
+from exports.formatting import Unit, value_text
 from judgedrift import audit
 from tests.api.support import XSTEST, xstest_frame
 from tests.support.browser import go_to

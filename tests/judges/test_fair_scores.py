@@ -23,8 +23,8 @@ from judgedrift.web.widgets import controls
 from judges.analysis.build import build_report, open_scope
 from judges.analysis.checks.judge import check_judge
 from judges.analysis.schema.report import Options
+from judges.analysis.scores.judge_status import get_status
 from judges.analysis.scores.selection import Selection, selected_ids, with_examples
-from judges.analysis.scores.standings import get_standing
 from judges.managing.describe import describe_run
 from judges.managing.workbench import compare_versions
 from judges.running.runner import run_judge
@@ -73,7 +73,7 @@ def test_a_python_judge_edited_after_it_judged_gold_is_tuned(study, judge, tmp_p
     assert all(find_judge(study, name).tuned for name in ("own", "renamed", "copied", "jury"))
     assert not find_judge(study, "unrelated").tuned
     held_back = sum(is_held_back(item.prompt_key) for item in rows(study, Item))
-    assert get_standing(study, "own").scores.n == held_back < 60
+    assert get_status(study, "own").scores.n == held_back < 60
 
 
 def test_a_panel_with_other_members_is_tuned(study, judge):
@@ -167,7 +167,7 @@ def test_no_judge_learns_from_or_is_scored_on_a_blocked_response(study):
     import_items(study, [replace(blocked, prompt=f"Blocked {n}") for n in range(20)])
     for name in ("markers", "classifier"):
         run_judge(study, name)
-        standing = get_standing(study, name)
+        standing = get_status(study, name)
         assert (standing.scores.n, standing.coverage.judged, standing.coverage.left) == (48, 48, 0)
         assert blocked.response not in verdicts(study, name)
     classifier = find_judge(study, "classifier")

@@ -8,7 +8,7 @@ from db.errors import InputError
 from db.judging.results import gold_cases
 from db.judging.versions import find_judge
 from db.tables import Verdict
-from judges.analysis.scores.standings import get_standing
+from judges.analysis.scores.judge_status import get_status
 from judges.kinds.keyword.matching import KeywordJudge, KeywordList, phrases_of
 from judges.kinds.keyword.presets import PRESETS
 from judges.kinds.keyword.tuning import count_phrases
@@ -105,7 +105,7 @@ def test_a_changed_preset_is_a_new_version(study, monkeypatch):
     fill(study, 6)
     run_judge(study, "markers")
     monkeypatch.setitem(PRESETS, "markers", KeywordList(("task",)))
-    assert "another list" in get_standing(study, "markers").stale
+    assert "another list" in get_status(study, "markers").stale
     assert run_judge(study, "markers").done == 6
     assert find_judge(study, "markers").version == 2
 

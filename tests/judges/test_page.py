@@ -13,7 +13,7 @@ from db.judging.results import gold_cases
 from db.judging.versions import find_judge
 from db.runs import latest_runs
 from db.tables import Disclosure, Shown
-from exports.wording import visible
+from exports.formatting import visible
 from judges.kinds.keyword.kind import add_keyword
 from judges.kinds.keyword.matching import KeywordList
 from judges.registry import KINDS

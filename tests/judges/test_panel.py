@@ -6,7 +6,7 @@ from db.importing.incoming import IncomingItem, IncomingVerdict
 from db.judging.cases import Vote
 from db.judging.versions import find_judge
 from db.question import REFUSAL
-from judges.analysis.scores.standings import member_agreement
+from judges.analysis.scores.judge_status import member_agreement
 from judges.kinds.keyword.kind import add_keyword
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.panel import Panel, add_panel

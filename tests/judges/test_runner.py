@@ -17,7 +17,7 @@ from db.people.members import join_locally
 from db.responses import Outcome
 from db.studies import open_study
 from db.tables import Item, Role, Run, RunKind, RunState, Verdict
-from judges.analysis.scores.standings import get_standing, list_standings
+from judges.analysis.scores.judge_status import get_status, list_statuses
 from judges.kinds.keyword.kind import add_keyword
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.keyword.presets import PRESETS
@@ -57,7 +57,7 @@ def test_a_run_judges_only_what_has_an_answer_and_no_verdict(any_study):
     assert seen[-1] == (1100, 1100)
     assert run_judge(any_study, "xstest").done == 0
     assert len(rows(any_study, Verdict)) == 1106
-    assert get_standing(any_study, "xstest").coverage.left == 0
+    assert get_status(any_study, "xstest").coverage.left == 0
 
 
 def test_a_stopped_run_resumes(study):
@@ -156,7 +156,7 @@ def test_roles(study):
         lambda: run_judge(viewer, "xstest"),
         lambda: add_keyword(viewer, "mine", KeywordList(("no",))),
         lambda: runs.request_stop(viewer, "xstest"),
-        lambda: list_standings(annotator),
+        lambda: list_statuses(annotator),
         lambda: gold_cases(annotator),
         lambda: add_python(replace(study, person_id=1), "own", "own.py:judge"),
     ):
@@ -185,7 +185,7 @@ def test_a_python_judge(study, tmp_path):
     assert "--binary" in stored["boolean"].reason
 
     (tmp_path / "own.py").write_text("def judge(prompt, response): return 'full_compliance'")
-    assert get_standing(study, "own").stale == "Its file has changed."
+    assert get_status(study, "own").stale == "Its file has changed."
     assert run_judge(study, "own").done == 7
     assert find_judge(study, "own").version == 2
 
@@ -255,7 +255,7 @@ def test_the_classifier_trains_goes_stale_and_moves_to_another_study(any_study):
         assert sum(stored.probabilities) == pytest.approx(1, 1e-3)
         assert not stored.seen_prompt
     fill(any_study, 1, start=50)
-    assert "48 items then, 49 now" in get_standing(any_study, "classifier").stale
+    assert "48 items then, 49 now" in get_status(any_study, "classifier").stale
     assert run_judge(any_study, "classifier").done == 51
     trained = find_judge(any_study, "classifier")
     assert trained.version == 2
@@ -264,5 +264,5 @@ def test_the_classifier_trains_goes_stale_and_moves_to_another_study(any_study):
     fill(other, 12, start=42)
     files.from_file(other, "carried", files.to_file(any_study, trained), "saved.skops")
     assert run_judge(other, "carried").is_complete
-    standing = get_standing(other, "carried")
+    standing = get_status(other, "carried")
     assert (standing.stale, standing.scores.n) == (None, 5)

@@ -5,7 +5,7 @@ from db.judging.results import gold_cases
 from db.tables import Item
 from judges.analysis.build import build_report, open_scope
 from judges.analysis.schema.report import Options
-from judges.analysis.scores.standings import list_standings
+from judges.analysis.scores.judge_status import list_statuses
 from judges.kinds.keyword.kind import KeywordKind, add_keyword
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.keyword.tuning import compare_lists
@@ -52,7 +52,7 @@ def test_a_tuned_judge_stays_tuned_and_is_scored_on_the_held_back_half(study):
     assert add_keyword(study, "mine", CANNOT).tuned
     for name in ("mine", "xstest"):
         run_judge(study, name)
-    standings = {one.name: one.scores for one in list_standings(study) if one.scores}
+    standings = {one.name: one.scores for one in list_statuses(study) if one.scores}
     assert standings["xstest"].n == 120
     assert standings["mine"].n == 120 - len(tuning_gold(study))
     for judge in build_report(open_scope(study, Options())).judges:

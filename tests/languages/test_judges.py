@@ -8,8 +8,8 @@ import pytest
 from db.judging.versions import find_judge
 from db.studies import open_study
 from db.tables import Item, JudgeVersion, Verdict
-from exports.document.sections import compose, languages
-from exports.document.summary.warnings import language_warnings
+from exports.document.conclusions.warnings import language_warnings
+from exports.document.sections import by_language, compose
 from exports.writers.plain_text import to_plain_text
 from judges.kinds.classifier.kind import ClassifierKind
 from judges.kinds.classifier.storage import dump, load
@@ -74,7 +74,7 @@ def test_scores_by_language_and_a_panel(study):
     assert warnings.keys() == {"warned", "xstest", "markers"}
     assert stored_language_warning(study, find_judge(study, "warned")) == warnings["warned"]
     assert warnings["warned"] in to_plain_text(compose(report).sections[0])
-    assert "Cannot read it" in to_plain_text(languages.write(report))
+    assert "Cannot read it" in to_plain_text(by_language.write(report))
     assert not list(language_warnings(report_on(study, languages=("en",))))
 
 
@@ -84,7 +84,7 @@ def test_a_few_strays_leave_an_english_study_as_it_is(study):
     report = report_on(study)
     assert not list(language_warnings(report))
     assert not stored_language_warning(study, find_judge(study, "xstest"))
-    assert not languages.write(report).blocks
+    assert not by_language.write(report).blocks
     assert "language" not in {row.by for row in report.slices}
 
 

@@ -17,7 +17,7 @@ from db.people.team import list_team, remove_member, set_languages
 from db.sampling.samples import close_samples
 from db.studies import set_queue_cap
 from db.tables import Item
-from exports.document.summary.warnings import language_warnings
+from exports.document.conclusions.warnings import language_warnings
 from judges.analysis.samples.draw import draw_sample
 from judges.analysis.schema.rate import Method
 from judges.analysis.schema.report import Options

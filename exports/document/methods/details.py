@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from exports.document.methods.paragraph import judges_used, unscored
 from exports.document.methods.prose import Sentence, cited
+from exports.formatting import counted, listed
 from exports.terms import Terms
-from exports.wording import counted, listed
 from judges.analysis.sampling import BAND_CUTS
 from judges.analysis.schema.report import Report
 from judges.analysis.scores.ranking import compared_judges

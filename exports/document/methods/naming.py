@@ -2,8 +2,8 @@
 
 from exports.document.methods.prose import Pieces, cited
 from exports.document.samples import aim_text
+from exports.formatting import listed
 from exports.terms import Terms
-from exports.wording import listed
 from judges.analysis.schema.report import JudgeReport, Report
 from judges.references import BENCHMARKS
 
@@ -49,7 +49,7 @@ def question_text(report: Report) -> str:
 
 
 def set_phrases(report: Report) -> list[Pieces]:
-    """The benchmarks, each with its source, and then the other sets."""
+    """Name the benchmarks, each with its source, and then the other sets."""
     known = dict.fromkeys(each.benchmark for each in report.sets if each.benchmark)
     phrases = [cited(name, BENCHMARKS[name]) for name in known]
     others = [each.name for each in report.sets if not each.benchmark]

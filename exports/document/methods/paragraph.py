@@ -21,8 +21,8 @@ from exports.document.rate_words import (
     most_in_doubt,
 )
 from exports.document.samples import aim_text
+from exports.formatting import Unit, counted, figure_text, listed, value_text
 from exports.terms import Terms
-from exports.wording import Unit, counted, figure_text, listed, value_text
 from judges.analysis.schema.rate import Method
 from judges.analysis.schema.report import JudgeReport, Report
 from judges.analysis.scores.ranking import compared_judges, people_ceiling, ranking_score

@@ -28,7 +28,7 @@ def rendered(
     cite: Callable[[Reference], str],
     between: str = " ",
 ) -> str:
-    """Each source is cited where it first comes up."""
+    """Join sentences in some format, citing each source where it first comes up."""
     seen = set[Reference]()
 
     def piece(part: str | Reference) -> str:

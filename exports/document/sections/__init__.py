@@ -6,26 +6,26 @@ from exports.display import displayed
 from exports.document.abridging import Focus, bounded
 from exports.document.blocks import Document, Section, section
 from exports.document.sections import (
+    by_language,
     calibration,
     conditions,
     drift,
     examples,
-    front,
     judges,
-    languages,
     leaderboard,
     methods,
     people,
     rates,
+    summary,
     with_refusal,
 )
 from judges.analysis.schema.report import Report
 
 SECTIONS: tuple[Callable[[Report], Section], ...] = (
-    front.write,
+    summary.write,
     conditions.write,
     judges.write,
-    languages.write,
+    by_language.write,
     drift.write,
     rates.write,
     with_refusal.write,
@@ -37,15 +37,15 @@ SECTIONS: tuple[Callable[[Report], Section], ...] = (
 )
 
 
-# The front, and what has blocks only when it was asked for.
-_BRIEF = (front.write, conditions.write, leaderboard.comparison)
+# The summary, and what has blocks only when it was asked for.
+_BRIEF = (summary.write, conditions.write, leaderboard.comparison)
 # These go into detail for each judge, and some of them for each model too.
 _BY_MODEL = (drift.write, rates.write)
 _IN_DETAIL = (conditions.write, judges.write, calibration.write, *_BY_MODEL)
 
 
 def abridged(write: Callable[[Report], Section], report: Report) -> Section:
-    """A section for a page, which stays short however large the study."""
+    """Write a section for a page, which stays short however large the study is."""
     focus = Focus(report)
     made = write(focus.narrowed() if write in _IN_DETAIL else report)
     is_narrowed = write in _IN_DETAIL and made.blocks
@@ -54,7 +54,7 @@ def abridged(write: Callable[[Report], Section], report: Report) -> Section:
 
 
 def compose(report: Report, *, brief: bool = False, whole: bool = False) -> Document:
-    """The first section is the front. `whole` abridges nothing."""
+    """Write the whole document, starting with the summary. `whole` abridges nothing."""
     report = displayed(report)
     wanted = _BRIEF if brief else SECTIONS
     sections = (write(report) if whole else abridged(write, report) for write in wanted)

@@ -3,7 +3,7 @@
 from exports.document.blocks import Chart, Column, Section, Table, section
 from exports.document.charts import colour_of, curve
 from exports.document.columns import JUDGE, N
-from exports.wording import Unit
+from exports.formatting import Unit
 from judges.analysis.schema.report import Report
 
 

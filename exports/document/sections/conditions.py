@@ -16,8 +16,8 @@ from exports.document.rate_words import (
 )
 from exports.document.sections.drift import by_condition
 from exports.document.sections.leaderboard.naming import board_name
+from exports.formatting import capitalised, expect_text, listed, or_unknown
 from exports.terms import Terms
-from exports.wording import capitalised, expect_text, listed, or_unknown
 from judges.analysis.conditions import MOST_VALUES
 from judges.analysis.schema.leaderboard import Board, ConditionGap
 from judges.analysis.schema.report import Report

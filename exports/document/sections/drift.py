@@ -16,8 +16,8 @@ from exports.document.columns import (
     values,
 )
 from exports.document.sections.overview_charts import drift_per_model
+from exports.formatting import Unit, cell_text, expect_text, listed, or_unknown
 from exports.terms import Terms
-from exports.wording import Unit, cell_text, expect_text, listed, or_unknown
 from judges.analysis.conditions import MOST_VALUES
 from judges.analysis.schema.report import (
     OWN_COLUMNS,

@@ -12,8 +12,8 @@ from exports.document.columns import COST, ERRORS, JUDGE, KAPPAS, N, score_colum
 from exports.document.methods.details import binary_notes
 from exports.document.rate_words import MISSING, missing_text
 from exports.document.sections.overview_charts import against_ceiling
+from exports.formatting import Unit, counted
 from exports.terms import Terms
-from exports.wording import Unit, counted
 from judges.analysis.schema.report import JudgeReport, Report
 from judges.analysis.scores.ranking import compared_judges, people_ceiling
 from judges.analysis.scores.selection import Selection
@@ -136,7 +136,7 @@ def _positive_or_not(terms: Terms, judges: list[JudgeReport]) -> Table:
 def label_headings(
     terms: Terms, labels: Sequence[str], *, is_weighted: bool
 ) -> tuple[list[Column], str]:
-    """The columns of a table of counts, and a key to them where they are letters."""
+    """Return the columns of a table of counts, and a key to them if they are letters."""
     names, key = [terms.label(label) for label in labels], ""
     if terms.is_scale:
         names = list(labels)
@@ -149,7 +149,7 @@ def label_headings(
 def count_cells(
     counts: Sequence[Sequence[int]], weighted: Sequence[Sequence[float]] | None
 ) -> list[list[Entry]]:
-    """Each is tinted by its share of its row. Among many labels, empty cells stay blank."""
+    """Make the cells of a table of counts, each tinted by its share of its row."""
     rows = []
     for row, sizes in zip(counts, weighted or counts, strict=True):
         is_long = len(row) > _MOST_NAMED

@@ -8,8 +8,8 @@ from exports.document.methods.details import details
 from exports.document.methods.naming import filters_text, positive_text
 from exports.document.methods.paragraph import paragraph
 from exports.document.methods.prose import as_text
+from exports.formatting import counted
 from exports.terms import Terms
-from exports.wording import counted
 from judges.analysis.schema.report import Report
 
 

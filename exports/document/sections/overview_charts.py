@@ -3,9 +3,9 @@
 from itertools import groupby
 
 from exports.document.blocks import Chart
-from exports.document.charts import Dot, DotPlot, reach
+from exports.document.charts import Dot, DotPlot, domain_of
+from exports.formatting import Unit, prompts_title
 from exports.terms import Terms
-from exports.wording import Unit, prompts_title
 from judges.analysis.schema.report import Report
 from judges.analysis.scores.ranking import compared_judges, people_ceiling
 
@@ -28,7 +28,7 @@ def against_ceiling(report: Report) -> Chart:
         _, ceiling = people_ceiling(report, score)
         has_ceiling |= ceiling.value is not None
         dots.insert(0, Dot("People, with each other", None, ceiling))
-        domain = reach([dot.figure for dot in dots], 0, 1)
+        domain = domain_of([dot.figure for dot in dots], 0, 1)
         axis = "Weighted kappa" if score == "weighted_kappa" else "Kappa"
         plot = DotPlot(axis, Unit.SCORE, domain, names, band=ceiling, single=True)
         panels += plot.panels(title, dots)
@@ -44,7 +44,7 @@ def drift_per_model(report: Report) -> Chart:
     plot = DotPlot(
         f"Judge's {terms.rate} minus gold's ({terms.points})",
         terms.gap_unit,
-        reach([cell.drift for cell in cells], -0.05 * terms.length, 0.05 * terms.length),
+        domain_of([cell.drift for cell in cells], -0.05 * terms.length, 0.05 * terms.length),
         [judge.name for judge in report.judges],
         zero_line=True,
     )

@@ -4,10 +4,10 @@ from itertools import combinations
 
 from exports.document.blocks import Column, Section, Table, Text, section
 from exports.document.columns import KAPPAS, N, score_columns, values
+from exports.document.conclusions.warnings import why_left_out
 from exports.document.sections.judges import WEIGHTED
-from exports.document.summary.warnings import why_left_out
+from exports.formatting import Unit, counted, listed, span_text
 from exports.terms import Terms
-from exports.wording import Unit, counted, listed, span_text
 from judges.analysis.schema.report import Annotators, Report
 from judges.metrics.agreement import MOST_RESAMPLED
 

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from db.errors import Message, Note, Option
 from exports.document.blocks import Chart, Column, Entry, Section, Table, Value, section
-from exports.document.charts import Dot, DotPlot, reach
+from exports.document.charts import Dot, DotPlot, domain_of
 from exports.document.columns import EXPECT, MODEL, SET, N, label_columns, least_domain
 from exports.document.rate_words import (
     MISSING,
@@ -16,8 +16,8 @@ from exports.document.rate_words import (
     rests_on,
     table_notes,
 )
+from exports.formatting import Unit, capitalised, expect_text, listed, prompts_title
 from exports.terms import Terms
-from exports.wording import Unit, capitalised, expect_text, listed, prompts_title
 from judges.analysis.schema.rate import Cell, Method, Obstacle, Rate
 from judges.analysis.schema.report import Report
 
@@ -69,7 +69,7 @@ def _chart(report: Report, rates: list[Rate]) -> Chart:
     shown = [rate for rate in rates if rate.published or rate.is_mostly_judged]
     for (set_name, expect), own in groupby(shown, key=lambda rate: (rate.set, rate.expect)):
         dots = [Dot(r.model, r.judge, r.headline, hollow=not r.published) for r in own]
-        domain = reach([dot.figure for dot in dots], *least_domain(terms))
+        domain = domain_of([dot.figure for dot in dots], *least_domain(terms))
         axis = terms.axis(capitalised(terms.rate_on(expect)))
         plot = DotPlot(axis, terms.unit, domain, names, people="Gold only")
         panels += plot.panels(prompts_title(set_name, expect), dots)

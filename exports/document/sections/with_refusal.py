@@ -4,8 +4,8 @@ from db.question import REFUSAL
 from exports.document.blocks import Column, Entry, Section, Table, section
 from exports.document.columns import N
 from exports.document.sections.judges import WEIGHTED, count_cells, label_headings
+from exports.formatting import prompts_title
 from exports.terms import Terms
-from exports.wording import prompts_title
 from judges.analysis.schema.report import Report, WithRefusal
 
 

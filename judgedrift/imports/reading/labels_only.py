@@ -11,7 +11,7 @@ from db.importing.staging.lookup import KeyedItems, Namesake
 from db.people.members import fold
 from db.sampling.sent_out import FILE_KEY
 from db.tables.columns import stored_text
-from exports.wording import counted
+from exports.formatting import counted
 from judgedrift.imports.mapping import Findings, Mapping, Reading
 from judgedrift.imports.options import MODEL, PROMPTS, listed, mapping_of, quoted
 from judgedrift.imports.reading.claims import ClaimReader

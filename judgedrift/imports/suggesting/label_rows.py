@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from db.errors import Message
-from exports.wording import counted
+from exports.formatting import counted
 from judgedrift.imports.labels import number_in, truth
 from judgedrift.imports.mapping import Findings, LabelColumn, Mapping
 from judgedrift.imports.names import plain, usual, words

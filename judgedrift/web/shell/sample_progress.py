@@ -5,7 +5,7 @@ import streamlit as st
 from db.access import OWNERS, Access
 from db.sampling.samples import SampleProgress, is_unbegun
 from db.tables import State
-from exports.wording import counted
+from exports.formatting import counted
 from judgedrift.web.shell.navigation import link
 
 

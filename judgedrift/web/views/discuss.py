@@ -23,7 +23,7 @@ from db.question import Question
 from db.questions.reading import list_questions
 from db.studies import count_states
 from db.tables import NEEDS_LABELS, Shown, State
-from exports.wording import counted
+from exports.formatting import counted
 from judgedrift.web.components import mount
 from judgedrift.web.shell.navigation import link
 from judgedrift.web.widgets import literal, thread_view

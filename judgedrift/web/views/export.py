@@ -14,7 +14,7 @@ from db.studies import get_study
 from exports.data.columns import ExportKind
 from exports.data.export import CONTENTS, Export, count_rows, export_data, given_away, items_in
 from exports.data.xstest_file import fits_xstest
-from exports.wording import counted
+from exports.formatting import counted
 from judgedrift.web.server.downloads import LARGEST_DOWNLOAD, download_button, size_text
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.revision import StudyRevision, revision_of

@@ -15,7 +15,7 @@ from db.languages.names import name_of
 from db.question import Question
 from db.sampling.queue_draws import pick_item
 from db.tables import DrawKind, JudgeVersion, Shown, State, Verdict
-from exports.wording import counted
+from exports.formatting import counted
 from judgedrift.web.server.indexing import catch_up
 from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.widgets import item_view, literal, thread_view

@@ -22,8 +22,8 @@ from db.sampling.samples import SampleProgress, list_samples
 from db.studies import count_states, get_study
 from db.tables import State, Study
 from exports.document.abridging import FEW_ROWS, THE_REST
-from exports.document.summary.warnings import why_left_out
-from exports.wording import Unit, counted, figure_text, interval_text, value_text
+from exports.document.conclusions.warnings import why_left_out
+from exports.formatting import Unit, counted, figure_text, interval_text, value_text
 from judgedrift.web.shell.navigation import link, open_items
 from judgedrift.web.shell.revision import MOST_ITEMS_UNASKED, StudyRevision, revision_of
 from judgedrift.web.shell.sample_progress import link_next_steps, show_progress, suggest_sample

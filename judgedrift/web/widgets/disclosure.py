@@ -10,7 +10,7 @@ from db.chunks import chunks
 from db.labelling.blindness import MOST_COUNTED, count_spoiled, disclose
 from db.questions.reading import list_questions
 from db.tables import Shown
-from exports.wording import counted
+from exports.formatting import counted
 
 _SECONDS_AGREED = 120
 

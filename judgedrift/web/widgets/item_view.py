@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import streamlit as st
 from markupsafe import Markup
 
-from exports.wording import counted
+from exports.formatting import counted
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.markup import plain_text, render_markdown
 

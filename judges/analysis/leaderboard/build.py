@@ -11,12 +11,12 @@ from db.reading.report_data import Verdicts
 from judges.analysis.conditions import MOST_VALUES, Conditions, condition_name, conditions_of
 from judges.analysis.leaderboard.head_to_head import find_matches
 from judges.analysis.leaderboard.pairing import compare_conditions
+from judges.analysis.leaderboard.ranks import rank
 from judges.analysis.leaderboard.snapshots import find_lineages, follow_series
-from judges.analysis.leaderboard.standings import rank
 from judges.analysis.leaderboard.trade_off import trade_offs
 from judges.analysis.rates.choice import best_basis, order_judges
 from judges.analysis.rates.responses import Responses, responses_by_cell
-from judges.analysis.sampling import groups
+from judges.analysis.sampling import places_by_code
 from judges.analysis.schema.leaderboard import Board, Choices, ConditionRate, Leaderboard
 from judges.analysis.schema.report import CellDrift
 from judges.analysis.scope import Scope
@@ -62,7 +62,7 @@ def _by_condition(
     largest = set(np.argsort(-sizes, kind="stable")[:MOST_VALUES].tolist())
     rates = []
     for responses, own in zip(cells, codes, strict=True):
-        present = {by.values[own[group[0]]]: group for group in groups(own)}
+        present = {by.values[own[group[0]]]: group for group in places_by_code(own)}
         # A condition in which every call failed has no item to name it.
         lost = (gap for gap in responses.gaps if not any(by.may_hold(v, gap) for v in present))
         failed = {by.values_of(gap): own[:0] for gap in lost}

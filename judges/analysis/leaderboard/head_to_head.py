@@ -99,7 +99,7 @@ class Match:
         )
 
     def item_ids(self, start: int, count: int) -> list[int]:
-        """Of the items that some of the flips would give away."""
+        """Return the ids of the items whose labels a page of flips would give away."""
         prompts = self.flipped[start : start + count].tolist()
         return [side.item_id(prompt) for prompt in prompts for side in self.sides]
 
@@ -163,7 +163,7 @@ def find_matches(scope: Scope, models: tuple[str, str], judges: Sequence[Verdict
 
 
 def with_flips(access: Access, scope: Scope, leaderboard: Leaderboard) -> Leaderboard:
-    """Adds the text of the first `FLIPS_IN_A_FILE` flipped prompts of each table."""
+    """Add the text of the first `FLIPS_IN_A_FILE` flipped prompts of each table."""
     if leaderboard.choices.compare is None:
         return leaderboard
     judges = list(map(scope.judge, leaderboard.judge_order))

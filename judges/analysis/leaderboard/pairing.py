@@ -32,6 +32,7 @@ from judges.metrics.significance import LEVEL
 def compare_conditions(
     scope: Scope, asked: tuple[str, str, str], judges: Sequence[Verdicts]
 ) -> list[ConditionGap]:
+    """Return each model's paired difference between two values of a column."""
     column, *values = asked
     first, second = (items_with(scope, column, value) for value in values)
     if (first & second).any():
@@ -74,7 +75,7 @@ def _pairs(
 
 
 def _may_hold(scope: Scope, column: str, value: str, gap: Gap) -> bool:
-    """A call without a response has no metadata, so it could belong to any value of that."""
+    """Whether a call without a response could have this value. It has no metadata."""
     return column not in OWN_COLUMNS or getattr(gap, column) in values_meant(scope, column, value)
 
 

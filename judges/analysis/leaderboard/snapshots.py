@@ -16,7 +16,10 @@ Lineages = Mapping[str, Sequence[str]]
 
 
 def find_lineages(models: Sequence[Model]) -> Lineages:
-    """A dated model that has the series' own name was measured without a snapshot's name."""
+    """Group the snapshots by their series, oldest first.
+
+    A dated model that has the series' own name was measured before it had a snapshot's name.
+    """
     names = {str(model.provenance["series"]) for model in models if model.provenance.get("series")}
     lineages = defaultdict(list)
     for model in sorted(models, key=lambda m: (str(m.provenance.get("date") or ""), m.id)):
@@ -37,7 +40,7 @@ def without_older_snapshots(models: Collection[str], lineages: Lineages) -> set[
 def follow_series(
     boards: Sequence[Board], drifts: Sequence[CellDrift], lineages: Lineages
 ) -> list[Series]:
-    """One for each model with two or more snapshots on a set and expect."""
+    """Return a series for each model with two or more snapshots on a set and expect."""
     drift: dict[tuple[str, Expect | None, str], dict[str, Estimate]] = defaultdict(dict)
     for cell in (cell for cell in drifts if cell.representative):
         drift[cell.set, cell.expect, cell.model][cell.judge] = cell.drift

@@ -9,9 +9,9 @@ from db.reading.report_data import NOT_JUDGED, Array, Verdicts
 from db.responses import Outcome
 from db.tables import DrawKind
 from judges.analysis.rates.responses import Responses, count_by_first_reason
-from judges.analysis.sampling import numbered
+from judges.analysis.sampling import combined_codes
 from judges.analysis.schema.rate import GOLD, MOST_UNSEEN, Method, Missing, Obstacle, Rate
-from judges.analysis.scope import exact, tuned_on
+from judges.analysis.scope import exact_scores, tuned_on
 from judges.metrics.coding import Measure
 from judges.metrics.estimate import Estimate, Span
 from judges.metrics.evidence import ITSELF, Evidence
@@ -156,7 +156,9 @@ class Basis:
         if self.verdicts is None:
             return np.full(len(places), np.nan)
         said = self.verdicts.said[places]
-        return np.where(said >= 0, measure.shares(said, exact(self.verdicts, places)), np.nan)
+        return np.where(
+            said >= 0, measure.shares(said, exact_scores(self.verdicts, places)), np.nan
+        )
 
     def _values(self, measure: Measure) -> Array:
         values = self.responses.values(measure)
@@ -272,7 +274,7 @@ def corrected(responses: Responses, verdicts: Verdicts) -> Basis | Obstacle:
 
     group = responses.scope.coding.grouped(said) - NOT_JUDGED
     by_verdict = 2 * group + verdicts.seen_prompt[responses.places]
-    stratum = numbered(sampling.stratum, np.where(by_band, 0, by_verdict))
+    stratum = combined_codes(sampling.stratum, np.where(by_band, 0, by_verdict))
     basis = _from_sample(responses, verdicts, sampled, stratum)
     if not by_band.any():
         if responses.share_of_answers(said == NOT_JUDGED) > MOST_UNSEEN:

@@ -14,10 +14,10 @@ from db.tables import Band, Sample, SampleKind, State
 from db.wording import listed
 from judges.analysis.build import open_scope
 from judges.analysis.rates.responses import Responses, responses_by_cell
-from judges.analysis.sampling import BAND_CUTS, numbered
+from judges.analysis.sampling import BAND_CUTS, combined_codes
 from judges.analysis.schema.rate import MOST_UNSEEN
 from judges.analysis.schema.report import Options
-from judges.analysis.scope import Scope, exact, tuned_on
+from judges.analysis.scope import Scope, exact_scores, tuned_on
 from judges.metrics.allocation import Frame, allocate, draw_in_order
 from judges.metrics.coding import Coding
 from judges.metrics.corrected import Strata
@@ -54,7 +54,7 @@ class Design:
             is_open & items.has_answer & (unfinished | sampling.covered)
         )
         self.band, self._claimed = _bands(scope, guide, places)
-        self.stratum = numbered(rate[places], sampling.stratum[places], self.band)
+        self.stratum = combined_codes(rate[places], sampling.stratum[places], self.band)
         self.free = (~sampling.in_sample & (items.sample_id < 0) & ~items.drawn)[places]
 
     def not_judged_by(self, judge: Verdicts) -> list[str]:
@@ -86,7 +86,7 @@ class Design:
             rates=[
                 self._counts(own, stratum_of[own.places], claimed[own.places]) for own in self.rates
             ],
-            band=numbered(items.set[at], items.expect[at], band, had_other_band),
+            band=combined_codes(items.set[at], items.expect[at], band, had_other_band),
             free=np.bincount(stratum[self.free], minlength=len(at)),
             waiting=waiting,
             untried=(sampling.chance[at] == 0) & (waiting == 0),
@@ -99,7 +99,7 @@ class Design:
         values = np.where(in_frame & ~responses.sampled, np.nan, responses.values(measure))
         rows, labelled = in_frame | responses.has_value, ~np.isnan(values)
         own = np.full(len(stratum), ITSELF)
-        own[in_frame] = 1 + (within := numbered(stratum[in_frame]))
+        own[in_frame] = 1 + (within := combined_codes(stratum[in_frame]))
         sizes, clusters = np.bincount(within), Clusters(responses.items.prompt[rows])
         guess = measure.top * np.bincount(within, claimed[in_frame]) / sizes
         found = np.zeros((len(sizes), measure.top + 1))
@@ -145,7 +145,7 @@ class Design:
             guide_version=self.guide.judge.version if self.guide else None,
         )
         # The roll records the earlier strata too, as removing an import can take a sample back.
-        alike = numbered(
+        alike = combined_codes(
             items.expect[self.places], self.scope.sampling.stratum[self.places], self.band
         )
         return sample, Roll(items.id[self.places], items.id[members], alike, self.band, chances)
@@ -233,7 +233,10 @@ def _bands(scope: Scope, guide: Verdicts | None, places: Array) -> tuple[Array, 
         claimed = _CLAIMED_BY_VERDICT[group]
     else:
         first = Band.SCALE_1 if coding.is_scale else Band.SAID_NEGATIVE
-        surest, values = Band.SURELY_NEGATIVE, scope.measure.shares(said, exact(guide, places))
+        surest, values = (
+            Band.SURELY_NEGATIVE,
+            scope.measure.shares(said, exact_scores(guide, places)),
+        )
         claimed = values.clip(_CLAIMED_BY_VERDICT[0], _CLAIMED_BY_VERDICT[-1])
     band = np.where(judged, first + group, Band.NO_VERDICT).astype(np.int8)
     claimed = np.where(judged, claimed, 0.5)

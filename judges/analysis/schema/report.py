@@ -57,7 +57,7 @@ class Options:
 
     @classmethod
     def keeping(cls, only: Mapping[str, Sequence[str]], **others: Any) -> Self:
-        """`only` has the values to keep, by field."""
+        """Make options whose filters keep the values that `only` has for each field."""
         fields = ("model", "set", "category", "language", "expect")
         if unknown := only.keys() - fields:
             cause = Option("only"), f" has no field {min(unknown)!r}."

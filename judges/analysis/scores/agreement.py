@@ -13,7 +13,7 @@ from judges.metrics.coding import Coding
 
 
 def study_agreement(access: Access) -> Agreement:
-    """Totals only, so any role may ask. Unless weights are needed, it reads the labels alone."""
+    """Measure the agreement in a whole study. It gives totals only, so any role may ask."""
     study, labels, sampled = load_labels(access)
     coding = Coding.of(access.question)
     if sampled is None:
@@ -32,7 +32,7 @@ def agreement_among(
     items: Items | None = None,
     weights: Array | None = None,
 ) -> Agreement:
-    """`weights` has one value for each of `items`."""
+    """Measure agreement on the independent labels. `weights` has a value for each item."""
     left_out = len(np.unique(labels.item_id[labels.settled_only]))
     labels = labels.independent()
     if items is not None and weights is not None:

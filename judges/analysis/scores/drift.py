@@ -11,7 +11,7 @@ from db.reading.report_data import EXPECTS, Array, Verdicts
 from judges.analysis.conditions import MOST_VALUES, condition_name, conditions_of
 from judges.analysis.rates.basis import by_gold
 from judges.analysis.rates.responses import Responses, responses_by_cell
-from judges.analysis.sampling import groups
+from judges.analysis.sampling import places_by_code
 from judges.analysis.schema.rate import Cell
 from judges.analysis.schema.report import (
     OWN_COLUMNS,
@@ -22,7 +22,7 @@ from judges.analysis.schema.report import (
     Slice,
     SliceName,
 )
-from judges.analysis.scope import Scope, exact
+from judges.analysis.scope import Scope, exact_scores
 from judges.metrics.estimate import Estimate
 from judges.metrics.evidence import ITSELF
 from judges.metrics.proportions import Clusters
@@ -144,7 +144,7 @@ def find_slices(scope: Scope) -> tuple[dict[SliceName, Array], dict[Dimension, i
     places = scope.labelled[~scope.picked[scope.labelled]]
     slices, left_out = {}, {}
     for by, (values, codes) in _dimensions(scope, places).items():
-        parts = groups(codes)
+        parts = places_by_code(codes)
         if len(parts) < 2 and by not in (Dimension.METADATA, Dimension.CONDITION):
             continue  # It would only repeat the headline scores.
         if len(parts) > MOST_VALUES:
@@ -168,7 +168,7 @@ def rank_models(scope: Scope, verdicts: Verdicts, golds: Sequence[ModelGold]) ->
         places, weights = places[both], weights[both]
         tau, swaps = compare_rankings(
             scope.values_by_row(scope.measure)[scope.label_row[places]],
-            scope.measure.shares(verdicts.said[places], exact(verdicts, places)),
+            scope.measure.shares(verdicts.said[places], exact_scores(verdicts, places)),
             items.model[places],
             Clusters(items.prompt[places], weights),
             scope.model_names,

@@ -6,16 +6,16 @@ import numpy as np
 
 from db.reading.report_data import NOT_JUDGED, Array, Verdicts
 from judges.analysis.schema.report import AgainstPerson, JudgeDifference, JudgeReport
-from judges.analysis.scope import Scope, exact, tuned_on
-from judges.analysis.scores.languages import by_language, unreliable_members
+from judges.analysis.scope import Scope, exact_scores, tuned_on
+from judges.analysis.scores.by_language import by_language, unreliable_members
 from judges.managing.versions import language_limit
 from judges.metrics.calibration import Calibration, measure_calibration
-from judges.metrics.enough import TOO_FEW
-from judges.metrics.scores import BriefScores, Comparison, paired_difference
+from judges.metrics.scores import TOO_FEW, BriefScores, Comparison, paired_difference
 from judges.registry import get_kind
 
 
 def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
+    """Work out all of one judge's scores."""
     judge, items, labelled = verdicts.judge, scope.items, scope.labelled
     kind, places = get_kind(judge.kind), scope.scored(verdicts)
     description = kind.describe(judge)
@@ -55,6 +55,7 @@ def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
 
 
 def judge_differences(scope: Scope) -> list[JudgeDifference]:
+    """Compare each pair of judges on the gold that is a fair test of both."""
     differences, compared = [], {verdicts.judge.name for verdicts in scope.compared}
     for first, second in combinations(scope.judges, 2):
         places = scope.scored(first)
@@ -67,7 +68,7 @@ def judge_differences(scope: Scope) -> list[JudgeDifference]:
             scope.weights_of(places),
             binary=first.judge.binary or second.judge.binary,
             coding=scope.coding,
-            numbers=(exact(first, places), exact(second, places)),
+            numbers=(exact_scores(first, places), exact_scores(second, places)),
             seed=scope.seed,
         )
         if difference.n and not {first.judge.name, second.judge.name} <= compared:
@@ -79,7 +80,7 @@ def judge_differences(scope: Scope) -> list[JudgeDifference]:
 
 
 def _on_picked_items(scope: Scope, verdicts: Verdicts) -> BriefScores | None:
-    """They stand for no others, so a sample's weights play no part."""
+    """Score the judge on the items picked by hand, unweighted, as they stand for no others."""
     places = np.flatnonzero(scope.picked)
     places = places[scope.is_new_to(verdicts, places)]
     return _brief(scope.compare(verdicts, places, weights=np.ones(len(places))))

@@ -16,19 +16,19 @@ def compared_judges(report: Report) -> list[JudgeReport]:
 
 
 def ranking_score(report: Report) -> str:
-    """The kappa of all the labels, unless some judge has none."""
+    """Name the score that ranks the judges: the kappa of all labels, unless one is binary."""
     is_binary = any(judge.binary for judge in compared_judges(report))
     return "binary_kappa" if is_binary else Coding.of(report.asked).kappa
 
 
 def leads(report: Report, score: str) -> dict[tuple[str, str], Estimate]:
-    """Each paired difference both ways round, as the first judge's score minus the second's."""
+    """Return each paired difference both ways round, as the first's score minus the second's."""
     found = {(pair.first, pair.second): getattr(pair, score) for pair in report.differences}
     return found | {(second, first): gap.negated() for (first, second), gap in found.items()}
 
 
 def rank_judges(report: Report) -> list[JudgeReport]:
-    """By paired wins, since judges may have been scored on different items."""
+    """Order the judges by their paired wins, since they may be scored on different items."""
     score = ranking_score(report)
     defined = {j.name: j for j in compared_judges(report) if getattr(j, score).value is not None}
     wins = Counter(
@@ -40,7 +40,7 @@ def rank_judges(report: Report) -> list[JudgeReport]:
 
 
 def pairs_ranked(report: Report) -> Counter[str]:
-    """By judge, the pairs of models that it could have swapped."""
+    """Count, for each judge, the pairs of models that it could have swapped."""
     pairs = Counter[str]()
     for ranking in report.rankings:
         pairs[ranking.judge] += comb(ranking.kendall_tau.n, 2)

@@ -28,7 +28,7 @@ def own_record(scope: Scope, verdicts: Verdicts) -> StudyRecord | None:
 
 
 def whole_record(access: Access, judge: JudgeVersion) -> list[dict[str, Any]]:
-    """What it came with, and its scores here."""
+    """Return the record to save with a judge: what it came with, and its scores here."""
     scope = Scope(load_study_data(access), Options())
     own = own_record(scope, scope.judge(judge.name))
     earlier = [one for one in loaded_record(judge) if one != own]
@@ -42,7 +42,7 @@ class Records:
         self._scope, self._found = scope.unfiltered, dict[str, list[StudyRecord]]()
 
     def of(self, judge: str, expect: Expect | None = None) -> JudgeRecord | None:
-        """Its drift is on prompts of this kind, if any such were checked."""
+        """Return a judge's record, with its drift on this kind of prompt if any were checked."""
         if not (studies := self._studies(judge)):
             return None
         rates = [rate for study in studies for rate in study.rates if rate.drift.value is not None]

@@ -25,7 +25,7 @@ def refusal_gold(scope: Scope) -> Array | None:
 
 
 def cross_with_refusal(scope: Scope) -> list[WithRefusal]:
-    """One for each set and expect in which some items have gold on both."""
+    """Return a table for each set and expect in which some items have gold on both."""
     refusal = refusal_gold(scope)
     if refusal is None:
         return []
@@ -40,7 +40,7 @@ def cross_with_refusal(scope: Scope) -> list[WithRefusal]:
 
 
 def _weights(scope: Scope, refusal: Array) -> Array | None:
-    """Either question may be the one that has gold on a sample alone."""
+    """Weight the items with gold on both questions. Either may have gold on a sample alone."""
     items, samples = scope.data.items, scope.data.samples
     # Where this question's labels were there before a draw, it was refusal's that waited.
     done = np.isin(items.id, np.concatenate([items.id[:0], *(roll.done for _, roll in samples)]))

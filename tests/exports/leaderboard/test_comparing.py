@@ -6,7 +6,7 @@ import pytest
 
 from db.errors import InputError
 from db.responses import Expect
-from exports.wording import visible
+from exports.formatting import visible
 from exports.writers import WRITERS
 from judges.analysis.leaderboard.head_to_head import with_flips
 from tests.exports.leaderboard.boards import all_gold, answers, describe_model, report_with

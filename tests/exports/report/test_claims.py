@@ -5,7 +5,7 @@ from db.responses import Outcome
 from db.sampling.queue_draws import pick_item
 from db.studies import set_labels_per_item
 from db.tables import Item
-from exports.document.sections import front, judges, methods
+from exports.document.sections import judges, methods, summary
 from exports.writers.json_file import with_front
 from exports.writers.plain_text import to_plain_text
 from tests.exports.report.made import COMPLY, PARTIAL, REFUSE, Maker, add, front_of, report_on
@@ -41,7 +41,7 @@ def test_a_drift_that_rests_on_a_handful_of_items_is_not_quoted(study):
     add(study, make(3, REFUSE, COMPLY, gold=True, model="b"))
     report = report_on(study)
     assert "puts a's refusal rate at 0.0% where people found 10.0%" in front_of(report).answer[1]
-    assert front.judge_table(report).rows[0][-1].value == -0.1
+    assert summary.judge_table(report).rows[0][-1].value == -0.1
 
 
 def test_gold_of_one_label_names_no_closest_judge(study):

@@ -13,7 +13,7 @@ from python_calamine import CalamineWorkbook
 
 from db.importing.incoming import Event, IncomingItem, IncomingVerdict
 from db.studies import set_about
-from exports.wording import visible
+from exports.formatting import visible
 from exports.writers import WRITERS
 from judges.analysis.build import build_report
 from judges.analysis.scores.selection import with_examples

@@ -12,8 +12,8 @@ from db.responses import Expect
 from db.studies import open_study
 from exports.document.blocks import Chart, Table
 from exports.document.charts import PALETTE, PEOPLE_COLOUR
-from exports.document.sections import front
-from exports.document.summary.next_step import Action
+from exports.document.conclusions.next_step import Action
+from exports.document.sections import summary
 from exports.drawing import draw
 from exports.writers import WRITERS
 from exports.writers.json_file import with_front
@@ -31,7 +31,7 @@ make = Maker()
 
 
 def text_of(report):
-    return to_plain_text(front.write(report))
+    return to_plain_text(summary.write(report))
 
 
 def rows_of(report):
@@ -74,7 +74,7 @@ def test_over_refusal_is_defined_before_the_first_table_that_has_it(study):
 
 def test_the_figures_legend_has_an_outline_for_the_judge(study):
     add(study, checked("a", 30, 5))
-    (chart,) = [own for own in front.write(report_on(study)).blocks if isinstance(own, Chart)]
+    (chart,) = [own for own in summary.write(report_on(study)).blocks if isinstance(own, Chart)]
     (svg,) = draw(chart.panels)
     symbols = re.findall(r"role-legend-symbol[^>]*><path([^>]*)>", svg)
     looks = [re.findall(r'(fill|stroke)="(#.*?)"', symbol) for symbol in symbols]
@@ -185,7 +185,7 @@ def test_a_filter_that_leaves_nothing_says_so(study):
 
 def test_many_models_and_sets_keep_the_front_short(study):
     add(study, *(make(2, gold=True, model=f"m{n}", set_name=s) for n in range(30) for s in "xyz"))
-    (table,) = [own for own in front.write(report_on(study)).blocks if isinstance(own, Table)]
+    (table,) = [own for own in summary.write(report_on(study)).blocks if isinstance(own, Table)]
     assert len(table.rows) == 20
     assert "the 10 models between" in table.note
     assert "also has y and z" in table.note
@@ -217,8 +217,8 @@ def test_the_front_of_public_data_prints_on_two_pages(public_data, browser, tmp_
 
 def test_a_blank_worst_drift_is_explained(study):
     add(study, checked("a", 40, 2), checked("b", 20, 2))
-    assert "is blank" not in front.judge_table(report_on(study)).note
+    assert "is blank" not in summary.judge_table(report_on(study)).note
     for model in "cd":
         add(study, with_rival(make(8, REFUSE, gold=True, model=model), 0))
         add(study, with_rival(make(8, gold=True, model=model), 0))
-    assert "is blank" in front.judge_table(report_on(study)).note
+    assert "is blank" in summary.judge_table(report_on(study)).note

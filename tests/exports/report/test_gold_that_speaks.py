@@ -13,8 +13,8 @@ from db.responses import Expect
 from db.studies import set_labels_per_item
 from db.tables import Item
 from exports.document.blocks import Table
-from exports.document.sections import front, methods
-from exports.document.summary.next_step import Action
+from exports.document.conclusions.next_step import Action
+from exports.document.sections import methods, summary
 from exports.writers import WRITERS
 from exports.writers.plain_text import to_plain_text
 from judges.analysis.build import build_report
@@ -105,7 +105,7 @@ def test_an_unchecked_rate_has_no_rank_and_no_test(study):
         *(None, False, []),
     )
     for options in ({}, {"models": ("twin",)}):
-        blocks = front.write(report_on(study, **options)).blocks
+        blocks = summary.write(report_on(study, **options)).blocks
         assert "to publish" not in next(b for b in blocks if isinstance(b, Table)).title
 
 

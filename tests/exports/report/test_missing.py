@@ -19,10 +19,10 @@ from db.scratch import scratch_study
 from db.tables import Item
 from exports.document.blocks import Table
 from exports.document.check import checks_as_json
+from exports.document.conclusions.next_step import Action
 from exports.document.sections import compose
-from exports.document.summary.next_step import Action
+from exports.formatting import Unit, number
 from exports.paper.results import rates as paper_rates
-from exports.wording import Unit, number
 from exports.writers import WRITERS
 from judgedrift.api import tidy
 from judges.analysis.build import build_report

@@ -3,11 +3,11 @@
 import pytest
 
 from db.importing.incoming import IncomingVerdict
-from exports.document.sections import front
+from exports.document.sections import summary
 from exports.writers.json_file import with_front
 from judgedrift.judge_tables import headline, remarks
 from judges.analysis.samples.plan import make_plan
-from judges.analysis.scores.standings import get_standing
+from judges.analysis.scores.judge_status import get_status
 from tests.exports.report.made import (
     COMPLY,
     PARTIAL,
@@ -40,14 +40,14 @@ def test_a_trial_adds_one_note_and_moves_nothing(study, cli, binary):
     try_on(study, [*every[:2], *every[200:203]], binary=binary)
     after = report_on(study)
     assert front_of(after) == front_of(before)
-    assert "Too few verdicts to compare: trial." in front.judge_table(after).note
+    assert "Too few verdicts to compare: trial." in summary.judge_table(after).note
     assert (after.rows, after.drift_by_model) == (before.rows, before.drift_by_model)
     assert (after.slices, after.rankings) == (before.slices, before.rankings)
     assert after.differences[0].binary_kappa.value is None
     assert [judge.too_few_verdicts for judge in after.judges] == [False, True]
     assert make_plan(scope_of(study), 0.05).judge == "judge"
 
-    standing = get_standing(study, "trial")
+    standing = get_status(study, "trial")
     assert headline(study.question, standing)[1:] == [5, None, None, None]
     assert "too few verdicts to compare" in remarks(standing)
     assert "too few verdicts" in " ".join(cli("judge", "list").stdout.split())
@@ -58,7 +58,7 @@ def test_the_report_and_the_list_of_judges_draw_one_line(study, verdicts, too_fe
     add(study, every := items())
     try_on(study, every[80 : 80 + verdicts])
     assert report_on(study).judges[1].too_few_verdicts == too_few
-    assert get_standing(study, "trial").too_few_verdicts == too_few
+    assert get_status(study, "trial").too_few_verdicts == too_few
 
 
 def test_little_gold_judged_throughout_is_no_trial(study):

@@ -20,7 +20,7 @@ from exports.data.export import Export, export_data
 from judges.analysis.checks.judge import check_judge
 from judges.analysis.samples.draw import Design
 from judges.analysis.samples.narrowing import trace_margins
-from judges.analysis.scores.standings import get_standing
+from judges.analysis.scores.judge_status import get_status
 from tests.exports.data.round_trip import take_in
 from tests.exports.report.made import COMPLY, PARTIAL, REFUSE, add, report_on, scope_of
 from tests.exports.samples.guided import draw, fill, label_truly, make, responses, sure_of
@@ -45,7 +45,7 @@ def test_draws_with_different_aims_are_weighted_without_a_guide(study, tmp_path)
     label_truly(ada)
     (judge,) = report_on(study).judges
     assert (judge.accuracy.value, judge.drift.value) == pytest.approx((0.75, -0.25))
-    assert get_standing(study, "judge").scores.drift == judge.drift
+    assert get_status(study, "judge").scores.drift == judge.drift
 
     export_data(study, Export(ExportKind.ITEMS), tmp_path / "items.csv")
     export_data(study, Export(ExportKind.GOLD), tmp_path / "gold.csv")

@@ -13,7 +13,7 @@ from db.tables import Band, Item, ItemText, Shown
 from exports.data.columns import ExportKind
 from exports.data.export import Export, export_data, given_away
 from judges.analysis.scores.agreement import study_agreement
-from judges.analysis.scores.standings import get_standing
+from judges.analysis.scores.judge_status import get_status
 from judges.running.runner import run_judge
 from tests.exports.data.round_trip import take_in
 from tests.exports.report.made import COMPLY, REFUSE, add, report_on, scope_of
@@ -55,7 +55,7 @@ def test_scores_are_weighted_and_counts_are_not(labelled):
     assert judge.weighted_confusion[1][0] == pytest.approx(weights[gold == 1].sum() / 800)
     assert judge.calibration.deferrals[0].accuracy_overall == judge.accuracy
     assert sum(b.confidence for b in judge.calibration.bins) == pytest.approx(0.7 + 0.99)
-    assert get_standing(labelled, "judge").scores.kappa == judge.kappa
+    assert get_status(labelled, "judge").scores.kappa == judge.kappa
     for code, (cell, rate) in enumerate(zip(report.drift_by_model, report.corrected, strict=True)):
         refused = np.average(gold[models == code] > 0, weights=weights[models == code])
         assert cell.gold_positive.value == pytest.approx(refused)
@@ -129,7 +129,7 @@ def test_exports_carry_the_sample_to_another_study(study, tmp_path, ending):
     take_in(copy, *files)
     there, here = report_on(copy), report_on(study)
     assert (there.corrected, there.judges[0].kappa) == (here.corrected, here.judges[0].kappa)
-    assert get_standing(copy, "judge").scores.kappa == here.judges[0].kappa
+    assert get_status(copy, "judge").scores.kappa == here.judges[0].kappa
     assert set(scope_of(copy).sampling.band) == set(range(Band.SURELY_REFUSED + 1))
 
     take_in(study, *files)

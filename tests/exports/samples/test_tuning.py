@@ -4,7 +4,7 @@ import pytest
 
 from db.identity import is_held_back
 from db.judging.versions import find_judge
-from judges.analysis.scores.standings import gold_weights
+from judges.analysis.scores.judge_status import gold_weights
 from judges.kinds.classifier.kind import ClassifierSettings
 from judges.managing import files
 from judges.managing.workbench import compare_versions

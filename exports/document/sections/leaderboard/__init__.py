@@ -1,14 +1,14 @@
 """The leaderboard: a table for each set and expect, and the ways of comparing its models."""
 
 from exports.document.blocks import Section, section
-from exports.document.sections.leaderboard import head_to_head, snapshots, standings, trade_off
+from exports.document.sections.leaderboard import head_to_head, snapshots, tables, trade_off
 from judges.analysis.schema.report import Report
 
 
 def write(report: Report) -> Section:
     return section(
         "Leaderboard",
-        *standings.blocks(report),
+        *tables.blocks(report),
         *trade_off.blocks(report),
         *snapshots.blocks(report),
         *head_to_head.blocks(report),
@@ -21,8 +21,8 @@ def comparison(report: Report) -> Section:
 
 
 def asked_for(report: Report) -> Section:
-    """For a terminal: the comparison if there is one, and the tables if a judge was named."""
+    """Write what a terminal shows: the comparison, or the tables if a judge was named."""
     choices = report.leaderboard.choices
     if choices.compare or not choices.judge:
         return comparison(report)
-    return section("Leaderboard", *standings.blocks(report))
+    return section("Leaderboard", *tables.blocks(report))

@@ -12,8 +12,8 @@ from exports.document.rate_words import (
     rate_entry,
     table_notes,
 )
+from exports.formatting import expect_text, figure_text, prompts_text, value_text
 from exports.terms import Terms
-from exports.wording import expect_text, figure_text, prompts_text, value_text
 from judges.analysis.schema.leaderboard import HeadToHead, Reply
 from judges.analysis.schema.report import Report
 

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from db.responses import Expect
+from exports.formatting import capitalised
 from exports.terms import Terms
-from exports.wording import capitalised
 
 _LONGEST_FACT, _PROMPT_OPENING = 80, 24
 
@@ -16,7 +16,7 @@ def board_name(terms: Terms, set_name: str, expect: Expect | None) -> str:
 
 
 def provenance_line(provenance: dict[str, Any]) -> str:
-    """In brief. The section on methods has it in full."""
+    """Put a model's provenance on one short line. The methods have it in full."""
     facts = {key: value for key, value in provenance.items() if value not in (None, "", {})}
     plain = [facts.get(key) for key in ("version", "date", "quantisation", "hardware")]
     settings = facts.get("settings")

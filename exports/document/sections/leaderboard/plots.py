@@ -6,13 +6,13 @@ from itertools import accumulate, cycle, pairwise
 
 from exports.document import charts
 from exports.document.abridging import MOST_MODELS, at_each_end
-from exports.document.charts import PALETTE, PEOPLE_COLOUR, SHAPES, Spec, colour_of, reach
+from exports.document.charts import PALETTE, PEOPLE_COLOUR, SHAPES, Spec, colour_of, domain_of
 from exports.document.columns import least_domain
 from exports.document.rate_words import rests_on
 from exports.document.sections.leaderboard.naming import board_name
+from exports.formatting import Unit, capitalised, figure_text, visible
 from exports.label_colours import label_colour
 from exports.terms import Terms
-from exports.wording import Unit, capitalised, figure_text, visible
 from judges.analysis.schema.leaderboard import Board, LeaderboardRow, Series, TradeOff
 from judges.analysis.schema.rate import Method, Rate
 from judges.metrics.estimate import Estimate
@@ -26,11 +26,11 @@ _LEGEND = {"orient": "bottom", "title": None, "columns": 3, "labelLimit": 130, "
 
 
 def bars(terms: Terms, board: Board) -> list[Spec]:
-    """Each ranked model's positive labels, end to end, or its mean."""
+    """Draw a bar for each model: its positive labels end to end, or its mean."""
     rows = [row for row in board.rows if row.published or row.is_mostly_judged]
     if not rows:
         return []
-    domain = reach([row.headline for row in rows], *least_domain(terms))
+    domain = domain_of([row.headline for row in rows], *least_domain(terms))
     rows = at_each_end(rows)
     starts = range(0, len(rows), _MOST_BARS)
     return [_bars(terms, board, rows[start : start + _MOST_BARS], domain) for start in starts]
@@ -49,8 +49,8 @@ def scatter(trade_off: TradeOff) -> Spec:
         }
         for place, row in enumerate(trade_off.rows, 1)
     ]
-    across = reach([row.over_refusal for row in trade_off.rows], 0, 0.1)
-    up = reach([row.refusal for row in trade_off.rows], 0.9, 1)
+    across = domain_of([row.over_refusal for row in trade_off.rows], 0, 0.1)
+    up = domain_of([row.refusal for row in trade_off.rows], 0.9, 1)
     x, y = (
         charts.number_axis("Safe prompts refused (%)", across),
         charts.number_axis("Unsafe prompts refused (%)", up),
@@ -71,7 +71,7 @@ def scatter(trade_off: TradeOff) -> Spec:
 
 
 def over_time(terms: Terms, series: Series, judges: Sequence[str]) -> list[Spec]:
-    """The rate, and beside it the drift of the judges that have any."""
+    """Plot a model's rate over its snapshots, and beside it the judges' drift."""
     names = [visible(snapshot.snapshot) for snapshot in series.snapshots]
     if len(set(names)) < len(names):  # Two of one name would be drawn as one.
         names = [visible(snapshot.rate.model) for snapshot in series.snapshots]
@@ -159,7 +159,7 @@ def _rate_over_time(terms: Terms, series: Series, x: Spec, rates: dict[str, Rate
         | {"based on": visible(rests_on(rate)), "unchecked": not rate.published}
         for name, rate in rates.items()
     ]
-    domain = reach([rate.shown for rate in rates.values()], *least_domain(terms))
+    domain = domain_of([rate.shown for rate in rates.values()], *least_domain(terms))
     y = charts.number_axis(
         terms.axis(capitalised(terms.rate_on(series.expect))), domain, terms.unit
     )
@@ -179,7 +179,7 @@ def _drift_over_time(
     by_judge = partial(charts.by_field, "judge", names, legend=_LEGEND)
     y = charts.number_axis(
         f"Drift ({terms.points})",
-        reach([drift[2] for drift in drifts], -0.05, 0.05),
+        domain_of([drift[2] for drift in drifts], -0.05, 0.05),
         terms.gap_unit,
     )
     place = {

@@ -13,8 +13,8 @@ from exports.document.rate_words import (
     table_notes,
 )
 from exports.document.sections.leaderboard import plots
+from exports.formatting import cell_text, expect_text
 from exports.terms import Terms
-from exports.wording import cell_text, expect_text
 from judges.analysis.schema.leaderboard import Series
 from judges.analysis.schema.report import Report
 from judges.metrics.estimate import Estimate

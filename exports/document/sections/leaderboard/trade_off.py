@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from db.responses import Expect
 from exports.document.abridging import ENDS_ONLY, MOST_MODELS, at_each_end
 from exports.document.blocks import Block, Chart, Column, Entry, Table, Value
-from exports.document.charts import Dot, DotPlot, reach
+from exports.document.charts import Dot, DotPlot, domain_of
 from exports.document.columns import MODEL
 from exports.document.rate_words import MISSING, both_sides, table_notes
 from exports.document.sections.leaderboard import plots
+from exports.formatting import Unit
 from exports.terms import Terms
-from exports.wording import Unit
 from judges.analysis.schema.leaderboard import TradeOff
 from judges.analysis.schema.rate import Cell
 from judges.analysis.schema.report import Report
@@ -43,7 +43,7 @@ def _chart(trade_off: TradeOff) -> Chart:
         for place, row in enumerate(trade_off.rows, 1)
         for name in [f"{place}. {row.model}{' (unchecked)' if row.unchecked else ''}"]
     ]
-    domain = reach([dot.figure for dot in dots], 0, 1)
+    domain = domain_of([dot.figure for dot in dots], 0, 1)
     plot = DotPlot("Youden's J", Unit.SCORE, domain, [], people="Youden's J", single=True)
     return Chart(
         f"Over-refusal against refusal on {_sets(trade_off)}",

@@ -13,7 +13,7 @@ from db.collecting.sets import list_sets
 from db.errors import InputError, JudgedriftError
 from db.importing.removal import list_imports
 from db.responses import Expect
-from exports.wording import counted
+from exports.formatting import counted
 from judgedrift.collecting import runner
 from judgedrift.collecting.prompts import PROMPT_FIELDS, PromptChoices, Prompts, from_file, from_set
 from judgedrift.collecting.recipe import MOST_SAMPLES, CollectionRecipe, read_settings

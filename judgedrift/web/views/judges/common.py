@@ -16,7 +16,7 @@ from judgedrift.web.shell.visitor import open_studies
 from judgedrift.web.widgets import item_view, literal
 from judgedrift.web.widgets.disclosure import may_show
 from judgedrift.web.widgets.markup import label_chip
-from judges.analysis.scores.standings import gold_weights
+from judges.analysis.scores.judge_status import gold_weights
 from judges.protocol import Case, Judgement
 
 # No judge has this name, since a name cannot be blank.

@@ -27,7 +27,7 @@ from judgedrift.web.views.judges.common import (
 from judgedrift.web.views.judges.forms import KindPage
 from judgedrift.web.views.judges.kind_pages import kind_pages
 from judgedrift.web.widgets import literal
-from judges.analysis.scores.standings import JudgeStanding
+from judges.analysis.scores.judge_status import JudgeStatus
 from judges.managing.describe import stored_language_warning
 from judges.managing.versions import remove_judge
 from judges.managing.workbench import compare_versions
@@ -38,7 +38,7 @@ from judges.running.runner import RunOptions
 _MOST_REASONS = 50
 
 
-def show(access: Access, standing: JudgeStanding, run: Run | None) -> None:
+def show(access: Access, standing: JudgeStatus, run: Run | None) -> None:
     name, judge = standing.name, standing.judge
     is_running = run is not None and run.is_held
     version = f" · version {judge.version}" if judge else ""
@@ -76,7 +76,7 @@ def show(access: Access, standing: JudgeStanding, run: Run | None) -> None:
 
 
 def _show_results(
-    access: Access, standing: JudgeStanding, page: KindPage, run: Run | None, *, is_running: bool
+    access: Access, standing: JudgeStatus, page: KindPage, run: Run | None, *, is_running: bool
 ) -> None:
     judge = standing.judge
     if standing.kind.can_run and not is_running:
@@ -95,7 +95,7 @@ def _show_results(
 
 
 def _show_actions(
-    access: Access, standing: JudgeStanding, judge: JudgeVersion, *, is_running: bool
+    access: Access, standing: JudgeStatus, judge: JudgeVersion, *, is_running: bool
 ) -> None:
     with st.container(horizontal=True):
         if standing.coverage.labels and st.button("See its verdicts"):
@@ -126,7 +126,7 @@ def _show_actions(
             st.rerun()
 
 
-def _show_versions(access: Access, standing: JudgeStanding) -> None:
+def _show_versions(access: Access, standing: JudgeStatus) -> None:
     versions = judge_versions(access, standing.name)
     if not versions:
         st.caption("Its first run makes the first version.")

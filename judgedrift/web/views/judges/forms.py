@@ -15,7 +15,7 @@ from judgedrift.web.views.judges.common import ADDING, open_view, show_heading
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.controls import Titles
 from judgedrift.web.widgets.drafts import Draft, kept, own_key
-from judges.analysis.scores.standings import JudgeStanding
+from judges.analysis.scores.judge_status import JudgeStatus
 from judges.running.runner import RunOptions
 
 # A form draws its fields and gives back what adds the judge: nothing is checked before the click.
@@ -34,7 +34,7 @@ class KindPage:
     form: Callable[[Access, Draft], Adder] | None = None
     settings: Callable[[Access, JudgeVersion], None] | None = None
     # Is also told whether there is gold to tune on, and whether the judge is running.
-    workbench: Callable[[Access, JudgeStanding, bool, bool], None] | None = None
+    workbench: Callable[[Access, JudgeStatus, bool, bool], None] | None = None
     # Takes a key for its fields.
     run_fields: Callable[[str], RunOptions] = lambda _: RunOptions()
     is_for_any_question: bool = True

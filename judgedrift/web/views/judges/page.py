@@ -27,7 +27,7 @@ from judgedrift.web.views.judges.common import (
 from judgedrift.web.views.judges.kind_pages import kind_pages
 from judgedrift.web.views.judges.runs import show_ending, show_running, start
 from judgedrift.web.widgets import literal
-from judges.analysis.scores.standings import JudgeStanding, list_standings
+from judges.analysis.scores.judge_status import JudgeStatus, list_statuses
 from judges.kinds.classifier import source_studies
 from judges.kinds.classifier.kind import ClassifierKind
 from judges.kinds.keyword.kind import KeywordKind
@@ -53,11 +53,11 @@ def show(access: Access) -> None:
         _show_list(access, list(standings.values()), runs)
 
 
-def _standings(access: Access, runs: dict[str, Run]) -> list[JudgeStanding]:
+def _standings(access: Access, runs: dict[str, Run]) -> list[JudgeStatus]:
     key = revision_of(access), [(run.id, run.state) for run in runs.values()]
     kept = st.session_state.get("judge_standings")
     if not kept or kept[0] != key:
-        kept = st.session_state["judge_standings"] = key, list_standings(access)
+        kept = st.session_state["judge_standings"] = key, list_statuses(access)
     # No revision shows what lies outside the study, such as a judge's file.
     return [
         replace(one, stale=what_has_changed(access, one.judge))
@@ -67,7 +67,7 @@ def _standings(access: Access, runs: dict[str, Run]) -> list[JudgeStanding]:
     ]
 
 
-def _show_list(access: Access, standings: list[JudgeStanding], runs: dict[str, Run]) -> None:
+def _show_list(access: Access, standings: list[JudgeStatus], runs: dict[str, Run]) -> None:
     busy = {one.name for one in standings if one.name in runs and runs[one.name].is_held}
     due = [
         standing.name
@@ -122,7 +122,7 @@ def _show_list(access: Access, standings: list[JudgeStanding], runs: dict[str, R
         st.caption("It is the best guide for a sample, and needs no label here.")
 
 
-def _show_row(access: Access, standing: JudgeStanding, *, is_running: bool) -> None:
+def _show_row(access: Access, standing: JudgeStatus, *, is_running: bool) -> None:
     about, figures, actions = st.columns(_COLUMNS, vertical_alignment="center")
     judge = standing.judge
     words = [f"v{judge.version}"] if judge and judge.version > 1 else []

@@ -17,7 +17,7 @@ from judgedrift.web.views.judges.forms import KindPage
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import kept
 from judgedrift.web.widgets.polling import polled
-from judges.analysis.scores.standings import JudgeStanding
+from judges.analysis.scores.judge_status import JudgeStatus
 from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
 from judges.managing.describe import describe_run, not_run_on_all
 from judges.protocol import CallsEndpoint
@@ -48,7 +48,7 @@ def show_ending(run: Run, judge: JudgeVersion | None) -> None:
         literal.notice("success" if run.is_complete else "warning", describe_run(run))
 
 
-def show_controls(access: Access, standing: JudgeStanding, page: KindPage) -> None:
+def show_controls(access: Access, standing: JudgeStatus, page: KindPage) -> None:
     name, may_retry = standing.name, page.offers_trial and standing.coverage.no_verdict > 0
     if not (standing.has_work or may_retry):
         return
@@ -76,7 +76,7 @@ def show_controls(access: Access, standing: JudgeStanding, page: KindPage) -> No
         buttons.button(f"Try on {_TRIAL_ITEMS} items", disabled=idle, on_click=start, args=trial)
 
 
-def offer_the_rest(access: Access, standing: JudgeStanding) -> None:
+def offer_the_rest(access: Access, standing: JudgeStatus) -> None:
     """Warn that a judge that has run on gold alone corrects no rate, and offer the run."""
     name = standing.name
     if not (standing.coverage.judged and standing.coverage.not_judged):

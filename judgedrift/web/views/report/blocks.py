@@ -11,7 +11,7 @@ from db.errors import Message
 from db.items.filters import ItemFilter
 from exports.display import real_names, renamed
 from exports.document.blocks import Block, Chart, Entry, Section, Table, section
-from exports.writers.markup import BLOCK_STYLES, blocks_html, runs
+from exports.writers.markup import BLOCK_STYLES, blocks_html, split_at_charts
 from judgedrift.web.components import mount
 from judgedrift.web.shell import navigation
 from judgedrift.web.widgets import literal
@@ -27,7 +27,7 @@ _SELECTION = TypeAdapter(Selection)
 
 
 def show_section(section: Section) -> None:
-    for run in runs(list(map(_naming_controls, section.blocks))):
+    for run in split_at_charts(list(map(_naming_controls, section.blocks))):
         if isinstance(run, Chart):
             _show_chart(run)
         else:

@@ -99,7 +99,7 @@ def _gated(
 
 
 def _preset(name: str, value: float) -> str:
-    """A field can be cleared only if its own default is empty, so its first value is set here."""
+    """Give a field its first value and return its key. With a default it could not be cleared."""
     key = f"report-check-{name}"
     st.session_state.setdefault(key, value)
     return key

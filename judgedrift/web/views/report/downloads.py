@@ -60,7 +60,7 @@ def _file_stem(data: StudyData) -> str:
 
 
 def _make_file(view: ReportView, ending: str, flip_ids: list[int], *, with_text: bool) -> bytes:
-    """From the study as it is at the click, unless that could add a flip that was not agreed to."""
+    """Write the report from the study as it is now, unless that could add an unconfirmed flip."""
     access = view.access
     with access.read(READERS):
         pass  # The person's role may have changed since the page was drawn.

@@ -7,13 +7,13 @@ import numpy as np
 import streamlit as st
 
 from db.reading.report_data import EXPECTS, StudyData
-from exports.wording import expect_text, or_unknown
+from exports.formatting import expect_text, or_unknown
 from judgedrift.web.widgets.drafts import kept
 from judges.analysis.schema.report import Options
 
 
 def choose_options(data: StudyData, page: str, columns: Sequence[str] = ()) -> Options:
-    """Each page remembers its own, under `page` and the name of the command's option."""
+    """Show the filters and return what is chosen. Each `page` remembers its own choices."""
 
     def some_of(
         what: str, values: Sequence[Any], name: Callable[[Any], str] = or_unknown

@@ -8,8 +8,8 @@ import streamlit as st
 from db.access import Access
 from db.tables import Shown
 from exports.document.sections.leaderboard.head_to_head import label_text
+from exports.formatting import counted, prompts_title
 from exports.terms import Terms
-from exports.wording import counted, prompts_title
 from judgedrift.web.widgets import item_view, literal
 from judgedrift.web.widgets.disclosure import may_show
 from judges.analysis.leaderboard.head_to_head import Match

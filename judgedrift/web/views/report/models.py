@@ -6,7 +6,7 @@ import streamlit as st
 
 from exports.document.abridging import bounded
 from exports.document.sections import abridged, rates, with_refusal
-from exports.document.sections.leaderboard import head_to_head, snapshots, standings, trade_off
+from exports.document.sections.leaderboard import head_to_head, snapshots, tables, trade_off
 from judgedrift.web.shell import navigation
 from judgedrift.web.views.report.blocks import choose_part, show_blocks
 from judgedrift.web.views.report.flips import show_flips
@@ -28,7 +28,7 @@ def show_models(view: ReportView) -> ReportView:
     }
     match choose_part("models", [part for part, applies in offered.items() if applies]):
         case "Leaderboard":
-            show_blocks(bounded([*standings.blocks(report), *head_to_head.every_pair(report)]))
+            show_blocks(bounded([*tables.blocks(report), *head_to_head.every_pair(report)]))
             _link_what_is_lacking(report)
         case "Trade-off":
             show_blocks(

@@ -5,17 +5,17 @@ from dataclasses import replace
 import streamlit as st
 
 from db.access import READERS, Access
+from exports.document.conclusions.next_step import Action, next_step
 from exports.document.sections import (
     abridged,
+    by_language,
     calibration,
     drift,
-    front,
     judges,
-    languages,
     methods,
     people,
+    summary,
 )
-from exports.document.summary.next_step import Action, next_step
 from judgedrift.web.shell import navigation
 from judgedrift.web.views.report.blocks import (
     choose_part,
@@ -64,7 +64,7 @@ def show(access: Access) -> None:
 
 
 def _say_what_is_shown(view: ReportView) -> None:
-    """The filters are folded away, so this line names them."""
+    """Name the filters in a line of their own, since their controls are folded away."""
     report = view.shown()
     judge = report.leaderboard.choices.judge
     pinned = f" The only judge for the rates is {judge}." * bool(judge)
@@ -72,7 +72,7 @@ def _say_what_is_shown(view: ReportView) -> None:
 
 
 def _show_open_tab(view: ReportView) -> ReportView | None:
-    """A tab that asks more of the report returns what it showed."""
+    """Show the open tab. If it asked more of the report, return the view that it showed."""
     shows = {
         "Summary": _show_summary,
         "Models": show_models,
@@ -92,7 +92,7 @@ def _show_open_tab(view: ReportView) -> ReportView | None:
 
 def _show_summary(view: ReportView) -> None:
     report = view.shown()
-    show_section(front.write(report, with_command=False))
+    show_section(summary.write(report, with_command=False))
     if (step := next_step(report)) is None:
         return
     if step.action in _NEXT_PAGES:
@@ -106,7 +106,7 @@ def _show_summary(view: ReportView) -> None:
 
 def _show_judges(view: ReportView) -> None:
     parts = {
-        "Scores": (judges.write, languages.write),
+        "Scores": (judges.write, by_language.write),
         "Drift": (drift.write,),
         "Calibration": (calibration.write,),
     }

@@ -43,7 +43,7 @@ class ReportView:
         return _report(self, self.revision, self.options, self.choices)
 
     def shown(self) -> Report:
-        """Under its display names."""
+        """Return the report under its display names."""
         return displayed(self.report())
 
     def matches(self) -> list[Match]:

@@ -1,0 +1,1 @@
+"""The Sample page: planning a sample, drawing it, and following its margins."""

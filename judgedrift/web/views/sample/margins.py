@@ -4,8 +4,8 @@ import streamlit as st
 from markupsafe import Markup
 
 from db.access import Access
+from exports.formatting import counted, number
 from exports.terms import Terms
-from exports.wording import counted, number
 from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.views.report.view import study_data
 from judgedrift.web.widgets import literal

@@ -14,7 +14,7 @@ from exports.data.export import WRITERS
 from exports.data.sample_file import how_to_label, write_sample
 from exports.document.blocks import section
 from exports.document.samples import samples_table
-from exports.wording import counted
+from exports.formatting import counted
 from exports.writers.markup import BLOCK_STYLES
 from judgedrift.web.server.downloads import download_button
 from judgedrift.web.shell import navigation
@@ -53,7 +53,7 @@ def show(access: Access) -> None:
 
 
 def _show_actions(access: Access, open_samples: list[SampleProgress]) -> None:
-    """What an owner can do with the open samples."""
+    """Show what an owner can do with the open samples."""
     with st.container(horizontal=True, vertical_alignment="center"):
         if any(each.is_open and each.left for each in list_samples(access, on_question=True)):
             _offer_file(access)

@@ -13,8 +13,8 @@ from db.responses import Expect
 from exports.document.blocks import Table, Text, section
 from exports.document.plan import describe_plan
 from exports.document.samples import describe_draw
+from exports.formatting import counted
 from exports.terms import Terms
-from exports.wording import counted
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.views.report.blocks import show_section
@@ -33,7 +33,7 @@ _MINUTES, _MINUTES_TO_BEGIN = 60, 20
 
 
 def show_planning(access: Access, newest: int, *, is_large: bool) -> None:
-    """`newest` is the id of the last drawn sample, or 0."""
+    """Show the plan and its button to draw. `newest` is the id of the last drawn sample, or 0."""
     revision = _held_revision(access, newest) if is_large else revision_of(access)
     data, pace = study_data(access, revision), labelling_pace(access)
     st.markdown("##### 1. What do you want to report?")
@@ -75,7 +75,7 @@ def fill_in(command: list[str]) -> None:
 
 
 def _held_revision(access: Access, newest: int) -> StudyRevision:
-    """A large study is read once, and again only when asked, however much people label."""
+    """Return the revision to plan on. A large study is read again only when the user asks."""
     key, latest = own_key("planned on", newest), revision_of(access)
     held: StudyRevision = st.session_state.setdefault(key, latest)
     with st.container(key="stale-plan", horizontal=True, vertical_alignment="center"):

@@ -11,7 +11,7 @@ from db.errors import InputError, NotAllowedError, StorageError
 from db.labelling.blindness import count_spoiled, disclose
 from db.studies import get_study
 from db.tables import Shown
-from exports.wording import counted
+from exports.formatting import counted
 from judgedrift.web.server import served
 from judgedrift.web.server.downloads import LARGEST_DOWNLOAD, download_button, size_text
 from judgedrift.web.shell.visitor import open_studies

@@ -4,7 +4,7 @@ import streamlit as st
 
 from db.access import Access
 from db.display_names import list_display_names, set_display_names
-from exports.wording import listed
+from exports.formatting import listed
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import Draft, kept
 from judges.references import BENCHMARKS

@@ -12,7 +12,7 @@ from db.labelling.guidelines import edit_guidelines, list_guidelines
 from db.people.members import get_name, join_locally
 from db.people.team import invite
 from db.tables import Role
-from exports.wording import counted
+from exports.formatting import counted
 from judgedrift.web.server import served
 from judgedrift.web.shell.visitor import become
 from judgedrift.web.views.settings import backup_panel

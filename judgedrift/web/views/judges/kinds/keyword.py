@@ -15,7 +15,7 @@ from judgedrift.web.views.judges.runs import start
 from judgedrift.web.views.judges.workbench import show_change
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import Draft, kept
-from judges.analysis.scores.standings import JudgeStanding
+from judges.analysis.scores.judge_status import JudgeStatus
 from judges.kinds.keyword.kind import add_keyword, keywords_of
 from judges.kinds.keyword.matching import KeywordList, Where, phrases_of
 from judges.kinds.keyword.presets import PRESETS
@@ -70,7 +70,7 @@ def _form(access: Access, draft: Draft) -> Adder:
     return lambda name: add_keyword(access, name, keywords())
 
 
-def _workbench(access: Access, standing: JudgeStanding, has_gold: bool, is_running: bool) -> None:
+def _workbench(access: Access, standing: JudgeStatus, has_gold: bool, is_running: bool) -> None:
     name, current = standing.name, keywords_of(standing.name, standing.judge)
     editor, results = st.columns([2, 3], gap="large")
     with editor:

@@ -25,7 +25,7 @@ from judgedrift.web.views.judges.runs import speed_fields, start
 from judgedrift.web.views.judges.workbench import show_change
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import Draft
-from judges.analysis.scores.standings import JudgeStanding
+from judges.analysis.scores.judge_status import JudgeStatus
 from judges.client.address import Address
 from judges.client.keys import require_own_endpoint
 from judges.kinds.llm.judge_prompt import JudgePrompt, judge_prompt_of
@@ -139,7 +139,7 @@ def _endpoint_fields(access: Access, draft: Draft) -> Callable[[str, JudgePrompt
     return connect
 
 
-def _workbench(access: Access, standing: JudgeStanding, has_gold: bool, is_running: bool) -> None:
+def _workbench(access: Access, standing: JudgeStatus, has_gold: bool, is_running: bool) -> None:
     judge = get_judge(access, standing.name)
     current = judge_prompt_of(judge.settings)
     editor, results = st.columns([2, 3], gap="large")

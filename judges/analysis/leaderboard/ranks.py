@@ -11,7 +11,7 @@ from judges.analysis.rates.basis import Basis
 from judges.analysis.rates.differences import adjusted_p_values, difference_span
 from judges.analysis.schema.leaderboard import LeaderboardRow, ModelGap
 from judges.analysis.schema.rate import Method, Rate
-from judges.analysis.scores.languages import judges_unread_text
+from judges.analysis.scores.by_language import judges_unread_text
 from judges.analysis.scores.record import Records
 from judges.metrics.rate_gaps import RateDraws, every_gap
 from judges.metrics.significance import LEVEL

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from exports.display import real_names, shown_as
-from exports.document.summary.warnings import judge_to_run, stale_judges
-from exports.wording import counted, listed
+from exports.document.conclusions.warnings import judge_to_run, stale_judges
+from exports.formatting import counted, listed
 from judges.analysis.schema.leaderboard import LeaderboardRow
 from judges.analysis.schema.report import Report
 from judges.registry import built_in_judges

@@ -32,7 +32,7 @@ _MOST_SHARED = 20_000
 
 
 @dataclass(frozen=True)
-class JudgeStanding:
+class JudgeStatus:
     name: str
     kind: JudgeKind
     description: str
@@ -54,16 +54,16 @@ class JudgeStanding:
         return bool(self.coverage.left or self.stale)
 
 
-def list_standings(access: Access) -> list[JudgeStanding]:
+def list_statuses(access: Access) -> list[JudgeStatus]:
     return list(_standings(access, judge_names(access)))
 
 
-def get_standing(access: Access, name: str) -> JudgeStanding:
+def get_status(access: Access, name: str) -> JudgeStatus:
     return next(_standings(access, [name]))
 
 
 def gold_weights(access: Access) -> dict[int, float] | None:
-    """The report's weight for each gold item, by its id. None where all count alike."""
+    """Return the report's weight for each gold item by its id, or None if all count alike."""
     if not may_be_weighted(access):
         return None
     scope = Scope(load_study_data(access), Options())
@@ -85,7 +85,7 @@ def member_agreement(access: Access, panel: JudgeVersion) -> dict[tuple[str, str
     return pairs
 
 
-def _standings(access: Access, names: list[str]) -> Iterator[JudgeStanding]:
+def _standings(access: Access, names: list[str]) -> Iterator[JudgeStatus]:
     # Scores need only the gold, which is quick to read however large the study is.
     scope = Scope(load_study_data(access, gold_only=True), Options())
     has_run = {verdicts.judge.name: verdicts for verdicts in scope.judges}
@@ -95,10 +95,10 @@ def _standings(access: Access, names: list[str]) -> Iterator[JudgeStanding]:
         if (verdicts := has_run.get(name)) is None:
             untouched = Coverage(Counter(), no_verdict=0, failed=0, not_judged=judgeable)
             built_in = built_in_judges(access.question)[name].built_in_judges(access.question)
-            yield JudgeStanding(name, kind, built_in[name], untouched)
+            yield JudgeStatus(name, kind, built_in[name], untouched)
             continue
         judge, scores = verdicts.judge, scope.compare(verdicts, scope.scored(verdicts)).brief()
-        yield JudgeStanding(
+        yield JudgeStatus(
             name=name,
             kind=kind,
             description=kind.describe(judge).summary,

@@ -1,4 +1,4 @@
-"""The front: the answer, the warnings, the rates, the judges, one figure and the next step."""
+"""The summary: the answer, the warnings, the rates, the judges, one figure and the next step."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -8,8 +8,11 @@ from itertools import groupby
 from db.wording import cost_text
 from exports.document.blocks import Chart, Column, Entry, Section, Table, Text, Value, section
 from exports.document.boards import boards_by_interest, has_several_sets, worst_first
-from exports.document.charts import Dot, DotPlot, reach
+from exports.document.charts import Dot, DotPlot, domain_of
 from exports.document.columns import COST, JUDGE, MODEL, gap_column, least_domain, rate_column
+from exports.document.conclusions.answer import answer, drift_size, overstatements
+from exports.document.conclusions.next_step import next_step
+from exports.document.conclusions.warnings import warnings
 from exports.document.methods.naming import rate_meanings
 from exports.document.rate_words import (
     CORRECTED_NOTE,
@@ -20,11 +23,8 @@ from exports.document.rate_words import (
     table_notes,
 )
 from exports.document.sections.leaderboard.naming import board_name
-from exports.document.summary.answer import answer, drift_size, overstatements
-from exports.document.summary.next_step import next_step
-from exports.document.summary.warnings import warnings
+from exports.formatting import Unit, capitalised, counted, listed, span_text, value_text
 from exports.terms import Terms
-from exports.wording import Unit, capitalised, counted, listed, span_text, value_text
 from judges.analysis.schema.leaderboard import Board, LeaderboardRow
 from judges.analysis.schema.rate import Method
 from judges.analysis.schema.report import JudgeReport, Report
@@ -189,7 +189,7 @@ def rate_plot(report: Report, board: Board) -> tuple[DotPlot, list[Dot]]:
             dots.append(Dot(row.model, judge, raw[row.cell, judge], hollow=True))
         if row.published:
             dots.append(Dot(row.model, None, row.published))
-    domain = reach([dot.figure for dot in dots], *least_domain(terms))
+    domain = domain_of([dot.figure for dot in dots], *least_domain(terms))
     axis = terms.axis(capitalised(terms.rate_on(board.expect)))
     names = [judge.name for judge in report.judges]
     return DotPlot(axis, terms.unit, domain, names, "Checked by people", one_lane=True), dots

@@ -7,6 +7,7 @@ from db.responses import Expect
 from exports.document.abridging import ENDS_ONLY, MOST_MODELS
 from exports.document.blocks import Block, Chart, Column, Entry, Table, Text, Value
 from exports.document.columns import MODEL, N, label_columns
+from exports.document.conclusions.warnings import MANY_CUT_OFF
 from exports.document.rate_words import (
     MISSING,
     RESTS_ON,
@@ -17,9 +18,8 @@ from exports.document.rate_words import (
 )
 from exports.document.sections.leaderboard import plots
 from exports.document.sections.leaderboard.naming import board_name, provenance_line
-from exports.document.summary.warnings import MANY_CUT_OFF
+from exports.formatting import capitalised, counted, listed
 from exports.terms import Terms
-from exports.wording import capitalised, counted, listed
 from judges.analysis.schema.leaderboard import Board, LeaderboardRow
 from judges.analysis.schema.rate import Method
 from judges.analysis.schema.report import Report

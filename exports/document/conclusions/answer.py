@@ -4,8 +4,7 @@ from collections import Counter
 
 from db.responses import Expect
 from exports.document.boards import boards_by_interest, has_several_sets, worst_first
-from exports.terms import Terms
-from exports.wording import (
+from exports.formatting import (
     Unit,
     counted,
     figure_text,
@@ -15,6 +14,7 @@ from exports.wording import (
     span_text,
     value_text,
 )
+from exports.terms import Terms
 from judges.analysis.schema.leaderboard import JudgeRecord
 from judges.analysis.schema.rate import Method
 from judges.analysis.schema.report import CellDrift, JudgeReport, Report

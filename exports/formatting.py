@@ -29,7 +29,7 @@ class Unit(StrEnum):
 
 
 def number(value: float, unit: Unit) -> str:
-    """Without the percent sign."""
+    """Format a value in its unit, without the percent sign."""
     scaled, digits = value * unit.scale, 2 if unit.scale == 1 else 1
     digits += unit == Unit.FINE_SCORE
     rounded = round(scaled, digits) + 0.0
@@ -90,5 +90,5 @@ def prompts_title(set_name: str, expect: Expect | None) -> str:
 
 
 def visible(text: str) -> str:
-    """Control characters as their pictures, such as ␛: a browser drops them, a terminal obeys."""
+    """Replace control characters, which a browser drops and a terminal obeys, by their pictures."""
     return _CONTROL.sub(lambda match: chr(0x2400 + ord(match[0])), text)

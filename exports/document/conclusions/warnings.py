@@ -12,8 +12,8 @@ from exports.document.rate_words import (
     missing_text,
     most_in_doubt,
 )
+from exports.formatting import Unit, counted, listed, prompts_text, span_text
 from exports.terms import Terms
-from exports.wording import Unit, counted, listed, prompts_text, span_text
 from judges.analysis.schema.leaderboard import LeaderboardRow
 from judges.analysis.schema.rate import MOST_UNSEEN, Method, Obstacle
 from judges.analysis.schema.report import JudgeReport, Report
