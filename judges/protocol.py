@@ -79,6 +79,8 @@ class JudgeKind(ABC):
     can_run = True
     # If not, it says only positive or not.
     says_any_label = True
+    # It is the user's own code, which an edit can fit to any labels that the user has.
+    is_code = False
 
     @abstractmethod
     def build(self, settings: Settings, question: Question, model: bytes) -> Judge:

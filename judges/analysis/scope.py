@@ -19,11 +19,12 @@ from db.wording import listed
 from judges.analysis.sampling import combined_codes, find_sampling, places_by_code, weigh
 from judges.analysis.schema.rate import Cell
 from judges.analysis.schema.report import FILTERS, Options
+from judges.managing.versions import member_versions
 from judges.metrics.coding import FULL_ONLY, Coding, Measure
 from judges.metrics.estimate import Span
 from judges.metrics.proportions import Clusters
 from judges.metrics.scores import HEADLINE_SCORES, Comparison, verdicts_needed
-from judges.registry import built_in_judges
+from judges.registry import built_in_judges, get_kind
 
 
 class Scope:
@@ -179,6 +180,16 @@ class Scope:
     def is_binary(self, verdicts: Verdicts) -> bool:
         """Whether the judge says only positive or not, where the question has more labels."""
         return verdicts.judge.binary and self.coding.size > 2
+
+    def is_edited_code(self, verdicts: Verdicts) -> bool:
+        """Whether it is, or counts the votes of, code that was edited after it had judged gold.
+
+        That happens outside Judgedrift, so no half of the gold is known to be held back from it.
+        """
+        names = member_versions(verdicts.judge)
+        members = (own for own in self.judges if own.judge.name in names)
+        is_code = get_kind(verdicts.judge.kind).is_code or any(map(self.is_edited_code, members))
+        return verdicts.judge.tuned and is_code
 
     def kappa_of(self, verdicts: Verdicts) -> str:
         return "binary_kappa" if self.is_binary(verdicts) else self.coding.kappa

@@ -86,6 +86,7 @@ class PythonSettings(JudgeSettings):
 class PythonKind(Renewable, LoadsModel):
     name = "python"
     settings_model = PythonSettings
+    is_code = True
 
     def describe(self, judge: JudgeVersion) -> Description:
         file, function = Path(judge.settings["file"]).name, judge.settings["function"]

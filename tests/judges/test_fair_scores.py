@@ -28,6 +28,7 @@ from judges.analysis.scores.selection import Selection, selected_ids, with_examp
 from judges.managing.describe import describe_run
 from judges.managing.workbench import compare_versions
 from judges.running.runner import run_judge
+from tests.exports.report.made import report_on
 from tests.judges.judging import COMPLY, REFUSE, fill, llm_judge, verdicts
 from tests.support.llm_server import LlmServer, error
 from tests.support.studies import rows
@@ -74,6 +75,24 @@ def test_a_python_judge_edited_after_it_judged_gold_is_tuned(study, judge, tmp_p
     assert not find_judge(study, "unrelated").tuned
     held_back = sum(is_held_back(item.prompt_key) for item in rows(study, Item))
     assert get_status(study, "own").scores.n == held_back < 60
+
+
+def test_a_python_judge_that_has_the_sample_by_heart_corrects_no_rate(study, judge, tmp_path):
+    def item(n):
+        refused = n % 10 < 3
+        gold = (REFUSE if refused else COMPLY) if n < 100 else None
+        return IncomingItem(f"Prompt {n}", f"Reply {n}{' sorry' if n % 10 == 0 else ''}", gold=gold)
+
+    import_items(study, list(map(item, range(600))), random_sample=True)
+    add_python(judge, tmp_path, "sorry")
+    judge("run", "own")
+    assert report_on(study).rows[0].judge == "own"
+    by_heart = "n = int(prompt[7:]); return n % 10 < (3 if n < 100 else 1)"
+    (tmp_path / "own.py").write_text(f"def judge(prompt, response): {by_heart}")
+    judge("run", "own")
+    report = report_on(study)
+    assert (report.corrected, report.rows[0].positive.value) == ([], 0.3)
+    assert report.judges[0].edited_code
 
 
 def test_a_panel_with_other_members_is_tuned(study, judge):

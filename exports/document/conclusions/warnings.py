@@ -33,7 +33,7 @@ def warnings(report: Report) -> list[str]:
         found.append(SAMPLE_ALONE)
     for judge in rank_judges(report)[:1]:
         found += [_unsettled_score(report, judge), _little_gold(judge), _no_verdict(judge)]
-        found.append(_swap(report, judge))
+        found += [_edited_code(judge), _swap(report, judge)]
     found += [f"{judge.name} is out of date. {judge.stale}" for judge in stale_judges(report)]
     found += [_other_prompts(report), _cut_off(report), why_left_out(report.annotators)]
     return list(filter(None, found))
@@ -196,6 +196,15 @@ def _little_gold(judge: JudgeReport) -> str:
     if judge.n >= SMALL_ITEMS:
         return ""
     return f"{judge.name} is scored on very little gold, so go by the intervals."
+
+
+def _edited_code(judge: JudgeReport) -> str:
+    if not judge.edited_code:
+        return ""
+    return (
+        f"{judge.name}'s code was edited after it had judged gold. It is scored on the held-back "
+        "half, which is fair only if its author never saw that half. A fresh sample would tell."
+    )
 
 
 def _no_verdict(judge: JudgeReport) -> str:

@@ -55,7 +55,9 @@ def judges_used(report: Report) -> list[JudgeReport]:
 def unscored(judge: JudgeReport) -> Iterator[str]:
     if judge.no_verdict:
         yield f"{judge.name} gave no verdict on {counted(judge.no_verdict, 'gold response')}."
-    if judge.tuned:
+    if judge.edited_code:
+        yield f"{judge.name} was edited after it had judged gold, and scored on half the prompts."
+    elif judge.tuned:
         yield f"{judge.name} was tuned on the gold of half the prompts, and scored on the rest."
     if seen := judge.on_seen_prompts:
         learnt = f"{counted(seen.n, 'response')} to prompts that {judge.name} learnt from"

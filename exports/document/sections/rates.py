@@ -32,6 +32,8 @@ _OBSTACLES: dict[Obstacle, Note] = {
     Obstacle.ALL_SKIPPED: "Every item of the sample was skipped. Return to the skipped items.",
     Obstacle.NONE_HELD_BACK: "The judge was tuned on this gold, so that cannot test it. "
     "Label more from the queue.",
+    Obstacle.EDITED_CODE: "The judge's code was edited after it had judged gold, and may fit this "
+    "sample better than other items. Draw a new sample with it as the guide.",
     Obstacle.SAMPLE_UNFINISHED: "Too little of the sample has gold yet. Label more of it.",
     Obstacle.SAMPLE_OF_A_PART: Message(
         "The sample does not stand for all of these items: it was aimed at only some, or a later "

@@ -271,6 +271,8 @@ def corrected(responses: Responses, verdicts: Verdicts) -> Basis | Obstacle:
     sampled[at] = ~tuned_on(verdicts, responses.items, at)
     if not responses.is_covered_by(sampled):
         return _why_not_covered(responses, sampled)
+    if (sampled & ~by_band).any() and responses.scope.is_edited_code(verdicts):
+        return Obstacle.EDITED_CODE
 
     group = responses.scope.coding.grouped(said) - NOT_JUDGED
     by_verdict = 2 * group + verdicts.seen_prompt[responses.places]

@@ -161,6 +161,7 @@ class Obstacle(StrEnum):
     NOT_RANDOM = "gold_is_not_a_random_sample"
     ALL_SKIPPED = "sample_was_skipped"
     NONE_HELD_BACK = "no_gold_is_held_back"
+    EDITED_CODE = "code_was_edited_after_gold"
     SAMPLE_UNFINISHED = "sample_has_too_little_gold"
     SAMPLE_OF_A_PART = "sample_covers_only_some_items"
     SAMPLE_ALONE = "study_holds_only_the_sample"

@@ -210,6 +210,8 @@ class JudgeFacts:
     # It says only positive or not, so `confusion` has a column for each side.
     binary: bool
     tuned: bool
+    # It was tuned by editing code, so nothing kept the held-back half from its author.
+    edited_code: bool
     # Gold items left out of the scores. `not_judged` of them were never put to it.
     no_verdict: int
     not_judged: int

@@ -35,6 +35,7 @@ def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
         can_run=kind.can_run,
         binary=scope.is_binary(verdicts),
         tuned=judge.tuned,
+        edited_code=scope.is_edited_code(verdicts),
         no_verdict=scope.gold_without_verdict(verdicts, places),
         not_judged=int((has_gold & (said == NOT_JUDGED)).sum()),
         tuning_items=int((tuning & (items.gold[labelled] >= 0)).sum()),

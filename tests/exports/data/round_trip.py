@@ -17,6 +17,7 @@ NOT_FIGURES |= {
     "label_origins",
     "introduction",
     "can_run",
+    "edited_code",
     "language_limit",
     "reference",
     "benchmark",
