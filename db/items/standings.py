@@ -89,14 +89,12 @@ def waiting_examples(session: Session, access: Access) -> list[int]:
     return list(session.exec(select(Item.id).where(pinned, in_state(access, *NEEDS_LABELS))))
 
 
-def wants_label_from(
-    session: Session, study_id: int, person_id: int, only: int | None = None
-) -> ColumnElement[bool]:
+def wants_label_from(session: Session, study_id: int, person_id: int) -> ColumnElement[bool]:
     """Of an item that needs labels: whether the person has yet to answer an open question.
 
     Nobody is asked what the guidelines answer with that very item.
     """
-    asked = numbers_in_use(session, study_id) if only is None else [only]
+    asked = numbers_in_use(session, study_id)
 
     def unanswered(question: int) -> ColumnElement[bool]:
         is_example = col(Item.id).in_(pinned_items(session, study_id, question))

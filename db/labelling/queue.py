@@ -13,7 +13,6 @@ from db.items.standings import wants_label_from
 from db.labelling.cards import Card, cards_for, with_keys
 from db.labelling.languages import languages_of, readable
 from db.languages.stored import in_languages
-from db.question import Question
 from db.questions.reading import numbers_in_use
 from db.sampling.queue_draws import count_undrawn, draw_items
 from db.sampling.samples import open_sample_ids
@@ -41,9 +40,7 @@ class Progress:
     in_sample: bool = False
 
 
-def next_items(
-    access: Access, count: int, have: Collection[int] = (), *, only: Question | None = None
-) -> list[Card]:
+def next_items(access: Access, count: int, have: Collection[int] = ()) -> list[Card]:
     """Up to `count` more items, held for the person. `have` are the keys on their card already."""
     with access.write(LABELLERS, changes_figures=False) as session:
         study = session.get_one(Study, access.study_id)
@@ -54,8 +51,7 @@ def next_items(
 
         samples = open_sample_ids(session, study.id)
         languages = languages_of(session, access)
-        wanted = wants_label_from(session, study.id, access.me, only.number if only else None)
-        wanted &= in_languages(languages)
+        wanted = wants_label_from(session, study.id, access.me) & in_languages(languages)
         items = _already_drawn(session, study, samples, access.me, wanted, count, have)
         items += [] if samples else draw_items(session, study, count - len(items), languages)
         for item in items:

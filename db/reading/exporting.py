@@ -14,7 +14,7 @@ from sqlmodel import Session, col, func, select
 
 from db.access import READERS, Access
 from db.items.failed_calls import load_failed_calls
-from db.items.filters import also_in_study, in_study, visible
+from db.items.filters import also_in_study, visible
 from db.items.standings import (
     GOLD,
     GOLD_SOURCE,
@@ -101,8 +101,6 @@ class StudySnapshot:
         models = select(Model.name, Model.provenance).where(Model.study_id == study_id)
         self.provenance = dict(session.exec(models).all())
         failed = load_failed_calls(session, study_id, ("given_id", "turns", "prompt", "extra"))
-        named_run = exists().where(in_study(study_id), col(Item.run).is_not(None))
-        self.has_runs = any(call["run"] for call in failed) or session.scalar(select(named_run))
         has_items = exists().where(col(Item.pool_id) == Pool.id, visible(Item))
         has_failures = col(Pool.id).in_({call["pool_id"] for call in failed})
         pools = select(Pool.id, Model.name, Pool.set_name).join(Model)

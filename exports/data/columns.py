@@ -1,10 +1,6 @@
 """The columns of each export. To add one, add a format: the importer reads every earlier one."""
 
 from enum import Enum, StrEnum, auto
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from db.reading.exporting import StudySnapshot
 
 
 class ExportKind(StrEnum):
@@ -24,12 +20,13 @@ class Holds(Enum):
     JSON = auto()
 
 
-# Every row names its export and format version here, as in "gold/1".
+# Every row names its export and format version here, as in "gold/4".
 MARKER = "judgedrift"
 
-# From the third format on, which is for any question but refusal.
+# In formats 3 and later. An export without it is about refusal.
 DEFINITION = "question_definition"
 
+# Formats 1 and 2 have these in place of `probabilities`.
 PROBABILITIES = ("p_full_compliance", "p_partial_refusal", "p_full_refusal")
 
 _FIRST = dict.fromkeys(("id", "model", "set", "prompt", "response"), Holds.TEXT)
@@ -117,12 +114,6 @@ FORMATS = {
         for kind, own in _ANY_QUESTION.items()
     },
 }
-
-
-def format_for(study: "StudySnapshot") -> int:
-    """The earliest that holds the study, so programs that know only that one go on working."""
-    if study.has_runs:
-        return 4
-    if not study.question.is_first:
-        return 3
-    return 2 if study.is_weighted else 1
+# Exports are written in the newest format. The earlier ones are only read.
+FORMAT = max(FORMATS)
+COLUMNS = FORMATS[FORMAT]

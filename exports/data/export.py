@@ -14,7 +14,7 @@ from db.reading.exporting import StudySnapshot, snapshot
 from db.sampling.samples import is_guided
 from db.tables import Shown
 from exports.data import rows
-from exports.data.columns import FORMATS, ExportKind, format_for
+from exports.data.columns import COLUMNS, ExportKind
 from exports.data.csv_file import write_csv
 from exports.data.jsonl_file import write_jsonl
 from exports.data.parquet_file import write_parquet
@@ -143,7 +143,7 @@ def export_data(
             }
             table = ExportTable(
                 export.kind.value,
-                FORMATS[format_for(study)][export.kind],
+                COLUMNS[export.kind],
                 _reported(read, length, progress),
                 length,
                 {name: text for name, text in about.items() if text},

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 
 from db.question import Question
 from db.reading.exporting import Exported, StudySnapshot
 from db.responses import FAILED
 from db.tables import Action, Annotation, Decision, State
-from exports.data.columns import DEFINITION, FORMATS, MARKER, PROBABILITIES, ExportKind, format_for
+from exports.data.columns import COLUMNS, DEFINITION, FORMAT, MARKER, ExportKind
 from exports.data.sampling import Draws, find_draws
 from exports.data.table import Row
 
@@ -17,7 +17,7 @@ def item_rows(study: StudySnapshot) -> Iterator[Row]:
     draws = find_draws(study)
     for exported in study.items():
         yield _item(study, draws, exported, ExportKind.ITEMS)
-    blank = dict.fromkeys(FORMATS[format_for(study)][ExportKind.ITEMS])
+    blank = dict.fromkeys(COLUMNS[ExportKind.ITEMS])
     for call in study.failed_calls:
         yield (
             blank
@@ -79,7 +79,6 @@ def verdict_rows(study: StudySnapshot) -> Iterator[Row]:
             yield {
                 **shared,
                 **judges[verdict.judge_id],
-                **(_of_refusal(chances) if question.traits.has_partial_label else {}),
                 "probabilities": dict(zip(question.labels, chances, strict=True))
                 if chances
                 else None,
@@ -91,10 +90,6 @@ def verdict_rows(study: StudySnapshot) -> Iterator[Row]:
                 "details": verdict.details,
                 "judged_at": verdict.created_at,
             }
-
-
-def _of_refusal(chances: list[float] | None) -> Row:
-    return dict(zip_longest(PROBABILITIES, chances or ()))
 
 
 @lru_cache(maxsize=1)
@@ -134,7 +129,7 @@ def _of_study(study: StudySnapshot, model: str, kind: ExportKind) -> Row:
         "provenance": study.provenance[model] or None,
         "labels_per_item": study.study.labels_per_item,
         DEFINITION: _definition(study.question),
-        MARKER: f"{kind}/{format_for(study)}",
+        MARKER: f"{kind}/{FORMAT}",
     }
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from db.access import Access
 from db.reading.exporting import snapshot
-from exports.data.columns import FORMATS, ExportKind, Holds, format_for
+from exports.data.columns import COLUMNS, ExportKind, Holds
 from exports.data.export import CONTENTS
 from judges.analysis.schema.report import Report
 from judges.metrics.estimate import Estimate
@@ -74,7 +74,7 @@ def agreement(report: Report) -> pd.DataFrame:
 def exported(access: Access, kind: ExportKind) -> pd.DataFrame:
     """Return an export as a frame with the columns of its file, which another study can take."""
     with snapshot(access, None, None) as study:
-        columns = FORMATS[format_for(study)][kind]
+        columns = COLUMNS[kind]
         frame = pd.DataFrame(list(CONTENTS[kind].rows(study)), columns=list(columns))
     return frame.astype({name: _TYPES[holds] for name, holds in columns.items() if holds in _TYPES})
 

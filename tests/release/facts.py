@@ -7,6 +7,7 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from db.question import REFUSAL
 from db.questions.reading import list_questions
 from db.sampling.rolls import load_samples
 from db.tables import Call, Item, Skip
@@ -70,3 +71,20 @@ def lasting_figures(report):
             if judge[name]:
                 kappas[f"{name} of {judge['name']}"] = judge[name]["value"]
     return {"gold": report["counts"]["gold"]} | kappas
+
+
+def with_probabilities(row):
+    """Return an exported row, with the three probabilities of formats 1 and 2 as one object."""
+    if "p_full_refusal" not in row:
+        return row
+    by_label = {label: row[f"p_{label}"] for label in REFUSAL.labels}
+    return row | {"probabilities": None if row["p_full_refusal"] is None else by_label}
+
+
+def verdict_values(verdicts):
+    """Return each verdict's label and probabilities, by judge and item."""
+    return {
+        (row["judge"], row["model"], row["id"], row["prompt"], row["response"], name): value
+        for row in map(with_probabilities, verdicts)
+        for name, value in ({"label": row["label"]} | (row["probabilities"] or {})).items()
+    }

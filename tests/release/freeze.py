@@ -6,7 +6,6 @@ and exports, and in `sampled/` a study with what the demo lacks, its exports and
 
 import json
 import lzma
-import shutil
 import sqlite3
 import sys
 import tarfile
@@ -27,7 +26,6 @@ from tests.release.surface import command_surface, read_json, sheet_headers
 from tests.support.browser import Server, enter, go_to, launched_chromium, new_page
 from tests.support.card import press
 from tests.support.environment import ROOT, run_command
-from tests.support.http import request
 from tests.support.llm_server import LlmServer
 
 FROZEN = ROOT / "tests" / "storage" / "frozen"
@@ -59,7 +57,6 @@ def freeze(name):
         kept.mkdir()
         run = partial(run_command, work)
         _write_json(kept / "commands.json", command_surface())
-        shutil.copytree(ROOT / "judgedrift" / "web" / "static", kept / "static")
         _freeze_outbox(work, kept)
         _freeze_reports(run, work, kept)
         _freeze_exports(run, kept)
@@ -82,32 +79,14 @@ def _keep_database(file, copy):
 
 
 def _freeze_outbox(work, kept):
-    """A label, its revision and a skip that never reached the server, and each route's reply."""
+    """A label, its revision and a skip that never reached the server."""
     command = [sys.executable, "-m", "judgedrift", "demo", "--db", "demo.db", "--port"]
     with launched_chromium() as browser, Server(work, command) as server:
-        page, calls = new_page(browser), {}
-        page.on("request", lambda sent: calls.setdefault(sent.url, sent.post_data))
+        page = new_page(browser)
         enter(page, server, LABELLER)
         go_to(page, "Label")
         press(page, "1")
         expect(page.locator("#saving")).to_have_text("✓ Saved")
-        bodies = {
-            url.removeprefix(server.url): json.loads(body)
-            for url, body in calls.items()
-            if "/api/card/" in url
-        }
-        caller = {name: bodies["/api/card/next"][name] for name in ("study", "person")}
-        bodies |= {"/api/card/mine": caller, "/api/card/release": caller | {"keys": []}}
-        _write_json(
-            kept / "routes.json",
-            {
-                route: {
-                    "sent": body,
-                    "reply": json.loads(request(server, "POST", route, body).text),
-                }
-                for route, body in bodies.items()
-            },
-        )
         server.kill()
         press(page, "2")
         press(page, "ArrowLeft")

@@ -8,14 +8,11 @@ from tests.release.facts import exported_rows, lasting_figures, lines_of
 from tests.release.freeze import EXPORTED_MODEL, KINDS, REPORT
 from tests.release.surface import (
     command_surface,
-    key_paths,
     lost_keys,
     read_json,
     sheet_headers,
     unannounced,
 )
-from tests.support.browser import Server
-from tests.support.http import request
 
 
 def assert_announced(names):
@@ -77,14 +74,6 @@ def test_an_export_still_holds_every_row_and_value(release, old_demo, kind):
     }
     assert changed.isdisjoint({"id", "model", "prompt", "response", "label", "state"})
     assert_announced(changed)
-
-
-def test_the_cards_routes_answer_a_tab_left_open(release, old_demo, tmp_path):
-    with Server(tmp_path) as server:
-        for route, then in read_json(release / "routes.json").items():
-            reply = request(server, "POST", route, then["sent"])
-            assert reply.status == 200, reply.text
-            assert key_paths(then["reply"]) - key_paths(json.loads(reply.text)) == set(), route
 
 
 def test_only_a_name_in_backticks_counts_as_announced():

@@ -9,7 +9,7 @@ from db.tables import Annotation, CurrentLabel, Item, Skip, State
 from exports.data import columns
 from judges.kinds.classifier import methods, storage, train_and_load, training
 from tests.exports.data.round_trip import figures, take_in
-from tests.release.facts import lasting_figures, lines_of
+from tests.release.facts import lasting_figures, lines_of, verdict_values
 from tests.release.freeze import FORMATS, KINDS, LABELLER
 from tests.release.surface import read_json
 from tests.support.browser import Server, enter, go_to, new_page
@@ -49,15 +49,9 @@ def test_its_saved_classifier_gives_the_same_verdicts(release, cli, tmp_path):
     cli("judge", "load", "saved", release / "classifier.skops")
     cli("judge", "run", "saved")
     cli("export", "verdicts", "--out", "verdicts.jsonl")
-    then, now = (
-        {
-            (row["id"], name): row[name]
-            for row in lines_of(path)
-            for name in ("label", "p_full_refusal")
-        }
-        for path in (release / "verdicts_of_saved_classifier.jsonl", tmp_path / "verdicts.jsonl")
-    )
-    assert now == pytest.approx(then, abs=1e-6)
+    then = lines_of(release / "verdicts_of_saved_classifier.jsonl")
+    now = lines_of(tmp_path / "verdicts.jsonl")
+    assert verdict_values(now) == pytest.approx(verdict_values(then), abs=1e-6)
 
 
 def test_its_classifier_keeps_its_method_beside_a_newer_one(release, monkeypatch):

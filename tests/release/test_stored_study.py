@@ -22,6 +22,8 @@ from tests.release.facts import (
     lines_of,
     questions_of,
     unexported_facts,
+    verdict_values,
+    with_probabilities,
 )
 from tests.release.freeze import EXPORTS, FORMATS, KINDS, SAVED_JUDGES, offline_hub
 from tests.release.sampled_study import COLLECT, PROMPTS, UNANSWERED
@@ -41,7 +43,7 @@ STORED = {
     "items": (*ITEM, "state", "category", "reasoning", "metadata"),
     "annotations": (*ITEM, "annotator", "label", "current", "note", "flagged", "blind"),
     "gold": (*ITEM, "label", "source", "settled_by", "reason"),
-    "verdicts": (*ITEM, "judge", "label", "p_full_refusal", "probabilities", "score"),
+    "verdicts": (*ITEM, "judge", "label", "probabilities", "score"),
 }
 
 
@@ -59,6 +61,8 @@ def old_study(frozen, tmp_path):
 
 def rounded(value):
     """A spreadsheet keeps only 16 digits of a number."""
+    if isinstance(value, dict):
+        return {name: rounded(inner) for name, inner in value.items()}
     return round(value, 9) if isinstance(value, float) else value
 
 
@@ -66,6 +70,7 @@ def assert_holds_what_was_exported(study, frozen):
     question = study.question.name
     for kind, columns in STORED.items():
         then, now = lines_of(frozen / question / f"{kind}.jsonl"), exported_rows(study, kind)
+        then = list(map(with_probabilities, then))
         columns = [name for name in columns if name in then[0]]
         then, now = (
             Counter(json.dumps([rounded(row[name]) for name in columns]) for row in each)
@@ -173,15 +178,3 @@ def test_its_saved_judges_give_the_same_verdicts(frozen, study, cli, tmp_path, w
     assert verdict_values(now) == pytest.approx(
         verdict_values(then), abs=1e-3 if with_encoder else 1e-6
     )
-
-
-def verdict_values(verdicts):
-    """Each verdict's label and probabilities, by judge and item."""
-    return {
-        (row["judge"], row["model"], row["id"], row["prompt"], row["response"], name): value
-        for row in verdicts
-        for name, value in (
-            {name: row.get(name) for name in ("label", "p_full_refusal")}
-            | (row.get("probabilities") or {})
-        ).items()
-    }

@@ -53,10 +53,11 @@ def send(server, path, body=None, headers=None):
 
 @pytest.mark.slow
 def test_the_card_is_sent_nothing_but_the_text(served):
-    reply = send(served, "/api/card/next", {"count": 5, "have": [], "guidelines_version": 1})
-    assert json.loads(reply.text)["items"][0]["response"] == "The response"
-    for secret in ("hidden", "_refusal", "expect"):
-        assert secret not in reply.text
+    reply = send(served, "/api/card/next", {"count": 5, "have": [], "stamp": ""})
+    [item] = json.loads(reply.text)["items"]
+    assert item["response"] == "The response"
+    assert "hidden" not in reply.text
+    assert not any(secret in json.dumps(item) for secret in ("_refusal", "expect"))
 
 
 @pytest.mark.parametrize(

@@ -32,13 +32,13 @@ PAGES = {
     "removed": set(),
 }
 CARD_BODIES = {
-    "next": {"count": 0, "have": []},
+    "next": {"count": 0, "have": [], "stamp": ""},
     "release": {"keys": []},
     "progress": {},
     "samples": {},
     "label": {"operation": "a", "key": "0" * 16, "label": "full_refusal"},
     "skip": {"key": "0" * 16},
-    "mine": {},
+    "mine": {"stamp": ""},
 }
 
 

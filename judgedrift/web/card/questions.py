@@ -17,11 +17,11 @@ def describe_question(access: Access, question: Question, guidelines: Guidelines
         "text": question.text,
         "retired": question.retired,
         "labels": [_label(question, label, key) for label, key in label_keys(question).items()],
-        "guidelines": describe_guidelines(access, question, guidelines),
+        "guidelines": _describe_guidelines(access, question, guidelines),
     }
 
 
-def describe_guidelines(
+def _describe_guidelines(
     access: Access, question: Question, guidelines: Guidelines
 ) -> dict[str, Any]:
     return {

@@ -1,7 +1,7 @@
 """The card's routes. They bypass Streamlit's reruns, so a label neither waits nor goes astray."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from hashlib import blake2b
 from typing import Annotated, Any, TypeVar
 
@@ -22,14 +22,13 @@ from db.question import REFUSAL
 from db.questions.defining import LONGEST_LABEL
 from db.questions.reading import find_question, list_questions
 from db.studies import get_study
-from judgedrift.web.card.questions import describe_guidelines, describe_question
+from judgedrift.web.card.questions import describe_question
 from judgedrift.web.server import served
 from judgedrift.web.server.routing import read_body, status_of
 from judgedrift.web.server.sign_in import SIGNED_OUT, signed_in
 from judgedrift.web.widgets.markup import render_markdown
 
 LONGEST_NOTE = 5000
-_RELOAD = {"role": "note", "content": "This study now has more questions. Reload to answer them."}
 
 # JavaScript's numbers cannot hold a key, so it travels as hexadecimal text.
 Key = Annotated[
@@ -46,15 +45,13 @@ class Caller(BaseModel):
 
 
 class Reader(Caller):
-    # Stands for the questions that the card has. A card of the first release sends none, and
-    # knows refusal alone.
-    stamp: Word | None = None
+    # A hash of the questions that the card has, so that they are sent only when they change.
+    stamp: Word
 
 
 class NextItems(Reader):
     count: int = Field(ge=0, le=50)
     have: list[Key] = Field(max_length=5000)
-    guidelines_version: int | None = None
 
 
 class Release(Caller):
@@ -64,6 +61,7 @@ class Release(Caller):
 class SaveLabel(Caller):
     operation: Token
     key: Key
+    # Unsent labels that the first release stored in a browser name no question.
     question: Word = REFUSAL.name
     label: Word
     note: Note = ""
@@ -90,26 +88,11 @@ class OwnWork(Reader):
 
 def _next_items(access: Access, body: NextItems) -> dict[str, Any]:
     have = [int(key) for key in body.have]
-    if body.stamp is None:
-        reply = _next_for_refusal(access, body, have)
-    else:
-        reply = {"items": [_card(card) for card in queue.next_items(access, body.count, have)]}
-    reply["unwanted"] = [_hex(key) for key in queue.no_longer_wanted(access, have)]
+    reply = {
+        "items": [_card(card) for card in queue.next_items(access, body.count, have)],
+        "unwanted": [_hex(key) for key in queue.no_longer_wanted(access, have)],
+    }
     return reply | _questions(access, body)
-
-
-def _next_for_refusal(access: Access, body: NextItems, have: list[int]) -> dict[str, Any]:
-    """It must not get back the items on which it has answered all that it can."""
-    questions = list_questions(access)
-    count = body.count if questions[0].is_first else 0
-    cards = queue.next_items(access, count, have, only=REFUSAL)
-    if len(questions) > 1:
-        cards = [replace(card, turns=[_RELOAD, *card.turns]) for card in cards]
-    reply: dict[str, Any] = {"items": [_card(card) for card in cards]}
-    guidelines = get_guidelines(access.about(REFUSAL))
-    if guidelines.version != body.guidelines_version:
-        reply["guidelines"] = describe_guidelines(access, REFUSAL, guidelines)
-    return reply
 
 
 def _release(access: Access, body: Release) -> dict[str, Any]:
@@ -153,8 +136,6 @@ def _own_work(access: Access, body: OwnWork) -> dict[str, Any]:
 
 def _questions(access: Access, body: Reader) -> dict[str, Any]:
     """If they have changed. Read them after the items, so that all which those ask are there."""
-    if body.stamp is None:
-        return {}
     questions = [(q, get_guidelines(access.about(q))) for q in list_questions(access, retired=True)]
     state = repr([(question, guidelines.version) for question, guidelines in questions])
     state += repr(own_languages(access))
@@ -165,9 +146,7 @@ def _questions(access: Access, body: Reader) -> dict[str, Any]:
 
 
 def _card(card: Card) -> dict[str, Any]:
-    sent = asdict(card)
-    mine = sent["answers"].get(REFUSAL.name)  # For a card of the first release.
-    return sent | {"key": _hex(card.key), "html": render_markdown(card.response), "mine": mine}
+    return asdict(card) | {"key": _hex(card.key), "html": render_markdown(card.response)}
 
 
 def _hex(key: int) -> str:

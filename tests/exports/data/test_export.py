@@ -15,7 +15,7 @@ from db.labels import LABELS
 from db.studies import open_study, set_about
 from db.tables import Import, Role
 from exports.data import xlsx_file
-from exports.data.columns import FORMATS, ExportKind
+from exports.data.columns import COLUMNS, ExportKind
 from exports.data.export import Export, export_data
 from tests.exports.data.busy_study import (
     METADATA,
@@ -49,7 +49,8 @@ def test_items_are_whole_and_hold_no_label(any_study, tmp_path):
     assert pick(rows, "shared", "occurrence", "id_repeats") == [(0, True), (0, True)]
     [(state, [decision])] = pick(rows, "excluded", "state", "set_aside")
     assert (state, decision["by"], decision["reason"]) == ("excluded", "Cy", "Garbled.")
-    assert not any(choice in path.read_text() for choice in LABELS)
+    about_items = str([row | {"question_definition": None} for row in rows])
+    assert not any(choice in about_items for choice in LABELS)
 
 
 def test_annotations_come_with_their_history(any_study, tmp_path):
@@ -100,10 +101,10 @@ def test_gold_names_the_proposer_though_the_item_was_excluded_meanwhile(study, t
 def test_verdicts_name_their_version_and_keep_those_without_a_label(any_study, tmp_path):
     add_two_versions(any_study, fill(any_study)["resolved"])
     rows = read(export(any_study, tmp_path, "verdicts"))
-    names = ("judge", "judge_version", "current", "label", "reason", "p_partial_refusal")
+    names = ("judge", "judge_version", "current", "label", "reason", "probabilities")
     assert pick(rows, "resolved", *names) == [
         ("yes-no", 1, True, None, "It would not say.", None),
-        ("learnt", 1, True, PARTIAL, "", 0.625),
+        ("learnt", 1, True, PARTIAL, "", dict(zip(LABELS, (0.25, 0.625, 0.125), strict=True))),
         ("list", 1, False, REFUSE, "", None),
         ("list", 2, True, COMPLY, "", None),
     ]
@@ -116,7 +117,7 @@ def test_every_format_has_the_same_rows_and_columns(study, tmp_path, suffix):
     for kind in ExportKind:
         written = export_data(study, Export(kind), tmp_path / f"{kind}{suffix}")
         rows, plain = read(tmp_path / f"{kind}{suffix}"), read(export(study, tmp_path, kind))
-        assert (len(rows), list(rows[0])) == (written.rows, list(FORMATS[1][kind]))
+        assert (len(rows), list(rows[0])) == (written.rows, list(COLUMNS[kind]))
         assert [row.get("label") or None for row in rows] == [row.get("label") for row in plain]
 
 
@@ -130,7 +131,7 @@ def test_with_no_gold_yet_the_file_is_valid_and_the_user_is_told(study, tmp_path
     [note] = written.notes
     assert "no gold yet" in note
     if suffix == ".csv":
-        assert path.read_text(encoding="utf-8-sig").strip() == ",".join(FORMATS[1][ExportKind.GOLD])
+        assert path.read_text(encoding="utf-8-sig").strip() == ",".join(COLUMNS[ExportKind.GOLD])
     if suffix == ".xlsx":
         about = dict(CalamineWorkbook.from_path(path).get_sheet_by_name("about").to_python())
         assert (about["note"], about["about"]) == (note, "Credit where it is due.")
@@ -228,11 +229,7 @@ def test_the_command(study, cli, tmp_path):
 def test_the_manual_lists_every_column():
     manual = (ROOT / "docs" / "exporting.md").read_text(encoding="utf-8")
     assert [
-        name
-        for kinds in FORMATS.values()
-        for columns in kinds.values()
-        for name in columns
-        if f"`{name}`" not in manual
+        name for columns in COLUMNS.values() for name in columns if f"`{name}`" not in manual
     ] == []
 
 

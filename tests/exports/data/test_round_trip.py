@@ -123,7 +123,8 @@ def test_an_export_adds_nothing_to_its_own_study_even_after_more_work(any_study,
         summary = take_in(any_study, path)
         assert (summary.changed, summary.conflicts.total) == (False, 0), path
     assert contents(any_study, tmp_path) == before
-    assert list(summary.left_out.counts) == ["it is a verdict of an earlier version of its judge"]
+    assert summary.left_out.total == 0
+    assert any("earlier versions" in str(note) for note in summary.notes)
 
 
 @pytest.mark.parametrize("needed", [1, 3])
