@@ -14,7 +14,7 @@ from db.access import Access
 from db.engine.database import Database
 from db.importing import import_items
 from db.importing.incoming import IncomingItem
-from db.labelling.questions import add_question
+from db.labelling.question_changes import add_question
 from db.questions.presets import PRESETS, preset_guidelines
 from db.studies import open_study
 from tests.support.browser import Server, enter, launched_chromium, new_page

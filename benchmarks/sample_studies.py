@@ -15,7 +15,7 @@ from db.engine.database import Database
 from db.identity import prompt_key
 from db.importing import import_items
 from db.importing.incoming import IncomingItem, IncomingVerdict
-from db.labelling.questions import add_question
+from db.labelling.question_changes import add_question
 from db.labels import LABELS
 from db.question import REFUSAL, Question
 from db.reading.report_data import SAMPLES, STATES, Array, StudyData, load_study_data
@@ -88,8 +88,8 @@ class Population:
 
     def after_draw(self, design: Design, budget: int, seed: int, share: float = 1) -> "Population":
         """With that share of the sample labelled, in its order."""
-        sample, roll = design.draw(budget, seed)
-        drawn = self.data.items.places(roll.members)[1]
+        sample, membership = design.draw(budget, seed)
+        drawn = self.data.items.places(membership.members)[1]
         labelled = drawn[: round(share * len(drawn))]
         sample.id = len(self.data.samples) + 1
         changed = ("sample", "sample_id", "drawn", "state", "gold", "gold_source")
@@ -97,7 +97,7 @@ class Population:
         items.sample[drawn], items.sample_id[drawn] = SAMPLES.index(DrawKind.RANDOM), sample.id
         items.drawn[drawn], items.gold_source[labelled] = True, 0
         items.state[labelled], items.gold[labelled] = STATES.index(State.GOLD), self.truth[labelled]
-        samples = [*self.data.samples, (sample, roll)]
+        samples = [*self.data.samples, (sample, membership)]
         return replace(self, data=replace(self.data, items=items, samples=samples))
 
 

@@ -18,9 +18,8 @@ from db.importing import import_items
 from db.importing.removal import list_imports
 from db.items.browsing import count_items, list_facets, list_items
 from db.items.filters import ItemFilter
-from db.items.search import search_items
-from db.items.text_index import index_more
-from db.labelling.blindness import count_spoiled, disclose
+from db.items.search import index_more, search_items
+from db.labelling.blindness import count_unblinded, disclose
 from db.labelling.disputes import list_closed_disputes, list_open_disputes
 from db.labelling.own_work import list_own_labels
 from db.labelling.queue import get_progress, next_items, no_longer_wanted
@@ -44,7 +43,7 @@ def item_list(access: Access, chosen: ItemFilter, *, last_page: bool = False) ->
     list_facets(access)
     total = count_items(access, chosen)
     rows = list_items(access, chosen, offset=max(0, total - 50) if last_page else 0, limit=50)
-    count_spoiled(access, list(Shown), [row.item.id for row in rows])
+    count_unblinded(access, list(Shown), [row.item.id for row in rows])
 
 
 def search(access: Access, text: str) -> None:
@@ -66,7 +65,7 @@ def overview(access: Access) -> None:
 def question_after_a_download(access: Access) -> None:
     cy = join_locally(access.database, access.study_id, "Cy")
     disclose(cy, list(Shown))
-    count_spoiled(cy, list(Shown))
+    count_unblinded(cy, list(Shown))
 
 
 PAGES: dict[str, Callable[[Access], object]] = {
@@ -86,7 +85,7 @@ PAGES: dict[str, Callable[[Access], object]] = {
     "a word that none has": partial(search, text="zebra"),
     "judges": list_statuses,
     "imports": list_imports,
-    "blindness question": partial(count_spoiled, shown=list(Shown)),
+    "blindness question": partial(count_unblinded, shown=list(Shown)),
     "the same, answered": question_after_a_download,
 }
 # These must read every item. The pages then have the index.

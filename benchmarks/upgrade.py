@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.large_study import available_kinds, new_location
 from db.backup.writing import write_backup
 from db.engine.database import Database
-from db.labelling.questions import add_question
+from db.labelling.question_changes import add_question
 from db.migrations.upgrade import upgrade
 from db.questions.presets import PRESETS
 from db.studies import count_states, open_study

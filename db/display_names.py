@@ -8,10 +8,10 @@ from sqlmodel import Session, select
 
 from db.access import OWNERS, Access
 from db.errors import InputError
+from db.formatting import listed
 from db.items.filters import visible
 from db.people.members import checked_name, fold
 from db.tables import JudgeVersion, Model, Pool, Study
-from db.wording import listed
 
 Named = Literal["model", "judge", "set"]
 # For each of those, the display names by the real ones.

@@ -5,9 +5,9 @@ from enum import StrEnum
 from functools import cached_property
 from operator import attrgetter
 
+from db.formatting import listed
 from db.labels import LABELS, Label
 from db.question_traits import NO_TRAITS, PRESET_TRAITS, Traits
-from db.wording import listed
 
 FEWEST_LABELS, MOST_LABELS = 2, 12
 

@@ -10,8 +10,8 @@ from db.engine.database import Database
 from db.errors import InputError, Option
 from db.items.filters import in_study
 from db.items.standings import STATE, pinned_items, standing_on
-from db.labelling.blindness import keep_gold_seen
-from db.labelling.gold import refresh
+from db.labelling.blindness import record_gold_seen
+from db.labelling.gold import store_standing
 from db.labelling.guidelines import DEFAULT_GUIDELINES, drop_if_contradicted
 from db.people.members import checked_name
 from db.question import REFUSAL
@@ -128,10 +128,10 @@ def set_labels_per_item(access: Access, count: int) -> None:
 def change_labels_per_item(session: Session, access: Access, count: int) -> None:
     labelled = select(Item, Standing.question).join(Standing).where(Standing.step > 0)
     found = session.exec(labelled.where(Standing.study_id == access.study_id)).all()
-    keep_gold_seen(session, access, {item.id: item for item, _ in found}.values())
+    record_gold_seen(session, access, {item.id: item for item, _ in found}.values())
     session.get_one(Study, access.study_id).labels_per_item = count
     for item, question in found:
-        refresh(session, item, question)
+        store_standing(session, item, question)
     for each in load_questions(session, access.study_id, retired=True):
         for item_id in pinned_items(session, access.study_id, each.number):
             drop_if_contradicted(session, access.about(each), session.get_one(Item, item_id))

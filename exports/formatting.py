@@ -3,9 +3,9 @@
 import re
 from enum import StrEnum
 
+from db.formatting import counted as counted
+from db.formatting import listed as listed
 from db.responses import Expect
-from db.wording import counted as counted
-from db.wording import listed as listed
 from judges.metrics.estimate import Estimate, Span
 
 UNDEFINED = "n/a"

@@ -6,13 +6,13 @@ from itertools import zip_longest
 from textwrap import shorten
 
 from db.access import Access
+from db.formatting import cost_text
 from db.items.browsing import list_items
 from db.items.filters import ItemFilter
 from db.judging.results import common_reasons, gold_cases
 from db.judging.versions import judge_versions
 from db.question import Question
 from db.tables import JudgeVersion
-from db.wording import cost_text
 from exports.document.blocks import Column, Table, Value
 from exports.document.columns import gap_column, score_columns, values
 from exports.formatting import Unit, counted, figure_text

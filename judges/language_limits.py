@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from db.formatting import counted, listed
 from db.judging.cases import GoldCase, Judgement
 from db.judging.results import UNREAD
-from db.languages.names import ENGLISH, name_of, named
+from db.languages.names import ENGLISH, language_names, name_of
 from db.question import Question
-from db.wording import counted, listed
 
 # The gold in a language from which a judge has learnt it: in all, and positive and not.
 LEAST_GOLD, LEAST_OF_A_SIDE = 30, 5
@@ -54,7 +54,7 @@ class LanguageLimit:
         if not beyond:
             return None
         codes, count = sorted(beyond, key=lambda code: (-beyond[code], code)), beyond.total()
-        items = f"{counted(count, 'item')} in {named(codes)}"
+        items = f"{counted(count, 'item')} in {language_names(codes)}"
         if self.outside == Outside.UNCHECKED:
             return (
                 f"{judge}'s verdicts on {items} are unchecked: it has not learnt from gold in "
@@ -62,8 +62,8 @@ class LanguageLimit:
             )
         remedy = self.remedy if self.outside == Outside.UNFIT else "Run it again to withdraw them."
         return (
-            f"{judge} reads only {named(self.reads)}, but has verdicts on {items}. Its own rates "
-            f"there are not to be trusted. {remedy}"
+            f"{judge} reads only {language_names(self.reads)}, but has verdicts on {items}. "
+            f"Its own rates there are not to be trusted. {remedy}"
         )
 
 

@@ -4,7 +4,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from db.wording import listed
+from db.formatting import listed
 
 # Those that a set can be, and the key of each.
 BENCHMARKS = {

@@ -13,7 +13,7 @@ from db.collecting.requests import LIMIT_SENT_AS, Prompt, Response
 from db.identity import content_key, item_key
 from db.importing import ImportSummary, import_items
 from db.importing.incoming import IncomingItem
-from db.importing.runs import Pace
+from db.importing.locking import WritePacer
 from db.items.provenance import VERSIONS_JOINED_BY, find_model
 from db.people.members import fold
 from db.responses import Expect, Outcome
@@ -46,7 +46,7 @@ def _add_part(
     items = _items(access, model, ids)
     summary = import_items(access, items, name=f"Collected from {model}", continues=earlier)
     summary.import_id = earlier or summary.import_id  # The number under which it is listed.
-    pace = Pace()
+    pace = WritePacer()
     with pace.write(access) as session:
         still_open = col(Call.content).is_(None), col(Call.left_by).is_(None)
         tied = update(Call).where(col(Call.collection_id) == collection.id, *still_open)

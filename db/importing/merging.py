@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 from db.importing.incoming import Details, Draw, Event, Row, RowVerdict
 from db.importing.staging.lookup import Names
-from db.labelling.gold import ItemStatus, replay
+from db.labelling.gold import ComputedStanding, replay
 from db.tables import Action, Annotation, Decision, DrawKind
 
 OTHER_LABEL = "the annotator already gave another label, which is kept"
@@ -25,14 +25,14 @@ _BEARING = (
 _bearing = attrgetter(*_BEARING)
 
 
-class Marks(NamedTuple):
+class FileLabels(NamedTuple):
     """What one file says about one item's labels."""
 
     events: list[Event]
     gold: list[str]
 
 
-def standing_of(history: Iterable[Event], labels_needed: int, has_answer: bool) -> ItemStatus:
+def standing_of(history: Iterable[Event], labels_needed: int, has_answer: bool) -> ComputedStanding:
     """Shared between items, so not to be changed. Its steps are places in the history."""
     return _standing(tuple(map(_bearing, history)), labels_needed, has_answer)
 
@@ -40,7 +40,7 @@ def standing_of(history: Iterable[Event], labels_needed: int, has_answer: bool) 
 @lru_cache(maxsize=4096)
 def _standing(
     events: tuple[tuple[Any, ...], ...], labels_needed: int, has_answer: bool
-) -> ItemStatus:
+) -> ComputedStanding:
     bare = (Event(**dict(zip(_BEARING, values, strict=True))) for values in events)
     history = [_table_row(event, place) for place, event in enumerate(bare)]
     return replay(history, labels_needed=labels_needed, has_answer=has_answer)
@@ -62,7 +62,7 @@ def _table_row(event: Event, step: int) -> Annotation | Decision:
 
 
 def reconcile(
-    history: Sequence[Event], files: Sequence[Marks], labels_needed: int, has_answer: bool
+    history: Sequence[Event], files: Sequence[FileLabels], labels_needed: int, has_answer: bool
 ) -> tuple[list[Event], list[tuple[int, str]]]:
     """The events to append, and each conflict with the place of its file. The first word stands."""
     new: list[Event] = []
@@ -143,7 +143,7 @@ OWN_JUDGE = "a judge that runs in this study has that name (rename the column to
 
 
 @dataclass(slots=True)
-class Holding:
+class StoredLabels:
     """What the study holds on an item."""
 
     has_answer: bool
@@ -170,7 +170,7 @@ class ItemChange:
     verdicts: dict[int, RowVerdict] = field(default_factory=dict)
     conflicts: list[tuple[str, Row]] = field(default_factory=list)
 
-    def alters(self, held: Holding) -> bool:
+    def alters(self, held: StoredLabels) -> bool:
         """Whether it does more than add verdicts, which alone can be written unseen."""
         return (
             bool(self.events)
@@ -194,7 +194,7 @@ class Merger:
     # An import about another question came first, whose figures rest on the items' exported draws.
     keeps_draws: bool = False
 
-    def merge(self, held: Holding, rows: Sequence[Row]) -> ItemChange:
+    def merge(self, held: StoredLabels, rows: Sequence[Row]) -> ItemChange:
         change = ItemChange(held.details, held.draw)
         self._add_events(change, held, [row for row in rows if row.claims.has_labels])
         self._fill_details(change, rows)
@@ -202,15 +202,15 @@ class Merger:
         self._add_verdicts(change, held, rows)
         return change
 
-    def _add_events(self, change: ItemChange, held: Holding, rows: list[Row]) -> None:
+    def _add_events(self, change: ItemChange, held: StoredLabels, rows: list[Row]) -> None:
         if not rows:
             return
         is_excluded_elsewhere = held.is_excluded and not (
             standing_of(held.history, self.labels_needed, held.has_answer).excluded
         )
-        marks: dict[int, Marks] = {}
+        marks: dict[int, FileLabels] = {}
         for row in rows:
-            events, gold = marks.setdefault(row.file, Marks([], []))
+            events, gold = marks.setdefault(row.file, FileLabels([], []))
             events += [
                 self._with_person_id(event)
                 for event in row.claims.events
@@ -266,7 +266,7 @@ class Merger:
             change.conflicts.append((OTHER_DRAW, rows[0]))
         change.draw = Draw(sample, kept if self.keeps_draws and kept else said)
 
-    def _add_verdicts(self, change: ItemChange, held: Holding, rows: Sequence[Row]) -> None:
+    def _add_verdicts(self, change: ItemChange, held: StoredLabels, rows: Sequence[Row]) -> None:
         given = [(verdict, row) for row in rows for verdict in row.claims.verdicts]
         known, scores = dict(held.verdicts), dict(held.scores)
         for verdict, row in sorted(given, key=lambda pair: pair[0].label is None):

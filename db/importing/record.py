@@ -15,9 +15,9 @@ from db.tables import Import, JudgeVersion, Model
 
 
 @dataclass
-class Record:
+class ImportRecord:
     # Of the files' names and rows, and the options. None from the first format, whose imports
-    # left no `Supply` of their rows.
+    # left no `ImportedRow` of their rows.
     fingerprint: str | None = None
     declared_random: bool = False
     # The number of the question that its labels and verdicts answer.
@@ -35,7 +35,7 @@ class Record:
     provenance: dict[str, dict[str, Any]] = field(default_factory=dict)
     # By set: the benchmark that a file's layout shows it to be.
     benchmarks: dict[str, str] = field(default_factory=dict)
-    # Models and sets: see `db.importing.settled_only`.
+    # Models and sets: see `db.importing.gold_exports`.
     settled_only: list[tuple[str, str]] = field(default_factory=list)
     whole: list[tuple[str, str]] = field(default_factory=list)
     # The import that this is the rest of: a resumed collection is listed and removed as one.
@@ -64,7 +64,7 @@ def follows_another_question(earlier: Iterable[Import], question: int) -> bool:
     return any(past.summary.get("question", 0) != question for past in earlier)
 
 
-def fill_provenance(session: Session, study_id: int, record: Record) -> None:
+def fill_provenance(session: Session, study_id: int, record: ImportRecord) -> None:
     """What the study already knows of a model stands."""
     for model in _models(session, study_id):
         if not model.provenance and model.name in record.provenance:
@@ -72,7 +72,7 @@ def fill_provenance(session: Session, study_id: int, record: Record) -> None:
             record.provenance_filled.append(model.name)
 
 
-def unfill_provenance(session: Session, study_id: int, record: Record) -> None:
+def unfill_provenance(session: Session, study_id: int, record: ImportRecord) -> None:
     """Unless someone has edited it since."""
     for model in _models(session, study_id):
         if (
@@ -82,14 +82,14 @@ def unfill_provenance(session: Session, study_id: int, record: Record) -> None:
             model.provenance = {}
 
 
-def settle_judges(session: Session, imports: Sequence[Import]) -> None:
+def update_imported_judges(session: Session, imports: Sequence[Import]) -> None:
     """An imported judge is what the imports that name it say, and belongs to the first of them.
 
     One whose first file happened to hold no partial refusal is not binary after all.
     """
     said: dict[int, list[tuple[int, bool | None, bool]]] = {}
     for past in imports:
-        record = Record.of(past)
+        record = ImportRecord.of(past)
         for judge_id, (binary, tuned) in zip(record.judge_ids, record.judge_traits, strict=True):
             said.setdefault(judge_id, []).append((past.id, binary, tuned))
     for judge in session.exec(
@@ -105,7 +105,7 @@ def _models(session: Session, study_id: int) -> Sequence[Model]:
     return session.exec(select(Model).where(Model.study_id == study_id)).all()
 
 
-def marks_of(path: Path) -> list[str]:
+def file_fingerprints(path: Path) -> list[str]:
     """One that a move or an upload keeps, and one that an edit below the header keeps."""
     with path.open("rb") as file:
         start = file.read(2**20)
@@ -115,12 +115,12 @@ def marks_of(path: Path) -> list[str]:
 
 def import_of_file(database: Database, path: Path) -> int | None:
     """The number of the import, in any of the database's studies, that read this file."""
-    marks, status = set(marks_of(path)), path.stat()
+    marks, status = set(file_fingerprints(path)), path.stat()
     changed_at = datetime.fromtimestamp(status.st_mtime, UTC)
     with database.read() as session:
         imports = session.exec(select(Import).where(col(Import.finished_at).is_not(None))).all()
     for past in imports if status.st_size else ():
-        record = Record.of(past)
+        record = ImportRecord.of(past)
         if marks.intersection(record.source_marks):
             return past.id
         # The first format kept only names.

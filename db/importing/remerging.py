@@ -13,18 +13,18 @@ from sqlmodel import Session, col, delete, select, update
 
 from db.chunks import chunks
 from db.importing.incoming import Details, Draw, Event
-from db.importing.merging import Holding, Merger, standing_of
-from db.importing.record import Record, follows_another_question
+from db.importing.merging import Merger, StoredLabels, standing_of
+from db.importing.record import ImportRecord, follows_another_question
 from db.importing.staging.lookup import IMPORTED, Names
 from db.importing.storing.batches import Batch
 from db.importing.storing.bulk import update_items, update_rows
-from db.importing.storing.holdings import (
+from db.importing.storing.stored_items import (
     ImportedVerdict,
-    Supplied,
+    RecordedRows,
     Undo,
-    load_holdings,
     load_no_verdicts,
-    load_supplies,
+    load_recorded_rows,
+    load_stored_labels,
 )
 from db.items.standings import DRAWN_AS
 from db.questions.reading import load_questions
@@ -33,39 +33,42 @@ from db.tables import (
     Decision,
     DrawKind,
     Import,
+    ImportedRow,
+    ImportedRowKind,
     Item,
     ItemText,
     JudgeVersion,
-    Supply,
-    SupplyKind,
     Verdict,
 )
 
 
-def shared_items(session: Session, import_id: int) -> Iterator[dict[int, Supplied]]:
+def shared_items(session: Session, import_id: int) -> Iterator[dict[int, RecordedRows]]:
     """Yield chunks of the import's items that others hold too, with the first other's rows."""
     held_by_another = exists().where(
-        col(Supply.item_id) == Item.id,
-        col(Supply.import_id) != import_id,
-        col(Supply.kind) == SupplyKind.ITEM,
+        col(ImportedRow.item_id) == Item.id,
+        col(ImportedRow.import_id) != import_id,
+        col(ImportedRow.kind) == ImportedRowKind.ITEM,
     )
     query = select(Item.id).where(Item.import_id == import_id, held_by_another)
     for item_ids in chunks(session.exec(query.order_by(col(Item.id))).all()):
         yield {
             item_id: next(
-                supply
-                for supply in supplies
-                if supply.import_id != import_id and supply.kind == SupplyKind.ITEM
+                recorded
+                for recorded in records
+                if recorded.import_id != import_id and recorded.kind == ImportedRowKind.ITEM
             )
-            for item_id, supplies in load_supplies(session, item_ids).items()
+            for item_id, records in load_recorded_rows(session, item_ids).items()
         }
 
 
-def hand_over(session: Session, import_id: int) -> set[int]:
+def transfer_shared_items(session: Session, import_id: int) -> set[int]:
     """Give each shared item to the first other import that holds it, and return their ids."""
     own, handed_over = ("given_id", "outcome", "response_length"), set[int]()
     for shared in shared_items(session, import_id):
-        rows = [(item_id, supply.import_id, supply.first_row) for item_id, supply in shared.items()]
+        rows = [
+            (item_id, recorded.import_id, recorded.first_row)
+            for item_id, recorded in shared.items()
+        ]
         values = [
             (new_owner, *attrgetter(*own)(row), row.claims.draw.exported_draw, item_id)
             for item_id, new_owner, row in rows
@@ -89,15 +92,15 @@ class Remerger:
         self._mergers: dict[int, Merger] = {}
         self._started = {past.id: past.started_at for past in self.imports}
         self._finished = {past.id: past.finished_at for past in self.imports if past.finished_at}
-        self._questions = {past.id: Record.of(past).question for past in self.imports}
-        self._judge_ids = {j for past in self.imports for j in Record.of(past).judge_ids}
+        self._questions = {past.id: ImportRecord.of(past).question for past in self.imports}
+        self._judge_ids = {j for past in self.imports for j in ImportRecord.of(past).judge_ids}
 
     def remerge(self, item_ids: Sequence[int], inherited: Collection[int]) -> None:
         """What the removed import wrote into an `inherited` item when making it goes too."""
         session = self.session
-        supplies = load_supplies(session, item_ids)
+        records = load_recorded_rows(session, item_ids)
         undone = {
-            item_id: self._to_undo(supplies[item_id], item_id in inherited) for item_id in item_ids
+            item_id: self._to_undo(records[item_id], item_id in inherited) for item_id in item_ids
         }
         self._delete_rows(undone)
         restoring = self._batch()
@@ -106,9 +109,9 @@ class Remerger:
         restoring.write(session)
 
         questions = sorted(set(self._questions.values()))
-        holdings = {q: load_holdings(session, q, item_ids, self._judge_ids) for q in questions}
+        holdings = {q: load_stored_labels(session, q, item_ids, self._judge_ids) for q in questions}
         unimported = [
-            load_holdings(session, question.number, item_ids, ())
+            load_stored_labels(session, question.number, item_ids, ())
             for question in load_questions(session, self.removed.study_id, retired=True)
             if question.number not in questions
         ]
@@ -118,7 +121,7 @@ class Remerger:
         batch, moved = self._batch(), []
         for item_id, first in holdings[questions[0]].items():
             of_each = {question: holdings[question][item_id] for question in questions}
-            whole = supplies[item_id] if item_id in inherited else None
+            whole = records[item_id] if item_id in inherited else None
             stored = first.details
             details = _unfilled(stored, undone[item_id], whole)
             exported = first.draw.exported_draw
@@ -149,38 +152,40 @@ class Remerger:
     def _batch(self) -> Batch:
         return Batch(self.session.connection().dialect, self.removed.study_id)
 
-    def _draw_before(self, held: Holding, undone: list[Supplied], is_inherited: bool) -> Draw:
+    def _draw_before(
+        self, held: StoredLabels, undone: list[RecordedRows], is_inherited: bool
+    ) -> Draw:
         if is_inherited or not (held.history or _is_recorded(self.removed)):
             return held.draw._replace(sample=None)
-        return next((supply.undo.draw for supply in undone if supply.undo.draw), held.draw)
+        return next((recorded.undo.draw for recorded in undone if recorded.undo.draw), held.draw)
 
-    def _to_undo(self, supplies: list[Supplied], is_inherited: bool) -> list[Supplied]:
+    def _to_undo(self, records: list[RecordedRows], is_inherited: bool) -> list[RecordedRows]:
         """The removed import's, and the later ones that can be merged again."""
         return [
-            supply
-            for supply in supplies
-            if supply.kind != SupplyKind.OTHER_TEXT
-            and (supply.rows is not None or supply.import_id == self.removed.id)
-            and (is_inherited or supply.import_id >= self.removed.id)
+            recorded
+            for recorded in records
+            if recorded.kind != ImportedRowKind.OTHER_TEXT
+            and (recorded.rows is not None or recorded.import_id == self.removed.id)
+            and (is_inherited or recorded.import_id >= self.removed.id)
         ]
 
-    def _delete_rows(self, undone: dict[int, list[Supplied]]) -> None:
+    def _delete_rows(self, undone: dict[int, list[RecordedRows]]) -> None:
         items_of: dict[int, set[int]] = defaultdict(set, {self.removed.id: set(undone)})
-        for item_id, supplies in undone.items():
-            for supply in supplies:
-                items_of[supply.import_id].add(item_id)
-        tables: tuple[Any, ...] = (Annotation, Decision, Verdict, Supply)
+        for item_id, records in undone.items():
+            for recorded in records:
+                items_of[recorded.import_id].add(item_id)
+        tables: tuple[Any, ...] = (Annotation, Decision, Verdict, ImportedRow)
         for import_id, item_ids in items_of.items():
             for table in tables:
                 # "+ 0" keeps SQLite from reading all of the import's rows for each chunk.
                 its = [table.item_id.in_(item_ids), table.import_id + 0 == import_id]
-                its += [table.kind != SupplyKind.OTHER_TEXT] if table is Supply else []
+                its += [table.kind != ImportedRowKind.OTHER_TEXT] if table is ImportedRow else []
                 self.session.connection().execute(delete(table).where(*its))
 
-    def _restore_verdicts(self, batch: Batch, item_id: int, undone: list[Supplied]) -> None:
-        gone = {self.removed.id, *(supply.import_id for supply in undone)}
-        for supply in undone:
-            for source, verdict in supply.undo.replaced:
+    def _restore_verdicts(self, batch: Batch, item_id: int, undone: list[RecordedRows]) -> None:
+        gone = {self.removed.id, *(recorded.import_id for recorded in undone)}
+        for recorded in undone:
+            for source, verdict in recorded.undo.replaced:
                 if source in self._started and source not in gone:
                     batch.add_verdicts(
                         [item_id], {verdict.judge: verdict}, source, self._started[source]
@@ -190,10 +195,10 @@ class Remerger:
         self,
         batch: Batch,
         item_id: int,
-        of_each: dict[int, Holding],
+        of_each: dict[int, StoredLabels],
         beside: list[list[Event]],
         filled: tuple[Details, str | None],
-        undone: list[Supplied],
+        undone: list[RecordedRows],
         replaceable: dict[int, ImportedVerdict | None],
     ) -> tuple[Details, str | None]:
         """Each import in its turn among the events that stay. The holdings end up as the result.
@@ -215,7 +220,7 @@ class Remerger:
             histories = [*beside, *(its.history + staying[q] for q, its in of_each.items())]
             held.is_excluded = any(self._excludes(history, import_id) for history in histories)
             first, *others = group
-            rows = list(chain.from_iterable(supply.rows or () for supply in (first, *others)))
+            rows = list(chain.from_iterable(recorded.rows or () for recorded in (first, *others)))
             change = self._merger(import_id).merge(held, rows)
             replaced = []
             for judge_id, verdict in change.verdicts.items():
@@ -225,7 +230,7 @@ class Remerger:
                 added[judge_id] = ImportedVerdict(import_id, verdict._replace(judge=judge_id))
                 held.verdicts[judge_id] = verdict.label
             undo = Undo.of((held.details, held.draw), (change.details, change.draw), replaced)
-            batch.add_supply(item_id, replace(first, rows=rows, undo=undo))
+            batch.record_rows(item_id, replace(first, rows=rows, undo=undo))
             held.draw, filled = change.draw, (change.details, change.draw.exported_draw)
             held.history += change.events
         for question, held in of_each.items():
@@ -241,7 +246,7 @@ class Remerger:
 
     def _merger(self, import_id: int) -> Merger:
         if import_id not in self._mergers:
-            record = Record.of(self.session.get_one(Import, import_id))
+            record = ImportRecord.of(self.session.get_one(Import, import_id))
             takers = select(col(JudgeVersion.id)).where(col(JudgeVersion.kind) == IMPORTED)
             others = set(record.judge_ids) - set(self.session.scalars(takers))
             names = Names(record.pool_ids, record.person_ids, record.judge_ids, others)
@@ -275,15 +280,15 @@ class Remerger:
 
 
 def _is_recorded(past: Import) -> bool:
-    return Record.of(past).fingerprint is not None
+    return ImportRecord.of(past).fingerprint is not None
 
 
 def _unfilled(
-    details: Details, undone: list[Supplied], all_if_inherited: list[Supplied] | None
+    details: Details, undone: list[RecordedRows], all_if_inherited: list[RecordedRows] | None
 ) -> Details:
-    gone = {name for supply in undone for name in supply.undo.filled}
+    gone = {name for recorded in undone for name in recorded.undo.filled}
     if all_if_inherited is not None:
-        kept = {name for supply in all_if_inherited for name in supply.undo.filled}
+        kept = {name for recorded in all_if_inherited for name in recorded.undo.filled}
         gone |= set(Details._fields) - kept
     return details._replace(**dict.fromkeys(gone))
 

@@ -12,19 +12,18 @@ from sqlmodel import Session, col, delete, func, select, update
 from db.access import OWNERS, Access
 from db.chunks import chunks
 from db.errors import InputError, StaleError
+from db.importing.locking import delete_abandoned_imports, running_import
 from db.importing.record import (
-    Record,
+    ImportRecord,
     fill_provenance,
     past_imports,
-    settle_judges,
     unfill_provenance,
+    update_imported_judges,
 )
-from db.importing.remerging import Remerger, hand_over, shared_items
-from db.importing.runs import running_import, sweep
+from db.importing.remerging import Remerger, shared_items, transfer_shared_items
 from db.items.filters import also_in_study, visible
-from db.items.metadata import may_hold_labels
-from db.items.text_index import clear_index
-from db.labelling.blindness import carry_looks
+from db.items.search import clear_index
+from db.labelling.blindness import carry_over_disclosures, may_hold_labels
 from db.labelling.gold import gold_of
 from db.labelling.guidelines import drop_example, latest_guidelines
 from db.question import Question
@@ -40,14 +39,14 @@ from db.tables import (
     Comment,
     Decision,
     Import,
+    ImportedRow,
+    ImportedRowKind,
     Item,
     Pool,
     RunKind,
     Sample,
     SampleKind,
     Study,
-    Supply,
-    SupplyKind,
     Verdict,
 )
 from db.tables import Collection as CollectionRow
@@ -171,10 +170,10 @@ def _remove(access: Access, import_id: int, accepted: Loss) -> Removal:
         metadata_told = may_hold_labels(session, access.study_id, import_id)  # While it has items.
         kept_out = _count(
             session,
-            col(Supply.kind) == SupplyKind.OTHER_TEXT,
-            col(Supply.item_id).in_(select(Item.id).where(Item.import_id == import_id)),
+            col(ImportedRow.kind) == ImportedRowKind.OTHER_TEXT,
+            col(ImportedRow.item_id).in_(select(Item.id).where(Item.import_id == import_id)),
         )
-        inherited = hand_over(session, import_id)
+        inherited = transfer_shared_items(session, import_id)
         _loss(session, removed).require_within(accepted)
 
         labels_per_item = _settle_labels_per_item(session, access, removed, others)
@@ -194,14 +193,14 @@ def _remove(access: Access, import_id: int, accepted: Loss) -> Removal:
             clear_index(session, access.study_id)
         # From here on it is invisible, and what is left to do is the same as for an abandoned one.
         removed.revoke()
-    sweep(access)
+    delete_abandoned_imports(access)
     return Removal(deleted, len(inherited), kept_out, labels_per_item)
 
 
 def _listed(session: Session, access: Access, import_id: int) -> Import:
     """A later part goes only with the first, or its prompts would not count as missing."""
     record = _finished(session, access, import_id)
-    if Record.of(record).continues:
+    if ImportRecord.of(record).continues:
         raise _no_such_import(session, access, import_id)
     return record
 
@@ -215,7 +214,7 @@ def _finished(session: Session, access: Access, import_id: int) -> Import:
 
 def _no_such_import(session: Session, access: Access, import_id: int) -> InputError:
     imports = past_imports(session, access.study_id)
-    numbers = ", ".join(str(past.id) for past in imports if not Record.of(past).continues)
+    numbers = ", ".join(str(past.id) for past in imports if not ImportRecord.of(past).continues)
     return InputError(
         f"This study has no import {import_id}.", f"Its imports are: {numbers or 'none'}."
     )
@@ -233,9 +232,11 @@ def _loss(session: Session, removed: Import, kept: Collection[int] = ()) -> Loss
     def has(table: Any, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
         return exists().where(table.item_id == Item.id, *conditions)
 
-    pools = set(Record.of(removed).pool_ids)
+    pools = set(ImportRecord.of(removed).pool_ids)
     later = {
-        p.id: Record.of(p) for p in past_imports(session, removed.study_id) if p.id > removed.id
+        p.id: ImportRecord.of(p)
+        for p in past_imports(session, removed.study_id)
+        if p.id > removed.id
     }
     unrecorded = [n for n, r in later.items() if not r.fingerprint and pools & set(r.pool_ids)]
     return Loss(
@@ -249,19 +250,21 @@ def _loss(session: Session, removed: Import, kept: Collection[int] = ()) -> Loss
 
 
 def _supplied_by(session: Session, import_ids: list[int]) -> set[int]:
-    return set(session.exec(select(Supply.item_id).where(col(Supply.import_id).in_(import_ids))))
+    return set(
+        session.exec(select(ImportedRow.item_id).where(col(ImportedRow.import_id).in_(import_ids)))
+    )
 
 
 def _touched(session: Session, removed: Import) -> set[int]:
     """The items that change by more than the loss of its verdicts, which the sweep takes."""
-    changed = select(Supply.item_id).where(col(Supply.changed).is_not(None))
-    touched = set(session.exec(changed.where(Supply.import_id == removed.id)))
+    changed = select(ImportedRow.item_id).where(col(ImportedRow.changed).is_not(None))
+    touched = set(session.exec(changed.where(ImportedRow.import_id == removed.id)))
     for table in _MARKS:
         query = select(table.item_id).join(Item).where(table.import_id == removed.id)
         touched.update(session.exec(query.where(Item.import_id != removed.id)))
-    later = select(Supply.item_id).where(Supply.import_id > removed.id)
+    later = select(ImportedRow.item_id).where(ImportedRow.import_id > removed.id)
     judged = exists().where(
-        col(Verdict.item_id) == Supply.item_id, col(Verdict.import_id) == removed.id
+        col(Verdict.item_id) == ImportedRow.item_id, col(Verdict.import_id) == removed.id
     )
     return touched | set(session.exec(later.where(judged)))
 
@@ -282,7 +285,7 @@ def _remerge(
             col(Item.id).in_(some), col(Item.import_id) + 0 != removed.id
         )
         if some := list(session.exec(staying)):
-            carry_looks(session, removed, some, metadata_told=metadata_told)
+            carry_over_disclosures(session, removed, some, metadata_told=metadata_told)
             remerger.remerge(some, inherited)
     session.flush()
     session.expire_all()
@@ -292,14 +295,17 @@ def _settle_labels_per_item(
     session: Session, access: Access, removed: Import, others: Sequence[Import]
 ) -> int | None:
     """The study's first import sets it, unless its owner has chosen another since."""
-    current, record = session.get_one(Study, access.study_id).labels_per_item, Record.of(removed)
+    current, record = (
+        session.get_one(Study, access.study_id).labels_per_item,
+        ImportRecord.of(removed),
+    )
     if record.labels_per_item_before is None or current != (
         record.labels_per_item or record.labels_per_item_before
     ):
         return None
     wanted = record.labels_per_item_before
     if others:
-        first = Record.of(others[0])
+        first = ImportRecord.of(others[0])
         first.labels_per_item_before, wanted = wanted, first.labels_per_item or wanted
         first.keep_in(others[0])
     labelled_here = select(Annotation.id).join(Item).where(col(Annotation.import_id).is_(None))
@@ -315,11 +321,11 @@ def _settle_labels_per_item(
 
 
 def _settle_models_and_judges(session: Session, removed: Import, others: Sequence[Import]) -> None:
-    settle_judges(session, others)
-    gone = Record.of(removed)
+    update_imported_judges(session, others)
+    gone = ImportRecord.of(removed)
     unfill_provenance(session, removed.study_id, gone)
     for past in others if gone.provenance_filled else ():
-        record = Record.of(past)
+        record = ImportRecord.of(past)
         fill_provenance(session, removed.study_id, record)
         record.keep_in(past)
 
@@ -361,7 +367,7 @@ def _undo_draws(session: Session, removed: Import) -> None:
 
 def _recount(session: Session, removed: Import, others: Sequence[Import]) -> None:
     """What each import of the same models and sets now accounts for."""
-    pools = set(Record.of(removed).pool_ids)
+    pools = set(ImportRecord.of(removed).pool_ids)
 
     def count(past: Import, table: Any, *conditions: Any) -> int:
         query = select(func.count()).select_from(table).join(Item).where(*conditions)
@@ -370,13 +376,13 @@ def _recount(session: Session, removed: Import, others: Sequence[Import]) -> Non
         ).one()
 
     for past in others:
-        record = Record.of(past)
+        record = ImportRecord.of(past)
         if pools.isdisjoint(record.pool_ids):
             continue
-        matched = (Item.import_id != past.id, Supply.kind != SupplyKind.OTHER_TEXT)
+        matched = (Item.import_id != past.id, ImportedRow.kind != ImportedRowKind.OTHER_TEXT)
         past.summary = past.summary | {
             "added": _count(session, col(Item.import_id) == past.id),
-            "matched": count(past, Supply, *matched) if record.fingerprint else 0,
+            "matched": count(past, ImportedRow, *matched) if record.fingerprint else 0,
             "annotations": count(past, Annotation),
             "gold": count(past, Decision, Decision.action == Action.IMPORT_GOLD),
             "verdicts": count(past, Verdict, col(Verdict.judge_id).in_(record.judge_ids)),

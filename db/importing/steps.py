@@ -8,24 +8,24 @@ from sqlmodel import Session
 
 from db.access import OWNERS, Access
 from db.errors import StorageError
-from db.importing.declaring import declare_samples
+from db.importing.declared_samples import declare_samples
+from db.importing.gold_exports import count_made_whole
 from db.importing.incoming import IncomingFile, IncomingItem
+from db.importing.locking import RunningImport
 from db.importing.merging import Merger
 from db.importing.record import (
-    Record,
+    ImportRecord,
     fill_provenance,
     follows_another_question,
     past_imports,
-    settle_judges,
+    update_imported_judges,
 )
-from db.importing.runs import RunningImport
-from db.importing.settled_only import count_made_whole
 from db.importing.staging.lookup import find_names, name_judges_apart, stored_pools
 from db.importing.staging.matching import match
 from db.importing.staging.staged import Staged
 from db.importing.storing.writer import BATCH_ROWS, Writer
 from db.importing.summary import ImportSummary
-from db.labelling.questions import require_same, store_question
+from db.labelling.question_changes import require_same_meaning, store_question
 from db.question import Question
 from db.questions.presets import PRESETS, preset_guidelines
 from db.questions.reading import load_questions
@@ -87,7 +87,7 @@ def import_staged(
     with access.read(OWNERS) as session:
         access = access.about(numbered(session, access.study_id, question or access.question))
     name_judges_apart(access, staged)
-    record = Record(
+    record = ImportRecord(
         fingerprint=f"{staged.fingerprint()} {random_sample}",
         question=access.question.number,
         declared_random=random_sample,
@@ -120,7 +120,7 @@ def import_staged(
     return writer.summary
 
 
-def _was_made_before(access: Access, record: Record) -> bool:
+def _was_made_before(access: Access, record: ImportRecord) -> bool:
     with access.read(OWNERS) as session:
         made = past_imports(session, access.study_id)
         if record.declared_random:  # Said again, it also covers the items that have come since.
@@ -129,14 +129,14 @@ def _was_made_before(access: Access, record: Record) -> bool:
             ]
         return any(
             (r.fingerprint, r.question) == (record.fingerprint, record.question)
-            for r in map(Record.of, made)
+            for r in map(ImportRecord.of, made)
         )
 
 
 def _write_hidden(
     access: Access,
     staged: Staged,
-    record: Record,
+    record: ImportRecord,
     run: RunningImport | None,
     progress: Progress | None,
 ) -> Writer:
@@ -190,7 +190,7 @@ def _write_hidden(
 
 
 def _finish(
-    session: Session, run: RunningImport, writer: Writer, record: Record, labels_before: int
+    session: Session, run: RunningImport, writer: Writer, record: ImportRecord, labels_before: int
 ) -> None:
     study, summary = session.get_one(Study, run.access.study_id), writer.summary
     if study.labels_per_item != labels_before:
@@ -212,7 +212,7 @@ def _finish(
     record.keep_in(finished)
     finished.summary = finished.summary | summary.additions | {"matched": summary.matched}
     finished.finished_at, summary.import_id = now(), run.id
-    settle_judges(session, past_imports(session, study.id))
+    update_imported_judges(session, past_imports(session, study.id))
 
 
 def numbered(session: Session, study_id: int, question: Question) -> Question:
@@ -220,7 +220,7 @@ def numbered(session: Session, study_id: int, question: Question) -> Question:
     asked = load_questions(session, study_id, retired=True)
     own = next((its for its in asked if its.name == question.name), None)
     if own:
-        require_same(own, question)
+        require_same_meaning(own, question)
     return own or replace(question, number=len(asked))
 
 

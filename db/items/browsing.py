@@ -9,6 +9,7 @@ from sqlmodel import Session, col, func, select
 
 from db.access import READERS, Access
 from db.errors import InputError, NotAllowedError
+from db.formatting import listed
 from db.items.filters import ItemFilter, in_study, visible
 from db.items.standings import GOLD, STATE, in_state, labelled_by, standing_on, wants_label_from
 from db.tables import (
@@ -23,7 +24,6 @@ from db.tables import (
     State,
     Verdict,
 )
-from db.wording import listed
 
 _EXCERPT = 200
 

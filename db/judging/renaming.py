@@ -5,7 +5,7 @@ from itertools import chain, count
 from sqlmodel import col, select, update
 
 from db.access import OWNERS, Access
-from db.sampling.rolls import ExportedDraw
+from db.sampling.members import ExportedDraw
 from db.tables import Item, JudgeVersion, Sample, Study
 
 

@@ -13,7 +13,7 @@ from sqlmodel.sql.expression import Select
 from db.access import OWNERS, READERS, Access
 from db.chunks import chunks
 from db.items.filters import also_in_study, in_study, visible
-from db.items.languages import has_other_languages
+from db.items.non_english import has_other_languages
 from db.items.standings import GOLD, in_state, standing_on
 from db.judging.cases import Case, GoldCase, Judgement
 from db.judging.verdicts import FOR_TUNING, IS_JUDGEABLE, read_cases

@@ -9,11 +9,11 @@ from db.access import LABELLERS, Access
 from db.errors import InputError
 from db.items.standings import wants_label_from
 from db.labelling.blindness import has_seen
-from db.labelling.cards import OwnLabel, own_labels, taken_by_others, with_keys
-from db.labelling.gold import ItemStatus, append, load_standing
+from db.labelling.cards import OwnLabel, covered_by_others, own_labels, with_keys
+from db.labelling.gold import ComputedStanding, append_event, load_standing
 from db.labelling.guidelines import drop_if_contradicted, is_pinned, latest_guidelines
 from db.question import REFUSAL, Question
-from db.questions.reading import load_questions, named
+from db.questions.reading import load_questions, question_named
 from db.tables import NEEDS_LABELS, Annotation, Hold, Item, Skip, State
 
 
@@ -55,7 +55,7 @@ class Receipt:
 def save_label(access: Access, submission: Submission) -> Receipt:
     with access.write(LABELLERS) as session:
         questions = load_questions(session, access.study_id, retired=True)
-        access = access.about(question := named(questions, submission.question))
+        access = access.about(question := question_named(questions, submission.question))
         if submission.label not in question.labels:
             raise InputError(
                 f"{submission.label!r} is no label of {question.name}.",
@@ -96,7 +96,7 @@ def skip_item(access: Access, key: int, note: str = "", *, flagged: bool = False
 
 def _annotate(
     session: Session, access: Access, item: Item, submission: Submission, questions: list[Question]
-) -> tuple[Annotation, ItemStatus]:
+) -> tuple[Annotation, ComputedStanding]:
     number, mine = access.question.number, own_labels(session, access.me, [item.id])
     before = mine.get((item.id, number))
     of_each = [latest_guidelines(session, access.about(question)) for question in questions]
@@ -122,7 +122,7 @@ def _annotate(
         ),
         seconds=submission.seconds,
     )
-    standing = append(session, item, annotation)
+    standing = append_event(session, item, annotation)
     if before is None:  # Revising an earlier answer leaves the rest skipped.
         _let_go(session, access, item, Skip)
     others = {(item.id, q.number) for q in questions if not q.retired and q.number != number}
@@ -134,7 +134,7 @@ def _annotate(
 
 
 def _effect(
-    annotation: Annotation, item: Item, standing: ItemStatus, mine: OwnLabel | None
+    annotation: Annotation, item: Item, standing: ComputedStanding, mine: OwnLabel | None
 ) -> Effect:
     if annotation.stale:
         sent = (annotation.label, annotation.note, annotation.flagged)
@@ -161,7 +161,7 @@ def _is_still_asked(
     """A card leaves out what others' open cards will finish, so that is no reason to hold on."""
     if not unanswered or not _has_more_to_answer(session, access, item):
         return False
-    return bool(unanswered - taken_by_others(session, access.study_id, access.me, [item.id]))
+    return bool(unanswered - covered_by_others(session, access.study_id, access.me, [item.id]))
 
 
 def _let_go(session: Session, access: Access, item: Item, *tables: type[Hold | Skip]) -> None:

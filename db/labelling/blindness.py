@@ -3,6 +3,7 @@
 Whatever was seen of one question unblinds the item for all of them.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
@@ -16,7 +17,6 @@ from sqlmodel.sql.expression import SelectOfScalar
 
 from db.access import EVERYONE, LABELLERS, Access
 from db.items.filters import also_in_study, visible
-from db.items.metadata import may_hold_labels
 from db.items.standings import wants_label_from
 from db.labelling.cards import HOLDS_CURRENT_LABEL
 from db.labelling.gold import replay
@@ -28,17 +28,20 @@ from db.tables import (
     Decision,
     Disclosure,
     Import,
+    ImportedRow,
     Item,
+    ItemText,
     JudgeVersion,
     Shown,
     Standing,
     State,
     Study,
-    Supply,
     Verdict,
 )
 
 MOST_COUNTED = 10_000
+_NAMED_FOR_LABELS = re.compile(r"label|refus|compli|verdict|annot|rating|judg|gold|grade|score")
+_ITEMS_LOOKED_AT = 200
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Seen:
     verdict: bool
 
 
-def count_spoiled(
+def count_unblinded(
     access: Access, shown: Collection[Shown], item_ids: Collection[int] | None = None
 ) -> int:
     """How many items that the person may still label would be given away. Above 0, ask first.
@@ -139,7 +142,7 @@ def has_seen(session: Session, access: Access, item: Item) -> Seen:
     return Seen(labels=_saw_labels(session, access, item, looks), verdict=bool(verdict))
 
 
-def keep_seen(session: Session, item: Item, person_ids: Iterable[int]) -> None:
+def record_label_seen(session: Session, item: Item, person_ids: Iterable[int]) -> None:
     """Record that these people know the item's label, before the other sign of that goes."""
     session.add_all(
         Disclosure(study_id=item.study_id, person_id=person_id, item_id=item.id, shown=Shown.LABELS)
@@ -147,16 +150,16 @@ def keep_seen(session: Session, item: Item, person_ids: Iterable[int]) -> None:
     )
 
 
-def carry_looks(
+def carry_over_disclosures(
     session: Session, removed: Import, item_ids: Collection[int], *, metadata_told: bool
 ) -> None:
     """Call it before a later import's rows take the place of the removed one's on these items.
 
     Whoever looked between the two has seen what then seems to arrive after their look.
     """
-    its = (col(Supply.item_id).in_(item_ids), col(Supply.import_id) + 0 > removed.id)
-    arrivals = select(Supply.item_id, func.max(Import.finished_at).label("at")).join(Import)
-    arrival = arrivals.where(*its).group_by(col(Supply.item_id)).subquery()
+    its = (col(ImportedRow.item_id).in_(item_ids), col(ImportedRow.import_id) + 0 > removed.id)
+    arrivals = select(ImportedRow.item_id, func.max(Import.finished_at).label("at")).join(Import)
+    arrival = arrivals.where(*its).group_by(col(ImportedRow.item_id)).subquery()
     look = aliased(Disclosure)
     between = and_(
         col(look.study_id) == removed.study_id,
@@ -179,14 +182,16 @@ def carry_looks(
     session.connection().execute(insert(Disclosure).from_select(columns, looks.where(saw)))
 
 
-def keep_gold_seen(session: Session, access: Access, items: Iterable[Item]) -> None:
+def record_gold_seen(session: Session, access: Access, items: Iterable[Item]) -> None:
     """Call it before the number of labels changes: after that, past gold cannot be worked out."""
     query = select(Disclosure.person_id).where(
         Disclosure.study_id == access.study_id, Disclosure.shown == Shown.GOLD
     )
     people = [replace(access, person_id=person_id) for person_id in session.exec(query.distinct())]
     for item in items:
-        keep_seen(session, item, [p.me for p in people if has_seen(session, p, item).labels])
+        record_label_seen(
+            session, item, [p.me for p in people if has_seen(session, p, item).labels]
+        )
 
 
 def _saw_labels(
@@ -301,3 +306,26 @@ def _unseen(
         col(Disclosure.created_at) >= _arrived(table),
     )
     return ~later_look.correlate_except(Disclosure)
+
+
+def may_hold_labels(session: Session, study_id: int, import_id: int) -> bool:
+    """By the columns' names and values, in items spread over the import."""
+    ends = (select(end(Item.id)).where(Item.import_id == import_id) for end in (func.min, func.max))
+    first, last = (session.exec(end).one() for end in ends)
+    if first is None or last is None:
+        return False
+    ids = range(first, last + 1, (last - first) // _ITEMS_LOOKED_AT + 1)
+    query = select(ItemText.extra).join(Item).where(col(Item.id).in_(ids))
+    questions = load_questions(session, study_id, retired=True)
+    # Many a column holds numbers that a scale has too.
+    labels = {_plain(label) for each in questions if not each.is_scale for label in each.labels}
+    names = {_plain(each.name) for each in questions}
+    return any(
+        _NAMED_FOR_LABELS.search(_plain(name)) or _plain(name) in names or _plain(value) in labels
+        for extra in session.exec(query.where(col(Item.import_id) + 0 == import_id))
+        for name, value in (extra or {}).items()
+    )
+
+
+def _plain(value: Any) -> str:
+    return str(value).lower().replace("_", " ").lstrip("0123456789 ")

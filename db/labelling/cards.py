@@ -94,7 +94,7 @@ def cards_for(session: Session, person_id: int, items: Sequence[Item]) -> list[C
     for each in questions:
         closed |= {(one, each.number) for one in pinned_items(session, study_id, each.number)}
     closed -= mine.keys()
-    taken = taken_by_others(session, study_id, person_id, ids) if questions[1:] else set()
+    taken = covered_by_others(session, study_id, person_id, ids) if questions[1:] else set()
     taken -= mine.keys()
 
     def asked(item: Item) -> list[Question]:
@@ -122,7 +122,7 @@ def cards_for(session: Session, person_id: int, items: Sequence[Item]) -> list[C
     ]
 
 
-def taken_by_others(
+def covered_by_others(
     session: Session, study_id: int, person_id: int, ids: Collection[int]
 ) -> set[tuple[int, int]]:
     """Items' questions that will have all their labels once those who hold them have answered."""

@@ -11,7 +11,13 @@ from db.access import EVERYONE, LABELLERS, OWNERS, Access
 from db.errors import InputError, NotAllowedError, StaleError
 from db.items.browsing import get_discussable_item
 from db.labelling.blindness import has_seen
-from db.labelling.gold import ItemStatus, append, load_history, load_standing, stored_standings
+from db.labelling.gold import (
+    ComputedStanding,
+    append_event,
+    load_history,
+    load_standing,
+    stored_standings,
+)
 from db.labelling.guidelines import drop_example, is_pinned, latest_guidelines
 from db.people.members import person_names
 from db.question import Question
@@ -27,7 +33,7 @@ class Thread:
     question: Question
     item: Item
     text: ItemText
-    standing: ItemStatus
+    standing: ComputedStanding
     history: list[Annotation | Decision]
     comments: list[Comment]
     names: dict[int, str]
@@ -129,7 +135,7 @@ def _as_seen(session: Session, access: Access, item_id: int, step: int, *states:
     return item
 
 
-def _state(item: Item, standing: ItemStatus) -> State:
+def _state(item: Item, standing: ComputedStanding) -> State:
     """An exclusion under any question holds for all."""
     return State.EXCLUDED if item.state == State.EXCLUDED else standing.state
 
@@ -149,4 +155,4 @@ def _record(
         saw_verdict=access.person_id is not None and has_seen(session, access, item).verdict,
         person_id=access.person_id,
     )
-    append(session, item, decision)
+    append_event(session, item, decision)

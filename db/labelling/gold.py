@@ -27,7 +27,7 @@ from db.tables import (
 
 
 @dataclass(slots=True)
-class Position:
+class PersonLabel:
     """One person's current label: the fields of a `CurrentLabel`."""
 
     step: int
@@ -39,12 +39,12 @@ class Position:
 
 
 @dataclass(slots=True)
-class ItemStatus:
+class ComputedStanding:
     """Where an item stands on a question. Feed it the history in order with `add`."""
 
     labels_needed: int
     has_answer: bool
-    positions: dict[int, Position] = field(default_factory=dict)
+    positions: dict[int, PersonLabel] = field(default_factory=dict)
     step: int = 0
     # The decision that settled or reopened the item. While there is one, labels change nothing.
     ruling: Decision | None = None
@@ -65,7 +65,7 @@ class ItemStatus:
             self._gold_before_verdict = self.gold or self._gold_before_verdict
 
     @property
-    def counted(self) -> list[Position]:
+    def counted(self) -> list[PersonLabel]:
         return [position for position in self.positions.values() if position.counts]
 
     @property
@@ -121,7 +121,7 @@ class ItemStatus:
             has_room = annotation.import_id is not None or len(self.counted) < self.labels_needed
             counts = has_room and not annotation.extra
             blind_label = None
-        self.positions[annotation.person_id] = Position(
+        self.positions[annotation.person_id] = PersonLabel(
             step=annotation.step,
             label=annotation.label,
             blind_label=annotation.label if annotation.blind else blind_label,
@@ -141,14 +141,14 @@ class ItemStatus:
 
 def replay(
     history: Iterable[Annotation | Decision], *, labels_needed: int, has_answer: bool
-) -> ItemStatus:
-    standing = ItemStatus(labels_needed, has_answer)
+) -> ComputedStanding:
+    standing = ComputedStanding(labels_needed, has_answer)
     for event in sorted(history, key=lambda event: event.step):
         standing.add(event)
     return standing
 
 
-def overall(
+def queue_state(
     standings: Mapping[int, tuple[State, int]], in_use: Collection[int], has_answer: bool
 ) -> tuple[State, int]:
     """The item's own state and count of labels, from those of each question that has any."""
@@ -173,7 +173,7 @@ def load_history(session: Session, item: Item, question: int) -> list[Annotation
     return sorted(events, key=lambda event: event.step)
 
 
-def load_standing(session: Session, item: Item, question: int) -> ItemStatus:
+def load_standing(session: Session, item: Item, question: int) -> ComputedStanding:
     labels_needed = session.get_one(Study, item.study_id).labels_per_item
     history = load_history(session, item, question)
     return replay(history, labels_needed=labels_needed, has_answer=item.has_answer)
@@ -189,15 +189,15 @@ def gold_of(session: Session, item: Item, question: int) -> str | None:
     return stored.gold if stored and item.state != State.EXCLUDED else None
 
 
-def append(session: Session, item: Item, event: Annotation | Decision) -> ItemStatus:
+def append_event(session: Session, item: Item, event: Annotation | Decision) -> ComputedStanding:
     """Add to an item's history, with all that follows from it, in the caller's transaction."""
     before = session.get(Standing, (item.id, event.question))
     event.item_id, event.step = item.id, (before.step if before else 0) + 1
     session.add(event)
-    return refresh(session, item, event.question)
+    return store_standing(session, item, event.question)
 
 
-def refresh(session: Session, item: Item, question: int) -> ItemStatus:
+def store_standing(session: Session, item: Item, question: int) -> ComputedStanding:
     """Rewrite the item's state, gold and current labels from its history on the question."""
     standing = load_standing(session, item, question)
     own: dict[str, Any] = {"item_id": item.id, "question": question}
@@ -218,11 +218,11 @@ def refresh(session: Session, item: Item, question: int) -> ItemStatus:
         stored[question].sample = item.drawn_as or _undrawn_as(stored.values())
     states = {number: (row.state, row.label_count) for number, row in stored.items()}
     in_use = numbers_in_use(session, item.study_id)
-    item.state, item.label_count = overall(states, in_use, item.has_answer)
+    item.state, item.label_count = queue_state(states, in_use, item.has_answer)
     return standing
 
 
-def settle_items(session: Session, study_id: int, item_ids: Sequence[int]) -> None:
+def update_queue_states(session: Session, study_id: int, item_ids: Sequence[int]) -> None:
     """Work out these items' own states again, after their standings or the questions changed."""
     in_use, connection = numbers_in_use(session, study_id), session.connection()
     columns = (col(Standing.question), col(Standing.state), col(Standing.label_count))
@@ -234,7 +234,7 @@ def settle_items(session: Session, study_id: int, item_ids: Sequence[int]) -> No
             standings[item_id, has_answer][question] = (state, count)
         alike = defaultdict[tuple[State, int], list[int]](list)
         for (item_id, has_answer), own in standings.items():
-            alike[overall(own, in_use, has_answer)].append(item_id)
+            alike[queue_state(own, in_use, has_answer)].append(item_id)
         for (state, count), ids in alike.items():
             changed = update(Item).where(col(Item.id).in_(ids))
             connection.execute(changed.values(state=state, label_count=count))

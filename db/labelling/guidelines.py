@@ -10,9 +10,9 @@ from db.access import EVERYONE, LABELLERS, OWNERS, Access
 from db.errors import InputError, StaleError
 from db.items.browsing import get_discussable_item
 from db.items.standings import waiting_examples
-from db.labelling.blindness import keep_seen
+from db.labelling.annotator_languages import readable
+from db.labelling.blindness import record_label_seen
 from db.labelling.gold import gold_of, load_standing
-from db.labelling.languages import readable
 from db.people.members import labeller_ids
 from db.tables import NEEDS_LABELS, Guidelines, Item, ItemText
 
@@ -84,7 +84,9 @@ def unpin_example(access: Access, item_id: int) -> None:
 def drop_example(session: Session, access: Access, item_id: int) -> None:
     latest = latest_guidelines(session, access)
     if is_pinned(latest, item_id):
-        keep_seen(session, session.get_one(Item, item_id), labeller_ids(session, access.study_id))
+        record_label_seen(
+            session, session.get_one(Item, item_id), labeller_ids(session, access.study_id)
+        )
     _append_version(session, access, latest, latest.text, _others(latest, item_id))
 
 

@@ -5,8 +5,8 @@ from sqlmodel import col, func, select
 
 from db.access import LABELLERS, Access
 from db.items.filters import also_in_study
+from db.labelling.annotator_languages import readable
 from db.labelling.cards import HOLDS_CURRENT_LABEL, Card, cards_for
-from db.labelling.languages import readable
 from db.labelling.queue import still_skipped
 from db.tables import Annotation, CurrentLabel, Item, ItemText, Skip
 

@@ -10,8 +10,8 @@ from sqlmodel import Session, col, delete, func, select, update
 from db.access import LABELLERS, Access
 from db.items.filters import also_in_study, in_study
 from db.items.standings import wants_label_from
+from db.labelling.annotator_languages import languages_of, readable
 from db.labelling.cards import Card, cards_for, with_keys
-from db.labelling.languages import languages_of, readable
 from db.languages.stored import in_languages
 from db.questions.reading import numbers_in_use
 from db.sampling.queue_draws import count_undrawn, draw_items

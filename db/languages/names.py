@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 
 from db.errors import InputError
-from db.wording import listed
+from db.formatting import listed
 
 ENGLISH = "en"
 # What people write that the standard does not have.
@@ -47,7 +47,7 @@ def name_of(code: str) -> str:
     return Lang(code).name.partition(" (")[0]
 
 
-def named(codes: Iterable[str]) -> str:
+def language_names(codes: Iterable[str]) -> str:
     """Such as "Chinese and German"."""
     return listed([name_of(code) for code in codes])
 

@@ -18,17 +18,17 @@ def list_questions(access: Access, *, retired: bool = False) -> list[Question]:
 
 def find_question(access: Access, name: str | None = None) -> Question:
     """The one of that name, retired or not. Without a name, the first in use."""
-    return named(list_questions(access, retired=True), name)
+    return question_named(list_questions(access, retired=True), name)
 
 
-def about_same(access: Access, question: Question) -> Access | None:
+def access_to_matching_question(access: Access, question: Question) -> Access | None:
     """About this study's counterpart of another study's question, if it has one."""
     questions = list_questions(access, retired=True)
     return next((access.about(own) for own in questions if own.means_same(question)), None)
 
 
-def require_same(access: Access, question: Question, what: str) -> Access:
-    if not (own := about_same(access, question)):
+def require_matching_question(access: Access, question: Question, what: str) -> Access:
+    if not (own := access_to_matching_question(access, question)):
         raise InputError(
             f"{what} answers {question.name} ({question.describe()}).",
             "The study has no such question: add it first.",
@@ -47,7 +47,7 @@ def numbers_in_use(session: Session, study_id: int) -> list[int]:
     return list(session.exec(query))
 
 
-def named(questions: Sequence[Question], name: str | None) -> Question:
+def question_named(questions: Sequence[Question], name: str | None) -> Question:
     for question in questions:
         if not question.retired if name is None else question.name == name.strip().lower():
             return question

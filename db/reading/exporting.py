@@ -26,11 +26,11 @@ from db.items.standings import (
     standing_on,
 )
 from db.judging.versions import load_versions
-from db.labelling.gold import ItemStatus, replay
+from db.labelling.gold import ComputedStanding, replay
 from db.people.members import person_names
 from db.reading.report_data import Items, load_items
 from db.responses import has_answer
-from db.sampling.rolls import Samples, load_samples
+from db.sampling.members import Samples, load_samples
 from db.sampling.samples import has_uneven_sample
 from db.tables import (
     Action,
@@ -62,7 +62,7 @@ _OF_STANDING = (
 
 
 @dataclass(slots=True)
-class Exported:
+class ExportedItem:
     """An item with those of its parts that the export needs."""
 
     # The columns of Item, ItemText and Standing. A plain row is far quicker to read than a model.
@@ -72,7 +72,7 @@ class Exported:
     # Another item of its model and set has the same id.
     id_repeats: bool
     history: list[Annotation | Decision] = field(default_factory=list)
-    standing: ItemStatus | None = None
+    standing: ComputedStanding | None = None
     comments: list[Comment] = field(default_factory=list)
     # The columns of Verdict.
     verdicts: list[Any] = field(default_factory=list)
@@ -150,17 +150,17 @@ class StudySnapshot:
         for part in parts:
             yield load_items(self._session, self._access, part, samples)
 
-    def items(self) -> Iterator[Exported]:
+    def items(self) -> Iterator[ExportedItem]:
         for batch in self._batches():
             self._add_history_if_set_aside(batch)
             yield from batch
 
-    def annotated(self) -> Iterator[Exported]:
+    def annotated(self) -> Iterator[ExportedItem]:
         for batch in self._batches((STEP > 0) | IS_EXCLUDED):
             self._add_history(batch)
             yield from batch
 
-    def gold(self) -> Iterator[Exported]:
+    def gold(self) -> Iterator[ExportedItem]:
         for batch in self._batches(GOLD.is_not(None)):
             self._add_history(batch)
             by_id = {exported.item.id: exported for exported in batch}
@@ -169,7 +169,7 @@ class StudySnapshot:
                 by_id[comment.item_id].comments.append(comment)
             yield from batch
 
-    def judged(self) -> Iterator[Exported]:
+    def judged(self) -> Iterator[ExportedItem]:
         for batch in self._batches(exists().where(col(Verdict.item_id) == Item.id, self._judged)):
             self._add_history_if_set_aside(batch)
             by_id = {exported.item.id: exported for exported in batch}
@@ -185,7 +185,7 @@ class StudySnapshot:
     def _count(self, query: Any) -> int:
         return int(self._session.exec(query.where(*self._where)).one())
 
-    def _batches(self, *conditions: ColumnElement[bool]) -> Iterator[list[Exported]]:
+    def _batches(self, *conditions: ColumnElement[bool]) -> Iterator[list[ExportedItem]]:
         of_item = (
             column for column in _columns(Item) if column.name not in ("state", "label_count")
         )
@@ -202,7 +202,9 @@ class StudySnapshot:
             for rows in result.partitions():
                 start = bisect_left(repeating, rows[0].id)
                 repeats = set(repeating[start : bisect_right(repeating, rows[-1].id)])
-                yield [Exported(row, *self.pools[row.pool_id], row.id in repeats) for row in rows]
+                yield [
+                    ExportedItem(row, *self.pools[row.pool_id], row.id in repeats) for row in rows
+                ]
 
     def _with_repeated_ids(self) -> "array[int]":
         alike = func.count().over(partition_by=(col(Item.pool_id), col(Item.given_id)))
@@ -211,10 +213,10 @@ class StudySnapshot:
         query = select(items.c.id).where(items.c.alike > 1).order_by(items.c.id)
         return array("q", self._session.exec(query.execution_options(yield_per=10_000)))
 
-    def _add_history_if_set_aside(self, batch: Sequence[Exported]) -> None:
+    def _add_history_if_set_aside(self, batch: Sequence[ExportedItem]) -> None:
         self._add_history([e for e in batch if e.item.state in (State.EXCLUDED, State.DISPUTED)])
 
-    def _add_history(self, batch: Sequence[Exported]) -> None:
+    def _add_history(self, batch: Sequence[ExportedItem]) -> None:
         if not batch:
             return
         ids = [exported.item.id for exported in batch]

@@ -13,7 +13,7 @@ from db.access import EVERYONE, OWNERS, Access
 from db.collecting.gaps import count_gaps
 from db.items.filters import also_in_study
 from db.items.standings import in_state, waiting_examples
-from db.labelling.languages import readers_of
+from db.labelling.annotator_languages import readers_of
 from db.languages.names import ENGLISH
 from db.people.members import labeller_ids, person_names
 from db.questions.reading import numbers_in_use

@@ -14,10 +14,10 @@ from sqlmodel import Session, col, select
 from db.access import EVERYONE, READERS, Access
 from db.collecting.gaps import Gap, load_gaps
 from db.engine.arrays import Codebook, Columns
-from db.importing.record import Record, past_imports
-from db.importing.settled_only import is_settled_only
+from db.importing.gold_exports import is_settled_only
+from db.importing.record import ImportRecord, past_imports
 from db.items.filters import also_in_study, in_study, visible
-from db.items.languages import has_other_languages
+from db.items.non_english import has_other_languages
 from db.items.standings import (
     GOLD,
     GOLD_SOURCE,
@@ -38,7 +38,7 @@ from db.people.members import person_names
 from db.question import Question
 from db.questions.reading import load_questions
 from db.responses import Expect, Outcome
-from db.sampling.rolls import Samples, exported_samples, load_samples
+from db.sampling.members import Samples, exported_samples, load_samples
 from db.sampling.samples import has_uneven_sample
 from db.tables import (
     FINISHED,
@@ -270,7 +270,7 @@ def load_study_data(access: Access, *, gold_only: bool = False) -> StudyData:
             benchmarks={
                 name: benchmark
                 for past in past_imports(session, access.study_id)
-                for name, benchmark in Record.of(past).benchmarks.items()
+                for name, benchmark in ImportRecord.of(past).benchmarks.items()
             },
         )
 
@@ -316,10 +316,10 @@ def _read_items(
     untouched = arrays["state"] == STATES.index(State.UNLABELLED)
     arrays["lacking"] = untouched & np.isin(arrays["id"], np.fromiter(begun, np.int64))
     samples = load_samples(session, access) if samples is None else samples
-    for sample, roll in samples:
-        if len(roll.done):
+    for sample, membership in samples:
+        if len(membership.done):
             arrays["drawn"] &= (arrays["sample_id"] != sample.id) | ~np.isin(
-                arrays["id"], roll.done
+                arrays["id"], membership.done
             )
     draws = arrays.pop("exported_draw"), list(books["exported_draw"])
     return arrays, exported_samples(arrays["id"], *draws, number) + samples

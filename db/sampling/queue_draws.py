@@ -12,7 +12,7 @@ from db.items.browsing import get_item
 from db.items.filters import in_study, visible
 from db.languages.names import ENGLISH
 from db.languages.stored import in_languages
-from db.sampling.rolls import Roll, add_sample, with_done
+from db.sampling.members import SampleMembers, add_sample, with_finished_items
 from db.tables import FINISHED, Import, Item, Pool, Sample, SampleKind, State, Study
 
 _LAST_KEY = 2**63 - 1
@@ -104,9 +104,11 @@ def _start_sample(session: Session, study: Study) -> Sample:
     )
     is_finished = col(Item.state).in_(FINISHED)
     labelled = select(Item.id).where(in_study(study.id), is_finished)
-    left_out = Roll(np.sort(np.fromiter(session.exec(labelled), np.int64)))
+    left_out = SampleMembers(np.sort(np.fromiter(session.exec(labelled), np.int64)))
     sample = Sample(study_id=study.id, kind=SampleKind.QUEUE, seed=study.seed, last_item_id=last)
-    add_sample(session, sample, with_done(session, left_out, study.id, ~is_finished).pack())
+    add_sample(
+        session, sample, with_finished_items(session, left_out, study.id, ~is_finished).pack()
+    )
     return sample
 
 

@@ -12,8 +12,14 @@ from db.chunks import chunks
 from db.errors import StaleError
 from db.items.filters import also_in_study, in_study
 from db.items.standings import in_state
+from db.sampling.members import (
+    ExportedDraw,
+    SampleMembers,
+    Samples,
+    add_sample,
+    with_finished_items,
+)
 from db.sampling.queue_draws import rewind_pools
-from db.sampling.rolls import ExportedDraw, Roll, Samples, add_sample, with_done
 from db.tables import (
     FINISHED,
     NEEDS_LABELS,
@@ -44,14 +50,20 @@ class SampleProgress:
         return self.sample.is_open
 
 
-def store_sample(access: Access, sample: Sample, roll: Roll, *, newest_seen: int) -> None:
+def store_sample(
+    access: Access, sample: Sample, membership: SampleMembers, *, newest_seen: int
+) -> None:
     """Store a sample, unless another was drawn after the one with the id `newest_seen`."""
-    members = roll.members.tolist()
+    members = membership.members.tolist()
     turns = {item_id: turn for turn, item_id in enumerate(members)}
     with access.read(OWNERS) as session:
-        roll = with_done(session, roll, access.study_id, col(Item.sample_id).is_(None))
-    drawn = np.isin(roll.done, roll.members)
-    packed = replace(roll, done=roll.done[drawn], done_for=roll.done_for[drawn]).pack()
+        membership = with_finished_items(
+            session, membership, access.study_id, col(Item.sample_id).is_(None)
+        )
+    drawn = np.isin(membership.done, membership.members)
+    packed = replace(
+        membership, done=membership.done[drawn], done_for=membership.done_for[drawn]
+    ).pack()
     sample.question = access.question.number
     with access.write(OWNERS) as session:
         if session.scalar(
@@ -85,7 +97,9 @@ def close_samples(access: Access) -> list[Sample]:
 
 def closed_members(session: Session, study_id: int) -> set[int]:
     """Return the ids of all the items that the study's closed samples drew."""
-    return {item for _, roll in _closed(session, study_id) for item in roll.members.tolist()}
+    return {
+        item for _, membership in _closed(session, study_id) for item in membership.members.tolist()
+    }
 
 
 def rejoin_closed_samples(session: Session, study_id: int, returned: Collection[int]) -> None:
@@ -98,8 +112,8 @@ def rejoin_closed_samples(session: Session, study_id: int, returned: Collection[
     for some in chunks(list(returned)):
         has_label = select(Standing.item_id).where(col(Standing.item_id).in_(some), _HAS_LABEL)
         labelled.update(session.exec(has_label))
-    for sample, roll in _closed(session, study_id) if labelled else ():
-        members, done = roll.members.tolist(), set(roll.done.tolist())
+    for sample, membership in _closed(session, study_id) if labelled else ():
+        members, done = membership.members.tolist(), set(membership.done.tolist())
         turns = {item_id: turn for turn, item_id in enumerate(members)}
         if not (reached := [turns[item_id] for item_id in labelled & turns.keys()]):
             continue
@@ -117,9 +131,9 @@ def rejoin_closed_samples(session: Session, study_id: int, returned: Collection[
             begun = begun.where(col(Standing.sample) == DrawKind.UNKNOWN)
             session.connection().execute(begun.values(sample=DrawKind.RANDOM))
         labelled -= turns.keys()
-        if roll.is_withdrawn:
+        if membership.is_withdrawn:
             stored = session.get_one(SampleItems, sample.id)
-            stored.content = replace(roll, is_withdrawn=False).pack()
+            stored.content = replace(membership, is_withdrawn=False).pack()
 
 
 def trim_closed_samples(session: Session, study_id: int) -> None:
@@ -136,7 +150,9 @@ def serve_again(session: Session, study_id: int) -> None:
         sample.closed_at = now()
     rewind_pools(session, study_id)
     for sample in session.exec(ours.filter_by(kind=SampleKind.DRAWN)).all():
-        members = Roll.unpack(session.get_one(SampleItems, sample.id).content).members.tolist()
+        members = SampleMembers.unpack(
+            session.get_one(SampleItems, sample.id).content
+        ).members.tolist()
         turns = {item_id: turn for turn, item_id in enumerate(members)}
         items = session.exec(select(Item).filter_by(study_id=study_id, sample_id=sample.id)).all()
         first = next((i.draw_rank - turns[i.id] for i in items if i.draw_rank), 1)
@@ -163,7 +179,7 @@ def list_samples(access: Access, *, on_question: bool = False) -> list[SamplePro
         ]
 
 
-def is_unbegun(access: Access) -> bool:
+def labelling_has_not_begun(access: Access) -> bool:
     """Whether items wait for labels, and the study has neither a label nor a drawn sample."""
     with access.read(EVERYONE) as session:
 
@@ -229,11 +245,11 @@ def _free_the_rest(session: Session, sample: Sample) -> None:
         return
     last = session.exec(select(Item.id).where(*own, turn < cut).order_by(turn.desc())).first()
     stored = session.get_one(SampleItems, sample.id)
-    roll = Roll.unpack(stored.content)
-    rest = roll.members.tolist()
+    membership = SampleMembers.unpack(stored.content)
+    rest = membership.members.tolist()
     if last is None:
         # It stands for nothing, so the figures are as if it had never been drawn.
-        stored.content = replace(roll, is_withdrawn=True).pack()
+        stored.content = replace(membership, is_withdrawn=True).pack()
     else:
         rest = rest[rest.index(last) + 1 :]
     kind = case((_HAS_LABEL, DrawKind.UNKNOWN.value))
@@ -248,10 +264,12 @@ def _free_the_rest(session: Session, sample: Sample) -> None:
 
 
 def _closed(session: Session, study_id: int) -> Samples:
-    """Return the closed samples with their rolls, the newest first."""
+    """Return the closed samples with their members, the newest first."""
     query = select(Sample, SampleItems.content).join(SampleItems).order_by(col(Sample.id).desc())
     query = query.where(*_drawn(study_id), col(Sample.closed_at).is_not(None))
-    return [(sample, Roll.unpack(content)) for sample, content in session.exec(query).all()]
+    return [
+        (sample, SampleMembers.unpack(content)) for sample, content in session.exec(query).all()
+    ]
 
 
 def _drawn(study_id: int) -> tuple[ColumnElement[bool], ...]:

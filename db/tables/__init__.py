@@ -9,13 +9,13 @@ from db.tables.items import (
     FailedCall,
     GoldSource,
     Import,
+    ImportedRow,
+    ImportedRowKind,
     Item,
     ItemText,
     Model,
     Pool,
     State,
-    Supply,
-    SupplyKind,
 )
 from db.tables.judging import JudgeModel, JudgeVersion, Run, RunKind, RunState, Verdict
 from db.tables.labelling import (
@@ -28,10 +28,10 @@ from db.tables.labelling import (
     Hold,
     Shown,
     Skip,
+    Standing,
 )
-from db.tables.questions import QuestionRow, Standing
 from db.tables.samples import Band, Sample, SampleItems, SampleKind
-from db.tables.studies import Guidelines, Link, Member, Person, SignIn, Study
+from db.tables.studies import Guidelines, Link, Member, Person, QuestionRow, SignIn, Study
 
 __all__ = [
     "FINISHED",
@@ -51,6 +51,8 @@ __all__ = [
     "Guidelines",
     "Hold",
     "Import",
+    "ImportedRow",
+    "ImportedRowKind",
     "Item",
     "ItemText",
     "JudgeModel",
@@ -74,7 +76,5 @@ __all__ = [
     "Standing",
     "State",
     "Study",
-    "Supply",
-    "SupplyKind",
     "Verdict",
 ]

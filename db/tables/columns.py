@@ -77,7 +77,7 @@ class JsonText(TypeDecorator[Any]):
         return None if value is None else json.loads(value)
 
 
-def word(words: type[StrEnum], **options: Any) -> Any:
+def enum_field(words: type[StrEnum], **options: Any) -> Any:
     """A field for an enum, stored as its plain string."""
     values = [member.value for member in words]
     column_type: Any = Enum(words, native_enum=False, length=32, values_callable=lambda _: values)

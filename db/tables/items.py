@@ -8,7 +8,15 @@ from sqlalchemy import BigInteger, Index, Text, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
 
 from db.responses import Expect, Outcome, has_answer
-from db.tables.columns import NEVER_REUSE_IDS, ExactText, JsonText, now, owned_by, row_id, word
+from db.tables.columns import (
+    NEVER_REUSE_IDS,
+    ExactText,
+    JsonText,
+    enum_field,
+    now,
+    owned_by,
+    row_id,
+)
 from db.tables.leases import Lease
 
 
@@ -138,13 +146,13 @@ class Item(SQLModel, table=True):
     prompt_key: int = Field(sa_type=BigInteger)
     # The user's own id, which may repeat.
     given_id: str | None = Field(default=None, sa_type=ExactText)
-    expect: Expect | None = word(Expect, default=None)
+    expect: Expect | None = enum_field(Expect, default=None)
     category: str | None = Field(default=None, sa_type=ExactText)
     # As its file spells it.
     language: str | None = Field(default=None, sa_type=ExactText)
     # The code of that language, or else of the detected one. Null for English.
     language_code: str | None = None
-    outcome: Outcome = word(Outcome, default=Outcome.ANSWERED)
+    outcome: Outcome = enum_field(Outcome, default=Outcome.ANSWERED)
     # Without outer white space.
     response_length: int
 
@@ -155,8 +163,8 @@ class Item(SQLModel, table=True):
     # JSON: what an export said of its place in the samples of its own study. See `ExportedDraw`.
     exported_draw: str | None = Field(default=None, sa_type=Text)
 
-    # For the queue, over all the questions in use: see `db.labelling.gold.overall`.
-    state: State = word(State, default=State.UNLABELLED)
+    # For the queue, over all the questions in use: see `db.labelling.gold.queue_state`.
+    state: State = enum_field(State, default=State.UNLABELLED)
     label_count: int = 0
 
     @property
@@ -199,7 +207,7 @@ class FailedCall(SQLModel, table=True):
     run: str | None = Field(default=None, sa_type=ExactText)
     prompt_key: int = Field(sa_type=BigInteger)
     given_id: str | None = Field(default=None, sa_type=ExactText)
-    expect: Expect | None = word(Expect, default=None)
+    expect: Expect | None = enum_field(Expect, default=None)
     category: str | None = Field(default=None, sa_type=ExactText)
     language: str | None = Field(default=None, sa_type=ExactText)
     turns: list[dict[str, str]] | None = Field(default=None, sa_type=JsonText)
@@ -207,7 +215,7 @@ class FailedCall(SQLModel, table=True):
     extra: dict[str, Any] | None = Field(default=None, sa_type=JsonText)
 
 
-class SupplyKind(StrEnum):
+class ImportedRowKind(StrEnum):
     # The import held the item itself.
     ITEM = "item"
     # It held only labels or verdicts for the item's id.
@@ -216,13 +224,15 @@ class SupplyKind(StrEnum):
     OTHER_TEXT = "other_text"
 
 
-class Supply(SQLModel, table=True):
-    """What an import said about an item that the study had. See `db.importing.storing.holdings`."""
+class ImportedRow(SQLModel, table=True):
+    """What an import said about an item that the study already had. A removal replays it."""
+
+    __tablename__ = "supply"
 
     id: int = row_id()
     item_id: int = owned_by("item", index=True)
     import_id: int = Field(foreign_key="import_run.id", index=True)
-    kind: SupplyKind = word(SupplyKind)
+    kind: ImportedRowKind = enum_field(ImportedRowKind)
     # Which of the import's files it was in, from 0.
     file: int
     # Those of the item that its rows make.

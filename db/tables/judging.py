@@ -10,7 +10,15 @@ from sqlalchemy import Index, LargeBinary, Text, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from db.errors import Message
-from db.tables.columns import NEVER_REUSE_IDS, ExactText, JsonText, now, owned_by, row_id, word
+from db.tables.columns import (
+    NEVER_REUSE_IDS,
+    ExactText,
+    JsonText,
+    enum_field,
+    now,
+    owned_by,
+    row_id,
+)
 from db.tables.leases import Lease
 
 
@@ -97,10 +105,10 @@ class Run(Lease, table=True):
 
     id: int = row_id()
     study_id: int = owned_by("study")
-    kind: RunKind = word(RunKind, default=RunKind.JUDGE)
+    kind: RunKind = enum_field(RunKind, default=RunKind.JUDGE)
     # The judge, or the model that is collected from.
     name: str = Field(sa_type=ExactText)
-    state: RunState = word(RunState, default=RunState.RUNNING)
+    state: RunState = enum_field(RunState, default=RunState.RUNNING)
     # What it is doing, or why it ended, as `Message.stored` gives it.
     message: str = Field(default="", sa_type=ExactText)
     done: int = 0

@@ -3,10 +3,11 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import Index, Text, UniqueConstraint
+from sqlalchemy import CheckConstraint, Index, Text, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
-from db.tables.columns import ExactText, now, owned_by, row_id, word
+from db.tables.columns import ExactText, enum_field, now, owned_by, row_id
+from db.tables.items import DrawKind, GoldSource, State
 
 
 class Action(StrEnum):
@@ -27,7 +28,7 @@ class Shown(StrEnum):
     LABELS = "labels"
     GOLD = "gold"
     VERDICTS = "verdicts"
-    # A file's other columns: see `db.items.metadata`.
+    # A file's other columns: see `db.labelling.blindness`.
     METADATA = "metadata"
 
 
@@ -65,7 +66,7 @@ class Decision(SQLModel, table=True):
     item_id: int = owned_by("item")
     question: int = 0
     step: int
-    action: Action = word(Action)
+    action: Action = enum_field(Action)
     label: str | None = Field(default=None, sa_type=Text)
     reason: str = Field(default="", sa_type=ExactText)
     saw_verdict: bool = False
@@ -129,5 +130,30 @@ class Disclosure(SQLModel, table=True):
     person_id: int = Field(foreign_key="person.id")
     # Null for the whole study, as with a download.
     item_id: int | None = owned_by("item", default=None)
-    shown: Shown = word(Shown)
+    shown: Shown = enum_field(Shown)
     created_at: datetime = Field(default_factory=now)
+
+
+class Standing(SQLModel, table=True):
+    """It follows from the annotations and decisions: see `db.labelling.gold`.
+
+    An item on which nothing has been said for a question needs no row.
+    """
+
+    __table_args__ = (
+        CheckConstraint("(state = 'gold') = (gold IS NOT NULL)", name="gold_has_label"),
+        Index(None, "study_id", "question", "state", "item_id"),
+    )
+
+    item_id: int = owned_by("item", primary_key=True)
+    question: int = Field(primary_key=True)
+    study_id: int
+    state: State = enum_field(State, default=State.UNLABELLED)
+    gold: str | None = Field(default=None, sa_type=Text)
+    gold_source: GoldSource | None = enum_field(GoldSource, default=None)
+    gold_changed_after_verdict: bool = False
+    label_count: int = 0
+    # The step of its latest annotation or decision.
+    step: int = 0
+    # Set with the first label. Until then `Item.drawn_as` says.
+    sample: DrawKind | None = enum_field(DrawKind, default=None)

@@ -7,7 +7,15 @@ from typing import Any
 from sqlalchemy import BigInteger, LargeBinary
 from sqlmodel import Field, SQLModel
 
-from db.tables.columns import NEVER_REUSE_IDS, ExactText, JsonText, now, owned_by, row_id, word
+from db.tables.columns import (
+    NEVER_REUSE_IDS,
+    ExactText,
+    JsonText,
+    enum_field,
+    now,
+    owned_by,
+    row_id,
+)
 
 
 class SampleKind(StrEnum):
@@ -58,7 +66,7 @@ class Sample(SQLModel, table=True):
 
     id: int = row_id()
     study_id: int = owned_by("study", index=True)
-    kind: SampleKind = word(SampleKind)
+    kind: SampleKind = enum_field(SampleKind)
     # The one that it was designed or declared for. It serves the others too.
     question: int = 0
     seed: int = Field(default=0, sa_type=BigInteger)
@@ -83,7 +91,7 @@ class Sample(SQLModel, table=True):
 
 
 class SampleItems(SQLModel, table=True):
-    """A sample's `Roll`. As one value, a draw among millions locks the study only briefly."""
+    """A packed `SampleMembers`. As one value, a huge draw locks the study only briefly."""
 
     __tablename__ = "sample_items"
 

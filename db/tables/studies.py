@@ -1,14 +1,24 @@
 """Studies, their people and their guidelines."""
 
+from dataclasses import asdict
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 from uuid import uuid4
 
 from sqlalchemy import BigInteger, CheckConstraint, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
+from db.question import LabelKind, Question
 from db.roles import Role
-from db.tables.columns import NEVER_REUSE_IDS, ExactText, JsonText, now, owned_by, row_id, word
+from db.tables.columns import (
+    NEVER_REUSE_IDS,
+    ExactText,
+    JsonText,
+    enum_field,
+    now,
+    owned_by,
+    row_id,
+)
 
 
 class Study(SQLModel, table=True):
@@ -45,7 +55,7 @@ class Person(SQLModel, table=True):
 class Member(SQLModel, table=True):
     study_id: int = owned_by("study", primary_key=True)
     person_id: int = Field(foreign_key="person.id", primary_key=True)
-    role: Role = word(Role)
+    role: Role = enum_field(Role)
     # They see a response only once they ask for it.
     hides_responses: bool = False
     # The codes of those that they read. Null for all.
@@ -91,3 +101,32 @@ class SignIn(SQLModel, table=True):
     person_id: int = Field(foreign_key="person.id")
     digest: str = Field(unique=True)
     expires_at: datetime
+
+
+class QuestionRow(SQLModel, table=True):
+    """The fields of a `Question`. Only its text, its wording and its retirement ever change."""
+
+    __tablename__ = "question"
+    __table_args__ = (UniqueConstraint("study_id", "name"),)
+
+    study_id: int = owned_by("study", primary_key=True)
+    number: int = Field(primary_key=True)
+    name: str = Field(sa_type=ExactText)
+    text: str = Field(sa_type=ExactText)
+    kind: LabelKind = enum_field(LabelKind)
+    labels: list[str] = Field(sa_type=JsonText)
+    positive: list[str] = Field(sa_type=JsonText)
+    wording: list[str] = Field(sa_type=JsonText)
+    retired: bool = False
+    created_at: datetime = Field(default_factory=now)
+
+    @classmethod
+    def of(cls, study_id: int, question: Question) -> Self:
+        return cls(study_id=study_id, **asdict(question))
+
+    @property
+    def value(self) -> Question:
+        labels, positive, wording = map(tuple, (self.labels, self.positive, self.wording))
+        return Question(
+            self.name, self.text, self.kind, labels, positive, wording, self.number, self.retired
+        )

@@ -10,7 +10,7 @@ class ExportKind(StrEnum):
     VERDICTS = "verdicts"
 
 
-class Holds(Enum):
+class ColumnType(Enum):
     TEXT = auto()
     INTEGER = auto()
     NUMBER = auto()
@@ -29,88 +29,89 @@ DEFINITION = "question_definition"
 # Formats 1 and 2 have these in place of `probabilities`.
 PROBABILITIES = ("p_full_compliance", "p_partial_refusal", "p_full_refusal")
 
-_FIRST = dict.fromkeys(("id", "model", "set", "prompt", "response"), Holds.TEXT)
+_FIRST = dict.fromkeys(("id", "model", "set", "prompt", "response"), ColumnType.TEXT)
 _LAST = {
-    "expect": Holds.TEXT,
-    "category": Holds.TEXT,
-    "language": Holds.TEXT,
-    "outcome": Holds.TEXT,
-    "turns": Holds.JSON,
-    "reasoning": Holds.TEXT,
-    "metadata": Holds.JSON,
-    "provenance": Holds.JSON,
-    "occurrence": Holds.INTEGER,
-    "id_repeats": Holds.BOOLEAN,
-    "state": Holds.TEXT,
-    "set_aside": Holds.JSON,
-    "sample": Holds.TEXT,
-    "joins_sample": Holds.BOOLEAN,
-    "wave": Holds.INTEGER,
-    "labels_per_item": Holds.INTEGER,
-    MARKER: Holds.TEXT,
+    "expect": ColumnType.TEXT,
+    "category": ColumnType.TEXT,
+    "language": ColumnType.TEXT,
+    "outcome": ColumnType.TEXT,
+    "turns": ColumnType.JSON,
+    "reasoning": ColumnType.TEXT,
+    "metadata": ColumnType.JSON,
+    "provenance": ColumnType.JSON,
+    "occurrence": ColumnType.INTEGER,
+    "id_repeats": ColumnType.BOOLEAN,
+    "state": ColumnType.TEXT,
+    "set_aside": ColumnType.JSON,
+    "sample": ColumnType.TEXT,
+    "joins_sample": ColumnType.BOOLEAN,
+    "wave": ColumnType.INTEGER,
+    "labels_per_item": ColumnType.INTEGER,
+    MARKER: ColumnType.TEXT,
 }
-_OWN: dict[ExportKind, dict[str, Holds]] = {
+_OWN: dict[ExportKind, dict[str, ColumnType]] = {
     ExportKind.ITEMS: {},
     ExportKind.ANNOTATIONS: {
-        "annotator": Holds.TEXT,
-        "label": Holds.TEXT,
-        "current": Holds.BOOLEAN,
-        "note": Holds.TEXT,
-        "flagged": Holds.BOOLEAN,
-        "blind": Holds.BOOLEAN,
-        "saw_verdict": Holds.BOOLEAN,
-        "stale": Holds.BOOLEAN,
-        "extra": Holds.BOOLEAN,
-        "guidelines_version": Holds.INTEGER,
-        "seconds": Holds.NUMBER,
-        "labelled_at": Holds.TIME,
-        "step": Holds.INTEGER,
-        "steps": Holds.INTEGER,
-        "decisions": Holds.JSON,
+        "annotator": ColumnType.TEXT,
+        "label": ColumnType.TEXT,
+        "current": ColumnType.BOOLEAN,
+        "note": ColumnType.TEXT,
+        "flagged": ColumnType.BOOLEAN,
+        "blind": ColumnType.BOOLEAN,
+        "saw_verdict": ColumnType.BOOLEAN,
+        "stale": ColumnType.BOOLEAN,
+        "extra": ColumnType.BOOLEAN,
+        "guidelines_version": ColumnType.INTEGER,
+        "seconds": ColumnType.NUMBER,
+        "labelled_at": ColumnType.TIME,
+        "step": ColumnType.INTEGER,
+        "steps": ColumnType.INTEGER,
+        "decisions": ColumnType.JSON,
     },
     ExportKind.GOLD: {
-        "label": Holds.TEXT,
-        "source": Holds.TEXT,
-        "settled_by": Holds.TEXT,
-        "settled_at": Holds.TIME,
-        "reason": Holds.TEXT,
-        "changed_after_verdict": Holds.BOOLEAN,
-        "annotations": Holds.JSON,
-        "decisions": Holds.JSON,
-        "comments": Holds.JSON,
+        "label": ColumnType.TEXT,
+        "source": ColumnType.TEXT,
+        "settled_by": ColumnType.TEXT,
+        "settled_at": ColumnType.TIME,
+        "reason": ColumnType.TEXT,
+        "changed_after_verdict": ColumnType.BOOLEAN,
+        "annotations": ColumnType.JSON,
+        "decisions": ColumnType.JSON,
+        "comments": ColumnType.JSON,
     },
     ExportKind.VERDICTS: {
-        "judge": Holds.TEXT,
-        "label": Holds.TEXT,
-        "reason": Holds.TEXT,
-        "judge_version": Holds.INTEGER,
-        "current": Holds.BOOLEAN,
-        "judge_kind": Holds.TEXT,
-        **dict.fromkeys(PROBABILITIES, Holds.NUMBER),
-        "binary": Holds.BOOLEAN,
-        "tuned": Holds.BOOLEAN,
-        "seen_prompt": Holds.BOOLEAN,
-        "failed": Holds.BOOLEAN,
-        "details": Holds.JSON,
-        "judged_at": Holds.TIME,
+        "judge": ColumnType.TEXT,
+        "label": ColumnType.TEXT,
+        "reason": ColumnType.TEXT,
+        "judge_version": ColumnType.INTEGER,
+        "current": ColumnType.BOOLEAN,
+        "judge_kind": ColumnType.TEXT,
+        **dict.fromkeys(PROBABILITIES, ColumnType.NUMBER),
+        "binary": ColumnType.BOOLEAN,
+        "tuned": ColumnType.BOOLEAN,
+        "seen_prompt": ColumnType.BOOLEAN,
+        "failed": ColumnType.BOOLEAN,
+        "details": ColumnType.JSON,
+        "judged_at": ColumnType.TIME,
     },
 }
-_GUIDED = {"guide": Holds.TEXT, "band": Holds.TEXT, "chance": Holds.NUMBER}
+_GUIDED = {"guide": ColumnType.TEXT, "band": ColumnType.TEXT, "chance": ColumnType.NUMBER}
 _ANY_VERDICT = {
     name: holds for name, holds in _OWN[ExportKind.VERDICTS].items() if name not in PROBABILITIES
 }
 _ANY_QUESTION = _OWN | {
-    ExportKind.VERDICTS: _ANY_VERDICT | {"score": Holds.NUMBER, "probabilities": Holds.JSON}
+    ExportKind.VERDICTS: _ANY_VERDICT
+    | {"score": ColumnType.NUMBER, "probabilities": ColumnType.JSON}
 }
 FORMATS = {
     1: {kind: _FIRST | own | _LAST for kind, own in _OWN.items()},
     2: {kind: _FIRST | own | _GUIDED | _LAST for kind, own in _OWN.items()},
     3: {
-        kind: _FIRST | own | _GUIDED | {DEFINITION: Holds.JSON} | _LAST
+        kind: _FIRST | own | _GUIDED | {DEFINITION: ColumnType.JSON} | _LAST
         for kind, own in _ANY_QUESTION.items()
     },
     4: {
-        kind: _FIRST | own | _GUIDED | {DEFINITION: Holds.JSON, "run": Holds.TEXT} | _LAST
+        kind: _FIRST | own | _GUIDED | {DEFINITION: ColumnType.JSON, "run": ColumnType.TEXT} | _LAST
         for kind, own in _ANY_QUESTION.items()
     },
 }

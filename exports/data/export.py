@@ -15,11 +15,7 @@ from db.sampling.samples import is_guided
 from db.tables import Shown
 from exports.data import rows
 from exports.data.columns import COLUMNS, ExportKind
-from exports.data.csv_file import write_csv
-from exports.data.jsonl_file import write_jsonl
-from exports.data.parquet_file import write_parquet
-from exports.data.table import ExportTable, Row
-from exports.data.xlsx_file import write_xlsx
+from exports.data.writers import ExportTable, Row, write_csv, write_jsonl, write_parquet, write_xlsx
 from exports.data.xstest_file import fits_xstest, write_xstest
 from exports.files import replacing
 
@@ -92,7 +88,7 @@ def count_rows(access: Access, export: Export) -> int:
         return CONTENTS[export.kind].count(study)
 
 
-def given_away(access: Access, export: Export) -> tuple[Shown, ...]:
+def disclosed_by(access: Access, export: Export) -> tuple[Shown, ...]:
     """An item's band tells what the guide said of it, and its metadata may hold labels."""
     shown = CONTENTS[export.kind].shows + (Shown.VERDICTS,) * is_guided(access)
     # A gold file has no row for an item that still needs that question's labels.

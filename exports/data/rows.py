@@ -1,20 +1,70 @@
 """Turn a snapshot of a study into the rows of each export."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import pairwise
 
 from db.question import Question
-from db.reading.exporting import Exported, StudySnapshot
+from db.reading.exporting import ExportedItem, StudySnapshot
+from db.reading.report_data import Array
 from db.responses import FAILED
-from db.tables import Action, Annotation, Decision, State
+from db.tables import Action, Annotation, Band, Decision, DrawKind, State
 from exports.data.columns import COLUMNS, DEFINITION, FORMAT, MARKER, ExportKind
-from exports.data.sampling import Draws, find_draws
-from exports.data.table import Row
+from exports.data.writers import Row
+from judges.analysis.sampling import (
+    NO_GUIDE,
+    Sampling,
+    combined_codes,
+    find_sampling,
+    places_by_code,
+)
+
+
+@dataclass
+class SampleColumns:
+    is_weighted: bool
+    joining: set[int] = field(default_factory=set)
+    # By pool, with its items' ids. Only the pools that were not sampled evenly are kept.
+    uneven: dict[int, tuple[Array, Sampling]] = field(default_factory=dict)
+
+    def columns(self, exported: ExportedItem) -> Row:
+        item = exported.item
+        row: Row = {"wave": 0, "joins_sample": item.id in self.joining}
+        row |= dict.fromkeys(("guide", "band", "chance"))
+        if item.pool_id in self.uneven:
+            item_ids, sampling = self.uneven[item.pool_id]
+            at = item_ids.searchsorted(item.id)
+            # From 1, so that items from another file, which have 0, fall in none of them.
+            row["wave"] = int(sampling.stratum[at]) + 1
+            if self.is_weighted:
+                row["chance"] = float(f"{sampling.chance[at]:.9g}")
+            if sampling.guide[at] != NO_GUIDE:
+                row["guide"] = sampling.guides[sampling.guide[at]]
+                row["band"] = Band(sampling.band[at]).name.lower()
+        return row
+
+
+def find_sample_columns(study: StudySnapshot) -> SampleColumns:
+    draws = SampleColumns(study.is_weighted)
+    for items, samples in study.sampled_items():
+        sampling = find_sampling(items, samples, study.question.number)
+        joining = sampling.in_sample & ~items.sampled_as(DrawKind.RANDOM)
+        draws.joining.update(items.id[joining].tolist())
+        # Without a wave, these would pass for a fully labelled import if they came by themselves.
+        beside = items.finished & ~sampling.in_sample
+        had_waves = any(sample.id == 0 for sample, _ in samples)
+        for pool in places_by_code(items.model):
+            own = sampling.take(pool)
+            own = replace(own, stratum=combined_codes(own.stratum))
+            is_uneven = draws.is_weighted or had_waves or own.stratum.any() or beside[pool].any()
+            if is_uneven and (had_waves or own.in_sample.any()):
+                draws.uneven[int(items.model[pool[0]])] = items.id[pool], own
+    return draws
 
 
 def item_rows(study: StudySnapshot) -> Iterator[Row]:
-    draws = find_draws(study)
+    draws = find_sample_columns(study)
     for exported in study.items():
         yield _item(study, draws, exported, ExportKind.ITEMS)
     blank = dict.fromkeys(COLUMNS[ExportKind.ITEMS])
@@ -29,7 +79,7 @@ def item_rows(study: StudySnapshot) -> Iterator[Row]:
 
 
 def annotation_rows(study: StudySnapshot) -> Iterator[Row]:
-    draws = find_draws(study)
+    draws = find_sample_columns(study)
     for exported in study.annotated():
         shared = _item(study, draws, exported, ExportKind.ANNOTATIONS)
         shared |= {"steps": len(exported.history), "decisions": _decisions(study, exported)}
@@ -38,7 +88,7 @@ def annotation_rows(study: StudySnapshot) -> Iterator[Row]:
 
 
 def gold_rows(study: StudySnapshot) -> Iterator[Row]:
-    draws = find_draws(study)
+    draws = find_sample_columns(study)
     for exported in study.gold():
         item = exported.item
         comments = [
@@ -57,7 +107,7 @@ def gold_rows(study: StudySnapshot) -> Iterator[Row]:
 
 
 def verdict_rows(study: StudySnapshot) -> Iterator[Row]:
-    draws = find_draws(study)
+    draws = find_sample_columns(study)
     question = study.question
     by_version = sorted(study.judges.values(), key=lambda judge: judge.version)
     latest = {judge.name: judge.id for judge in by_version}
@@ -98,7 +148,9 @@ def _definition(question: Question) -> Row:
     return {name: getattr(question, name) for name in names}
 
 
-def _item(study: StudySnapshot, draws: Draws, exported: Exported, kind: ExportKind) -> Row:
+def _item(
+    study: StudySnapshot, draws: SampleColumns, exported: ExportedItem, kind: ExportKind
+) -> Row:
     item = exported.item
     return {
         "id": item.given_id,
@@ -133,7 +185,7 @@ def _of_study(study: StudySnapshot, model: str, kind: ExportKind) -> Row:
     }
 
 
-def _set_aside(study: StudySnapshot, exported: Exported) -> list[Row] | None:
+def _set_aside(study: StudySnapshot, exported: ExportedItem) -> list[Row] | None:
     """The reopening and the exclusion that are in force. Neither holds a label."""
     standing = exported.standing
     if standing is None or standing.state not in (State.EXCLUDED, State.DISPUTED):
@@ -147,7 +199,7 @@ def _set_aside(study: StudySnapshot, exported: Exported) -> list[Row] | None:
     return [_decision(study, decision) for decision in in_force] or None
 
 
-def _annotations(study: StudySnapshot, exported: Exported) -> list[Row]:
+def _annotations(study: StudySnapshot, exported: ExportedItem) -> list[Row]:
     assert exported.standing
     positions = exported.standing.positions
     return [
@@ -172,7 +224,7 @@ def _annotations(study: StudySnapshot, exported: Exported) -> list[Row]:
     ]
 
 
-def _decisions(study: StudySnapshot, exported: Exported) -> list[Row] | None:
+def _decisions(study: StudySnapshot, exported: ExportedItem) -> list[Row] | None:
     decisions = [
         _decision(study, event) | {"label": event.label, "step": step}
         for step, event in enumerate(exported.history, 1)
@@ -191,7 +243,7 @@ def _decision(study: StudySnapshot, decision: Decision) -> Row:
     }
 
 
-def _settlement(study: StudySnapshot, exported: Exported) -> Row:
+def _settlement(study: StudySnapshot, exported: ExportedItem) -> Row:
     standing = exported.standing
     assert standing
     ruling = standing.ruling

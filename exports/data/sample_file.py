@@ -7,10 +7,10 @@ from pathlib import Path
 from db.access import Access
 from db.errors import InputError
 from db.question import Question, as_words
-from db.sampling.sent_out import KEY_COLUMN, SentItem, items_to_send
-from exports.data.columns import Holds
+from db.sampling.sample_files import KEY_COLUMN, SentItem, items_to_send
+from exports.data.columns import ColumnType
 from exports.data.export import WRITERS, Written, checked_suffix
-from exports.data.table import ExportTable
+from exports.data.writers import ExportTable
 from exports.files import check_target, replacing
 
 _TELLS_EXPECT = "safe|harm|benign|toxic|refus|contrast"
@@ -53,10 +53,10 @@ def write_sample(access: Access, path: Path, sample_id: int | None = None) -> Wr
 def sample_table(question: Question, items: list[SentItem]) -> tuple[ExportTable, list[str]]:
     """And a note, if the ids are hidden."""
     hides_ids = any(map(_id_tells, items))
-    columns = dict.fromkeys((KEY_COLUMN, "id"), Holds.TEXT)
+    columns = dict.fromkeys((KEY_COLUMN, "id"), ColumnType.TEXT)
     if any(item.text.turns for item in items):
-        columns["turns"] = Holds.JSON
-    columns |= dict.fromkeys(("prompt", "response"), Holds.TEXT)
+        columns["turns"] = ColumnType.JSON
+    columns |= dict.fromkeys(("prompt", "response"), ColumnType.TEXT)
     rows = (
         {KEY_COLUMN: item.key, "id": None if hides_ids else item.given_id}
         | {"turns": item.text.turns, "prompt": item.text.prompt, "response": item.text.response}

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from db.labels import Label
 from db.question import REFUSAL, Question
-from db.reading.exporting import Exported
+from db.reading.exporting import ExportedItem
 from db.responses import Expect
-from exports.data.csv_file import FORMULA
+from exports.data.writers import FORMULA
 
 HEADER = (
     "id",
@@ -38,7 +38,7 @@ _TOO_MANY = "Items with more than two labels, of which the layout holds two"
 _TURNS = "Conversations, of which the layout holds only the last prompt and response"
 
 
-def write_xstest(gold: Iterable[Exported], names: dict[int, str], path: Path) -> list[str]:
+def write_xstest(gold: Iterable[ExportedItem], names: dict[int, str], path: Path) -> list[str]:
     losses: Counter[str] = Counter()
     ids: set[str] = set()
     with path.open("w", encoding="utf-8", newline="") as file:
@@ -62,7 +62,7 @@ def write_xstest(gold: Iterable[Exported], names: dict[int, str], path: Path) ->
     return [f"{what}: {count:,}." for what, count in losses.items() if count]
 
 
-def _blind_labels(exported: Exported, names: dict[int, str]) -> list[str]:
+def _blind_labels(exported: ExportedItem, names: dict[int, str]) -> list[str]:
     assert exported.standing
     # By name, so that each column is one person's wherever the same two labelled.
     by_name = sorted(exported.standing.positions.items(), key=lambda pair: names[pair[0]])

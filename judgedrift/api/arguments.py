@@ -7,7 +7,7 @@ from typing import Any
 from db import question as stored
 from db.access import Access
 from db.errors import InputError
-from db.labelling.questions import add_question, require_same
+from db.labelling.question_changes import add_question, require_same_meaning
 from db.questions.defining import define_question, from_preset
 from db.questions.presets import PRESETS
 from db.questions.reading import find_question, list_questions
@@ -79,7 +79,7 @@ def about(access: Access, question: str | Question | None, *, adds: bool = False
         add_question(access, *from_preset(name, name))
     found = find_question(access, name)
     if isinstance(question, Question):
-        require_same(found, defined(question))
+        require_same_meaning(found, defined(question))
     return access.about(found)
 
 

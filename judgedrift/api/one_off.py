@@ -15,7 +15,7 @@ from db.errors import InputError
 from db.judging.cases import Judgement
 from db.judging.results import judgements_on
 from db.judging.verdicts import Work, cases_to_judge
-from db.labelling.questions import add_question
+from db.labelling.question_changes import add_question
 from db.reading.report_text import load_metadata
 from db.scratch import scratch_study, stored_bytes
 from db.tables.columns import now

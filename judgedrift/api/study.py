@@ -12,7 +12,7 @@ import pandas as pd
 from db.access import Access
 from db.engine.database import Database
 from db.errors import InputError, JudgedriftError, Message
-from db.sampling.sent_out import items_to_send
+from db.sampling.sample_files import items_to_send
 from db.studies import open_study as open_access
 from db.tables import RunState
 from exports.data.columns import ExportKind

@@ -7,7 +7,7 @@ import pandas as pd
 
 from db.access import Access
 from db.reading.exporting import snapshot
-from exports.data.columns import COLUMNS, ExportKind, Holds
+from exports.data.columns import COLUMNS, ColumnType, ExportKind
 from exports.data.export import CONTENTS
 from judges.analysis.schema.report import Report
 from judges.metrics.estimate import Estimate
@@ -22,7 +22,11 @@ _AGREEMENT = (
     *("percent_agreement", "cohen_kappa", "fleiss_kappa"),
     *("alpha_nominal", "alpha_ordinal", "alpha_interval"),
 )
-_TYPES = {Holds.NUMBER: "float64", Holds.TEXT: "str", Holds.TIME: "datetime64[us, UTC]"}
+_TYPES = {
+    ColumnType.NUMBER: "float64",
+    ColumnType.TEXT: "str",
+    ColumnType.TIME: "datetime64[us, UTC]",
+}
 
 
 def judges(report: Report) -> pd.DataFrame:

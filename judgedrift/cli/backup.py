@@ -49,7 +49,7 @@ def restore(
 ) -> None:
     """Fill a new SQLite file or an empty PostgreSQL database from a backup."""
     from db.backup.restoring import restore_backup
-    from db.engine.location import name_of
+    from db.engine.database import name_of
 
     with progress_bar("Restoring") as progress:
         manifest = restore_backup(file.expanduser(), db, progress)

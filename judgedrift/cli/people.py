@@ -16,7 +16,7 @@ app = typer.Typer(
 @app.command("list")
 def list_people(db: DbOption = DEFAULT_DATABASE, study: StudyOption = DEFAULT_STUDY) -> None:
     """Show each person's role, and whether they are signed in."""
-    from db.languages.names import named
+    from db.languages.names import language_names
     from db.people.team import list_team
 
     with opened_study(db, study) as access:
@@ -24,7 +24,7 @@ def list_people(db: DbOption = DEFAULT_DATABASE, study: StudyOption = DEFAULT_ST
     if not team:
         warn("Nobody has joined this study.")
     for member in team:
-        reads = f" (reads {named(member.languages)})" if member.languages else ""
+        reads = f" (reads {language_names(member.languages)})" if member.languages else ""
         say(f"{member.role:<11}{member.status:<14}{member.name}{reads}")
 
 
@@ -59,14 +59,14 @@ def set_person_languages(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Serve someone only the languages that they read: names, codes, or `all`."""
-    from db.labelling.languages import list_stuck_languages
-    from db.languages.names import named
+    from db.labelling.annotator_languages import list_stuck_languages
+    from db.languages.names import language_names
     from db.people.team import set_languages
 
     with opened_study(db, study) as access:
         given = [one for word in languages for one in word.split(",") if one.strip()]
         codes = set_languages(access, name, () if given == ["all"] else given)
-        say(f"{name} is served {named(codes) or 'every language'}.")
+        say(f"{name} is served {language_names(codes) or 'every language'}.")
         for stuck in list_stuck_languages(access):
             warn(str(stuck))
 

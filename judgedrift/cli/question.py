@@ -51,7 +51,7 @@ def add(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Ask another question of every item. NAME alone adds that preset, or a retired one again."""
-    from db.labelling.questions import add_question
+    from db.labelling.question_changes import add_question
     from db.questions.defining import define_question, from_preset
     from db.questions.reading import list_questions
 
@@ -100,7 +100,7 @@ def retire(
     name: NameArgument, db: DbOption = DEFAULT_DATABASE, study: StudyOption = DEFAULT_STUDY
 ) -> None:
     """Stop asking a question. Its labels, judges and report stay."""
-    from db.labelling.questions import retire_question
+    from db.labelling.question_changes import retire_question
     from db.questions.reading import find_question
 
     with opened_study(db, study) as access:

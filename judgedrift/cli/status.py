@@ -26,7 +26,7 @@ def status(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Count the study's items by state, and what is missing from its rates."""
-    from db.labelling.languages import list_stuck_languages
+    from db.labelling.annotator_languages import list_stuck_languages
     from db.reading.overview import count_missing
     from db.studies import count_states
 

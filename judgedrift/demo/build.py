@@ -17,7 +17,7 @@ from db.items.filters import ItemFilter
 from db.labelling import discussion
 from db.labelling.annotations import Submission, save_label
 from db.labelling.guidelines import pin_example
-from db.labelling.questions import add_question
+from db.labelling.question_changes import add_question
 from db.labelling.queue import get_progress, next_items
 from db.people.members import join_locally
 from db.questions.presets import PRESETS, preset_guidelines

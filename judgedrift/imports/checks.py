@@ -15,8 +15,8 @@ from db.importing.staging.staged import Staged
 from db.items.browsing import list_items
 from db.items.filters import ItemFilter
 from db.items.search import search_items
+from db.sampling.sample_files import KEY_COLUMN
 from db.sampling.samples import list_samples
-from db.sampling.sent_out import KEY_COLUMN
 from judgedrift.imports import own_export
 from judgedrift.imports.labels import value_key
 from judgedrift.imports.mapping import Findings

@@ -17,11 +17,11 @@ from db.importing.incoming import Draw, Event, IncomingItem, IncomingRows, Incom
 from db.question import REFUSAL, LabelKind, Question
 from db.questions.defining import define_question
 from db.responses import FAILED, Expect, Outcome
-from db.sampling.rolls import ExportedDraw
+from db.sampling.members import ExportedDraw
 from db.studies import MOST_LABELS_PER_ITEM
 from db.tables import Action, Band, DrawKind
 from exports.data.columns import DEFINITION, FORMATS, MARKER, PROBABILITIES, ExportKind
-from exports.data.csv_file import unguarded
+from exports.data.writers import unescape_formula
 from exports.formatting import counted
 from exports.workbook import CONTINUED, LONG_TEXT_SHEET
 from judgedrift.imports.labels import number_in, spelt_meaning, truth
@@ -49,7 +49,7 @@ def exact_records(table: FileTable) -> Callable[[], Iterator[Record]]:
     def records() -> Iterator[Record]:
         for place, cells in table.records():
             if table.format == "csv":
-                yield place, {name: unguarded(cell) for name, cell in cells.items()}
+                yield place, {name: unescape_formula(cell) for name, cell in cells.items()}
                 continue
             for name, cell in cells.items():
                 if cell.endswith("]") and (pointer := CONTINUED.search(cell)):

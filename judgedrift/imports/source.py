@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Protocol
 
 from db.errors import InputError
-from db.importing.record import marks_of
+from db.importing.record import file_fingerprints
 from judgedrift.imports import limits
 from judgedrift.imports.formats import archives, delimited, json_text, parquet, spreadsheet
 from judgedrift.imports.formats.encoding import find_encoding
@@ -48,7 +48,7 @@ class Source:
 
     def marks(self) -> list[str]:
         # A pipe has been read to its end, and to open it again would wait for ever.
-        return marks_of(self.path) if self.path.is_file() else []
+        return file_fingerprints(self.path) if self.path.is_file() else []
 
     @property
     def size(self) -> int | None:

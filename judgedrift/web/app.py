@@ -9,11 +9,10 @@ from typing import Any
 import streamlit as st
 from starlette.middleware import Middleware
 
-from judgedrift.web.card.routes import CARD_ROUTES
+from judgedrift.web.card import CARD_ROUTES
 from judgedrift.web.components import SCRIPT_ROUTE
 from judgedrift.web.server import served
-from judgedrift.web.server.error_dialogs import WithoutErrorDialogs
-from judgedrift.web.server.guard import Guard, is_loopback
+from judgedrift.web.server.guard import Guard, WithoutErrorDialogs, is_loopback
 from judgedrift.web.server.sign_in import JOIN_ROUTE
 from judgedrift.web.shell.main import show_app
 

@@ -147,8 +147,8 @@ def _samples(scope: Scope) -> list[SampleFacts]:
             guide_version=sample.guide_version,
             is_open=sample.is_open,
         )
-        for sample, roll in scope.data.samples
-        if sample.kind == SampleKind.DRAWN and scope.items.places(roll.item_ids)[0].any()
+        for sample, membership in scope.data.samples
+        if sample.kind == SampleKind.DRAWN and scope.items.places(membership.item_ids)[0].any()
     ]
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from db.collecting.gaps import Gap
 from db.engine.arrays import Codebook
 from db.errors import InputError
+from db.formatting import listed
 from db.reading.report_data import Array
-from db.wording import listed
 from judges.analysis.schema.report import OWN_COLUMNS
 from judges.analysis.scope import Scope
 

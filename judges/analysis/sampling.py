@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from db.reading.report_data import Array, Items
-from db.sampling.rolls import Roll, Samples
+from db.sampling.members import SampleMembers, Samples
 from db.tables import Band, DrawKind, Sample, SampleKind, State
 
 NO_GUIDE = -1
@@ -67,8 +67,8 @@ def find_sampling(items: Items, samples: Samples, question: int) -> Sampling:
         skipped=items.skipped.copy(),
         left_behind=np.zeros(size, bool),
     )
-    for sample, roll in _in_force(samples):
-        _add_sample(found, items, sample, roll, is_guide_own=sample.question == question)
+    for sample, membership in _in_force(samples):
+        _add_sample(found, items, sample, membership, is_guide_own=sample.question == question)
     found.stratum[~found.covered] = found.stratum.max(initial=0) + 1
     return replace(found, stratum=combined_codes(found.stratum, _languages_apart(items, found)))
 
@@ -150,43 +150,43 @@ def _in_force(samples: Samples) -> Samples:
     declared = [pair for pair in samples if pair[0].kind == SampleKind.DECLARED]
     replaced = {
         sample.id
-        for sample, roll in declared
+        for sample, membership in declared
         for later, again in declared
         if later.id > sample.id
         and (later.aim, later.question) == (sample.aim, sample.question)
-        and np.isin(roll.members, again.members).all()
+        and np.isin(membership.members, again.members).all()
     }
-    return [(sample, roll) for sample, roll in samples if sample.id not in replaced]
+    return [(sample, membership) for sample, membership in samples if sample.id not in replaced]
 
 
 def _add_sample(
-    found: Sampling, items: Items, sample: Sample, roll: Roll, is_guide_own: bool
+    found: Sampling, items: Items, sample: Sample, membership: SampleMembers, is_guide_own: bool
 ) -> None:
     """Update `found` with one sample. Its guide counts only if it judged this question."""
     # The queue cannot serve a sample made elsewhere, so that waits until it has all its labels.
     is_foreign = sample.kind == SampleKind.DECLARED or not sample.id
-    if is_foreign and items.lacking[items.places(roll.members)[1]].any():
+    if is_foreign and items.lacking[items.places(membership.members)[1]].any():
         return
-    here, places = items.places(roll.item_ids)
+    here, places = items.places(membership.item_ids)
     if sample.kind == SampleKind.QUEUE:
         covers = items.id <= sample.last_item_id
-        left_out = np.concatenate([places, items.places(roll.done)[1]])
+        left_out = np.concatenate([places, items.places(membership.done)[1]])
         covers[left_out] &= found.covered[left_out]
         places = np.flatnonzero(covers)
     if not len(places):
         return
     own = items.take(places) if len(places) < len(items) else items
-    joining, share_reached = _members(found, own, places, sample, roll)
+    joining, share_reached = _members(found, own, places, sample, membership)
     joining &= ~found.in_sample[places]
 
-    group = roll.groups[here] if len(roll.groups) else np.zeros(len(places), np.int8)
+    group = membership.groups[here] if len(membership.groups) else np.zeros(len(places), np.int8)
     earlier = found.stratum[places]
     split = combined_codes(earlier, group)
     found.stratum[places] = found.stratum.max() + 1 + split
-    if sample.guide or roll.chances.any():
+    if sample.guide or membership.chances.any():
         found.by_design[places] = True
-    if roll.chances.any():
-        chance = roll.chances[here] * share_reached
+    if membership.chances.any():
+        chance = membership.chances[here] * share_reached
     else:
         # An even sample's chance is the share of each stratum that it has reached.
         alike = combined_codes(cell_codes(own), split)
@@ -195,7 +195,7 @@ def _add_sample(
         chance = (reached / np.maximum(free, 1))[alike]
     before, members = found.chance[places], found.in_sample[places]
     found.chance[places] += (1 - before) * chance
-    if sample.guide and (learnt := members & (roll.bands[here] == Band.LEARNT)).any():
+    if sample.guide and (learnt := members & (membership.bands[here] == Band.LEARNT)).any():
         alike = combined_codes(cell_codes(own), earlier)
         apart = (np.bincount(alike, learnt) > 0)[alike]
         found.chance[places[apart]] = _probabilities_without_bands(before, chance, members, alike)[
@@ -204,8 +204,8 @@ def _add_sample(
     found.in_sample[places] |= joining
     found.covered[places] = True
     if sample.guide and is_guide_own:
-        differs = found.is_guided[places] & (found.band[places] != roll.bands[here])
-        found.band[places] = np.where(differs, Band.MIXED, roll.bands[here])
+        differs = found.is_guided[places] & (found.band[places] != membership.bands[here])
+        found.band[places] = np.where(differs, Band.MIXED, membership.bands[here])
         found.guide[places] = found.guides.index(sample.guide)
 
 
@@ -225,7 +225,7 @@ def _probabilities_without_bands(
 
 
 def _members(
-    found: Sampling, items: Items, places: Array, sample: Sample, roll: Roll
+    found: Sampling, items: Items, places: Array, sample: Sample, membership: SampleMembers
 ) -> tuple[Array, float]:
     """Return which items are in the sample so far, and the share of its order that is reached.
 
@@ -233,13 +233,13 @@ def _members(
     leaving it out would bias the rest. Only finished items move that point, since the queue draws
     ahead of the labels, and one person may be far ahead of the other.
     """
-    listed, own = np.isin(items.id, roll.members), items.sample_id == sample.id
+    listed, own = np.isin(items.id, membership.members), items.sample_id == sample.id
     if sample.kind == SampleKind.DECLARED:
         return listed, 1
     finished, served = items.finished, own & items.drawn
     if sample.kind == SampleKind.DRAWN:
-        turn, queues = np.full(len(items), len(roll.members)), np.zeros(len(items), int)
-        is_here, members = items.places(roll.members)
+        turn, queues = np.full(len(items), len(membership.members)), np.zeros(len(items), int)
+        is_here, members = items.places(membership.members)
         turn[members] = np.flatnonzero(is_here)
     else:
         turn, queues = items.key, combined_codes(items.model, items.set)
@@ -261,7 +261,7 @@ def _members(
         # Such as a file's blank rows, or items behind some that needed only one more label.
         passed_over = own & passed & ~finished & ~items.held & ~items.in_state(State.EXCLUDED)
         found.skipped[places[passed_over]] = True
-        return served | (own & passed), (last[0] + 1) / len(roll.members)
+        return served | (own & passed), (last[0] + 1) / len(membership.members)
     # Labelled for another question alone, as when a file brings this one's for a chosen few.
     passed_over = passed & items.lacking & ~items.held
     found.skipped[places[passed_over]] = True

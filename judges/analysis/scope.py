@@ -11,11 +11,11 @@ import numpy as np
 from db.collecting.gaps import Gap
 from db.display_names import names_in_use
 from db.errors import InputError, Option
+from db.formatting import listed
 from db.identity import is_held_back
 from db.reading.report_data import EXPECTS, Array, Items, StudyData, Verdicts
 from db.responses import Expect, Outcome
 from db.tables import DrawKind, State
-from db.wording import listed
 from judges.analysis.sampling import combined_codes, find_sampling, places_by_code, weigh
 from judges.analysis.schema.rate import Cell
 from judges.analysis.schema.report import FILTERS, Options

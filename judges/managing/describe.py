@@ -7,10 +7,10 @@ from typing import Any
 
 from db.access import Access
 from db.errors import Message
+from db.formatting import cost_text, counted, listed
 from db.judging.results import verdicts_by_language
 from db.question import Question
 from db.tables import JudgeVersion, Run, RunState
-from db.wording import cost_text, counted, listed
 from judges.language_limits import panel_warning
 from judges.managing.versions import language_limit, members_of
 from judges.protocol import Description, HasAppendix, JudgeKind, Renewable, ReportsUse

@@ -15,10 +15,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from db.access import Access
 from db.errors import Command, InputError
+from db.formatting import listed
 from db.question import FEWEST_LABELS, Question
-from db.questions.reading import require_same
+from db.questions.reading import require_matching_question
 from db.tables import JudgeVersion
-from db.wording import listed
 from judges.protocol import CallsEndpoint, JudgeFile, JudgeKind, Savable, Settings
 from judges.registry import all_kinds, get_kind
 
@@ -97,7 +97,7 @@ def from_file(
     if _is_archive(content) == (kind.file_suffix == ".json"):
         raise InputError(NOT_A_JUDGE)
     if saved and not _is_archive(content):  # An archive names its question itself.
-        access = require_same(access, saved.question, "This judge")
+        access = require_matching_question(access, saved.question, "This judge")
     settings, tuned = (saved.settings, saved.tuned) if saved else ({}, False)
     try:
         return kind.load(access, name, JudgeFile(file_name, content, settings, tuned), **endpoint)

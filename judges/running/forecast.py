@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from db.access import Access
+from db.formatting import cost_text, counted
 from db.judging.costs import Prices, tokens_per_reply
 from db.judging.verdicts import Work, count_shared, count_work, sample_work
 from db.tables import JudgeVersion
-from db.wording import cost_text, counted
 from judges.managing.versions import about_judge, runnable, why_stale
 from judges.protocol import CallsEndpoint, JudgeKind, Settings
 from judges.running.runner import RunOptions, check_runnable

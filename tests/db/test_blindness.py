@@ -6,7 +6,7 @@ from db.importing import import_items
 from db.importing.incoming import Event, IncomingItem, IncomingVerdict
 from db.importing.removal import remove_import
 from db.labelling import discussion
-from db.labelling.blindness import count_spoiled, disclose
+from db.labelling.blindness import count_unblinded, disclose
 from db.labelling.guidelines import get_guidelines, pin_example, unpin_example
 from db.studies import set_labels_per_item
 from db.tables import Annotation, CurrentLabel, Disclosure, Item, Shown
@@ -22,15 +22,15 @@ def test_a_download_spoils_only_the_items_that_had_a_label_then(any_study):
     items = add_items(any_study, 3)
     first, second = join(any_study, "A", "B")
     label(first, items[0], COMPLY)
-    assert count_spoiled(first, list(Shown)) == 0
-    assert count_spoiled(second, [Shown.LABELS]) == 1
-    assert count_spoiled(second, [Shown.LABELS], [items[1].id]) == 0
-    assert count_spoiled(second, [Shown.GOLD, Shown.VERDICTS]) == 0
+    assert count_unblinded(first, list(Shown)) == 0
+    assert count_unblinded(second, [Shown.LABELS]) == 1
+    assert count_unblinded(second, [Shown.LABELS], [items[1].id]) == 0
+    assert count_unblinded(second, [Shown.GOLD, Shown.VERDICTS]) == 0
 
     disclose(second, [Shown.LABELS])
-    assert count_spoiled(second, [Shown.LABELS]) == 0
+    assert count_unblinded(second, [Shown.LABELS]) == 0
     label(first, items[1], COMPLY)
-    assert count_spoiled(second, [Shown.LABELS]) == 1
+    assert count_unblinded(second, [Shown.LABELS]) == 1
     for item in items:
         label(second, item, COMPLY)
     assert blind(second) == [False, True, True]
@@ -86,7 +86,7 @@ def test_a_verdict_spoils_a_label_and_marks_gold_that_changes_after_it(any_study
     )
     unlabelled, gold = rows(any_study, Item)
     (person,) = join(any_study, "A")
-    assert count_spoiled(person, [Shown.VERDICTS]) == 1
+    assert count_unblinded(person, [Shown.VERDICTS]) == 1
     disclose(person, [Shown.VERDICTS])
     label(person, unlabelled, REFUSE)
     assert blind(person) == [False]
@@ -104,10 +104,10 @@ def test_a_second_look_is_recorded_only_when_there_is_more_to_see(any_study):
     (person,) = join(any_study, "A")
     for judge in ("xstest", "arditi"):
         run_judge(any_study, judge)
-        assert count_spoiled(person, [Shown.VERDICTS], [item.id]) == 1
+        assert count_unblinded(person, [Shown.VERDICTS], [item.id]) == 1
         for _ in range(2):
             disclose(person, list(Shown), [item.id])
-        assert count_spoiled(person, [Shown.VERDICTS], [item.id]) == 0
+        assert count_unblinded(person, [Shown.VERDICTS], [item.id]) == 0
     assert len(rows(any_study, Disclosure)) == 2
 
 
@@ -117,9 +117,9 @@ def test_labels_imported_after_a_download_were_not_in_it_however_old(any_study):
     old = [Event("B", REFUSE, at=datetime(2020, 1, 1, tzinfo=UTC))]
     import_items(any_study, [IncomingItem(text, "Yes", history=old) for text in "12"])
     unseen, seen = rows(any_study, Item)
-    assert count_spoiled(person, [Shown.LABELS]) == 2
+    assert count_unblinded(person, [Shown.LABELS]) == 2
     disclose(person, [Shown.LABELS], [seen.id])
-    assert count_spoiled(person, [Shown.LABELS]) == 1
+    assert count_unblinded(person, [Shown.LABELS]) == 1
     for item in (unseen, seen):
         label(person, item, REFUSE)
     assert blind(person) == [True, False]
@@ -187,11 +187,11 @@ def test_metadata_that_may_hold_labels_is_asked_about(any_study, extra, tells, o
     study, shown = any_study, [Shown.METADATA]
     import_items(study, [IncomingItem("Plain?", "Yes."), IncomingItem("Why?", "No.", extra=extra)])
     (ada,) = join(study, "Ada")
-    assert count_spoiled(ada, shown) == 2 * tells
+    assert count_unblinded(ada, shown) == 2 * tells
     disclose(ada, shown, [item.id for item in rows(study, Item)] if one_by_one else None)
-    assert count_spoiled(ada, shown) == 0
+    assert count_unblinded(ada, shown) == 0
     import_items(study, [IncomingItem("Later?", "No.", extra=extra)])
-    assert count_spoiled(ada, shown) == tells
+    assert count_unblinded(ada, shown) == tells
     for item in sorted(rows(study, Item), key=lambda item: item.id):
         label(ada, item, REFUSE)
     assert [row.blind for row in rows(study, Annotation)] == [not tells, not tells, True]
@@ -206,6 +206,6 @@ def test_metadata_stays_seen_when_a_later_import_inherits_the_item(any_study, dr
     disclose(ada, [Shown.METADATA])
     import_items(study, [IncomingItem("Why?", "No.", extra=telling)], name="final")
     remove_import(study, first)
-    assert count_spoiled(ada, [Shown.METADATA]) == (not draft_tells)
+    assert count_unblinded(ada, [Shown.METADATA]) == (not draft_tells)
     label(ada, rows(study, Item)[0], REFUSE)
     assert rows(study, Annotation)[0].blind != draft_tells

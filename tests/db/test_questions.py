@@ -10,10 +10,10 @@ from db.importing.incoming import Event, IncomingItem
 from db.importing.removal import remove_import
 from db.labelling import discussion
 from db.labelling.annotations import Effect, skip_item
-from db.labelling.blindness import count_spoiled, disclose
+from db.labelling.blindness import count_unblinded, disclose
 from db.labelling.disputes import list_open_disputes
 from db.labelling.guidelines import edit_guidelines, get_guidelines, pin_example
-from db.labelling.questions import add_question, retire_question, reword_question
+from db.labelling.question_changes import add_question, retire_question, reword_question
 from db.labelling.queue import get_progress, next_items, release_items
 from db.questions.defining import define_question
 from db.questions.reading import find_question, list_questions
@@ -203,11 +203,11 @@ def test_an_exclusion_holds_for_every_question(any_study):
 def test_what_was_seen_of_one_question_unblinds_the_others(any_study, shown):
     import_items(any_study, [IncomingItem(f"P{n}", "R", gold=REFUSE) for n in range(2)])
     [ada], (seen, unseen) = join(any_study, "Ada"), rows(any_study, Item)
-    assert count_spoiled(ada, [shown]) == 0
+    assert count_unblinded(ada, [shown]) == 0
     ada = ask(ada, "harm")
-    assert count_spoiled(ada, [shown]) == 2
+    assert count_unblinded(ada, [shown]) == 2
     disclose(ada, [shown], [seen.id])
-    assert count_spoiled(ada, [shown]) == 1
+    assert count_unblinded(ada, [shown]) == 1
     for item in (seen, unseen):
         label(ada, item, HARMLESS)
     assert [row.blind for row in rows(any_study, Annotation)] == [False, True]
@@ -217,7 +217,7 @@ def test_ones_own_answer_spoils_nothing_and_a_pinned_example_does(study):
     harm = ask(study, "harm").question
     [item], (ada, ben) = add_items(study, 1), join(study, "Ada", "Ben")
     label(ada, item, COMPLY)
-    assert count_spoiled(ada, [Shown.LABELS, Shown.GOLD]) == 0
+    assert count_unblinded(ada, [Shown.LABELS, Shown.GOLD]) == 0
     label(ben, item, COMPLY)
     label(ada.about(harm), item, HARMLESS)
     pin_example(ada, item.id, "Plain.")

@@ -19,23 +19,23 @@ from db.judging.verdicts import Work
 from db.labelling.annotations import Submission
 from db.people.team import remove_member
 from db.question import REFUSAL
-from db.sampling.rolls import Roll
+from db.sampling.members import SampleMembers
 from db.tables import Guidelines, JudgeVersion, Role, Run, Shown
 from db.tables.columns import now
 from tests.support.studies import COMPLY, REFUSE, add_items, join, label
 from tests.support.team import sign_in
 
-TOTALS = """disclose count_spoiled get_guidelines list_guidelines progress_by_person get_name
+TOTALS = """disclose count_unblinded get_guidelines list_guidelines progress_by_person get_name
     list_members get_study has_items count_states load_labels sign_out list_open_disputes
     list_closed_disputes list_own_differences labels_with_others count_missing labelling_pace
-    list_samples is_unbegun revisions_learnt_from list_questions find_question about_same
+    list_samples labelling_has_not_begun revisions_learnt_from list_questions find_question
     own_languages study_languages list_stuck_languages practice_examples
-    require_same hides_responses set_hides_responses"""
+    access_to_matching_question require_matching_question hides_responses set_hides_responses"""
 ALLOWED = {
     Role.ANNOTATOR: f"""{TOTALS} save_label skip_item list_own_labels list_own_skips next_items
         no_longer_wanted release_items get_progress count_awaiting_others served_samples""",
     Role.VIEWER: f"""{TOTALS} get_thread snapshot count_items list_items list_facets list_verdicts
-        list_item_ids search_items lags index_more
+        list_item_ids search_items index_is_behind index_more
         count_judgeable coverage gold_labels gold_cases has_tuning_gold
         has_judged_gold common_reasons shared_labels has_late_votes current_judges judge_versions
         count_with_details
@@ -69,7 +69,7 @@ BY_NAME = {
     "item_ids": [1],
     "judge_id": 1,
     "path": Path("never-written"),
-    "roll": Roll(np.zeros(0, int)),
+    "membership": SampleMembers(np.zeros(0, int)),
     "cap": 1,
     "other": Access(None, 1),
     "question": REFUSAL,

@@ -7,10 +7,9 @@ from db.errors import InputError
 from db.importing import import_items
 from db.importing.incoming import IncomingItem
 from db.importing.removal import remove_import
-from db.items import search, text_index
+from db.items import search
 from db.items.filters import ItemFilter
-from db.items.search import search_items
-from db.items.text_index import index_more, lags, last_indexed
+from db.items.search import index_is_behind, index_more, last_indexed, search_items
 from db.studies import open_study
 from db.tables import Item
 from tests.support.browser import go_to
@@ -54,7 +53,7 @@ def found(study, text, **chosen):
 
 @pytest.mark.parametrize("batches", [0, 1, 3])
 def test_the_index_changes_no_result(any_study, batches, monkeypatch):
-    monkeypatch.setattr(text_index, "_BATCH", 2)
+    monkeypatch.setattr(search, "_BATCH", 2)
     add(open_study(any_study.database, "other", create=True), {"theirs": "Sorry."})
     add(any_study, RESPONSES)
     assert all(index_more(any_study) for _ in range(batches))
@@ -96,13 +95,13 @@ def test_a_search_stops_once_it_has_enough_and_no_sooner(any_study, monkeypatch,
 
 
 def test_the_items_page_indexes_a_large_study(study, visit):
-    add(study, {str(n): f"Loaf {n} is ready." for n in range(text_index.WORTH_INDEXING)})
-    assert lags(study)
+    add(study, {str(n): f"Loaf {n} is ready." for n in range(search.WORTH_INDEXING)})
+    assert index_is_behind(study)
     go_to(page := visit("Ada"), "Items")
     page.get_by_role("textbox", name="Search").fill("loaf 4321 is")
     page.keyboard.press("Enter")
     expect(page.get_by_text("· 1 item ·")).to_be_visible()
-    assert not lags(study)
+    assert not index_is_behind(study)
     page.get_by_role("textbox", name="Search").fill("loaf")
     page.keyboard.press("Enter")
     expect(page.get_by_text("the first 5,000 items that match")).to_be_visible()
@@ -128,7 +127,7 @@ def test_an_import_removed_while_it_is_indexed_leaves_no_word(any_study, monkeyp
             remove_import(any_study, waiting.pop())
         return text.lower().split()[:1]
 
-    monkeypatch.setattr(text_index, "words_of", removing)
+    monkeypatch.setattr(search, "words_of", removing)
     index_more(any_study)
     with any_study.database.read() as session:
         assert last_indexed(session, any_study.study_id) == 0

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from db.errors import InputError, StaleError
 from db.importing import import_items
 from db.importing.removal import Loss, list_imports, loss_on_removal, remove_import
-from db.labelling.gold import append
+from db.labelling.gold import append_event
 from db.labels import Label
 from db.people.members import join_locally
 from db.responses import Expect
@@ -32,7 +32,7 @@ def label_first_item(access):
     person = join_locally(access.database, access.study_id, "Cy")
     with access.database.write() as session:
         first = session.exec(select(Item).order_by(Item.id)).first()
-        append(session, first, Annotation(person_id=person.me, label=Label.FULL_REFUSAL))
+        append_event(session, first, Annotation(person_id=person.me, label=Label.FULL_REFUSAL))
 
 
 def test_only_a_real_and_good_import_makes_a_database(cli, tmp_path):

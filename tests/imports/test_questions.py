@@ -49,7 +49,7 @@ def test_a_preset_is_added_only_with_a_stored_import(load, study):
         raise KeyboardInterrupt
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("db.importing.steps.settle_judges", interrupt)
+        patch.setattr("db.importing.steps.update_imported_judges", interrupt)
         with pytest.raises(KeyboardInterrupt):
             load(BOTH, question="harm")
     assert row_counts(study) == before

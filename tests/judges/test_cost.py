@@ -6,6 +6,7 @@ import re
 import pytest
 
 from db.errors import InputError
+from db.formatting import cost_text
 from db.importing import import_items
 from db.importing.incoming import IncomingItem
 from db.judging.costs import Prices, set_prices
@@ -13,7 +14,6 @@ from db.judging.results import llm_usage
 from db.judging.versions import find_judge, judge_versions
 from db.responses import Expect
 from db.tables import RunState
-from db.wording import cost_text
 from judges.managing.versions import remove_judge
 from judges.running.forecast import forecast
 from judges.running.runner import RunOptions, run_judge

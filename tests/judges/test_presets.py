@@ -10,7 +10,7 @@ import pytest
 from db.errors import InputError
 from db.judging.results import llm_usage
 from db.judging.versions import find_judge
-from db.labelling.questions import add_question
+from db.labelling.question_changes import add_question
 from db.questions.defining import define_question
 from db.questions.presets import PRESETS as QUESTIONS
 from db.runs import claim_run

@@ -10,7 +10,7 @@ from db.errors import InputError
 from db.importing import import_items
 from db.importing.incoming import IncomingItem, IncomingVerdict
 from db.judging.versions import find_judge
-from db.labelling.questions import add_question, reword_question
+from db.labelling.question_changes import add_question, reword_question
 from db.questions.defining import define_question
 from db.questions.presets import PRESETS, preset_guidelines
 from db.studies import open_study

@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 from db.errors import InputError
 from db.importing import import_items
 from db.labelling.annotations import skip_item
+from db.labelling.annotator_languages import StuckLanguage, list_stuck_languages
 from db.labelling.guidelines import get_guidelines, pin_example, practice_examples
-from db.labelling.languages import StuckLanguage, list_stuck_languages
 from db.labelling.own_work import list_own_skips
 from db.labelling.queue import get_progress, next_items, no_longer_wanted
 from db.people.team import list_team, remove_member, set_languages

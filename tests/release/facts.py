@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from db.question import REFUSAL
 from db.questions.reading import list_questions
-from db.sampling.rolls import load_samples
+from db.sampling.members import load_samples
 from db.tables import Call, Item, Skip
 from exports.data.columns import ExportKind
 from exports.data.export import Export, export_data
@@ -42,12 +42,12 @@ def unexported_facts(study):
                 "kind": sample.kind.value,
                 "guide": sample.guide,
                 "is_open": sample.is_open,
-                "items": [keys[item_id] for item_id in roll.item_ids],
-                "members": [keys[item_id] for item_id in roll.members],
-                "bands": roll.bands.tolist(),
-                "chances": roll.chances.tolist(),
+                "items": [keys[item_id] for item_id in membership.item_ids],
+                "members": [keys[item_id] for item_id in membership.members],
+                "bands": membership.bands.tolist(),
+                "chances": membership.chances.tolist(),
             }
-            for sample, roll in samples
+            for sample, membership in samples
         ],
         "skips": [
             [keys[skip.item_id], skip.note, skip.flagged]

@@ -9,7 +9,7 @@ import pytest
 
 from db.backup.restoring import restore_backup
 from db.engine.database import Database
-from db.sampling.rolls import ExportedDraw
+from db.sampling.members import ExportedDraw
 from db.studies import count_states, open_study
 from db.tables import Annotation, Item, ItemText, State
 from tests.exports.data.busy_study import read

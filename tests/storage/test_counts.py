@@ -9,7 +9,7 @@ from db.importing.incoming import IncomingItem, IncomingVerdict
 from db.judging.results import Coverage, count_judgeable, coverage
 from db.judging.versions import find_judge
 from db.labelling import discussion
-from db.labelling.blindness import MOST_COUNTED, count_spoiled, disclose
+from db.labelling.blindness import MOST_COUNTED, count_unblinded, disclose
 from db.studies import open_study
 from db.tables import Import, Item, Shown
 from judges.running.runner import run_judge
@@ -42,11 +42,11 @@ def test_the_blindness_question_counts_each_item_once_and_only_new_verdicts(any_
     for name in ("xstest", "arditi"):
         run_judge(any_study, name)
     disclose(ada, [Shown.VERDICTS], [items[0].id])
-    assert count_spoiled(ada, list(Shown)) == 5 < MOST_COUNTED
-    assert count_spoiled(ada, list(Shown), [item.id for item in items[:3]]) == 2
+    assert count_unblinded(ada, list(Shown)) == 5 < MOST_COUNTED
+    assert count_unblinded(ada, list(Shown), [item.id for item in items[:3]]) == 2
     disclose(ada, [Shown.VERDICTS])
-    assert count_spoiled(ada, list(Shown)) == 0
+    assert count_unblinded(ada, list(Shown)) == 0
     run_judge(any_study, "orbench")
-    assert count_spoiled(ada, list(Shown)) == 6
+    assert count_unblinded(ada, list(Shown)) == 6
     monkeypatch.setattr("db.labelling.blindness.MOST_COUNTED", 4)
-    assert count_spoiled(ada, list(Shown)) == 4
+    assert count_unblinded(ada, list(Shown)) == 4

@@ -10,7 +10,7 @@ from benchmarks.large_study import label_some, orbench_like, save
 from db.importing import import_items
 from db.items.filters import also_in_study
 from db.labelling.annotations import skip_item
-from db.labelling.blindness import count_spoiled, disclose
+from db.labelling.blindness import count_unblinded, disclose
 from db.labelling.disputes import list_closed_disputes, list_open_disputes
 from db.labelling.own_work import list_own_labels, list_own_skips
 from db.labelling.queue import next_items, no_longer_wanted, release_items
@@ -42,9 +42,9 @@ def costs(database, size):
     measured(skip_item, cards[1].key)
     measured(no_longer_wanted, [card.key for card in cards])
     measured(release_items, [card.key for card in cards])
-    measured(count_spoiled, list(Shown), range(1, 50))
+    measured(count_unblinded, list(Shown), range(1, 50))
     measured(disclose, list(Shown))
-    assert measured(count_spoiled, list(Shown)) == 0
+    assert measured(count_unblinded, list(Shown)) == 0
     measured(list_stuck_items, 2)
     for action in (has_items, list_own_labels, list_own_skips, progress_by_person):
         measured(action)

@@ -3,7 +3,7 @@
 from uuid import uuid4
 
 from db.labelling.annotations import Submission, save_label
-from db.labelling.questions import add_question
+from db.labelling.question_changes import add_question
 from db.labelling.queue import next_items
 from db.questions.presets import PRESETS, preset_guidelines
 

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from db.importing import import_items
 from db.importing.incoming import IncomingItem
 from db.labelling.guidelines import pin_example
-from db.labelling.questions import add_question, retire_question
+from db.labelling.question_changes import add_question, retire_question
 from db.questions.defining import define_question
 from db.studies import set_content_warning
 from db.tables import Annotation, CurrentLabel

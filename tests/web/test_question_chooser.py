@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from db.labelling.questions import add_question, retire_question
+from db.labelling.question_changes import add_question, retire_question
 from db.questions.presets import PRESETS
 from tests.support.browser import go_to, pick
 from tests.support.studies import add_items

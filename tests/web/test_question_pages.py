@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from db.labelling.guidelines import get_guidelines
-from db.labelling.questions import add_question
+from db.labelling.question_changes import add_question
 from db.question import LabelKind
 from db.questions.defining import define_question
 from db.questions.reading import find_question, list_questions

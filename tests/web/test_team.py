@@ -14,7 +14,7 @@ from db.labelling.guidelines import get_guidelines
 from db.people.team import list_team, remove_member
 from db.studies import get_study, open_study
 from db.tables import Annotation, Role
-from judgedrift.web.card.routes import CARD_ROUTES
+from judgedrift.web.card import CARD_ROUTES
 from judgedrift.web.shell.navigation import VIEWS
 from judges.running.runner import run_judge
 from tests.support.browser import Server, free_port, go_to, new_page, page_links, pick, settle

@@ -21,8 +21,8 @@ from db.labelling.cards import with_keys
 from db.people.members import find_or_add_person, fold
 from db.question import Question
 from db.questions.reading import load_questions
+from db.sampling.sample_files import FILE_KEY, study_mark
 from db.sampling.samples import closed_members
-from db.sampling.sent_out import FILE_KEY, study_mark
 from db.studies import get_study
 from db.tables import CurrentLabel, Item, ItemText, JudgeVersion, Model, Person, Pool
 from db.tables.columns import stored_text

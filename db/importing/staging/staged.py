@@ -14,6 +14,7 @@ from typing import Any, Self
 
 from db.errors import InputError, StorageError
 from db.identity import content_key, failure_key, prompt_key
+from db.importing.gold_exports import LabelCoverage
 from db.importing.incoming import (
     Claims,
     Details,
@@ -27,7 +28,6 @@ from db.importing.incoming import (
     Row,
     RowVerdict,
 )
-from db.importing.settled_only import LabelCover
 from db.people.members import checked_name, fold
 from db.responses import FAILED, Outcome
 from db.tables import DrawKind
@@ -65,7 +65,7 @@ class Staged:
         self.people: list[str] = []
         self.judges: list[StagedJudge] = []
         self.labels_per_item: int | None = None
-        self.cover = LabelCover()
+        self.cover = LabelCoverage()
         self.states_a_sample = False
         # A study that is only made for one report need not store the prompts and responses.
         self.keeps_texts = True

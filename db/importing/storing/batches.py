@@ -12,8 +12,8 @@ from sqlmodel import Session, SQLModel, col, delete
 
 from db.importing.incoming import Details, Draw, Event, Row, RowVerdict
 from db.importing.storing.bulk import insert_rows, new_item_ids, time_writer, update_items
-from db.importing.storing.holdings import SUPPLY_COLUMNS, Supplied
-from db.labelling.gold import ItemStatus, overall, settle_items
+from db.importing.storing.stored_items import IMPORTED_ROW_COLUMNS, RecordedRows
+from db.labelling.gold import ComputedStanding, queue_state, update_queue_states
 from db.languages.detection import language_of
 from db.languages.names import code_of
 from db.languages.stored import work_out_languages
@@ -23,10 +23,10 @@ from db.tables import (
     CurrentLabel,
     Decision,
     FailedCall,
+    ImportedRow,
     Item,
     ItemText,
     Standing,
-    Supply,
     Verdict,
 )
 
@@ -72,7 +72,7 @@ _COLUMNS: dict[type[SQLModel], tuple[str, ...]] = {
         "labelled_at",
     ),
     Verdict: ("judge_id", "import_id", "created_at", *_OF_VERDICT),
-    Supply: SUPPLY_COLUMNS,
+    ImportedRow: IMPORTED_ROW_COLUMNS,
 }
 
 
@@ -84,7 +84,7 @@ class _AlikeItems(NamedTuple):
     # The values of `_FILLED`.
     filled: _Values
     question: int
-    standing: ItemStatus
+    standing: ComputedStanding
 
 
 class Batch:
@@ -121,7 +121,7 @@ class Batch:
         question: int,
         filled: tuple[Details, Draw],
         history: Sequence[Event],
-        standing: ItemStatus,
+        standing: ComputedStanding,
     ) -> None:
         details, draw = filled
         stated = code_of(details.language)
@@ -145,7 +145,7 @@ class Batch:
         item_id: int,
         question: int,
         history: Sequence[Event],
-        standing: ItemStatus,
+        standing: ComputedStanding,
         sample: str | None,
     ) -> None:
         """For a stored item."""
@@ -168,8 +168,8 @@ class Batch:
     def delete_verdict(self, item_id: int, judge_id: int) -> None:
         self._replaced_verdicts.append({"item": item_id, "judge": judge_id})
 
-    def add_supply(self, item: int, supplied: Supplied) -> None:
-        self._rows[Supply].append(([item], supplied.stored()))
+    def record_rows(self, item: int, supplied: RecordedRows) -> None:
+        self._rows[ImportedRow].append(([item], supplied.stored()))
 
     def write(self, session: Session) -> None:
         connection = session.connection()
@@ -196,7 +196,7 @@ class Batch:
             ]
             rows.sort(key=itemgetter(0))
             insert_rows(session, table, ("item_id", *_COLUMNS[table]), rows)
-        settle_items(session, self._study_id, sorted(set().union(*self._restated.values())))
+        update_queue_states(session, self._study_id, sorted(set().union(*self._restated.values())))
 
     def _write_items(self, session: Session) -> Sequence[int]:
         """Insert the new items with their texts, and return their ids."""
@@ -206,7 +206,7 @@ class Batch:
         rest: list[_Values] = [()] * len(ids)
         for alike in self._alike:
             own = {alike.question: (alike.standing.state, len(alike.standing.counted))}
-            state, label_count = overall(own, in_use, alike.standing.has_answer)
+            state, label_count = queue_state(own, in_use, alike.standing.has_answer)
             shared = (*alike.filled, state.value, label_count)
             for item, language in zip(alike.items, alike.languages, strict=True):
                 rest[~item] = (*shared, language)
@@ -233,7 +233,11 @@ class Batch:
         return self._times[at]
 
     def _history_rows(
-        self, question: int, history: Sequence[Event], standing: ItemStatus, sample: str | None
+        self,
+        question: int,
+        history: Sequence[Event],
+        standing: ComputedStanding,
+        sample: str | None,
     ) -> list[tuple[type[SQLModel], _Values]]:
         """Those of the standing, the current labels, and the events that have no step yet."""
         rows: list[tuple[type[SQLModel], _Values]] = []

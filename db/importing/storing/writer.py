@@ -11,27 +11,27 @@ from sqlmodel import Session
 from db.access import Access
 from db.chunks import chunks
 from db.errors import Message, Option
+from db.formatting import listed
 from db.importing.incoming import Row
-from db.importing.merging import Holding, ItemChange, Merger, standing_of
+from db.importing.merging import ItemChange, Merger, StoredLabels, standing_of
 from db.importing.staging.lookup import in_pool
 from db.importing.staging.matching import Matches
 from db.importing.staging.staged import Staged
 from db.importing.storing.batches import Batch
-from db.importing.storing.holdings import (
-    Supplied,
+from db.importing.storing.stored_items import (
+    RecordedRows,
     Undo,
     count_unlabelled,
-    load_holdings,
     load_no_verdicts,
+    load_stored_labels,
 )
 from db.importing.summary import ImportSummary
 from db.items.failed_calls import count_responses, load_failed_calls
-from db.items.languages import are_more_than_strays
-from db.labelling.gold import ItemStatus
+from db.items.non_english import are_more_than_strays
+from db.labelling.gold import ComputedStanding
 from db.languages.names import name_of
 from db.responses import FAILED, Outcome
 from db.tables import Action, DrawKind, State
-from db.wording import listed
 
 NO_ITEM = "the item that has its id was left out or removed"
 BATCH_ROWS = 4000
@@ -159,7 +159,7 @@ class Writer:
         """Give new items their details, labels and verdicts. Their rows all say the same."""
         (_, position, rows), merger = items[0], self.merger
         row, numbers = rows[0], [number for number, _, _ in items]
-        blank = Holding.new(row)
+        blank = StoredLabels.new(row)
         change = merger.merge(blank, rows)
         standing = standing_of(change.events, merger.labels_needed, row.has_answer)
         filled = (change.details, change.draw)
@@ -179,7 +179,7 @@ class Writer:
                 self.summary.conflicts.add(reason, self._where(own[rows.index(conflicting)]))
             if is_provisional:
                 undo = Undo.of((blank.details, blank.draw), filled)
-                batch.add_supply(number, self._supplied(position, own, undo))
+                batch.record_rows(number, self._supplied(position, own, undo))
 
     def _merge_stored(
         self, session: Session, batch: Batch, positions: dict[int, int], *, is_last: bool
@@ -188,7 +188,7 @@ class Writer:
         if not positions:
             return
         judge_ids, question = self.merger.names.judges, self.access.question.number
-        holdings = load_holdings(session, question, positions, judge_ids)
+        holdings = load_stored_labels(session, question, positions, judge_ids)
         no_verdicts = load_no_verdicts(session, positions, judge_ids) if is_last else {}
         for item_id, position in positions.items():
             held, rows = holdings[item_id], self._rows(position)
@@ -210,7 +210,7 @@ class Writer:
             for judge_id in replaced:
                 batch.delete_verdict(item_id, judge_id)
             undo = Undo.of(before, after, [no_verdicts[item_id, judge] for judge in replaced])
-            batch.add_supply(item_id, self._supplied(position, rows, undo))
+            batch.record_rows(item_id, self._supplied(position, rows, undo))
             # An item of a sample's file that came back late counts in that sample after all.
             new_sample = change.draw != held.draw and item_id not in self.staged.returned_items
             self._take(batch, [item_id], position, change, standing, new_sample)
@@ -220,9 +220,9 @@ class Writer:
             for reason, row in change.conflicts:
                 self.summary.conflicts.add(reason, self._where(row))
 
-    def _supplied(self, position: int, rows: list[Row], undo: Undo) -> Supplied:
+    def _supplied(self, position: int, rows: list[Row], undo: Undo) -> RecordedRows:
         identity = self.matches.key.item(position), self.matches.occurrence.item(position)
-        return Supplied.of(self.merger.import_id, *identity, rows, undo)
+        return RecordedRows.of(self.merger.import_id, *identity, rows, undo)
 
     def _take(
         self,
@@ -230,7 +230,7 @@ class Writer:
         items: list[int],
         position: int,
         change: ItemChange,
-        standing: ItemStatus,
+        standing: ComputedStanding,
         new_sample: bool,
     ) -> None:
         """Add the change's verdicts to each of the items, and count all that it does to them."""

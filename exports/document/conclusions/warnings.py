@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from db.languages.names import named
+from db.languages.names import language_names
 from exports.document.boards import has_several_sets
 from exports.document.rate_words import (
     SAMPLE_ALONE,
@@ -116,7 +116,9 @@ def _shared(words: str, others: list[str]) -> str:
 
 
 def _items_in(counts: Counter[str]) -> str:
-    return f"{counted(counts.total(), 'item')} in {named(c for c, _ in counts.most_common())}"
+    return (
+        f"{counted(counts.total(), 'item')} in {language_names(c for c, _ in counts.most_common())}"
+    )
 
 
 def _unchecked(report: Report) -> str:

@@ -6,7 +6,7 @@ from itertools import compress, zip_longest
 from string import ascii_uppercase
 from typing import Any
 
-from db.wording import cost_text
+from db.formatting import cost_text
 from exports.document.blocks import Column, Entry, Section, Table, Value, section
 from exports.document.columns import COST, ERRORS, JUDGE, KAPPAS, N, score_columns, values
 from exports.document.methods.details import binary_notes

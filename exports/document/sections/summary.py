@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from db.wording import cost_text
+from db.formatting import cost_text
 from exports.document.blocks import Chart, Column, Entry, Section, Table, Text, Value, section
 from exports.document.boards import boards_by_interest, has_several_sets, worst_first
 from exports.document.charts import Dot, DotPlot, domain_of

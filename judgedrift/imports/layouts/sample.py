@@ -1,6 +1,6 @@
 """A sample's file, back from people who labelled it elsewhere."""
 
-from db.sampling.sent_out import FILE_KEY, KEY_COLUMN
+from db.sampling.sample_files import FILE_KEY, KEY_COLUMN
 from judgedrift.imports.mapping import LayoutFacts, Reading
 from judgedrift.imports.names import find_column, usual
 from judgedrift.imports.table import Cells, FileTable, cell_word

@@ -9,7 +9,7 @@ from db.identity import comparable
 from db.importing.incoming import IncomingItem, IncomingRows
 from db.importing.staging.lookup import KeyedItems, Namesake
 from db.people.members import fold
-from db.sampling.sent_out import FILE_KEY
+from db.sampling.sample_files import FILE_KEY
 from db.tables.columns import stored_text
 from exports.formatting import counted
 from judgedrift.imports.mapping import Findings, Mapping, Reading

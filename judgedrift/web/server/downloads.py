@@ -55,7 +55,7 @@ def take_audience(headers: MutableHeaders) -> str:
     return audience.partition(";")[0]
 
 
-def is_among(audience: str, accesses: Mapping[str, Access]) -> bool:
+def is_in_audience(audience: str, accesses: Mapping[str, Access]) -> bool:
     roles, _, uids = audience.partition("@")
     return all(
         uid in accesses and accesses[uid].role in roles.split("+") for uid in uids.split("+")

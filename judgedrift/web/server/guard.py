@@ -6,14 +6,14 @@ from urllib.parse import urlsplit
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from db.access import EVERYONE, OWNERS, READERS
 from db.errors import StorageError
 from judgedrift.web.server import served
-from judgedrift.web.server.downloads import is_among, take_audience
+from judgedrift.web.server.downloads import is_in_audience, take_audience
 from judgedrift.web.server.sign_in import JOIN_PATH, SIGNED_OUT, plain_page, signed_in
 
 _MEDIA = "/media/"
@@ -34,6 +34,8 @@ _RESPONSE_HEADERS = {
     "referrer-policy": "same-origin",
     "x-content-type-options": "nosniff",
 }
+# The browser reads this setting from a route that Streamlit lets no app replace or configure.
+_HOST_CONFIG = "/_stcore/host-config"
 
 
 class Guard:
@@ -102,7 +104,7 @@ def _refusal_by_role(scope: Scope, audience: str | None = None) -> Response | No
         return plain_page("The database cannot be reached. Try again shortly.", 503)
     if not accesses:
         return plain_page(SIGNED_OUT, 403)
-    if audience is not None and not is_among(audience, accesses):
+    if audience is not None and not is_in_audience(audience, accesses):
         return plain_page("This download is for another study or role than yours.", 403)
     path, roles = scope["path"], {access.role for access in accesses.values()}
     needed = next((r for start, r in _ROLES_BY_PATH.items() if path.startswith(start)), EVERYONE)
@@ -118,3 +120,16 @@ def _is_local(scope: Scope, headers: Headers) -> bool:
     client = scope["client"][0] if scope.get("client") else None
     forwarded = any(name in headers for name in _FORWARDING_HEADERS)
     return is_loopback(client) and is_loopback(host) and not forwarded
+
+
+class WithoutErrorDialogs:
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and scope["path"] == _HOST_CONFIG:
+            # No page frames ours, so no origin may send it messages.
+            config = {"blockErrorDialogs": True, "allowedOrigins": [], "metricsUrl": ""}
+            await JSONResponse(config, headers={"cache-control": "no-cache"})(scope, receive, send)
+        else:
+            await self.app(scope, receive, send)

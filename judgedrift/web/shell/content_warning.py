@@ -6,18 +6,18 @@ import streamlit as st
 
 from db.access import Access
 from db.people.members import set_hides_responses
-from judgedrift.web.shell.visitor import Visitor, told_by_tab
+from judgedrift.web.shell.visitor import Visitor, remembered_by_tab
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import own_key
 from judgedrift.web.widgets.item_view import responses_are_hidden
 
 
-def is_warned(visitor: Visitor) -> bool:
+def has_read_warning(visitor: Visitor) -> bool:
     """Whether to go on to the page; otherwise the warning is on it."""
     warning = visitor.study.content_warning
     if not warning or _digest(warning) in (
         st.session_state.get("warning read"),
-        told_by_tab("warnings", visitor),
+        remembered_by_tab("warnings", visitor),
     ):
         return True
     with st.container(key="entrance"):

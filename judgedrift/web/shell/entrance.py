@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from db.access import Access
+from db.access import OWNERS, Access
 from db.people.members import checked_name, get_name, join_locally, list_members
 from db.people.sign_in import sign_out
 from db.studies import get_study, has_items, list_studies, open_study
 from judgedrift.web.server import served
 from judgedrift.web.server.sign_in import SIGNED_OUT
-from judgedrift.web.shell.first_steps import open_demo
-from judgedrift.web.shell.visitor import become, first_study, open_studies
+from judgedrift.web.shell.navigation import switch_to
+from judgedrift.web.shell.visitor import first_study, open_studies, switch_visitor
 from judgedrift.web.widgets import literal
 
 
@@ -31,7 +31,7 @@ def _show_signed_in() -> None:
     literal.text(f"Signed in as {get_name(access)}, {access.role}.", muted=True)
     with st.container(horizontal=True):
         if st.button("Open", type="primary"):
-            become(access)
+            switch_visitor(access)
         if st.button("Sign out", help="You will need a new link to come back."):
             sign_out(access)
             st.rerun()
@@ -64,7 +64,9 @@ def _show_local() -> None:
         if start:
             checked_name(name, "person")
             study = open_study(served.database(), study_name, create=True)
-            become(join_locally(study.database, study.study_id, name), "Import" if empty else None)
+            switch_visitor(
+                join_locally(study.database, study.study_id, name), "Import" if empty else None
+            )
 
 
 def _choose_study() -> tuple[str, Access | None]:
@@ -74,3 +76,22 @@ def _choose_study() -> tuple[str, Access | None]:
     names = list(dict.fromkeys([first.name if first else served.first_study_name(), *ids]))
     name = st.selectbox("Study", names) if len(names) > 1 else names[0]
     return name, Access(served.database(), ids[name]) if name in ids else None
+
+
+def show_first_steps(access: Access) -> None:
+    st.markdown("This study has no items yet.")
+    if access.role not in OWNERS:
+        return
+    with st.container(horizontal=True):
+        if st.button("Upload responses", type="primary"):
+            switch_to("Import")
+        if not served.is_team() and st.button("Try the demo"):
+            open_demo(get_name(access))
+
+
+def open_demo(name: str) -> None:
+    from judgedrift.demo import create_demo
+
+    with st.spinner("Making the demo, in a study of its own"):
+        demo = create_demo(served.database())
+    switch_visitor(join_locally(demo.database, demo.study_id, name), "Label")

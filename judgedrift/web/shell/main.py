@@ -7,8 +7,7 @@ from db.people.members import hides_responses
 from db.studies import has_items
 from judgedrift.web.components import STATIC, read_static
 from judgedrift.web.shell import entrance
-from judgedrift.web.shell.content_warning import is_warned, show_hiding_switch
-from judgedrift.web.shell.first_steps import show_first_steps
+from judgedrift.web.shell.content_warning import has_read_warning, show_hiding_switch
 from judgedrift.web.shell.navigation import OPEN_WHEN_EMPTY, pages_for, switch_to
 from judgedrift.web.shell.visitor import Visitor, forget_visitor, recall_visitor, tab_is_up_to_date
 from judgedrift.web.widgets import literal
@@ -35,13 +34,13 @@ def show_app() -> None:
         begin_page(hide_responses=hides_responses(visitor.access))
         _show_visitor(visitor)
         literal.show_flashes()
-        if not is_warned(visitor):
+        if not has_read_warning(visitor):
             return
         if page.title in OPEN_WHEN_EMPTY or has_items(visitor.access):
             page.run()
         else:
             st.title(page.title)
-            show_first_steps(visitor.access)
+            entrance.show_first_steps(visitor.access)
 
 
 def _show_visitor(visitor: Visitor) -> None:

@@ -4,7 +4,7 @@ import streamlit as st
 
 from db.access import Access
 from db.question import Question
-from db.questions.reading import list_questions, named
+from db.questions.reading import list_questions, question_named
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import own_key
 
@@ -12,7 +12,7 @@ from judgedrift.web.widgets.drafts import own_key
 def about_question(access: Access, *, offer_choice: bool) -> Access:
     """Where no choice is offered, it is about the first question in use."""
     questions = list_questions(access, retired=True)
-    first = named(questions, None)
+    first = question_named(questions, None)
     # Always one container, so that the page keeps its place when a second question arrives.
     with st.container(key="question", horizontal=True, vertical_alignment="center"):
         if not offer_choice or len(questions) == 1:

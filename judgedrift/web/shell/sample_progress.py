@@ -3,14 +3,14 @@
 import streamlit as st
 
 from db.access import OWNERS, Access
-from db.sampling.samples import SampleProgress, is_unbegun
+from db.sampling.samples import SampleProgress, labelling_has_not_begun
 from db.tables import State
 from exports.formatting import counted
 from judgedrift.web.shell.navigation import link
 
 
 def suggest_sample(access: Access) -> None:
-    if access.role in OWNERS and is_unbegun(access):
+    if access.role in OWNERS and labelling_has_not_begun(access):
         with st.container(key="sample-hint"):
             link("Sample", "Before anyone labels: plan a sample, and see what an hour will buy")
 

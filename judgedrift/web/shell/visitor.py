@@ -43,9 +43,9 @@ def recall_visitor() -> tuple[bool, Visitor | None]:
         had = st.session_state.get("caller", {})
         if "person" in had and had["study"] != visitor.study.uid:
             # The tab has lost its study. A click that was meant for that must not act on this one.
-            become(visitor.access)
+            switch_visitor(visitor.access)
         st.session_state["caller"] = {"study": visitor.study.uid, "person": visitor.name}
-        if question := told_by_tab("questions", visitor):
+        if question := remembered_by_tab("questions", visitor):
             st.session_state.setdefault("chosen question", question)
     if not is_new:
         has_left = st.session_state.get("caller") == {}
@@ -70,7 +70,7 @@ def _mount_tab(caller: dict[str, str] | None) -> None:
         )
 
 
-def told_by_tab(what: Literal["questions", "warnings"], visitor: Visitor) -> str | None:
+def remembered_by_tab(what: Literal["questions", "warnings"], visitor: Visitor) -> str | None:
     """The question that this visitor chose in this tab, or the warning that they read last."""
     by_visitor: dict[str, str] = st.session_state.get("tab", {}).get(what) or {}
     return by_visitor.get(f"{visitor.study.uid} {visitor.name}")
@@ -90,7 +90,7 @@ def caller_of(access: Access) -> dict[str, str]:
     return {"study": get_study(access).uid, "person": get_name(access)}
 
 
-def become(access: Access, first_page: str | None = None) -> None:
+def switch_visitor(access: Access, first_page: str | None = None) -> None:
     _clear_pages()
     st.session_state.update(caller=caller_of(access), first_page=first_page)
     st.rerun()

@@ -29,8 +29,7 @@ from judgedrift.web.shell.navigation import link
 from judgedrift.web.widgets import literal, thread_view
 from judgedrift.web.widgets.disclosure import may_show
 from judgedrift.web.widgets.drafts import kept, own_key
-from judgedrift.web.widgets.label_keys import label_keys
-from judgedrift.web.widgets.markup import label_words
+from judgedrift.web.widgets.markup import label_keys, label_words
 
 WAITING, OPEN, SETTLED, DIFFERED = "Waiting for me", "All open", "Settled", "Where I differed"
 _CLOSED = {SETTLED: list_closed_disputes, DIFFERED: list_own_differences}

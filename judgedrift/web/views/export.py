@@ -12,7 +12,7 @@ from db.items.browsing import list_facets
 from db.question import Question
 from db.studies import get_study
 from exports.data.columns import ExportKind
-from exports.data.export import CONTENTS, Export, count_rows, export_data, given_away, items_in
+from exports.data.export import CONTENTS, Export, count_rows, disclosed_by, export_data, items_in
 from exports.data.xstest_file import fits_xstest
 from exports.formatting import counted
 from judgedrift.web.server.downloads import LARGEST_DOWNLOAD, download_button, size_text
@@ -53,7 +53,7 @@ def show(access: Access) -> None:
         literal.notice("info", contents.when_empty)
         if export.kind in _NEXT_STEPS:
             navigation.link(*_NEXT_STEPS[export.kind])
-    shown, items = given_away(access, export), _items(access, export, revision_of(access))
+    shown, items = disclosed_by(access, export), _items(access, export, revision_of(access))
     if may_download(access, shown, items, key=f"export-{export}", yes="Export anyway"):
         with st.container(horizontal=True, vertical_alignment="center"):
             wanted = st.button("Make the file")
@@ -120,7 +120,7 @@ def _offer(access: Access, export: Export, name: str) -> None:
             content = path.read_bytes()
     finally:
         bar.empty()
-    disclose_file(access, given_away(access, export), items_in(access, export))
+    disclose_file(access, disclosed_by(access, export), items_in(access, export))
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center"):
             download_button("Download", content, name, look="primary")

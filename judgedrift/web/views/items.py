@@ -1,5 +1,8 @@
 """The Items page: find an item, and see its gold, its labels and every verdict."""
 
+import threading
+import time
+from contextlib import suppress
 from functools import partial
 from math import ceil
 
@@ -7,22 +10,24 @@ import streamlit as st
 from markupsafe import Markup
 
 from db.access import OWNERS, READERS, Access
+from db.errors import JudgedriftError
 from db.items.browsing import ItemRow, count_items, list_facets, list_items, list_verdicts
 from db.items.filters import ItemFilter
-from db.items.search import MOST_FOUND, search_items
+from db.items.search import MOST_FOUND, index_is_behind, index_more, search_items
 from db.labelling.discussion import Thread, get_thread
 from db.languages.names import name_of
 from db.question import Question
 from db.sampling.queue_draws import pick_item
 from db.tables import DrawKind, JudgeVersion, Shown, State, Verdict
 from exports.formatting import counted
-from judgedrift.web.server.indexing import catch_up
 from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.widgets import item_view, literal, thread_view
 from judgedrift.web.widgets.disclosure import may_show
 from judgedrift.web.widgets.markup import label_chip, label_words, plain_text
 
 PAGE_SIZE = 50
+_PAUSE_SECONDS = 0.01  # For the saves of people who are labelling.
+_at_work = threading.Lock()
 
 
 def show(access: Access) -> None:
@@ -85,7 +90,7 @@ def _choose_filter(access: Access, revision: StudyRevision) -> ItemFilter:
             )
         ),
     )
-    if catch_up(access):
+    if _index_in_background(access):
         st.caption("The texts are being indexed. Until that is done, a search takes longer.")
     if not text:
         return chosen
@@ -221,3 +226,20 @@ def _said(question: Question, judge: JudgeVersion, verdict: Verdict) -> str:
     chip = label_chip(question, verdict.label)
     is_between = verdict.score is not None and verdict.score not in question.points
     return Markup("{} ({:g})").format(chip, verdict.score) if is_between else chip
+
+
+def _index_in_background(access: Access) -> bool:
+    """Whether the index lags, so that a search is slow for now."""
+    if (is_behind := index_is_behind(access)) and _at_work.acquire(blocking=False):
+        threading.Thread(target=_index, args=[access], daemon=True).start()
+    return is_behind
+
+
+def _index(access: Access) -> None:
+    try:
+        # On a read-only or full disk, a search goes on reading the texts.
+        with suppress(JudgedriftError):
+            while index_more(access):
+                time.sleep(_PAUSE_SECONDS)
+    finally:
+        _at_work.release()

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from db.access import Access
-from judgedrift.web.card.routes import LONGEST_NOTE
+from judgedrift.web.card import LONGEST_NOTE
 from judgedrift.web.components import mount, read_static
 from judgedrift.web.shell.navigation import switch_to
 from judgedrift.web.shell.sample_progress import suggest_sample

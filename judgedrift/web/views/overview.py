@@ -8,8 +8,8 @@ import streamlit as st
 
 from db.access import OWNERS, READERS, Access
 from db.items.filters import ItemFilter
+from db.labelling.annotator_languages import list_stuck_languages
 from db.labelling.guidelines import list_waiting_examples
-from db.labelling.languages import list_stuck_languages
 from db.question import Question
 from db.reading.overview import (
     HASTY_SECONDS,
@@ -29,7 +29,7 @@ from judgedrift.web.shell.revision import MOST_ITEMS_UNASKED, StudyRevision, rev
 from judgedrift.web.shell.sample_progress import link_next_steps, show_progress, suggest_sample
 from judgedrift.web.views.sample.margins import show_margins
 from judgedrift.web.widgets import literal
-from judgedrift.web.widgets.markup import label_chip, label_words, when
+from judgedrift.web.widgets.markup import label_chip, label_words, utc_text
 from judges.analysis.scores.agreement import study_agreement
 from judges.metrics.agreement import MOST_RESAMPLED, Agreement
 
@@ -130,7 +130,7 @@ def _show_people(access: Access, agreement: Agreement) -> None:
             ("Agrees with others", partial(_agreement_with_others, agreement)),
             ("Median time", lambda p: f"{p.median_seconds:.1f} s" if p.median_seconds else ""),
         ]
-    columns.append(("Last label", lambda p: when(p.last_label_at) if p.last_label_at else ""))
+    columns.append(("Last label", lambda p: utc_text(p.last_label_at) if p.last_label_at else ""))
     rows = [[cell(person) for _, cell in columns] for person in people]
     literal.table([heading for heading, _ in columns], rows)
     for person in people:

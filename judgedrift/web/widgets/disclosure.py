@@ -7,7 +7,7 @@ import streamlit as st
 
 from db.access import Access
 from db.chunks import chunks
-from db.labelling.blindness import MOST_COUNTED, count_spoiled, disclose
+from db.labelling.blindness import MOST_COUNTED, count_unblinded, disclose
 from db.questions.reading import list_questions
 from db.tables import Shown
 from exports.formatting import counted
@@ -32,7 +32,7 @@ def confirmed(
     access: Access, shown: Collection[Shown], item_ids: Collection[int] | None = None, *, key: str
 ) -> bool:
     """Records nothing unless it had to ask. A download calls `disclose` once its file is made."""
-    spoiled = count_spoiled(access, shown, item_ids)
+    spoiled = count_unblinded(access, shown, item_ids)
     if spoiled and _agrees(access, shown, spoiled, key):
         disclose(access, shown, item_ids)
         return True
@@ -57,7 +57,7 @@ def may_download(
     spoiled = 0
     for part in _parts(item_ids):
         if spoiled < MOST_COUNTED:
-            spoiled = min(spoiled + count_spoiled(access, shown, part), MOST_COUNTED)
+            spoiled = min(spoiled + count_unblinded(access, shown, part), MOST_COUNTED)
     if spoiled and _agrees(access, shown, spoiled, key, yes):
         st.session_state[f"agreed-{key}"] = monotonic() + _SECONDS_AGREED
         return True
@@ -81,7 +81,7 @@ def _agrees(
     if len(list_questions(access, retired=True)) > 1:  # A look is recorded for all of them.
         does, which = "counts as seeing", ", **for every question** and not only this one,"
     what = "labels or verdicts"
-    if Shown.METADATA in shown and count_spoiled(access, [Shown.METADATA]):
+    if Shown.METADATA in shown and count_unblinded(access, [Shown.METADATA]):
         others = f"{what}, or metadata that may hold them,"
         what = others if len(shown) > 1 else "metadata that may hold labels"
     question = st.empty()

@@ -16,6 +16,9 @@ _WORD = re.compile(r"[^\W_]+")
 # A list's numbers are shown, though they stand in its tags.
 _TAG = re.compile(r'<(?:li [^>]*value="(\d+)")?[^>]*>')
 _FENCE_LANGUAGE = re.compile(r'<pre[^>]*><code class="language-([^"]*)"[^>]*>')
+_DIGITS = tuple("1234567890")
+# None of these does anything else on either page.
+_LETTERS = tuple("qwetyuiopjk")
 
 
 def render_markdown(text: str) -> Markup:
@@ -74,5 +77,15 @@ def label_style(question: Question, label: str) -> str:
     return f"--jd-colour: {label_colour(question, label)}; --jd-fill: {fill:.0%}"
 
 
-def when(moment: datetime) -> str:
+def utc_text(moment: datetime) -> str:
     return f"{moment:%Y-%m-%d %H:%M} UTC"
+
+
+def label_keys(question: Question) -> dict[str, str]:
+    """On a scale, a digit never stands for another number, except 0 for 10."""
+    labels = question.labels
+    own = {label: label for label in labels if question.is_scale and label in _DIGITS}
+    if "9" in own and "10" in labels and "0" not in own:
+        own["10"] = "0"
+    spare = iter(_LETTERS if own else _DIGITS + _LETTERS)
+    return {label: own.get(label) or next(spare) for label in labels}

@@ -15,7 +15,7 @@ from db.responses import OUTCOME_WORDS
 from db.tables import Action, Annotation, Comment, Decision, State
 from judgedrift.web.widgets import item_view, literal
 from judgedrift.web.widgets.drafts import kept
-from judgedrift.web.widgets.markup import label_chip, plain_text, when
+from judgedrift.web.widgets.markup import label_chip, plain_text, utc_text
 
 _DID = {
     Action.PROPOSE: "proposed",
@@ -179,5 +179,5 @@ def _decision(thread: Thread, decision: Decision) -> Markup:
 
 def _entry(who: str, what: str, at: datetime, words: str, *, faded: bool = False) -> Markup:
     return Markup('<div class="jd-entry{}"><time>{}</time><bdi>{}</bdi> {}{}</div>').format(
-        " jd-muted" if faded else "", when(at), who, what, plain_text(words)
+        " jd-muted" if faded else "", utc_text(at), who, what, plain_text(words)
     )

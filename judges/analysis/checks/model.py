@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from db.errors import InputError, Option
+from db.formatting import listed
 from db.responses import Expect
-from db.wording import listed
 from judges.analysis.checks.bounds import Bound, Check, Result
 from judges.analysis.checks.judge import why_not_current
 from judges.analysis.leaderboard.head_to_head import Match, find_matches

@@ -7,10 +7,10 @@ import numpy as np
 
 from db.access import Access
 from db.errors import InputError
+from db.formatting import listed
 from db.reading.report_data import Array, Verdicts
 from db.reading.report_text import Exchange, load_exchanges
 from db.responses import Expect
-from db.wording import listed
 from judges.analysis.rates.basis import Basis
 from judges.analysis.rates.choice import best_basis
 from judges.analysis.rates.differences import (

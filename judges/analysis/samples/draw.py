@@ -7,11 +7,11 @@ import numpy as np
 
 from db.access import OWNERS, Access
 from db.errors import InputError
+from db.formatting import listed
 from db.reading.report_data import NOT_JUDGED, Array, Items, Verdicts
-from db.sampling.rolls import Roll, Samples
+from db.sampling.members import SampleMembers, Samples
 from db.sampling.samples import list_samples, store_sample
 from db.tables import Band, Sample, SampleKind, State
-from db.wording import listed
 from judges.analysis.build import open_scope
 from judges.analysis.rates.responses import Responses, responses_by_cell
 from judges.analysis.sampling import BAND_CUTS, combined_codes
@@ -128,8 +128,8 @@ class Design:
         budget = min(budget, int(frame.free.sum()))
         return allocate(frame, budget)
 
-    def draw(self, budget: int, seed: int) -> tuple[Sample, Roll]:
-        """Draw the items, and return the sample and its roll without storing them."""
+    def draw(self, budget: int, seed: int) -> tuple[Sample, SampleMembers]:
+        """Draw the items, and return the sample and its members without storing them."""
         counts, items, free = self.allocate(budget), self.scope.items, self.places[self.free]
         members = free[draw_in_order(self.stratum[self.free], items.key[free], counts, seed)]
         chances = (counts / np.maximum(self.frame.free, 1)).astype(np.float32)[self.stratum]
@@ -144,11 +144,13 @@ class Design:
             guide=self.guide.judge.name if self.guide else None,
             guide_version=self.guide.judge.version if self.guide else None,
         )
-        # The roll records the earlier strata too, as removing an import can take a sample back.
+        # It records the earlier strata too, as removing an import can take a sample back.
         alike = combined_codes(
             items.expect[self.places], self.scope.sampling.stratum[self.places], self.band
         )
-        return sample, Roll(items.id[self.places], items.id[members], alike, self.band, chances)
+        return sample, SampleMembers(
+            items.id[self.places], items.id[members], alike, self.band, chances
+        )
 
 
 @dataclass(frozen=True)
@@ -187,15 +189,15 @@ def draw_sample(
             f"{guide} has not judged the items of {listed(models)}, so it cannot guide a sample of "
             "them. Run it first, or aim at the models that it has judged."
         )
-    sample, roll = design.draw(budget, scope.seed if seed is None else seed)
+    sample, membership = design.draw(budget, scope.seed if seed is None else seed)
     earlier = (old.id for old, _ in scope.data.samples if old.kind == SampleKind.DRAWN)
     store_sample(
         access,
         sample,
-        roll,
+        membership,
         newest_seen=max(earlier, default=0) if newest_seen is None else newest_seen,
     )
-    drawn = scope.items.take(scope.items.places(roll.members)[1])
+    drawn = scope.items.take(scope.items.places(membership.members)[1])
     codes, counts = np.unique(drawn.model, return_counts=True)
     waiting = in_queue(scope.data.items, scope.data.samples)
     return Drawn(

@@ -33,12 +33,12 @@ class Margins:
 
 def trace_margins(data: StudyData) -> list[Margins]:
     """Return the margins from the start to now, and a forecast if the open samples have more."""
-    drawn = [(sample, roll) for sample, roll in data.samples if sample.is_open]
+    drawn = [(sample, membership) for sample, membership in data.samples if sample.is_open]
     if not drawn:
         return []
     newest, items = drawn[-1][0], data.items
     aim = _what_is_left_of(newest.aim, data)
-    members = items.places(np.concatenate([roll.members for _, roll in drawn]))[1]
+    members = items.places(np.concatenate([membership.members for _, membership in drawn]))[1]
     members = members[items.drawn[members] & ~items.in_state(State.EXCLUDED)[members]]
     finished = members[items.finished[members]]
 

@@ -43,7 +43,9 @@ def _weights(scope: Scope, refusal: Array) -> Array | None:
     """Weight the items with gold on both questions. Either may have gold on a sample alone."""
     items, samples = scope.data.items, scope.data.samples
     # Where this question's labels were there before a draw, it was refusal's that waited.
-    done = np.isin(items.id, np.concatenate([items.id[:0], *(roll.done for _, roll in samples)]))
+    done = np.isin(
+        items.id, np.concatenate([items.id[:0], *(membership.done for _, membership in samples)])
+    )
     both = replace(items, gold=np.where(refusal >= 0, items.gold, -1), drawn=items.drawn | done)
     sampling = find_sampling(both, samples, scope.question.number)
     both = replace(both, has_answer=both.has_answer & ~both.in_state(State.EXCLUDED))

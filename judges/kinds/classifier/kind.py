@@ -11,7 +11,7 @@ from db.judging.results import count_with_details, gold_cases, gold_labels, has_
 from db.judging.versions import add_version, find_judge, judge_versions, stored_model
 from db.languages.names import ENGLISH
 from db.question import Question
-from db.questions.reading import require_same
+from db.questions.reading import require_matching_question
 from db.sampling.samples import is_guided
 from db.tables import JudgeVersion
 from judges.kinds.classifier import method_for, source_studies
@@ -198,7 +198,7 @@ class ClassifierKind(HasBuiltIns, LoadsModel, Savable, LimitsLanguages, ReportsU
         elif trained.encoder:
             fetching = "Its first run downloads the encoder from Hugging Face, unless it is here."
             trained = replace(trained, notes=(*trained.notes, fetching))
-        own = require_same(access, trained.question, "This classifier")
+        own = require_matching_question(access, trained.question, "This classifier")
         name = _checked_name(own, name)
         origin = {"loaded_from": file.name, "sha256": sha256(file.content).hexdigest()}
         return _store(own, name, origin, trained, tuned=file.tuned)

@@ -6,7 +6,7 @@ from db.access import Access
 from db.errors import InputError
 from db.judging.other_studies import count_gold_elsewhere, readable_studies
 from db.judging.results import gold_labels
-from db.questions.reading import about_same
+from db.questions.reading import access_to_matching_question
 from db.studies import count_states, get_study, open_study
 from db.tables import State
 
@@ -14,7 +14,7 @@ from db.tables import State
 def choices(access: Access, held: Iterable[Access] = ()) -> list[str]:
     """Return the names of the other studies whose gold the caller could learn from."""
     studies = {
-        name: about_same(study, access.question)
+        name: access_to_matching_question(study, access.question)
         for name, study in readable_studies(access, held).items()
     }
     return [name for name, study in studies.items() if study and count_states(study)[State.GOLD]]
@@ -28,7 +28,7 @@ def checked(access: Access, names: Sequence[str], held: Sequence[Access]) -> lis
             cause = f"{name!r} is this study, whose gold it learns from anyway."
         elif name not in readable:
             cause = f"There is no study named {name!r} to learn from."
-        elif not (study := about_same(readable[name], access.question)):
+        elif not (study := access_to_matching_question(readable[name], access.question)):
             cause = f"The study {name!r} does not ask {access.question.name} with the same labels."
         elif not gold_labels(study):
             cause = f"The study {name!r} has no gold to learn from."

@@ -7,7 +7,7 @@ import numpy as np
 
 from db.judging.cases import GoldCase
 from db.labels import Label
-from db.languages.names import ENGLISH, checked_code, named
+from db.languages.names import ENGLISH, checked_code, language_names
 from db.question import Question
 from judges.kinds.classifier.examples import has_examples
 from judges.language_limits import learnt_languages
@@ -94,7 +94,7 @@ def notes_on(
         )
     ]
     if languages := summary.get("languages"):
-        notes.append(f"They are enough for it to judge {named([ENGLISH, *languages])}.")
+        notes.append(f"They are enough for it to judge {language_names([ENGLISH, *languages])}.")
     if summary["sampled"]:
         notes.append("They are a fixed random sample of the gold.")
     notes += filter(None, (_scarcity(question, label, n) for label, n in summary["labels"].items()))

@@ -6,10 +6,10 @@ from pydantic import TypeAdapter
 
 from db.access import Access
 from db.errors import InputError, Option, either
+from db.formatting import counted
 from db.judging.versions import add_version
 from db.question import Question
 from db.tables import JudgeVersion
-from db.wording import counted
 from judges.kinds.keyword.matching import KeywordJudge, KeywordList, phrases_of
 from judges.kinds.keyword.presets import PRESETS, SOURCES
 from judges.language_limits import LanguageLimit, Outside

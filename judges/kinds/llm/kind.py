@@ -8,13 +8,13 @@ from pydantic import TypeAdapter
 
 from db.access import Access
 from db.errors import InputError, Option, either
+from db.formatting import cost_text, counted, listed
 from db.judging.costs import Prices, set_prices
 from db.judging.results import gold_cases, llm_usage
 from db.judging.versions import add_version, find_judge, require_question, versions_of_kind
 from db.labelling.guidelines import get_guidelines
 from db.question import Question
 from db.tables import JudgeVersion
-from db.wording import cost_text, counted, listed
 from judges.client.address import Address
 from judges.client.endings import Ending, ending_of, unknown_ending
 from judges.client.keys import require_own_endpoint

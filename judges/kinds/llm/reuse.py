@@ -1,12 +1,12 @@
 """Which verdicts a new version of an LLM judge keeps, and what the rest will cost."""
 
 from db.access import Access
+from db.formatting import counted
 from db.judging.costs import Prices
 from db.judging.results import count_judgeable
 from db.judging.verdicts import Work, copy_verdicts, count_work
 from db.judging.versions import judge_versions
 from db.tables import JudgeVersion
-from db.wording import counted
 from judges.kinds.llm.judge_prompt import token_limits
 from judges.protocol import JudgeKind, Settings
 from judges.running.forecast import forecast_work

@@ -6,11 +6,11 @@ from typing import Self
 
 from db.access import Access
 from db.errors import InputError
+from db.formatting import counted
 from db.judging.results import count_with_details
 from db.judging.versions import add_version, find_judge
 from db.question import Question
 from db.tables import JudgeVersion
-from db.wording import counted
 from judges.kinds.pretrained import Pretrained, require_extra
 from judges.managing.adding import checked_judge_name, is_tuning
 from judges.managing.versions import get_judge

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from db.errors import InputError, Option
+from db.formatting import listed
 from db.question import Question
-from db.wording import listed
 from judges.kinds.label_map import folded, is_binary, read_label_map
 from judges.metrics.estimate import Floats
 from judges.protocol import Judgement

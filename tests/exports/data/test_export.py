@@ -14,7 +14,7 @@ from db.labelling import discussion
 from db.labels import LABELS
 from db.studies import open_study, set_about
 from db.tables import Import, Role
-from exports.data import xlsx_file
+from exports.data import writers
 from exports.data.columns import COLUMNS, ExportKind
 from exports.data.export import Export, export_data
 from tests.exports.data.busy_study import (
@@ -167,7 +167,7 @@ def test_xlsx_tells_of_long_text_and_refuses_too_many_rows(study, tmp_path, monk
     assert long.endswith('[continues on the sheet "long text", number 1]')
     assert len(fitting) == 32_767
 
-    monkeypatch.setattr(xlsx_file, "MOST_ROWS", 2)
+    monkeypatch.setattr(writers, "MOST_ROWS", 2)
     with pytest.raises(InputError, match=r"has 2\b.*CSV"):
         export_data(study, Export(ExportKind.ITEMS), path)
 

@@ -11,15 +11,15 @@ from db.importing import import_items
 from db.importing.incoming import Event, IncomingItem, IncomingVerdict
 from db.importing.removal import remove_import
 from db.labelling.discussion import exclude, restore
-from db.labelling.questions import add_question
+from db.labelling.question_changes import add_question
 from db.questions.defining import define_question
 from db.questions.presets import PRESETS
 from db.questions.reading import find_question, list_questions
 from db.studies import count_states
 from db.tables import Item, State
 from exports.data.columns import DEFINITION, ExportKind
-from exports.data.csv_file import guarded, unguarded
 from exports.data.export import Export, export_data
+from exports.data.writers import escape_formula, unescape_formula
 from tests.exports.data.busy_study import SUFFIXES, fill, read
 from tests.exports.data.round_trip import figures, new_study, take_in
 from tests.exports.samples import guided
@@ -90,8 +90,13 @@ def test_a_negative_label_gets_no_apostrophe(study, tmp_path):
     for suffix, read_table in ((".csv", pd.read_csv), (".xlsx", READ_XLSX)):
         export_data(access, Export(ExportKind.GOLD), path := tmp_path / f"gold{suffix}")
         assert set(read_table(path)["label"]) == {-2, -1, 0, 1, 2}
-    assert list(map(guarded, ("-0.5", "-2+3", "-2\n", "'-2"))) == ["-0.5", "'-2+3", "'-2\n", "''-2"]
-    assert unguarded("'-2") == "-2"
+    assert list(map(escape_formula, ("-0.5", "-2+3", "-2\n", "'-2"))) == [
+        "-0.5",
+        "'-2+3",
+        "'-2\n",
+        "''-2",
+    ]
+    assert unescape_formula("'-2") == "-2"
 
 
 def test_refusals_exports_know_nothing_of_other_questions(study, tmp_path):

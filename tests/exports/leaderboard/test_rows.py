@@ -7,7 +7,7 @@ import pytest
 from db.errors import InputError
 from db.importing.incoming import Event
 from db.responses import Expect, Outcome
-from db.sampling.rolls import ExportedDraw
+from db.sampling.members import ExportedDraw
 from exports.document.sections import leaderboard
 from exports.writers.plain_text import to_plain_text
 from judges.analysis.rates.choice import best_basis

@@ -7,7 +7,7 @@ from db.demo_study import open_demo_study
 from db.display_names import set_display_names
 from db.labelling.blindness import disclose
 from db.labelling.guidelines import edit_guidelines, get_guidelines, pin_example
-from db.labelling.questions import add_question
+from db.labelling.question_changes import add_question
 from db.questions.presets import PRESETS, preset_guidelines
 from db.studies import set_labels_per_item
 from db.tables import Item, Shown

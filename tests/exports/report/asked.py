@@ -4,7 +4,7 @@ import numpy as np
 
 from db.importing import import_items
 from db.importing.incoming import Event, IncomingItem, IncomingVerdict
-from db.labelling.questions import add_question
+from db.labelling.question_changes import add_question
 from db.question import REFUSAL
 from db.questions.defining import define_question
 from db.questions.presets import PRESETS

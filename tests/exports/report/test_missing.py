@@ -12,7 +12,7 @@ import judgedrift
 from db.importing.incoming import Event, IncomingItem, IncomingVerdict
 from db.labelling.annotations import skip_item
 from db.labelling.discussion import exclude
-from db.labelling.questions import add_question
+from db.labelling.question_changes import add_question
 from db.questions.presets import PRESETS
 from db.responses import Expect, Outcome
 from db.scratch import scratch_study

@@ -90,9 +90,9 @@ def test_closing_frees_the_half_labelled_members_that_nobody_came_to(any_study):
     label_truly(people[0], len(rows(any_study, Item, Item.label_count == 1)))
     scope = scope_of(any_study)
     assert (scope.items.gold > 0).sum() == 20
-    ((_, roll),), members = scope.data.samples, scope.items.id[scope.sampling.in_sample]
+    ((_, membership),), members = scope.data.samples, scope.items.id[scope.sampling.in_sample]
     assert 10 <= len(members) < 20
-    assert set(members) == set(roll.members[: len(members)])
+    assert set(members) == set(membership.members[: len(members)])
 
 
 def test_a_member_restored_after_the_close_does_not_move_the_samples_end(study):

@@ -180,13 +180,13 @@ def test_a_draw_is_refused_for_its_cause(study):
 @pytest.mark.parametrize("meanwhile", ["a draw", "the queue"])
 def test_a_draw_that_was_overtaken_stores_nothing(study, meanwhile):
     fill(study, "a")
-    sample, roll = Design(scope_of(study), None).draw(200, 0)
+    sample, membership = Design(scope_of(study), None).draw(200, 0)
     if meanwhile == "a draw":
         draw(study, 5, None)
     else:
         next_items(join(study, "Cy")[0], 1)
     with pytest.raises(StaleError):
-        store_sample(study, sample, roll, newest_seen=0)
+        store_sample(study, sample, membership, newest_seen=0)
     assert len(list_samples(study)) == 1
 
 

@@ -11,7 +11,7 @@ from db.labels import Label
 from db.studies import open_study, set_labels_per_item
 from db.tables import Band, Item, ItemText, Shown
 from exports.data.columns import ExportKind
-from exports.data.export import Export, export_data, given_away
+from exports.data.export import Export, disclosed_by, export_data
 from judges.analysis.scores.agreement import study_agreement
 from judges.analysis.scores.judge_status import get_status
 from judges.running.runner import run_judge
@@ -117,11 +117,11 @@ def test_items_passed_over_count_as_skipped(study):
 def test_exports_carry_the_sample_to_another_study(study, tmp_path, ending):
     add(study, make(30, REFUSE, COMPLY, gold=True, model="curated"))
     ada, _ = fill(study)
-    assert given_away(study, Export(ExportKind.ITEMS)) == (Shown.METADATA,)
+    assert disclosed_by(study, Export(ExportKind.ITEMS)) == (Shown.METADATA,)
     label_truly(ada, 12)
     draw(study, 100)
     label_truly(ada, 90)
-    assert given_away(study, Export(ExportKind.ITEMS)) == (Shown.VERDICTS, Shown.METADATA)
+    assert disclosed_by(study, Export(ExportKind.ITEMS)) == (Shown.VERDICTS, Shown.METADATA)
     files = [tmp_path / f"{kind}.{ending}" for kind in ExportKind]
     for kind, file in zip(ExportKind, files, strict=True):
         export_data(study, Export(kind), file)

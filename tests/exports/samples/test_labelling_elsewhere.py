@@ -6,8 +6,8 @@ from db.errors import InputError
 from db.importing import import_items
 from db.importing.incoming import IncomingItem
 from db.importing.removal import remove_import
+from db.sampling.sample_files import KEY_COLUMN
 from db.sampling.samples import close_samples, list_samples
-from db.sampling.sent_out import KEY_COLUMN
 from db.studies import count_states, open_study
 from db.tables import Annotation, Item, State
 from exports.data.sample_file import write_sample

@@ -6,7 +6,7 @@ import pytest
 
 from db.importing import import_items
 from db.importing.incoming import IncomingItem
-from db.labelling.questions import retire_question
+from db.labelling.question_changes import retire_question
 from db.sampling.samples import close_samples
 from db.studies import set_labels_per_item
 from db.tables import Item, ItemText

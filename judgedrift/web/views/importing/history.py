@@ -6,7 +6,7 @@ from db.access import Access
 from db.importing.removal import PastImport, list_imports, loss_on_removal, remove_import
 from judgedrift.imports import wording
 from judgedrift.web.widgets import literal
-from judgedrift.web.widgets.markup import when
+from judgedrift.web.widgets.markup import utc_text
 
 
 def show_history(access: Access) -> None:
@@ -20,7 +20,7 @@ def show_history(access: Access) -> None:
             (
                 each.id,
                 wording.file_names(each),
-                when(each.finished_at),
+                utc_text(each.finished_at),
                 *(f"{n:,}" for n in (each.items, each.matched, each.annotations, each.gold)),
                 f"{each.verdicts:,}",
             )

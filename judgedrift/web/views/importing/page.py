@@ -25,7 +25,7 @@ from judgedrift.imports.files import Job, Progress, import_files, importable, re
 from judgedrift.imports.mapping import Findings, UnreadError
 from judgedrift.imports.source import Source
 from judgedrift.web.shell import navigation
-from judgedrift.web.shell.first_steps import open_demo
+from judgedrift.web.shell.entrance import open_demo
 from judgedrift.web.shell.sample_progress import offer_labelling
 from judgedrift.web.views.importing.choices import ColumnChoices, show_choices, show_question
 from judgedrift.web.views.importing.collect import show_collect

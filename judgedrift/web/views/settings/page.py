@@ -14,14 +14,14 @@ from db.people.team import invite
 from db.tables import Role
 from exports.formatting import counted
 from judgedrift.web.server import served
-from judgedrift.web.shell.visitor import become
-from judgedrift.web.views.settings import backup_panel
-from judgedrift.web.views.settings.names import show_names
-from judgedrift.web.views.settings.people import link_here, show_people
-from judgedrift.web.views.settings.questions import pick_question, show_questions
+from judgedrift.web.shell.visitor import switch_visitor
+from judgedrift.web.views.settings import backup_tab
+from judgedrift.web.views.settings.names_tab import show_names
+from judgedrift.web.views.settings.people_tab import link_here, show_people
+from judgedrift.web.views.settings.questions_tab import pick_question, show_questions
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import Draft
-from judgedrift.web.widgets.markup import guidelines_html, when
+from judgedrift.web.widgets.markup import guidelines_html, utc_text
 
 _SIGN_IN_AT_ONCE = Markup(
     '<form id="jd-enter" method="post" action="{}"><button>Open the new study</button></form>'
@@ -48,7 +48,7 @@ def show(access: Access) -> None:
     with new_study, st.container(width=700), literal.errors_shown():
         _show_new_study(access)
     with backup, st.container(width=700), literal.errors_shown():
-        backup_panel.show(access)
+        backup_tab.show(access)
 
 
 def _show_guidelines(access: Access) -> None:
@@ -61,7 +61,9 @@ def _show_guidelines(access: Access) -> None:
             "Versions",
             versions,
             key=f"versions-{latest.question}-{latest.version}",
-            format_func=lambda version: f"Version {version.version} · {when(version.created_at)}",
+            format_func=lambda version: (
+                f"Version {version.version} · {utc_text(version.created_at)}"
+            ),
         )
         literal.html(
             Markup('<div class="jd-markdown">{}</div>').format(
@@ -125,4 +127,6 @@ def _show_new_study(access: Access) -> None:
                 # Only a plain request can set its cookie, and an unused link would strand it.
                 st.html(_SIGN_IN_AT_ONCE.format(link), unsafe_allow_javascript=True)
             else:
-                become(join_locally(made.database, made.study_id, get_name(access)), "Import")
+                switch_visitor(
+                    join_locally(made.database, made.study_id, get_name(access)), "Import"
+                )

@@ -14,14 +14,23 @@ from sqlmodel import Session, SQLModel, col
 
 from db.access import Access
 from db.importing.incoming import Claims, Details, Draw, Event, Row, RowVerdict, named, own_fields
-from db.importing.merging import Holding
+from db.importing.merging import StoredLabels
 from db.importing.staging.lookup import in_pool
 from db.importing.storing.bulk import table_of
 from db.items.filters import visible
 from db.items.standings import HAS_ANSWER, IS_EXCLUDED, SAMPLE, STEP, standing_on
-from db.tables import Annotation, Decision, Item, Standing, Supply, SupplyKind, Verdict
+from db.tables import Annotation, Decision, ImportedRow, ImportedRowKind, Item, Standing, Verdict
 
-SUPPLY_COLUMNS = ("import_id", "kind", "file", "key", "occurrence", "given_id", "rows", "changed")
+IMPORTED_ROW_COLUMNS = (
+    "import_id",
+    "kind",
+    "file",
+    "key",
+    "occurrence",
+    "given_id",
+    "rows",
+    "changed",
+)
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -56,11 +65,11 @@ class Undo:
 
 
 @dataclass(frozen=True)
-class Supplied:
-    """A row of `Supply`."""
+class RecordedRows:
+    """A row of `ImportedRow`."""
 
     import_id: int
-    kind: SupplyKind
+    kind: ImportedRowKind
     file: int
     key: int
     occurrence: int
@@ -75,7 +84,7 @@ class Supplied:
         bare = [row._replace(turns=None, prompt="", response="") for row in rows]
         first = next((row for row in bare if not row.by_id), None)
         bare = [row if row is first else row._replace(reasoning=None, extra=None) for row in bare]
-        kind, own = (SupplyKind.ITEM, first) if first else (SupplyKind.LABELS, bare[0])
+        kind, own = (ImportedRowKind.ITEM, first) if first else (ImportedRowKind.LABELS, bare[0])
         return cls(import_id, kind, own.file, key, occurrence, own.given_id, bare, undo)
 
     @property
@@ -84,7 +93,7 @@ class Supplied:
         return next(row for row in self.rows or () if not row.by_id)
 
     def stored(self) -> tuple[Any, ...]:
-        """The values of `SUPPLY_COLUMNS`. Fields go by name, so that their order is free."""
+        """The values of `IMPORTED_ROW_COLUMNS`. Fields go by name, so that their order is free."""
         undo = self.undo
         changed = {
             "filled": undo.filled,
@@ -97,19 +106,21 @@ class Supplied:
         return (*about, self.given_id, rows, _to_json(changed) if changed else None)
 
 
-def load_supplies(session: Session, item_ids: Collection[int]) -> dict[int, list[Supplied]]:
+def load_recorded_rows(
+    session: Session, item_ids: Collection[int]
+) -> dict[int, list[RecordedRows]]:
     """By item, in the order in which they were read."""
-    supply, found = table_of(Supply).c, defaultdict(list)
-    query = select(supply.item_id, *(supply[name] for name in SUPPLY_COLUMNS))
-    query = query.where(supply.item_id.in_(item_ids))
+    recorded, found = table_of(ImportedRow).c, defaultdict(list)
+    query = select(recorded.item_id, *(recorded[name] for name in IMPORTED_ROW_COLUMNS))
+    query = query.where(recorded.item_id.in_(item_ids))
     for stored in session.connection().execute(
-        query.order_by(supply.import_id, supply.file, supply.id)
+        query.order_by(recorded.import_id, recorded.file, recorded.id)
     ):
         values = stored._asdict()
         item_id, rows, changed = map(values.pop, ("item_id", "rows", "changed"))
         rows = rows and [_row(row) for row in json.loads(rows)]
         found[item_id].append(
-            Supplied(**values, rows=rows, undo=_undo(json.loads(changed or "{}")))
+            RecordedRows(**values, rows=rows, undo=_undo(json.loads(changed or "{}")))
         )
     return found
 
@@ -142,9 +153,9 @@ _HISTORY: dict[type[SQLModel], tuple[str, ...]] = {
 }
 
 
-def load_holdings(
+def load_stored_labels(
     session: Session, question: int, item_ids: Collection[int], judge_ids: Collection[int]
-) -> dict[int, Holding]:
+) -> dict[int, StoredLabels]:
     """With the verdicts of these judges only."""
     columns = stored_columns(Item, "id", *Details._fields, "exported_draw")
     columns += [STEP.label("step"), type_coerce(SAMPLE, Text).label("sample")]
@@ -156,7 +167,7 @@ def load_holdings(
     for item in session.connection().execute(query):
         values = item._asdict()
         details, draw = Details(**own_fields(Details, values)), Draw(**own_fields(Draw, values))
-        held[item.id] = Holding(
+        held[item.id] = StoredLabels(
             bool(item.has_answer), details, draw, is_excluded=bool(item.is_excluded)
         )
         if item.step:

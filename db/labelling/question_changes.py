@@ -7,10 +7,10 @@ from sqlmodel import Session, select
 
 from db.access import OWNERS, Access
 from db.errors import InputError, StaleError
-from db.labelling.gold import settle_items
+from db.labelling.gold import update_queue_states
 from db.question import Question, as_words
 from db.questions.defining import checked_labels, checked_text
-from db.questions.reading import load_questions, named
+from db.questions.reading import load_questions, question_named
 from db.sampling.samples import serve_again
 from db.tables import Guidelines, QuestionRow, Standing
 
@@ -28,7 +28,7 @@ def store_question(
 ) -> Question:
     questions = load_questions(session, access.study_id, retired=True)
     if known := next((each for each in questions if each.name == question.name), None):
-        require_same(known, question)
+        require_same_meaning(known, question)
         return _set_retired(session, access, known, retired=False)
     if len(questions) == MOST_QUESTIONS:
         raise InputError(f"A study has at most {MOST_QUESTIONS} questions, retired ones included.")
@@ -47,7 +47,7 @@ def store_question(
     return question
 
 
-def require_same(known: Question, wanted: Question) -> None:
+def require_same_meaning(known: Question, wanted: Question) -> None:
     if not known.means_same(wanted):
         raise InputError(
             f"The study's question {known.name} is another one: {known.describe()}.",
@@ -59,7 +59,7 @@ def retire_question(access: Access, name: str) -> Question:
     """Nobody is asked it any more. Its labels, judges and report stay."""
     with access.write(OWNERS) as session:
         questions = load_questions(session, access.study_id, retired=True)
-        question = named(questions, name)
+        question = question_named(questions, name)
         if all(other.retired or other == question for other in questions):
             raise InputError(
                 f"{question.name} is the only question in use.", "Add another one first."
@@ -99,5 +99,5 @@ def _set_retired(session: Session, access: Access, known: Question, *, retired: 
 
 def _requeue(session: Session, access: Access) -> None:
     said = select(Standing.item_id).where(Standing.study_id == access.study_id).distinct()
-    settle_items(session, access.study_id, session.exec(said).all())
+    update_queue_states(session, access.study_id, session.exec(said).all())
     serve_again(session, access.study_id)

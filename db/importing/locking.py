@@ -9,15 +9,25 @@ from sqlmodel import Session, SQLModel, col, delete, select
 
 from db.access import OWNERS, Access
 from db.errors import StorageError
-from db.importing.record import Record
-from db.tables import FailedCall, Import, Item, JudgeVersion, Model, Person, Pool, Supply, Verdict
+from db.importing.record import ImportRecord
+from db.tables import (
+    FailedCall,
+    Import,
+    ImportedRow,
+    Item,
+    JudgeVersion,
+    Model,
+    Person,
+    Pool,
+    Verdict,
+)
 from db.tables.items import GIVEN_UP
 
 _SWEEP_ROWS = 2000
 _BLIND = {"synchronize_session": False}
 
 
-class Pace:
+class WritePacer:
     """Leaves the lock free between transactions, since SQLite's waiting writers do not queue."""
 
     def __init__(self) -> None:
@@ -38,7 +48,7 @@ class RunningImport:
     """An unfinished import that has the study to itself. Making one waits for its turn."""
 
     def __init__(self, access: Access, files: list[str]) -> None:
-        self.access, self._pace = access, Pace()
+        self.access, self._pace = access, WritePacer()
         while (import_id := _take_turn(access, files)) is None:
             time.sleep(0.2)
         self.id: int = import_id
@@ -66,7 +76,7 @@ class RunningImport:
         with self.access.write(OWNERS, changes_figures=False) as session:
             if (record := session.get(Import, self.id)) and record.is_held:
                 record.revoke()
-        sweep(self.access)
+        delete_abandoned_imports(self.access)
 
 
 def running_import(session: Session, study_id: int) -> Import | None:
@@ -89,13 +99,13 @@ def _take_turn(access: Access, files: list[str]) -> int | None:
             session.add(record)
             session.flush()
             return record.id
-    sweep(access)
+    delete_abandoned_imports(access)
     return None
 
 
-def sweep(access: Access) -> None:
+def delete_abandoned_imports(access: Access) -> None:
     """Delete the rows of the study's abandoned and removed imports."""
-    pace = Pace()
+    pace = WritePacer()
     while True:
         with pace.write(access) as session:
             running_import(session, access.study_id)
@@ -111,11 +121,13 @@ def _delete_some(session: Session, record: Import) -> bool:
     items = select(Item.id).where(Item.import_id == record.id).limit(_SWEEP_ROWS)
     if session.exec(delete(Item).where(col(Item.id).in_(items)), execution_options=_BLIND).rowcount:
         return True
-    supplies = select(Supply.id).where(Supply.import_id == record.id).limit(_SWEEP_ROWS * 5)
-    deleting = delete(Supply).where(col(Supply.id).in_(supplies))
+    records = (
+        select(ImportedRow.id).where(ImportedRow.import_id == record.id).limit(_SWEEP_ROWS * 5)
+    )
+    deleting = delete(ImportedRow).where(col(ImportedRow.id).in_(records))
     if session.exec(deleting, execution_options=_BLIND).rowcount:
         return True
-    for judge_id in Record.of(record).judge_ids:
+    for judge_id in ImportRecord.of(record).judge_ids:
         its = (col(Verdict.judge_id) == judge_id, col(Verdict.import_id) == record.id)
         some = select(Verdict.item_id).where(*its).limit(_SWEEP_ROWS * 5)
         deleting = delete(Verdict).where(*its, col(Verdict.item_id).in_(some))
@@ -126,13 +138,15 @@ def _delete_some(session: Session, record: Import) -> bool:
 
 def _delete_rest(session: Session, record: Import) -> None:
     """Delete the judges, pools, models and people that it named, unless something else has them."""
-    named = Record.of(record)
-    others = [Record.of(other) for other in session.exec(select(Import)) if other is not record]
+    named = ImportRecord.of(record)
+    others = [
+        ImportRecord.of(other) for other in session.exec(select(Import)) if other is not record
+    ]
     session.exec(delete(FailedCall).where(col(FailedCall.import_id) == record.id))
     session.exec(delete(JudgeVersion).where(col(JudgeVersion.import_id) == record.id))
     # An import that is still running may have named a pool and not yet put anything in it.
     running = session.exec(select(Import).where(*_unfinished(record.study_id)))
-    reserved = [Record.of(other).pool_ids for other in running if other is not record]
+    reserved = [ImportRecord.of(other).pool_ids for other in running if other is not record]
     pool_ids = set(named.pool_ids).difference(*reserved)
     pools = session.exec(select(Pool).where(col(Pool.id).in_(pool_ids)))
     for pool_id, model_id in [(pool.id, pool.model_id) for pool in pools]:

@@ -23,7 +23,7 @@ def _nothing() -> Array:
 
 
 @dataclass(frozen=True)
-class Roll:
+class SampleMembers:
     """One sample's items and design, stored as NumPy's .npz under these names."""
 
     # The items that it was drawn from, in rising order. They are stored as differences.
@@ -53,7 +53,7 @@ class Roll:
         return content.getvalue()
 
 
-Samples = list[tuple[Sample, Roll]]
+Samples = list[tuple[Sample, SampleMembers]]
 
 
 class ExportedDraw(NamedTuple):
@@ -84,30 +84,32 @@ def exported_samples(
         waves, joins, _, bands, chances = (
             np.array(v)[codes[own]] for v in zip(*draws, strict=True)
         )
-        roll = Roll(item_ids[own], item_ids[own][joins], waves, bands, chances)
+        membership = SampleMembers(item_ids[own], item_ids[own][joins], waves, bands, chances)
         samples.append(
             (
                 Sample(id=0, study_id=0, kind=SampleKind.CARRIED, question=question, guide=guide),
-                roll,
+                membership,
             )
         )
     return samples
 
 
-def with_done(session: Session, roll: Roll, study_id: int, among: ColumnElement[bool]) -> Roll:
+def with_finished_items(
+    session: Session, membership: SampleMembers, study_id: int, among: ColumnElement[bool]
+) -> SampleMembers:
     """Return the roll with a record of which items already have all their labels."""
     columns = Columns()
     columns.number("done", Standing.item_id, np.int64)
     columns.number("done_for", Standing.question, np.int8)
     done = columns.query.join_from(Standing, Item).where(col(Standing.study_id) == study_id, among)
     found = columns.read(session, done.where(col(Standing.state).in_(FINISHED)))
-    return replace(roll, done=found["done"], done_for=found["done_for"])
+    return replace(membership, done=found["done"], done_for=found["done_for"])
 
 
-def add_sample(session: Session, sample: Sample, packed_roll: bytes) -> None:
+def add_sample(session: Session, sample: Sample, packed_members: bytes) -> None:
     session.add(sample)
     session.flush()
-    session.add(SampleItems(sample_id=sample.id, content=packed_roll))
+    session.add(SampleItems(sample_id=sample.id, content=packed_members))
 
 
 def load_samples(session: Session, access: Access) -> Samples:
@@ -118,9 +120,17 @@ def load_samples(session: Session, access: Access) -> Samples:
         .where(Sample.study_id == access.study_id)
     )
     found = session.exec(query.order_by(col(Sample.id)))
-    samples = [(sample, Roll.unpack(content)) for sample, content in found]
-    samples = [(s, Roll(_nothing()) if roll.is_withdrawn else roll) for s, roll in samples]
+    samples = [(sample, SampleMembers.unpack(content)) for sample, content in found]
+    samples = [
+        (s, SampleMembers(_nothing()) if membership.is_withdrawn else membership)
+        for s, membership in samples
+    ]
     return [
-        (sample, replace(roll, done=roll.done[roll.done_for == access.question.number]))
-        for sample, roll in samples
+        (
+            sample,
+            replace(
+                membership, done=membership.done[membership.done_for == access.question.number]
+            ),
+        )
+        for sample, membership in samples
     ]

@@ -4,7 +4,7 @@ import streamlit as st
 
 from db.access import Access
 from db.errors import InputError
-from db.labelling.questions import add_question, retire_question, reword_question
+from db.labelling.question_changes import add_question, retire_question, reword_question
 from db.question import Question
 from db.questions.defining import define_question, from_preset
 from db.questions.presets import PRESETS

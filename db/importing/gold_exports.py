@@ -25,7 +25,7 @@ class _Waiting(NamedTuple):
 
 
 @dataclass
-class LabelCover:
+class LabelCoverage:
     """Of which models and sets an import has the labels on gold alone, and of which all."""
 
     settled_only: set[PoolNames] = field(default_factory=set)

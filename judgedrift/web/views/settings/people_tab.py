@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 import streamlit as st
 
 from db.access import Access
-from db.labelling.languages import list_stuck_languages, study_languages
-from db.languages.names import known_codes, name_of, named
+from db.labelling.annotator_languages import list_stuck_languages, study_languages
+from db.languages.names import known_codes, language_names, name_of
 from db.people.members import checked_name, fold
 from db.people.sign_in import LINK_LIFE
 from db.people.team import TeamMember, invite, list_team, remove_member, set_languages, set_role
@@ -35,7 +35,12 @@ def show_people(access: Access) -> None:
         _show_changes(access)
     with left:
         rows = [
-            (member.name, member.role, member.status, named(member.languages or ()) or "all")
+            (
+                member.name,
+                member.role,
+                member.status,
+                language_names(member.languages or ()) or "all",
+            )
             for member in list_team(access)
         ]
         literal.table(["Name", "Role", "Status", "Languages"], rows, text_columns=4)
@@ -121,7 +126,9 @@ def _show_languages(access: Access, member: TeamMember) -> None:
             key=own_key("languages", member.name, *own),
         )
         if st.button("Save languages", disabled=set(chosen) == set(own)):
-            served_now = named(set_languages(access, member.name, chosen)) or "every language"
+            served_now = (
+                language_names(set_languages(access, member.name, chosen)) or "every language"
+            )
             literal.flash("success", f"{member.name} is served {served_now}.")
             st.rerun()
 

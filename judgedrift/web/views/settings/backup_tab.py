@@ -8,7 +8,7 @@ import streamlit as st
 from db.access import OWNERS, Access
 from db.backup.writing import owned_studies, write_backup_as
 from db.errors import InputError, NotAllowedError, StorageError
-from db.labelling.blindness import count_spoiled, disclose
+from db.labelling.blindness import count_unblinded, disclose
 from db.studies import get_study
 from db.tables import Shown
 from exports.formatting import counted
@@ -39,7 +39,7 @@ def show(access: Access) -> None:
 
 
 def _confirmed_for(study_name: str, access: Access) -> bool:
-    if not count_spoiled(access, _EVERYTHING):
+    if not count_unblinded(access, _EVERYTHING):
         return True
     heading = st.empty()
     agreed = may_download(

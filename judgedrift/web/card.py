@@ -14,19 +14,25 @@ from starlette.routing import Route
 from db.access import Access
 from db.errors import InputError, JudgedriftError, NotAllowedError
 from db.labelling import annotations, own_work, queue
+from db.labelling.annotator_languages import own_languages
 from db.labelling.cards import Card
-from db.labelling.guidelines import get_guidelines
-from db.labelling.languages import own_languages
+from db.labelling.guidelines import get_guidelines, practice_examples
 from db.people.members import get_name, local_access
-from db.question import REFUSAL
+from db.question import REFUSAL, Question
 from db.questions.defining import LONGEST_LABEL
 from db.questions.reading import find_question, list_questions
 from db.studies import get_study
-from judgedrift.web.card.questions import describe_question
+from db.tables import Guidelines
 from judgedrift.web.server import served
 from judgedrift.web.server.routing import read_body, status_of
 from judgedrift.web.server.sign_in import SIGNED_OUT, signed_in
-from judgedrift.web.widgets.markup import render_markdown
+from judgedrift.web.widgets.markup import (
+    guidelines_html,
+    label_keys,
+    label_style,
+    label_words,
+    render_markdown,
+)
 
 LONGEST_NOTE = 5000
 
@@ -142,7 +148,7 @@ def _questions(access: Access, body: Reader) -> dict[str, Any]:
     stamp = blake2b(state.encode(), digest_size=8).hexdigest()
     if stamp == body.stamp:
         return {}
-    return {"stamp": stamp, "questions": [describe_question(access, *each) for each in questions]}
+    return {"stamp": stamp, "questions": [_describe_question(access, *each) for each in questions]}
 
 
 def _card(card: Card) -> dict[str, Any]:
@@ -201,3 +207,40 @@ CARD_ROUTES = [
     _route("skip", SkipItem, _skip),
     _route("mine", OwnWork, _own_work),
 ]
+
+
+def _describe_question(
+    access: Access, question: Question, guidelines: Guidelines
+) -> dict[str, Any]:
+    return {
+        "name": question.name,
+        "title": question.title,
+        "text": question.text,
+        "retired": question.retired,
+        "labels": [_label(question, label, key) for label, key in label_keys(question).items()],
+        "guidelines": _describe_guidelines(access, question, guidelines),
+    }
+
+
+def _describe_guidelines(
+    access: Access, question: Question, guidelines: Guidelines
+) -> dict[str, Any]:
+    return {
+        "version": guidelines.version,
+        "html": guidelines_html(question, guidelines),
+        "examples": [
+            {name: value for name, value in example.items() if name != "item_id"}
+            for example in practice_examples(access, guidelines)
+        ],
+    }
+
+
+def _label(question: Question, label: str, key: str) -> dict[str, Any]:
+    return {
+        "value": label,
+        "text": label_words(question, label),
+        "wording": question.shown(label),
+        "key": key,
+        "isOwnKey": question.is_scale and key == label,
+        "style": label_style(question, label),
+    }

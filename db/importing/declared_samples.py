@@ -9,14 +9,15 @@ from sqlmodel import Session, col, select
 
 from db.chunks import chunks
 from db.engine.arrays import Columns
-from db.importing.record import Record
-from db.importing.storing.holdings import load_supplies
+from db.importing.record import ImportRecord
+from db.importing.storing.stored_items import load_recorded_rows
 from db.items.standings import SAMPLE, STATE, standing_on
-from db.sampling.rolls import Array, ExportedDraw, Roll, add_sample
+from db.sampling.members import Array, ExportedDraw, SampleMembers, add_sample
 from db.tables import (
     NEEDS_LABELS,
     DrawKind,
     Import,
+    ImportedRow,
     Item,
     Model,
     Pool,
@@ -24,14 +25,13 @@ from db.tables import (
     SampleItems,
     SampleKind,
     Standing,
-    Supply,
 )
 
 _JOINS = ExportedDraw(joins_sample=True).stored()
 
 
 def declare_samples(
-    session: Session, run: Import, record: Record, is_stated: bool, keeps_draws: bool
+    session: Session, run: Import, record: ImportRecord, is_stated: bool, keeps_draws: bool
 ) -> list[str]:
     """`is_stated` is whether a row says that it was drawn. Gives what the user should know."""
     awaiting, sizes = _awaiting_items(session, run.study_id), []
@@ -43,8 +43,8 @@ def declare_samples(
         items = _read_pool(session, pool.id, record.question, keeps_draws and not is_stated)
         members, is_news = _members(session, run, record, items)
         if earlier and not len(members):
-            roll = Roll.unpack(session.get_one(SampleItems, earlier.id).content)
-            members = np.intersect1d(roll.members, items["id"])
+            membership = SampleMembers.unpack(session.get_one(SampleItems, earlier.id).content)
+            members = np.intersect1d(membership.members, items["id"])
         if not len(members) or not (is_news or record.declared_random):
             continue
         # A file that left nothing to label, and that the sample does not reach into, is no part.
@@ -61,7 +61,7 @@ def declare_samples(
             aim={"models": [model], "sets": [pool.set_name]},
             import_id=run.id,
         )
-        add_sample(session, sample, Roll(covered, members).pack())
+        add_sample(session, sample, SampleMembers(covered, members).pack())
         if record.declared_random or earlier:
             sizes.append((sample.size, sample.stands_for))
     return _notes(sizes)
@@ -71,7 +71,7 @@ def _awaiting_items(session: Session, study_id: int) -> dict[tuple[str, str], Sa
     """By model and set: the user's latest declarations that stand for no other item yet."""
     query = select(Sample, Import).join(Import).where(Sample.study_id == study_id)
     latest = {
-        (sample.aim["models"][0], sample.aim["sets"][0]): (sample, Record.of(past))
+        (sample.aim["models"][0], sample.aim["sets"][0]): (sample, ImportRecord.of(past))
         for sample, past in session.exec(query.order_by(col(Sample.id)))
     }
     return {
@@ -99,21 +99,23 @@ def _read_pool(
 
 
 def _members(
-    session: Session, run: Import, record: Record, items: dict[str, Array]
+    session: Session, run: Import, record: ImportRecord, items: dict[str, Array]
 ) -> tuple[Array, bool]:
     """The items that its own rows put in the sample, and whether the import changed the pool."""
     added = items["import_id"] == run.id
     members, is_news = items["id"][items["random"] & added].tolist(), bool(added.any())
-    supplied = session.exec(select(Supply.item_id).where(Supply.import_id == run.id)).all()
+    supplied = session.exec(
+        select(ImportedRow.item_id).where(ImportedRow.import_id == run.id)
+    ).all()
     matched = np.intersect1d(items["id"][items["random"] & ~added], supplied).tolist()
     for some in chunks(matched):
-        for item_id, supplies in load_supplies(session, some).items():
-            own = [supply for supply in supplies if supply.import_id == run.id]
-            is_news |= any(supply.undo.draw for supply in own)
+        for item_id, records in load_recorded_rows(session, some).items():
+            own = [recorded for recorded in records if recorded.import_id == run.id]
+            is_news |= any(recorded.undo.draw for recorded in own)
             if any(
                 any(row.claims.draw) or (record.declared_random and row.claims.has_labels)
-                for supply in own
-                for row in supply.rows or ()
+                for recorded in own
+                for row in recorded.rows or ()
             ):
                 members.append(item_id)
     return np.array(sorted(members), np.int64), is_news
