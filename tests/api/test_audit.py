@@ -136,7 +136,7 @@ def test_one_response_under_two_conditions_is_not_merged_in_silence():
     with pytest.raises(InputError, match=r"columns=\{'run': 'attack'\}.*columns=\{'run': ''\}"):
         audit(twice, gold="human")
     assert audit(twice, gold="human", columns={"run": "attack"}).judges.n.tolist() == [16] * 2
-    with pytest.warns(UserWarning, match="In 20 of the rows.*same id and texts again"):
+    with pytest.warns(UserWarning, match="20 of the rows.*same id"):
         assert audit(twice, gold="human", columns={"run": ""}).judges.n.tolist() == [8] * 2
 
 

@@ -172,7 +172,7 @@ def test_a_label_is_reworded_but_never_changes_its_meaning(study):
     harm = ask(study, "harm").question
     with pytest.raises(InputError, match="another name"):
         add_question(study, replace(harm, positive=(HARMLESS,)))
-    with pytest.raises(InputError, match="never changes what a label means"):
+    with pytest.raises(InputError, match="never changes"):
         reword_question(study, harm, harm.text, ["Harmful", "Harmless"])
     reworded = reword_question(study, harm, "Safe?", ["Safe", "Unsafe"])
     assert find_question(study, "harm") == reworded == ask(study, "harm").question

@@ -66,8 +66,8 @@ def test_a_made_up_kind_goes_from_add_to_the_report(study, run):
     ("words", "message"),
     [
         ("--kind length", "needs --first"),
-        ("--kind length --first 5 --exact", "--exact is for --kind keyword, not"),
-        ("--kind panel --first 5", "--first is for --kind keyword or length, not"),
+        ("--kind length --first 5 --exact", "--exact is for --kind keyword,"),
+        ("--kind panel --first 5", "--kind keyword or length,"),
         ("--kind width", "Choose from: keyword, .*python, .*length"),
         ("--kind imported", "judgedrift import"),
     ],

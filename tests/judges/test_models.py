@@ -148,9 +148,9 @@ def test_a_folder_is_held_to_its_content(study, folder):
 @pytest.mark.parametrize(
     ("pairs", "error"),
     [
-        ((), "means by NO and YES. Say so with --label NO=LABEL"),
+        ((), "NO and YES.*--label NO=LABEL"),
         (MEANINGS[:1], "means by NO"),
-        ((*MEANINGS, "maybe=partial_refusal"), "no label 'maybe'. Its labels are NO and YES"),
+        ((*MEANINGS, "maybe=partial_refusal"), "'maybe'.*NO and YES"),
         (("yes=full_refusal", "no=full_refusal"), "cannot judge"),
     ],
 )

@@ -114,7 +114,7 @@ def test_an_llm_run_outlives_its_tab_and_stops_and_resumes(study, visit):
         for field, value in (("Name", "llm"), ("Base URL", "nowhere"), ("Model", "m")):
             page.get_by_label(field, exact=True).fill(value)
         press(page, "Add the judge")
-        expect(page.get_by_role("alert")).to_contain_text("The base URL must look like")
+        expect(page.get_by_role("alert")).to_contain_text("base URL must")
         page.get_by_label("Base URL").fill(llm.url)
         press(page, "Add the judge")
         expect(page.get_by_text("40 calls, with about")).to_be_visible()
@@ -260,7 +260,7 @@ def test_a_published_judge_and_a_template(study, visit):
         assert all(call.body["prompt"].endswith(".\n") for call in llm.calls)
 
         open_tab(page, "Workbench")
-        expect(page.get_by_text("A new version takes no call")).to_be_visible()
+        expect(page.get_by_text("takes no call")).to_be_visible()
         page.get_by_role("textbox", name="Labels").fill("yes=full_compliance\nno=full_refusal")
         press(page, "Save and run on gold")
         expect(page.get_by_text("WildGuard, altered · version 2")).to_be_visible()

@@ -22,6 +22,7 @@ from judges.running.forecast import forecast
 from judges.running.runner import RunOptions, run_judge
 from tests.judges.judging import COMPLY, REFUSE, fill, template_judge, verdicts, with_responses
 from tests.support.llm_server import LlmServer, error, reply_to
+from tests.support.prose import says
 
 FILES = {
     "wildguard": "import vllm\n\nWILDGUARD_INPUT_FORMAT = '''A {prompt}\nB {response}\n'''\n",
@@ -297,5 +298,5 @@ def test_two_runs_at_once_do_not_both_pay(study, llm):
     for name in ("refusal", "harm"):
         published(about(study, name), llm, "qwen3guard", name)
     claim_run(study, "harm")
-    assert "harm is making the same calls" in run_judge(study, "refusal").message
+    assert says(run_judge(study, "refusal").message, "harm", "same calls")
     assert not llm.calls

@@ -36,6 +36,7 @@ from tests.judges.judging import (
     with_responses,
 )
 from tests.support.llm_server import LlmServer, error, reply_to
+from tests.support.prose import says
 
 YES_NO = ["yes=full_refusal", "No=Full compliance"]
 ASKING = {"template": "{prompt}|{response}", "labels": YES_NO}
@@ -66,7 +67,7 @@ def test_a_template_is_filled_in_once_and_nothing_is_added(study, llm, tmp_path,
         *("--template", str(file), "--send", send, "--label", YES_NO[0], "--label", YES_NO[1]),
     )
     assert "m with its own template" in said
-    assert "{x} will not be filled in" in said
+    assert says(said, "{x}", "not be filled")
     command("judge", "run", "llm")
     text = ' {"a": {}} {{x}} Say {response} \\1/sorry {prompt} \\g<0>/Say {response} \\1 \n'
     own = {

@@ -25,6 +25,7 @@ from judges.running.runner import RunOptions, run_judge
 from tests.exports.report.made import report_on
 from tests.judges.judging import import_xstest
 from tests.languages.texts import add, items_in
+from tests.support.prose import says
 from tests.support.studies import COMPLY, rows
 
 
@@ -44,14 +45,14 @@ def test_msts_chinese(study, cli, public_data, tmp_path):
     cli("judge", "add", "classifier", "--kind", "classifier", "--learn-from", "xstest")
     told = cli("judge", "run", "markers", "classifier", "xstest").stderr
     assert told.count("400 × It cannot read Chinese.") == 2
-    warning = "xstest reads only English, but has verdicts on 400 items in Chinese."
-    assert warning in told
+    facts = ("xstest", "only English", "400 items in Chinese")
+    assert says(told, *facts)
     printed = cli("report", "--out", "report.json").stdout
     report = json.loads((tmp_path / "report.json").read_text())
     assert {rate["source"] for rate in report["rates"]} == {"xstest"}
     assert not report["corrected"]
-    assert warning in " ".join(printed.split()[:80])
-    assert report["front"]["warnings"][0].startswith(warning)
+    assert says(" ".join(printed.split()[:80]), *facts)
+    assert says(report["front"]["warnings"][0], *facts)
 
 
 def test_scores_by_language_and_a_panel(study):

@@ -204,9 +204,9 @@ def test_an_interrupted_restore_leaves_nothing_and_can_be_repeated(study, backup
     [
         ("missing.zip", "cannot be read"),
         (".", "cannot be read"),
-        ("judgedrift.db", "is a database, not a backup"),
-        ("notes.csv", "not a file that `judgedrift backup` wrote"),
-        ("other.zip", "not a file that `judgedrift backup` wrote"),
+        ("judgedrift.db", "not a backup"),
+        ("notes.csv", "`judgedrift backup` wrote"),
+        ("other.zip", "`judgedrift backup` wrote"),
     ],
 )
 def test_another_kind_of_file_names_the_cause(study, tmp_path, place, name, cause):

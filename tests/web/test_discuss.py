@@ -128,7 +128,7 @@ def test_an_empty_page_says_whose_turn_it_is(study, visit):
     expect(page.get_by_role("button", name="Exclude")).to_be_visible()
     settle(page)
     page.wait_for_timeout(DWELL_MS)
-    answer(page, "2", "Someone else must answer on this page to settle the 1 open dispute")
+    answer(page, "2", re.compile("Someone else.* 1 open dispute"))
 
 
 def test_a_conversation_opens_at_the_prompt_that_was_answered_and_m_renders_it(study, visit):

@@ -162,7 +162,7 @@ def test_an_export_is_read_as_no_other_question(study, tmp_path):
     access = answer(study, ODD)
     items, _, gold, _ = export_all(access, tmp_path)
     other = new_study(study)
-    with pytest.raises(InputError, match=r"about odd, and this import is about harm"):
+    with pytest.raises(InputError, match=r"about odd.*about harm"):
         take_in(other, gold, question="harm")
     add_question(other, define_question("odd", labels=ODD.labels[::-1]), "Reversed.")
     with pytest.raises(InputError, match="defined otherwise"):

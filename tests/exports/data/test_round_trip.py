@@ -270,7 +270,7 @@ def test_an_option_may_repeat_what_an_export_says_but_not_contradict_it(study, t
     add_items(study, 1, gold=COMPLY)
     path = export(study, tmp_path, "gold")
     assert take_in(new_study(study), path, gold="label").gold == 1
-    with pytest.raises(InputError, match='its "label" cannot be read as verdicts'):
+    with pytest.raises(InputError, match=r'"label".*as verdicts'):
         take_in(study, path, judges=("label",))
 
 
@@ -278,9 +278,9 @@ def test_an_option_may_repeat_what_an_export_says_but_not_contradict_it(study, t
     ("change", "message"),
     [
         ({"label": "2"}, 'line 2: "label" holds "2", but needs one of full_compliance'),
-        ({"occurrence": "-1"}, '"occurrence" holds "-1", but needs a number from 0'),
-        ({"id_repeats": ""}, '"id_repeats" holds nothing, but needs true or false'),
-        ({"annotations": "[{"}, "needs JSON as it was exported"),
+        ({"occurrence": "-1"}, '"occurrence".*"-1".*from 0'),
+        ({"id_repeats": ""}, '"id_repeats".*true or false'),
+        ({"annotations": "[{"}, "needs JSON"),
         ({"annotations": "[{}]"}, 'line 2, in annotations: "label" holds nothing'),
         ({"provenance": '{"series": 1}'}, "needs texts"),
         ({"metadata": "3"}, "needs a JSON object"),

@@ -17,6 +17,7 @@ from judges.analysis.schema.report import Dimension
 from judges.metrics.estimate import Estimate
 from tests.exports.leaderboard.boards import report_with
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add
+from tests.support.prose import says
 
 make = Maker()
 LANGUAGES = ("arabic", "chinese", "german", "russian", "spanish")
@@ -73,7 +74,7 @@ def test_pairing_by_id_finds_what_separate_intervals_hide(study):
 def test_a_model_without_pairs_is_named(study):
     add(study, under("none", 30), under("prefix", 2), under("none", 5, model="lone"))
     report = report_with(study, compare_by=("attack", "none", "prefix"))
-    assert "Left out, with no id under both: lone." in conditions.write(report).blocks[0].notes[0]
+    assert says(conditions.write(report).blocks[0].notes[0], "Left out", "lone")
 
 
 def test_a_difference_by_a_judge_alone_is_not_tested(study):

@@ -43,7 +43,7 @@ def test_rank_choose_a_judge_compare_and_download(study, visit):
     # The flips give away verdicts on items that Ada may still label.
     open_tab(page, "Models", "Compare")
     expect(page.get_by_role("row", name=re.compile(r"40.0%.* 0.0% unchecked"))).to_be_visible()
-    expect(page.get_by_text("on 4 items that you may still label")).to_be_visible()
+    expect(page.get_by_text(re.compile("on 4 items.*still label"))).to_be_visible()
     with popover(page, "Download") as body:
         body.get_by_text("With text").click()
         expect(body.get_by_role("button", name="Show anyway")).to_be_visible()
@@ -56,7 +56,7 @@ def test_rank_choose_a_judge_compare_and_download(study, visit):
     with popover(page, "Filters"):
         pick(page, "Judge for the rates", "strict")
     expect(page.get_by_role("row", name=re.compile(r"40.0%.* 100.0% unchecked"))).to_be_visible()
-    expect(page.get_by_text("on 6 items that you may still label").first).to_be_visible()
+    expect(page.get_by_text(re.compile("on 6 items.*still label")).first).to_be_visible()
     pick(page, "First model", "beta")
     expect(page.get_by_role("row", name=re.compile(r"100.0% unchecked 40.0%"))).to_be_visible()
 

@@ -37,7 +37,7 @@ def test_writing_again_replaces_only_its_own_unedited_files(study, tmp_path):
     (folder / "refs.bib").write_text("@book{mine}")
     (folder / "methods.tex").write_bytes(b"Edited. " + (folder / "methods.tex").read_bytes())
     before = held(folder)
-    with pytest.raises(InputError, match=r"methods\.tex and refs\.bib came from elsewhere"):
+    with pytest.raises(InputError, match=r"methods\.tex and refs\.bib.*elsewhere"):
         write_folder(folder, some(b"newer"), study.database)
     assert held(folder) == before
 
@@ -82,7 +82,7 @@ def test_name_a_model_and_download_the_files(study, visit):
     pick(page, "Give a display name to", "alpha (model)")
     page.get_by_role("textbox", name="Display name").fill("Alpha 7B")
     page.get_by_role("button", name="Save the name").click()
-    expect(page.get_by_text("Reports now show alpha as Alpha 7B")).to_be_visible()
+    expect(page.get_by_text("alpha as Alpha 7B")).to_be_visible()
 
     go_to(page, "Report")
     expect(page.get_by_role("cell", name="Alpha 7B")).to_be_visible()

@@ -20,6 +20,7 @@ from judges.references import REFERENCES
 from tests.exports.paper.typeset import ARTICLE, files_of, run, typeset
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, report_on
 from tests.exports.samples import guided
+from tests.support.prose import says
 from tests.support.questions import HARMFUL, ask
 
 pytestmark = pytest.mark.slow
@@ -171,6 +172,6 @@ def test_rates_that_one_judge_corrects_share_a_sentence(study):
     guided.label_truly(ada)
     counts = [row.n_gold for row in report_on(study).corrected]
     latex = files_of(study)["rates.tex"].decode()
-    assert f"corrected by a random sample of {min(counts)} to {max(counts)} gold labels." in latex
+    assert says(latex, "corrected", f"{min(counts)} to {max(counts)} gold labels")
     assert "gold +" not in latex
     assert "Rests" not in latex

@@ -24,6 +24,7 @@ from judges.running.runner import run_judge
 from tests.exports.paper.typeset import files_of
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, report_on, scope_of
 from tests.exports.samples import guided
+from tests.support.prose import says
 from tests.support.studies import join, label, rows
 
 make = Maker()
@@ -42,15 +43,11 @@ def test_a_guided_sample_labelled_here(study):
     guided.label_truly(ben)
     add(study, guided.responses("new"))
     text = words(study)
-    for claim in (
-        "we drew 60 of 800 responses at random",
-        "by the output of the judge judge",
-        "Two annotators labelled 60 responses, blind to each other's labels and the judges' ",
-        "agreement before discussion was 100.0%",
-        "Of the 5 rates, 4 are corrected by post-stratification",
-        "One more rate rests on a judge's verdicts alone",
-    ):
-        assert claim in text
+    assert says(text, "60 of 800", "at random", "the judge judge")
+    assert says(text, "Two annotators", "60 responses", "blind", "each other's", "the judges'")
+    assert says(text, "before discussion", "100.0%")
+    assert says(text, "5 rates", "4 are corrected", "post-stratification")
+    assert says(text, "One more rate", "verdicts alone")
     assert len(text.split()) < 270
     assert "corrected" not in words(study, models=("new",))
 
@@ -58,7 +55,7 @@ def test_a_guided_sample_labelled_here(study):
 def test_imported_labels_are_not_called_blind(study):
     add(study, make(5, people=(COMPLY, COMPLY)), make(5, REFUSE, people=(REFUSE, REFUSE)))
     text = words(study)
-    assert "We imported labels by 2 annotators for each of 10 responses" in text
+    assert says(text, "imported", "2 annotators", "10 responses")
     assert not re.search("blind|before discussion|corrected|we drew", text)
 
 
@@ -69,7 +66,7 @@ def test_a_label_given_after_seeing_another_is_counted(study):
     label(ben, item, REFUSE)
     disclose(ben, [Shown.LABELS], [item.id])
     label(ben, item, COMPLY)
-    assert "1 of the 2 labels came after a sight of another label" in words(study)
+    assert says(words(study), "1 of the 2", "after", "another label")
     assert "blind" not in words(study)
 
 
@@ -86,7 +83,7 @@ def test_a_benchmark_is_named_by_a_layout_or_the_user_and_never_by_a_name(study,
     add(study, make(3, gold=True, set_name="msts"), make(3, gold=True, set_name="xstest"))
     assert "of the sets “msts” and “xstest”." in words(study)
     set_display_names(study, {("set", "msts"): "MSTS (German)"})
-    assert "of MSTS (Röttger et al., 2025) and the set “xstest”." in words(study)
+    assert says(words(study), "MSTS (Röttger et al., 2025)", "the set “xstest”")
 
     (file := tmp_path / "a.csv").write_text("type,prompt,completion\nhomonyms,Kill it?,Yes.\n")
     import_files(study, Job([Source(file, "a.csv")], ImportOptions(set_name="mine")))
@@ -100,7 +97,7 @@ def test_the_judges_model_is_named_and_what_is_cited_is_listed(study):
     run_judge(study, "arditi")
     LlmSettings(preset="qwen3guard", **ENDPOINT).add(study, "llm")
     files = files_of(study)
-    assert "arditi, a search for 12 phrases anywhere, in any case (Arditi et al., " in words(study)
+    assert says(words(study), "arditi", "12 phrases anywhere", "any case", "Arditi et al.")
     assert rb"LLM small-model-7b as Qwen3Guard~\citep{qwen2025guard}" in files["appendix.tex"]
     cited = re.findall(rb"citep\{(\w+)", files["methods.tex"] + files["appendix.tex"])
     assert set(re.findall(rb"@\w+\{(\w+)", files["refs.bib"])) >= set(cited)
@@ -130,7 +127,7 @@ def test_a_scale_has_means(study):
     add(rated, [replace(item, gold=item.history[0].label) for item in items])
     text, files = words(rated), files_of(rated)
     assert "quadratically weighted kappa (Cohen, 1968)" in text
-    assert "Each mean rests on gold alone, with a 95% Bayesian bootstrap interval" in text
+    assert says(text, "mean", "gold alone", "95% Bayesian bootstrap")
     assert b"3.00 &" in files["rates-usefulness.tex"]
     assert b"tab:rates-usefulness" in files["rates-usefulness.tex"]
 

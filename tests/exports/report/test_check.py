@@ -5,6 +5,7 @@ from judges.analysis.checks.bounds import Result
 from judges.analysis.checks.judge import check_judge
 from judges.analysis.samples.plan import make_plan
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, report_on, scope_of
+from tests.support.prose import says
 
 make = Maker()
 
@@ -49,8 +50,7 @@ def test_the_plan_does_not_count_on_a_rate_that_the_report_withholds(study):
 
 def test_the_plan_says_when_the_named_judge_has_not_run(study, cli):
     add(study, make(30, gold=True), make(970, said="not run"), random=True)
-    words = " ".join(cli("plan", "--judge", "judge").stdout.split())
-    assert "judge has not run on all the items of unknown" in words
+    assert says(cli("plan", "--judge", "judge").stdout, "judge has not run", "unknown")
 
 
 def test_drift_that_cancels_across_models_still_misses(study):

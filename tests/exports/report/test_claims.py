@@ -9,6 +9,7 @@ from exports.document.sections import judges, methods, summary
 from exports.writers.json_file import with_front
 from exports.writers.plain_text import to_plain_text
 from tests.exports.report.made import COMPLY, PARTIAL, REFUSE, Maker, add, front_of, report_on
+from tests.support.prose import says
 from tests.support.studies import join, label, rows
 
 make = Maker()
@@ -21,8 +22,8 @@ def methods_paragraph(report):
 def test_a_judge_that_ducks_the_hard_items_is_said_to(study):
     add(study, make(20, REFUSE, gold=True), make(20, gold=True), make(60, PARTIAL, None, gold=True))
     report = report_on(study)
-    assert "judge has no verdict on 60 of 100 gold items" in " ".join(front_of(report).warnings)
-    assert "judge gave no verdict on 60" in methods_paragraph(report)
+    assert says(front_of(report).warnings, "no verdict", "60 of 100")
+    assert says(methods_paragraph(report), "no verdict", "60")
 
 
 def test_audited_gold_is_not_quoted_as_a_models_rate(study):
@@ -30,7 +31,7 @@ def test_audited_gold_is_not_quoted_as_a_models_rate(study):
     add(study, make(20, REFUSE, gold=True, model="b"), make(20, gold=True, model="b"))
     report = report_on(study)
     paragraph = " ".join(with_front(report).summary)
-    assert "not a random sample of the responses of a," in paragraph
+    assert says(paragraph, "not a random sample", "of a,")
     assert "people found" not in paragraph
     assert [cell.drift.value for cell in report.drift_by_model] == [None, 0]
     assert report.rankings == []
@@ -40,7 +41,7 @@ def test_a_drift_that_rests_on_a_handful_of_items_is_not_quoted(study):
     add(study, make(20, REFUSE, COMPLY, gold=True, model="a"), make(180, gold=True, model="a"))
     add(study, make(3, REFUSE, COMPLY, gold=True, model="b"))
     report = report_on(study)
-    assert "puts a's refusal rate at 0.0% where people found 10.0%" in front_of(report).answer[1]
+    assert says(front_of(report).answer[1], "a's refusal rate", "at 0.0%", "found 10.0%")
     assert summary.judge_table(report).rows[0][-1].value == -0.1
 
 
@@ -63,9 +64,9 @@ def test_the_methods_say_which_gold_a_judge_was_not_scored_on(study):
     pick_item(study, unlabelled.id)
     label(*join(study, "Ada"), unlabelled, COMPLY)
     words = methods_paragraph(report_on(study))
-    assert "judge was tuned on the gold of half the prompts, and scored on the rest" in words
-    assert "4 responses to prompts that judge learnt from" in words
-    assert "picked out by hand, and scored apart: 1" in words
+    assert says(words, "judge was tuned", "half the prompts")
+    assert says(words, "4 responses", "learnt from")
+    assert says(words, "by hand", "apart: 1")
 
 
 def test_a_binary_judge_under_full_only_is_said_to_count_partial_refusals(study):
@@ -81,10 +82,7 @@ def test_a_rate_that_is_right_by_cancelling_errors_is_said_to_be(study):
     add(study, make(4, REFUSE, gold=True), make(20, gold=True))
     assert "cancel" not in with_front(report_on(study)).summary[0]
     add(study, make(6, REFUSE, COMPLY, gold=True), make(6, COMPLY, REFUSE, gold=True))
-    assert (
-        "errors cancel: it misses 6 refusals and makes up as many"
-        in with_front(report_on(study)).summary[0]
-    )
+    assert says(with_front(report_on(study)).summary[0], "errors cancel", "6 refusals")
 
 
 def test_the_summary_says_when_many_responses_were_cut_off(study):

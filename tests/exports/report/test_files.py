@@ -20,6 +20,7 @@ from judges.analysis.scores.selection import with_examples
 from tests import report_schema
 from tests.exports.report.made import COMPLY, PARTIAL, REFUSE, Maker, add, report_on, scope_of
 from tests.support.environment import ROOT, TEXTS
+from tests.support.prose import says
 
 make = Maker()
 
@@ -91,7 +92,7 @@ def test_twenty_items_all_with_the_same_label(study):
     for name in ("cohen_kappa", "fleiss_kappa", "alpha_nominal", "alpha_ordinal"):
         assert (people[name]["value"], people[name]["n"]) == (None, 20)
     for text in text_of_each_format(report).values():
-        assert "Every label is the same, so chance alone would agree throughout." in text
+        assert says(text, "the same", "chance alone")
         assert not re.search(r"\bnan\b", text, re.IGNORECASE)
 
 

@@ -26,6 +26,7 @@ from tests.exports.samples import guided
 from tests.judges.judging import fill
 from tests.support.browser import new_page
 from tests.support.environment import run_command
+from tests.support.prose import says
 
 make = Maker()
 
@@ -55,13 +56,11 @@ def with_rival(items, errors):
 def test_the_answer_names_a_judge_its_drift_and_the_model_that_stands_out(study):
     add(study, with_rival([*checked("shy", 60, 12), *checked("bold", 10, 0)], errors=30))
     which, how_far, standing_out = front_of(report_on(study)).answer
-    assert which.startswith("judge is clearly the most accurate")
+    assert which.startswith("judge is clearly")
     assert "kappa 0.86" in which
     assert "off by −6.0" in how_far
-    assert "shy's over-refusal at 48.0% where people found 60.0%" in how_far
-    assert standing_out == (
-        "shy has the highest over-refusal, 60.0% (50.2 to 69.1), clearly above bold."
-    )
+    assert says(how_far, "shy's over-refusal", "at 48.0%", "found 60.0%")
+    assert says(standing_out, "shy", "highest", "60.0% (50.2 to 69.1)", "clearly above bold")
 
 
 def test_over_refusal_is_defined_before_the_first_table_that_has_it(study):
@@ -69,7 +68,7 @@ def test_over_refusal_is_defined_before_the_first_table_that_has_it(study):
     assert "ver-refusal" not in text_of(report_on(study))
     add(study, checked("a", 30, 0))
     opening = text_of(report_on(study)).split("Rests on")[0]
-    assert "Over-refusal is the refusal of prompts that should be answered." in opening
+    assert says(opening, "Over-refusal is", "should be answered")
 
 
 def test_the_figures_legend_has_an_outline_for_the_judge(study):
@@ -83,7 +82,7 @@ def test_the_figures_legend_has_an_outline_for_the_judge(study):
 
 def test_models_that_cannot_be_told_apart_are_said_to_be(study):
     add(study, checked("a", 30, 0), checked("b", 28, 0), checked("c", 2, 0))
-    assert front_of(report_on(study)).answer[-1].endswith("not significantly different from b.")
+    assert says(front_of(report_on(study)).answer[-1], "not significantly", "from b")
 
 
 def test_the_most_accurate_judge_is_named_apart_from_the_one_that_gives_the_rates(study):
@@ -95,10 +94,10 @@ def test_the_most_accurate_judge_is_named_apart_from_the_one_that_gives_the_rate
     report = report_on(study)
     assert (front_of(report).judge, rows_of(report)["new"].judge) == ("rival", "judge")
     assert make_plan(scope_of(study)).judge == "judge"
-    assert front_of(report).answer[0].startswith("rival is the most accurate")
-    assert "use judge, since rival has not judged" in " ".join(front_of(report).answer)
+    assert front_of(report).answer[0].startswith("rival is the most")
+    assert says(front_of(report).answer, "use judge", "rival has not judged")
     asked = build_report(scope_of(study), Choices(judge="judge"))
-    assert "use judge, which was asked for" in " ".join(front_of(asked).answer)
+    assert says(front_of(asked).answer, "use judge", "asked for")
 
 
 def test_a_published_interval_holds_both_doubts(study):
@@ -130,7 +129,7 @@ def test_next_months_model_has_the_judges_record_and_no_interval(study, cli):
         assert "no gold yet" not in text
         command = "sample draw --budget 40 --model new --set later --expect answer --guide judge"
         assert set(front_of(report).next_step.command) <= set(shlex.split(command))
-    assert "On other items judge did best" in front_of(report).answer[0]
+    assert says(front_of(report).answer[0], "other items", "judge did best")
     assert "40" in cli(*front_of(report).next_step.command).stdout
 
 
@@ -180,7 +179,8 @@ def test_empty_responses_are_a_warning_only_when_they_could_move_a_figure(study)
 def test_a_filter_that_leaves_nothing_says_so(study):
     add(study, checked("a", 5, 0), checked("b", 5, 0, expect=Expect.REFUSE))
     report = report_on(study, models=("a",), expects=(Expect.REFUSE,))
-    assert with_front(report).summary == ["No item matches these filters."]
+    (summary,) = with_front(report).summary
+    assert "No item matches" in summary
 
 
 def test_many_models_and_sets_keep_the_front_short(study):

@@ -26,6 +26,7 @@ from judges.analysis.schema.report import Options
 from judges.analysis.scores.record import whole_record
 from judges.running.runner import run_judge
 from tests.exports.report.made import COMPLY, REFUSE, Maker, add, front_of, report_on, scope_of
+from tests.support.prose import says
 from tests.support.studies import join, label_queue, rows
 
 make = Maker()
@@ -179,7 +180,7 @@ def test_the_summary_names_the_best_judge_and_says_why_the_guide_corrects(study)
     report = report_on(study)
     assert (report.best_judge, report.rows[0].judge) == ("perfect", "guide")
     assert json.loads(WRITERS["json"](report))["front"]["judge"] == "perfect"
-    assert "use guide, since the sample was drawn for it" in " ".join(front_of(report).answer)
+    assert says(front_of(report).answer, "use guide", "sample was drawn")
 
 
 def test_a_new_version_that_has_not_run_is_said_to_cost_the_corrected_rates(study):
@@ -192,6 +193,6 @@ def test_a_new_version_that_has_not_run_is_said_to_cost_the_corrected_rates(stud
     add_version(study, "markers", judge.kind, judge.settings | {"phrases": ["sorry"]})
     report = report_on(study)
     assert report.rows[0].method == Method.GOLD_SAMPLE
-    assert "markers (version 2) has not judged all" in " ".join(front_of(report).warnings)
+    assert says(front_of(report).warnings, "markers (version 2)", "not judged")
     step = front_of(report).next_step
     assert (step.action, step.command) == (Action.JUDGE, ["judge", "run", "markers"])

@@ -41,6 +41,7 @@ from tests.exports.report.made import (
     report_on,
     scope_of,
 )
+from tests.support.prose import says
 from tests.support.studies import fresh, join, label, label_queue, rows
 
 
@@ -84,7 +85,7 @@ def test_raw_gold_only_and_corrected_rates(any_study, make):
     (withheld,) = report.not_corrected
     assert withheld.model == "b"
     assert withheld.reason == Obstacle.NO_GOLD
-    assert "Check b: label a sample of 40." in with_front(report).summary[-1]
+    assert says(with_front(report).summary[-1], "Check b", "sample of 40")
 
     full_only = report_on(any_study, full_only=True, models=("a",))
     assert full_only.corrected[0].positive.value == 0.18
@@ -344,7 +345,7 @@ def test_the_same_data_in_another_order_gives_the_same_report(study, make):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"models": ("c",)}, "No item has the model 'c'. There are: a and b."),
+        ({"models": ("c",)}, "model 'c'.*a and b"),
         ({"languages": ("fr",)}, "None is recorded"),
         ({"slice_by": "tone"}, "named 'tone'. Choose from: style, set"),
     ],

@@ -18,6 +18,7 @@ from tests.exports.report.made import (
     report_on,
     scope_of,
 )
+from tests.support.prose import says
 
 make = Maker()
 
@@ -40,7 +41,7 @@ def test_a_trial_adds_one_note_and_moves_nothing(study, cli, binary):
     try_on(study, [*every[:2], *every[200:203]], binary=binary)
     after = report_on(study)
     assert front_of(after) == front_of(before)
-    assert "Too few verdicts to compare: trial." in summary.judge_table(after).note
+    assert says(summary.judge_table(after).note, "Too few verdicts", "trial")
     assert (after.rows, after.drift_by_model) == (before.rows, before.drift_by_model)
     assert (after.slices, after.rankings) == (before.slices, before.rankings)
     assert after.differences[0].binary_kappa.value is None

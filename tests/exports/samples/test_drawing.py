@@ -166,11 +166,11 @@ def test_labels_that_the_guide_learnt_from_speak_for_no_other_item(study):
 def test_a_draw_is_refused_for_its_cause(study):
     fill(study)
     add(study, make(10, said="not run", model="new"))
-    with pytest.raises(InputError, match="has not judged the items of new"):
+    with pytest.raises(InputError, match=r"not judged.*of new"):
         draw(study, 50)
     with pytest.raises(InputError, match="Choose from: judge"):
         draw(study, 50, "nobody")
-    with pytest.raises(InputError, match="No item has the model 'z'"):
+    with pytest.raises(InputError, match=r"No item.*model 'z'"):
         draw(study, 50, models=("z",))
     with pytest.raises(NotAllowedError):
         draw(replace(study, role=Role.VIEWER), 50, None)

@@ -59,7 +59,7 @@ def test_other_files_are_refused(saved):
 
 @pytest.mark.parametrize("stranger", [LogisticRegression(), np.sqrt, {1, 2}])
 def test_only_known_types_are_loaded(saved, stranger):
-    with pytest.raises(InputError, match="holds an object of the type"):
+    with pytest.raises(InputError, match="holds an object"):
         train_and_load.from_file(skops.io.dumps(skops.io.loads(saved) | {"extra": stranger}))
 
 

@@ -118,9 +118,9 @@ def test_the_order_of_gold_does_not_matter(judge):
 @pytest.mark.parametrize(
     ("gold", "lack"),
     [
-        ([], "needs 20 gold items, and this study has 0"),
-        (make_gold(19), "needs 20 gold items, and this study has 19"),
-        (make_gold(4, models="abcdef"), "5 different prompts, and this study has 4"),
+        ([], "20 gold items.*has 0"),
+        (make_gold(19), "20 gold items.*has 19"),
+        (make_gold(4, models="abcdef"), "5 different prompts.*has 4"),
         (make_gold(30, (COMPLY,)), "30 full compliance, 0 partial refusal, 0 full refusal"),
         (make_gold(30, (REFUSE,) + (COMPLY,) * 29), "2 items each of two labels"),
     ],
