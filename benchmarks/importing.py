@@ -12,7 +12,7 @@ from benchmarks.large_study import orbench_like
 from db.labels import LABELS
 
 SMALL, LARGE = 80_000, 800_000
-MOST_AGAINST_PANDAS, MOST_TIME_GROWTH, MOST_MEMORY_GROWTH = 4, 12, 2
+MOST_AGAINST_PANDAS, MOST_TIME_GROWTH, MOST_MEMORY_GROWTH = 2.5, 12, 2
 REPEATS = 3
 PANDAS = """
 import sqlite3, sys, pandas

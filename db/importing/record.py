@@ -22,7 +22,7 @@ class ImportRecord:
     declared_random: bool = False
     # The number of the question that its labels and verdicts answer.
     question: int = 0
-    # See `db.importing.record`.
+    # See `marks_of`.
     source_marks: list[str] = field(default_factory=list)
     # The ids of the places that its rows name. Each stays for as long as an import names it.
     pool_ids: list[int] = field(default_factory=list)

@@ -192,7 +192,7 @@ def _read_content(content: Any, verbatim: bool) -> tuple[str, str, bool]:
             inner = next((part[key] for key in keys if part.get(key) is not None), None)
             if inner is not None:
                 texts.append(content_text(inner))
-            elif not verbatim:
+            elif not verbatim and not kind.endswith("text"):
                 texts.append(f"[{kind or 'attachment'}]")
     # Anthropic cuts a sentence into parts at each citation.
     is_cited = any(part.get("citations") for part in objects(content))

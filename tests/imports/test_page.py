@@ -170,3 +170,24 @@ def test_no_heading_for_labels_where_no_column_could_hold_them(visit, study, tmp
     expect(page.get_by_text("Prompts call for", exact=True)).to_be_visible()
     settle(page)
     expect(page.get_by_text("Columns of labels")).to_have_count(0)
+
+
+def test_choices_outlive_a_second_file_and_the_hint_heeds_every_row(visit, study, tmp_path):
+    def written(model, last_expects):
+        rows = [f"{model},Why {number}?,Because.," for number in range(3000)]
+        (path := tmp_path / f"{model}.csv").write_text(
+            "\n".join(["model,prompt,said,expect", *rows, f"{model},How?,No.,{last_expects}\n"])
+        )
+        return path
+
+    page, hint = visit("Ada"), "say that these prompts should be answered"
+    go_to(page, "Import")
+    upload(page, written("alpha", ""))
+    pick(page, "Response", "said")
+    page.keyboard.press("Escape")
+    expect(page.get_by_text("Would add 3,001 items.")).to_be_visible()
+    expect(page.get_by_text(hint)).to_be_visible()
+
+    upload(page, written("beta", "refuse"))
+    expect(page.get_by_text("Would add 6,002 items.")).to_be_visible()
+    expect(page.get_by_text(hint)).to_have_count(0)
