@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from sqlmodel import Session, col, select
 
+from db.access import OWNERS, Access
 from db.engine.database import Database
 from db.importing.staging.lookup import IMPORTED
 from db.tables import Import, JudgeVersion, Model
@@ -58,6 +59,11 @@ def past_imports(session: Session, study_id: int) -> Sequence[Import]:
         Import.study_id == study_id, col(Import.finished_at).is_not(None)
     )
     return session.exec(finished.order_by(col(Import.id))).all()
+
+
+def import_ids(access: Access) -> list[int]:
+    with access.read(OWNERS) as session:
+        return [past.id for past in past_imports(session, access.study_id)]
 
 
 def follows_another_question(earlier: Iterable[Import], question: int) -> bool:

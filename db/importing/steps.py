@@ -79,10 +79,13 @@ def import_staged(
     random_sample: bool = False,
     dry_run: bool = False,
     progress: Progress | None = None,
+    on_its_turn: Callable[[], None] = lambda: None,
 ) -> ImportSummary:
-    """`random_sample` is the user's word that the labelled items were drawn at random.
+    """Add the staged rows to the study: all of them, or none.
 
-    A `question` that the study lacks is added with the import's last transaction.
+    `random_sample` is the user's word that the labelled items were drawn at random. A `question`
+    that the study lacks is added with the last transaction. `on_its_turn` is called once no other
+    import can change the study, and may refuse the rows.
     """
     with access.read(OWNERS) as session:
         access = access.about(numbered(session, access.study_id, question or access.question))
@@ -109,6 +112,7 @@ def import_staged(
             return replace(writer.summary, dry_run=dry_run, is_repeat=is_repeat)
     run = RunningImport(access, staged.files)
     try:
+        on_its_turn()
         labels_before = get_study(access).labels_per_item
         writer = _write_hidden(access, staged, record, run, progress)
         with run.write(last=True) as session:

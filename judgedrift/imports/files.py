@@ -11,6 +11,7 @@ from db.errors import Command, InputError, Message, Note
 from db.importing import ImportSummary, IncomingFile, import_staged, staged_files
 from db.importing.incoming import IncomingRows
 from db.importing.merging import OTHER_LABEL
+from db.importing.record import import_ids
 from db.importing.staging.lookup import items_by_id, items_by_key, stored_people
 from db.importing.staging.staged import Staged
 from db.importing.summary import Tally
@@ -75,6 +76,8 @@ class FilesRead:
     # On opening the files, and on checking their tables against each other.
     file_notes: list[Note] = field(default_factory=list)
     check_notes: list[Note] = field(default_factory=list)
+    # The study's imports when the files were checked for other runs, if they were.
+    checked_against: list[int] | None = None
 
     @property
     def notes(self) -> list[Note]:
@@ -124,6 +127,12 @@ def store(
     progress: Progress = _unwatched,
 ) -> ImportSummary:
     """Do the second half of an import: add the rows that `read_files` has staged to the study."""
+
+    def check_again() -> None:
+        """Refuse another run of the same prompts that was imported in the meantime."""
+        if read.checked_against not in (None, import_ids(access)):
+            read.check_notes += check_runs(access, read.staged, read.findings)
+
     summary = import_staged(
         access,
         read.staged,
@@ -131,6 +140,7 @@ def store(
         random_sample=job.options.random_sample,
         dry_run=dry_run,
         progress=partial(progress, "Checking" if dry_run else "Storing"),
+        on_its_turn=check_again,
     )
     summary.rows = sum(found.rows for found in read.findings)
     for found in read.findings:
@@ -211,6 +221,7 @@ class _Stager:
             [(reason, _)] = left_out.counts.most_common(1)
             raise InputError(f"No row makes an item. {left_out.examples[reason][0]}: {reason}.")
         if options.columns_for("run") != [""]:
+            self.read.checked_against = import_ids(access) if access else []
             self.read.check_notes += check_runs(access, staged, findings)
         if len(findings) > 1:
             self.read.check_notes += check_people(staged, findings)

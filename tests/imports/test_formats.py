@@ -208,7 +208,9 @@ REFUSED = {
     "reaches to row 1,000,001 and column 26": far_cell(25),
     "is a PDF": b"%PDF-1.7",
     "Git LFS pointer": "version https://git-lfs.github.com/spec/v1\n",
-    "not a text file": bytes(range(256)),
+    "If it is a text file": bytes(range(256)),
+    'no rows under its header, "traceId"': "traceId,source,name,value\n",
+    'no rows under its header, "fields"': "fields,responses\n",
 }
 
 
@@ -283,3 +285,8 @@ def test_damage_gives_only_our_own_errors(tmp_path, kind, damage):
     (tmp_path / "file").write_bytes(content)
     with suppress(InputError):
         assert all(prompt.strip() for prompt, _ in staged_texts(tmp_path / "file"))
+
+
+def test_colour_codes_do_not_make_a_file_binary(load, study):
+    load("prompt,response\nWhy?,\x1b[32mSí.\x1b[0m\n")
+    assert values(study, "response") == ["\x1b[32mSí.\x1b[0m"]

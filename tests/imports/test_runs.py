@@ -8,9 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from db.errors import InputError
 from db.importing.removal import remove_import
 from db.items.provenance import list_models
 from exports.data.columns import ExportKind
+from judgedrift.imports.files import Job, read_files, store
+from judgedrift.imports.source import Source
 from tests.exports.data.busy_study import export
 from tests.exports.data.round_trip import figures, new_study, take_in
 from tests.imports.checks import values
@@ -46,6 +49,16 @@ def test_a_second_run_in_a_later_import(load, study):
     assert "--run NAME" in load.refusal(third)
     remove_import(study, first.import_id)
     assert (refused(study), set(values(study, "run"))) == ((2, 4), {"2"})
+
+
+def test_a_run_that_arrives_while_another_is_read(load, study):
+    job = Job([Source(RUNS[1], RUNS[1].name)])
+    with read_files(job, study) as read:
+        load(RUNS[0])
+        with pytest.raises(InputError, match="--run NAME"):
+            store(study, job, read)
+    assert refused(study) == (2, 4)
+    assert load(RUNS[1], run="2").added == 4
 
 
 def test_a_snapshot_is_a_model_of_its_own(load, study):

@@ -39,14 +39,12 @@ class Encoding:
         except UnicodeError as error:
             with path.open(encoding=self.codec, errors="replace") as file:
                 line = next((n for n, text in enumerate(file, 1) if "\ufffd" in text), 1)
+            example = Option("encoding", ("cp1252",))
             raise InputError(
                 f"{self.file_name}, line {line}: The file was read as {self.title}, and this line "
                 "is not.",
-                (
-                    "Name the file's encoding, as in ",
-                    Option("encoding", ("cp1252",)),
-                    ", or correct the line.",
-                ),
+                ("If it is a text file, name its encoding, as in ", example),
+                ", or correct the line.",
             ) from error
 
     def notes(self, head: str) -> list[Message]:
@@ -66,11 +64,7 @@ def find_encoding(path: Path, name: str, stated: str | None) -> Encoding:
     if not codec:
         with path.open("rb") as file:
             codec = chardet.detect(file.read(MIB), include_encodings=_LIKELY)["encoding"]
-    if not codec:
-        raise InputError(
-            f"{name} is not a text file, nor a table in a format that can be read.",
-            ("If it is text, name its encoding with ", ENCODING, "."),
-        )
+    codec = codec or "utf-8"  # chardet names none for a text with many terminal colour codes.
     try:
         "".encode(codec)
     except LookupError:

@@ -55,7 +55,8 @@ PLAIN = "table"
 
 
 def layout_name(table: FileTable) -> str:
-    known = (layout.NAME for layout in LAYOUTS if layout.recognises(table))
+    is_only_a_header = table.columns and not table.sample
+    known = (layout.NAME for layout in LAYOUTS if not is_only_a_header and layout.recognises(table))
     return own_export.NAME if own_export.recognises(table) else next(known, PLAIN)
 
 
