@@ -6,6 +6,7 @@ its own folder, environment, streams and exit code.
 
 import atexit
 import gc
+import inspect
 import json
 import logging
 import os
@@ -16,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from contextlib import closing
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -91,10 +93,34 @@ def _import_everything():
         for module in pkgutil.walk_packages([str(ROOT / package)], f"{package}."):
             if not module.name.startswith("db.migrations.env"):  # Alembic runs it as a script.
                 import_module(module.name)
-    import_module("sqlalchemy.orm").configure_mappers()
+    _warm_up()
     logging.disable(logging.NOTSET)
     gc.freeze()
     gc.enable()
+
+
+def _warm_up():
+    """Do once what every command or server would otherwise do first."""
+    from streamlit.components.v2 import manifest_scanner
+
+    import tests.support.statements  # noqa: F401
+    from db.engine.database import Database
+    from db.studies import open_study
+    from judges.analysis.build import build_report, open_scope
+    from judges.analysis.schema.report import Options
+    from tests.support.studies import add_items, join, label_queue
+
+    # As it starts, Streamlit reads every installed package's metadata and inspects the stack.
+    manifests = manifest_scanner.scan_component_manifests()
+    manifest_scanner.scan_component_manifests = lambda: manifests
+    inspect.stack()
+    # This compiles the commonest SQL statements.
+    with tempfile.TemporaryDirectory() as folder, closing(Database(Path(folder, "a.db"))) as file:
+        study = open_study(file, "default", create=True)
+        add_items(study, 2)
+        for person in join(study, "Ada", "Ben"):
+            label_queue(person)
+        build_report(open_scope(study, Options()))
 
 
 def _serve():
