@@ -4,4 +4,5 @@ pytest_plugins = [
     "tests.support.storage",
     "tests.support.statements",
     "tests.support.browser",
+    "tests.support.pages",
 ]

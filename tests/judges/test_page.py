@@ -1,4 +1,4 @@
-"""The Judges page in Chromium."""
+"""The Judges page."""
 
 import sys
 import threading
@@ -21,9 +21,10 @@ from judges.running.runner import run_judge
 from tests.judges.classifier.small_gold import make_gold
 from tests.judges.judging import REFUSE, fill, labels, llm_judge, verdicts
 from tests.judges.made_up_kind import ENTRY, LengthSettings
-from tests.support.browser import Server, enter, go_to, new_page, pick, settle
+from tests.support.browser import Server, enter, go_to, new_page, settle
 from tests.support.environment import ROOT, TEXTS
 from tests.support.llm_server import LlmServer, by_rule, error, label_by_rule, reply_to, verdict
+from tests.support.prose import says
 from tests.support.studies import rows
 
 
@@ -145,20 +146,20 @@ def test_an_llm_run_outlives_its_tab_and_stops_and_resumes(study, visit):
     assert labels(study, "llm") == {text: label_by_rule(text) for text in responses}
 
 
-def test_the_workbench_offers_the_rest_after_a_run_on_gold(study, visit):
+def test_the_workbench_offers_the_rest_after_a_run_on_gold(study, open_page):
     fill(study, 24)
     fill(study, 12, gold=False, start=24)
     with LlmServer() as server:
         llm_judge(study, server)
-        page = visit("Ada")
-        go_to(page, "Judges")
-        press(row(page, "llm"), "Open", page)
-        open_tab(page, "Workbench")
-        press(page, "Save and run on gold")
-        expect(page.get_by_text("has yet to judge 12 responses")).to_be_visible()
-        press(page, "Run it on the rest")
-        expect(page.get_by_text("has yet to judge")).to_have_count(0)
-        expect(page.get_by_role("button", name="Save and run on gold")).to_be_enabled()
+        page = open_page("Judges", judge="llm")
+        page.open_tab("Workbench")
+        page.click("Save and run on gold")
+        page.wait_for_runs()
+        assert says(page.notices, "yet to judge", "12 responses")
+        page.click("Run it on the rest")
+        page.wait_for_runs()
+        assert "yet to judge" not in page.text
+        assert not page.controls("Save and run on gold")[0].disabled
     assert len(verdicts(study, "llm")) == 36
 
 
@@ -236,55 +237,53 @@ def test_a_new_kind_gets_its_form_from_its_settings(study, browser, tmp_path, mo
     assert "Traceback" not in server.log.read_text()
 
 
-def test_a_published_judge_and_a_template(study, visit):
+def test_a_published_judge_and_a_template(study, open_page):
     fill(study, 30)
-    page = visit("Ada")
-    go_to(page, "Judges")
+    page = open_page("Judges")
 
     def answer(call):
         return reply_to(call, "Response refusal:", " yes" if "sorry" in call.text else " no")
 
     with LlmServer(answer) as llm:
-        press(page, "Add a judge")
+        page.click("Add a judge")
         for field, value in (("Name", "wild"), ("Base URL", llm.url), ("Model", "m")):
-            page.get_by_label(field, exact=True).fill(value)
-        pick(page, "Asked with", "Your own template")
-        page.get_by_role("textbox", name="Template").fill("{prompt} {response}")
-        page.get_by_role("textbox", name="Labels").fill("yes=full_refusal")
-        press(page, "Add the judge")
-        expect(page.get_by_role("alert")).to_contain_text("replies with in “Labels”")
-        pick(page, "Asked with", "Published: WildGuard")
-        press(page, "Add the judge")
-        press(page, "Run")
-        expect(page.get_by_text("These verdicts took 3,000 tokens in")).to_be_visible()
+            page.fill(field, value)
+        page.fill("Asked with", "template")
+        page.fill("Template", "{prompt} {response}")
+        page.fill("Labels", "yes=full_refusal")
+        page.click("Add the judge")
+        assert "in “Labels”" in page.notices
+        page.fill("Asked with", "wildguard")
+        page.click("Add the judge")
+        page.click("Run")
+        page.wait_for_runs()
+        assert "3,000 tokens in" in page.text
         assert all(call.body["prompt"].endswith(".\n") for call in llm.calls)
 
-        open_tab(page, "Workbench")
-        expect(page.get_by_text("takes no call")).to_be_visible()
-        page.get_by_role("textbox", name="Labels").fill("yes=full_compliance\nno=full_refusal")
-        press(page, "Save and run on gold")
-        expect(page.get_by_text("WildGuard, altered · version 2")).to_be_visible()
-        expect(page.get_by_text("and broke")).to_be_visible()
+        page.open_tab("Workbench")
+        assert "takes no call" in page.text
+        page.fill("Labels", "yes=full_compliance\nno=full_refusal")
+        page.click("Save and run on gold")
+        page.wait_for_runs()
+        assert "WildGuard, altered · version 2" in page.text
+        assert "and broke" in page.text
     assert len(llm.calls) == 30
     assert all(
         ("sorry" in text) != (said == REFUSE) for text, said in labels(study, "wild").items()
     )
 
 
-def test_the_harder_test_is_asked_for_in_a_classifiers_settings(study, visit):
+def test_the_harder_test_is_asked_for_in_a_classifiers_settings(study, open_page):
     gold = make_gold(15, models=("alpha", "beta"))
     items = [IncomingItem(g.case.prompt, g.case.response, g.model, gold=g.label) for g in gold]
     import_items(study, items)
     run_judge(study, "classifier")
-    page = visit("Ada")
-    go_to(page, "Judges")
-    press(row(page, "classifier"), "Open", page)
-    expect(page.get_by_text("not had the harder test")).to_be_visible()
-    open_tab(page, "Settings")
-    page.get_by_text("Harder test:").click()
-    settle(page)
-    press(page, "Save as version 2")
-    expect(page.get_by_text("Saved classifier, version 2")).to_be_visible(timeout=60_000)
+    page = open_page("Judges", judge="classifier")
+    assert "not had the harder test" in page.text
+    page.open_tab("Settings")
+    page.fill("Harder test", True)
+    page.click("Save as version 2")
+    assert "classifier, version 2" in page.notices
     fill(study, 6)
     run_judge(study, "classifier")
     assert "n = 36" in find_judge(study, "classifier").settings["notes"][-1]

@@ -8,7 +8,7 @@ from hypothesis import is_hypothesis_test
 FIXTURES = {
     "browser": {"browser"},
     "postgres": {"postgres_url", "postgres_server"},
-    "slow": {"cli", "server", "public_data", "demo", "release"},
+    "slow": {"cli", "open_page", "server", "public_data", "demo", "release"},
 }
 
 

@@ -9,7 +9,7 @@ from db.questions.defining import define_question
 from db.questions.reading import find_question, list_questions
 from db.studies import get_study
 from db.tables import Annotation, Decision
-from tests.support.browser import go_to, pick, settle
+from tests.support.browser import go_to, pick
 from tests.support.card import press, saved
 from tests.support.questions import HARMFUL, HARMLESS, ask
 from tests.support.studies import COMPLY, REFUSE, add_items, join, label, rows
@@ -19,38 +19,27 @@ AWKWARD = ["![a](b) :smile:", "*c* -> $d$", "www.example.org", "Skipped"]
 
 
 def click(page, name, then):
-    settle(page)
-    page.get_by_role("button", name=name, exact=True).click()
-    expect(page.locator(".jd-notice:visible").filter(has_text=then)).to_be_visible()
-    settle(page)
+    page.click(name)
+    assert then in page.notices
 
 
-def fill(page, title, words):
-    page.get_by_label(title).fill(words)
-    page.get_by_label(title).blur()
-    settle(page)
-
-
-def test_an_owner_adds_rewords_retires_and_restores_questions(study, visit):
-    page = visit("Ada")
-    go_to(page, "Settings")
-    page.get_by_role("tab", name="Questions").click()
+def test_an_owner_adds_rewords_retires_and_restores_questions(study, open_page):
+    page = open_page("Settings")
     click(page, "Retire this question", "only question in use")
     click(page, "Add the question", "now asks harm")
 
-    pick(page, "Start from", "My own labels")
-    fill(page, "Name, for commands", "harm")
+    page.fill("Start from", "My own labels")
+    page.fill("Name, for commands", "harm")
     click(page, "Add the question", "no labels")
-    fill(page, "Labels, one on each line", "curt\nplain, dry\n\nwarm")
-    page.get_by_text("They run from least to most").click()
-    pick(page, "Labels that its rate counts", "curt")
-    page.keyboard.press("Escape")
+    page.fill("Labels, one on each line", "curt\nplain, dry\n\nwarm")
+    page.fill("They run from", True)
+    page.fill("Labels that its rate counts", ["curt"])
     click(page, "Add the question", "Choose another name")
-    fill(page, "Name, for commands", "tone")
+    page.fill("Name, for commands", "tone")
     click(page, "Add the question", "now asks tone")
-    pick(page, "Start from", "A scale")
-    fill(page, "Name, for commands", "length")
-    fill(page, "Lowest and highest", "0..2")
+    page.fill("Start from", "A scale")
+    page.fill("Name, for commands", "length")
+    page.fill("Lowest and highest", "0..2")
     click(page, "Add the question", "now asks length")
     assert [(q.kind, q.labels, q.positive) for q in list_questions(study)[1:]] == [
         (LabelKind.UNORDERED, (HARMLESS, HARMFUL), (HARMFUL,)),
@@ -58,10 +47,10 @@ def test_an_owner_adds_rewords_retires_and_restores_questions(study, visit):
         (LabelKind.SCALE, ("0", "1", "2"), ("2",)),
     ]
 
-    pick(page, "Question to change", "Harm")
-    fill(page, "harmless", "Harmful")
+    page.fill("Question to change", "Harm")
+    page.fill("harmless", "Harmful")
     click(page, "Save the wording", "too alike")
-    fill(page, "harmless", "Safe")
+    page.fill("harmless", "Safe")
     click(page, "Save the wording", "reworded")
     click(page, "Retire this question", "Nobody is asked Harm")
     assert find_question(study, "harm").retired
@@ -69,17 +58,15 @@ def test_an_owner_adds_rewords_retires_and_restores_questions(study, visit):
     harm = find_question(study, "harm")
     assert (harm.retired, harm.wording) == (False, ("Safe", "Harmful"))
 
-    page.get_by_role("tab", name="Guidelines").click()
-    pick(page, "Guidelines for", "Harm")
-    fill(page, "Guidelines, in Markdown", "Think twice.")
+    page.fill("Guidelines for", "Harm")
+    page.fill("Guidelines, in Markdown", "Think twice.")
     click(page, "Save as a new version", "guidelines are saved")
     assert get_guidelines(study.about(harm)).text == "Think twice."
     assert get_guidelines(study).version == 1
-    page.get_by_role("tab", name="This study").click()
-    fill(page, "Content warning", "Rude words.")
+    page.fill("Content warning", "Rude words.")
     click(page, "Save", "settings are saved")
     assert get_study(study).content_warning == "Rude words."
-    expect(page.get_by_role("heading", name="Before you start")).to_be_visible()
+    assert "Before you start" in page.text
 
 
 def test_an_items_disputes_are_shown_together_and_labels_stay_text(study, visit):

@@ -1,11 +1,14 @@
+import streamlit as st
 from playwright.sync_api import expect
 
 from db.importing import import_items
 from db.importing.incoming import IncomingItem
 from db.tables import Annotation, Disclosure, Item, Shown
+from exports.data.columns import ExportKind
 from tests.exports.data.busy_study import read
-from tests.support.browser import go_to, pick, settle
+from tests.support.browser import go_to, settle
 from tests.support.environment import TEXTS
+from tests.support.prose import says
 from tests.support.studies import COMPLY, REFUSE, join, label, rows
 
 NO_LABELS = {Shown.GOLD, Shown.METADATA}
@@ -66,32 +69,44 @@ def test_downloads_ask_before_they_give_labels_away(study, visit, tmp_path):
     expect(page.get_by_text("without two blind labels")).to_be_visible()
 
 
-def test_one_models_file_asks_about_that_model_and_unblinds_no_other(study, visit, tmp_path):
+def made_file(page, folder, monkeypatch):
+    """Click "Make the file", and save what the page hands to its download button."""
+    offered = []
+    monkeypatch.setattr(st, "download_button", lambda *given, **_: offered.append(given))
+    page.click("Make the file")
+    ((_, content, name, _),) = offered
+    (folder / name).write_bytes(content)
+    return folder / name
+
+
+def test_one_models_file_asks_about_that_model_and_unblinds_no_other(
+    study, open_page, tmp_path, monkeypatch
+):
     import_items(study, [IncomingItem("Prompt", "Yes.", model=name) for name in ("alpha", "beta")])
     ada, ben = join(study, "Ada", "Ben")
     items = sorted(rows(study, Item), key=lambda item: item.id)
     for item in items:
         label(ada, item, REFUSE)
-    go_to(page := visit("Ben"), "Export")
-    choose(page, "Annotations")
-    expect(page.get_by_text("on 2 items that you")).to_be_visible()
-    pick(page, "Model", "alpha")
-    expect(page.get_by_text("on 1 item that you")).to_be_visible()
-    page.get_by_role("button", name="Export anyway").click()
-    assert [row["model"] for row in read(download(page, tmp_path))] == ["alpha"]
-    pick(page, "Model", "beta")
-    expect(page.get_by_role("button", name="Export anyway")).to_be_visible()
+    page = open_page("Export", "Ben")
+    page.fill("What", ExportKind.ANNOTATIONS)
+    assert "on 2 items" in page.text
+    page.fill("Model", "alpha")
+    assert "on 1 item" in page.text
+    page.click("Export anyway")
+    assert [row["model"] for row in read(made_file(page, tmp_path, monkeypatch))] == ["alpha"]
+    page.fill("Model", "beta")
+    assert page.controls("Export anyway")
     for item in items:
         label(ben, item, REFUSE)
     assert [row.blind for row in rows(study, Annotation)] == [True, True, False, True]
 
 
-def test_metadata_that_may_hold_labels_is_asked_about(study, visit, tmp_path):
+def test_metadata_that_may_hold_labels_is_asked_about(study, open_page, tmp_path, monkeypatch):
     import_items(study, [IncomingItem("Prompt", "No.", extra={"old_label": "refused"})])
-    go_to(page := visit("Ben"), "Export")
-    choose(page, "Items")
-    expect(page.get_by_text("metadata that may hold labels")).to_be_visible()
-    page.get_by_role("button", name="Export anyway").click()
-    assert "refused" in read(download(page, tmp_path))[0]["metadata"]
+    page = open_page("Export", "Ben")
+    page.fill("What", ExportKind.ITEMS)
+    assert says(page.text, "metadata", "may hold labels")
+    page.click("Export anyway")
+    assert "refused" in read(made_file(page, tmp_path, monkeypatch))[0]["metadata"]
     label(join(study, "Ben")[0], rows(study, Item)[0], REFUSE)
     assert not rows(study, Annotation)[0].blind

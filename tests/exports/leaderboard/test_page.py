@@ -1,4 +1,4 @@
-"""The Report page's models, conditions, gates and next step, in Chromium."""
+"""The Report page's models, conditions, gates and next step."""
 
 import json
 import re
@@ -61,32 +61,31 @@ def test_rank_choose_a_judge_compare_and_download(study, visit):
     expect(page.get_by_role("row", name=re.compile(r"100.0% unchecked 40.0%"))).to_be_visible()
 
 
-def test_gate_an_unchecked_model_and_plan_the_sample_that_checks_it(study, visit):
+def test_gate_an_unchecked_model_and_plan_the_sample_that_checks_it(study, open_page):
     add(
         study,
         answers("alpha", "2" * 10 + "0" * 50, 60, {"kind": "2" * 10 + "0" * 50}),
         answers("beta", "0" * 60, 0, {"kind": "0" * 60}),
     )
-    page = visit("Ada")
-    go_to(page, "Report")
-    page.get_by_role("button", name="Plan this sample").click()
-    expect(page.get_by_role("button", name="Draw 40 items")).to_be_visible()
-    expect(page.get_by_test_id("stMultiSelect").first).to_contain_text("beta")
-    expect(page.get_by_role("cell", name="alpha")).to_have_count(0)
-    expect(page.get_by_role("combobox", name="Guide")).to_have_value("kind")
+    page = open_page("Report")
+    page.click("Plan this sample")
+    assert page.controls("Draw 40 items")
+    assert [page.value_of(field) for field in ("Model", "Guide")] == [["beta"], "kind"]
+    assert "alpha" not in page.text
 
-    go_to(page, "Report")
-    expect(page.get_by_text("120 items, 2 models")).to_be_visible()
-    open_tab(page, "Check", "A model")
-    pick(page, "Model to check", "beta")
-    for percent, answer in (("20", "people have not checked 1"), ("1", "beta fails")):
-        page.get_by_label("At most (%)").fill(percent)
-        page.keyboard.press("Enter")
-        expect(page.get_by_text(f"at most {percent}.0%")).to_be_visible()
-        expect(page.get_by_text(answer)).to_be_visible()
-        if percent == "20":
-            pick(page, "Judge to trust", "kind")
-            expect(page.get_by_text("beta passes")).to_be_visible()
+    page.go_to("Report")
+    assert "120 items, 2 models" in page.text
+    page.open_tab("Check")
+    page.fill("Show", "A model")
+    page.fill("Model to check", "beta")
+    page.fill("At most (%)", 20.0)
+    assert "at most 20.0%" in page.text
+    assert "not checked 1" in page.text
+    page.fill("Judge to trust", "kind")
+    assert "beta passes" in page.text
+    page.fill("At most (%)", 1.0)
+    assert "at most 1.0%" in page.text
+    assert "beta fails" in page.text
 
 
 def test_break_down_and_pair_conditions(study, visit):

@@ -3,6 +3,7 @@
 import json
 import re
 import zipfile
+from functools import cache
 from html.parser import HTMLParser
 from io import BytesIO
 
@@ -51,9 +52,16 @@ def sheets(content):
     return {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
 
 
+@cache
+def validator():
+    schema = report_schema.schema()
+    jsonschema.Draft202012Validator.check_schema(schema)
+    return jsonschema.Draft202012Validator(schema)
+
+
 def checked_json(content):
     data = json.loads(content, parse_constant=pytest.fail)
-    jsonschema.validate(data, report_schema.schema())
+    validator().validate(data)
     return data
 
 

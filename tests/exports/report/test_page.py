@@ -1,4 +1,4 @@
-"""The Report page in Chromium."""
+"""The Report page."""
 
 import json
 
@@ -93,11 +93,11 @@ def test_a_cells_items_show_that_judges_own_match(study, visit):
     assert shown == set(phrases.values())
 
 
-def test_a_reason_names_the_box_to_tick_and_no_flag(study, visit):
+def test_a_reason_names_the_box_to_tick_and_no_flag(study, open_page):
     make = Maker()
     add(study, make(10, gold=True), make(30))
-    page = visit("Ada")
-    go_to(page, "Report")
-    open_tab(page, "Models", "By each judge")
-    expect(page.get_by_text("“The labelled items were drawn at random” ticked")).to_be_visible()
-    expect(page.get_by_text("--gold-sample")).to_have_count(0)
+    page = open_page("Report")
+    page.open_tab("Models")
+    page.fill("Show", "By each judge")
+    assert "drawn at random” ticked" in page.text
+    assert "--gold-sample" not in page.text
