@@ -104,7 +104,8 @@ def _link(session: Session, model: Model, calls: Sequence[Call]) -> None:
             if fold(call.set_name) == fold(pool.set_name):
                 item = _item(call, model.name)
                 texts = (item.prompt, item.turns, item.response)
-                content = content_key(pool.set_name, model.name, *texts)
+                key_model, key_set = pool.names_for_keys(model.name)
+                content = content_key(key_set, key_model, *texts)
                 by_key[item_key(seed, content, call.occurrence)] = call
         found = select(Item.key, Item.id).where(Item.pool_id == pool.id, col(Item.key).in_(by_key))
         for key, item_id in session.exec(found).all():

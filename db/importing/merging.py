@@ -170,12 +170,12 @@ class ItemChange:
     verdicts: dict[int, RowVerdict] = field(default_factory=dict)
     conflicts: list[tuple[str, Row]] = field(default_factory=list)
 
-    def alters(self, held: StoredLabels) -> bool:
+    def alters(self, existing: StoredLabels) -> bool:
         """Whether it does more than add verdicts, which alone can be written unseen."""
         return (
             bool(self.events)
-            or (self.details, self.draw) != (held.details, held.draw)
-            or not self.verdicts.keys().isdisjoint(held.verdicts)
+            or (self.details, self.draw) != (existing.details, existing.draw)
+            or not self.verdicts.keys().isdisjoint(existing.verdicts)
         )
 
 
@@ -194,19 +194,19 @@ class Merger:
     # An import about another question came first, whose figures rest on the items' exported draws.
     keeps_draws: bool = False
 
-    def merge(self, held: StoredLabels, rows: Sequence[Row]) -> ItemChange:
-        change = ItemChange(held.details, held.draw)
-        self._add_events(change, held, [row for row in rows if row.claims.has_labels])
+    def merge(self, existing: StoredLabels, rows: Sequence[Row]) -> ItemChange:
+        change = ItemChange(existing.details, existing.draw)
+        self._add_events(change, existing, [row for row in rows if row.claims.has_labels])
         self._fill_details(change, rows)
         self._set_sample(change, rows)
-        self._add_verdicts(change, held, rows)
+        self._add_verdicts(change, existing, rows)
         return change
 
-    def _add_events(self, change: ItemChange, held: StoredLabels, rows: list[Row]) -> None:
+    def _add_events(self, change: ItemChange, existing: StoredLabels, rows: list[Row]) -> None:
         if not rows:
             return
-        is_excluded_elsewhere = held.is_excluded and not (
-            standing_of(held.history, self.labels_needed, held.has_answer).excluded
+        is_excluded_elsewhere = existing.is_excluded and not (
+            standing_of(existing.history, self.labels_needed, existing.has_answer).excluded
         )
         marks: dict[int, FileLabels] = {}
         for row in rows:
@@ -219,7 +219,7 @@ class Merger:
             if row.claims.gold and row.claims.gold not in gold:
                 gold.append(row.claims.gold)
         new, conflicts = reconcile(
-            held.history, list(marks.values()), self.labels_needed, held.has_answer
+            existing.history, list(marks.values()), self.labels_needed, existing.has_answer
         )
         last_rows = list({row.file: row for row in rows}.values())
         change.conflicts += [(reason, last_rows[place]) for place, reason in conflicts]
@@ -266,9 +266,11 @@ class Merger:
             change.conflicts.append((OTHER_DRAW, rows[0]))
         change.draw = Draw(sample, kept if self.keeps_draws and kept else said)
 
-    def _add_verdicts(self, change: ItemChange, held: StoredLabels, rows: Sequence[Row]) -> None:
+    def _add_verdicts(
+        self, change: ItemChange, existing: StoredLabels, rows: Sequence[Row]
+    ) -> None:
         given = [(verdict, row) for row in rows for verdict in row.claims.verdicts]
-        known, scores = dict(held.verdicts), dict(held.scores)
+        known, scores = dict(existing.verdicts), dict(existing.scores)
         for verdict, row in sorted(given, key=lambda pair: pair[0].label is None):
             judge_id = self.names.judges[verdict.judge]
             said = (known.get(judge_id), scores.get(judge_id, verdict.score))

@@ -36,6 +36,8 @@ class ImportRecord:
     provenance: dict[str, dict[str, Any]] = field(default_factory=dict)
     # By set: the benchmark that a file's layout shows it to be.
     benchmarks: dict[str, str] = field(default_factory=dict)
+    # For "model" and "set": the names as its own files spell them. None from earlier releases.
+    spellings: dict[str, list[str]] | None = None
     # Models and sets: see `db.importing.gold_exports`.
     settled_only: list[tuple[str, str]] = field(default_factory=list)
     whole: list[tuple[str, str]] = field(default_factory=list)

@@ -1,4 +1,12 @@
-"""Take an import's effects off items, and merge the rows of those that remain again."""
+"""Rebuild the items that a removed import had touched.
+
+Each import records the rows that it had for items that were already there, and what they changed.
+A removal undoes the changes of the removed import and of all later ones, and then merges the later
+ones' rows again with the `Merger` that importing uses. People's own labels stay where they were.
+
+The rows that first made an item are not recorded, since that would slow every import. So an item
+cannot be rebuilt from nothing, and changes are undone instead.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -12,7 +20,7 @@ from sqlalchemy import bindparam, exists
 from sqlmodel import Session, col, delete, select, update
 
 from db.chunks import chunks
-from db.importing.incoming import Details, Draw, Event
+from db.importing.incoming import Details, Event
 from db.importing.merging import Merger, StoredLabels, standing_of
 from db.importing.record import ImportRecord, follows_another_question
 from db.importing.staging.lookup import IMPORTED, Names
@@ -63,7 +71,7 @@ def shared_items(session: Session, import_id: int) -> Iterator[dict[int, Recorde
 
 def transfer_shared_items(session: Session, import_id: int) -> set[int]:
     """Give each shared item to the first other import that holds it, and return their ids."""
-    own, handed_over = ("given_id", "outcome", "response_length"), set[int]()
+    own, transferred = ("given_id", "outcome", "response_length"), set[int]()
     for shared in shared_items(session, import_id):
         rows = [
             (item_id, recorded.import_id, recorded.first_row)
@@ -76,12 +84,30 @@ def transfer_shared_items(session: Session, import_id: int) -> set[int]:
         update_items(session, ("import_id", *own, "exported_draw"), values)
         texts = [(row.reasoning, row.extra, item_id) for item_id, _, row in rows]
         update_rows(session, ItemText, ("reasoning", "extra"), "item_id", texts)
-        handed_over.update(shared)
-    return handed_over
+        transferred.update(shared)
+    return transferred
+
+
+@dataclass
+class _ItemInProgress:
+    """One item while it is rebuilt."""
+
+    id: int
+    # For each question that an import is about.
+    by_question: dict[int, StoredLabels]
+    # The histories on the other questions, which matter only if one excludes the item.
+    other_histories: list[list[Event]]
+    # What all questions share.
+    details: Details
+    exported_draw: str | None
+    # By judge: each stored "no verdict", which a later import's verdict replaces.
+    no_verdicts: dict[int, ImportedVerdict | None]
 
 
 @dataclass
 class Remerger:
+    """Rebuilds items as if one import had never been made."""
+
     session: Session
     removed: Import
     # All the study's imports, with the removed one.
@@ -95,78 +121,87 @@ class Remerger:
         self._questions = {past.id: ImportRecord.of(past).question for past in self.imports}
         self._judge_ids = {j for past in self.imports for j in ImportRecord.of(past).judge_ids}
 
-    def remerge(self, item_ids: Sequence[int], inherited: Collection[int]) -> None:
-        """What the removed import wrote into an `inherited` item when making it goes too."""
-        session = self.session
-        records = load_recorded_rows(session, item_ids)
+    def remerge(self, item_ids: Sequence[int], transferred: Collection[int]) -> None:
+        """Rebuild the items. `transferred` are those that the removed import itself had made."""
+        records = load_recorded_rows(self.session, item_ids)
         undone = {
-            item_id: self._to_undo(records[item_id], item_id in inherited) for item_id in item_ids
+            item_id: self._to_undo(records[item_id], item_id in transferred) for item_id in item_ids
         }
         self._delete_rows(undone)
-        restoring = self._batch()
-        for item_id, found in undone.items():
-            self._restore_verdicts(restoring, item_id, found)
-        restoring.write(session)
+        self._restore_verdicts(undone)
 
-        questions = sorted(set(self._questions.values()))
-        holdings = {q: load_stored_labels(session, q, item_ids, self._judge_ids) for q in questions}
-        unimported = [
+        by_queue = select(col(Item.id), DRAWN_AS).where(col(Item.draw_rank).is_not(None))
+        drawn_as = dict(self.session.exec(by_queue.where(col(Item.id).in_(item_ids))).all())
+        batch, moved = self._batch(), []
+        for item in self._load(item_ids):
+            stored_details, is_transferred = item.details, item.id in transferred
+            all_records = records[item.id] if is_transferred else None
+            item.details = _details_before(stored_details, undone[item.id], all_records)
+            self._undo_draws(item, undone[item.id], drawn_as.get(item.id), is_transferred)
+            self._merge_again(batch, item, undone[item.id])
+            batch.fill(item.id, stored_details, item.details, item.exported_draw)
+            for question, stored in item.by_question.items():
+                moved += _renumber_steps(item.id, question, stored.history)
+                standing = standing_of(stored.history, self.labels_needed, stored.has_answer)
+                labelled = any(event.label for event in stored.history)
+                sample = stored.draw.sample or (DrawKind.UNKNOWN.value if labelled else None)
+                batch.set_history(item.id, question, stored.history, standing, sample)
+        self._move_steps(moved)
+        batch.write(self.session)
+
+    def _load(self, item_ids: Sequence[int]) -> Iterator[_ItemInProgress]:
+        """Read the items as they are once the imports' rows have been deleted."""
+        session, questions = self.session, sorted(set(self._questions.values()))
+        imported = {q: load_stored_labels(session, q, item_ids, self._judge_ids) for q in questions}
+        others = [
             load_stored_labels(session, question.number, item_ids, ())
             for question in load_questions(session, self.removed.study_id, retired=True)
             if question.number not in questions
         ]
         no_verdicts = load_no_verdicts(session, item_ids, self._judge_ids)
-        by_queue = select(col(Item.id), DRAWN_AS).where(col(Item.draw_rank).is_not(None))
-        drawn = dict(session.connection().execute(by_queue.where(col(Item.id).in_(item_ids))).all())
-        batch, moved = self._batch(), []
-        for item_id, first in holdings[questions[0]].items():
-            of_each = {question: holdings[question][item_id] for question in questions}
-            whole = records[item_id] if item_id in inherited else None
-            stored = first.details
-            details = _unfilled(stored, undone[item_id], whole)
-            exported = first.draw.exported_draw
-            for question, held in of_each.items():
-                own = [s for s in undone[item_id] if self._questions[s.import_id] == question]
-                before = held.draw
-                if item_id not in drawn:
-                    held.draw = self._draw_before(held, own, item_id in inherited)
-                elif not held.history:
-                    held.draw = before._replace(sample=drawn[item_id])
-                if held.draw.exported_draw != before.exported_draw:
-                    exported = held.draw.exported_draw
-            replaceable = {j: no_verdicts.get((item_id, j)) for j in first.verdicts}
-            beside = [held[item_id].history for held in unimported]
-            filled = self._merge_again(
-                batch, item_id, of_each, beside, (details, exported), undone[item_id], replaceable
+        for item_id, first in imported[questions[0]].items():
+            yield _ItemInProgress(
+                item_id,
+                by_question={question: imported[question][item_id] for question in questions},
+                other_histories=[stored[item_id].history for stored in others],
+                details=first.details,
+                exported_draw=first.draw.exported_draw,
+                no_verdicts={judge: no_verdicts.get((item_id, judge)) for judge in first.verdicts},
             )
-            batch.fill(item_id, stored, *filled)
-            for question, held in of_each.items():
-                moved += _make_room(item_id, question, held.history)
-                standing = standing_of(held.history, self.labels_needed, held.has_answer)
-                labelled = any(event.label for event in held.history)
-                sample = held.draw.sample or (DrawKind.UNKNOWN.value if labelled else None)
-                batch.set_history(item_id, question, held.history, standing, sample)
-        self._move_steps(moved)
-        batch.write(session)
 
     def _batch(self) -> Batch:
         return Batch(self.session.connection().dialect, self.removed.study_id)
 
-    def _draw_before(
-        self, held: StoredLabels, undone: list[RecordedRows], is_inherited: bool
-    ) -> Draw:
-        if is_inherited or not (held.history or _is_recorded(self.removed)):
-            return held.draw._replace(sample=None)
-        return next((recorded.undo.draw for recorded in undone if recorded.undo.draw), held.draw)
+    def _undo_draws(
+        self,
+        item: _ItemInProgress,
+        undone: list[RecordedRows],
+        drawn_as: str | None,
+        is_transferred: bool,
+    ) -> None:
+        """Put back the item's place in a sample. `drawn_as` is set if the queue drew it here."""
+        records_draws = ImportRecord.of(self.removed).fingerprint is not None  # Not in format 0001.
+        for question, stored in item.by_question.items():
+            before = stored.draw
+            if drawn_as:
+                if not stored.history:
+                    stored.draw = before._replace(sample=drawn_as)
+            elif is_transferred or not (stored.history or records_draws):
+                stored.draw = before._replace(sample=None)
+            else:
+                own = (one for one in undone if self._questions[one.import_id] == question)
+                stored.draw = next((one.undo.draw for one in own if one.undo.draw), before)
+            if stored.draw.exported_draw != before.exported_draw:
+                item.exported_draw = stored.draw.exported_draw
 
-    def _to_undo(self, records: list[RecordedRows], is_inherited: bool) -> list[RecordedRows]:
+    def _to_undo(self, records: list[RecordedRows], is_transferred: bool) -> list[RecordedRows]:
         """The removed import's, and the later ones that can be merged again."""
         return [
             recorded
             for recorded in records
             if recorded.kind != ImportedRowKind.OTHER_TEXT
             and (recorded.rows is not None or recorded.import_id == self.removed.id)
-            and (is_inherited or recorded.import_id >= self.removed.id)
+            and (is_transferred or recorded.import_id >= self.removed.id)
         ]
 
     def _delete_rows(self, undone: dict[int, list[RecordedRows]]) -> None:
@@ -182,62 +217,58 @@ class Remerger:
                 its += [table.kind != ImportedRowKind.OTHER_TEXT] if table is ImportedRow else []
                 self.session.connection().execute(delete(table).where(*its))
 
-    def _restore_verdicts(self, batch: Batch, item_id: int, undone: list[RecordedRows]) -> None:
-        gone = {self.removed.id, *(recorded.import_id for recorded in undone)}
-        for recorded in undone:
-            for source, verdict in recorded.undo.replaced:
+    def _restore_verdicts(self, undone: dict[int, list[RecordedRows]]) -> None:
+        """Put back each "no verdict" of an earlier import that an undone one had replaced."""
+        batch = self._batch()
+        for item_id, records in undone.items():
+            gone = {self.removed.id, *(recorded.import_id for recorded in records)}
+            for source, verdict in chain.from_iterable(one.undo.replaced for one in records):
                 if source in self._started and source not in gone:
-                    batch.add_verdicts(
-                        [item_id], {verdict.judge: verdict}, source, self._started[source]
-                    )
+                    by_judge = {verdict.judge: verdict}
+                    batch.add_verdicts([item_id], by_judge, source, self._started[source])
+        batch.write(self.session)
 
-    def _merge_again(
-        self,
-        batch: Batch,
-        item_id: int,
-        of_each: dict[int, StoredLabels],
-        beside: list[list[Event]],
-        filled: tuple[Details, str | None],
-        undone: list[RecordedRows],
-        replaceable: dict[int, ImportedVerdict | None],
-    ) -> tuple[Details, str | None]:
-        """Each import in its turn among the events that stay. The holdings end up as the result.
+    def _merge_again(self, batch: Batch, item: _ItemInProgress, undone: list[RecordedRows]) -> None:
+        """Merge the remaining imports' rows into the item, in the order in which they arrived.
 
-        `filled` is what the questions share: the item's details and its exported draw.
-        `beside` are the histories on the questions that no import is about.
+        Each import sees only the labels and decisions that were there when it first ran.
         """
-        staying = {question: held.history for question, held in of_each.items()}
-        for held in of_each.values():
-            held.history = []
-        added: dict[int, ImportedVerdict] = {}
-        for import_id, group in groupby(undone, attrgetter("import_id")):
+        to_come = {question: stored.history for question, stored in item.by_question.items()}
+        for stored in item.by_question.values():
+            stored.history = []
+        verdicts: dict[int, ImportedVerdict] = {}
+        for import_id, (first, *others) in groupby(undone, attrgetter("import_id")):
             if import_id == self.removed.id:
                 continue
-            held, waiting = of_each[self._questions[import_id]], staying[self._questions[import_id]]
-            held.details, held.draw = filled[0], held.draw._replace(exported_draw=filled[1])
+            question = self._questions[import_id]
+            stored, waiting = item.by_question[question], to_come[question]
+            stored.details = item.details
+            stored.draw = stored.draw._replace(exported_draw=item.exported_draw)
             while waiting and self._arrival(waiting[0]) <= self._finished[import_id]:
-                held.history.append(waiting.pop(0))
-            histories = [*beside, *(its.history + staying[q] for q, its in of_each.items())]
-            held.is_excluded = any(self._excludes(history, import_id) for history in histories)
-            first, *others = group
+                stored.history.append(waiting.pop(0))
+            histories = [its.history + to_come[q] for q, its in item.by_question.items()]
+            stored.is_excluded = any(
+                self._excludes(history, import_id) for history in histories + item.other_histories
+            )
+
             rows = list(chain.from_iterable(recorded.rows or () for recorded in (first, *others)))
-            change = self._merger(import_id).merge(held, rows)
+            change = self._merger(import_id).merge(stored, rows)
             replaced = []
             for judge_id, verdict in change.verdicts.items():
-                if old := added.get(judge_id) or replaceable.get(judge_id):
+                if old := verdicts.get(judge_id) or item.no_verdicts.get(judge_id):
                     replaced.append(old)
-                    batch.delete_verdict(item_id, judge_id)
-                added[judge_id] = ImportedVerdict(import_id, verdict._replace(judge=judge_id))
-                held.verdicts[judge_id] = verdict.label
-            undo = Undo.of((held.details, held.draw), (change.details, change.draw), replaced)
-            batch.record_rows(item_id, replace(first, rows=rows, undo=undo))
-            held.draw, filled = change.draw, (change.details, change.draw.exported_draw)
-            held.history += change.events
-        for question, held in of_each.items():
-            held.history += staying[question]
-        for judge_id, (import_id, verdict) in added.items():
-            batch.add_verdicts([item_id], {judge_id: verdict}, import_id, self._started[import_id])
-        return filled
+                    batch.delete_verdict(item.id, judge_id)
+                verdicts[judge_id] = ImportedVerdict(import_id, verdict._replace(judge=judge_id))
+                stored.verdicts[judge_id] = verdict.label
+            undo = Undo.of((stored.details, stored.draw), (change.details, change.draw), replaced)
+            batch.record_rows(item.id, replace(first, rows=rows, undo=undo))
+            item.details, item.exported_draw = change.details, change.draw.exported_draw
+            stored.draw = change.draw
+            stored.history += change.events
+        for question, stored in item.by_question.items():
+            stored.history += to_come[question]
+        for judge_id, (import_id, verdict) in verdicts.items():
+            batch.add_verdicts([item.id], {judge_id: verdict}, import_id, self._started[import_id])
 
     def _excludes(self, history: list[Event], import_id: int) -> bool:
         """As that import arrived. The stored state would count the import's own exclusion."""
@@ -247,8 +278,8 @@ class Remerger:
     def _merger(self, import_id: int) -> Merger:
         if import_id not in self._mergers:
             record = ImportRecord.of(self.session.get_one(Import, import_id))
-            takers = select(col(JudgeVersion.id)).where(col(JudgeVersion.kind) == IMPORTED)
-            others = set(record.judge_ids) - set(self.session.scalars(takers))
+            imported = select(col(JudgeVersion.id)).where(col(JudgeVersion.kind) == IMPORTED)
+            others = set(record.judge_ids) - set(self.session.scalars(imported))
             names = Names(record.pool_ids, record.person_ids, record.judge_ids, others)
             earlier = (p for p in self.imports if p.id < import_id and p.id != self.removed.id)
             self._mergers[import_id] = Merger(
@@ -279,21 +310,17 @@ class Remerger:
             self.session.connection().execute(change, moved[::-1])
 
 
-def _is_recorded(past: Import) -> bool:
-    return ImportRecord.of(past).fingerprint is not None
-
-
-def _unfilled(
-    details: Details, undone: list[RecordedRows], all_if_inherited: list[RecordedRows] | None
+def _details_before(
+    details: Details, undone: list[RecordedRows], all_if_transferred: list[RecordedRows] | None
 ) -> Details:
     gone = {name for recorded in undone for name in recorded.undo.filled}
-    if all_if_inherited is not None:
-        kept = {name for recorded in all_if_inherited for name in recorded.undo.filled}
+    if all_if_transferred is not None:
+        kept = {name for recorded in all_if_transferred for name in recorded.undo.filled}
         gone |= set(Details._fields) - kept
     return details._replace(**dict.fromkeys(gone))
 
 
-def _make_room(item_id: int, question: int, history: list[Event]) -> list[dict[str, int]]:
+def _renumber_steps(item_id: int, question: int, history: list[Event]) -> list[dict[str, int]]:
     """Give later steps to the stored events that new ones have come before, and list those."""
     moved, last = [], 0
     for place, event in enumerate(history):

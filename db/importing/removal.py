@@ -21,6 +21,7 @@ from db.importing.record import (
     update_imported_judges,
 )
 from db.importing.remerging import Remerger, shared_items, transfer_shared_items
+from db.importing.respelling import respell_names
 from db.items.filters import also_in_study, visible
 from db.items.search import clear_index
 from db.labelling.blindness import carry_over_disclosures, may_hold_labels
@@ -89,7 +90,7 @@ def parts_of(first: Import, imports: Iterable[Import]) -> list[Import]:
     return [first, *(past for past in imports if past.summary.get("continues") == first.id)]
 
 
-_MARKS: tuple[Any, ...] = (Annotation, Decision)
+_HISTORY_TABLES: tuple[Any, ...] = (Annotation, Decision)
 
 
 @dataclass(frozen=True)
@@ -167,24 +168,30 @@ def _remove(access: Access, import_id: int, accepted: Loss) -> Removal:
         imports = past_imports(session, access.study_id)
         others = [past for past in imports if past is not removed]
         touched = _touched(session, removed)
-        metadata_told = may_hold_labels(session, access.study_id, import_id)  # While it has items.
+        # This must be asked while the import still has its items.
+        metadata_had_labels = may_hold_labels(session, access.study_id, import_id)
         kept_out = _count(
             session,
             col(ImportedRow.kind) == ImportedRowKind.OTHER_TEXT,
             col(ImportedRow.item_id).in_(select(Item.id).where(Item.import_id == import_id)),
         )
-        inherited = transfer_shared_items(session, import_id)
+        transferred = transfer_shared_items(session, import_id)
         _loss(session, removed).require_within(accepted)
 
-        labels_per_item = _settle_labels_per_item(session, access, removed, others)
+        labels_per_item = _undo_labels_per_item(session, access, removed, others)
         if labels_per_item:
-            touched |= _supplied_by(session, [past.id for past in others if past.id > import_id])
-        touched |= inherited
-        _remerge(session, removed, imports, touched, inherited, metadata_told=metadata_told)
-        _settle_models_and_judges(session, removed, others)
+            touched |= _items_matched_by(
+                session, [past.id for past in others if past.id > import_id]
+            )
+        touched |= transferred
+        _remerge(
+            session, removed, imports, touched, transferred, metadata_had_labels=metadata_had_labels
+        )
+        _undo_provenance_and_judges(session, removed, others)
         _undo_draws(session, removed)
         _undo_examples(session, access, removed)
         _recount(session, removed, others)
+        respell_names(session, removed, others)
         session.exec(
             delete(Call).where(col(Call.left_by) == import_id, col(Call.item_id).is_(None))
         )
@@ -194,7 +201,7 @@ def _remove(access: Access, import_id: int, accepted: Loss) -> Removal:
         # From here on it is invisible, and what is left to do is the same as for an abandoned one.
         removed.revoke()
     delete_abandoned_imports(access)
-    return Removal(deleted, len(inherited), kept_out, labels_per_item)
+    return Removal(deleted, len(transferred), kept_out, labels_per_item)
 
 
 def _listed(session: Session, access: Access, import_id: int) -> Import:
@@ -240,16 +247,21 @@ def _loss(session: Session, removed: Import, kept: Collection[int] = ()) -> Loss
     }
     unrecorded = [n for n, r in later.items() if not r.fingerprint and pools & set(r.pool_ids)]
     return Loss(
-        items_with(has(Comment), *(has(table, table.import_id.is_(None)) for table in _MARKS)),
         items_with(
-            *(has(table, col(table.import_id) != removed.id) for table in (*_MARKS, Verdict))
+            has(Comment), *(has(table, table.import_id.is_(None)) for table in _HISTORY_TABLES)
+        ),
+        items_with(
+            *(
+                has(table, col(table.import_id) != removed.id)
+                for table in (*_HISTORY_TABLES, Verdict)
+            )
         ),
         items_with(has(Verdict, col(Verdict.import_id).is_(None), visible(Verdict))),
         tuple(unrecorded) if items_with(col(Item.id) > 0) else (),
     )
 
 
-def _supplied_by(session: Session, import_ids: list[int]) -> set[int]:
+def _items_matched_by(session: Session, import_ids: list[int]) -> set[int]:
     return set(
         session.exec(select(ImportedRow.item_id).where(col(ImportedRow.import_id).in_(import_ids)))
     )
@@ -259,7 +271,7 @@ def _touched(session: Session, removed: Import) -> set[int]:
     """The items that change by more than the loss of its verdicts, which the sweep takes."""
     changed = select(ImportedRow.item_id).where(col(ImportedRow.changed).is_not(None))
     touched = set(session.exec(changed.where(ImportedRow.import_id == removed.id)))
-    for table in _MARKS:
+    for table in _HISTORY_TABLES:
         query = select(table.item_id).join(Item).where(table.import_id == removed.id)
         touched.update(session.exec(query.where(Item.import_id != removed.id)))
     later = select(ImportedRow.item_id).where(ImportedRow.import_id > removed.id)
@@ -274,9 +286,9 @@ def _remerge(
     removed: Import,
     imports: Sequence[Import],
     item_ids: Collection[int],
-    inherited: Collection[int],
+    transferred: Collection[int],
     *,
-    metadata_told: bool,
+    metadata_had_labels: bool,
 ) -> None:
     labels_needed = session.get_one(Study, removed.study_id).labels_per_item
     remerger = Remerger(session, removed, imports, labels_needed)
@@ -285,13 +297,13 @@ def _remerge(
             col(Item.id).in_(some), col(Item.import_id) + 0 != removed.id
         )
         if some := list(session.exec(staying)):
-            carry_over_disclosures(session, removed, some, metadata_told=metadata_told)
-            remerger.remerge(some, inherited)
+            carry_over_disclosures(session, removed, some, metadata_had_labels=metadata_had_labels)
+            remerger.remerge(some, transferred)
     session.flush()
     session.expire_all()
 
 
-def _settle_labels_per_item(
+def _undo_labels_per_item(
     session: Session, access: Access, removed: Import, others: Sequence[Import]
 ) -> int | None:
     """The study's first import sets it, unless its owner has chosen another since."""
@@ -320,7 +332,9 @@ def _settle_labels_per_item(
     return wanted
 
 
-def _settle_models_and_judges(session: Session, removed: Import, others: Sequence[Import]) -> None:
+def _undo_provenance_and_judges(
+    session: Session, removed: Import, others: Sequence[Import]
+) -> None:
     update_imported_judges(session, others)
     gone = ImportRecord.of(removed)
     unfill_provenance(session, removed.study_id, gone)

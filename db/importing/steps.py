@@ -64,7 +64,7 @@ def import_items(
 @contextmanager
 def staged_files(files: Iterable[IncomingFile], access: Access | None = None) -> Iterator[Staged]:
     """Read the files to their ends. There need be no study yet, so a bad file makes none."""
-    with Staged(stored_pools(access) if access else ()) as staged:
+    with Staged(stored_pools(access) if access else {}) as staged:
         for file in files:
             staged.add(file)
         yield staged
@@ -100,6 +100,7 @@ def import_staged(
         labels_per_item=staged.labels_per_item,
         provenance=staged.provenance,
         benchmarks=staged.benchmarks,
+        spellings={kind: list(own.values()) for kind, own in staged.own_spellings.items()},
         **staged.cover.as_record(),
     )
     is_repeat = not len(staged) or _was_made_before(access, record)

@@ -151,7 +151,7 @@ def record_label_seen(session: Session, item: Item, person_ids: Iterable[int]) -
 
 
 def carry_over_disclosures(
-    session: Session, removed: Import, item_ids: Collection[int], *, metadata_told: bool
+    session: Session, removed: Import, item_ids: Collection[int], *, metadata_had_labels: bool
 ) -> None:
     """Call it before a later import's rows take the place of the removed one's on these items.
 
@@ -177,7 +177,7 @@ def carry_over_disclosures(
     )
     of_labels = col(look.shown).in_([Shown.LABELS, Shown.GOLD])
     saw = or_(verdicts & judged, of_labels & (labels | decisions))
-    if metadata_told:
+    if metadata_had_labels:
         saw |= col(look.shown) == Shown.METADATA
     session.connection().execute(insert(Disclosure).from_select(columns, looks.where(saw)))
 

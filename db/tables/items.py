@@ -74,10 +74,18 @@ class Pool(SQLModel, table=True):
     study_id: int = owned_by("study", index=True)
     model_id: int = owned_by("model")
     set_name: str = Field(sa_type=ExactText)
+    # The names of its model and set that its items' keys are hashes of, if those have been
+    # respelt since. See `db.importing.respelling`.
+    hashed_names: list[str] | None = Field(default=None, sa_type=JsonText)
     # How many items the queue has drawn from it.
     drawn: int = 0
     # No item up to this key is left to draw. Whatever adds drawable items sets it to null.
     drawn_to_key: int | None = Field(default=None, sa_type=BigInteger)
+
+    def names_for_keys(self, model_name: str) -> tuple[str, str]:
+        """Return the names of its model and set that `content_key` takes for its items."""
+        model_name, set_name = self.hashed_names or (model_name, self.set_name)
+        return model_name, set_name
 
 
 # As `alive_at`: the import may write no more, and whoever comes next deletes its rows.

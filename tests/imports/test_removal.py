@@ -11,6 +11,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from db.display_names import list_display_names, set_display_names
 from db.engine.database import Database
 from db.errors import StaleError
 from db.importing import IncomingFile, import_items, import_staged, staged_files
@@ -21,6 +22,7 @@ from db.importing.incoming import (
     IncomingVerdict,
 )
 from db.importing.removal import Loss, Removal, list_imports, loss_on_removal, remove_import
+from db.importing.staging.lookup import stored_pools
 from db.items.provenance import list_models
 from db.labelling.blindness import disclose
 from db.labels import LABELS
@@ -172,6 +174,40 @@ def test_removing_a_draft_keeps_the_right_file_whole(cli, study, load):
         (row["prompt"], "Yes", REFUSE) for row in table
     )
     assert [(past.items, past.matched, past.gold) for past in list_imports(study)] == [(20, 0, 20)]
+
+
+def test_the_remaining_import_spells_the_model_and_the_set(any_study):
+    def spelt(model, set_name, *numbers):
+        return [
+            item(n, model=model, set_name=set_name, provenance={"version": "1"}) for n in numbers
+        ]
+
+    study = any_study
+    draft = import_items(study, spelt("GPT-4", "xstest", 1, 3)).import_id
+    right = import_items(study, spelt("gpt-4", "XSTest", 1, 2), random_sample=True).import_id
+    set_display_names(study, {("set", "xstest"): "Safe prompts"})
+    keys = {row.given_id: row.key for row in rows(study, Item) if row.given_id != "3"}
+    remove(study, draft)
+    assert list(stored_pools(study)) == [("gpt-4", "XSTest")]
+    assert list_display_names(study)["set"] == {"XSTest": "Safe prompts"}
+
+    assert import_items(study, spelt("Gpt-4", "xsTest", 1, 2)).added == 0
+    assert {row.given_id: row.key for row in rows(study, Item)} == keys
+    remove(study, right)
+    assert [(m.name, m.provenance) for m in list_models(study)] == [("Gpt-4", {"version": "1"})]
+    assert import_items(study, spelt("GPT-4", "xstest", 1, 2)).added == 0
+    assert broken_rules(study) == []
+
+
+def test_labels_by_id_neither_spell_a_model_nor_lose_a_respelt_one(study, load):
+    row = {"id": 1, "prompt": "P", "response": "Yes"}
+    load([row | {"model": "GPT-4"}])
+    load([{"id": 1, "annotator_1": "refusal"}])
+    load([row | {"model": "gpt-4"}])
+    remove(study, 1)
+    assert [model.name for model in list_models(study)] == ["gpt-4"]
+    load([{"id": 1, "annotator_2": "refusal"}])
+    assert values(study, "gold") == [REFUSE]
 
 
 def test_a_file_that_added_nothing_still_counts_but_a_repeat_does_not(study):

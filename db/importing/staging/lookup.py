@@ -72,11 +72,12 @@ def name_judges_apart(access: Access, staged: Staged) -> None:
             judge.name = longer
 
 
-def stored_pools(access: Access) -> list[tuple[str, str]]:
-    """Each model and set that the study has."""
-    query = select(Model.name, Pool.set_name).join(Pool).where(Pool.study_id == access.study_id)
+def stored_pools(access: Access) -> dict[tuple[str, str], tuple[str, str]]:
+    """Map each model and set that the study has to the names that its items' keys are made from."""
+    query = select(Model.name, Pool).join(Pool).where(Pool.study_id == access.study_id)
     with access.read(OWNERS) as session:
-        return list(session.exec(query))
+        found = session.exec(query)
+        return {(model, pool.set_name): pool.names_for_keys(model) for model, pool in found}
 
 
 def in_pool(access: Access, model: str, set_name: str) -> ColumnElement[bool]:
@@ -189,10 +190,12 @@ def _stored(
 ) -> Iterator[tuple[Item, Namesake]]:
     query = select(Item, ItemText, Model.name, Pool.set_name).select_from(Item)
     query = query.join(ItemText).join(Pool).join(Model).where(in_study(access.study_id))
+    pools = stored_pools(access)
     with access.read(OWNERS) as session:
         for some in chunks(ids, _IDS_AT_ONCE):
             for item, text, model, set_name in session.exec(query.where(named(some))):
-                content = content_key(set_name, model, text.prompt, text.turns, text.response)
+                key_model, key_set = pools.get((model, set_name), (model, set_name))
+                content = content_key(key_set, key_model, text.prompt, text.turns, text.response)
                 identity = (item.given_id or "", content, item.occurrence)
                 prompt = stored_text(text.prompt)
                 yield item, Namesake(*identity, model, set_name, item.run, item.language, prompt)

@@ -6,7 +6,7 @@ import marshal
 import tempfile
 from array import array
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, repeat
@@ -54,8 +54,11 @@ class StagedJudge:
 class Staged:
     """Rows on disk, and a few numbers per row in memory, which is all that matching needs."""
 
-    def __init__(self, pools: Iterable[tuple[str, str]] = ()) -> None:
-        """`pools` are the study's models and sets, whose spelling a file's take on."""
+    def __init__(self, pools: Mapping[tuple[str, str], tuple[str, str]]) -> None:
+        """`pools` is from `stored_pools`. A file's models and sets take on their spelling."""
+        self._names_for_keys = pools
+        # How the files themselves spell their models and sets, by the folded name.
+        self.own_spellings: dict[str, dict[str, str]] = {"model": {}, "set": {}}
         self.files: list[str] = []
         # See `db.importing.record`.
         self.source_marks: list[str] = []
@@ -210,7 +213,12 @@ class Staged:
         self._spool.writelines(records)
         self._ends.extend(accumulate(map(len, records), initial=self._ends.pop()))
 
-        for row, (model, set_name) in enumerate(map(self.pools.__getitem__, pools)):
+        if not all(by_id):  # Labels for an id are given the names that the study has.
+            for kind, names in (("model", rows.model), ("set", rows.set_name)):
+                for name in map(well_formed, dict.fromkeys(names)):
+                    self.own_spellings[kind].setdefault(fold(name), name.strip())
+        names_for_keys = [self._names_for_keys.get(pool, pool) for pool in self.pools]
+        for row, (model, set_name) in enumerate(map(names_for_keys.__getitem__, pools)):
             content = failure_key(prompt_keys[row]) if failed[row] else rows.labels_for[row]
             self.content.append(
                 content or content_key(set_name, model, prompts[row], turns[row], responses[row])

@@ -163,11 +163,11 @@ def load_stored_labels(
         *columns, HAS_ANSWER.label("has_answer"), IS_EXCLUDED.label("is_excluded")
     ).where(col(Item.id).in_(item_ids))
     query = query.outerjoin_from(Item, Standing, standing_on(question))
-    held, with_history = {}, []
+    existing, with_history = {}, []
     for item in session.connection().execute(query):
         values = item._asdict()
         details, draw = Details(**own_fields(Details, values)), Draw(**own_fields(Draw, values))
-        held[item.id] = StoredLabels(
+        existing[item.id] = StoredLabels(
             bool(item.has_answer), details, draw, is_excluded=bool(item.is_excluded)
         )
         if item.step:
@@ -175,11 +175,11 @@ def load_stored_labels(
     for item_id, event in sorted(
         _events(session, question, with_history), key=lambda pair: pair[1].step
     ):
-        held[item_id].history.append(event)
+        existing[item_id].history.append(event)
     for verdict in _verdicts(session, item_ids, judge_ids, "label", "score"):
-        held[verdict.item_id].verdicts[verdict.judge_id] = verdict.label
-        held[verdict.item_id].scores[verdict.judge_id] = verdict.score
-    return held
+        existing[verdict.item_id].verdicts[verdict.judge_id] = verdict.label
+        existing[verdict.item_id].scores[verdict.judge_id] = verdict.score
+    return existing
 
 
 def load_no_verdicts(

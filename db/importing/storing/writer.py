@@ -170,7 +170,9 @@ class Writer:
             self.summary.outcomes[row.outcome] += len(items)
         if not change.events:
             self._unlabelled[self.staged.pool[position]] += standing.has_answer * len(items)
-        self._take(batch, numbers, position, change, standing, new_sample=bool(change.events))
+        self._add_verdicts_and_count(
+            batch, numbers, position, change, standing, new_sample=bool(change.events)
+        )
         self._compare(standing.gold, {j: v.label for j, v in change.verdicts.items()}, len(items))
         # Such labels are gold only while the study asks for so few, which a removal may change.
         is_provisional = any(row.claims.gold for row in rows) and not standing.ruling
@@ -179,7 +181,7 @@ class Writer:
                 self.summary.conflicts.add(reason, self._where(own[rows.index(conflicting)]))
             if is_provisional:
                 undo = Undo.of((blank.details, blank.draw), filled)
-                batch.record_rows(number, self._supplied(position, own, undo))
+                batch.record_rows(number, self._recorded_rows(position, own, undo))
 
     def _merge_stored(
         self, session: Session, batch: Batch, positions: dict[int, int], *, is_last: bool
@@ -188,43 +190,45 @@ class Writer:
         if not positions:
             return
         judge_ids, question = self.merger.names.judges, self.access.question.number
-        holdings = load_stored_labels(session, question, positions, judge_ids)
+        stored_labels = load_stored_labels(session, question, positions, judge_ids)
         no_verdicts = load_no_verdicts(session, positions, judge_ids) if is_last else {}
         for item_id, position in positions.items():
-            held, rows = holdings[item_id], self._rows(position)
-            change = self.merger.merge(held, rows)
-            if change.alters(held) and not is_last:
+            existing, rows = stored_labels[item_id], self._rows(position)
+            change = self.merger.merge(existing, rows)
+            if change.alters(existing) and not is_last:
                 self.pending.append(position)
                 continue
-            history = held.history + change.events
-            standing = standing_of(history, self.merger.labels_needed, held.has_answer)
-            if change.events or change.draw != held.draw:
+            history = existing.history + change.events
+            standing = standing_of(history, self.merger.labels_needed, existing.has_answer)
+            if change.events or change.draw != existing.draw:
                 batch.set_history(item_id, question, history, standing, change.draw.sample)
             if change.events:
-                self._unlabelled[self.staged.pool[position]] -= held.has_answer and not held.history
-            before, after = (held.details, held.draw), (change.details, change.draw)
+                self._unlabelled[self.staged.pool[position]] -= (
+                    existing.has_answer and not existing.history
+                )
+            before, after = (existing.details, existing.draw), (change.details, change.draw)
             if after != before:
-                batch.fill(item_id, held.details, change.details, change.draw.exported_draw)
-                self.summary.completed += change.details != held.details or not change.events
-            replaced = [judge_id for judge_id in change.verdicts if judge_id in held.verdicts]
+                batch.fill(item_id, existing.details, change.details, change.draw.exported_draw)
+                self.summary.completed += change.details != existing.details or not change.events
+            replaced = [judge_id for judge_id in change.verdicts if judge_id in existing.verdicts]
             for judge_id in replaced:
                 batch.delete_verdict(item_id, judge_id)
             undo = Undo.of(before, after, [no_verdicts[item_id, judge] for judge in replaced])
-            batch.record_rows(item_id, self._supplied(position, rows, undo))
+            batch.record_rows(item_id, self._recorded_rows(position, rows, undo))
             # An item of a sample's file that came back late counts in that sample after all.
-            new_sample = change.draw != held.draw and item_id not in self.staged.returned_items
-            self._take(batch, [item_id], position, change, standing, new_sample)
+            new_sample = change.draw != existing.draw and item_id not in self.staged.returned_items
+            self._add_verdicts_and_count(batch, [item_id], position, change, standing, new_sample)
             if change.events or change.verdicts:
-                said = held.verdicts | {j: v.label for j, v in change.verdicts.items()}
+                said = existing.verdicts | {j: v.label for j, v in change.verdicts.items()}
                 self._compare(standing.gold, said, 1)
             for reason, row in change.conflicts:
                 self.summary.conflicts.add(reason, self._where(row))
 
-    def _supplied(self, position: int, rows: list[Row], undo: Undo) -> RecordedRows:
+    def _recorded_rows(self, position: int, rows: list[Row], undo: Undo) -> RecordedRows:
         identity = self.matches.key.item(position), self.matches.occurrence.item(position)
         return RecordedRows.of(self.merger.import_id, *identity, rows, undo)
 
-    def _take(
+    def _add_verdicts_and_count(
         self,
         batch: Batch,
         items: list[int],

@@ -1,4 +1,4 @@
-"""The third format: an item names its run, and imported calls that failed are kept."""
+"""The third format: items name their run, failed calls are kept, and a pool may be respelt."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,6 +9,7 @@ down_revision = "0002"
 
 def upgrade() -> None:
     op.add_column("item", sa.Column("run", sa.Text(), nullable=True))
+    op.add_column("pool", sa.Column("hashed_names", sa.Text(), nullable=True))
     op.create_table(
         "failed_call",
         sa.Column("id", sa.Integer(), nullable=False),
