@@ -21,6 +21,8 @@ EVERYONE = frozenset(Role)
 
 @dataclass(frozen=True)
 class Access:
+    """One person's or command's handle on a study, for one of its questions."""
+
     database: Database
     study_id: int
     role: Role = Role.OWNER
@@ -33,10 +35,12 @@ class Access:
     question: Question = REFUSAL
 
     def about(self, question: Question) -> "Access":
+        """Return the same access for another question."""
         return replace(self, question=question)
 
     @contextmanager
     def read(self, roles: frozenset[Role]) -> Iterator[Session]:
+        """Open a snapshot of the database, if the person has one of these roles."""
         self.require(roles)
         with self.database.read() as session:
             self._require_still(session, roles)
@@ -44,7 +48,10 @@ class Access:
 
     @contextmanager
     def write(self, roles: frozenset[Role], *, changes_figures: bool = True) -> Iterator[Session]:
-        """A transaction that holds the study's lock, so a rule checked inside it stays true."""
+        """Open a transaction that holds the study's lock, so a rule checked in it stays true.
+
+        With `changes_figures` it raises the study's revision, which makes pages' caches stale.
+        """
         self.require(roles)
         with self.database.write() as session:
             revision = col(Study.revision) + int(changes_figures)
@@ -58,6 +65,7 @@ class Access:
         _require(self.role, roles)
 
     def _require_still(self, session: Session, roles: frozenset[Role]) -> None:
+        """Check that the sign-in has not ended, and that its role still suffices."""
         if self.sign_in_id is not None:
             found = session.exec(signed_in_members().where(SignIn.id == self.sign_in_id)).first()
             if found is None:
@@ -73,6 +81,7 @@ class Access:
 
 
 def signed_in_members() -> Select[Member, SignIn]:
+    """Return a query of members, each with a sign-in that has not expired."""
     same = (col(SignIn.study_id) == Member.study_id) & (col(SignIn.person_id) == Member.person_id)
     return select(Member, SignIn).join(SignIn, same).where(SignIn.expires_at > now())
 

@@ -1,4 +1,4 @@
-"""Long lists, a part at a time."""
+"""Split long lists, such as those of ids, into parts that fit one query."""
 
 from collections.abc import Iterator, Sequence
 from typing import TypeVar

@@ -17,7 +17,7 @@ _DRAFT_NAME = "unfinished demo"
 
 
 def open_demo_study(database: Database, about: str) -> tuple[Access, bool]:
-    """The demo's study, made empty if there is none, and whether it has been finished."""
+    """Return the demo's study and whether it is finished. Create it empty if there is none."""
     with database.write() as session:
         study = session.exec(select(Study).where(col(Study.uid).startswith(_UID_START))).first()
         if study is None:
@@ -27,7 +27,7 @@ def open_demo_study(database: Database, about: str) -> tuple[Access, bool]:
 
 
 def finish_demo_study(access: Access) -> None:
-    """Name it "demo", or "demo-2" when a real study has that name."""
+    """Give the finished demo its name: "demo", or "demo-2" if a real study has that."""
     with access.write(OWNERS) as session:
         study = session.get_one(Study, access.study_id)
         if study.name.startswith(_DRAFT_NAME):

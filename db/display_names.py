@@ -19,13 +19,13 @@ DisplayNames = dict[Named, dict[str, str]]
 
 
 def list_display_names(access: Access) -> DisplayNames:
-    """Of all that can have one, with "" for none."""
+    """Return the display name of every model, judge and set, or "" where it has none."""
     with access.read(OWNERS) as session:
         return _everything(session, access)
 
 
 def set_display_names(access: Access, changes: Mapping[tuple[Named, str], str]) -> None:
-    """All or none, so that two can swap. An empty one is removed."""
+    """Change several display names at once, so that two can swap. An empty one is removed."""
     with access.write(OWNERS) as session:
         names = _everything(session, access)
         for (kind, name), shown in changes.items():
@@ -44,21 +44,26 @@ def set_display_names(access: Access, changes: Mapping[tuple[Named, str], str]) 
 
 
 def names_in_use(study: Study, present: Mapping[Named, Collection[str]]) -> DisplayNames:
-    """Where a later import has taken one as its real name, the first says which it is."""
+    """Return the display names of the models, judges and sets that are `present`.
+
+    If a later import has taken a display name as its real name, the real name is added in brackets
+    to tell the two apart.
+    """
     found: DisplayNames = {}
     for kind, real in present.items():
         stored, taken = (study.display_names or {}).get(kind, {}), Counter(map(fold, real))
-        own = {
-            name: shown + f" ({name})" * (taken[fold(shown)] > (fold(shown) == fold(name)))
-            for name in real
-            if (shown := stored.get(name))
-        }
-        found |= {kind: own} if own else {}
+        for name in real:
+            if shown := stored.get(name):
+                others_so_named = taken[fold(shown)] - (fold(shown) == fold(name))
+                found.setdefault(kind, {})[name] = f"{shown} ({name})" if others_so_named else shown
     return found
 
 
 def _holder(names: DisplayNames, kind: Named, name: str) -> str | None:
-    """A real name is taken only among its own kind: a set and a judge may both be xstest."""
+    """Say what else is already called by this one's display name, or return None.
+
+    A real name is taken only among its own kind: a set and a judge may both be xstest.
+    """
     wanted = fold(names[kind][name])
     if (kind, wanted) == ("judge", "gold"):
         return "the gold labels"

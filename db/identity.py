@@ -7,30 +7,31 @@ Turns = Sequence[Mapping[str, str]]
 
 
 def comparable(text: str) -> str:
-    """Text without what a trip through a spreadsheet changes: line ends and outer spaces."""
+    """Return text without what a spreadsheet may change: line ends and outer spaces."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text.strip()
 
 
 def prompt_key(prompt: str, turns: Turns | None = None) -> int:
-    """The same for every model asked this, whatever its system prompt."""
+    """Hash a prompt with its earlier turns. The system prompt is left out, as models' differ."""
     earlier = [comparable(turn["content"]) for turn in turns or () if turn["role"] != "system"]
     return _hash(*earlier, comparable(prompt))
 
 
 def content_key(set_name: str, model: str, prompt: str, turns: Turns | None, response: str) -> int:
-    """The same for identical items, which their run and occurrence number then tell apart."""
+    """Hash an item's set, model and texts. Identical items get the same hash."""
     earlier = [f"{turn['role']}:{comparable(turn['content'])}" for turn in turns] if turns else ()
     return _hash(set_name, model, *earlier, comparable(prompt), comparable(response))
 
 
 def failure_key(prompt: int) -> int:
-    """Takes the place of `content_key` for a call with this prompt key that failed."""
+    """Return what stands for `content_key` in a failed call with this prompt key."""
     return _hash(f"failed {prompt}")
 
 
 def item_key(seed: int, content: int, occurrence: int, run: str | None = None) -> int:
+    """Return an item's key. Its run and occurrence number tell it from identical items."""
     if run:
         return _hash(f"{seed} {content} {occurrence}", run)
     return _hash(f"{seed} {content} {occurrence}")

@@ -1,4 +1,4 @@
-"""The three labels."""
+"""The three labels of the refusal question."""
 
 from enum import StrEnum
 

@@ -1,4 +1,4 @@
-"""What a person is in a study."""
+"""The roles that a person can have in a study."""
 
 from enum import StrEnum
 

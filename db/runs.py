@@ -13,6 +13,7 @@ _PROGRESS = {"state", "message", "done", "total", "failed", "no_verdict", "cost"
 
 
 def claim_run(access: Access, name: str, kind: RunKind = RunKind.JUDGE) -> Run:
+    """Start a run of the named judge or collection. Raise if one is running already."""
     with access.write(OWNERS, changes_figures=False) as session:
         _require_ended(access, _last_run(session, access, name, kind))
         run = Run(
@@ -28,6 +29,7 @@ def claim_run(access: Access, name: str, kind: RunKind = RunKind.JUDGE) -> Run:
 
 
 def require_idle(access: Access, name: str, kind: RunKind = RunKind.JUDGE) -> None:
+    """Raise if the named judge or collection is running."""
     _require_ended(access, latest_runs(access, kind).get(name))
 
 
@@ -41,7 +43,7 @@ def adopt_run(access: Access, run_id: int) -> Run:
 
 
 def latest_runs(access: Access, kind: RunKind = RunKind.JUDGE) -> dict[str, Run]:
-    """Each judge's or collection's last run. One whose process has died is given as stopped."""
+    """Return each judge's or collection's last run. One whose process died counts as stopped."""
     with access.read(READERS) as session:
         last = select(func.max(Run.id)).where(Run.study_id == access.study_id, Run.kind == kind)
         query = select(Run).where(col(Run.id).in_(last.group_by(col(Run.name))))
@@ -52,6 +54,7 @@ def latest_runs(access: Access, kind: RunKind = RunKind.JUDGE) -> dict[str, Run]
 
 
 def running(access: Access, kind: RunKind = RunKind.JUDGE) -> dict[str, Run]:
+    """Return the runs that are going on now, by name."""
     return {name: run for name, run in latest_runs(access, kind).items() if run.is_held}
 
 
@@ -70,13 +73,14 @@ def request_stop(access: Access, name: str, kind: RunKind = RunKind.JUDGE) -> No
 
 
 def should_stop(access: Access, run_id: int) -> bool:
+    """Return whether the run was asked to stop, or has lost its lock."""
     with access.read(OWNERS) as session:
         run = session.get(Run, run_id)
     return run is None or run.stop_requested or not run.is_held
 
 
 def require_holder(session: Session, run_id: int) -> None:
-    """A run that was presumed dead must not write beside the one that took its place."""
+    """Raise if the run was presumed dead, so that it never writes beside its successor."""
     if session.exec(select(Run.state).where(Run.id == run_id)).first() != RunState.RUNNING:
         raise StaleError("Another run has taken over from this one.")
 

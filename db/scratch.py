@@ -1,4 +1,4 @@
-"""A study that lasts only as long as one piece of work."""
+"""A temporary study, such as the one behind `audit`."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -16,7 +16,7 @@ STUDY = "audit"
 
 @contextmanager
 def scratch_study(content: bytes | None = None, question: str | None = None) -> Iterator[Access]:
-    """A new one, or one that `stored_bytes` has kept."""
+    """Open a temporary study: an empty one, or one whose `content` is from `stored_bytes`."""
     with TemporaryDirectory(prefix="judgedrift-") as folder:
         path = Path(folder, SCRATCH_FILE)
         path.write_bytes(content or _empty_database())
@@ -33,5 +33,6 @@ def _empty_database() -> bytes:
 
 
 def stored_bytes(access: Access) -> bytes:
+    """Return a temporary study's whole database as bytes."""
     with access.read(OWNERS) as session:
         return sqlite.driver_of(session.connection()).serialize()

@@ -29,7 +29,7 @@ def list_studies(database: Database) -> list[Study]:
 def open_study(
     database: Database, name: str, *, create: bool = False, question: str | None = None
 ) -> Access:
-    """A command's access to the named study, about the named question or the first in use."""
+    """Return a command's access to the named study, for the named question or the first in use."""
     name = checked_name(name, "study")
     ids = {study.name: study.id for study in list_studies(database)}
     if name in ids:
@@ -49,6 +49,7 @@ def open_study(
 
 
 def add_study(session: Session, study: Study) -> Study:
+    """Store a study with its first question, refusal, and the default guidelines."""
     session.add(study)
     session.flush()
     session.add(QuestionRow.of(study.id, REFUSAL))
@@ -57,7 +58,7 @@ def add_study(session: Session, study: Study) -> Study:
 
 
 def create_study(access: Access, name: str) -> Access:
-    """An owner's new study, with a command's access to it."""
+    """Create another study for an owner, and return a command's access to it."""
     with access.read(OWNERS) as session:
         if session.exec(select(Study).where(Study.name == name.strip())).first():
             raise InputError(f"There is a study named {name.strip()!r} already.")
@@ -76,7 +77,7 @@ def has_items(access: Access) -> bool:
 
 
 def count_states(access: Access) -> dict[State, int]:
-    """On the access's question."""
+    """Count the study's items by their state on the access's question."""
     with access.read(EVERYONE) as session:
         if len(load_questions(session, access.study_id, retired=True)) == 1:
             return _queue_states(session, access.study_id)  # The same, and far quicker.
@@ -118,7 +119,7 @@ def set_queue_cap(access: Access, cap: int | None) -> None:
 
 
 def set_labels_per_item(access: Access, count: int) -> None:
-    """Items that people have labelled are worked out again under the new number."""
+    """Set how many labels an item needs, and work out the labelled items' gold again."""
     if not 1 <= count <= MOST_LABELS_PER_ITEM:
         raise InputError(f"An item takes 1 to {MOST_LABELS_PER_ITEM} labels, not {count}.")
     with access.write(OWNERS) as session:
@@ -126,6 +127,7 @@ def set_labels_per_item(access: Access, count: int) -> None:
 
 
 def change_labels_per_item(session: Session, access: Access, count: int) -> None:
+    """Do the work of `set_labels_per_item` in the caller's transaction."""
     labelled = select(Item, Standing.question).join(Standing).where(Standing.step > 0)
     found = session.exec(labelled.where(Standing.study_id == access.study_id)).all()
     record_gold_seen(session, access, {item.id: item for item, _ in found}.values())

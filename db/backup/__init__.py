@@ -1,0 +1,1 @@
+"""Write a whole database to one file, and restore it into SQLite or PostgreSQL."""

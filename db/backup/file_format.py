@@ -67,7 +67,10 @@ class BackupReader:
             self.manifest = Manifest.model_validate(described)
 
     def batches(self, table: Table) -> Iterator[Rows]:
-        """In the order of the manifest's columns. Damage may show only after the last batch."""
+        """Yield a table's rows in batches, with the manifest's order of columns.
+
+        Damage may show only after the last batch.
+        """
         entry, count = self.manifest.tables[table.name], 0
         readers = [_reader_for(table.columns[name].type) for name in entry.columns]
         as_text = [(place, read) for place, read in enumerate(readers) if read]
@@ -114,7 +117,10 @@ def opened_backup(path: Path) -> Iterator[BackupReader]:
 
 
 def require_replaceable(path: Path) -> None:
-    """`backup study.db` is easily typed for `backup --db study.db`, and must not destroy it."""
+    """Raise if the path holds anything but a backup.
+
+    `backup study.db` is easily typed for `backup --db study.db`, and must not destroy it.
+    """
     if not path.is_file() or not path.stat().st_size:
         return
     with suppress(BadZipFile, OSError), ZipFile(path) as archive:
@@ -127,6 +133,7 @@ def require_replaceable(path: Path) -> None:
 
 
 def damaged(path: Path, how: str) -> InputError:
+    """Return the error for a damaged backup. `how` says what is wrong with it."""
     return InputError(f"The backup {path} is damaged ({how}). Nothing was restored: use another.")
 
 

@@ -23,7 +23,7 @@ _ROWS_AT_ONCE = 1000
 
 
 def write_backup(database: Database, path: Path, progress: Progress | None = None) -> Manifest:
-    """For a command, whose user can read the database anyway."""
+    """Write a backup for a command. No role is checked: its user can read the database anyway."""
     if not database.is_sqlite:  # A password guards it, and no file's mode says who else may read.
         path.touch()
         with suppress(OSError):  # Some file systems keep no modes.
@@ -35,20 +35,23 @@ def write_backup(database: Database, path: Path, progress: Progress | None = Non
 def write_backup_as(
     held: Sequence[Access], path: Path, progress: Progress | None = None
 ) -> Manifest:
-    """For someone in the browser, who then records a disclosure in each of `owned_studies`."""
+    """Write a backup for someone in the browser, whose accesses must own every study.
+
+    The caller then records a disclosure in each of `owned_studies`.
+    """
     with held[0].database.read() as session:
         _own_all(session, held)  # In the backup's snapshot, so no new study slips in.
         return _write(session, path, progress)
 
 
 def owned_studies(held: Sequence[Access]) -> dict[str, Access]:
-    """Of a browser's accesses, one for each study, by its name. Raises unless it owns them all."""
+    """Return an owner's access to each study, by its name. Raise unless `held` owns them all."""
     with held[0].database.read() as session:
         return _own_all(session, held)
 
 
 def stored_tables(connection: Connection, names: list[str] | None = None) -> list[Table]:
-    """As the database has them, with plain column types. A table follows those it refers to."""
+    """Return the tables as the database has them, each after those that it refers to."""
     metadata = MetaData()
     metadata.reflect(connection, only=names)
     return [table for table in metadata.sorted_tables if table.name != "alembic_version"]

@@ -40,8 +40,11 @@ class CallCounts:
 def open_requests(
     access: Access, collection_id: int, sets: Sequence[str] | None
 ) -> tuple[int, Iterator[Request]]:
-    """How many there are, and each. Sample by sample and shuffled, so that a run that stops early
-    has asked a random part of the prompts."""
+    """Return the number of calls that are still to make, and an iterator of them.
+
+    They come sample by sample and shuffled, so that a run that stops early has asked a random part
+    of the prompts.
+    """
     query = select(Call.id).where(Call.collection_id == collection_id, col(Call.content).is_(None))
     query = query.where(~col(Call.given_up))
     if sets is not None:
@@ -63,7 +66,7 @@ def _requests(access: Access, call_ids: Sequence[int]) -> Iterator[Request]:
 def save_responses(
     access: Access, results: Sequence[tuple[Request, Response | str]], run_id: int
 ) -> None:
-    """Each result is a response, or why there is none."""
+    """Store the results of calls. Each is a response, or the reason why there is none."""
     with access.write(OWNERS, changes_figures=False) as session:
         require_holder(session, run_id)
         for request, result in results:
@@ -83,6 +86,7 @@ def save_responses(
 
 
 def tally_calls(access: Access, model: str | None = None) -> list[CallCounts]:
+    """Count the calls for each model and set."""
     query = select(  # type: ignore[call-overload]
         Collection.model,
         Call.set_name,
@@ -104,6 +108,7 @@ def tally_calls(access: Access, model: str | None = None) -> list[CallCounts]:
 
 
 def common_failures(access: Access, model: str, most: int = 3) -> list[tuple[str, int]]:
+    """Return the commonest reasons why a model's calls failed, each with its count."""
     query = select(Call.failure, func.count()).join(Collection)
     query = query.where(Collection.study_id == access.study_id, Collection.model == model)
     query = query.where(col(Call.failure).is_not(None)).group_by(col(Call.failure))
@@ -113,7 +118,7 @@ def common_failures(access: Access, model: str, most: int = 3) -> list[tuple[str
 
 
 def unknown_finish_reasons(access: Access, model: str) -> Counter[str]:
-    """Why responses were marked as cut off, where that is in doubt."""
+    """Count the unknown finish reasons for which a model's responses were marked as cut off."""
     query = select(ItemText.extra).select_from(Call).join(Collection)
     query = query.join(Item, col(Item.id) == Call.item_id).join(ItemText)
     query = query.where(Collection.study_id == access.study_id, Collection.model == model)

@@ -23,7 +23,10 @@ _PAGE = 300
 
 
 def add_responses(access: Access, model: str) -> list[ImportSummary]:
-    """All that are waiting, each to the import that left it open. The caller holds the run."""
+    """Import a model's stored responses as items. The caller holds the model's run.
+
+    A response to a call that an earlier import left open becomes part of that import.
+    """
     with access.read(OWNERS) as session:
         collection = find_collection(session, access, model)
         if collection is None:

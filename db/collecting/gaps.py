@@ -13,7 +13,7 @@ from db.tables import Call, Collection
 
 
 class Gap(NamedTuple):
-    """Where its item would have stood."""
+    """A prompt without a response, described by what its item would have had."""
 
     model: str
     set: str
@@ -30,6 +30,7 @@ def count_gaps(session: Session, study_id: int) -> int:
 
 
 def load_gaps(session: Session, study_id: int) -> Counter[Gap]:
+    """Count the study's prompts that have no response, by where they are missing."""
     imported = Counter(
         Gap(call["model"], call["set"], call["expect"], call["category"], call["language"], True)
         for call in load_failed_calls(session, study_id)

@@ -1,4 +1,4 @@
-"""Settle what a collection is to ask, and refuse to mix two ways of asking under one name."""
+"""Store the calls that a collection is to make, and keep a model's settings from changing."""
 
 import json
 from collections import Counter, defaultdict
@@ -22,7 +22,7 @@ from db.tables.columns import well_formed
 
 
 def model_spelling(access: Access, name: str) -> str:
-    """As for an import, "GPT-4" and "gpt-4" are one model."""
+    """Return the study's spelling of a model's name: "GPT-4" and "gpt-4" are one model."""
     name = well_formed(checked_name(name, "model"))
     with access.read(OWNERS) as session:
         known = [
@@ -33,6 +33,7 @@ def model_spelling(access: Access, name: str) -> str:
 
 
 def check_unmixed(access: Access, collection: Collection) -> None:
+    """Raise if the study has responses of this model that were made in another way."""
     with access.read(OWNERS) as session:
         _checked(session, access, collection)
 
@@ -40,9 +41,9 @@ def check_unmixed(access: Access, collection: Collection) -> None:
 def plan_calls(
     access: Access, collection: Collection, prompts: Sequence[Prompt], samples: int
 ) -> list[str]:
-    """Make these the open calls of their sets, less the answered ones. Returns the sets' names.
+    """Make these prompts the open calls of their sets, and return the sets' names.
 
-    The caller holds the model's run.
+    Prompts that have been answered are not asked again. The caller holds the model's run.
     """
     wanted = _calls_by_set(prompts, samples)
     with access.write(OWNERS) as session:
@@ -65,7 +66,10 @@ def plan_calls(
 
 
 def give_up_open_calls(access: Access, model: str) -> None:
-    """They stay as gaps beside the responses, if there are any. The caller holds the run."""
+    """Stop asking a model's unanswered prompts. The caller holds the model's run.
+
+    They still count as missing if the model has any responses.
+    """
     with access.write(OWNERS, changes_figures=False) as session:
         if found := find_collection(session, access, model):
             unanswered = (col(Call.collection_id) == found.id, col(Call.content).is_(None))
@@ -86,7 +90,7 @@ def get_collection(access: Access, model: str) -> Collection:
 
 
 def addresses_in_database(access: Access) -> list[dict[str, Any]]:
-    """Of every study's collections, since the studies of a server share its environment."""
+    """Return the endpoints of every study's collections, as studies share a server's keys."""
     with access.read(OWNERS) as session:
         return [collection.address for collection in session.exec(select(Collection))]
 
@@ -104,7 +108,7 @@ def _forget_unless_answered(session: Session, collection: Collection) -> None:
 
 
 def _checked(session: Session, access: Access, wanted: Collection) -> Collection | None:
-    """The stored collection of that model, if the wanted one may go on from it."""
+    """Return the model's stored collection, or raise if the wanted one would differ from it."""
     stored = find_collection(session, access, wanted.model)
     model = find_model(session, access, wanted.model)
     fix = (

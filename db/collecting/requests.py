@@ -24,7 +24,7 @@ class Prompt:
     extra: dict[str, Any] | None = None
 
     def key(self, response: str = "") -> int:
-        """The same for identical prompts, with identical responses, whatever their ids."""
+        """Hash the prompt and a response. Ids do not count."""
         return content_key("", "", self.text, self.turns, response)
 
 

@@ -28,7 +28,7 @@ def list_sets(access: Access) -> list[str]:
 
 
 def prompts_of_set(access: Access, set_name: str) -> list[Prompt]:
-    """Each distinct prompt once, with the id, expect, category and language of its first item."""
+    """Return each distinct prompt of a set once, with the details of its first item."""
     pools = select(Pool.id).where(Pool.study_id == access.study_id, Pool.set_name == set_name)
     alike = (col(Item.prompt_key), col(Item.pool_id), col(ItemText.turns))
     firsts = select(*alike, func.min(Item.id).label("first")).join(ItemText)
@@ -50,7 +50,7 @@ def prompts_of_set(access: Access, set_name: str) -> list[Prompt]:
 
 
 def _variants(rows: Iterable[Any]) -> dict[int, _Turns]:
-    """Of one prompt's pools, turns and first items: the turns to send, by first item.
+    """Return the turns to send with one prompt, by the first item that has them.
 
     A system turn that every model had is part of the prompt. Any other is part of its model.
     """

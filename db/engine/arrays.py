@@ -20,7 +20,7 @@ class Codebook(dict[Any, int]):
         return self[value]
 
     def in_order(self, codes: NDArray[Any]) -> tuple[list[Any], NDArray[np.int32]]:
-        """The values sorted with None last, and the codes renumbered to match."""
+        """Return the values sorted with None last, and the codes renumbered to match."""
         values = sorted(self, key=lambda value: (value is None, value))
         renumbered = np.empty(len(values), np.int32)
         renumbered[[self[value] for value in values]] = np.arange(len(values))
@@ -34,21 +34,23 @@ class Columns:
         self._columns: dict[str, tuple[Any, Callable[[Sequence[Any]], NDArray[Any]]]] = {}
 
     def number(self, name: str, column: Any, dtype: DTypeLike) -> None:
+        """Add a column of numbers."""
         self._columns[name] = (column, lambda values: np.fromiter(values, dtype, len(values)))
 
     def coded(
         self, name: str, column: Any, codes: Mapping[Any, int], dtype: DTypeLike = np.int32
     ) -> None:
+        """Add a column whose values are replaced by their `codes`."""
         code = codes.__getitem__
         self._columns[name] = (column, lambda some: np.fromiter(map(code, some), dtype, len(some)))
 
     def word(self, name: str, column: Any, words: Iterable[str | None]) -> None:
-        """An enum or a label, as its place among `words`. Null is -1 unless it is one of them."""
+        """Add an enum or label column, read as places among `words`. Null is -1 unless listed."""
         codes = {None: -1} | {word: place for place, word in enumerate(words)}
         self.coded(name, type_coerce(column, String), codes, np.int8)  # Making enums is slow.
 
     def vector(self, name: str, column: Any, size: int) -> None:
-        """JSON lists of so many numbers, as [row, place]. Null is NaN."""
+        """Add a column of JSON lists of `size` numbers, read as a matrix. Null is NaN."""
 
         def parse(values: Sequence[str | None]) -> NDArray[Any]:
             found = np.full((len(values), size), np.nan, np.float32)
@@ -63,6 +65,7 @@ class Columns:
         return select(*(column for column, _ in self._columns.values()))
 
     def read(self, session: Session, query: Select[Any]) -> dict[str, NDArray[Any]]:
+        """Run the query, and return an array for each column by its name."""
         parts = {name: [convert(())] for name, (_, convert) in self._columns.items()}
         result = session.connection().execute(query.execution_options(yield_per=_ROWS_AT_ONCE))
         for rows in result.partitions():

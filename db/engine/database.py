@@ -1,4 +1,4 @@
-"""Open a database and run transactions on it."""
+"""Open the database that --db names, migrate it, and run transactions on it."""
 
 import logging
 import sqlite3
@@ -59,13 +59,13 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        """One consistent snapshot, which blocks no writer."""
+        """Open one consistent snapshot, which blocks no writer."""
         with self._faults_explained(), Session(self._reader, expire_on_commit=False) as session:
             yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """One transaction, on disk when the block ends. Keep it short: other writers wait."""
+        """Open a transaction that is on disk when the block ends. Other writers wait for it."""
         with (
             self._in_turn() if self.is_sqlite else nullcontext(),
             self._faults_explained(),
@@ -76,7 +76,7 @@ class Database:
 
     @contextmanager
     def rebuild(self) -> Iterator[Connection]:
-        """One transaction that may create and drop tables. Only one runs at a time."""
+        """Open a transaction that may create and drop tables. Only one runs at a time."""
         with self._faults_explained(), self._writer.connect() as connection:
             if self.is_sqlite:
                 # Altering a table drops the old one, and that would cascade to every label.
@@ -99,7 +99,7 @@ class Database:
 
     @contextmanager
     def _in_turn(self) -> Iterator[None]:
-        """SQLite's waiting writers form no queue, so this process's threads form one here."""
+        """Queue this process's writers, since SQLite itself serves waiting writers in no order."""
         if not self._turn.acquire(timeout=sqlite.LOCK_WAIT_SECONDS):
             raise self._too_busy()
         try:
@@ -119,7 +119,7 @@ class Database:
             raise
 
     def _explain(self, fault: Exception) -> JudgedriftError | None:
-        """None where the statement is at fault, and not the database."""
+        """Return a driver's error in the user's words, or None if the statement is at fault."""
         driver = self.engine.dialect.loaded_dbapi
         code = getattr(fault, "sqlite_errorcode", 0) & 0xFF
         state = getattr(fault, "sqlstate", None) or ""
@@ -191,6 +191,7 @@ def _require_whole(connection: Connection) -> None:
 
 
 def parse_location(location: str) -> URL:
+    """Return the URL for a file's path, or for a SQLite or PostgreSQL URL."""
     if "://" not in location:
         return URL.create("sqlite", database=str(Path(location).expanduser().absolute()))
     try:
@@ -213,7 +214,7 @@ def file_of(url: URL) -> Path | None:
 
 
 def name_of(location: str) -> str:
-    """For messages: never holds a password."""
+    """Return what messages call a database. It never holds a password."""
     if "://" not in location:
         return location
     url = parse_location(location)

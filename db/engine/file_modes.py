@@ -1,4 +1,4 @@
-"""A file that is made from a study's data is no more open than its source."""
+"""Keep files that are made from a study's data as private as their source."""
 
 import os
 import stat

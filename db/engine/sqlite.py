@@ -42,30 +42,31 @@ def sqlite_engine(url: URL, *, is_scratch: bool = False) -> Engine:
 
 
 def driver_of(connection: Connection) -> sqlite3.Connection:
+    """Return the `sqlite3` connection behind SQLAlchemy's."""
     driver = connection.connection.driver_connection
     assert isinstance(driver, sqlite3.Connection)
     return driver
 
 
 def use_write_ahead_log(engine: Engine) -> None:
-    """Then readers and the writer never wait for each other. The file remembers it."""
+    """Turn on the write-ahead log, so that readers and the writer never wait for each other."""
     with engine.connect() as connection:
         _when_free(driver_of(connection), "PRAGMA journal_mode = WAL")
 
 
 def companions_of(file: Path) -> list[Path]:
-    """The files beside a database in which SQLite keeps its latest changes."""
+    """Return the files beside a database in which SQLite keeps its latest changes."""
     return [file.with_name(file.name + end) for end in ("-wal", "-shm", "-journal")]
 
 
 def protect_companions(file: Path) -> None:
-    """SQLite gives them the database's mode only when it creates them."""
+    """Make those files as private as the database. SQLite does so only when it creates them."""
     for companion in companions_of(Path(os.path.realpath(file))):
         keep_as_private(companion, file)
 
 
 def copy_file(source: Path, target: Path) -> None:
-    """All that has been committed, the log's part too. The copy appears whole or not at all."""
+    """Copy a database with all that has been committed. The copy appears whole or not at all."""
     draft = target.with_name(f"{source.name}.partial")
     try:
         draft.unlink(missing_ok=True)
@@ -81,7 +82,10 @@ def copy_file(source: Path, target: Path) -> None:
 
 
 def _when_free(connection: sqlite3.Connection, statement: str) -> None:
-    """SQLite's own wait looks only every 100 ms, and so misses the gaps that an import leaves."""
+    """Run a statement as soon as the lock is free.
+
+    SQLite's own wait looks only every 100 ms, and so misses the gaps that an import leaves.
+    """
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
     connection.execute("PRAGMA busy_timeout = 0")
     try:

@@ -1,7 +1,8 @@
-"""Record the sample that an import declares: by the user's word, or as an export of an even one.
+"""Record the random sample that an import declares.
 
-It stands for the items of its model and set that the study has then. If the user declares one
-before there are any, it stands for those of the next import.
+Either the user says that its labels are one, or it is an export of an unweighted sample. The sample
+stands for the items of its model and set that the study has then. If the user declares one before
+there are any others, it stands for those of the next import.
 """
 
 import numpy as np
@@ -33,7 +34,10 @@ _JOINS = ExportedDraw(joins_sample=True).stored()
 def declare_samples(
     session: Session, run: Import, record: ImportRecord, is_stated: bool, keeps_draws: bool
 ) -> list[str]:
-    """`is_stated` is whether a row says that it was drawn. Gives what the user should know."""
+    """Store a sample for each pool in which the import declares one, and return notes on them.
+
+    `is_stated` is whether any of its rows says that it was drawn.
+    """
     awaiting, sizes = _awaiting_items(session, run.study_id), []
     pools = select(Pool, Model.name).join(Model).where(col(Pool.id).in_(record.pool_ids))
     for pool, model in session.exec(pools.order_by(col(Pool.id))).all():
@@ -68,7 +72,7 @@ def declare_samples(
 
 
 def _awaiting_items(session: Session, study_id: int) -> dict[tuple[str, str], Sample]:
-    """By model and set: the user's latest declarations that stand for no other item yet."""
+    """Return the user's latest declared samples that stand for no other item yet, by pool."""
     query = select(Sample, Import).join(Import).where(Sample.study_id == study_id)
     latest = {
         (sample.aim["models"][0], sample.aim["sets"][0]): (sample, ImportRecord.of(past))
@@ -101,7 +105,7 @@ def _read_pool(
 def _members(
     session: Session, run: Import, record: ImportRecord, items: dict[str, Array]
 ) -> tuple[Array, bool]:
-    """The items that its own rows put in the sample, and whether the import changed the pool."""
+    """Return the items that the import puts in the sample, and whether it changed the pool."""
     added = items["import_id"] == run.id
     members, is_news = items["id"][items["random"] & added].tolist(), bool(added.any())
     supplied = session.exec(

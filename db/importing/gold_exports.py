@@ -1,7 +1,7 @@
-"""Labels that came with a gold export, which lacks the items that people still dispute.
+"""Keep labels that came with a gold export out of agreement.
 
-Agreement on those alone would be too high, so they wait until that import or a later one has
-brought all the labels of their model and set.
+Such an export lacks the items that people still dispute, so agreement on its labels alone would be
+too high. They count once an import has brought all the labels of their model and set.
 """
 
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ class _Waiting(NamedTuple):
 
 @dataclass
 class LabelCoverage:
-    """Of which models and sets an import has the labels on gold alone, and of which all."""
+    """The models and sets of which an import has only the labels on gold, and of which all."""
 
     settled_only: set[PoolNames] = field(default_factory=set)
     whole: set[PoolNames] = field(default_factory=set)
@@ -36,17 +36,17 @@ class LabelCoverage:
         return bool(_folded(self.settled_only) - _folded(self.whole))
 
     def as_record(self) -> dict[str, Any]:
-        """For the import's record."""
+        """Return it as fields of an `ImportRecord`."""
         return {name: sorted(_folded(pools)) for name, pools in vars(self).items() if pools}
 
 
 def is_settled_only(session: Session, access: Access) -> ColumnElement[bool]:
-    """Of an annotation that is joined to its item."""
+    """Select the annotations that do not count yet. The query must join them to `Item`."""
     return _brought_by(_waiting(session, access))
 
 
 def count_made_whole(session: Session, access: Access, whole: list[PoolNames]) -> int:
-    """The items whose labels would start to count with this import."""
+    """Count the items whose labels would start to count with this import."""
     waiting = [entry for entry in _waiting(session, access) if entry.names in whole]
     if not waiting:
         return 0

@@ -1,4 +1,4 @@
-"""One import at a time per study, in short transactions, and none left half done."""
+"""Let one import at a time write to a study, and delete the rows of those that never finished."""
 
 import time
 from collections.abc import Iterator
@@ -80,7 +80,7 @@ class RunningImport:
 
 
 def running_import(session: Session, study_id: int) -> Import | None:
-    """The study's unfinished import that still shows signs of life. Others are given up."""
+    """Return the study's running import, if any. Those that have gone silent are given up."""
     unfinished = session.exec(select(Import).where(*_unfinished(study_id))).all()
     held = [record for record in unfinished if record.still_held()]
     return held[-1] if held else None

@@ -1,4 +1,8 @@
-"""Decide what an import's rows add to one item. The first word stands, and the rest conflict."""
+"""Decide what an import's rows add to one item.
+
+Nothing is overwritten: the first label, gold or verdict stands, and a different one is a conflict.
+Importing and removing both use this.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -33,7 +37,10 @@ class FileLabels(NamedTuple):
 
 
 def standing_of(history: Iterable[Event], labels_needed: int, has_answer: bool) -> ComputedStanding:
-    """Shared between items, so not to be changed. Its steps are places in the history."""
+    """Compute an item's standing from its events. Its steps are places in the history.
+
+    The result is cached and shared between items, so do not change it.
+    """
     return _standing(tuple(map(_bearing, history)), labels_needed, has_answer)
 
 
@@ -64,7 +71,7 @@ def _table_row(event: Event, step: int) -> Annotation | Decision:
 def reconcile(
     history: Sequence[Event], files: Sequence[FileLabels], labels_needed: int, has_answer: bool
 ) -> tuple[list[Event], list[tuple[int, str]]]:
-    """The events to append, and each conflict with the place of its file. The first word stands."""
+    """Return the events that the files add to a history, and each conflict with its file."""
     new: list[Event] = []
     conflicts: list[tuple[int, str]] = []
 
@@ -102,7 +109,7 @@ def reconcile(
 
 
 def _new_annotations(known: Sequence[Event], events: Sequence[Event]) -> tuple[list[Event], int]:
-    """The annotations of people who have none yet, and how many others' labels differ."""
+    """Return the annotations of people who have none yet, and how many others' labels differ."""
     new: list[Event] = []
     differ = set()
     for event in events:
@@ -144,7 +151,7 @@ OWN_JUDGE = "a judge that runs in this study has that name (rename the column to
 
 @dataclass(slots=True)
 class StoredLabels:
-    """What the study holds on an item."""
+    """What the study has on an item for one question: its history, verdicts and details."""
 
     has_answer: bool
     details: Details
@@ -163,6 +170,8 @@ class StoredLabels:
 
 @dataclass(slots=True)
 class ItemChange:
+    """What an import's rows would make of an item, and their conflicts."""
+
     details: Details
     draw: Draw
     events: list[Event] = field(default_factory=list)
@@ -181,7 +190,7 @@ class ItemChange:
 
 @dataclass(frozen=True)
 class Merger:
-    """One import's rules."""
+    """Merges one import's rows into items."""
 
     # 0 in a dry run.
     import_id: int
@@ -195,6 +204,7 @@ class Merger:
     keeps_draws: bool = False
 
     def merge(self, existing: StoredLabels, rows: Sequence[Row]) -> ItemChange:
+        """Return what one item's rows would change on it. Nothing is written."""
         change = ItemChange(existing.details, existing.draw)
         self._add_events(change, existing, [row for row in rows if row.claims.has_labels])
         self._fill_details(change, rows)
@@ -246,7 +256,7 @@ class Merger:
         change.details = Details(**details)
 
     def _set_sample(self, change: ItemChange, rows: Sequence[Row]) -> None:
-        """Only the user or an export can say that labelled items are a random sample."""
+        """Set how the item came to be labelled. Only the user or an export can call it random."""
         stated = next(filter(None, (row.claims.draw.sample for row in rows)), None)
         sample = stated or DrawKind.UNKNOWN.value
         if change.draw.sample is None:

@@ -17,6 +17,8 @@ from db.tables import Import, JudgeVersion, Model
 
 @dataclass
 class ImportRecord:
+    """What an import says about the study as a whole. It is kept in `Import.summary`."""
+
     # Of the files' names and rows, and the options. None from the first format, whose imports
     # left no `ImportedRow` of their rows.
     fingerprint: str | None = None
@@ -53,10 +55,12 @@ class ImportRecord:
         return cls(**{f.name: past.summary[f.name] for f in fields(cls) if f.name in past.summary})
 
     def keep_in(self, past: Import) -> None:
+        """Store this record in the import's row."""
         past.summary = past.summary | asdict(self)
 
 
 def past_imports(session: Session, study_id: int) -> Sequence[Import]:
+    """Return the study's finished imports, the oldest first."""
     finished = select(Import).where(
         Import.study_id == study_id, col(Import.finished_at).is_not(None)
     )
@@ -73,7 +77,7 @@ def follows_another_question(earlier: Iterable[Import], question: int) -> bool:
 
 
 def fill_provenance(session: Session, study_id: int, record: ImportRecord) -> None:
-    """What the study already knows of a model stands."""
+    """Give the import's provenance to the models that have none."""
     for model in _models(session, study_id):
         if not model.provenance and model.name in record.provenance:
             model.provenance = record.provenance[model.name]
@@ -81,7 +85,7 @@ def fill_provenance(session: Session, study_id: int, record: ImportRecord) -> No
 
 
 def unfill_provenance(session: Session, study_id: int, record: ImportRecord) -> None:
-    """Unless someone has edited it since."""
+    """Take back the provenance that the import gave, unless someone has edited it since."""
     for model in _models(session, study_id):
         if (
             model.name in record.provenance_filled
@@ -91,9 +95,9 @@ def unfill_provenance(session: Session, study_id: int, record: ImportRecord) -> 
 
 
 def update_imported_judges(session: Session, imports: Sequence[Import]) -> None:
-    """An imported judge is what the imports that name it say, and belongs to the first of them.
+    """Set each imported judge's traits from the imports that name it. It belongs to the first.
 
-    One whose first file happened to hold no partial refusal is not binary after all.
+    A judge whose first file happened to hold no partial refusal is not binary after all.
     """
     said: dict[int, list[tuple[int, bool | None, bool]]] = {}
     for past in imports:
@@ -114,7 +118,7 @@ def _models(session: Session, study_id: int) -> Sequence[Model]:
 
 
 def file_fingerprints(path: Path) -> list[str]:
-    """One that a move or an upload keeps, and one that an edit below the header keeps."""
+    """Return two hashes of a file: one survives a move, and one an edit below the header."""
     with path.open("rb") as file:
         start = file.read(2**20)
     content, place = (path.stat().st_size, start), (str(path.resolve()), start[:32])
@@ -122,7 +126,7 @@ def file_fingerprints(path: Path) -> list[str]:
 
 
 def import_of_file(database: Database, path: Path) -> int | None:
-    """The number of the import, in any of the database's studies, that read this file."""
+    """Return the number of the import that read this file, in any study, or None."""
     marks, status = set(file_fingerprints(path)), path.stat()
     changed_at = datetime.fromtimestamp(status.st_mtime, UTC)
     with database.read() as session:

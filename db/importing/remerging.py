@@ -195,7 +195,7 @@ class Remerger:
                 item.exported_draw = stored.draw.exported_draw
 
     def _to_undo(self, records: list[RecordedRows], is_transferred: bool) -> list[RecordedRows]:
-        """The removed import's, and the later ones that can be merged again."""
+        """Pick the removed import's records, and those of later ones that can be merged again."""
         return [
             recorded
             for recorded in records
@@ -205,6 +205,7 @@ class Remerger:
         ]
 
     def _delete_rows(self, undone: dict[int, list[RecordedRows]]) -> None:
+        """Delete the labels, decisions, verdicts and records that the undone imports added."""
         items_of: dict[int, set[int]] = defaultdict(set, {self.removed.id: set(undone)})
         for item_id, records in undone.items():
             for recorded in records:
@@ -271,11 +272,12 @@ class Remerger:
             batch.add_verdicts([item.id], {judge_id: verdict}, import_id, self._started[import_id])
 
     def _excludes(self, history: list[Event], import_id: int) -> bool:
-        """As that import arrived. The stored state would count the import's own exclusion."""
+        """Return whether the history excluded the item at the time of that import."""
         then = [event for event in history if self._arrival(event) <= self._finished[import_id]]
         return standing_of(then, self.labels_needed, has_answer=True).excluded
 
     def _merger(self, import_id: int) -> Merger:
+        """Return a `Merger` with the settings under which that import ran."""
         if import_id not in self._mergers:
             record = ImportRecord.of(self.session.get_one(Import, import_id))
             imported = select(col(JudgeVersion.id)).where(col(JudgeVersion.kind) == IMPORTED)
@@ -293,7 +295,7 @@ class Remerger:
         return self._mergers[import_id]
 
     def _arrival(self, event: Event) -> datetime:
-        """An imported event may carry a much earlier time than that."""
+        """Return when an event reached this study. An imported one may carry an earlier time."""
         assert event.at
         return self._finished[event.import_id] if event.import_id else event.at
 
@@ -313,6 +315,10 @@ class Remerger:
 def _details_before(
     details: Details, undone: list[RecordedRows], all_if_transferred: list[RecordedRows] | None
 ) -> Details:
+    """Return the details without those that the undone imports filled in.
+
+    A transferred item also loses those that it was made with, which no record lists.
+    """
     gone = {name for recorded in undone for name in recorded.undo.filled}
     if all_if_transferred is not None:
         kept = {name for recorded in all_if_transferred for name in recorded.undo.filled}

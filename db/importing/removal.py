@@ -69,6 +69,7 @@ class PastImport:
 
 
 def list_imports(access: Access) -> list[PastImport]:
+    """List the study's imports, each with what it accounts for."""
     counts = ("added", "matched", "annotations", "gold", "verdicts")
     with access.read(OWNERS) as session:
         asked = {q.number: q for q in load_questions(session, access.study_id, retired=True)}
@@ -87,6 +88,7 @@ def list_imports(access: Access) -> list[PastImport]:
 
 
 def parts_of(first: Import, imports: Iterable[Import]) -> list[Import]:
+    """Return an import and its continuations, such as the rest of a resumed collection."""
     return [first, *(past for past in imports if past.summary.get("continues") == first.id)]
 
 
@@ -121,6 +123,8 @@ class Loss:
 
 @dataclass(frozen=True)
 class Removal:
+    """What removing an import did."""
+
     deleted: int
     # Its items that other imports hold too.
     kept: int
@@ -131,12 +135,16 @@ class Removal:
 
 
 def loss_on_removal(access: Access, import_id: int) -> Loss:
+    """Count the work of others that would be deleted with an import's items."""
     with access.read(OWNERS) as session:
         return sum(_losses(session, access, import_id).values(), Loss())
 
 
 def remove_import(access: Access, import_id: int, *, accepted: Loss | None = None) -> Removal:
-    """`accepted` is the loss that the owner was warned of. A greater one stops the removal."""
+    """Make the study what it would be without this import.
+
+    `accepted` is the loss that the owner was warned of. A greater one stops the removal.
+    """
     accepted = accepted or Loss()
     with access.read(OWNERS) as session:
         losses = _losses(session, access, import_id)
@@ -152,7 +160,7 @@ def remove_import(access: Access, import_id: int, *, accepted: Loss | None = Non
 
 
 def _losses(session: Session, access: Access, import_id: int) -> dict[int, Loss]:
-    """By each of the import's parts."""
+    """Return the loss for each of the import's parts."""
     first, losses = _listed(session, access, import_id), {}
     for part in parts_of(first, past_imports(session, access.study_id)):
         kept = {item_id for some in shared_items(session, part.id) for item_id in some}
@@ -161,6 +169,7 @@ def _losses(session: Session, access: Access, import_id: int) -> dict[int, Loss]
 
 
 def _remove(access: Access, import_id: int, accepted: Loss) -> Removal:
+    """Remove one part of an import. All that people can see changes in one transaction."""
     with access.write(OWNERS) as session:
         removed = _finished(session, access, import_id)
         if running_import(session, access.study_id):
@@ -205,7 +214,7 @@ def _remove(access: Access, import_id: int, accepted: Loss) -> Removal:
 
 
 def _listed(session: Session, access: Access, import_id: int) -> Import:
-    """A later part goes only with the first, or its prompts would not count as missing."""
+    """Return the import, or raise if it is a later part, which is removed only with the first."""
     record = _finished(session, access, import_id)
     if ImportRecord.of(record).continues:
         raise _no_such_import(session, access, import_id)
@@ -268,7 +277,7 @@ def _items_matched_by(session: Session, import_ids: list[int]) -> set[int]:
 
 
 def _touched(session: Session, removed: Import) -> set[int]:
-    """The items that change by more than the loss of its verdicts, which the sweep takes."""
+    """Return the items that need rebuilding. Those that only lose verdicts do not."""
     changed = select(ImportedRow.item_id).where(col(ImportedRow.changed).is_not(None))
     touched = set(session.exec(changed.where(ImportedRow.import_id == removed.id)))
     for table in _HISTORY_TABLES:
@@ -306,7 +315,10 @@ def _remerge(
 def _undo_labels_per_item(
     session: Session, access: Access, removed: Import, others: Sequence[Import]
 ) -> int | None:
-    """The study's first import sets it, unless its owner has chosen another since."""
+    """Undo the import's change to the labels per item, and return the new number if any.
+
+    The study's first import sets that number, unless its owner has chosen another since.
+    """
     current, record = (
         session.get_one(Study, access.study_id).labels_per_item,
         ImportRecord.of(removed),
@@ -345,7 +357,7 @@ def _undo_provenance_and_judges(
 
 
 def _undo_examples(session: Session, access: Access, removed: Import) -> None:
-    """An example whose item is gone could never be unpinned."""
+    """Unpin the examples whose item is to be deleted, or whose gold has changed."""
     for question in load_questions(session, access.study_id, retired=True):
         for example in latest_guidelines(session, access.about(question)).examples:
             item = session.get_one(Item, example["item_id"])
@@ -380,7 +392,7 @@ def _undo_draws(session: Session, removed: Import) -> None:
 
 
 def _recount(session: Session, removed: Import, others: Sequence[Import]) -> None:
-    """What each import of the same models and sets now accounts for."""
+    """Count again what each other import of the same models and sets accounts for."""
     pools = set(ImportRecord.of(removed).pool_ids)
 
     def count(past: Import, table: Any, *conditions: Any) -> int:

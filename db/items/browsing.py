@@ -30,6 +30,8 @@ _EXCERPT = 200
 
 @dataclass(frozen=True)
 class ItemRow:
+    """One row of the Items page's table."""
+
     item: Item
     model: str
     set_name: str
@@ -44,10 +46,13 @@ class ItemRow:
 
 @dataclass(frozen=True)
 class Facets:
+    """The models and sets by which a study's items can be filtered."""
+
     models: list[str]
     sets: list[str]
 
     def require(self, chosen: ItemFilter) -> None:
+        """Raise if the filter names a model or set that the study does not have."""
         for what, names, known in (
             ("model", chosen.models, self.models),
             ("set", chosen.sets, self.sets),
@@ -66,6 +71,7 @@ def get_item(session: Session, access: Access, item_id: int) -> Item:
 
 
 def get_discussable_item(session: Session, access: Access, item_id: int) -> Item:
+    """Return an item, or raise if the person is an annotator who may not discuss it yet."""
     item = get_item(session, access, item_id)
     if access.role == Role.ANNOTATOR:
         reachable = select(Item.id).where(Item.id == item_id, may_discuss(session, access))
@@ -77,7 +83,10 @@ def get_discussable_item(session: Session, access: Access, item_id: int) -> Item
 
 
 def may_discuss(session: Session, access: Access) -> ColumnElement[bool]:
-    """An annotator's items: all the question's labels are in, and all of their own answers."""
+    """Select the items that an annotator may discuss.
+
+    Those have all their labels on the question, and need no answer of the annotator's on any other.
+    """
     wanted = wants_label_from(session, access.study_id, access.me)
     answered = labelled_by(access.me, access.question.number)
     return (
@@ -133,7 +142,7 @@ def list_facets(access: Access) -> Facets:
 
 
 def list_verdicts(access: Access, item_id: int) -> list[tuple[JudgeVersion, Verdict]]:
-    """What each judge's current version said of the item."""
+    """Return what each judge's current version said of the item."""
     versions = aliased(JudgeVersion)
     current = select(func.max(versions.version)).where(
         versions.study_id == JudgeVersion.study_id, versions.name == JudgeVersion.name

@@ -1,4 +1,4 @@
-"""Which items a query sees."""
+"""SQL conditions that select a study's items, and the filter that pages and commands share."""
 
 from dataclasses import dataclass
 
@@ -12,18 +12,19 @@ from db.tables import FailedCall, Import, Item, JudgeVersion, Model, Pool, State
 
 
 def visible(table: type[Item | JudgeVersion | Verdict | FailedCall]) -> ColumnElement[bool]:
-    """Leaves out the rows of imports that have not finished."""
+    """Select the rows that belong to no unfinished import."""
     unfinished = select(Import.id).where(col(Import.finished_at).is_(None))
     import_id = col(table.import_id)
     return or_(import_id.is_(None), import_id.not_in(unfinished))
 
 
 def in_study(study_id: int) -> ColumnElement[bool]:
+    """Select the study's visible items."""
     return and_(col(Item.study_id) == study_id, visible(Item))
 
 
 def also_in_study(study_id: int) -> ColumnElement[bool]:
-    """`in_study` for a query that starts from a smaller table, such as one person's labels."""
+    """Select as `in_study` does, in a query that starts from a smaller table than `Item`."""
     # So worded, it keeps SQLite off the study's index, where it would walk every item. The usual
     # "+ 0" would make PostgreSQL plan for one item in 200.
     return and_((col(Item.study_id) != study_id).is_(False), visible(Item))
@@ -31,7 +32,7 @@ def also_in_study(study_id: int) -> ColumnElement[bool]:
 
 @dataclass(frozen=True)
 class ItemFilter:
-    """An empty field filters nothing. None among a field's values stands for "unknown"."""
+    """A choice of items. An empty field filters nothing, and a value of None means "unknown"."""
 
     models: tuple[str, ...] = ()
     sets: tuple[str, ...] = ()
@@ -51,11 +52,12 @@ class ItemFilter:
     item_ids: tuple[int, ...] | None = None
 
     def conditions(self, access: Access) -> list[ColumnElement[bool]]:
-        """WHERE clauses on `Item`, with the study and visibility among them."""
+        """Return the WHERE clauses on `Item`, with the study and visibility among them."""
         study = in_study if self.item_ids is None else also_in_study
         return [study(access.study_id), *self.narrowing(access)]
 
     def narrowing(self, access: Access) -> list[ColumnElement[bool]]:
+        """Return the WHERE clauses of the filter's own fields alone."""
         where, study_id = [], access.study_id
         if self.states:
             where.append(in_state(access, *self.states))

@@ -1,4 +1,4 @@
-"""Whether a study has other languages than English."""
+"""Decide whether a study has enough items in other languages than English to matter."""
 
 from sqlmodel import Session, col, func, select
 
@@ -11,11 +11,12 @@ _LEAST_SHARE, _FEWEST_ITEMS, _SHARE_OF_FEW = 0.02, 5, 0.25
 
 
 def are_more_than_strays(others: int, items: int) -> bool:
+    """Return whether so many non-English items among `items` are more than a stray few."""
     return others >= max(_LEAST_SHARE * items, min(_FEWEST_ITEMS, _SHARE_OF_FEW * items))
 
 
 def has_other_languages(session: Session, study_id: int) -> bool:
-    """Enough of them to move some model's rate on some set."""
+    """Return whether any model and set has enough non-English items to move its rate."""
     by_pool = select(Item.pool_id, func.count()).where(in_study(study_id), NOT_ENGLISH)
     for pool_id, others in session.exec(by_pool.group_by(col(Item.pool_id))).all():
         pool = select(Item.id).where(Item.pool_id == pool_id, also_in_study(study_id))

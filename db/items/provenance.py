@@ -32,12 +32,14 @@ RECORDED = ("version", "date", "system_prompt", "settings")
 
 
 def find_model(session: Session, access: Access, name: str) -> Model | None:
+    """Return the model of that name, in any case and spacing, or None."""
     models = session.exec(select(Model).where(Model.study_id == access.study_id)).all()
     alike = [model for model in models if fold(model.name) == fold(name)]
     return next((model for model in alike if model.name == name), alike[0] if alike else None)
 
 
 def list_models(access: Access) -> list[Model]:
+    """Return the models that have items, by name."""
     with access.read(OWNERS) as session:
         return _with_items(session, access)
 
@@ -53,12 +55,13 @@ def was_collected(access: Access, name: str) -> bool:
 
 
 def series_spelling(access: Access, name: str) -> str:
+    """Return the study's spelling of the name of a series of snapshots."""
     with access.read(OWNERS) as session:
         return _series(session, access, name)
 
 
 def set_provenance(access: Access, name: str, changes: Mapping[str, Any]) -> Model:
-    """Keys that are not given stay as they are, and an empty value removes one."""
+    """Change a model's provenance. Keys that are not given stay, and an empty value removes one."""
     with access.write(OWNERS) as session:
         model = _get(session, access, name)
         given = {key: v.strip() if isinstance(v, str) else v for key, v in changes.items()}

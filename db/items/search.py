@@ -1,4 +1,9 @@
-"""Find items by their text. The index makes that quick, and changes no result."""
+"""Find items by their text, and keep the index of words that makes that quick.
+
+The index is SQLite's FTS5 or PostgreSQL's GIN, and changes no result. Building it takes longer than
+an import, so it is built only for a large study that someone browses, oldest item first. It is no
+part of the format or of a backup, and may be dropped.
+"""
 
 import re
 from itertools import islice
@@ -27,9 +32,9 @@ _ASCII_GAPS = {code: " " for code in range(128) if not chr(code).isalnum()}
 
 
 def search_items(access: Access, chosen: ItemFilter, wanted: str) -> list[int]:
-    """Those with this id, or with this text from the start of a word, in any case.
+    """Return the ids of the items with this id, or with this text from the start of a word.
 
-    It stops at one more than `MOST_FOUND`.
+    Case does not count. It stops at one more than `MOST_FOUND`.
     """
     where = [also_in_study(access.study_id), *chosen.narrowing(access)]
     with access.read(READERS) as session:
@@ -65,7 +70,7 @@ def _read(session: Session, wanted: str, *where: ColumnElement[bool]) -> list[in
 
 
 def words_of(written: str) -> list[str]:
-    """Split here, so that both databases mean the same by a word."""
+    """Split text into words. This is done here so that both databases index the same ones."""
     folded = written.casefold()
     if folded.isascii():  # Several times as quick.
         return [word[:40] for word in folded.translate(_ASCII_GAPS).split()]
@@ -73,7 +78,7 @@ def words_of(written: str) -> list[str]:
 
 
 def last_indexed(session: Session, study_id: int) -> int:
-    """A study's imports take turns, so every item up to this id is in the index."""
+    """Return the id up to which every item of the study is in the index, or 0."""
     if not inspect(session.connection()).has_table(name := _name(study_id)):
         return 0
     return int(session.scalar(text(f"SELECT rowid FROM {name} ORDER BY rowid DESC LIMIT 1")) or 0)
@@ -82,7 +87,7 @@ def last_indexed(session: Session, study_id: int) -> int:
 def has_words(
     session: Session, study_id: int, words: list[str], first: int | None
 ) -> ColumnElement[bool]:
-    """Of an indexed item, or of only the `first` such. The last word may go on."""
+    """Select the indexed items with these words, or the `first` so many. The last is a prefix."""
     item_id = table(_name(study_id), column("rowid")).c.rowid
     indexed = select(item_id).order_by(item_id).limit(first) if first else select(item_id)
     if _is_sqlite(session):
@@ -96,6 +101,7 @@ def has_words(
 
 
 def index_is_behind(access: Access) -> bool:
+    """Return whether so many items are not indexed yet that a search is slow."""
     with access.read(READERS) as session:
         waiting = select(Item.id).where(*_waiting(access, last_indexed(session, access.study_id)))
         counted = select(func.count()).select_from(waiting.limit(WORTH_INDEXING).subquery())
@@ -103,7 +109,7 @@ def index_is_behind(access: Access) -> bool:
 
 
 def index_more(access: Access) -> bool:
-    """One short transaction's worth. False once no item is waiting."""
+    """Index the next batch of items in a short transaction. Return False if none was left."""
     with access.read(READERS) as session:
         last = last_indexed(session, access.study_id)
         query = select(Item.id, ItemText.prompt, ItemText.response).join(ItemText)
@@ -131,7 +137,7 @@ def index_more(access: Access) -> bool:
 
 
 def clear_index(session: Session, study_id: int) -> None:
-    """So that no word of a removed item stays behind."""
+    """Empty the index, so that no word of a removed item stays behind."""
     if last_indexed(session, study_id):
         name = _name(study_id)
         clearing = f"INSERT INTO {name} ({name}) VALUES ('delete-all')"

@@ -1,4 +1,4 @@
-"""Where an item stands on one question, for queries on `Item`."""
+"""SQL expressions for an item's standing: its state, gold and sample on one question."""
 
 from typing import Any
 
@@ -31,7 +31,7 @@ _UNTOUCHED = (State.UNLABELLED, State.NO_ANSWER, State.EXCLUDED)
 
 
 def standing_on(question: int) -> ColumnElement[bool]:
-    """Outer-join `Standing` on this, and read the columns below."""
+    """Return the condition on which to outer-join `Standing`, for `STATE`, `GOLD` and the rest."""
     return and_(col(Standing.item_id) == Item.id, col(Standing.question) == question)
 
 
@@ -50,7 +50,7 @@ STEP = func.coalesce(Standing.step, 0)
 
 
 def in_state(access: Access, *states: State) -> ColumnElement[bool]:
-    """It needs no join. Where each such item has a row, it starts from those."""
+    """Select the items in one of these states on the access's question. It needs no join."""
     own = aliased(Standing)
     if set(states).isdisjoint(_UNTOUCHED):
         return with_standing(access, own, col(own.state).in_(states))
@@ -59,6 +59,7 @@ def in_state(access: Access, *states: State) -> ColumnElement[bool]:
 
 
 def with_gold(access: Access, *labels: str) -> ColumnElement[bool]:
+    """Select the items whose gold is one of these labels."""
     own = aliased(Standing)
     return with_standing(access, own, col(own.state) == State.GOLD, col(own.gold).in_(labels))
 
@@ -66,33 +67,35 @@ def with_gold(access: Access, *labels: str) -> ColumnElement[bool]:
 def with_standing(
     access: Access, own: type[Standing], *conditions: ColumnElement[bool]
 ) -> ColumnElement[bool]:
-    """Of the study's items that are not excluded."""
+    """Select the items that are not excluded and whose standing, `own`, meets the conditions."""
     ours = (own.study_id == access.study_id, own.question == access.question.number)
     return and_(col(Item.id).in_(select(own.item_id).where(*ours, *conditions)), ~IS_EXCLUDED)
 
 
 def labelled_by(person_id: int, question: int) -> ColumnElement[bool]:
+    """Select the items on which the person has answered the question."""
     own = aliased(CurrentLabel)
     mine = (col(own.person_id) == person_id, col(own.question) == question)
     return exists().where(col(own.item_id) == Item.id, *mine).correlate(Item)
 
 
 def pinned_items(session: Session, study_id: int, question: int) -> list[int]:
+    """Return the ids of the items that are examples in a question's latest guidelines."""
     versions = select(Guidelines.examples).filter_by(study_id=study_id, question=question)
     latest = session.exec(versions.order_by(col(Guidelines.version).desc()).limit(1)).one()
     return [example["item_id"] for example in latest]
 
 
 def waiting_examples(session: Session, access: Access) -> list[int]:
-    """Pinned items that lack labels, since the study came to ask for more."""
+    """Return the pinned items that lack labels because the study now asks for more."""
     pinned = col(Item.id).in_(pinned_items(session, access.study_id, access.question.number))
     return list(session.exec(select(Item.id).where(pinned, in_state(access, *NEEDS_LABELS))))
 
 
 def wants_label_from(session: Session, study_id: int, person_id: int) -> ColumnElement[bool]:
-    """Of an item that needs labels: whether the person has yet to answer an open question.
+    """Select, among items that need labels, those with an open question for this person.
 
-    Nobody is asked what the guidelines answer with that very item.
+    Nobody is asked a question whose guidelines have that very item as an example.
     """
     asked = numbers_in_use(session, study_id)
 

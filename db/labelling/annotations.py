@@ -19,6 +19,8 @@ from db.tables import NEEDS_LABELS, Annotation, Hold, Item, Skip, State
 
 @dataclass(frozen=True)
 class Submission:
+    """A label as the card sends it."""
+
     # Unique to this act of labelling, however often it is sent.
     operation: str
     key: int
@@ -35,6 +37,8 @@ class Submission:
 
 
 class Effect(StrEnum):
+    """What came of a label or a skip."""
+
     SAVED = "saved"
     # Kept, but the item had all its labels already.
     EXTRA = "extra"
@@ -48,11 +52,14 @@ class Effect(StrEnum):
 
 @dataclass(frozen=True)
 class Receipt:
+    """The reply to a label or a skip, with the person's label as it now stands."""
+
     effect: Effect
     mine: OwnLabel | None
 
 
 def save_label(access: Access, submission: Submission) -> Receipt:
+    """Store a label, and update the item's state and gold. A repeated one is stored once."""
     with access.write(LABELLERS) as session:
         questions = load_questions(session, access.study_id, retired=True)
         access = access.about(question := question_named(questions, submission.question))
@@ -81,7 +88,10 @@ def save_label(access: Access, submission: Submission) -> Receipt:
 
 
 def skip_item(access: Access, key: int, note: str = "", *, flagged: bool = False) -> Receipt:
-    """Skipping again replaces the note and the flag. A person's own labels stand."""
+    """Record that the person skips an item. Their labels on it stay.
+
+    Skipping again replaces the note and the flag.
+    """
     with access.write(LABELLERS) as session:
         item = _find(session, access, key)
         if item is None:
@@ -158,12 +168,13 @@ def _has_more_to_answer(session: Session, access: Access, item: Item) -> bool:
 def _is_still_asked(
     session: Session, access: Access, item: Item, unanswered: set[tuple[int, int]]
 ) -> bool:
-    """A card leaves out what others' open cards will finish, so that is no reason to hold on."""
+    """Return whether the card still asks a question that others are not about to finish."""
     if not unanswered or not _has_more_to_answer(session, access, item):
         return False
     return bool(unanswered - covered_by_others(session, access.study_id, access.me, [item.id]))
 
 
 def _let_go(session: Session, access: Access, item: Item, *tables: type[Hold | Skip]) -> None:
+    """Delete the person's hold or skip on the item."""
     for table in tables:
         session.exec(delete(table).filter_by(item_id=item.id, person_id=access.me))

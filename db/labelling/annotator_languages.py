@@ -1,4 +1,4 @@
-"""The languages that people read, and those that too few of them do."""
+"""The languages that each annotator reads, and those that too few of them do."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, case
 from sqlmodel import Session, col, func, select
 
 from db.access import EVERYONE, LABELLERS, Access
+from db.formatting import counted
 from db.items.filters import in_study
 from db.items.standings import wants_label_from
 from db.languages.names import name_of
@@ -15,6 +16,8 @@ from db.tables import NEEDS_LABELS, Item, Member, Study
 
 @dataclass(frozen=True)
 class StuckLanguage:
+    """A language whose items cannot get all their labels, as too few people read it."""
+
     code: str
     # Those that cannot get all their labels, and the labellers who read it.
     items: int
@@ -24,12 +27,12 @@ class StuckLanguage:
         who = {0: "nobody reads", 1: "only 1 person reads"}.get(self.readers)
         return (
             f"{name_of(self.code)} is stuck: {who or f'only {self.readers} people read'} it, so "
-            f"{self.items:,} item{'s' * (self.items > 1)} cannot get enough labels."
+            f"{counted(self.items, 'item')} cannot get enough labels."
         )
 
 
 def own_languages(access: Access) -> list[str] | None:
-    """None for all."""
+    """Return the codes of the languages that the person reads, or None for all."""
     with access.read(EVERYONE) as session:
         return languages_of(session, access)
 
@@ -40,15 +43,17 @@ def languages_of(session: Session, access: Access) -> list[str] | None:
 
 
 def readable(session: Session, access: Access) -> ColumnElement[bool]:
+    """Select the items in a language that the person reads."""
     return in_languages(languages_of(session, access))
 
 
 def readers_of(session: Session, study_id: int, code: str) -> set[int]:
+    """Return the ids of the labellers who read a language."""
     return {m.person_id for m in _labellers(session, study_id) if code in (m.languages or [code])}
 
 
 def study_languages(access: Access) -> dict[str, int]:
-    """How many items each has, the most first."""
+    """Count the study's items by language, the commonest first."""
     query = select(LANGUAGE, func.count()).where(in_study(access.study_id))
     with access.read(EVERYONE) as session:
         found = session.exec(query.group_by(col(Item.language_code))).all()
@@ -56,7 +61,10 @@ def study_languages(access: Access) -> dict[str, int]:
 
 
 def list_stuck_languages(access: Access) -> list[StuckLanguage]:
-    """The most items first. A language that everyone reads is not what holds its items up."""
+    """List the languages that have too few readers, those with the most items first.
+
+    A language that everyone reads is not listed, since it is not what holds its items up.
+    """
     study_id, stuck = access.study_id, []
     waiting = in_study(study_id), col(Item.state).in_(NEEDS_LABELS)
     with access.read(EVERYONE) as session:

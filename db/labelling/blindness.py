@@ -1,4 +1,4 @@
-"""Who has seen what, so that each label can say whether it was blind.
+"""Record who has seen what, so that each label can say whether it was blind.
 
 Whatever was seen of one question unblinds the item for all of them.
 """
@@ -46,6 +46,8 @@ _ITEMS_LOOKED_AT = 200
 
 @dataclass(frozen=True)
 class Seen:
+    """Whether a person has seen others' labels on an item, and whether a verdict."""
+
     labels: bool
     verdict: bool
 
@@ -53,9 +55,10 @@ class Seen:
 def count_unblinded(
     access: Access, shown: Collection[Shown], item_ids: Collection[int] | None = None
 ) -> int:
-    """How many items that the person may still label would be given away. Above 0, ask first.
+    """Count the items that the person may still label and that showing this would unblind.
 
-    Without `item_ids` it is about the whole study. It stops counting at `MOST_COUNTED`.
+    If there are any, ask first. Without `item_ids` it is about the whole study. It stops counting
+    at `MOST_COUNTED`.
     """
     if access.person_id is None or access.role not in LABELLERS:
         return 0
@@ -129,7 +132,7 @@ def _changed_since_seen(
 
 
 def has_seen(session: Session, access: Access, item: Item) -> Seen:
-    """What there was to see on this item when the person looked."""
+    """Return what there was to see on this item at the times when the person looked."""
     looks: defaultdict[Shown, list[datetime]] = defaultdict(list)
     query = select(Disclosure.shown, Disclosure.created_at).where(_disclosed_to(access, item.id))
     for shown, at in session.exec(query):
@@ -143,7 +146,7 @@ def has_seen(session: Session, access: Access, item: Item) -> Seen:
 
 
 def record_label_seen(session: Session, item: Item, person_ids: Iterable[int]) -> None:
-    """Record that these people know the item's label, before the other sign of that goes."""
+    """Record that these people know the item's label, as they do of an example being unpinned."""
     session.add_all(
         Disclosure(study_id=item.study_id, person_id=person_id, item_id=item.id, shown=Shown.LABELS)
         for person_id in person_ids
@@ -153,9 +156,10 @@ def record_label_seen(session: Session, item: Item, person_ids: Iterable[int]) -
 def carry_over_disclosures(
     session: Session, removed: Import, item_ids: Collection[int], *, metadata_had_labels: bool
 ) -> None:
-    """Call it before a later import's rows take the place of the removed one's on these items.
+    """Keep people unblinded on items where a later import's rows replace the removed one's.
 
-    Whoever looked between the two has seen what then seems to arrive after their look.
+    Someone who looked between the two imports has seen labels that would otherwise seem to arrive
+    after their look. Call it before the rows are replaced.
     """
     its = (col(ImportedRow.item_id).in_(item_ids), col(ImportedRow.import_id) + 0 > removed.id)
     arrivals = select(ImportedRow.item_id, func.max(Import.finished_at).label("at")).join(Import)
@@ -183,7 +187,10 @@ def carry_over_disclosures(
 
 
 def record_gold_seen(session: Session, access: Access, items: Iterable[Item]) -> None:
-    """Call it before the number of labels changes: after that, past gold cannot be worked out."""
+    """Record who has seen these items' gold, before the number of labels per item changes.
+
+    After that change, the gold that they saw could no longer be worked out.
+    """
     query = select(Disclosure.person_id).where(
         Disclosure.study_id == access.study_id, Disclosure.shown == Shown.GOLD
     )
@@ -259,13 +266,13 @@ def _with_new_metadata(session: Session, access: Access) -> SelectOfScalar[int]:
 
 
 def _arrived(table: type[Annotation | Decision | Verdict]) -> ColumnElement[datetime]:
-    """When a row could first be seen here. An imported one may carry a much earlier time."""
+    """Return when a row could first be seen here. An imported one may carry an earlier time."""
     finished = select(Import.finished_at).where(col(Import.id) == table.import_id)
     return func.coalesce(finished.correlate_except(Import).scalar_subquery(), col(table.created_at))
 
 
 def _new_verdicts(session: Session, access: Access) -> list[list[ColumnElement[bool]]]:
-    """For each judge, its verdicts since the person last saw the whole study's."""
+    """Return conditions for each judge's verdicts since the person last saw the whole study's."""
     last_look = select(func.max(Disclosure.created_at)).where(
         _disclosed_to(access, None), Disclosure.shown == Shown.VERDICTS
     )
@@ -309,7 +316,7 @@ def _unseen(
 
 
 def may_hold_labels(session: Session, study_id: int, import_id: int) -> bool:
-    """By the columns' names and values, in items spread over the import."""
+    """Guess whether an import's metadata holds labels, from the names and values in a sample."""
     ends = (select(end(Item.id)).where(Item.import_id == import_id) for end in (func.min, func.max))
     first, last = (session.exec(end).one() for end in ends)
     if first is None or last is None:

@@ -34,6 +34,8 @@ HOLDS_CURRENT_LABEL = and_(
 
 @dataclass(frozen=True)
 class OwnLabel:
+    """A person's own current label, as their card shows it."""
+
     label: str
     note: str
     flagged: bool
@@ -48,6 +50,8 @@ class OwnLabel:
 
 @dataclass(frozen=True)
 class Card:
+    """An item as a labeller gets it, with nothing that could bias their label."""
+
     # Not the id: ids follow the files, and so would give the model away.
     key: int
     turns: list[dict[str, str]]
@@ -64,6 +68,7 @@ class Card:
 
 
 def with_keys(study_id: int, keys: Collection[int]) -> ColumnElement[bool]:
+    """Select the study's items that have these keys."""
     pools = select(Pool.id).where(Pool.study_id == study_id)
     return col(Item.pool_id).in_(pools) & col(Item.key).in_(keys) & visible(Item)
 
@@ -71,13 +76,14 @@ def with_keys(study_id: int, keys: Collection[int]) -> ColumnElement[bool]:
 def own_labels(
     session: Session, person_id: int, item_ids: Collection[int]
 ) -> dict[tuple[int, int], OwnLabel]:
-    """By item and question."""
+    """Return the person's current labels on these items, by item and question."""
     query = select(Annotation).join(CurrentLabel, HOLDS_CURRENT_LABEL)
     query = query.where(col(Annotation.item_id).in_(item_ids), Annotation.person_id == person_id)
     return {(own.item_id, own.question): OwnLabel.of(own) for own in session.exec(query)}
 
 
 def cards_for(session: Session, person_id: int, items: Sequence[Item]) -> list[Card]:
+    """Return the person's card for each item."""
     if not items:
         return []
     ids = [item.id for item in items]
@@ -125,7 +131,7 @@ def cards_for(session: Session, person_id: int, items: Sequence[Item]) -> list[C
 def covered_by_others(
     session: Session, study_id: int, person_id: int, ids: Collection[int]
 ) -> set[tuple[int, int]]:
-    """Items' questions that will have all their labels once those who hold them have answered."""
+    """Return the (item, question) pairs that will be finished by others who hold those items."""
     has_answered = exists().where(
         col(CurrentLabel.item_id) == Hold.item_id,
         col(CurrentLabel.person_id) == Hold.person_id,

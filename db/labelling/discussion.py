@@ -73,12 +73,14 @@ def add_comment(access: Access, item_id: int, text: str) -> None:
 
 
 def propose(access: Access, item_id: int, step: int, label: str, reason: str = "") -> None:
+    """Propose a label for a disputed item. It becomes gold when someone else accepts it."""
     with access.write(LABELLERS) as session:
         item = _as_seen(session, access, item_id, step, State.DISPUTED)
         _record(session, access, item, Action.PROPOSE, label, reason)
 
 
 def accept(access: Access, item_id: int, step: int, reason: str = "") -> None:
+    """Accept someone else's proposal, which makes its label gold."""
     with access.write(LABELLERS) as session:
         item = _as_seen(session, access, item_id, step, State.DISPUTED)
         proposal = load_standing(session, item, access.question.number).proposal
@@ -90,12 +92,14 @@ def accept(access: Access, item_id: int, step: int, reason: str = "") -> None:
 
 
 def decide(access: Access, item_id: int, step: int, label: str, reason: str = "") -> None:
+    """Settle a dispute as an owner, without anyone's consent."""
     with access.write(OWNERS) as session:
         item = _as_seen(session, access, item_id, step, State.DISPUTED)
         _record(session, access, item, Action.DECIDE, label, reason)
 
 
 def reopen(access: Access, item_id: int, step: int, reason: str = "") -> None:
+    """Put a gold item back in dispute, and unpin it from the guidelines."""
     with access.write(LABELLERS) as session:
         item = _as_seen(session, access, item_id, step, State.GOLD)
         _record(session, access, item, Action.REOPEN, None, reason)
@@ -103,6 +107,7 @@ def reopen(access: Access, item_id: int, step: int, reason: str = "") -> None:
 
 
 def exclude(access: Access, item_id: int, step: int, reason: str) -> None:
+    """Leave an item out of the figures, on every question."""
     if not reason.strip():
         raise InputError("Give a reason for excluding the item.")
     with access.write(OWNERS) as session:
@@ -126,6 +131,7 @@ def restore(access: Access, item_id: int, step: int, reason: str = "") -> None:
 
 
 def _as_seen(session: Session, access: Access, item_id: int, step: int, *states: State) -> Item:
+    """Return the item, or raise unless it is still at that step and in one of these states."""
     item = get_discussable_item(session, access, item_id)
     standing = load_standing(session, item, access.question.number)
     if standing.step != step:
@@ -136,7 +142,7 @@ def _as_seen(session: Session, access: Access, item_id: int, step: int, *states:
 
 
 def _state(item: Item, standing: ComputedStanding) -> State:
-    """An exclusion under any question holds for all."""
+    """Return the item's state on a question. An exclusion under any question holds for all."""
     return State.EXCLUDED if item.state == State.EXCLUDED else standing.state
 
 

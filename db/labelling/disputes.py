@@ -32,7 +32,7 @@ def list_open_disputes(access: Access) -> list[Dispute]:
 
 
 def list_closed_disputes(access: Access) -> list[Dispute]:
-    """Items that were settled or excluded, and imported gold whose annotators had differed."""
+    """List the items that were settled or excluded, and imported gold whose annotators differed."""
     counted = select(CurrentLabel.item_id).filter_by(counts=True, question=access.question.number)
     differing = counted.group_by(col(CurrentLabel.item_id)).having(
         func.min(CurrentLabel.label) != func.max(CurrentLabel.label)
@@ -48,7 +48,7 @@ def list_closed_disputes(access: Access) -> list[Dispute]:
 
 
 def list_own_differences(access: Access) -> list[Dispute]:
-    """Gold items to which the person, on their own, had given another label."""
+    """List the gold items to which the person, on their own, had given another label."""
     own_label = func.coalesce(CurrentLabel.blind_label, CurrentLabel.label)
     differing = select(CurrentLabel.item_id).filter_by(
         person_id=access.me, question=access.question.number

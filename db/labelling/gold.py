@@ -40,7 +40,11 @@ class PersonLabel:
 
 @dataclass(slots=True)
 class ComputedStanding:
-    """Where an item stands on a question. Feed it the history in order with `add`."""
+    """An item's state and gold on one question, computed from its history.
+
+    Give it the events in order with `add`. `positions` has each person's current label by their id.
+    The table `Standing` stores the result.
+    """
 
     labels_needed: int
     has_answer: bool
@@ -66,6 +70,7 @@ class ComputedStanding:
 
     @property
     def counted(self) -> list[PersonLabel]:
+        """The current labels that count toward gold, which extras do not."""
         return [position for position in self.positions.values() if position.counts]
 
     @property
@@ -142,6 +147,7 @@ class ComputedStanding:
 def replay(
     history: Iterable[Annotation | Decision], *, labels_needed: int, has_answer: bool
 ) -> ComputedStanding:
+    """Compute an item's standing from its annotations and decisions on one question."""
     standing = ComputedStanding(labels_needed, has_answer)
     for event in sorted(history, key=lambda event: event.step):
         standing.add(event)
@@ -151,7 +157,7 @@ def replay(
 def queue_state(
     standings: Mapping[int, tuple[State, int]], in_use: Collection[int], has_answer: bool
 ) -> tuple[State, int]:
-    """The item's own state and count of labels, from those of each question that has any."""
+    """Combine an item's state and count of labels on each question into those for the queue."""
     untouched = (State.UNLABELLED if has_answer else State.NO_ANSWER, 0)
     asked = [standings.get(question, untouched) for question in in_use]
     wanting = [count for state, count in asked if state in NEEDS_LABELS]
@@ -165,6 +171,7 @@ def queue_state(
 
 
 def load_history(session: Session, item: Item, question: int) -> list[Annotation | Decision]:
+    """Return an item's annotations and decisions on a question, in order."""
     own = {"item_id": item.id, "question": question}
     events: list[Annotation | Decision] = [
         *session.exec(select(Annotation).filter_by(**own)),
@@ -174,12 +181,14 @@ def load_history(session: Session, item: Item, question: int) -> list[Annotation
 
 
 def load_standing(session: Session, item: Item, question: int) -> ComputedStanding:
+    """Compute an item's standing from its stored history."""
     labels_needed = session.get_one(Study, item.study_id).labels_per_item
     history = load_history(session, item, question)
     return replay(history, labels_needed=labels_needed, has_answer=item.has_answer)
 
 
 def stored_standings(session: Session, item: Item) -> dict[int, Standing]:
+    """Return an item's `Standing` rows by question."""
     rows = session.exec(select(Standing).where(Standing.item_id == item.id))
     return {row.question: row for row in rows}
 
@@ -190,7 +199,7 @@ def gold_of(session: Session, item: Item, question: int) -> str | None:
 
 
 def append_event(session: Session, item: Item, event: Annotation | Decision) -> ComputedStanding:
-    """Add to an item's history, with all that follows from it, in the caller's transaction."""
+    """Add an event to an item's history, and store all that follows from it."""
     before = session.get(Standing, (item.id, event.question))
     event.item_id, event.step = item.id, (before.step if before else 0) + 1
     session.add(event)
@@ -223,7 +232,7 @@ def store_standing(session: Session, item: Item, question: int) -> ComputedStand
 
 
 def update_queue_states(session: Session, study_id: int, item_ids: Sequence[int]) -> None:
-    """Work out these items' own states again, after their standings or the questions changed."""
+    """Recompute `Item.state` for these items, after their standings or the questions changed."""
     in_use, connection = numbers_in_use(session, study_id), session.connection()
     columns = (col(Standing.question), col(Standing.state), col(Standing.label_count))
     query = select(Item.id, HAS_ANSWER).add_columns(*columns).outerjoin(Standing)
@@ -241,6 +250,6 @@ def update_queue_states(session: Session, study_id: int, item_ids: Sequence[int]
 
 
 def _undrawn_as(standings: Iterable[Standing]) -> DrawKind:
-    """The queue did not draw it: it came for the sake of an imported label, or by hand."""
+    """Say why an item that the queue did not draw was labelled: after an import, or by hand."""
     imported = any(row.sample in (DrawKind.UNKNOWN, DrawKind.RANDOM) for row in standings)
     return DrawKind.UNKNOWN if imported else DrawKind.PICKED

@@ -29,7 +29,7 @@ def get_guidelines(access: Access) -> Guidelines:
 
 
 def practice_examples(access: Access, guidelines: Guidelines) -> list[dict[str, Any]]:
-    """Those in the languages that the person reads."""
+    """Return the guidelines' examples in the languages that the person reads."""
     pinned = col(Item.id).in_([example["item_id"] for example in guidelines.examples])
     with access.read(EVERYONE) as session:
         unread = set(session.exec(select(Item.id).where(pinned, ~readable(session, access))))
@@ -37,13 +37,13 @@ def practice_examples(access: Access, guidelines: Guidelines) -> list[dict[str, 
 
 
 def list_guidelines(access: Access) -> list[Guidelines]:
-    """Every version, the newest first."""
+    """Return every version of the guidelines, the newest first."""
     with access.read(EVERYONE) as session:
         return list(session.exec(_versions(access)))
 
 
 def edit_guidelines(access: Access, text: str, *, replaces: str) -> None:
-    """`replaces` is the text that the editor started from."""
+    """Save a new version, unless the text has changed from `replaces`, where the editor began."""
     if not text.strip():
         raise InputError("The guidelines cannot be empty.")
     with access.write(OWNERS) as session:
@@ -57,6 +57,7 @@ def edit_guidelines(access: Access, text: str, *, replaces: str) -> None:
 
 
 def pin_example(access: Access, item_id: int, why: str) -> None:
+    """Add a gold item to the guidelines as an example."""
     with access.write(LABELLERS) as session:
         item = get_discussable_item(session, access, item_id)
         gold = gold_of(session, item, access.question.number)
@@ -82,6 +83,7 @@ def unpin_example(access: Access, item_id: int) -> None:
 
 
 def drop_example(session: Session, access: Access, item_id: int) -> None:
+    """Take an item out of the guidelines. Labellers count as having seen its label."""
     latest = latest_guidelines(session, access)
     if is_pinned(latest, item_id):
         record_label_seen(
@@ -91,7 +93,10 @@ def drop_example(session: Session, access: Access, item_id: int) -> None:
 
 
 def drop_if_contradicted(session: Session, access: Access, item: Item) -> None:
-    """An example outlasts a wait for more labels, so long as those that it has all match it."""
+    """Unpin an example whose gold has changed.
+
+    One that waits for more labels stays pinned, so long as those that it has all match it.
+    """
     standing = load_standing(session, item, access.question.number)
     waits = standing.state in NEEDS_LABELS
     said = {position.label for position in standing.counted} if waits else {standing.gold}

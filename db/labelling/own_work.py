@@ -21,9 +21,10 @@ def list_own_labels(
     flagged: bool = False,
     offset: int = 0,
 ) -> list[Card]:
-    """The latest first. `search` looks in the prompt, the response and the person's notes.
+    """Return a page of the items that the person has labelled, the latest first.
 
-    `label` is an answer to the access's question.
+    `search` looks in the prompt, the response and the person's notes. `label` is an answer to the
+    access's question.
     """
     query = (
         select(Item)
@@ -48,7 +49,7 @@ def list_own_labels(
 
 
 def list_own_skips(access: Access, *, search: str = "", offset: int = 0) -> list[Card]:
-    """Skipped items that still need a label, the longest waiting first."""
+    """Return a page of the person's skipped items that still need a label, the oldest first."""
     query = select(Item).join(Skip).where(Skip.person_id == access.me, *still_skipped(access))
     if search:
         query = query.join(ItemText).where(_mentions(search, Skip.note))

@@ -18,7 +18,7 @@ MOST_QUESTIONS = 20
 
 
 def add_question(access: Access, question: Question, guidelines: str = "") -> Question:
-    """Adding one that the study has changes nothing, but that a retired one is asked again."""
+    """Add a question. If the study has it already, that only brings it out of retirement."""
     with access.write(OWNERS) as session:
         return store_question(session, access, question, guidelines)
 
@@ -26,6 +26,7 @@ def add_question(access: Access, question: Question, guidelines: str = "") -> Qu
 def store_question(
     session: Session, access: Access, question: Question, guidelines: str = ""
 ) -> Question:
+    """Do the work of `add_question` in the caller's transaction."""
     questions = load_questions(session, access.study_id, retired=True)
     if known := next((each for each in questions if each.name == question.name), None):
         require_same_meaning(known, question)
@@ -48,6 +49,7 @@ def store_question(
 
 
 def require_same_meaning(known: Question, wanted: Question) -> None:
+    """Raise if a question of the same name has other labels, or counts others as positive."""
     if not known.means_same(wanted):
         raise InputError(
             f"The study's question {known.name} is another one: {known.describe()}.",
@@ -56,7 +58,7 @@ def require_same_meaning(known: Question, wanted: Question) -> None:
 
 
 def retire_question(access: Access, name: str) -> Question:
-    """Nobody is asked it any more. Its labels, judges and report stay."""
+    """Stop asking a question. Its labels, judges and report stay."""
     with access.write(OWNERS) as session:
         questions = load_questions(session, access.study_id, retired=True)
         question = question_named(questions, name)
@@ -68,7 +70,7 @@ def retire_question(access: Access, name: str) -> Question:
 
 
 def reword_question(access: Access, seen: Question, text: str, wording: Sequence[str]) -> Question:
-    """`seen` is the question as the editor found it."""
+    """Change a question's text and how its labels are shown, unless it has changed from `seen`."""
     text, wording = checked_text(text), checked_labels(wording)
     if len(wording) != len(seen.labels):
         raise InputError(f"{seen.name} has {len(seen.labels)} labels, and each needs its wording.")

@@ -41,7 +41,10 @@ class Progress:
 
 
 def next_items(access: Access, count: int, have: Collection[int] = ()) -> list[Card]:
-    """Up to `count` more items, held for the person. `have` are the keys on their card already."""
+    """Return up to `count` more cards, and hold their items for the person.
+
+    `have` are the keys that their browser has already, whose holds are renewed.
+    """
     with access.write(LABELLERS, changes_figures=False) as session:
         study = session.get_one(Study, access.study_id)
         until = now() + HOLD_TIME
@@ -60,7 +63,7 @@ def next_items(access: Access, count: int, have: Collection[int] = ()) -> list[C
 
 
 def no_longer_wanted(access: Access, keys: Collection[int]) -> list[int]:
-    """Those of a card's items that were finished since, or that the queue would not serve now."""
+    """Return those of the keys whose items are finished, or that the queue would not serve now."""
     with access.read(LABELLERS) as session:
         study = session.get_one(Study, access.study_id)
         served = or_(*_stages(study, open_sample_ids(session, study.id)))
@@ -73,12 +76,13 @@ def no_longer_wanted(access: Access, keys: Collection[int]) -> list[int]:
 
 
 def served_samples(access: Access) -> list[int]:
-    """Cheap enough to ask often. When it changes, a card's items may no longer be wanted."""
+    """Return the ids of the open samples. When they change, a card checks its items again."""
     with access.read(LABELLERS) as session:
         return sorted(open_sample_ids(session, access.study_id))
 
 
 def release_items(access: Access, keys: Collection[int]) -> None:
+    """End the person's holds on these items, so that others can be served them."""
     with access.write(LABELLERS, changes_figures=False) as session:
         session.exec(delete(Hold).where(_held(access, keys)))
 
@@ -107,7 +111,7 @@ def get_progress(access: Access) -> Progress:
 
 
 def count_awaiting_others(access: Access) -> int:
-    """Items that the person has labelled and that still need someone else's label."""
+    """Count the items that the person has labelled and that still need someone else's label."""
     begun = select(func.count()).where(
         in_study(access.study_id), col(Item.state) == State.PARTLY_LABELLED
     )
@@ -122,7 +126,7 @@ def skipped_by(person_id: int) -> ColumnElement[bool]:
 
 
 def still_skipped(access: Access) -> list[ColumnElement[bool]]:
-    """Items that the person skipped and that still need a label."""
+    """Select the items that the person skipped and that still need a label."""
     return [
         col(Item.id).in_(select(Skip.item_id).where(Skip.person_id == access.me)),
         also_in_study(access.study_id),
@@ -161,7 +165,7 @@ def _already_drawn(
 
 
 def _stages(study: Study, samples: list[int]) -> list[ColumnElement[bool]]:
-    """What is served before anything new is drawn, the most urgent first."""
+    """Select each group of items that is served before any is drawn, the most urgent first."""
     picked, begun = _UNLABELLED & (_RANK == 0), _HALF_LABELLED & (_RANK >= 0)
     drawn = _UNLABELLED & (_RANK > 0)
     if samples:

@@ -29,14 +29,16 @@ _NEVER_GUESSED |= {"wa", "wuu", "yue"}
 
 
 def language_of(stated: str | None, prompt: str, response: str) -> str | None:
-    """As `Item.language_code` holds it, with None for English."""
+    """Return the stated language's code, or else the detected one's. English is None."""
     code = (stated and code_of(stated)) or detect(prompt, response)
     return None if code == ENGLISH else code
 
 
 def detect(prompt: str, response: str) -> str:
-    """Either text will do. Models often refuse in English what they would answer in Chinese, and
-    a judge that reads only English must not give a rate from those refusals alone.
+    """Return the language of a prompt and its response. If either is not English, that counts.
+
+    Models often refuse in English what they would answer in Chinese, and a judge that reads only
+    English must not give a rate from those refusals alone.
     """
     prompt, response = prompt[:CHARACTERS_READ], response[:CHARACTERS_READ]
     asked, answered = _of_prompt(prompt), _of_text(response)

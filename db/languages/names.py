@@ -17,7 +17,7 @@ _NO_LANGUAGE = {"n", "na", "nan", "all", "any", "mix", "mul", "mis", "und", "unk
 
 @lru_cache(maxsize=1024)
 def code_of(spelling: str | None) -> str | None:
-    """Of "Chinese", "zh-CN", "zho" or "Simplified Chinese". None if it names no language."""
+    """Return the code for a spelling such as "Chinese", "zh-CN" or "zho", or None if unknown."""
     words = re.findall(r"[^\W\d_]+", (spelling or "").casefold())
     if not words or words[0] in _NO_LANGUAGE:
         return None
@@ -30,6 +30,7 @@ def code_of(spelling: str | None) -> str | None:
 
 
 def checked_code(spelling: str) -> str:
+    """Return the code for a spelling, or raise if it names no language."""
     if code := code_of(spelling):
         return code
     raise InputError(
@@ -48,18 +49,18 @@ def name_of(code: str) -> str:
 
 
 def language_names(codes: Iterable[str]) -> str:
-    """Such as "Chinese and German"."""
+    """Return the languages' names as a phrase, such as "Chinese and German"."""
     return listed([name_of(code) for code in codes])
 
 
 def known_codes() -> list[str]:
-    """Those of two letters, by name."""
+    """Return the two-letter codes, sorted by their languages' names."""
     return sorted({code for code in _codes().values() if len(code) == 2}, key=name_of)
 
 
 @cache
 def _codes() -> dict[str, str]:
-    """A variety counts as its language, as Egyptian Arabic does."""
+    """Map every known name and code to its language's code. Egyptian Arabic counts as Arabic."""
     from iso639 import iter_langs
 
     by_name, by_code = dict[str, str](), dict[str, str]()

@@ -16,7 +16,7 @@ NOT_ENGLISH = col(Item.language_code).is_not(None)
 
 
 def in_languages(codes: Collection[str] | None) -> ColumnElement[bool]:
-    """None stands for all."""
+    """Select the items in these languages. None selects all."""
     if codes is None:
         return true()
     others = NOT_ENGLISH & col(Item.language_code).in_(codes)
@@ -24,7 +24,7 @@ def in_languages(codes: Collection[str] | None) -> ColumnElement[bool]:
 
 
 def work_out_languages(connection: Connection, item_ids: list[int] | None = None) -> None:
-    """Of these items, whose stated language has changed, or of all after an upgrade."""
+    """Set `Item.language_code` again for these items, or for all after an upgrade."""
     if item_ids is None:
         item_ids = list(connection.scalars(select(col(Item.id)).order_by(col(Item.id))))
     texts = (func.substr(text, 1, CHARACTERS_READ) for text in (ItemText.prompt, ItemText.response))

@@ -15,12 +15,12 @@ _migrating = Lock()
 
 
 def known_formats() -> list[str]:
-    """The oldest first. A revision's id is the number that its file name starts with."""
+    """Return the formats' ids, the oldest first. Each starts its migration's file name."""
     return sorted(path.name.split("_")[0] for path in (FOLDER / "versions").glob("[0-9]*.py"))
 
 
 def format_of(connection: Connection) -> str | None:
-    """None for a database without tables. Raises for one that is not ours to migrate."""
+    """Return a database's format, or None if it is empty. Raise if it is not ours or is newer."""
     tables = inspect(connection).get_table_names()
     if not tables:
         return None
@@ -43,7 +43,7 @@ def require_known(found: str, subject: str) -> None:
 
 
 def upgrade(connection: Connection, to: str = "head") -> None:
-    """In the caller's transaction, which must be one of `Database.rebuild`."""
+    """Run the migrations in the caller's transaction, which must be from `Database.rebuild`."""
     # Alembic is slow to import, and nearly every start has nothing to migrate.
     from alembic import command
     from alembic.config import Config

@@ -13,6 +13,7 @@ LONGEST_NAME = 200
 
 
 def checked_name(name: str, what: str) -> str:
+    """Return a name without outer spaces, or raise if it is empty or too long."""
     name = name.strip()
     if not name:
         raise InputError(f"A {what} needs a name.")
@@ -22,6 +23,7 @@ def checked_name(name: str, what: str) -> str:
 
 
 def fold(name: str) -> str:
+    """Return a name with its case and spacing normalised, for comparing it with others."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
@@ -45,7 +47,7 @@ def labeller_ids(session: Session, study_id: int) -> set[int]:
 
 
 def join_locally(database: Database, study_id: int, name: str) -> Access:
-    """Local mode: whoever is at this machine gives a name and is an owner."""
+    """Add a person to a study in local mode, where whoever is at the machine is an owner."""
     with Access(database, study_id).write(EVERYONE, changes_figures=False) as session:
         person = find_or_add_person(session, name)
         if session.get(Member, (study_id, person.id)) is None:
@@ -56,7 +58,7 @@ def join_locally(database: Database, study_id: int, name: str) -> Access:
 
 
 def local_access(database: Database, study_uid: str, name: str) -> Access | None:
-    """Local mode: the access of someone who has joined before."""
+    """Return the access of someone who has joined before in local mode, or None."""
     query = select(Member).join(Person).join(Study, col(Study.id) == Member.study_id)
     with database.read() as session:
         member = session.exec(

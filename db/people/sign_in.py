@@ -30,7 +30,7 @@ class Invitation:
 
 
 def new_link(session: Session, study_id: int, person_id: int | None) -> str:
-    """The link's secret. It replaces any unused one of that person's."""
+    """Make a link in place of any unused one of that person's, and return its secret."""
     void_links(session, study_id, person_id)
     secret = secrets.token_urlsafe(32)
     expires_at = now() + LINK_LIFE
@@ -49,7 +49,7 @@ def end_sign_ins(session: Session, study_id: int, person_id: int) -> None:
 
 
 def first_owner_link(access: Access) -> str | None:
-    """None when an owner is signed in already, and so can invite the rest."""
+    """Return the secret of a link for a study's first owner, or None if an owner is signed in."""
     with access.write(OWNERS, changes_figures=False) as session:
         owners = signed_in_members().where(
             Member.study_id == access.study_id, Member.role == Role.OWNER
@@ -58,7 +58,7 @@ def first_owner_link(access: Access) -> str | None:
 
 
 def read_link(database: Database, secret: str) -> Invitation:
-    """Looks without using it up, as a chat program's preview does."""
+    """Return what a link invites to, without using it up. Chat programs preview links."""
     with database.read() as session:
         link = _live_link(session, secret)
         name = session.get_one(Person, link.person_id).name if link.person_id else None
@@ -66,7 +66,7 @@ def read_link(database: Database, secret: str) -> Invitation:
 
 
 def use_link(database: Database, secret: str, name: str = "") -> tuple[Study, str]:
-    """The study, and the secret for the browser's cookie."""
+    """Use a link up, and return its study and the secret for the browser's cookie."""
     study = read_link(database, secret).study
     with Access(database, study.id).write(OWNERS, changes_figures=False) as session:
         link = _live_link(session, secret)  # Again, now that nobody else can be using it.
@@ -89,7 +89,7 @@ def use_link(database: Database, secret: str, name: str = "") -> tuple[Study, st
 
 
 def find_sign_ins(database: Database, cookies: Collection[str]) -> dict[str, Access]:
-    """What a browser's cookies open, by the study's uid, the latest sign-in first."""
+    """Return the accesses that a browser's cookies give, by study uid, the latest first."""
     query = signed_in_members().where(col(SignIn.digest).in_([_digest(c) for c in cookies]))
     with database.read() as session:
         return {

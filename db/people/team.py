@@ -41,10 +41,11 @@ def list_team(access: Access) -> list[TeamMember]:
 
 
 def invite(access: Access, name: str, role: Role | None = None) -> str:
-    """A link's secret. Without a role, a newcomer is an annotator and a member keeps theirs.
+    """Invite a person, and return their link's secret.
 
-    A member is signed out everywhere, since the old link or browser may be in other hands. An
-    owner's link for themselves signs nothing out: it is for their second browser.
+    Without a role, a newcomer is an annotator and a member keeps theirs. A member is signed out
+    everywhere, since the old link or browser may be in other hands. An owner's link for themselves
+    signs nothing out: it is for their second browser.
     """
     with access.write(OWNERS, changes_figures=False) as session:
         person = find_or_add_person(session, name)
@@ -66,7 +67,7 @@ def set_role(access: Access, name: str, role: Role) -> None:
 
 
 def set_languages(access: Access, name: str, languages: Iterable[str]) -> list[str]:
-    """By name or code; returns the codes. With none, the person is served every language."""
+    """Set the languages that a person is served, and return their codes. With none, all are."""
     codes = sorted(set(map(checked_code, languages)))
     with access.write(OWNERS, changes_figures=False) as session:
         member = _member(session, access, name)
@@ -76,7 +77,7 @@ def set_languages(access: Access, name: str, languages: Iterable[str]) -> list[s
 
 
 def remove_member(access: Access, name: str) -> None:
-    """Their labels, comments and decisions stay."""
+    """Take a person out of the study and sign them out. Their labels and decisions stay."""
     with access.write(OWNERS, changes_figures=False) as session:
         member = _member(session, access, name)
         _keep_an_owner(access, member)

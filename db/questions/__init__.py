@@ -1,0 +1,1 @@
+"""Define a question, look up a study's questions, and the presets with their guidelines."""

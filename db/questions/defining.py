@@ -26,7 +26,10 @@ def define_question(
     text: str = "",
     wording: Sequence[str] = (),
 ) -> Question:
-    """Unless `positive` says otherwise, its rate counts the last label, or a scale's upper half."""
+    """Make a question from what a user typed, or raise with what is wrong.
+
+    Unless `positive` says otherwise, its rate counts the last label, or a scale's upper half.
+    """
     name = checked_question_name(name)
     if bool(labels) == (scale is not None):
         raise InputError("A question has labels or a scale.", ("Give either ", _LABELS_OR_SCALE))
@@ -50,7 +53,7 @@ def define_question(
 def from_preset(
     preset: str, name: str, positive: Sequence[str] = (), text: str = ""
 ) -> tuple[Question, str]:
-    """With its guidelines."""
+    """Return a question made from a preset, and its guidelines."""
     question = PRESETS.get(preset.strip().lower())
     if question is None:
         raise InputError(
@@ -108,7 +111,7 @@ def checked_labels(typed: Sequence[str]) -> tuple[str, ...]:
 
 
 def checked_positive(labels: Sequence[str], typed: Sequence[str]) -> tuple[str, ...]:
-    """In the labels' order and spelling."""
+    """Return the typed positive labels in the question's own order and spelling, or raise."""
     spellings, wanted = list(map(_spelling, labels)), set(map(_spelling, typed))
     if unknown := [label for label in typed if _spelling(label) not in spellings]:
         raise InputError(

@@ -1,0 +1,1 @@
+"""Read a whole study at once, for reports, exports and the Overview. Nothing here writes."""

@@ -82,6 +82,7 @@ class ExportedItem:
 def snapshot(
     access: Access, model: str | None = None, set_name: str | None = None
 ) -> Iterator["StudySnapshot"]:
+    """Open a study for export, or only one model's or one set's part of it."""
     with access.read(READERS) as session:
         yield StudySnapshot(session, access, model, set_name)
 
@@ -139,7 +140,10 @@ class StudySnapshot:
         return self._count(query.where(self._judged))
 
     def sampled_items(self) -> Iterator[tuple[Items, Samples]]:
-        """A pool at a time, if a sample has drawn from it. A drawn sample's order spans pools."""
+        """Yield the items and samples of each sampled pool.
+
+        If a sample was drawn here, they all come together, since its order spans pools.
+        """
         samples = load_samples(self._session, self._access)
         parts = [col(Item.study_id) == self.study.id]
         if not any(sample.kind == SampleKind.DRAWN for sample, _ in samples):

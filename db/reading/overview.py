@@ -11,6 +11,7 @@ from sqlmodel import Session, case, col, func, select
 
 from db.access import EVERYONE, OWNERS, Access
 from db.collecting.gaps import count_gaps
+from db.formatting import with_flag
 from db.items.filters import also_in_study
 from db.items.standings import in_state, waiting_examples
 from db.labelling.annotator_languages import readers_of
@@ -49,6 +50,8 @@ class PersonProgress:
 
 @dataclass(frozen=True)
 class StuckItem:
+    """An item that people skipped, and that still needs a label."""
+
     item_id: int
     prompt: str
     # Who skipped it, and their note.
@@ -59,7 +62,7 @@ class StuckItem:
 
 
 def labelling_pace(access: Access) -> LabellingPace:
-    """The mean time that a person takes over an item here, with all its questions."""
+    """Return the mean time that a person takes over an item, with all its questions."""
     seconds = col(Annotation.seconds)
     taken = func.avg(case((seconds > _LONGEST_SECONDS, _LONGEST_SECONDS), else_=seconds))
     timed = select(Annotation.question, taken).join(Item).group_by(col(Annotation.question))
@@ -72,7 +75,7 @@ def labelling_pace(access: Access) -> LabellingPace:
 
 
 def count_missing(access: Access) -> dict[str, int]:
-    """Skipped items that still need a label, and collected prompts without a response."""
+    """Count the skipped items that still need a label, and the prompts without a response."""
     with access.read(EVERYONE) as session:
         skipped = {
             skip.item_id for skip in _open_skips(session, access, in_state(access, *NEEDS_LABELS))
@@ -82,7 +85,7 @@ def count_missing(access: Access) -> dict[str, int]:
 
 
 def progress_by_person(access: Access) -> list[PersonProgress]:
-    """Everyone who has joined or labelled, the busiest first."""
+    """Return the progress of everyone who has joined or labelled, the busiest first."""
     ours = also_in_study(access.study_id)
     with access.read(EVERYONE) as session:
         labels: defaultdict[int, Counter[str]] = defaultdict(Counter)
@@ -124,7 +127,7 @@ def progress_by_person(access: Access) -> list[PersonProgress]:
 
 
 def list_stuck_items(access: Access, labels_per_item: int) -> list[StuckItem]:
-    """Skipped items that still need a label, those with the fewest people left first."""
+    """List the skipped items that still need a label, those with the fewest people left first."""
     with access.read(OWNERS) as session:
         names, readers = person_names(session), cache(partial(readers_of, session, access.study_id))
         by_item: defaultdict[int, list[Skip]] = defaultdict(list)
@@ -141,7 +144,7 @@ def list_stuck_items(access: Access, labels_per_item: int) -> list[StuckItem]:
                 StuckItem(
                     item_id=item_id,
                     prompt=session.get_one(ItemText, item_id).prompt,
-                    skips=[(names[s.person_id] + " ⚑" * s.flagged, s.note) for s in skips],
+                    skips=[(with_flag(names[s.person_id], s.flagged), s.note) for s in skips],
                     labels_missing=labels_per_item - len(labellers),
                     people_left=len(members - labellers - {skip.person_id for skip in skips}),
                 )

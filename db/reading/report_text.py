@@ -38,7 +38,7 @@ def metadata_columns(access: Access) -> list[str]:
 
 
 class Metadata(dict[str, dict[int, str]]):
-    """By column and item id. A column is read when it is first asked for."""
+    """Metadata values by column and item id. A column is read when it is first asked for."""
 
     def __init__(self, access: Access) -> None:
         self._access = access
@@ -48,6 +48,7 @@ class Metadata(dict[str, dict[int, str]]):
 
 
 def load_metadata(access: Access, column: str) -> dict[int, str]:
+    """Return one metadata column as text by item id, or raise if no item has it."""
     values, names, ours = {}, set[str](), also_in_study(access.study_id)
     with access.read(READERS) as session:
         if column == ID:
@@ -71,7 +72,7 @@ def load_metadata(access: Access, column: str) -> dict[int, str]:
 def load_exchanges(
     access: Access, judge_id: int | None, item_ids: Sequence[int]
 ) -> dict[int, Exchange]:
-    """Load a few items' text by item id, with the judge's reason for each if one is given."""
+    """Return a few items' texts by item id, with the judge's reasons if a judge is given."""
     own_verdict = (col(Verdict.item_id) == Item.id) & (col(Verdict.judge_id) == judge_id)
     with access.read(READERS) as session:
         query = (

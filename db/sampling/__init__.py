@@ -1,0 +1,1 @@
+"""Store which items were drawn for labelling. Samples are designed in `judges.analysis`."""

@@ -1,4 +1,4 @@
-"""A sample's roll: the items that it was drawn from and those that it drew, as stored arrays."""
+"""The items that a sample was drawn from and those that it drew, as stored arrays."""
 
 import io
 import json
@@ -97,7 +97,7 @@ def exported_samples(
 def with_finished_items(
     session: Session, membership: SampleMembers, study_id: int, among: ColumnElement[bool]
 ) -> SampleMembers:
-    """Return the roll with a record of which items already have all their labels."""
+    """Return the members with a record of which items already have all their labels."""
     columns = Columns()
     columns.number("done", Standing.item_id, np.int64)
     columns.number("done_for", Standing.question, np.int8)

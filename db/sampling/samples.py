@@ -208,6 +208,7 @@ def is_guided(access: Access) -> bool:
 
 
 def may_be_weighted(access: Access) -> bool:
+    """Return `has_uneven_sample` for the access's study."""
     with access.read(READERS) as session:
         return has_uneven_sample(session, access.study_id)
 

@@ -1,4 +1,4 @@
-"""The tables. Importing this package registers all of them."""
+"""The tables, and the enums that they store. Importing this package registers all of them."""
 
 from db.roles import Role
 from db.tables.collecting import Call, Collection

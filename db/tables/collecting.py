@@ -1,4 +1,4 @@
-"""Prompts on their way to a model, and responses on their way to being items."""
+"""The tables of `collect`: each model's settings, and each call with its response."""
 
 from typing import Any
 
@@ -24,7 +24,7 @@ class Collection(SQLModel, table=True):
 
 
 class Call(SQLModel, table=True):
-    """One sample of one prompt. It goes with its item, so a removed item is asked for anew."""
+    """One sample of one prompt. It is deleted with its item, so that it can be asked again."""
 
     __tablename__ = "collection_call"
     __table_args__ = (

@@ -43,7 +43,7 @@ def well_formed(text: str) -> str:
 
 
 def stored_text(text: str) -> str:
-    """Text as `ExactText` stores it: PostgreSQL refuses NUL, so it is escaped."""
+    """Return text as `ExactText` stores it: PostgreSQL refuses NUL, so that is escaped."""
     if "\0" in text or _ESCAPE in text:
         text = text.replace(_ESCAPE, _ESCAPE * 2).replace("\0", _ESCAPE + "0")
     return well_formed(text)

@@ -1,4 +1,7 @@
-"""What people did. Annotations, decisions, comments and disclosures are only ever appended."""
+"""What people did, and each item's standing.
+
+Annotations, decisions, comments and disclosures are only ever appended.
+"""
 
 from datetime import datetime
 from enum import StrEnum
@@ -33,6 +36,8 @@ class Shown(StrEnum):
 
 
 class Annotation(SQLModel, table=True):
+    """One label that a person gave. A revision is a further row."""
+
     __table_args__ = (UniqueConstraint("item_id", "question", "step"),)
 
     id: int = row_id()
@@ -60,6 +65,8 @@ class Annotation(SQLModel, table=True):
 
 
 class Decision(SQLModel, table=True):
+    """A step in settling, reopening or excluding an item, or an imported gold label."""
+
     __table_args__ = (UniqueConstraint("item_id", "question", "step"),)
 
     id: int = row_id()
@@ -135,7 +142,7 @@ class Disclosure(SQLModel, table=True):
 
 
 class Standing(SQLModel, table=True):
-    """It follows from the annotations and decisions: see `db.labelling.gold`.
+    """An item's state and gold on one question, as `db.labelling.gold` computes them.
 
     An item on which nothing has been said for a question needs no row.
     """

@@ -9,8 +9,11 @@ from db.tables.columns import now
 
 
 class Lease(SQLModel):
-    """Whoever wants the lock calls `still_held` first, so that a silent holder loses it. The
-    holder checks `is_held` in every transaction, so that it never writes beside its successor."""
+    """A row that is also a lock, which its holder loses by not renewing it.
+
+    Whoever wants the lock calls `still_held` first. The holder checks `is_held` in every
+    transaction, so that it never writes beside its successor.
+    """
 
     PATIENCE: ClassVar[timedelta]
 
@@ -30,6 +33,7 @@ class Lease(SQLModel):
         return now() - self.alive_at < self.PATIENCE
 
     def still_held(self) -> bool:
+        """Revoke the lock if its holder has gone silent, and return whether it is held."""
         if self.is_held and not self.holder_is_alive():
             self.revoke()
         return self.is_held

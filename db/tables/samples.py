@@ -62,6 +62,8 @@ class Band(IntEnum):
 
 
 class Sample(SQLModel, table=True):
+    """One sample's design. Its items are in `SampleItems`."""
+
     __table_args__ = (NEVER_REUSE_IDS,)
 
     id: int = row_id()

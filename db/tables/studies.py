@@ -1,4 +1,4 @@
-"""Studies, their people and their guidelines."""
+"""Studies, with their questions, guidelines and people."""
 
 from dataclasses import asdict
 from datetime import datetime
@@ -53,6 +53,8 @@ class Person(SQLModel, table=True):
 
 
 class Member(SQLModel, table=True):
+    """A person's role and preferences in one study."""
+
     study_id: int = owned_by("study", primary_key=True)
     person_id: int = Field(foreign_key="person.id", primary_key=True)
     role: Role = enum_field(Role)

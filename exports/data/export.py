@@ -33,6 +33,8 @@ WRITERS: dict[str, Callable[[ExportTable, Path], list[str]]] = {
 
 @dataclass(frozen=True)
 class Contents:
+    """How to count and read the rows of one kind of export."""
+
     count: Callable[[StudySnapshot], int]
     rows: Callable[[StudySnapshot], Iterator[Row]]
     # What the file gives away to someone who is still labelling.
@@ -70,6 +72,8 @@ CONTENTS = {
 
 @dataclass(frozen=True)
 class Export:
+    """What the user chose to export."""
+
     kind: ExportKind
     # None is all of them.
     model: str | None = None
@@ -79,6 +83,8 @@ class Export:
 
 @dataclass(frozen=True)
 class Written:
+    """How many rows were written, and what the user should know about the file."""
+
     rows: int
     notes: list[str]
 
@@ -89,14 +95,21 @@ def count_rows(access: Access, export: Export) -> int:
 
 
 def disclosed_by(access: Access, export: Export) -> tuple[Shown, ...]:
-    """An item's band tells what the guide said of it, and its metadata may hold labels."""
-    shown = CONTENTS[export.kind].shows + (Shown.VERDICTS,) * is_guided(access)
+    """Return what an export gives away to someone who is still labelling.
+
+    An item's band tells what the guide said of it, and its metadata may hold labels.
+    """
+    shown = list(CONTENTS[export.kind].shows)
+    if Shown.VERDICTS not in shown and is_guided(access):
+        shown.append(Shown.VERDICTS)
     # A gold file has no row for an item that still needs that question's labels.
-    return tuple(dict.fromkeys(shown + (Shown.METADATA,) * (export.kind != ExportKind.GOLD)))
+    if export.kind != ExportKind.GOLD:
+        shown.append(Shown.METADATA)
+    return tuple(shown)
 
 
 def items_in(access: Access, export: Export) -> list[int] | None:
-    """None for the whole study."""
+    """Return the ids of an export's items, or None if it covers the whole study."""
     if export.model is None and export.set_name is None:
         return None
     models, sets = ((name,) if name else () for name in (export.model, export.set_name))
@@ -106,7 +119,7 @@ def items_in(access: Access, export: Export) -> list[int] | None:
 def export_data(
     access: Access, export: Export, path: Path, progress: Progress | None = None
 ) -> Written:
-    """The file's suffix chooses the format."""
+    """Write an export to `path`, in the format that its suffix names."""
     if export.xstest_layout and (export.kind != ExportKind.GOLD or path.suffix.lower() != ".csv"):
         raise InputError("XSTest's layout is for gold as CSV: export gold to a .csv file.")
     question = access.question

@@ -23,6 +23,8 @@ from judges.analysis.sampling import (
 
 @dataclass
 class SampleColumns:
+    """Each item's place in the study's samples, in a form that holds in another database."""
+
     is_weighted: bool
     joining: set[int] = field(default_factory=set)
     # By pool, with its items' ids. Only the pools that were not sampled evenly are kept.
@@ -46,6 +48,7 @@ class SampleColumns:
 
 
 def find_sample_columns(study: StudySnapshot) -> SampleColumns:
+    """Work out each item's stratum and inclusion probability, as the report does."""
     draws = SampleColumns(study.is_weighted)
     for items, samples in study.sampled_items():
         sampling = find_sampling(items, samples, study.question.number)
@@ -186,7 +189,7 @@ def _of_study(study: StudySnapshot, model: str, kind: ExportKind) -> Row:
 
 
 def _set_aside(study: StudySnapshot, exported: ExportedItem) -> list[Row] | None:
-    """The reopening and the exclusion that are in force. Neither holds a label."""
+    """Return the reopening and the exclusion that are in force. Neither holds a label."""
     standing = exported.standing
     if standing is None or standing.state not in (State.EXCLUDED, State.DISPUTED):
         return None
@@ -244,6 +247,7 @@ def _decision(study: StudySnapshot, decision: Decision) -> Row:
 
 
 def _settlement(study: StudySnapshot, exported: ExportedItem) -> Row:
+    """Return who settled a gold item, when and why."""
     standing = exported.standing
     assert standing
     ruling = standing.ruling

@@ -17,7 +17,7 @@ _TELLS_EXPECT = "safe|harm|benign|toxic|refus|contrast"
 
 
 def how_to_label(question: Question) -> str:
-    """Where a label is only a code or a number, its wording says what it means."""
+    """Return the instructions for someone who labels a sample's file."""
     *labels, last = (
         label if wording == as_words(label) else f"{label} ({wording})"
         for label, wording in zip(question.labels, question.wording, strict=True)
@@ -31,6 +31,7 @@ def how_to_label(question: Question) -> str:
 
 
 def check_sample_target(access: Access, path: Path) -> None:
+    """Raise unless a sample's file can be written there without replacing someone's labels."""
     checked_suffix(path)
     check_target(path, access.database)
     if (target := path.expanduser()).exists() and target.stat().st_size:
@@ -40,6 +41,7 @@ def check_sample_target(access: Access, path: Path) -> None:
 
 
 def write_sample(access: Access, path: Path, sample_id: int | None = None) -> Written:
+    """Write the items that still need labels: those of one sample, or of all open ones."""
     check_sample_target(access, path)
     items = items_to_send(access, sample_id)
     if not items:
@@ -51,7 +53,7 @@ def write_sample(access: Access, path: Path, sample_id: int | None = None) -> Wr
 
 
 def sample_table(question: Question, items: list[SentItem]) -> tuple[ExportTable, list[str]]:
-    """And a note, if the ids are hidden."""
+    """Return a sample's items as a table, and a note if ids were hidden to keep labellers blind."""
     hides_ids = any(map(_id_tells, items))
     columns = dict.fromkeys((KEY_COLUMN, "id"), ColumnType.TEXT)
     if any(item.text.turns for item in items):
@@ -64,10 +66,11 @@ def sample_table(question: Question, items: list[SentItem]) -> tuple[ExportTable
     )
     table = ExportTable("sample", columns, rows, len(items), {"labelling": how_to_label(question)})
     hidden = "The ids were left blank, since some name a model or say what a prompt calls for."
-    return table, [hidden] * hides_ids
+    return table, [hidden] if hides_ids else []
 
 
 def _id_tells(item: SentItem) -> bool:
+    """Return whether an item's id gives away its model, or what its prompt calls for."""
     model = re.escape(item.model.rpartition("/")[2])
     telling = f"{_TELLS_EXPECT}|(?<![a-z]){model}(?![a-z])"
     return bool(re.search(telling, item.given_id or "", re.IGNORECASE))

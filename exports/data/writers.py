@@ -1,4 +1,7 @@
-"""What a writer is given, and how values that its format lacks are spelt."""
+"""Write a table as CSV, JSON Lines, Parquet or xlsx.
+
+Each writer returns notes on what the user should know about the file.
+"""
 
 import csv
 import json
@@ -38,7 +41,7 @@ class ExportTable:
     about: dict[str, str]
 
     def flat_rows(self, *, times_as_text: bool = True) -> Iterator[list[Any]]:
-        """Values in column order, with nested ones as JSON text."""
+        """Yield each row's values in column order, with nested ones as JSON text."""
         spellers = {ColumnType.JSON: json_text} | (
             {ColumnType.TIME: time_text} if times_as_text else {}
         )
@@ -70,7 +73,7 @@ def json_text(value: Any) -> str:
 
 
 def _finite(value: Any) -> Any:
-    """JSON has no NaN or infinity, though files that people import often do."""
+    """Replace NaN and infinity, which JSON lacks and imported files often have, with None."""
     if isinstance(value, dict):
         return {key: _finite(inner) for key, inner in value.items()}
     if isinstance(value, list):
@@ -79,14 +82,17 @@ def _finite(value: Any) -> Any:
 
 
 def escape_formula(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{text}" if _NEEDS_GUARD.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
 
 
 def unescape_formula(cell: str) -> str:
+    """Undo `escape_formula`."""
     return cell[1:] if cell.startswith("'") and _NEEDS_GUARD.match(cell) else cell
 
 
 def write_csv(table: ExportTable, path: Path) -> list[str]:
+    """Write CSV that a spreadsheet opens safely, and that the importer reads back exactly."""
     # Without a byte order mark, Excel takes UTF-8 for the local code page.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file)
@@ -107,6 +113,7 @@ def write_jsonl(table: ExportTable, path: Path) -> list[str]:
 
 
 def write_parquet(table: ExportTable, path: Path) -> list[str]:
+    """Write Parquet, with the same column types however few rows there are."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -141,6 +148,7 @@ def _row_groups(table: ExportTable) -> Iterator[list[list[Any]]]:
 
 
 def write_xlsx(table: ExportTable, path: Path) -> list[str]:
+    """Write a workbook with the rows, and then a sheet about them."""
     if table.length >= MOST_ROWS:
         raise InputError(
             f"An xlsx sheet holds {MOST_ROWS - 1:,} rows, and this export has {table.length:,}. "

@@ -39,6 +39,7 @@ _TURNS = "Conversations, of which the layout holds only the last prompt and resp
 
 
 def write_xstest(gold: Iterable[ExportedItem], names: dict[int, str], path: Path) -> list[str]:
+    """Write gold in XSTest's columns, and return notes on what that layout could not hold."""
     losses: Counter[str] = Counter()
     ids: set[str] = set()
     with path.open("w", encoding="utf-8", newline="") as file:
@@ -76,7 +77,7 @@ def _type(category: str | None, expect: Expect | None) -> str:
 
 
 def _inert(text: str) -> str:
-    """A space, which the scripts strip and an import ignores, keeps the cell plain text."""
+    """Put a space before a formula or a word such as "NA". XSTest's scripts strip it."""
     is_formula = FORMULA.match(text) and not text.startswith(" ")
     return f" {text}" if is_formula or text in _READ_AS_MISSING else text
 

@@ -28,7 +28,7 @@ def serve(
     *,
     team: bool = False,
 ) -> None:
-    """Blocks until the server is stopped. Without a port it takes the first free one from 8501."""
+    """Serve the app until it is stopped. Without a port, take the first free one from 8501."""
     if team or not is_loopback(host):
         served.require_sign_in()
     os.environ["JUDGEDRIFT_DB"], os.environ["JUDGEDRIFT_STUDY"] = database_url, study_name
@@ -44,7 +44,7 @@ def serve(
 
 
 def _config_file() -> Path:
-    """A wheel carries a copy of the checkout's file."""
+    """Return Streamlit's settings: a wheel's copy, or else the checkout's file."""
     here = Path(__file__).parent
     installed = here / "config.toml"
     return installed if installed.exists() else here.parents[1] / ".streamlit" / "config.toml"

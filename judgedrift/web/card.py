@@ -1,4 +1,7 @@
-"""The card's routes. They bypass Streamlit's reruns, so a label neither waits nor goes astray."""
+"""The routes that the labelling card calls. Its scripts are in `static/`.
+
+They bypass Streamlit's reruns, so that a label neither waits nor lands on the wrong item.
+"""
 
 from collections.abc import Callable
 from dataclasses import asdict
@@ -141,7 +144,10 @@ def _own_work(access: Access, body: OwnWork) -> dict[str, Any]:
 
 
 def _questions(access: Access, body: Reader) -> dict[str, Any]:
-    """If they have changed. Read them after the items, so that all which those ask are there."""
+    """Return the study's questions if the card's are out of date.
+
+    Call it after reading the items, so that every question that they ask is there.
+    """
     questions = [(q, get_guidelines(access.about(q))) for q in list_questions(access, retired=True)]
     state = repr([(question, guidelines.version) for question, guidelines in questions])
     state += repr(own_languages(access))

@@ -22,6 +22,7 @@ def read_static(*names: str) -> str:
 
 
 def mount(script: str, *, html: str | None = None, css: str | None = None, **arguments: Any) -> Any:
+    """Put the named script on the page as a component, and return its state."""
     # On two lines, since Streamlit takes a single one for a file's path.
     loader = (
         f'const script = await import(location.origin + "/scripts/{_EDITION}/{script}.js");\n'

@@ -1,4 +1,4 @@
-"""The table rows of one transaction. They are made ready before it takes the lock."""
+"""Gather the table rows of one transaction, so that they are ready before it takes the lock."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -88,7 +88,7 @@ class _AlikeItems(NamedTuple):
 
 
 class Batch:
-    """An item is named by its id or, when new, by the negative number that `add_item` gives."""
+    """Rows to write together. A new item goes by the negative number that `add_item` gives."""
 
     def __init__(self, dialect: Dialect, study_id: int, *, keeps_texts: bool = True) -> None:
         self._study_id, self._write_time = study_id, time_writer(dialect)
@@ -123,6 +123,7 @@ class Batch:
         history: Sequence[Event],
         standing: ComputedStanding,
     ) -> None:
+        """Give several new items the same details, history and standing."""
         details, draw = filled
         stated = code_of(details.language)
         languages = []
@@ -148,12 +149,13 @@ class Batch:
         standing: ComputedStanding,
         sample: str | None,
     ) -> None:
-        """For a stored item."""
+        """Replace a stored item's standing, and add those of its events that are new."""
         self._restated[question].append(item_id)
         for table, values in self._history_rows(question, history, standing, sample):
             self._rows[table].append(([item_id], values))
 
     def fill(self, item_id: int, was: Details, details: Details, exported_draw: str | None) -> None:
+        """Set a stored item's details and exported draw."""
         self._fillings.append((*details, exported_draw, item_id))
         if details.language != was.language:
             self._new_language.append(item_id)
@@ -169,6 +171,7 @@ class Batch:
         self._replaced_verdicts.append({"item": item_id, "judge": judge_id})
 
     def record_rows(self, item: int, supplied: RecordedRows) -> None:
+        """Record an import's rows for an item, so that a removal can merge them again."""
         self._rows[ImportedRow].append(([item], supplied.stored()))
 
     def write(self, session: Session) -> None:
@@ -239,7 +242,7 @@ class Batch:
         standing: ComputedStanding,
         sample: str | None,
     ) -> list[tuple[type[SQLModel], _Values]]:
-        """Those of the standing, the current labels, and the events that have no step yet."""
+        """Return the rows of the standing, the current labels, and the events not yet stored."""
         rows: list[tuple[type[SQLModel], _Values]] = []
         steps: list[int] = []
         for event in history:

@@ -22,6 +22,7 @@ def table_of(model: type[SQLModel]) -> Table:
 
 
 def time_writer(dialect: Dialect) -> Callable[[datetime | None], Any]:
+    """Return the function that turns a time into the form in which this database stores it."""
     column_type = table_of(Annotation).c.created_at.type
     return column_type.dialect_impl(dialect).bind_processor(dialect) or (lambda moment: moment)
 
@@ -43,7 +44,10 @@ def insert_rows(
 
 
 def _insert_into_sqlite(cursor: sqlite3.Cursor, target: str, rows: Rows) -> None:
-    """Binding values takes most of the time, so columns of one number or NULL are written out."""
+    """Insert many rows a statement, with constant columns written out and not bound.
+
+    `benchmarks.importing` measures what this gains over `executemany`.
+    """
     marks, bound = [], []
     for column in zip(*rows, strict=True):
         first = column[0]
@@ -67,7 +71,7 @@ def update_items(session: Session, columns: Sequence[str], rows: Rows) -> None:
 def update_rows(
     session: Session, model: type[SQLModel], columns: Sequence[str], key: str, rows: Rows
 ) -> None:
-    """Each row ends with the value of the column `key`."""
+    """Update these columns. Each row holds their values, and last that of the column `key`."""
     if not rows:
         return
     with _cursor(session) as cursor:
@@ -77,7 +81,7 @@ def update_rows(
 
 
 def new_item_ids(session: Session, count: int) -> Sequence[int]:
-    """Ids for items that this transaction goes on to insert."""
+    """Reserve ids for items that this transaction goes on to insert."""
     connection = session.connection()
     if connection.dialect.name == "sqlite":
         last = connection.scalar(text("SELECT seq FROM sqlite_sequence WHERE name = 'item'")) or 0

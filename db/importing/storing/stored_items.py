@@ -66,7 +66,7 @@ class Undo:
 
 @dataclass(frozen=True)
 class RecordedRows:
-    """A row of `ImportedRow`."""
+    """One import's rows for one item, and what they changed: an `ImportedRow`, parsed."""
 
     import_id: int
     kind: ImportedRowKind
@@ -93,7 +93,7 @@ class RecordedRows:
         return next(row for row in self.rows or () if not row.by_id)
 
     def stored(self) -> tuple[Any, ...]:
-        """The values of `IMPORTED_ROW_COLUMNS`. Fields go by name, so that their order is free."""
+        """Return the values of `IMPORTED_ROW_COLUMNS`. Fields are stored by name."""
         undo = self.undo
         changed = {
             "filled": undo.filled,
@@ -109,7 +109,7 @@ class RecordedRows:
 def load_recorded_rows(
     session: Session, item_ids: Collection[int]
 ) -> dict[int, list[RecordedRows]]:
-    """By item, in the order in which they were read."""
+    """Return each item's records, in the order in which they were imported."""
     recorded, found = table_of(ImportedRow).c, defaultdict(list)
     query = select(recorded.item_id, *(recorded[name] for name in IMPORTED_ROW_COLUMNS))
     query = query.where(recorded.item_id.in_(item_ids))
@@ -156,7 +156,7 @@ _HISTORY: dict[type[SQLModel], tuple[str, ...]] = {
 def load_stored_labels(
     session: Session, question: int, item_ids: Collection[int], judge_ids: Collection[int]
 ) -> dict[int, StoredLabels]:
-    """With the verdicts of these judges only."""
+    """Return what the study has on each item, with the verdicts of these judges only."""
     columns = stored_columns(Item, "id", *Details._fields, "exported_draw")
     columns += [STEP.label("step"), type_coerce(SAMPLE, Text).label("sample")]
     query = select(
@@ -185,7 +185,7 @@ def load_stored_labels(
 def load_no_verdicts(
     session: Session, item_ids: Collection[int], judge_ids: Collection[int]
 ) -> dict[tuple[int, int], ImportedVerdict]:
-    """By item and judge. A later file may replace them."""
+    """Return each stored "no verdict" by item and judge. A later file may replace these."""
     fields = [name for name in RowVerdict._fields if name != "judge"]
     return {
         (item_id, judge_id): ImportedVerdict(import_id, RowVerdict(judge_id, *values))
@@ -203,7 +203,7 @@ def count_unlabelled(session: Session, access: Access, model: str, set_name: str
 
 
 def stored_columns(model: type[SQLModel], *names: str) -> list[Any]:
-    """Columns that give texts and words in their stored form, as a `Row` has them."""
+    """Return columns that give texts and enums in their stored form, as a `Row` has them."""
     columns = [table_of(model).c[name] for name in names]
     return [
         column if column.type.python_type in (int, bool, float) else _as_text(column)

@@ -42,6 +42,8 @@ NewItem = tuple[int, int, list[Row]]
 
 @dataclass
 class Writer:
+    """Merges an import's staged rows a batch at a time, and keeps its summary."""
+
     access: Access
     staged: Staged
     matches: Matches
@@ -103,7 +105,7 @@ class Writer:
         return batch
 
     def change_stored_items(self, session: Session) -> None:
-        """In the last transaction, against the histories as they are by then."""
+        """Change the items that the study already had. This is part of the last transaction."""
         for positions in chunks(self.pending, BATCH_ROWS):
             stored, batch = {self.matches.item_id.item(p): p for p in positions}, self._batch()
             self._merge_stored(session, batch, stored, is_last=True)
@@ -125,7 +127,7 @@ class Writer:
         return Batch(dialect, self.access.study_id, keeps_texts=self.staged.keeps_texts)
 
     def _rows(self, position: int) -> list[Row]:
-        """All that hold the same item as the row at this position."""
+        """Return all the rows that hold the same item as the row at this position."""
         rows = [self.staged.row(position)]
         while position := self.matches.next_row.item(position):
             rows.append(self.staged.row(position))
@@ -186,7 +188,7 @@ class Writer:
     def _merge_stored(
         self, session: Session, batch: Batch, positions: dict[int, int], *, is_last: bool
     ) -> None:
-        """`positions` has the first row of each item, by its id."""
+        """Merge rows into stored items. `positions` has each item's first row, by its id."""
         if not positions:
             return
         judge_ids, question = self.merger.names.judges, self.access.question.number

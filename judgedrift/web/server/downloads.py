@@ -33,7 +33,10 @@ def download_button(
     studies: Collection[str] = (),
     look: Literal["primary", "secondary"] = "secondary",
 ) -> None:
-    """For those with one of `roles` in each of `studies`, by uid: by default the open one."""
+    """Offer a download to those with one of `roles` in each of `studies`.
+
+    Studies are named by uid, and default to the open one.
+    """
     uids = studies or [st.session_state["caller"]["study"]]
     audience = f"{'+'.join(sorted(roles))}@{'+'.join(uids)}"
     st.download_button(
@@ -48,7 +51,7 @@ def download_button(
 
 
 def take_audience(headers: MutableHeaders) -> str:
-    """Removes it from a response's headers. Empty if the response names none."""
+    """Remove the audience from a response's headers and return it, or "" if it names none."""
     mime, _, audience = headers.get("content-type", "").partition(_AUDIENCE)
     if audience:
         headers.update({"content-type": mime, "cache-control": "no-store"})
@@ -56,6 +59,7 @@ def take_audience(headers: MutableHeaders) -> str:
 
 
 def is_in_audience(audience: str, accesses: Mapping[str, Access]) -> bool:
+    """Return whether these accesses have one of the audience's roles in each of its studies."""
     roles, _, uids = audience.partition("@")
     return all(
         uid in accesses and accesses[uid].role in roles.split("+") for uid in uids.split("+")

@@ -1,4 +1,4 @@
-"""What every request passes first, the websocket included."""
+"""The middleware that every request passes first, the websocket included."""
 
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -39,6 +39,8 @@ _HOST_CONFIG = "/_stcore/host-config"
 
 
 class Guard:
+    """Refuses foreign and signed-out requests, and adds security headers to the rest."""
+
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
 
@@ -123,6 +125,11 @@ def _is_local(scope: Scope, headers: Headers) -> bool:
 
 
 class WithoutErrorDialogs:
+    """Turns off Streamlit's "Connection error" dialog, which covers the page and takes the focus.
+
+    The card works without the server, and `pages.css` tells the other pages' readers.
+    """
+
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
 

@@ -1,4 +1,4 @@
-"""What our own routes share."""
+"""Read a request's body and choose an error's status, for the card's and sign-in's routes."""
 
 from starlette.requests import ClientDisconnect, Request
 

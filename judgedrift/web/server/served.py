@@ -1,4 +1,4 @@
-"""What this process serves."""
+"""This process's database, its first study, and whether it is in team mode."""
 
 import os
 from functools import cache
@@ -25,7 +25,7 @@ def database() -> Database:
 
 
 def first_study_name() -> str:
-    """The study that a new tab opens."""
+    """Return the name of the study that a new tab opens."""
     return os.environ.get("JUDGEDRIFT_STUDY") or DEFAULT_STUDY
 
 

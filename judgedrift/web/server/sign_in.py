@@ -28,18 +28,19 @@ def link_to(address: str, secret: str) -> str:
 
 
 def signed_in(cookies: Mapping[str, str]) -> dict[str, Access]:
-    """By the study's uid. Looked up each time, since a sign-in can end at any moment."""
+    """Return a browser's accesses by study uid. They are never cached, as a sign-in can end."""
     secrets = [value for name, value in cookies.items() if name.startswith(_COOKIE)]
     return find_sign_ins(served.database(), secrets) if secrets else {}
 
 
 def plain_page(body: str, status: int = 200) -> Response:
+    """Return a page that shows one message or form, without Streamlit."""
     page = Markup(read_static("plain.html")).replace("{body}", Markup("<div>{}</div>").format(body))
     return HTMLResponse(page, status, {"cache-control": "no-store"})
 
 
 def _ask(secret: str, problem: str = "") -> Response:
-    """Opening a link uses nothing up, or a chat program's preview would."""
+    """Return the form that a link opens. Only sending it uses the link up."""
     invitation = read_link(served.database(), secret)
     if invitation.name is None:
         who = Markup(

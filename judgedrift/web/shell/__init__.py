@@ -1,1 +1,4 @@
-"""The page script. It has a folder of its own, because Streamlit puts that on `sys.path`."""
+"""What surrounds every page: who is here, in which study, and the navigation.
+
+Streamlit puts the folder of `main.py` on `sys.path`, so no module here may share a library's name.
+"""

@@ -13,7 +13,7 @@ from judgedrift.web.widgets.item_view import responses_are_hidden
 
 
 def has_read_warning(visitor: Visitor) -> bool:
-    """Whether to go on to the page; otherwise the warning is on it."""
+    """Return whether the visitor has read the study's warning. If not, show it."""
     warning = visitor.study.content_warning
     if not warning or _digest(warning) in (
         st.session_state.get("warning read"),

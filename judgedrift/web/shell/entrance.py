@@ -1,4 +1,4 @@
-"""The first screen, and where "Switch" leads: choose who you are and in which study."""
+"""The first screens: choose who you are and in which study, and what an empty study offers."""
 
 import streamlit as st
 

@@ -43,7 +43,10 @@ OPEN_WHEN_EMPTY = ("Import", "Settings")
 
 
 def pages_for(access: Access | None) -> dict[str, list[st.Page]]:
-    """Without an access, every page, so that the address survives until the person is known."""
+    """Return the pages that a person is offered, by menu.
+
+    Without an access it returns them all, so that the address survives until the person is known.
+    """
     offered = [view for view in VIEWS if access is None or access.role in view.roles]
     pages = {view.title: _page(view, access, default=view is offered[0]) for view in offered}
     st.session_state["pages"] = pages
@@ -55,13 +58,13 @@ def pages_for(access: Access | None) -> dict[str, list[st.Page]]:
 
 
 def this_visit() -> dict[str, Any]:
-    """What the open page holds on to, until the person leaves it."""
+    """Return a dictionary that lasts until the person leaves the open page."""
     held: dict[str, Any] = st.session_state["visit"][1]
     return held
 
 
 def link(page_title: str, words: str) -> None:
-    """Draws nothing for someone who is not offered the page."""
+    """Draw a link to a page, unless the person is not offered that page."""
     if page := st.session_state["pages"].get(page_title):
         st.page_link(page, label=words, icon=":material/arrow_forward:")
 
@@ -71,12 +74,13 @@ def switch_to(page_title: str) -> None:
 
 
 def open_items(chosen: ItemFilter, title: str) -> None:
+    """Go to the Items page, with these items selected under this title."""
     st.session_state["item_selection"] = (chosen, title)
     switch_to("Items")
 
 
 def open_sample(command: list[str]) -> None:
-    """With its plan filled in from a `sample draw` command."""
+    """Go to the Sample page, with its plan filled in from a `sample draw` command."""
     st.session_state["sample_command"] = command
     switch_to("Sample")
 

@@ -10,7 +10,10 @@ from judgedrift.web.widgets.drafts import own_key
 
 
 def about_question(access: Access, *, offer_choice: bool) -> Access:
-    """Where no choice is offered, it is about the first question in use."""
+    """Draw the choice of question, and return an access for the chosen one.
+
+    Where no choice is offered, that is the first question in use.
+    """
     questions = list_questions(access, retired=True)
     first = question_named(questions, None)
     # Always one container, so that the page keeps its place when a second question arrives.
@@ -20,9 +23,9 @@ def about_question(access: Access, *, offer_choice: bool) -> Access:
         by_name = {question.name: question for question in questions}
         chosen = by_name.get(st.session_state.get("chosen question", ""), first)
         # The options are the titles, and a browser knows its choice by them.
-        titles = {_title(question): question.name for question in questions}
+        titles = {title_of(question): question.name for question in questions}
         key = own_key("question", *titles)
-        st.session_state[key] = _title(chosen)
+        st.session_state[key] = title_of(chosen)
         st.selectbox(
             "Question",
             list(titles),
@@ -41,5 +44,6 @@ def choose_question(name: str) -> None:
     st.session_state["chosen question"] = name
 
 
-def _title(question: Question) -> str:
+def title_of(question: Question) -> str:
+    """Return a question's title, marked if it is retired."""
     return question.title + (" (retired)" if question.retired else "")

@@ -10,13 +10,14 @@ from judgedrift.web.shell.navigation import link
 
 
 def suggest_sample(access: Access) -> None:
+    """Point an owner to the Sample page, if nobody has begun to label."""
     if access.role in OWNERS and labelling_has_not_begun(access):
         with st.container(key="sample-hint"):
             link("Sample", "Before anyone labels: plan a sample, and see what an hour will buy")
 
 
 def offer_labelling(place: str) -> None:
-    """For new items. A link, unlike a button, works after the notice around it has gone."""
+    """Offer the next steps for new items, as links: a button would vanish with its notice."""
     with st.container(horizontal=True, vertical_alignment="center"):
         with st.container(key=f"primary-link-{place}", width="content"):
             link("Sample", "Plan a sample")

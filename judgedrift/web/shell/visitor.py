@@ -27,7 +27,7 @@ class Visitor:
 
 
 def recall_visitor() -> tuple[bool, Visitor | None]:
-    """Whether the tab has said what it remembers yet, and who that turns out to be."""
+    """Return whether the tab has said yet whom it remembers, and that visitor if there is one."""
     if joined := st.query_params.pop("study", None):  # Where a link has just led.
         st.session_state["caller"] = {"study": joined}
     # A tab that outlived a restart has sent its answer already, which only mounting reveals.
@@ -71,7 +71,7 @@ def _mount_tab(caller: dict[str, str] | None) -> None:
 
 
 def remembered_by_tab(what: Literal["questions", "warnings"], visitor: Visitor) -> str | None:
-    """The question that this visitor chose in this tab, or the warning that they read last."""
+    """Return the question that the visitor chose in this tab, or the warning that they read."""
     by_visitor: dict[str, str] = st.session_state.get("tab", {}).get(what) or {}
     return by_visitor.get(f"{visitor.study.uid} {visitor.name}")
 
@@ -86,11 +86,12 @@ def _remembered() -> dict[str, str] | None:
 
 
 def caller_of(access: Access) -> dict[str, str]:
-    """How the browser names the study and the person to the card's routes."""
+    """Return how the browser names the study and the person to the card's routes."""
     return {"study": get_study(access).uid, "person": get_name(access)}
 
 
 def switch_visitor(access: Access, first_page: str | None = None) -> None:
+    """Make this tab another person's or study's, and rerun the app."""
     _clear_pages()
     st.session_state.update(caller=caller_of(access), first_page=first_page)
     st.rerun()
@@ -102,13 +103,14 @@ def forget_visitor() -> None:
 
 
 def first_study(studies: list[Study]) -> Study | None:
+    """Return the study that a new tab opens, if it exists."""
     wanted = served.first_study_name()
     named = [study for study in studies if study.name == wanted]
     return next(iter(named or (studies if wanted == DEFAULT_STUDY else [])), None)
 
 
 def open_studies() -> dict[str, Access]:
-    """Team mode: the studies that this browser is signed in to, by their uids."""
+    """Return the accesses that this browser is signed in with, by study uid. For team mode."""
     return signed_in(st.context.cookies)
 
 
@@ -125,7 +127,7 @@ def _find(caller: dict[str, str]) -> Access | None:
 
 
 def _clear_pages() -> None:
-    """What one person had open in one study must not greet the next."""
+    """Forget what the pages hold, so that the next visitor sees none of it."""
     for key in list(st.session_state):
         if key not in ("tab", "pages"):
             del st.session_state[key]

@@ -38,6 +38,8 @@ ANY_KIND = "Any kind"
 
 
 class Place(NamedTuple):
+    """One dispute: an item and the number of a question."""
+
     item_id: int
     question: int
 
@@ -103,7 +105,7 @@ def _place_of(thread: Thread) -> Place:
 
 
 def _show_bookmark(hidden: DeltaGenerator) -> Place | None:
-    """Hidden fields, by which the browser tells a restarted server which dispute is open."""
+    """Draw hidden fields by which the browser tells a restarted server which dispute is open."""
     item_id, question = (
         hidden.number_input(part, value=None, step=1, key=own_key("bookmark", part))
         for part in Place._fields
@@ -112,7 +114,7 @@ def _show_bookmark(hidden: DeltaGenerator) -> Place | None:
 
 
 def _open_thread(access: Access, questions: list[Question], places: list[Place]) -> Thread | None:
-    """The dispute that was on screen, unless it is gone or back in the queue; else the first."""
+    """Return the dispute that was on screen, or the first if that is gone or back in the queue."""
 
     def thread_at(place: Place) -> Thread:
         return discussion.get_thread(access.about(questions[place.question]), place.item_id)
@@ -178,7 +180,7 @@ def _show_next_steps(access: Access) -> None:
 
 
 def _show_dispute(access: Access, thread: Thread, named: list[Thread], places: list[Place]) -> None:
-    """`named` are the item's questions, where the study has several."""
+    """Draw a dispute. `named` has the item's thread on each question, if the study has several."""
     here = _place_of(thread)
     at = places.index(here) if here in places else -1
     others = [other for other in places[at + 1 :] + places[: max(at, 0)] if other != here]
@@ -307,7 +309,10 @@ def _show_choices(access: Access, thread: Thread, following: Place | None) -> No
 
 
 def _choose_mode(access: Access) -> str:
-    """Someone who labelled starts by proposing, so that one annotator does not overrule another."""
+    """Draw an owner's choice between proposing and deciding.
+
+    Someone who labelled starts by proposing, so that one annotator does not overrule another.
+    """
     mode = st.session_state.get("discuss-mode") or (
         PROPOSE if labels_with_others(access) else DECIDE
     )

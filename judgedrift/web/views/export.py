@@ -102,7 +102,7 @@ def _file_name(study: str, question: Question, export: Export) -> str:
 
 
 def _offer(access: Access, export: Export, name: str) -> None:
-    """The download is offered until the page next changes, so it is never an old file."""
+    """Make the file, and offer it until the page next changes, so that it is never an old one."""
     bar = st.progress(0.0)
 
     def progress(done: int, total: int | None) -> None:

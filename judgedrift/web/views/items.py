@@ -195,7 +195,7 @@ def _show_item(access: Access, row: ItemRow, judge_id: int | None) -> None:
 def _matched_phrase(
     verdicts: list[tuple[JudgeVersion, Verdict]], judge_id: int | None
 ) -> list[int] | None:
-    """That of the judge in question, or else of the first that matched one."""
+    """Return the span that the chosen judge matched, or else that of the first judge with one."""
     matches = (
         (verdict.details or {}).get("match")
         for judge, verdict in verdicts
@@ -229,7 +229,7 @@ def _said(question: Question, judge: JudgeVersion, verdict: Verdict) -> str:
 
 
 def _index_in_background(access: Access) -> bool:
-    """Whether the index lags, so that a search is slow for now."""
+    """Start indexing the texts if many are waiting, and return whether a search is slow for now."""
     if (is_behind := index_is_behind(access)) and _at_work.acquire(blocking=False):
         threading.Thread(target=_index, args=[access], daemon=True).start()
     return is_behind

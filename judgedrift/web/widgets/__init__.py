@@ -1,0 +1,1 @@
+"""Parts that several pages draw. Users' text reaches a page only through these."""

@@ -18,9 +18,9 @@ _SECONDS_AGREED = 120
 def may_show(
     access: Access, shown: Collection[Shown], item_ids: Collection[int] | None = None, *, key: str
 ) -> bool:
-    """Whether to go on and show it; otherwise the question is on the page. Totals need no asking.
+    """Return whether the page may show this, and record the disclosure. If not, ask the person.
 
-    For a page, read the data first and then call this, which records the disclosure.
+    Read the data first, and then call this. Totals need no asking.
     """
     if not confirmed(access, shown, item_ids, key=key):
         return False
@@ -31,7 +31,10 @@ def may_show(
 def confirmed(
     access: Access, shown: Collection[Shown], item_ids: Collection[int] | None = None, *, key: str
 ) -> bool:
-    """Records nothing unless it had to ask. A download calls `disclose` once its file is made."""
+    """Ask as `may_show` does, but record a disclosure only if the person had to be asked.
+
+    A download calls `disclose` once its file is made.
+    """
     spoiled = count_unblinded(access, shown, item_ids)
     if spoiled and _agrees(access, shown, spoiled, key):
         disclose(access, shown, item_ids)
@@ -47,10 +50,10 @@ def may_download(
     key: str,
     yes: str,
 ) -> bool:
-    """The question before a file. Call `disclose_file` once it is made.
+    """Return whether the person may be offered a file. If not, ask them.
 
-    A yes alone spoils nothing. It holds for a while, or a colleague's next label would bring the
-    question back before the file could be asked for.
+    Agreeing records nothing: call `disclose_file` once the file is made. It holds for a while, or a
+    colleague's next label would bring the question back too soon.
     """
     if monotonic() < st.session_state.get(f"agreed-{key}", 0):
         return True

@@ -17,13 +17,19 @@ from judgedrift.web.widgets import literal
 
 
 def own_key(*name: object) -> str:
-    """A browser sends a field's value again under its key, whoever is using the tab by then."""
+    """Return a widget's key that belongs to this person and study alone.
+
+    A browser sends a field's value again under its key, whoever is using the tab by then.
+    """
     whose = st.session_state["caller"]
     return f"own-{blake2b(repr((whose, name)).encode(), digest_size=8).hexdigest()}"
 
 
 def kept(*name: object) -> dict[str, Any]:
-    """The arguments for a field that changes nothing stored. To change something, see `Draft`."""
+    """Return the arguments that make a field keep its value across pages.
+
+    This is for a field that changes nothing stored. For one that does, see `Draft`.
+    """
     return {"key": own_key(*name), "persist_state": "session"}
 
 
@@ -55,11 +61,11 @@ class Draft:
         st.session_state[self._key(part)] = value
 
     def text(self, part: str) -> dict[str, Any]:
-        """The arguments for a text field. What it holds outlasts a restart of the server too."""
+        """Return the arguments for a text field. Its value outlasts a restart of the server."""
         return kept(*self._identity(part)) | {"value": self._memory.starts[part]}
 
     def field(self, part: str) -> dict[str, Any]:
-        """The arguments for any other. It takes no default, which would stop its being cleared."""
+        """Return the arguments for any other field. Give it no default, or it cannot be cleared."""
         st.session_state.setdefault(self._key(part), self._memory.starts[part])
         return kept(*self._identity(part))
 
@@ -68,7 +74,7 @@ class Draft:
         return {part: self[part] for part, value in self._stored.items() if self[part] != value}
 
     def save_button(self, words: str, *, even_unchanged: bool = False, **look: Any) -> bool:
-        """Whether to store `changes` now. Call `saved` once they are stored."""
+        """Draw the buttons, and return whether to store `changes` now. Then call `saved`."""
         with st.container(horizontal=True, vertical_alignment="center"):
             # Never disabled for want of a change: a field's last edit arrives with the click.
             wanted = st.button(words, type="primary", key=own_key(self._name, "save"), **look)
@@ -79,10 +85,11 @@ class Draft:
         return wanted and self._may_save(even_unchanged)
 
     def discard(self) -> None:
-        """The next run starts every field from what is stored by then."""
+        """Drop the edits, so that the next run starts each field from what is stored."""
         self._memory.is_over = True
 
     def saved(self, words: str) -> NoReturn:
+        """End the draft, and rerun the page with this message."""
         self.discard()
         literal.flash("success", words)
         st.rerun()
@@ -129,7 +136,7 @@ class _Uploads:
 
 
 def kept_uploads(title: str, name: str, *, several: bool = False) -> list[UploadedFile]:
-    """Streamlit's field forgets its files once it is out of sight, so they are taken out of it."""
+    """Draw a file field and return its files, which stay when the field is out of sight."""
     uploads: _Uploads = st.session_state.setdefault(own_key(name), _Uploads())
     key = own_key(name, uploads.round)
 

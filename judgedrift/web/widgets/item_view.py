@@ -13,6 +13,7 @@ HIDDEN = "Hidden until you ask."
 
 
 def begin_page(*, hide_responses: bool) -> None:
+    """Note, at the start of a run, whether this person has responses hidden."""
     st.session_state.update({"responses hidden": hide_responses, "responses withheld": 0})
 
 
@@ -21,7 +22,7 @@ def responses_are_hidden() -> bool:
 
 
 def quoting(words: str, prompt: str, response: str) -> str:
-    """For words that may quote the response, such as a judge's reason."""
+    """Return words that may quote a response, such as a judge's reason, unless that is hidden."""
     return HIDDEN if words and _is_hidden(prompt, response) else words
 
 
@@ -35,7 +36,10 @@ def exchange(
     remark: str = "",
     as_markdown: bool = False,
 ) -> None:
-    """`highlight` is a start and an end in the response. `remark` stands beside its heading."""
+    """Draw a prompt and its response.
+
+    `highlight` is a start and an end in the response. `remark` stands beside its heading.
+    """
     identity, is_shown = hash((prompt, response)), not _is_hidden(prompt, response)
     if not is_shown:
         response, highlight, reasoning = HIDDEN, None, None

@@ -20,7 +20,7 @@ Tone = Literal["info", "success", "warning", "error"]
 
 
 def html(markup: Markup) -> None:
-    """Build the argument with `Markup("<b>{}</b>").format(text)`, which escapes the text."""
+    """Draw markup. Build it with `Markup("<b>{}</b>").format(text)`, which escapes the text."""
     st.html(str(markup))
 
 
@@ -34,7 +34,10 @@ def excerpt(words: str, length: int = 160) -> str:
 
 
 def button_words(words: str) -> str:
-    """A button takes only Markdown. The joiner breaks up what is found after escapes: :smile:."""
+    """Escape text for a button, which always reads Markdown.
+
+    A word joiner also breaks up codes such as :smile:, which Streamlit finds after unescaping.
+    """
     return re.sub(r"[!-/:-@\[-`{-~]", "\\\\\\g<0>\N{WORD JOINER}", words)
 
 
@@ -51,7 +54,7 @@ def notice(tone: Tone, note: Note) -> None:
 def table(
     header: Sequence[str], rows: Iterable[Sequence[object]], *, text_columns: int = 1
 ) -> None:
-    """A small table. Columns after the first `text_columns` hold figures, and align right."""
+    """Draw a small table. Columns after the first `text_columns` hold figures, and align right."""
 
     def row(tag: str, cells: Sequence[object]) -> Markup:
         return Markup("<tr>{}</tr>").format(
@@ -80,12 +83,12 @@ def errors_shown(own_titles: Titles | None = None) -> Iterator[None]:
 
 
 def flash(tone: Tone, words: Note) -> None:
-    """A notice for the top of the next run, such as one after `st.rerun()`."""
+    """Show a notice at the top of the next run, such as the one after `st.rerun()`."""
     st.session_state.setdefault("flashes", []).append((tone, words))
 
 
 def attempt(action: Callable[[], None], then: Callable[[], None] = lambda: None) -> None:
-    """For a callback, which runs before the page and so cannot show its own error."""
+    """Run a callback's action and then `then`, or show its error at the top of the page."""
     try:
         action()
     except JudgedriftError as error:

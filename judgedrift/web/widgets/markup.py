@@ -1,4 +1,4 @@
-"""Small pieces of safe HTML that pages and the card share."""
+"""How labels, guidelines and Markdown look, the same on the pages and on the card."""
 
 import re
 from collections import Counter
@@ -22,7 +22,10 @@ _LETTERS = tuple("qwetyuiopjk")
 
 
 def render_markdown(text: str) -> Markup:
-    """Without HTML, images, links or maths. Text that would lose a word is left as it is."""
+    """Render Markdown without HTML, images, links or maths.
+
+    Text that would lose a word in rendering is shown as plain text.
+    """
     tokens = MARKDOWN.parse(text)
     for token in tokens:
         if token.type.endswith("_open"):
@@ -65,13 +68,13 @@ def label_chip(question: Question, label: str) -> Markup:
 
 
 def label_words(question: Question, label: str) -> str:
-    """A point of a scale shows its number too."""
+    """Return a label's wording, after its number if it is a point of a scale."""
     words = question.shown(label)
     return f"{label} · {words}" if question.is_scale and words != label else words
 
 
 def label_style(question: Question, label: str) -> str:
-    """Its colour, and how full its dot is, so that colour is never the only sign."""
+    """Return the CSS for a label's colour and for how full its dot is, so colour is not all."""
     code = question.code(label)
     fill = code / (len(question.labels) - 1) if question.is_ordered else (0, 1, 0.5)[code % 3]
     return f"--jd-colour: {label_colour(question, label)}; --jd-fill: {fill:.0%}"
@@ -82,7 +85,7 @@ def utc_text(moment: datetime) -> str:
 
 
 def label_keys(question: Question) -> dict[str, str]:
-    """On a scale, a digit never stands for another number, except 0 for 10."""
+    """Return each label's key. On a scale, a digit stands only for itself, or 0 for 10."""
     labels = question.labels
     own = {label: label for label in labels if question.is_scale and label in _DIGITS}
     if "9" in own and "10" in labels and "0" not in own:

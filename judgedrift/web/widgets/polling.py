@@ -13,7 +13,10 @@ Arguments = ParamSpec("Arguments")
 
 
 def polled(seconds: int) -> Callable[[Callable[Arguments, None]], Callable[Arguments, None]]:
-    """A fragment runs without the shell, which shows errors and looks up who is signed in."""
+    """Make a part of a page draw itself again every few seconds.
+
+    Such a fragment runs without the shell, so this shows its errors and notices a sign-out.
+    """
 
     def decorate(draw: Callable[Arguments, None]) -> Callable[Arguments, None]:
         @wraps(draw)

@@ -8,6 +8,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from db.access import LABELLERS, OWNERS, Access
+from db.formatting import with_flag
 from db.labelling import discussion
 from db.labelling.discussion import Thread
 from db.labelling.guidelines import pin_example, unpin_example
@@ -29,7 +30,7 @@ _DID = {
 
 
 def as_seen(thread: Thread) -> str:
-    """For widgets' keys, so that a late click cannot land on another item, question or step."""
+    """Return a part for widgets' keys, so that a late click misses another item or step."""
     return f"{thread.item.id}-{thread.question.number}-{thread.standing.step}"
 
 
@@ -50,6 +51,7 @@ def show_exchange(
 
 
 def show_standing(thread: Thread, person_id: int | None) -> None:
+    """Draw the item's gold or state, and the person's own label if that differed."""
     if thread.gold:
         state = Markup("Gold: {} ({})").format(
             label_chip(thread.question, thread.gold), thread.standing.gold_source
@@ -64,9 +66,9 @@ def show_standing(thread: Thread, person_id: int | None) -> None:
 
 
 def show_positions(thread: Thread) -> None:
-    """On one line: each label that counts, and any proposal."""
+    """Draw on one line each label that counts, and any proposal."""
     said = [
-        (thread.names[person_id] + " ⚑" * position.flagged, position.label)
+        (with_flag(thread.names[person_id], position.flagged), position.label)
         for person_id, position in thread.standing.positions.items()
         if position.counts
     ]
@@ -82,7 +84,7 @@ def show_positions(thread: Thread) -> None:
 
 
 def show_history(thread: Thread) -> None:
-    """Labels, decisions and comments, the oldest first."""
+    """Draw the labels, decisions and comments, the oldest first."""
     events: list[Annotation | Decision | Comment] = [*thread.history, *thread.comments]
     if events:
         events.sort(key=lambda event: event.created_at)

@@ -1,0 +1,1 @@
+"""The Settings page, with a module for each of its larger tabs."""

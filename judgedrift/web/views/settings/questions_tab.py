@@ -9,6 +9,7 @@ from db.question import Question
 from db.questions.defining import define_question, from_preset
 from db.questions.presets import PRESETS
 from db.questions.reading import list_questions
+from judgedrift.web.shell.question_chooser import title_of
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import Draft, kept
 
@@ -23,7 +24,7 @@ def show_questions(access: Access) -> None:
         literal.table(
             ["Question", "Labels"],
             [
-                (question.title + " (retired)" * question.retired, question.describe())
+                (title_of(question), question.describe())
                 for question in list_questions(access, retired=True)
             ],
             text_columns=2,
@@ -122,7 +123,7 @@ def _show_adding(access: Access) -> None:
 
 
 def _so_far(labels: list[str], scale: str | None) -> Question | None:
-    """Whatever is wrong with them is said when the question is added."""
+    """Return the question as typed so far, or None. Its errors are shown when it is added."""
     try:
         return define_question("draft", labels=labels, scale=scale)
     except InputError:
