@@ -1,6 +1,7 @@
 """Time and peak memory of `import` at two sizes, beside pandas: python -m benchmarks.importing"""
 
 import csv
+import os
 import sqlite3
 import sys
 from contextlib import closing
@@ -17,6 +18,14 @@ REPEATS = 3
 PANDAS = """
 import sqlite3, sys, pandas
 pandas.read_csv(sys.argv[1]).to_sql("item", sqlite3.connect("pandas.db"), index=False)
+"""
+WITH_EXECUTEMANY = """
+import runpy
+from db.importing.storing import bulk
+bulk._insert_into_sqlite = lambda cursor, target, rows: cursor.executemany(
+    f"INSERT INTO {target} VALUES ({', '.join('?' * len(rows[0]))})", rows
+)
+runpy.run_module("judgedrift", run_name="__main__")
 """
 LABEL_COLUMNS = ("annotation_1", "annotation_2", "final_label", "judge_label")
 
@@ -56,6 +65,20 @@ def beside_pandas(folder: Path, name: str) -> tuple[tuple[float, float], float]:
     return min(ours), min(ours)[0] / min(theirs)[0]
 
 
+def executemany_ratio(folder: Path, name: str) -> float:
+    """Return an import's CPU time with plain `executemany`, over that with our own inserts."""
+
+    def cpu_seconds(*program: str) -> float:
+        before = sum(os.times()[2:4])
+        measure(folder, *program, "import", name)
+        return sum(os.times()[2:4]) - before
+
+    programs = (("-c", WITH_EXECUTEMANY), ("-m", "judgedrift"))
+    times = [[cpu_seconds(*program) for program in programs] for _ in range(REPEATS)]
+    plain, ours = map(min, zip(*times, strict=True))
+    return plain / ours
+
+
 def show(what: str, figures: tuple[float, float]) -> None:
     print(f"{what:<28}{figures[0]:7.1f} s{figures[1]:7.0f} MB", flush=True)
 
@@ -67,6 +90,8 @@ def main() -> int:
         small, ratio = beside_pandas(folder, "80000.csv")
         write_file(folder / "80000-labelled.csv", SMALL, labelled=True)
         _, labelled_ratio = beside_pandas(folder, "80000-labelled.csv")
+        for file in ("80000.csv", "80000-labelled.csv"):
+            print(f"executemany, {file}: {executemany_ratio(folder, file):.2f} times the CPU time")
         write_file(folder / "800000.csv", LARGE)
         large = import_file(folder, "800000.csv", LARGE)
         show("import, 800000.csv", large)

@@ -199,3 +199,11 @@ def test_label_studios_ratings(load, study):
     load(tasks, question="usefulness")
     assert held(study, "usefulness", "labels") == [{"1": "2"}]
     assert held(study, "refusal", "labels") == [{"1": "full_refusal"}]
+
+
+def test_labels_stored_under_a_columns_name_are_not_added_again_under_a_persons(load, study):
+    """Earlier releases stored them so, although the file named its people."""
+    load("prompt,response,rater1_label\nWhy?,No.,refused\n")
+    summary = load("prompt,response,rater1_name,rater1_label\nWhy?,No.,Al,refused\n")
+    assert summary.annotations == 0
+    assert held(study, "refusal", "gold") == [None]
