@@ -34,8 +34,13 @@ def test_every_rate_is_as_it_was(old_file):
         for name, then in json.loads((HERE / "sampled_studies.json").read_text()).items():
             report = report_on(open_study(database, name))
             rows = [rate for rate in report.rates if rate.source == "gold"] + report.corrected
-            now = [[row.model, row.expect, row.positive.value] for row in rows]
-            assert now == [row[:3] for row in then], name
+            for row, (model, expect, value, *_) in zip(rows, then, strict=True):
+                assert (row.model, row.expect) == (model, expect), name
+                if row.missing.unlabelled and row.method == "corrected":
+                    # That release took the judge's word for answers that no sample covers.
+                    assert row.missing.least <= value <= row.missing.most, name
+                else:
+                    assert row.positive.value == value, name
 
 
 def test_the_queue_goes_on_and_adds_to_the_old_sample(old_file):
