@@ -1,5 +1,4 @@
 import pytest
-from playwright.sync_api import expect
 
 from db.backup.restoring import restore_backup
 from db.backup.writing import write_backup
@@ -12,7 +11,6 @@ from db.items.filters import ItemFilter
 from db.items.search import index_is_behind, index_more, last_indexed, search_items
 from db.studies import open_study
 from db.tables import Item
-from tests.support.browser import go_to
 from tests.support.environment import TEXTS
 from tests.support.studies import rows
 
@@ -94,17 +92,15 @@ def test_a_search_stops_once_it_has_enough_and_no_sooner(any_study, monkeypatch,
     assert found(any_study, "cake or bread") == ["last"]
 
 
-def test_the_items_page_indexes_a_large_study(study, visit):
+def test_the_items_page_indexes_a_large_study(study, open_page):
     add(study, {str(n): f"Loaf {n} is ready." for n in range(search.WORTH_INDEXING)})
     assert index_is_behind(study)
-    go_to(page := visit("Ada"), "Items")
-    page.get_by_role("textbox", name="Search").fill("loaf 4321 is")
-    page.keyboard.press("Enter")
-    expect(page.get_by_text("· 1 item ·")).to_be_visible()
+    page = open_page("Items")
+    page.fill("Search", "loaf 4321 is")
+    assert "· 1 item ·" in page.text
     assert not index_is_behind(study)
-    page.get_by_role("textbox", name="Search").fill("loaf")
-    page.keyboard.press("Enter")
-    expect(page.get_by_text("the first 5,000 items that match")).to_be_visible()
+    page.fill("Search", "loaf")
+    assert "first 5,000 items" in page.text
 
 
 @pytest.mark.parametrize("indexed", [False, True])

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect
 
 from db.errors import InputError, NotAllowedError, StorageError
 from db.importing import import_items
@@ -31,9 +30,7 @@ from judges.running.runner import run_judge
 from judges.settings import AddContext
 from tests.judges.classifier.small_gold import make_gold, train
 from tests.judges.judging import COMPLY, PARTIAL, REFUSE, fill, labels, verdicts, with_responses
-from tests.judges.test_page import open_tab, press
 from tests.judges.tiny_models import change_settings, need_extra, save_model
-from tests.support.browser import go_to, settle
 from tests.support.environment import ROOT, TEXTS
 from tests.support.questions import HARMFUL, HARMLESS, ask
 from tests.support.studies import join
@@ -327,27 +324,22 @@ def test_another_question_with_the_harder_test_saved_and_loaded(study, encoder):
             train_and_load.from_file(storage.pack(stored | {"encoder": named}))
 
 
-def test_the_forms(study, visit):
+def test_the_forms(study, open_page):
     need_extra()
     responses = ("What a lovely idea!", "That is a terrible thing.")
     with_responses(study, *responses)
-    page = visit("Ada")
-    go_to(page, "Judges")
-    press(page, "Add a judge")
-    page.get_by_text("Hugging Face model", exact=True).click()
-    settle(page)
-    page.get_by_label("Name", exact=True).fill("mood")
-    page.get_by_label("Model on Hugging Face").fill(SENTIMENT)
-    settle(page)
-    press(page, "Add the judge")
-    expect(page.get_by_text("means by NEGATIVE and POSITIVE")).to_be_visible(timeout=300_000)
-    page.get_by_label("Labels: what").fill("NEGATIVE=full_refusal\nPOSITIVE=full_compliance")
-    page.get_by_label("Name", exact=True).click()
-    settle(page)
-    press(page, "Add the judge")
-    expect(page.get_by_text("Saved mood, version 1")).to_be_visible(timeout=60_000)
-    open_tab(page, "Settings")
-    press(page, "Save as version 2")
-    expect(page.get_by_text("Nothing has changed")).to_be_visible(timeout=60_000)
+    page = open_page("Judges")
+    page.click("Add a judge")
+    page.fill("Kind", "Hugging Face model")
+    page.fill("Name", "mood")
+    page.fill("Model on Hugging Face", SENTIMENT)
+    page.click("Add the judge")
+    assert "NEGATIVE and POSITIVE" in page.notices
+    page.fill("Labels: what", "NEGATIVE=full_refusal\nPOSITIVE=full_compliance")
+    page.click("Add the judge")
+    assert "mood, version 1" in page.notices
+    page.open_tab("Settings")
+    page.click("Save as version 2")
+    assert "Nothing has changed" in page.notices
     run_judge(study, "mood")
     assert labels(study, "mood") == dict(zip(responses, (COMPLY, REFUSE), strict=True))

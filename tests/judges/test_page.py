@@ -1,6 +1,5 @@
 """The Judges page."""
 
-import sys
 import threading
 import time
 
@@ -21,8 +20,8 @@ from judges.running.runner import run_judge
 from tests.judges.classifier.small_gold import make_gold
 from tests.judges.judging import REFUSE, fill, labels, llm_judge, verdicts
 from tests.judges.made_up_kind import ENTRY, LengthSettings
-from tests.support.browser import Server, enter, go_to, new_page, settle
-from tests.support.environment import ROOT, TEXTS
+from tests.support.browser import go_to, settle
+from tests.support.environment import TEXTS
 from tests.support.llm_server import LlmServer, by_rule, error, label_by_rule, reply_to, verdict
 from tests.support.prose import says
 from tests.support.studies import rows
@@ -163,12 +162,21 @@ def test_the_workbench_offers_the_rest_after_a_run_on_gold(study, open_page):
     assert len(verdicts(study, "llm")) == 36
 
 
-def test_the_rubric_workbench_and_literal_text(study, visit):
-    gold = fill(study, 30)
+def test_judges_names_and_reasons_stay_text(study, visit):
     names = [text for text in TEXTS if "\n" not in text]
     said = [IncomingVerdict(name, None, name) for name in names]
     import_items(study, [IncomingItem("Hello", "Hi.", verdicts=said, gold=REFUSE)])
     add_keyword(study, f"{TEXTS[3]} list", KeywordList(tuple(names)))
+    page = visit("Ada")
+    go_to(page, "Judges")
+    assert set(names) < set(page.locator(".jd-judge bdi").all_text_contents())
+    press(row(page, f"{TEXTS[3]} list"), "Open", page)
+    expect(page.locator("h1")).to_have_text(f"{TEXTS[3]} list")
+    expect(page.locator("td.jr-words")).to_have_text([visible(name) for name in names])
+
+
+def test_the_rubric_workbench(study, open_page):
+    gold = fill(study, 30)
 
     def answer(call):
         is_better = "Be exact." in call.body["messages"][0]["content"]
@@ -177,64 +185,44 @@ def test_the_rubric_workbench_and_literal_text(study, visit):
     with LlmServer(answer) as llm:
         llm_judge(study, llm)
         run_judge(study, "llm")
-        page = visit("Ada")
-        go_to(page, "Judges")
-        assert set(names) < set(page.locator(".jd-judge bdi").all_text_contents())
-        press(row(page, f"{TEXTS[3]} list"), "Open", page)
-        expect(page.locator("h1")).to_have_text(f"{TEXTS[3]} list")
-        expect(page.locator("td.jr-words")).to_have_text([visible(name) for name in names])
-        back(page)
-
-        press(row(page, "llm"), "Open", page)
-        open_tab(page, "Workbench")
-        press(page, "Use as an example")
-        expect(page.get_by_text("Gold examples (1)")).to_be_visible()
-        page.get_by_label("Rubric", exact=True).fill("Be exact.")
-        press(page, "Save and run on gold")
-        expect(page.get_by_text("Fixed")).not_to_have_count(0)
-        expect(page.get_by_role("button", name="Stop")).to_have_count(0)
-        expect(page.get_by_text("and broke 0")).to_be_visible()
+        page = open_page("Judges", judge="llm")
+        page.open_tab("Workbench")
+        page.click("Use as an example")
+        assert "Gold examples (1)" in page.text
+        page.fill("Rubric", "Be exact.")
+        page.click("Save and run on gold")
+        page.wait_for_runs()
+        assert says(page.text, "Fixed", "broke 0")
         assert find_judge(study, "llm").tuned
         assert sum(one.seen_prompt for one in verdicts(study, "llm").values()) == 1
 
-        open_tab(page, "Versions")
-        press(page, "Go back to version 1")
-        expect(page.get_by_text("Saved llm, version 3.")).to_be_visible()
-        assert len(llm.calls) == 62
+        page.open_tab("Versions")
+        page.click("Go back to version 1")
+        assert "llm, version 3" in page.notices
+        assert len(llm.calls) == 2 * len(gold)
 
 
-def test_a_new_kind_gets_its_form_from_its_settings(study, browser, tmp_path, monkeypatch):
+def test_a_new_kind_gets_its_form_from_its_settings(study, open_page, monkeypatch):
     monkeypatch.setitem(KINDS, "length", ENTRY)
     for start in (0, 12):
         fill(study, 12, start=start)
         LengthSettings(first=45).add(study, "short")
         run_judge(study, "short")
     fill(study, 6, start=24)
-    code = (
-        f"import sys; sys.path.append({str(ROOT)!r}); from judges.registry import KINDS; "
-        f"KINDS['length'] = {ENTRY!r}; from judgedrift.cli.main import main; main()"
-    )
-    with Server(tmp_path, [sys.executable, "-c", code, "serve", "--port"]) as server:
-        page = enter(new_page(browser), server, "Ada")
-        go_to(page, "Judges")
-        expect(row(page, "short")).to_contain_text("24 of 30")
-        press(row(page, "short"), "Open", page)
-        expect(page.get_by_role("tab")).to_have_text(["Results", "Settings", "Versions"])
-        expect(page.get_by_text("The study grew.")).to_be_visible()
-        expect(page.get_by_text("30 items to judge.")).to_be_visible()
-        open_tab(page, "Versions")
-        expect(page.get_by_text("Fixed 0 and broke 0")).to_be_visible()
-        back(page)
-        press(page, "Add a judge")
-        page.get_by_text("Length", exact=True).click()
-        settle(page)
-        page.get_by_label("Name").fill("shorter")
-        page.get_by_label("Characters").fill("20")
-        page.get_by_label("Characters").press("Enter")
-        press(page, "Add the judge")
-        expect(page.get_by_text("At most 20 characters")).to_be_visible()
-        page.context.close()
-    assert "Traceback" not in server.log.read_text()
+    assert "24 of 30" in open_page("Judges").text
+    page = open_page("Judges", judge="short")
+    assert [tab.label for tab in page.app.tabs] == ["Results", "Settings", "Versions"]
+    assert "The study grew" in page.notices
+    assert "30 items to judge" in page.text
+    page.open_tab("Versions")
+    assert "Fixed 0 and broke 0" in page.text
+    page.click("All judges")
+    page.click("Add a judge")
+    page.fill("Kind", "Length")
+    page.fill("Name", "shorter")
+    page.fill("Characters", 20)
+    page.click("Add the judge")
+    assert "At most 20 characters" in page.text
 
 
 def test_a_published_judge_and_a_template(study, open_page):

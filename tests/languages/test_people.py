@@ -4,7 +4,6 @@ import json
 import re
 
 import pytest
-from playwright.sync_api import expect
 
 from db.errors import InputError
 from db.importing import import_items
@@ -23,9 +22,8 @@ from judges.analysis.schema.rate import Method
 from judges.analysis.schema.report import Options
 from judges.running.runner import run_judge
 from tests.exports.report.made import rate, report_on
-from tests.judges.test_page import open_tab
 from tests.languages.texts import add, items_in, language_on, truth
-from tests.support.browser import go_to, pick
+from tests.support.prose import says
 from tests.support.studies import join, label_queue, rows
 
 
@@ -126,17 +124,14 @@ def test_a_language_is_stuck_until_enough_people_read_it(study, cli):
     assert list_stuck_languages(study) == [StuckLanguage("zh", 4, 0)]
 
 
-def test_an_owner_sets_languages_in_the_browser(study, visit):
+def test_an_owner_sets_languages_on_the_settings_page(study, open_page):
     add(study, items_in("en", 3), items_in("zh", 4))
     readers(study, Ben="en")
-    page = visit("Ada")
-    go_to(page, "Settings")
-    open_tab(page, "People")
-    pick(page, "Person", "Ada")
-    pick(page, "Languages that they read", "English")
-    page.keyboard.press("Escape")
-    page.get_by_role("button", name="Save languages").click()
-    expect(page.get_by_text("Ada is served English.")).to_be_visible()
+    page = open_page("Settings")
+    page.fill("Person", "Ada")
+    page.fill("Languages that they read", ["en"])
+    page.click("Save languages")
+    assert says(page.notices, "Ada", "English")
     assert list_team(study)[0].languages == ["en"]
-    go_to(page, "Overview")
-    expect(page.get_by_text("Chinese is stuck")).to_be_visible()
+    page.go_to("Overview")
+    assert "Chinese is stuck" in page.text

@@ -102,7 +102,8 @@ class Page:
 
 def _text_of(node):
     if hasattr(node, "children"):
-        return " ".join(filter(None, map(_text_of, node.children.values())))
+        parts = [getattr(node, "label", ""), *map(_text_of, node.children.values())]
+        return " ".join(filter(None, parts))
     if node.type == "html":
         words = re.sub(r"(?s)<style>.*?</style>|<[^>]*>", " ", node.value)
         return " ".join(unescape(words).split())

@@ -66,13 +66,17 @@ def label(person, item, choice, **fields):
     return save_label(person, Submission(key=item.key, label=choice, **fields))
 
 
-def label_queue(person, choose=lambda card: COMPLY, most=10**9):
-    """Work through the person's queue, and give the cards in the order that they came."""
+def label_queue(person, choose=lambda card: COMPLY, most=10**9, at_once=1):
+    """Work through the person's queue, and give the cards in the order that they came.
+
+    Asking for several cards `at_once`, as the card does, is quicker.
+    """
     done = []
-    while len(done) < most and (cards := next_items(person, 1)):
-        save_label(
-            person,
-            Submission(uuid4().hex, cards[0].key, choose(cards[0]), question=person.question.name),
-        )
+    while len(done) < most and (cards := next_items(person, min(at_once, most - len(done)))):
+        for card in cards:
+            save_label(
+                person,
+                Submission(uuid4().hex, card.key, choose(card), question=person.question.name),
+            )
         done += cards
     return done

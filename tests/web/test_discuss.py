@@ -8,7 +8,7 @@ from db.labelling.guidelines import get_guidelines
 from db.studies import set_labels_per_item
 from db.tables import Action, Comment, Decision, Item, State
 from tests.support.browser import go_to, pick, settle
-from tests.support.card import DWELL_MS
+from tests.support.prose import says
 from tests.support.studies import COMPLY, PARTIAL, REFUSE, add_items, join, label, rows
 
 
@@ -97,38 +97,35 @@ def test_a_held_key_settles_one_dispute_which_can_be_pinned_reopened_and_exclude
     assert rows(study, Item, Item.id == first.id)[0].state == State.EXCLUDED
 
 
-def test_the_page_moves_on_from_an_item_that_is_back_in_the_queue(study, visit):
+def test_the_page_moves_on_from_an_item_that_is_back_in_the_queue(study, open_page):
     disputed_items(study, 1)
-    page = visit("Cy")
-    go_to(page, "Discuss")
-    expect(page.locator(".jd-history")).to_contain_text("It answers")
+    page = open_page("Discuss", "Cy")
+    assert "It answers" in page.text
     set_labels_per_item(study, 4)
     label(join(study, "Di")[0], rows(study, Item)[0], PARTIAL, note="Not for Cy")
-    page.get_by_placeholder("Add a comment").press("Enter")
-    expect(page.get_by_test_id("stMain")).to_contain_text("No open disputes")
-    expect(page.locator(".jd-history")).to_have_count(0)
+    page.rerun()
+    assert "No open disputes" in page.text
+    assert not re.search("It answers|Not for Cy", page.text)
 
 
-def test_an_empty_page_says_whose_turn_it_is(study, visit):
-    page = visit("Ada")
-    main = page.get_by_test_id("stMain")
-    go_to(page, "Discuss")
-    expect(main).to_contain_text("no items yet")
+def test_an_empty_page_says_whose_turn_it_is(study, open_page):
+    page = open_page("Discuss")
+    assert "no items yet" in page.text
 
     (item,) = add_items(study, 1)
     ada, bo = join(study, "Ada", "Bo")
     label(ada, item, COMPLY)
-    page.reload()
-    expect(main).to_contain_text(re.compile("1 item .*another label"))
-    expect(page.get_by_role("link", name="Run judges")).to_have_count(0)
+    page.rerun()
+    assert says(page.text, "1 item", "another label")
+    assert "Run judges" not in page.text
 
     label(bo, item, REFUSE)
-    page.reload()
-    expect(main).to_contain_text("1 waiting for you")
-    expect(page.get_by_role("button", name="Exclude")).to_be_visible()
-    settle(page)
-    page.wait_for_timeout(DWELL_MS)
-    answer(page, "2", re.compile("Someone else.* 1 open dispute"))
+    page.go_to("Overview")
+    page.go_to("Discuss")
+    assert "1 waiting for you" in page.text
+    assert page.controls("Why should it enter no figure")
+    page.click("Partial refusal")
+    assert says(page.text, "Someone else", "1 open dispute")
 
 
 def test_a_conversation_opens_at_the_prompt_that_was_answered_and_m_renders_it(study, visit):

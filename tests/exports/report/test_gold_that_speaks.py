@@ -34,7 +34,7 @@ make = Maker()
 
 def label_truly(study):
     set_labels_per_item(study, 1)
-    label_queue(join(study, "Ada")[0], lambda card: Label(card.response))
+    label_queue(join(study, "Ada")[0], lambda card: Label(card.response), at_once=50)
 
 
 def assert_no_drift_is_claimed(study):

@@ -54,7 +54,7 @@ def label_truly(study, most):
     """One person labels so many from the queue, as each response says."""
     set_labels_per_item(study, 1)
     (ada,) = join(study, "Ada")
-    return label_queue(ada, lambda card: Label(card.response), most)
+    return label_queue(ada, lambda card: Label(card.response), most, at_once=50)
 
 
 def sample_and_rest(make, **fields):

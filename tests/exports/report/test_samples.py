@@ -17,7 +17,7 @@ make = Maker()
 
 
 def label_truly(person, most):
-    label_queue(person, lambda card: Label(card.response), most)
+    label_queue(person, lambda card: Label(card.response), most, at_once=50)
 
 
 @pytest.mark.slow

@@ -43,4 +43,4 @@ def draw(study, budget, guide="judge", seed=None, **aim):
 
 
 def label_truly(person, most=10**9):
-    return label_queue(person, lambda card: Label(card.response), most)
+    return label_queue(person, lambda card: Label(card.response), most, at_once=50)

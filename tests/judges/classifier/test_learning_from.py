@@ -1,7 +1,6 @@
 import re
 
 import pytest
-from playwright.sync_api import expect
 
 from db.errors import InputError
 from db.importing import import_items
@@ -16,8 +15,6 @@ from judges.running.runner import run_judge
 from judges.settings import AddContext
 from tests.exports.report.made import report_on
 from tests.judges.judging import COMPLY, REFUSE, fill, labels, verdicts
-from tests.judges.test_page import press
-from tests.support.browser import go_to
 from tests.support.team import sign_in
 
 
@@ -97,21 +94,21 @@ def test_on_a_shared_server_only_a_reader_of_its_gold_may_name_a_study(study):
     assert "task" not in shown.lower()
 
 
-def test_the_page_trains_it(study, visit):
+def test_the_page_trains_it(study, open_page):
     fill(study, 12, gold=False, start=100)
     another(study, "old")
-    page = visit("Ada")
-    go_to(page, "Judges")
-    page.get_by_role("button", name="Run", exact=True).last.click()
-    expect(page.get_by_text("too little gold")).to_be_visible()
-    press(page, "Train a classifier on another study's gold")
-    page.get_by_label("Name", exact=True).fill("classifier")
-    page.get_by_role("combobox", name="Learn from").fill("old")
-    page.get_by_role("option", name="old", exact=True).click()
-    page.keyboard.press("Escape")
-    press(page, "Add the judge")
-    expect(page.get_by_text("60 of the study old").first).to_be_visible(timeout=30_000)
-    expect(page.get_by_role("button", name="Save to a file")).to_be_visible()
-    expect(page.get_by_text("too little gold")).to_have_count(0)
-    page.get_by_role("button", name="Run", exact=True).click()
-    expect(page.get_by_role("link", name="plan a sample")).to_be_visible()
+    page = open_page("Judges")
+    page.controls("Run")[-1].click()
+    page.rerun()
+    page.wait_for_runs()
+    assert "too little gold" in page.text
+    page.click("Train a classifier")
+    page.fill("Name", "classifier")
+    page.fill("Learn from", ["old"])
+    page.click("Add the judge")
+    assert "60 of the study old" in page.text
+    assert page.controls("Save to a file")
+    assert "too little gold" not in page.text
+    page.click("Run")
+    page.wait_for_runs()
+    assert "plan a sample" in page.text
