@@ -25,7 +25,7 @@ class ImportRecord:
     declared_random: bool = False
     # The number of the question that its labels and verdicts answer.
     question: int = 0
-    # See `marks_of`.
+    # See `file_fingerprints`.
     source_marks: list[str] = field(default_factory=list)
     # The ids of the places that its rows name. Each stays for as long as an import names it.
     pool_ids: list[int] = field(default_factory=list)

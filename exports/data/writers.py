@@ -19,7 +19,7 @@ from exports.workbook import LONG_TEXT_SHEET, LONGEST_CELL, MOST_ROWS, new_book
 
 Row = dict[str, Any]
 FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
-# Text that already looks guarded is guarded again, so that taking one apostrophe off is exact.
+# Text that already looks escaped is escaped again, so that taking one apostrophe off is exact.
 _NEEDS_GUARD = re.compile(f"'*(?:{FORMULA.pattern})")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 # JSON allows these in a string, but many programs take them for the end of a line.

@@ -32,7 +32,8 @@ def test_its_exports_give_its_figures(release, study, ending):
 
 def test_its_exports_open_once_a_column_is_added(release, study, monkeypatch):
     wider = {
-        kind: own | {"question": columns.Holds.TEXT} for kind, own in columns.FORMATS[1].items()
+        kind: own | {"question": columns.ColumnType.TEXT}
+        for kind, own in columns.FORMATS[1].items()
     }
     monkeypatch.setitem(columns.FORMATS, max(columns.FORMATS) + 1, wider)
     summary = take_in(study, *exports_of(release, "csv"))

@@ -1,5 +1,8 @@
 """What must hold on all pages: they stay blind, show text literally, and open when empty."""
 
+import csv
+from io import StringIO
+
 from playwright.sync_api import expect
 
 from db.importing import import_items
@@ -79,7 +82,8 @@ def test_no_page_or_download_shows_anothers_label_without_asking(study, server, 
         settle(page)
         page.get_by_role("button", name="Make the file").click()
         received.append(download("Download"))
-        assert b"partial_refusal" not in received[-1].partition(b"\n")[2]
+        for row in csv.DictReader(StringIO(received[-1].decode("utf-8-sig"))):
+            assert PARTIAL.value not in str(row | {"question_definition": None})
     assert b"telling" not in b"".join(received)
     assert "labels" not in [row.shown for row in rows(study, Disclosure)]
 
