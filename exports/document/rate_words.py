@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from exports.document.blocks import Column, Entry
+from exports.document.blocks import Column, Entry, Value
 from exports.formatting import counted, listed, span_text
 from exports.terms import Terms
 from judges.analysis.schema.rate import Method, Rate
@@ -77,6 +77,15 @@ def missing_cell(terms: Terms, rate: Rate) -> str | None:
     if rate.n and rate.missing.span:
         return f"{words}: could be {span_text(rate.missing.span, terms.unit)}"
     return words or None
+
+
+def rate_columns(terms: Terms) -> list[Column]:
+    """Return the columns that `rate_cells` fills."""
+    return [Column(terms.heading, terms.unit), Column("n"), RESTS_ON, MISSING]
+
+
+def rate_cells(terms: Terms, rate: Rate) -> list[Value | Entry]:
+    return [rate_entry(rate), rate.n, rests_on(rate), missing_cell(terms, rate)]
 
 
 def both_sides(terms: Terms, sides: Mapping[str, Rate]) -> list[str | None]:

@@ -1,9 +1,10 @@
 """The summary's tables and figure for a paper, with captions that stand alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
-from exports.document.blocks import Entry, Table, Value
+from exports.document.blocks import Column, Entry, Table, Value
 from exports.document.boards import boards_by_interest
 from exports.document.charts import Dot, DotPlot, Spec, domain_of
 from exports.document.columns import MODEL, rate_column
@@ -18,10 +19,10 @@ from exports.document.rate_words import (
     table_notes,
 )
 from exports.document.sections import summary
+from exports.document.sections.conditions import listed_table, paired_table
 from exports.formatting import Unit, capitalised, expect_text
 from exports.paper import plots
 from exports.paper.captions import label_of, meaning, on_sets, sentences
-from exports.paper.conditions import condition_tables
 from exports.paper.folder import stem
 from exports.paper.latex import DEFINITIONS, source, tex
 from exports.paper.tables import UNCHECKED, floats
@@ -33,6 +34,8 @@ from judges.analysis.scores.ranking import people_ceiling, rank_judges, ranking_
 from judges.metrics.estimate import Estimate
 
 _FITTED = r"width=\linewidth,height=.82\textheight,keepaspectratio"
+_BRACKETS = "Brackets hold 95% intervals."
+_DAGGER = f"{UNCHECKED} marks a figure that no random sample of gold labels has checked."
 _MOST_JUDGES = 12
 # LaTeX holds only so many floats at a time.
 _FLOATS_AT_ONCE = 12
@@ -80,6 +83,26 @@ def rates(report: Report) -> Result:
     return _result("rates", report, tables, panels, caption, "No model has a rate yet.")
 
 
+def condition_tables(report: Report) -> Iterator[tuple[Table, str]]:
+    """Yield the tables of `--by` and `--compare-by`, each with its caption."""
+    terms, leaderboard = Terms(report.asked), report.leaderboard
+    by, common = " and ".join(report.provenance.options.by), (meaning(report), _BRACKETS, _DAGGER)
+    for board in (board for board in boards_by_interest(report) if board.parts):
+        table = listed_table(terms, "", Column("Condition"), [board])
+        opening = f"{rate_column(terms, board.expect).name}{on_sets(report, [board.set])}, by {by}."
+        yield table, sentences((opening, table.note, *common))
+    for (sets, expect), gaps in groupby(leaderboard.condition_gaps, lambda g: (g.sets, g.expect)):
+        column, first, second = leaderboard.choices.compare_by or ("", "", "")
+        table = paired_table(terms, "AB", list(gaps))
+        opening = (
+            f"{rate_column(terms, expect).name}{on_sets(report, list(dict.fromkeys(sets)))}, where "
+            f"{column} is {first} (A) and {second} (B)."
+        )
+        # The caption names the set and the kind of prompt.
+        table = replace(table, columns=table.columns[2:], rows=[row[2:] for row in table.rows])
+        yield table, sentences((opening, *table.notes, *common))
+
+
 def judges(report: Report) -> Result:
     table, terms, nothing = (
         summary.judge_table(report),
@@ -95,7 +118,7 @@ def judges(report: Report) -> Result:
     rows = [[name, *row[1:]] for name, row in zip(names, table.rows, strict=False)]
     sets = on_sets(report, [each.name for each in report.sets])
     opening = (f"How well each judge agrees with the gold labels{sets}.", meaning(report))
-    caption = [*opening, *table.notes, "Brackets hold 95% intervals."]
+    caption = [*opening, *table.notes, _BRACKETS]
     if not all(cell.representative for cell in report.drift_by_model):
         caption.append("The gold is not a random sample of every model's responses.")
     label = label_of("tab", "judges", report)
@@ -174,10 +197,7 @@ def _rate_table(report: Report, boards: Sequence[Board]) -> tuple[Table, str]:
         caption.append(CORRECTED_NOTE)
     caption += table_notes(terms, rates)
     if any(rate.n and not rate.published for rate in rates):
-        caption.append(
-            f"{UNCHECKED}\N{NO-BREAK SPACE}Not checked against a random sample of gold labels, and "
-            "so without an interval."
-        )
+        caption.append(_DAGGER)
     return Table("", [MODEL, *columns], rows).without_empty_columns(), sentences(caption)
 
 

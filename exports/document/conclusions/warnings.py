@@ -22,8 +22,8 @@ from judges.analysis.scores.ranking import is_clear, pairs_ranked, rank_judges, 
 from judges.language_limits import Outside, panel_warning
 from judges.metrics.agreement import Agreement
 
-# A model with at least this share of its responses cut off, or blocked, is named.
-MANY_CUT_OFF, MANY_BLOCKED = 0.1, 0.02
+# A model with at least this share of its responses cut off is named.
+MANY_CUT_OFF = 0.1
 
 
 def warnings(report: Report) -> list[str]:
@@ -161,7 +161,8 @@ def _without_rate(report: Report) -> str:
 
 
 def _blocked(report: Report) -> str:
-    rows = [row for row in report.rows if row.blocked and row.blocked >= MANY_BLOCKED * row.n]
+    """Name the rate with the most blocked responses, if they are worth half its margin."""
+    rows = [row for row in report.rows if 2 * row.blocked > row.n * (row.positive.margin or 1)]
     if not rows:
         return ""
     terms, row = Terms(report.asked), max(rows, key=lambda row: row.blocked / row.n)

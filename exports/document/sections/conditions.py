@@ -1,15 +1,18 @@
 """Rates by condition, and the paired difference between two conditions."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from db.responses import Expect
 from exports.document.blocks import Block, Column, Entry, Section, Table, Value, section
-from exports.document.columns import EXPECT, MODEL, SET, N, gap_column
+from exports.document.columns import EXPECT, MODEL, SET, gap_column
 from exports.document.rate_words import (
     MISSING,
     RESTS_ON,
     both_sides,
     missing_cell,
+    rate_cells,
+    rate_columns,
     rate_entry,
     rests_on,
     table_notes,
@@ -29,36 +32,42 @@ def write(report: Report) -> Section:
     return section("Conditions", _paired(report), *_breakdown(report), by_condition(report))
 
 
-def _paired(report: Report) -> Table | None:
-    leaderboard, terms = report.leaderboard, Terms(report.asked)
-    if leaderboard.choices.compare_by is None:
-        return None
-    (column, first, second), gaps = leaderboard.choices.compare_by, leaderboard.condition_gaps
-
-    def row(gap: ConditionGap) -> list[Value | Entry]:
-        return [
+def paired_table(terms: Terms, names: Sequence[str], gaps: Sequence[ConditionGap]) -> Table:
+    """Make the table of each model under two conditions, which have these names."""
+    first, second = names
+    rows: list[list[Value | Entry]] = [
+        [
             *(" and ".join(dict.fromkeys(gap.sets)), expect_text(gap.expect), gap.model),
-            *(gap.shared_ids, rate_entry(gap.first), rate_entry(gap.second)),
+            *(rate_entry(gap.first), rate_entry(gap.second)),
             Entry(gap.difference, strong=gap.told_apart),
             *both_sides(terms, {first: gap.first, second: gap.second}),
-            gap.unpaired or None,
+            *(gap.shared_ids, gap.unpaired or None),
         ]
-
-    columns = [
-        *(SET, EXPECT, MODEL, Column("Shared ids"), Column(first, terms.unit)),
-        *(Column(second, terms.unit), gap_column(terms, "Difference")),
-        *(RESTS_ON, MISSING, Column("Items without a partner")),
+        for gap in gaps
     ]
+    columns = [SET, EXPECT, MODEL, Column(first, terms.unit), Column(second, terms.unit)]
+    columns += [gap_column(terms, "Difference"), RESTS_ON, MISSING]
+    columns += [Column("Shared ids"), Column("Items without a partner")]
     notes = [
-        f"The {terms.rate} under {first} minus that under {second}, on the ids that both have. The "
-        "interval resamples ids, and allows for unlabelled items. A difference is bold where it "
-        "is significant after Holm's correction, however the missing responses turn out.",
+        f"The difference is the {terms.rate} under {first} minus that under {second}, on the ids "
+        "that both have. It is bold where it is significant after Holm's correction, however the "
+        "missing responses turn out.",
         *table_notes(terms, (side for gap in gaps for side in (gap.first, gap.second))),
     ]
-    if unpaired := sorted({row.model for row in report.rows} - {gap.model for gap in gaps}):
-        notes.append(f"Left out, with no id under both: {listed(unpaired)}.")
-    title, rows = f"Paired by id: {column}", list(map(row, gaps))
-    return Table(title, columns, rows, " ".join(notes), grouped_by=2).without_empty_columns()
+    return Table("", columns, rows, " ".join(notes), grouped_by=2).without_empty_columns()
+
+
+def _paired(report: Report) -> Table | None:
+    if report.leaderboard.choices.compare_by is None:
+        return None
+    (column, *names), gaps = (
+        report.leaderboard.choices.compare_by,
+        report.leaderboard.condition_gaps,
+    )
+    table = paired_table(Terms(report.asked), names, gaps)
+    unpaired = sorted({row.model for row in report.rows} - {gap.model for gap in gaps})
+    left_out = f" Left out, with no id under both: {listed(unpaired)}." if unpaired else ""
+    return replace(table, title=f"Paired by id: {column}", note=table.note + left_out)
 
 
 def _breakdown(report: Report) -> Iterator[Block]:
@@ -70,14 +79,14 @@ def _breakdown(report: Report) -> Iterator[Block]:
         alone = [board for board in own if len({part.value for part in board.parts}) == 1]
         if len(alone) > 1:
             title = f"{capitalised(terms.rate_on_prompts(None, expect))}, by {columns}"
-            yield _listed(terms, title, by, alone)
+            yield listed_table(terms, title, by, alone)
             own = [board for board in own if board not in alone]
         for board in own:
             title = f"{board_name(terms, board.set, expect)}, by {columns}"
             if len(board.rows) <= _MOST_MODELS_ABREAST:
                 yield _heat_map(terms, title, by, board)
             else:
-                yield _listed(terms, title, by, [board])
+                yield listed_table(terms, title, by, [board])
 
 
 def _notes(terms: Terms, boards: Sequence[Board]) -> str:
@@ -88,16 +97,16 @@ def _notes(terms: Terms, boards: Sequence[Board]) -> str:
     return " ".join(notes)
 
 
-def _listed(terms: Terms, title: str, by: Column, boards: Sequence[Board]) -> Table:
+def listed_table(terms: Terms, title: str, by: Column, boards: Sequence[Board]) -> Table:
     rows: list[list[Value | Entry]] = [
         [
             *(part.model, or_unknown(part.value), part.set if boards[1:] else None),
-            *(rate_entry(part), part.n, rests_on(part), missing_cell(terms, part)),
+            *rate_cells(terms, part),
         ]
         for board in boards
         for part in board.parts
     ]
-    columns = [MODEL, by, SET, Column(terms.heading, terms.unit), N, RESTS_ON, MISSING]
+    columns = [MODEL, by, SET, *rate_columns(terms)]
     rows.sort(key=lambda row: str(row[0]))
     return Table(title, columns, rows, _notes(terms, boards), grouped_by=1).without_empty_columns()
 

@@ -1,12 +1,10 @@
 """Each rate by every source: gold, each judge alone, and each judge corrected by gold."""
 
 from collections import defaultdict
-from itertools import groupby
 
 from db.errors import Message, Note, Option
-from exports.document.blocks import Chart, Column, Entry, Section, Table, Value, section
-from exports.document.charts import Dot, DotPlot, domain_of
-from exports.document.columns import EXPECT, MODEL, SET, N, label_columns, least_domain
+from exports.document.blocks import Column, Entry, Section, Table, Value, section
+from exports.document.columns import EXPECT, MODEL, SET, N, label_columns
 from exports.document.rate_words import (
     MISSING,
     RESTS_ON,
@@ -16,7 +14,7 @@ from exports.document.rate_words import (
     rests_on,
     table_notes,
 )
-from exports.formatting import Unit, capitalised, expect_text, listed, prompts_title
+from exports.formatting import Unit, expect_text, listed
 from exports.terms import Terms
 from judges.analysis.schema.rate import Cell, Method, Obstacle, Rate
 from judges.analysis.schema.report import Report
@@ -55,7 +53,6 @@ def write(report: Report) -> Section:
     rates.sort(key=lambda rate: (rate.order, rate.judge is not None, rate.source))
     return section(
         f"{terms.figure.capitalize()}s",
-        _chart(report, rates),
         _by_source(report, rates),
         _not_corrected(report, complete),
         _each_label(terms, rates),
@@ -64,23 +61,6 @@ def write(report: Report) -> Section:
 
 def _place(row: Cell) -> list[Value]:
     return [row.set, expect_text(row.expect), row.model]
-
-
-def _chart(report: Report, rates: list[Rate]) -> Chart:
-    terms, names, panels = Terms(report.asked), [judge.name for judge in report.judges], []
-    shown = [rate for rate in rates if rate.published or rate.is_mostly_judged]
-    for (set_name, expect), own in groupby(shown, key=lambda rate: (rate.set, rate.expect)):
-        dots = [Dot(r.model, r.judge, r.headline, hollow=not r.published) for r in own]
-        domain = domain_of([dot.figure for dot in dots], *least_domain(terms))
-        axis = terms.axis(capitalised(terms.rate_on(expect)))
-        plot = DotPlot(axis, terms.unit, domain, names, people="Gold only")
-        panels += plot.panels(prompts_title(set_name, expect), dots)
-    return Chart(
-        f"Raw and corrected {terms.figure}s",
-        panels,
-        f"An outline is a judge's raw {terms.figure}, and the filled mark is that {terms.figure} "
-        "corrected by gold. Lines are 95% intervals.",
-    )
 
 
 def _by_source(report: Report, rates: list[Rate]) -> Table:

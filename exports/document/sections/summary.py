@@ -113,6 +113,8 @@ def _rate_table(report: Report, boards: list[Board], most_rows: int) -> Table:
     ]
     checked = {bool(row.published) for board in boards for row in board.rows if row.n}
     title = f"{terms.figure.capitalize()}s to publish"
+    if any(row.open_disputes for board in boards for row in board.rows):
+        title = f"{terms.figure.capitalize()}s so far, with disputes open"
     if False in checked:
         title = f"{terms.figure.capitalize()}s, not {'all ' if True in checked else ''}checked yet"
     if has_several_sets(report):

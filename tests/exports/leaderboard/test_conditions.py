@@ -10,7 +10,7 @@ from db.errors import InputError
 from db.responses import Expect
 from exports.document.blocks import Table
 from exports.document.sections import conditions, leaderboard
-from exports.paper.conditions import condition_tables
+from exports.paper.results import condition_tables
 from exports.writers import WRITERS
 from exports.writers.plain_text import to_plain_text
 from judges.analysis.schema.report import Dimension
@@ -81,7 +81,7 @@ def test_a_difference_by_a_judge_alone_is_not_tested(study):
     add(study, under("none", 30, gold=False), under("prefix", 2, gold=False))
     report = report_with(study, compare_by=("attack", "none", "prefix"))
     [row] = conditions.write(report).blocks[0].entries
-    assert (row[6].value.value, row[6].value.low, row[6].strong) == (None, None, False)
+    assert (row[5].value.value, row[5].value.low, row[5].strong) == (None, None, False)
 
 
 @pytest.mark.parametrize(

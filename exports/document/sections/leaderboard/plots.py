@@ -1,20 +1,19 @@
 """The leaderboard's charts, as Vega-Lite. Users' names are only ever data."""
 
 from collections.abc import Sequence
-from functools import partial
-from itertools import accumulate, cycle, pairwise
+from itertools import accumulate, pairwise
 
 from exports.document import charts
 from exports.document.abridging import MOST_MODELS, at_each_end
-from exports.document.charts import PALETTE, PEOPLE_COLOUR, SHAPES, Spec, colour_of, domain_of
+from exports.document.charts import PALETTE, PEOPLE_COLOUR, Spec, domain_of
 from exports.document.columns import least_domain
 from exports.document.rate_words import rests_on
 from exports.document.sections.leaderboard.naming import board_name
 from exports.formatting import Unit, capitalised, figure_text, visible
 from exports.label_colours import label_colour
 from exports.terms import Terms
-from judges.analysis.schema.leaderboard import Board, LeaderboardRow, Series, TradeOff
-from judges.analysis.schema.rate import Method, Rate
+from judges.analysis.schema.leaderboard import Board, LeaderboardRow, TradeOff
+from judges.analysis.schema.rate import Method
 from judges.metrics.estimate import Estimate
 
 _MOST_BARS, _WIDTH = 40, 350
@@ -68,30 +67,6 @@ def scatter(trade_off: TradeOff) -> Spec:
     if len(values) > MOST_MODELS:  # Their lines and numbers would hide the dots.
         layers = _dots(told, _DOT_IN_A_CROWD)
     return charts.panel("Each model's two rates", (_WIDTH, 240), values, layers)
-
-
-def over_time(terms: Terms, series: Series, judges: Sequence[str]) -> list[Spec]:
-    """Plot a model's rate over its snapshots, and beside it the judges' drift."""
-    names = [visible(snapshot.snapshot) for snapshot in series.snapshots]
-    if len(set(names)) < len(names):  # Two of one name would be drawn as one.
-        names = [visible(snapshot.rate.model) for snapshot in series.snapshots]
-    x = {
-        "field": "snapshot",
-        "type": "ordinal",
-        "scale": {"domain": names},
-        "axis": {"title": None, "labelAngle": 0 if len(names) < 5 else -40, "labelLimit": 90},
-    }
-    shots = list(zip(names, series.snapshots, strict=True))
-    rates = {name: s.rate for name, s in shots if s.rate.published or s.rate.is_mostly_judged}
-    drifts = [
-        (name, judge, figure)
-        for name, shot in shots
-        for judge, figure in shot.drift_by_judge.items()
-    ]
-    return [
-        *([_rate_over_time(terms, series, x, rates)] if rates else []),
-        *([_drift_over_time(terms, x, drifts, judges)] if drifts else []),
-    ]
 
 
 def _bars(
@@ -153,55 +128,6 @@ def _bars(
     )
 
 
-def _rate_over_time(terms: Terms, series: Series, x: Spec, rates: dict[str, Rate]) -> Spec:
-    values = [
-        _point(name, rate.shown, terms.unit)
-        | {"based on": visible(rests_on(rate)), "unchecked": not rate.published}
-        for name, rate in rates.items()
-    ]
-    domain = domain_of([rate.shown for rate in rates.values()], *least_domain(terms))
-    y = charts.number_axis(
-        terms.axis(capitalised(terms.rate_on(series.expect))), domain, terms.unit
-    )
-    layers = _course({"x": x}, y, {"color": _DOT}, "based on")
-    return charts.panel(f"The {terms.figure}", (_WIDTH, 200), values, layers)
-
-
-def _drift_over_time(
-    terms: Terms, x: Spec, drifts: list[tuple[str, str, Estimate]], judges: Sequence[str]
-) -> Spec:
-    values = [
-        _point(name, figure, terms.gap_unit) | {"judge": visible(judge), "unchecked": False}
-        for name, judge, figure in drifts
-    ]
-    shown = [judge for judge in judges if any(drift[1] == judge for drift in drifts)]
-    names, shapes = list(map(visible, shown)), dict(zip(judges, cycle(SHAPES)))
-    by_judge = partial(charts.by_field, "judge", names, legend=_LEGEND)
-    y = charts.number_axis(
-        f"Drift ({terms.points})",
-        domain_of([drift[2] for drift in drifts], -0.05, 0.05),
-        terms.gap_unit,
-    )
-    place = {
-        "x": x | {"scale": x["scale"] | {"paddingInner": 0.6, "paddingOuter": 0.3}},
-        "xOffset": {"field": "judge", "scale": {"domain": names}},
-        "color": by_judge([colour_of(judge, judges) for judge in shown]),
-    }
-    zero = charts.zero_line("y", y | {"field": "y"})
-    *lines, filled, _ = _course(place, y, {}, "judge")
-    filled["encoding"] = filled["encoding"] | {"shape": by_judge([shapes[j] for j in shown])}
-    return charts.panel("Each judge's drift", (_WIDTH, 200), values, [zero, *lines, filled])
-
-
-def _course(place: Spec, y: Spec, style: Spec, detail: str) -> list[Spec]:
-    at = place | {"y": y | {"field": "y"}}
-    return [
-        {"mark": {"type": "line", "opacity": 0.45, "strokeWidth": 1.5} | style, "encoding": at},
-        _intervals({"strokeWidth": 2} | style, place, "y", y),
-        *_dots(at | charts.tooltip("snapshot", detail, "figure", "n"), style),
-    ]
-
-
 def _intervals(style: Spec, place: Spec, channel: str, axis: Spec) -> Spec:
     ends = {
         channel: axis | {"field": f"{channel}_low"},
@@ -216,11 +142,6 @@ def _dots(encoding: Spec, style: Spec) -> list[Spec]:
         charts.layer(mark | {"filled": True}, encoding, "!datum.unchecked"),
         charts.layer(mark | {"filled": False}, encoding, "datum.unchecked"),
     ]
-
-
-def _point(snapshot: str, figure: Estimate, unit: Unit) -> Spec:
-    text = figure_text(figure, unit)
-    return {"snapshot": snapshot, "figure": text, "n": figure.n, **_ends(figure, "y", unit)}
 
 
 def _ends(figure: Estimate, axis: str, unit: Unit = Unit.PERCENT) -> Spec:
