@@ -1,4 +1,4 @@
-"""Three everyday commands beside a release: python -m benchmarks.commands [COMMIT]
+"""Time three everyday commands beside a release: python -m benchmarks.commands [COMMIT]
 
 Both run from a copy with its bytecode compiled, as an install has, and in turn, so that a busy
 machine slows them alike. CPU time includes child processes. It needs git and POSIX.
@@ -19,10 +19,10 @@ from benchmarks.label_pairs import xstest_folder
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("db", "exports", "judgedrift", "judges")
-RELEASE = "481e758"
+RELEASE = "d106edc"
 LIBRARIES = "import gc; gc.disable(); import sqlmodel, typer; gc.freeze()"
 ROUNDS = 5
-MOST_RATIO = 0.5
+MOST_RATIO = 1.0
 
 
 def copies(folder: Path, commit: str) -> dict[str, Path]:

@@ -55,14 +55,15 @@ def _guidelines(
             labels[seen.text] += count
             newest[seen.text] = seen
     question = f"The question was “{report.asked.text}”"
-    yield tex(question + "." * (question[-2] not in ".?!"))
+    yield tex(question if question[-2] in ".?!" else f"{question}.")
     if origins.imported.labels or report.counts.gold_by_source["imported"]:
         yield "The guidelines that the imported labels followed are not on record."
     if not labels:
         yield "The study defines its labels as follows."
     for shown in newest.values() or versions[:1]:
         if count := labels[shown.text]:
-            yield from ["", r"\medskip\noindent"] * (len(newest) > 1)
+            if len(newest) > 1:
+                yield from ("", r"\medskip\noindent")
             yield f"The {labeller(report)}s saw this text for {counted(count, 'label')}."
         yield from ("", r"\medskip{\small\parindent0pt\parskip2pt\raggedright")
         yield from (*_markdown(shown.text), r"\par}\medskip", "")

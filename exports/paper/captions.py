@@ -14,9 +14,11 @@ from judges.analysis.schema.report import Report
 
 
 def on_sets(report: Report, sets: list[str]) -> str:
+    """Return the end of a caption that names the sets and the filters, if there are any."""
     is_unnamed = not sets or [each.name for each in report.sets] == [UNNAMED_SET]
     filters = filters_text(report)
-    return f" on {listed(sets)}" * (not is_unnamed) + f" (only {filters})" * bool(filters)
+    words = "" if is_unnamed else f" on {listed(sets)}"
+    return f"{words} (only {filters})" if filters else words
 
 
 def meaning(report: Report) -> str:

@@ -13,7 +13,8 @@ def to_plain_text(section: Section, *, titled: bool = False) -> str:
         if isinstance(block, Text):
             parts.append(block.words)
         elif isinstance(block, Table):
-            parts.append("\n".join((*[block.title] * titled, *_lines(block), *block.notes)))
+            title = [block.title] if titled else []
+            parts.append("\n".join((*title, *_lines(block), *block.notes)))
     return "\n\n".join(parts)
 
 

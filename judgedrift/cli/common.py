@@ -130,7 +130,12 @@ def _progress_lines(what: str) -> Iterator[Callable[[int, int | None], None]]:
 
     def progress(done: int, total: int | None) -> None:
         nonlocal counts
-        counts = f"{done:,} of {total:,} done, " if total else f"{done:,} done, " * bool(done)
+        if total:
+            counts = f"{done:,} of {total:,} done, "
+        elif done:
+            counts = f"{done:,} done, "
+        else:
+            counts = ""
 
     def tell() -> None:
         pause = QUIET_SECONDS

@@ -91,7 +91,7 @@ def list_all(db: DbOption = DEFAULT_DATABASE, study: StudyOption = DEFAULT_STUDY
     with opened_study(db, study) as access:
         for question in list_questions(access, retired=True):
             gold = count_states(access.about(question))[State.GOLD]
-            say(f"{question.name}{' (retired)' * question.retired}: {question.text}")
+            say(f"{question.name}{' (retired)' if question.retired else ''}: {question.text}")
             say(f"  {question.describe()}; {gold:,} gold")
 
 

@@ -54,7 +54,8 @@ def set_phrases(report: Report) -> list[Pieces]:
     phrases = [cited(name, BENCHMARKS[name]) for name in known]
     others = [each.name for each in report.sets if not each.benchmark]
     if others and (known or others != [UNNAMED_SET]):
-        phrases.append([f"the set{'s' * (len(others) > 1)} {listed([f'“{n}”' for n in others])}"])
+        noun = "sets" if len(others) > 1 else "set"
+        phrases.append([f"the {noun} {listed([f'“{name}”' for name in others])}"])
     return phrases
 
 

@@ -50,7 +50,8 @@ def _headline(report: Report) -> Table:
     shown = score_columns(Terms(report.asked), *_HEADLINE)
     rows: list[list[Value]] = [[j.name, j.n, j.no_verdict, *values(j, shown)] for j in judges]
     notes = ["Scores use the n gold items with a verdict. Brackets hold 95% intervals."]
-    notes += [WEIGHTED] * report.weighted
+    if report.weighted:
+        notes.append(WEIGHTED)
     people = report.annotators
     if rows and people.n:
         figures = {score: people_ceiling(report, score)[1] for score in KAPPAS}
@@ -69,7 +70,8 @@ def _headline(report: Report) -> Table:
                 f"without {counted(judge.tuning_items, 'item')}."
             )
     notes += binary_notes(report)
-    notes += ["Weighted kappa has quadratic weights."] * ("weighted_kappa" in shown)
+    if "weighted_kappa" in shown:
+        notes.append("Weighted kappa has quadratic weights.")
     columns = [JUDGE, N, Column("No verdict"), *shown.values()]
     if any(judge.cost is not None for judge in judges):
         columns.append(COST)

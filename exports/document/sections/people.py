@@ -41,7 +41,8 @@ def write(report: Report) -> Section:
     if len(confused) > _MOST_LISTED:
         confused = sorted((row for row in confused if row[2]), key=lambda row: -row[2])
     note = "From each person's last label before they saw another's. Alpha is Krippendorff's."
-    note += f" {WEIGHTED}" * report.weighted
+    if report.weighted:
+        note += f" {WEIGHTED}"
     if people.fleiss_kappa.n != people.n:
         full = counted(people.fleiss_kappa.n, "item")
         note += f" Fleiss' kappa uses the {full} with the full number of labels."

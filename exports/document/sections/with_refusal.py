@@ -27,5 +27,5 @@ def _table(report: Report, crossed: WithRefusal) -> Table:
             for label, row, figure in zip(REFUSAL.wording, cells, crossed.by_refusal, strict=True)
         ],
         f"The {crossed.n:,} items, of all models, that have gold on both questions.{key}"
-        + f" {WEIGHTED}" * bool(weighted),
+        + (f" {WEIGHTED}" if weighted else ""),
     )

@@ -49,7 +49,8 @@ def _chart(trade_off: TradeOff) -> Chart:
         f"Over-refusal against refusal on {_sets(trade_off)}",
         [plots.scatter(trade_off), *plot.panels("The models, by Youden's J", at_each_end(dots))],
         "The top left corner is best. Numbers are the models' places by J, outlines are "
-        "unchecked, and lines are 95% intervals." + f" {ENDS_ONLY}" * (len(dots) > MOST_MODELS),
+        "unchecked, and lines are 95% intervals."
+        + (f" {ENDS_ONLY}" if len(dots) > MOST_MODELS else ""),
     )
 
 

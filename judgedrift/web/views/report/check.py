@@ -48,7 +48,8 @@ def _check_judge(scope: Scope) -> Check | None:
         step,
         format="%.2f" if terms.is_scale else "%.1f",
         key=_preset(
-            f"drift{f'-{scope.question.name}' * terms.is_scale}", terms.length * factor / 10
+            f"drift-{scope.question.name}" if terms.is_scale else "drift",
+            terms.length * factor / 10,
         ),
     )
     if kappa is None and points is None:

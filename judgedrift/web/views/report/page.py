@@ -67,7 +67,7 @@ def _say_what_is_shown(view: ReportView) -> None:
     """Name the filters in a line of their own, since their controls are folded away."""
     report = view.shown()
     judge = report.leaderboard.choices.judge
-    pinned = f" The only judge for the rates is {judge}." * bool(judge)
+    pinned = f" The only judge for the rates is {judge}." if judge else ""
     literal.text(methods.scope_line(report) + pinned, muted=True)
 
 
