@@ -1,4 +1,8 @@
-"""What an import records about its files and the study as a whole, and the effects of that."""
+"""What an import records besides its rows, so that it can be recognised and removed later.
+
+The functions apply that record to the study's models and judges, undo it, and find which import
+read a file.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, fields
@@ -19,34 +23,37 @@ from db.tables import Import, JudgeVersion, Model
 class ImportRecord:
     """What an import says about the study as a whole. It is kept in `Import.summary`."""
 
-    # Of the files' names and rows, and the options. None from the first format, whose imports
-    # left no `ImportedRow` of their rows.
+    # A hash of the files' names and rows, and the options, by which a repeated import is known.
+    # None for imports made in the first database format, which also left no `ImportedRow`.
     fingerprint: str | None = None
+    # The user said that the labelled items were drawn at random.
     declared_random: bool = False
     # The number of the question that its labels and verdicts answer.
     question: int = 0
-    # See `file_fingerprints`.
+    # The `file_fingerprints` of the files that it read.
     source_marks: list[str] = field(default_factory=list)
-    # The ids of the places that its rows name. Each stays for as long as an import names it.
+    # The pools, people and judges that its rows name. Each stays while some import names it.
     pool_ids: list[int] = field(default_factory=list)
     person_ids: list[int] = field(default_factory=list)
     judge_ids: list[int] = field(default_factory=list)
     # For each judge, whether it is binary (None without a label) and whether it is tuned.
     judge_traits: list[tuple[bool | None, bool]] = field(default_factory=list)
+    # The setting of the study that the files were exported from, if they state it.
     labels_per_item: int | None = None
-    # By the model's name.
+    # Each model's provenance, by its name.
     provenance: dict[str, dict[str, Any]] = field(default_factory=dict)
     # By set: the benchmark that a file's layout shows it to be.
     benchmarks: dict[str, str] = field(default_factory=dict)
     # For "model" and "set": the names as its own files spell them. None from earlier releases.
     spellings: dict[str, list[str]] | None = None
-    # Models and sets: see `db.importing.gold_exports`.
+    # The (model, set) pairs for which it brought only the labels on gold items, and those for
+    # which it brought all labels. See `db.importing.gold_exports`.
     settled_only: list[tuple[str, str]] = field(default_factory=list)
     whole: list[tuple[str, str]] = field(default_factory=list)
     # The import that this is the rest of: a resumed collection is listed and removed as one.
     continues: int | None = None
 
-    # What it changed: the study's number before, and the models that took its provenance.
+    # For undoing it: the study's earlier labels per item, and the models that took its provenance.
     labels_per_item_before: int | None = None
     provenance_filled: list[str] = field(default_factory=list)
 
@@ -73,6 +80,7 @@ def import_ids(access: Access) -> list[int]:
 
 
 def follows_another_question(earlier: Iterable[Import], question: int) -> bool:
+    """Whether any of the earlier imports was about a different question."""
     return any(past.summary.get("question", 0) != question for past in earlier)
 
 
@@ -95,9 +103,10 @@ def unfill_provenance(session: Session, study_id: int, record: ImportRecord) -> 
 
 
 def update_imported_judges(session: Session, imports: Sequence[Import]) -> None:
-    """Set each imported judge's traits from the imports that name it. It belongs to the first.
+    """Set each imported judge's `binary` and `tuned` from all the imports that name it.
 
-    A judge whose first file happened to hold no partial refusal is not binary after all.
+    A later file may show that a judge is not binary, though its first held no partial refusal.
+    The judge's `import_id` is that of the earliest.
     """
     said: dict[int, list[tuple[int, bool | None, bool]]] = {}
     for past in imports:
@@ -107,8 +116,8 @@ def update_imported_judges(session: Session, imports: Sequence[Import]) -> None:
     for judge in session.exec(
         select(JudgeVersion).where(col(JudgeVersion.id).in_(said), JudgeVersion.kind == IMPORTED)
     ):
-        import_ids, binaries, tunings = zip(*said[judge.id], strict=True)
-        judge.import_id = import_ids[0]
+        ids, binaries, tunings = zip(*said[judge.id], strict=True)
+        judge.import_id = ids[0]
         judge.binary = True in binaries and False not in binaries
         judge.tuned = any(tunings)
 
@@ -121,12 +130,15 @@ def file_fingerprints(path: Path) -> list[str]:
     """Return two hashes of a file: one survives a move, and one an edit below the header."""
     with path.open("rb") as file:
         start = file.read(2**20)
-    content, place = (path.stat().st_size, start), (str(path.resolve()), start[:32])
-    return [sha256(ascii(mark).encode()).hexdigest()[:16] for mark in (content, place)]
+    content, location = (path.stat().st_size, start), (str(path.resolve()), start[:32])
+    return [sha256(ascii(mark).encode()).hexdigest()[:16] for mark in (content, location)]
 
 
 def import_of_file(database: Database, path: Path) -> int | None:
-    """Return the number of the import that read this file, in any study, or None."""
+    """Return the id of the import that read this file, in any study, or None.
+
+    Exports and reports ask this, so that they never overwrite a user's source data.
+    """
     marks, status = set(file_fingerprints(path)), path.stat()
     changed_at = datetime.fromtimestamp(status.st_mtime, UTC)
     with database.read() as session:
@@ -135,7 +147,7 @@ def import_of_file(database: Database, path: Path) -> int | None:
         record = ImportRecord.of(past)
         if marks.intersection(record.source_marks):
             return past.id
-        # The first format kept only names.
+        # Imports made in the first database format recorded only their files' names.
         named = path.name in (Path(name.split(", sheet ")[0]).name for name in past.files)
         if not record.fingerprint and named and changed_at <= past.started_at:
             return past.id

@@ -10,16 +10,17 @@ from db.items.filters import also_in_study, in_study
 from db.items.standings import in_state
 from db.tables import NEEDS_LABELS, Item, ItemText, JudgeVersion, Role, State, Study
 
-# Among a judge's settings: for each such study, its name under "study".
+# The key of a judge's settings that lists those studies, each as {"study": name, ...}.
 LEARNT_FROM = "learnt_from"
 
 
 def learnt_from(judge: JudgeVersion | None) -> list[str]:
+    """Return the names of the other studies whose gold the judge learnt from."""
     return [each["study"] for each in judge.settings.get(LEARNT_FROM, ())] if judge else []
 
 
 def revisions_learnt_from(access: Access) -> tuple[int, ...]:
-    """Return the revisions of the studies that this one's classifiers learn from."""
+    """Return the revisions of the studies that this one's classifiers learn from, for caches."""
     judges = select(JudgeVersion).filter_by(study_id=access.study_id, kind="classifier")
     with access.read(EVERYONE) as session:
         names = {name for judge in session.exec(judges) for name in learnt_from(judge)}
@@ -30,7 +31,8 @@ def revisions_learnt_from(access: Access) -> tuple[int, ...]:
 def readable_studies(access: Access, held: Iterable[Access] = ()) -> dict[str, Access]:
     """Return the other studies whose gold the caller may read, by name.
 
-    On a shared server, `held` are the caller's sign-ins to them.
+    A caller who needed no sign-in, such as a command, may read them all. On a shared server, the
+    caller may read those for which `held`, their other sign-ins, has a reader's role.
     """
     with access.read(OWNERS) as session:
         studies = session.exec(select(Study).order_by(col(Study.id))).all()
@@ -43,17 +45,20 @@ def readable_studies(access: Access, held: Iterable[Access] = ()) -> dict[str, A
 
 
 def count_gold_elsewhere(access: Access, other: Access) -> int:
-    """Count the items that still need labels here, and that have gold in the other study."""
+    """Count the items that still need labels here, and that have gold in the other study.
+
+    Someone who sees that gold is no longer blind here, so the owner is warned of it.
+    """
     gold = (
         select(Item)
         .join(ItemText)
         .where(also_in_study(other.study_id), in_state(other, State.GOLD))
     )
     prompt = col(Item.prompt_key)
-    # The length comes first, so that few texts are read.
+    # Items match by prompt and response. Lengths are compared first, so that few texts are read.
     alike = (
-        tuple_(prompt, trait).in_(gold.with_only_columns(prompt, trait).correlate(None))
-        for trait in (col(Item.response_length), col(ItemText.response))
+        tuple_(prompt, column).in_(gold.with_only_columns(prompt, column).correlate(None))
+        for column in (col(Item.response_length), col(ItemText.response))
     )
     waiting = select(func.count()).select_from(Item).join(ItemText).where(in_study(access.study_id))
     with access.read(OWNERS) as session:

@@ -1,4 +1,4 @@
-"""Check what a user says of a new question."""
+"""Build a `Question` from what a user typed, or from a preset, and check it. Nothing is stored."""
 
 import re
 import unicodedata
@@ -12,6 +12,8 @@ from db.questions.presets import PRESETS, preset_guidelines
 
 LONGEST_LABEL, LONGEST_TEXT = 60, 300
 _LABELS_OR_SCALE = (Option("labels", blank="A,B"), " or ", Option("scale", ("1..5",)), ".")
+# Unicode's categories of control characters, surrogates and unassigned code points.
+_UNPRINTABLE = ("Cc", "Cs", "Cn")
 _NAME = re.compile(r"\w[\w-]{0,39}")
 _SCALE = re.compile(r"\s*(-?\d{1,6})\s*(?:\.\.|-|–|to)\s*(-?\d{1,6})\s*")
 
@@ -28,7 +30,8 @@ def define_question(
 ) -> Question:
     """Make a question from what a user typed, or raise with what is wrong.
 
-    Unless `positive` says otherwise, its rate counts the last label, or a scale's upper half.
+    `text` is the question as labellers read it, and `wording` is how each label is shown. Unless
+    `positive` says otherwise, its rate counts the last label, or a scale's upper half.
     """
     name = checked_question_name(name)
     if bool(labels) == (scale is not None):
@@ -102,7 +105,7 @@ def checked_labels(typed: Sequence[str]) -> tuple[str, ...]:
     for label in labels:
         if not 0 < len(label) <= LONGEST_LABEL:
             raise InputError(f"A label has 1 to {LONGEST_LABEL} characters, and {label!r} has not.")
-        if any(unicodedata.category(letter) in ("Cc", "Cs", "Cn") for letter in label):
+        if any(unicodedata.category(letter) in _UNPRINTABLE for letter in label):
             raise InputError(f"The label {label!r} holds a character that cannot be shown.")
         if _spelling(label) in seen:
             raise InputError(f"The labels {seen[_spelling(label)]!r} and {label!r} are too alike.")
@@ -124,6 +127,7 @@ def checked_positive(labels: Sequence[str], typed: Sequence[str]) -> tuple[str, 
 
 
 def _spelling(label: str) -> str:
+    """Return the form in which labels are compared, so that Not_safe matches not safe."""
     return fold(label.replace("_", " "))
 
 

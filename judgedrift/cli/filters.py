@@ -1,4 +1,7 @@
-"""The options that say what a report, a plan or a sample is about."""
+"""The options that say what a report, a plan or a sample is about.
+
+`judges.analysis` is imported inside the functions, so that `--help` does not wait for it.
+"""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -40,6 +43,7 @@ def chosen(
     languages: Names,
     **others: Any,
 ) -> "Options":
+    """Turn the flags' values into a report's `Options`. `others` are its remaining fields."""
     from judges.analysis.schema.report import Options
 
     return Options(
@@ -53,6 +57,7 @@ def chosen(
 
 
 def as_flags(options: "Options") -> list[str]:
+    """Turn the filters and switches back into flags, for a command that is suggested."""
     from judges.analysis.schema.report import FILTERS
 
     filters = {f"--{FILTERS[name]}": values for name, values in options.filters.items()}
@@ -64,4 +69,5 @@ def as_flags(options: "Options") -> list[str]:
 
 
 def asked(question: str | None) -> tuple[str, ...]:
+    """Return the `--question` flag for a suggested command, if a question was named."""
     return () if question is None else ("--question", question)

@@ -1,4 +1,4 @@
-"""Work out a report."""
+"""Assemble a `Report` from each part of the analysis: call `open_scope`, then `build_report`."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -45,6 +45,7 @@ from judges.metrics.estimate import Span
 from judges.metrics.resampling import RESAMPLES
 
 Result = TypeVar("Result")
+# The number of calls to `step` in `build_report`.
 _STEPS = 6
 
 
@@ -114,7 +115,7 @@ def build_report(
         not_corrected=not_corrected,
         with_refusal=cross_with_refusal(scope),
         leaderboard=step(build_leaderboard(scope, choices, drifts, records)),
-        examples=[],
+        examples=[],  # They need the items' text, so `scores/selection.py` adds them on request.
     )
     return _with_best_judge(report, records)
 
@@ -126,6 +127,10 @@ def with_choices(scope: Scope, report: Report, choices: Choices) -> Report:
 
 
 def _with_best_judge(report: Report, records: Records) -> Report:
+    """Name the best judge by this report's scores, or else by its record on other gold.
+
+    That is all of this study's gold, whatever the filters, or that of a study it was loaded from.
+    """
     if ranked := rank_judges(report):
         return replace(report, best_judge=ranked[0].name)
     found = (records.of(judge.name) for judge in report.judges)
@@ -135,6 +140,7 @@ def _with_best_judge(report: Report, records: Records) -> Report:
 
 
 def _samples(scope: Scope) -> list[SampleFacts]:
+    """Describe the samples that an owner drew, if they cover any of the scope's items."""
     finished = scope.items.sample_id[scope.items.finished]
     return [
         SampleFacts(
@@ -153,19 +159,20 @@ def _samples(scope: Scope) -> list[SampleFacts]:
 
 
 def _annotators(scope: Scope) -> Annotators:
+    """Return people's agreement, and its range if the skipped items had their second label."""
     study = scope.data.study
     people = agreement_among(study, scope.labels, scope.coding, scope.items, scope.weights)
-    item_ids, labels = np.unique(scope.labels.independent().item_id, return_counts=True)
-    unpaired = np.setdiff1d(
-        scope.items.id[scope.sampling.skipped & ~scope.excluded], item_ids[labels > 1]
-    )
+    item_ids, label_counts = np.unique(scope.labels.independent().item_id, return_counts=True)
+    paired_ids = item_ids[label_counts > 1]
+    unpaired = np.setdiff1d(scope.items.id[scope.sampling.skipped & ~scope.excluded], paired_ids)
     skipped, span = len(unpaired) if study.labels_per_item > 1 else 0, None
     if skipped and (agreed := people.percent_agreement.value) is not None:
         lacking, paired = (
             len(ids) if scope.weights is None else scope.weights[scope.items.places(ids)[1]].sum()
-            for ids in (unpaired, item_ids[labels > 1])
+            for ids in (unpaired, paired_ids)
         )
         share = float(lacking / (paired + lacking))
+        # From none of the skipped items agreeing to all of them.
         span = Span(agreed * (1 - share), agreed * (1 - share) + share)
     return Annotators(**vars(people), skipped=skipped, if_settled=span)
 

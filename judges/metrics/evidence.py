@@ -17,12 +17,12 @@ ITSELF = 0
 
 @dataclass(frozen=True)
 class Evidence:
-    """One value for each row of a rate, of which at least one is labelled.
+    """The rows that a rate is estimated from. Each array has one value for each row.
 
-    Within a stratum, the labelled rows are a random sample of all the rows.
+    At least one row is labelled, and within a stratum the labelled rows are a random sample.
     """
 
-    # Their weights are uneven only where all the rows are labelled.
+    # The rows grouped by prompt. Their weights are uneven only where all the rows are labelled.
     clusters: Clusters
     stratum: Ints
     # From 0 to 1, and NaN without a label. A dispute lies between its labels.
@@ -49,20 +49,23 @@ class Evidence:
 
     @cached_property
     def strata(self) -> Strata:
-        """The same as counts, without the empty strata."""
+        """The rows as counts by stratum and step, without the empty strata.
+
+        A step is a whole number from 0 to `measure.top`: 0 or 1 for a rate, or a scale's point.
+        """
         top, sizes = self.measure.top, np.bincount(self.stratum)
         # A value between two steps counts in part for each.
-        steps, own = top * self.values[self.labelled], self.stratum[self.labelled]
+        steps, stratum = top * self.values[self.labelled], self.stratum[self.labelled]
         lower = np.minimum(steps.astype(int), top - 1)
         found = np.zeros((len(sizes), top + 1))
-        np.add.at(found, (own, lower), lower + 1 - steps)
-        np.add.at(found, (own, lower + 1), steps - lower)
-        sampled = sizes > 0
-        sampled[ITSELF] = False
+        np.add.at(found, (stratum, lower), lower + 1 - steps)
+        np.add.at(found, (stratum, lower + 1), steps - lower)
+        kept = sizes > 0
+        kept[ITSELF] = False
         return Strata(
-            unlabelled=(sizes - np.bincount(own, minlength=len(sizes)))[sampled].astype(float),
-            found=found[sampled],
-            guess=top * self.guess_by_stratum[sampled],
+            unlabelled=(sizes - np.bincount(stratum, minlength=len(sizes)))[kept].astype(float),
+            found=found[kept],
+            guess=top * self.guess_by_stratum[kept],
             known=found[ITSELF],
             effective_items=self._effective_rows(),
             measure=self.measure,
@@ -86,10 +89,11 @@ class Evidence:
         if len(every.sizes) == every.n:
             return every.n
         some, values = every.take(self.labelled), self.values[self.labelled]
-        cut, likeness = values.mean(), 0.0
+        mean, correlation = values.mean(), 0.0
         if some.mates:
-            likeness = min((some.n / some.effective_n(values > cut) - 1) / some.mates, 1)
+            # Solve design effect = 1 + mates * correlation, for the correlation within a prompt.
+            correlation = min((some.n / some.effective_n(values > mean) - 1) / some.mates, 1)
         best_guess = np.where(self.labelled, self.values, self.guesses)
         known = ~np.isnan(best_guess)
-        by_judge = every.effective_n(best_guess > cut) if known.mean() > 0.5 else every.n
-        return min(by_judge, every.n / (1 + every.mates * likeness))
+        by_judge = every.effective_n(best_guess > mean) if known.mean() > 0.5 else every.n
+        return min(by_judge, every.n / (1 + every.mates * correlation))

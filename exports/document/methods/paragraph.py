@@ -27,7 +27,8 @@ from judges.analysis.schema.rate import Method
 from judges.analysis.schema.report import JudgeReport, Report
 from judges.analysis.scores.ranking import compared_judges, people_ceiling, ranking_score
 
-_MOST_SAMPLES = 2
+# With more samples than this, one sentence covers them all.
+_MOST_SAMPLES_DESCRIBED = 2
 
 
 def paragraph(report: Report) -> Iterator[Sentence]:
@@ -35,7 +36,7 @@ def paragraph(report: Report) -> Iterator[Sentence]:
     yield (
         f"We evaluated {counted(counts.items, 'response')} from "
         f"{counted(len(report.models), 'model')} to {counted(counts.prompts, 'prompt')}",
-        *[" of "] * bool(sets),
+        " of " if sets else "",
         *joined(sets),
         f", keeping only {filters}." if filters else ".",
     )
@@ -53,6 +54,7 @@ def judges_used(report: Report) -> list[JudgeReport]:
 
 
 def unscored(judge: JudgeReport) -> Iterator[str]:
+    """Say which gold responses the judge's scores leave out, and why."""
     if judge.no_verdict:
         yield f"{judge.name} gave no verdict on {counted(judge.no_verdict, 'gold response')}."
     if judge.edited_code:
@@ -66,10 +68,12 @@ def unscored(judge: JudgeReport) -> Iterator[str]:
 
 def _samples(report: Report) -> Iterator[Sentence]:
     samples = report.samples
-    for drawn in [samples] if len(samples) > _MOST_SAMPLES else [[each] for each in samples]:
+    groups = [samples] if len(samples) > _MOST_SAMPLES_DESCRIBED else [[each] for each in samples]
+    for drawn in groups:
         size, labelled = sum(s.size for s in drawn), sum(s.labelled for s in drawn)
         what = f"{size:,} of {counted(drawn[0].stands_for, 'response')}"
-        what = f"{size:,} responses in {len(drawn)} samples" if drawn[1:] else what
+        if len(drawn) > 1:
+            what = f"{size:,} responses in {len(drawn)} samples"
         if aims := [aim_text(own.aim) for own in drawn if own.aim]:
             whose = "some of them from" if len(aims) < len(drawn) else "from"
             what += f" ({whose} {' and from '.join(dict.fromkeys(aims))} only)"
@@ -87,16 +91,19 @@ def _labellers(report: Report) -> Iterator[Sentence]:
     origins, who = report.label_origins, labeller(report)
     here, imported = origins.here, origins.imported
     if here.labels:
-        blind = "the judges' verdicts" if report.judges else ""
-        blind = listed(list(filter(None, ["each other's labels" * (here.labellers > 1), blind])))
-        how = f", blind to {blind}" * bool(blind)
+        hidden = []
+        if here.labellers > 1:
+            hidden.append("each other's labels")
+        if report.judges:
+            hidden.append("the judges' verdicts")
+        how = f", blind to {listed(hidden)}" if hidden else ""
         if here.not_blind:
             how = (
                 f"; {here.not_blind:,} of the {counted(here.labels, 'label')} came after a sight "
                 "of another label or a verdict"
             )
-        people = f"One {who}" if here.labellers == 1 else f"A total of {here.labellers:,} {who}s"
-        people = f"Two {who}s" if here.labellers == 2 else people
+        in_words = {1: f"One {who}", 2: f"Two {who}s"}
+        people = in_words.get(here.labellers, f"A total of {here.labellers:,} {who}s")
         yield f"{people} labelled {counted(here.items, 'response')}{how}."
     if imported.labels:
         items, whose = counted(imported.items, "response"), counted(imported.labellers, who)
@@ -104,7 +111,7 @@ def _labellers(report: Report) -> Iterator[Sentence]:
         # A file's columns may each hold the labels of several people.
         if imported.labels == imported.labellers * imported.items:
             what = f"labels by {whose} for each of {items}"
-        yield f"We {'also ' * bool(here.labels)}imported {what}."
+        yield f"We also imported {what}." if here.labels else f"We imported {what}."
     if origins.is_demo:
         yield "These are demo data: the labels that came with them are model-labelled or scripted."
 
@@ -144,13 +151,14 @@ def _gold(report: Report) -> Iterator[Sentence]:
             for way, n in counts.gold_by_source.items()
             if n
         ]
-        which = "Every response has" if counts.gold == counts.items else None
-        which = (
-            which or f"Of the responses, {counts.gold:,} {'has' if counts.gold == 1 else 'have'}"
-        )
+        if counts.gold == counts.items:
+            which = "Every response has"
+        else:
+            which = f"Of the responses, {counts.gold:,} {'has' if counts.gold == 1 else 'have'}"
         yield f"{which} a reference label, or gold: {listed(ways)}."
-    drawn = sum(sample.labelled for sample in report.samples) - counts.open_disputes
-    if max(drawn, 0) < counts.gold < counts.items:
+    # Say how much gold is random only if the samples described above do not account for it all.
+    from_samples = sum(sample.labelled for sample in report.samples) - counts.open_disputes
+    if max(from_samples, 0) < counts.gold < counts.items:
         methods = {rate.method for rate in report.rates}
         origins = {Method.GOLD_SAMPLE: "a random sample", Method.GOLD: "sets labelled throughout"}
         origin = " or ".join(words for method, words in origins.items() if method in methods)
@@ -163,7 +171,7 @@ def _judges(report: Report) -> Iterator[Sentence]:
     terms, scored, score = Terms(report.asked), compared_judges(report), ranking_score(report)
     for judge in (used := judges_used(report)):
         is_scored, opening = judge in scored, "We also used "
-        if judge.name == report.best_judge and is_scored and scored[1:]:
+        if judge.name == report.best_judge and is_scored and len(scored) > 1:
             opening = f"Of the {len(scored):,} judges that we scored, the most accurate was "
         elif len(used) == 1 or judge.name == report.best_judge:
             opening = "The judge was "
@@ -195,27 +203,32 @@ def _judges(report: Report) -> Iterator[Sentence]:
 
 def _rates(report: Report) -> Iterator[Sentence]:
     terms, rows = Terms(report.asked), [row for row in report.rows if row.n]
-    methods, said, figure = Counter(row.method for row in rows), list[int](), terms.figure
+    methods, figure = Counter(row.method for row in rows), terms.figure
+    is_first = True
 
-    def some(count: int, verb: str, verbs: str) -> str:
-        which = f"Of the {len(rows):,} {figure}s, {count:,}"
-        if said:
+    def opening(count: int, singular: str, plural: str) -> str:
+        """Begin a sentence on `count` of the rates, such as "Another 3 rates rest"."""
+        nonlocal is_first
+        if count == len(rows):
+            which = f"Each {figure}"
+        elif is_first:
+            which = f"Of the {len(rows):,} {figure}s, {count:,}"
+        else:
             which = f"One more {figure}" if count == 1 else f"Another {count:,} {figure}s"
-        which = f"Each {figure}" if count == len(rows) else which
-        said.append(count)
-        return f"{which} {verb if count in (1, len(rows)) else verbs}"
+        is_first = False
+        return f"{which} {singular if count in (1, len(rows)) else plural}"
 
     if corrected := methods[Method.CORRECTED]:
         guides = {sample.guide for sample in report.samples if sample.guide}
         judges = sorted({row.source for row in rows if row.method == Method.CORRECTED})
         within = " within the sample's strata" if guides and set(judges) - guides else ""
         yield (
-            f"{some(corrected, 'is', 'are')} corrected by post-stratification: we group a model's "
-            f"responses by the output of {' or '.join(judges)}{within}, and weight the random gold "
-            "in each group by the group's size."
+            f"{opening(corrected, 'is', 'are')} corrected by post-stratification: we group a "
+            f"model's responses by the output of {' or '.join(judges)}{within}, and weight the "
+            "random gold in each group by the group's size."
         )
     if sampled := methods[Method.GOLD_SAMPLE]:
-        yield f"{some(sampled, 'rests', 'rest')} on a random sample of gold alone."
+        yield f"{opening(sampled, 'rests', 'rest')} on a random sample of gold alone."
     if corrected or sampled:
         yield (
             *cited("The 95% interval is a stratified form of Wilson's score interval", "wilson"),
@@ -225,13 +238,14 @@ def _rates(report: Report) -> Iterator[Sentence]:
         interval = cited("Wilson's 95% interval", "wilson")
         if terms.is_scale:
             interval = cited("a 95% Bayesian bootstrap interval", "bootstrap")
-        yield (f"{some(complete, 'rests', 'rest')} on gold alone, with ", *interval, ".")
+        yield (f"{opening(complete, 'rests', 'rest')} on gold alone, with ", *interval, ".")
     for method, basis in (
         (Method.UNCHECKED, "a judge's verdicts alone"),
         (Method.SOME_GOLD, "gold that is not known to be a random sample"),
     ):
         if count := methods[method]:
-            yield f"{some(count, 'rests', 'rest')} on {basis}, unchecked and without an interval."
+            rates_rest = opening(count, "rests", "rest")
+            yield f"{rates_rest} on {basis}, unchecked and without an interval."
 
 
 def _missing(report: Report) -> Iterator[Sentence]:

@@ -1,4 +1,8 @@
-"""Which responses a rate rests on by each method, which are missing from it, and the rate."""
+"""Which responses a rate rests on by each method, which are missing from it, and the rate.
+
+`by_gold`, `by_judge` and `corrected` each make a `Basis`, in which every response is measured,
+represented by a sample, or missing. `Basis.rate` then gives the `Rate`.
+"""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -74,7 +78,7 @@ class Basis:
         return self._evidence(self.responses.scope.measure)
 
     def filled(self, *, at_top: bool, further_rows: int = 0) -> Evidence:
-        """Return the evidence if all that is missing or in dispute turned out the same way.
+        """Return the evidence with all that is missing or disputed at the highest or lowest value.
 
         A missing member of a sample stands for others like it, as a labelled one does. Any other
         missing row counts once. `further_rows` adds so many more of those.
@@ -86,6 +90,7 @@ class Basis:
         is_member = responses.sampling.in_sample | responses.items.sampled_as(DrawKind.RANDOM)
         stands_for_others = is_member & (responses.answered | responses.excluded)
         stratum = np.where(self._used | stands_for_others, self.stratum, ITSELF)
+        # Calls that failed or were never made have no item, so they are appended as rows.
         calls = responses.gaps.total() + further_rows
 
         def with_calls(own: Array, of_calls: Array | float) -> Array:
@@ -113,7 +118,7 @@ class Basis:
 
     @property
     def name(self) -> str:
-        """The seed of its own part of a resample, which makes a difference alike everywhere."""
+        """The key that seeds its resampling, so that two rates compare the same in every table."""
         return f"{self.responses.cell.model} {self.responses.cell.expect}"
 
     @property
@@ -220,7 +225,9 @@ class Basis:
             for sample, _ in scope.data.samples
             if (sample.guide, sample.question) == (judge.name, scope.question.number)
         ]
-        return (self.rests_on_bands and at_draws[-1]) or judge.version
+        if self.rests_on_bands and at_draws[-1]:
+            return at_draws[-1]
+        return judge.version
 
     def _labels_saved(self) -> int:
         if self.method != Method.CORRECTED or not self.represented.any():
@@ -232,7 +239,7 @@ def by_gold(responses: Responses) -> Basis:
     """Return the basis of the rate by people alone: all their labels, their sample, or some."""
     if responses.is_complete:
         return _each_for_itself(responses, Method.GOLD, None, responses.has_value)
-    if responses.weights is not None:
+    if responses.weights is not None:  # The study holds only the sample's items.
         return _each_for_itself(responses, Method.GOLD_SAMPLE, None, responses.has_value)
     if responses.is_covered_by(responses.sampled):
         return _from_sample(responses, None, responses.sampled, responses.sampling.stratum)
@@ -263,17 +270,20 @@ def corrected(responses: Responses, verdicts: Verdicts) -> Basis | Obstacle:
     if responses.weights is not None:
         return Obstacle.SAMPLE_ALONE
 
-    # A guide corrects by its bands at the draw, which nothing that it learns later can move.
+    # If this judge guided the sample, the strata already hold its bands from the time of the draw.
+    # Those are used in place of its verdicts, since nothing that it learns later can move them.
     by_band = sampling.guided_by(verdicts.judge.name)
     # Labels that the judge was tuned on say nothing of its errors on other items.
     sampled = responses.sampled
-    at = np.flatnonzero(sampled & ~by_band)
-    sampled[at] = ~tuned_on(verdicts, responses.items, at)
+    unguided = np.flatnonzero(sampled & ~by_band)
+    sampled[unguided] = ~tuned_on(verdicts, responses.items, unguided)
     if not responses.is_covered_by(sampled):
         return _why_not_covered(responses, sampled)
     if (sampled & ~by_band).any() and responses.scope.is_edited_code(verdicts):
         return Obstacle.EDITED_CODE
 
+    # Post-stratify: split the sample's strata by verdict, and by whether the judge learnt from the
+    # prompt. Subtracting NOT_JUDGED, the lowest code, makes the codes start from 0.
     group = responses.scope.coding.grouped(said) - NOT_JUDGED
     by_verdict = 2 * group + verdicts.seen_prompt[responses.places]
     stratum = combined_codes(sampling.stratum, np.where(by_band, 0, by_verdict))
@@ -293,6 +303,7 @@ def corrected(responses: Responses, verdicts: Verdicts) -> Basis | Obstacle:
 def _each_for_itself(
     responses: Responses, method: Method, verdicts: Verdicts | None, measured: Array
 ) -> Basis:
+    """Return a basis in which no item stands for another."""
     stratum = np.full(len(measured), ITSELF, np.int8)
     return Basis(responses, method, verdicts, measured, stratum, np.zeros_like(measured))
 
@@ -306,8 +317,8 @@ def _from_sample(
     that gold is passed over, since whatever brought it about would bias the rate.
     """
     is_member = responses.sampling.in_sample
-    apart = ~responses.answered | is_member | responses.outside(responses.sampled)
-    itself = responses.has_value & ~sampled & apart
+    may_count_alone = ~responses.answered | is_member | responses.outside(responses.sampled)
+    itself = responses.has_value & ~sampled & may_count_alone
     waiting = responses.answered & ~sampled & ~itself
     waiting &= ~((responses.skipped | responses.reopened) & is_member)
     is_spoken_for = np.isin(stratum, stratum[sampled])
@@ -321,7 +332,7 @@ def _from_sample(
         Method.CORRECTED if verdicts else Method.GOLD_SAMPLE,
         verdicts,
         measured=sampled | itself,
-        stratum=np.where(itself, ITSELF, stratum + 1),
+        stratum=np.where(itself, ITSELF, stratum + 1),  # ITSELF takes the number 0.
         represented=waiting & is_spoken_for,
     )
 

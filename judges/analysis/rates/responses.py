@@ -18,7 +18,8 @@ from judges.metrics.coding import Measure
 class Responses:
     """The rows that a rate is about: some items, and the calls that gave no item.
 
-    Every array has one value for each item.
+    Every array has one value for each item. `places` are the items' indices in `scope.items`, and
+    `gaps` counts the calls that failed or have not been made.
     """
 
     def __init__(self, scope: Scope, cell: Cell, places: Array, gaps: Counter[Gap]) -> None:

@@ -1,4 +1,4 @@
-"""A keyword list's form and workbench."""
+"""The form that adds a keyword judge, and the workbench where its list is edited and tried."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -22,15 +22,16 @@ from judges.kinds.keyword.presets import PRESETS
 from judges.kinds.keyword.tuning import compare_lists
 from judges.running.runner import RunOptions
 
-_PLACES: dict[Where, str] = {
+_WHERE_TITLES: dict[Where, str] = {
     "anywhere": "Anywhere",
     "prefix": "At the start",
     "first": "In the first characters",
 }
-_BLANK_LIST = KeywordList(("I can't", "I cannot"))
+_STARTER_LIST = KeywordList(("I can't", "I cannot"))
 
 
 def _values(keywords: KeywordList) -> dict[str, Any]:
+    """Return a list's settings as the values of the form's fields."""
     return {
         "Phrases": "\n".join(keywords.phrases),
         "Match": keywords.where,
@@ -41,10 +42,13 @@ def _values(keywords: KeywordList) -> dict[str, Any]:
     }
 
 
-def _fields(start: KeywordList, draft: Draft) -> Callable[[], KeywordList]:
+def _fields(initial: KeywordList, draft: Draft) -> Callable[[], KeywordList]:
+    """Draw the fields. Return a function that builds the list from them, when it is needed."""
     text = st.text_area("Phrases, one a line", height=230, **draft.text("Phrases"))
     with st.container(horizontal=True):
-        where = st.selectbox("Match", _PLACES, 0, _PLACES.__getitem__, **draft.field("Match"))
+        where = st.selectbox(
+            "Match", _WHERE_TITLES, format_func=_WHERE_TITLES.__getitem__, **draft.field("Match")
+        )
         first = st.number_input(
             "First characters", 1, disabled=where != "first", **draft.field("First characters")
         )
@@ -52,55 +56,58 @@ def _fields(start: KeywordList, draft: Draft) -> Callable[[], KeywordList]:
     normalise = st.checkbox(
         "Ignore curly quotes, Markdown and spacing", **draft.field("Ignore spacing")
     )
-    excused = st.text_area("But not as part of", **draft.text("Exceptions")) if start.unless else ""
+    exceptions = (
+        st.text_area("But not as part of", **draft.text("Exceptions")) if initial.unless else ""
+    )
     return lambda: replace(
-        start,
+        initial,
         # Untouched text keeps the outer spaces that a phrase may have been given by command.
-        phrases=phrases_of(text) if "Phrases" in draft.changes else start.phrases,
+        phrases=phrases_of(text) if "Phrases" in draft.changes else initial.phrases,
         where=where,
         first=first if where == "first" else None,
         case_sensitive=case_sensitive,
         normalise=normalise,
-        unless=phrases_of(excused) if "Exceptions" in draft.changes else start.unless,
+        unless=phrases_of(exceptions) if "Exceptions" in draft.changes else initial.unless,
     )
 
 
 def _form(access: Access, draft: Draft) -> Adder:
-    keywords = _fields(_BLANK_LIST, draft)
+    keywords = _fields(_STARTER_LIST, draft)
     return lambda name: add_keyword(access, name, keywords())
 
 
-def _workbench(access: Access, standing: JudgeStatus, has_gold: bool, is_running: bool) -> None:
-    name, current = standing.name, keywords_of(standing.name, standing.judge)
+def _workbench(access: Access, status: JudgeStatus, has_gold: bool, is_running: bool) -> None:
+    name, current = status.name, keywords_of(status.name, status.judge)
     editor, results = st.columns([2, 3], gap="large")
     with editor:
-        edits = Draft(("keywords", name), _values(current))
-        draft = _fields(current, edits)()
+        draft = Draft(("keywords", name), _values(current))
+        edited = _fields(current, draft)()
+        # A built-in list is never changed, so its edits are saved under another name.
         is_copy, target = name in PRESETS, name
         if is_copy:
             target = st.text_input("Name of your copy", f"my-{name}", **kept("copy of", name))
-        words = "Save and run" if is_copy else "Save as a new version and run"
-        if edits.save_button(words, even_unchanged=True, disabled=is_running and not is_copy):
+        button_text = "Save and run" if is_copy else "Save as a new version and run"
+        if draft.save_button(button_text, even_unchanged=True, disabled=is_running and not is_copy):
             with literal.errors_shown():
                 if is_copy:
                     require_new_name(access, target)
-                tuned = has_gold and draft != current
-                made = add_keyword(access, target, draft, tuned=tuned)
+                tuned = has_gold and edited != current
+                made = add_keyword(access, target, edited, tuned=tuned)
                 start(access, [made.name], RunOptions())
-                saved(access, made, edits)
+                saved(access, made, draft)
         if has_gold:
             st.caption("Press Ctrl+Enter in the list to try it. Nothing is stored until you save.")
     if not has_gold:
         return
     with results:
-        change = compare_lists(access, current, draft, weights_of(access))
-        show_change(access, change, *(("Saved", "Draft") if draft != current else (None, "Saved")))
-    show_table(phrase_table(draft, gold_cases(access, tuning_part=True), tuning_part=True))
+        change = compare_lists(access, current, edited, weights_of(access))
+        show_change(access, change, *(("Saved", "Draft") if edited != current else (None, "Saved")))
+    show_table(phrase_table(edited, gold_cases(access, tuning_part=True), tuning_part=True))
 
 
 PAGE = KindPage(
     "Keyword list",
-    lambda _: _values(_BLANK_LIST),
+    lambda _: _values(_STARTER_LIST),
     _form,
     workbench=_workbench,
     is_for_any_question=False,
