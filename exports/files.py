@@ -42,7 +42,7 @@ def check_target(path: Path, database: Database | None = None) -> None:
 
 @contextmanager
 def replacing(path: Path, database: Database | None = None) -> Iterator[Path]:
-    """Yields a draft to write, which becomes `path` if the block ends well.
+    """Yield a draft to write, which becomes `path` if the block ends well.
 
     Until then an older file stays as it is. The new one is open to nobody who may not read the
     older one or the database.

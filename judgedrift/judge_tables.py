@@ -37,11 +37,11 @@ def headline_columns(question: Question) -> list[Column]:
     return [Column("Judged", is_figure=True), Column("Gold n"), *_scored_by(question).values()]
 
 
-def headline(question: Question, standing: JudgeStatus) -> list[Value]:
+def headline(question: Question, status: JudgeStatus) -> list[Value]:
     """Return a judge's figures for the list of judges, without the scores of a mere trial."""
-    coverage, (n, *scores) = standing.coverage, _scores(question, standing)
+    coverage, (n, *scores) = status.coverage, _scores(question, status)
     judged = f"{coverage.judged:,} of {coverage.judged + coverage.left:,}"
-    return [judged, n, *(None if standing.too_few_verdicts else score for score in scores)]
+    return [judged, n, *(None if status.too_few_verdicts else score for score in scores)]
 
 
 def _scored_by(question: Question, *others: str) -> dict[str, Column]:
@@ -50,38 +50,36 @@ def _scored_by(question: Question, *others: str) -> dict[str, Column]:
     return columns | {"drift": Column(f"Drift, {terms.points}", terms.gap_unit)}
 
 
-def _scores(question: Question, standing: JudgeStatus) -> list[Value]:
+def _scores(question: Question, status: JudgeStatus) -> list[Value]:
     names = _scored_by(question)
-    if (scores := standing.scores) and scores.n:
+    if (scores := status.scores) and scores.n:
         return [scores.n, *values(scores, names)]
     return [None] * (1 + len(names))
 
 
-def judge_list(
-    question: Question, standings: Sequence[JudgeStatus], busy: Collection[str]
-) -> Table:
+def judge_list(question: Question, statuses: Sequence[JudgeStatus], busy: Collection[str]) -> Table:
     rows = [
         [
-            standing.name,
-            standing.kind.name,
-            standing.judge.version if standing.judge else None,
-            *headline(question, standing),
-            ", ".join([*remarks(standing), *(["running"] if standing.name in busy else [])]),
+            status.name,
+            status.kind.name,
+            status.judge.version if status.judge else None,
+            *headline(question, status),
+            ", ".join([*remarks(status), *(["running"] if status.name in busy else [])]),
         ]
-        for standing in standings
+        for status in statuses
     ]
     columns = [*_columns("Judge", "Kind", "Version"), *headline_columns(question), Column("")]
     return Table("", columns, rows)
 
 
-def remarks(standing: JudgeStatus) -> list[str]:
+def remarks(status: JudgeStatus) -> list[str]:
     """Return short remarks on a judge for the list, such as "stale" or "tuned"."""
-    coverage = standing.coverage
+    coverage = status.coverage
     flags = {
-        f"costs {cost_text(standing.cost or 0)} per 1,000 items": standing.cost is not None,
-        "too few verdicts to compare": standing.too_few_verdicts,
-        "stale": standing.stale,
-        "tuned": standing.judge and standing.judge.tuned,
+        f"costs {cost_text(status.cost or 0)} per 1,000 items": status.cost is not None,
+        "too few verdicts to compare": status.too_few_verdicts,
+        "stale": status.stale,
+        "tuned": status.judge and status.judge.tuned,
         f"{coverage.no_verdict:,} without a verdict": coverage.no_verdict,
         f"{coverage.failed:,} failed": coverage.failed,
     }
@@ -92,14 +90,14 @@ def notes(judge: JudgeVersion) -> list[str]:
     return [*([TUNED] if judge.tuned else []), *judge.settings.get("notes", ())]
 
 
-def all_notes(access: Access, standing: JudgeStatus) -> list[str]:
-    if (judge := standing.judge) is None:
+def all_notes(access: Access, status: JudgeStatus) -> list[str]:
+    if (judge := status.judge) is None:
         return []
     return list(filter(None, [*notes(judge), describe_use(access, judge)]))
 
 
-def result_tables(access: Access, standing: JudgeStatus) -> list[Table]:
-    judge, coverage = standing.judge, standing.coverage
+def result_tables(access: Access, status: JudgeStatus) -> list[Table]:
+    judge, coverage = status.judge, status.coverage
     question, terms, tables = access.question, Terms(access.question), []
     if judge and (coverage.judged or coverage.failed):
         counts = [(terms.label(label), coverage.labels[label]) for label in question.labels]
@@ -119,33 +117,33 @@ def result_tables(access: Access, standing: JudgeStatus) -> list[Table]:
         else:
             names, numbers = zip(*counts, strict=True)
             tables.append(Table("Verdicts", _columns(*names), [numbers]))
-        if standing.scores and standing.scores.n:
-            note = TRIAL if standing.too_few_verdicts else ""
+        if status.scores and status.scores.n:
+            note = TRIAL if status.too_few_verdicts else ""
             tables.append(
                 Table(
                     "Against gold",
                     headline_columns(question)[1:],
-                    [_scores(question, standing)],
+                    [_scores(question, status)],
                     note,
                 )
             )
         if reasons := [(reason[:300], n) for reason, n in common_reasons(access, judge)]:
             title = "The commonest reasons for no verdict"
             tables.append(Table(title, _columns("Reason", "Items"), reasons))
-    if own_table := _OWN_TABLES.get(standing.kind.name):
-        tables.append(own_table(access, standing))
+    if own_table := _OWN_TABLES.get(status.kind.name):
+        tables.append(own_table(access, status))
     if judge and member_versions(judge):
         tables.append(_agreement_table(access, judge))
     return tables + ([_record_table(judge, terms)] if judge and judge.record else [])
 
 
-def _stored_phrases(access: Access, standing: JudgeStatus) -> Table:
+def _stored_phrases(access: Access, status: JudgeStatus) -> Table:
     # A list that can be edited must not be fitted to the held-back half, nor to the other
     # before it has run, when an edit would not yet count as tuning.
-    editable = standing.name not in built_in_judges(access.question)
-    may_show = standing.coverage.judged or not editable
+    editable = status.name not in built_in_judges(access.question)
+    may_show = status.coverage.judged or not editable
     gold = gold_cases(access, tuning_part=editable) if may_show else []
-    return phrase_table(keywords_of(standing.name, standing.judge), gold, tuning_part=editable)
+    return phrase_table(keywords_of(status.name, status.judge), gold, tuning_part=editable)
 
 
 _OWN_TABLES = {KeywordKind.name: _stored_phrases}

@@ -153,7 +153,10 @@ _Calls = dict[int, tuple[Prompt, int]]
 
 
 def _calls_by_set(prompts: Sequence[Prompt], samples: int) -> dict[str, _Calls]:
-    """A prompt that a set holds twice is asked twice."""
+    """Return the calls to make for each set.
+
+    A prompt that a set holds twice is asked twice.
+    """
     calls: dict[str, _Calls] = defaultdict(dict)
     names: dict[str, str] = {}
     repeats: Counter[tuple[str, int]] = Counter()

@@ -16,7 +16,10 @@ _SCRATCH_CACHE_KIB = 128 * 1024
 
 
 def sqlite_engine(url: URL, *, is_scratch: bool = False) -> Engine:
-    """Nothing in a scratch database need survive a crash, so it never waits for the disk."""
+    """Create the engine for a SQLite file.
+
+    Nothing in a scratch database need survive a crash, so it never waits for the disk.
+    """
     engine = create_engine(
         url, connect_args={"timeout": LOCK_WAIT_SECONDS}, pool_size=10, max_overflow=60
     )

@@ -194,7 +194,7 @@ class Claims(NamedTuple):
         return bool(self.events or self.gold)
 
     def named(self) -> dict[str, Any]:
-        """For JSON."""
+        """Return the claims as a dictionary that can be written as JSON."""
         events = [named(e) | ({"at": e.at.isoformat()} if e.at else {}) for e in self.events]
         marks = {"gold": self.gold, "events": events, "verdicts": list(map(named, self.verdicts))}
         return named(self.details) | named(self.draw) | {k: v for k, v in marks.items() if v}
@@ -238,7 +238,7 @@ class Row(NamedTuple):
 
 
 def named(values: Any) -> dict[str, Any]:
-    """A named tuple's fields, but for those that have their default."""
+    """Return a named tuple's fields, without those that have their default."""
     defaults = values._field_defaults
     return {
         name: value

@@ -78,12 +78,12 @@ def reconcile(
     def gold_of(events: Sequence[Event]) -> str | None:
         return standing_of(events, labels_needed, has_answer).gold
 
-    for place, marks in enumerate(files):
+    for place, file_labels in enumerate(files):
         known = [*history, *new]
-        annotations, differ = _new_annotations(known, marks.events)
+        annotations, differ = _new_annotations(known, file_labels.events)
         new += annotations
         conflicts += [(place, OTHER_LABEL)] * differ
-        decisions = [e for e in marks.events if e.action and not _is_among(e, known)]
+        decisions = [e for e in file_labels.events if e.action and not _is_among(e, known)]
         if decisions and _may_decide(known, gold_of(history), gold_of(known + decisions)):
             new += decisions
         elif decisions:
@@ -91,8 +91,8 @@ def reconcile(
     dated = bool(new) and all(event.at for event in new)
     if dated:
         new.sort(key=attrgetter("at"))
-    for place, marks in enumerate(files):
-        for label in marks.gold:
+    for place, file_labels in enumerate(files):
+        for label in file_labels.gold:
             known = [*history, *new]
             decided = [event for event in known if event.action]
             if any(e.action == Action.IMPORT_GOLD and e.label == label for e in decided):
@@ -200,7 +200,8 @@ class Merger:
     # The user's word that the labelled items were drawn at random.
     declared_random: bool
     labels_needed: int
-    # An import about another question came first, whose figures rest on the items' exported draws.
+    # Keep each item's stored record of how it was sampled. This is set after an import about
+    # another question, since that question's figures rest on those records.
     keeps_draws: bool = False
 
     def merge(self, existing: StoredLabels, rows: Sequence[Row]) -> ItemChange:
@@ -218,9 +219,9 @@ class Merger:
         is_excluded_elsewhere = existing.is_excluded and not (
             standing_of(existing.history, self.labels_needed, existing.has_answer).excluded
         )
-        marks: dict[int, FileLabels] = {}
+        file_labels: dict[int, FileLabels] = {}
         for row in rows:
-            events, gold = marks.setdefault(row.file, FileLabels([], []))
+            events, gold = file_labels.setdefault(row.file, FileLabels([], []))
             events += [
                 self._with_person_id(event)
                 for event in row.claims.events
@@ -229,7 +230,7 @@ class Merger:
             if row.claims.gold and row.claims.gold not in gold:
                 gold.append(row.claims.gold)
         new, conflicts = reconcile(
-            existing.history, list(marks.values()), self.labels_needed, existing.has_answer
+            existing.history, list(file_labels.values()), self.labels_needed, existing.has_answer
         )
         last_rows = list({row.file: row for row in rows}.values())
         change.conflicts += [(reason, last_rows[place]) for place, reason in conflicts]

@@ -88,7 +88,9 @@ def import_staged(
     import can change the study, and may refuse the rows.
     """
     with access.read(OWNERS) as session:
-        access = access.about(numbered(session, access.study_id, question or access.question))
+        access = access.about(
+            _numbered_question(session, access.study_id, question or access.question)
+        )
     name_judges_apart(access, staged)
     record = ImportRecord(
         fingerprint=f"{staged.fingerprint()} {random_sample}",
@@ -101,7 +103,7 @@ def import_staged(
         provenance=staged.provenance,
         benchmarks=staged.benchmarks,
         spellings={kind: list(own.values()) for kind, own in staged.own_spellings.items()},
-        **staged.cover.as_record(),
+        **staged.label_coverage.as_record(),
     )
     is_repeat = not len(staged) or _was_made_before(access, record)
     if dry_run or is_repeat:
@@ -111,16 +113,16 @@ def import_staged(
         is_repeat &= not writer.summary.changed
         if dry_run or is_repeat:
             return replace(writer.summary, dry_run=dry_run, is_repeat=is_repeat)
-    run = RunningImport(access, staged.files)
+    running = RunningImport(access, staged.files)
     try:
         on_its_turn()
         labels_before = get_study(access).labels_per_item
-        writer = _write_hidden(access, staged, record, run, progress)
-        with run.write(last=True) as session:
-            _finish(session, run, writer, record, labels_before)
+        writer = _write_hidden(access, staged, record, running, progress)
+        with running.write(last=True) as session:
+            _finish(session, running, writer, record, labels_before)
     except BaseException:
         with suppress(StorageError):  # Its rows are invisible, and the next import sweeps them.
-            run.give_up()
+            running.give_up()
         raise
     return writer.summary
 
@@ -142,10 +144,13 @@ def _write_hidden(
     access: Access,
     staged: Staged,
     record: ImportRecord,
-    run: RunningImport | None,
+    running: RunningImport | None,
     progress: Progress | None,
 ) -> Writer:
-    """Without a run, nothing is written."""
+    """Write the new items and verdicts, which stay invisible until the import finishes.
+
+    Without `running`, as in a dry run, they are only counted.
+    """
     summary = ImportSummary(
         files=staged.files,
         rows=len(staged),
@@ -157,7 +162,7 @@ def _write_hidden(
         judges=[judge.name for judge in staged.judges],
     )
     study = get_study(access)
-    keep_alive = run.keep_alive if run else lambda: None
+    keep_alive = running.keep_alive if running else lambda: None
     labels_needed = study.labels_per_item
     if not has_items(access):
         record.labels_per_item_before = labels_needed
@@ -168,16 +173,16 @@ def _write_hidden(
             f"one asks for {labels_needed}, so items may stand differently here."
         )
     matches = match(access, staged, study.seed, keep_alive)
-    with run.write() if run else access.read(OWNERS) as session:
-        names = find_names(session, access, staged, run.id if run else None)
-        summary.adds_question = is_missing(session, study.id, access.question)
+    with running.write() if running else access.read(OWNERS) as session:
+        names = find_names(session, access, staged, running.id if running else None)
+        summary.adds_question = _lacks_question(session, study.id, access.question)
         keeps_draws = follows_another_question(past_imports(session, study.id), record.question)
         merger = Merger(0, now(), names, record.declared_random, labels_needed, keeps_draws)
-        if run:
+        if running:
             record.pool_ids, record.person_ids = names.pools, names.people
             record.judge_ids = names.judges
-            record.keep_in(running := session.get_one(Import, run.id))
-            merger = replace(merger, import_id=run.id, started_at=running.started_at)
+            record.keep_in(row := session.get_one(Import, running.id))
+            merger = replace(merger, import_id=running.id, started_at=row.started_at)
     writer = Writer(access, staged, matches, merger, summary)
     with access.read(OWNERS) as session:
         writer.count_stored(session)
@@ -185,8 +190,8 @@ def _write_hidden(
     for span in staged.spans(BATCH_ROWS):
         with access.read(OWNERS) as session:
             batch = writer.prepare(session, span)
-        if run and batch:
-            with run.write() as session:
+        if running and batch:
+            with running.write() as session:
                 batch.write(session)
         keep_alive()
         if progress:
@@ -195,33 +200,37 @@ def _write_hidden(
 
 
 def _finish(
-    session: Session, run: RunningImport, writer: Writer, record: ImportRecord, labels_before: int
+    session: Session,
+    running: RunningImport,
+    writer: Writer,
+    record: ImportRecord,
+    labels_before: int,
 ) -> None:
-    study, summary = session.get_one(Study, run.access.study_id), writer.summary
+    study, summary = session.get_one(Study, running.access.study_id), writer.summary
     if study.labels_per_item != labels_before:
         raise StorageError(
             "The number of labels per item was changed during the import. "
             "Nothing of it was stored: run it again."
         )
     study.labels_per_item = writer.merger.labels_needed
-    add_if_missing(session, run)
+    _add_question_if_missing(session, running)
     writer.change_stored_items(session)
     rejoin_closed_samples(session, study.id, writer.staged.returned_items)
     fill_provenance(session, study.id, record)
     rewind_pools(session, study.id)
-    finished = session.get_one(Import, run.id)
+    finished = session.get_one(Import, running.id)
     sample_notes = declare_samples(
         session, finished, record, writer.staged.states_a_sample, writer.merger.keeps_draws
     )
-    summary.notes += [] if run.access.database.is_scratch else sample_notes
+    summary.notes += [] if running.access.database.is_scratch else sample_notes
     record.keep_in(finished)
     finished.summary = finished.summary | summary.additions | {"matched": summary.matched}
-    finished.finished_at, summary.import_id = now(), run.id
+    finished.finished_at, summary.import_id = now(), running.id
     update_imported_judges(session, past_imports(session, study.id))
 
 
-def numbered(session: Session, study_id: int, question: Question) -> Question:
-    """The study's own of that name, or else this one with the next number."""
+def _numbered_question(session: Session, study_id: int, question: Question) -> Question:
+    """Return the study's question of that name, or else this one with the next number."""
     asked = load_questions(session, study_id, retired=True)
     own = next((its for its in asked if its.name == question.name), None)
     if own:
@@ -229,18 +238,20 @@ def numbered(session: Session, study_id: int, question: Question) -> Question:
     return own or replace(question, number=len(asked))
 
 
-def is_missing(session: Session, study_id: int, question: Question) -> bool:
-    if numbered(session, study_id, question).number != question.number:
+def _lacks_question(session: Session, study_id: int, question: Question) -> bool:
+    """Whether the study lacks the question. It fails if another question took its number."""
+    if _numbered_question(session, study_id, question).number != question.number:
         raise StorageError(
             "A question was added during the import. Nothing of it was stored: run it again."
         )
     return session.get(QuestionRow, (study_id, question.number)) is None
 
 
-def add_if_missing(session: Session, run: RunningImport) -> None:
-    question = run.access.question
-    if is_missing(session, run.access.study_id, question):
+def _add_question_if_missing(session: Session, running: RunningImport) -> None:
+    """Add the import's question to the study, with a preset's guidelines if it is one."""
+    question = running.access.question
+    if _lacks_question(session, running.access.study_id, question):
         preset = PRESETS.get(question.name)
         is_preset = preset and preset.labels == question.labels
         guidelines = preset_guidelines(question.name) if is_preset else ""
-        store_question(session, run.access, question, guidelines)
+        store_question(session, running.access, question, guidelines)

@@ -78,17 +78,17 @@ class JsonText(TypeDecorator[Any]):
 
 
 def enum_field(words: type[StrEnum], **options: Any) -> Any:
-    """A field for an enum, stored as its plain string."""
+    """Declare a field for an enum, stored as its plain string."""
     values = [member.value for member in words]
     column_type: Any = Enum(words, native_enum=False, length=32, values_callable=lambda _: values)
     return Field(sa_type=column_type, **options)
 
 
 def row_id() -> Any:
-    """A primary key that the database fills in on flush."""
+    """Declare a primary key that the database fills in on flush."""
     return Field(default=None, primary_key=True)
 
 
 def owned_by(table: str, **options: Any) -> Any:
-    """A reference to a row that takes this one with it when it is deleted."""
+    """Declare a reference to a row whose deletion also deletes this one."""
     return Field(foreign_key=f"{table}.id", ondelete="CASCADE", **options)

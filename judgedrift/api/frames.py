@@ -56,7 +56,7 @@ class FrameSource:
 
 
 def _columns(frame: pd.DataFrame) -> dict[str, "pd.Series[Any]"]:
-    """With the index's named levels, such as an id."""
+    """Return the frame's columns by name, with its index's named levels, such as an id."""
     names = [
         ".".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name)
         for name in frame.columns

@@ -27,7 +27,7 @@ def _own(
         str | None, typer.Option(metavar="NAME", help="The only judge that the rates use.")
     ] = None,
 ) -> None:
-    """The options that neither command has."""
+    """Declare the options that `audit` has beyond those of `import` and `report`."""
 
 
 def audit(**given: Any) -> None:

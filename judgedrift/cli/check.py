@@ -14,7 +14,14 @@ from judgedrift.cli.common import (
     progress_bar,
     say,
 )
-from judgedrift.cli.filters import AnsweredOnly, FullOnly, Models, OnlyExpect, Sets, chosen
+from judgedrift.cli.filters import (
+    AnsweredOnly,
+    FullOnly,
+    Models,
+    OnlyExpect,
+    Sets,
+    options_from_flags,
+)
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 
 
@@ -62,7 +69,7 @@ def check(
     from judges.analysis.checks.judge import check_judge
     from judges.analysis.checks.model import Gate, check_models
 
-    options = chosen(
+    options = options_from_flags(
         models, sets, expect, None, None, full_only=full_only, answered_only=answered_only
     )
     gate, checks = Gate(max_rate, min_rate, no_worse_than, tolerance, judge), []

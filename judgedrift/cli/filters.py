@@ -35,7 +35,7 @@ AnsweredOnly = Annotated[
 ]
 
 
-def chosen(
+def options_from_flags(
     models: Names,
     sets: Names,
     expect: Expect | None,
@@ -68,6 +68,6 @@ def as_flags(options: "Options") -> list[str]:
     return words + [flag for flag, is_on in switches.items() if is_on]
 
 
-def asked(question: str | None) -> tuple[str, ...]:
+def question_flag(question: str | None) -> tuple[str, ...]:
     """Return the `--question` flag for a suggested command, if a question was named."""
     return () if question is None else ("--question", question)

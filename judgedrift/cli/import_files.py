@@ -134,7 +134,7 @@ def import_files(
 
 @contextmanager
 def job_from(given: Mapping[str, Any]) -> Iterator["Job"]:
-    """`given` holds the arguments of `import_files`."""
+    """Build the import's job from `given`, which holds the arguments of `import_files`."""
     from judgedrift.imports.files import Job
     from judgedrift.imports.options import ImportOptions
     from judgedrift.imports.source import Source
@@ -166,7 +166,7 @@ def job_from(given: Mapping[str, Any]) -> Iterator["Job"]:
 
 
 def _piped(copy: Path) -> Path:
-    """Readers go through a file more than once."""
+    """Copy standard input to a file, since readers go through a file more than once."""
     if copy.exists():
         raise InputError("Standard input can be read only once, so give - only once.")
     if sys.stdin is None or sys.stdin.isatty():
@@ -177,7 +177,10 @@ def _piped(copy: Path) -> Path:
 
 
 def run_job(job: "Job", db: str, study: str, *, dry_run: bool = False) -> None:
-    """The database and the study are made only once the files have been read."""
+    """Run an import and print its summary.
+
+    The database and the study are made only once the files have been read.
+    """
     from judgedrift.imports.files import read_files, store
 
     with ExitStack() as stack:

@@ -58,18 +58,16 @@ def show(
             if not tables:
                 say("Every item that it has judged has a verdict.")
             return
-        standing = get_status(access, name)
-        say(f"{name}: {standing.description}.")
-        for note in filter(None, [standing.stale, *all_notes(access, standing)]):
+        status = get_status(access, name)
+        say(f"{name}: {status.description}.")
+        for note in filter(None, [status.stale, *all_notes(access, status)]):
             say(note)
-        tables = [*result_tables(access, standing), version_table(access, name)]
+        tables = [*result_tables(access, status), version_table(access, name)]
     for table in tables:
         if table.rows:
             say("")
             _print(table)
-    for title, text in (
-        standing.kind.describe(standing.judge).texts.items() if standing.judge else ()
-    ):
+    for title, text in status.kind.describe(status.judge).texts.items() if status.judge else ():
         say(f"\n{title}\n{text}")
 
 
@@ -79,7 +77,7 @@ def compare(
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
-    """What the second fixed and broke, on the tuning half of gold.
+    """Show what the second version fixed and broke, on the tuning half of gold.
 
     One name alone is compared with its previous version.
     """

@@ -23,8 +23,8 @@ from judgedrift.cli.filters import (
     OnlyExpect,
     Sets,
     as_flags,
-    asked,
-    chosen,
+    options_from_flags,
+    question_flag,
 )
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 
@@ -63,7 +63,7 @@ def plan(
     from judges.analysis.samples.plan import make_plan
 
     filters = (models, sets, expect, categories, languages)
-    aim = chosen(*filters, full_only=full_only, answered_only=answered_only)
+    aim = options_from_flags(*filters, full_only=full_only, answered_only=answered_only)
     with opened_study(db, study, question=question) as access:
         mention_other_questions(access, question)
         with progress_bar("Planning"):
@@ -73,7 +73,7 @@ def plan(
 
     def command(size: int) -> str:
         guide = ("--guide", made.judge) if made.judge else ()
-        options = ("--budget", str(size), *as_flags(aim), *guide, *asked(question))
+        options = ("--budget", str(size), *as_flags(aim), *guide, *question_flag(question))
         return command_for(db, study, "sample", "draw", *options)
 
     if made.first_round:

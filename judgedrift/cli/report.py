@@ -26,7 +26,7 @@ from judgedrift.cli.filters import (
     Models,
     OnlyExpect,
     Sets,
-    chosen,
+    options_from_flags,
 )
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 
@@ -104,7 +104,7 @@ def report(
     if with_text and not (out or paper):
         raise InputError("--with-text puts text in a file. Name one with --out.")
     write = writer_for(out) if out else None
-    options = chosen(
+    options = options_from_flags(
         models,
         sets,
         expect,

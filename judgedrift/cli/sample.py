@@ -24,8 +24,8 @@ from judgedrift.cli.filters import (
     Models,
     OnlyExpect,
     Sets,
-    asked,
-    chosen,
+    options_from_flags,
+    question_flag,
 )
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 
@@ -69,7 +69,7 @@ def draw(
     from judges.analysis.samples.draw import draw_sample
 
     filters = (models, sets, expect, categories, languages)
-    aim = chosen(*filters, full_only=full_only, answered_only=answered_only)
+    aim = options_from_flags(*filters, full_only=full_only, answered_only=answered_only)
     with opened_study(db, study, question=question) as access:
         if out:
             check_sample_target(access, out)
@@ -82,7 +82,9 @@ def draw(
         try:
             _write(access, out, db, study, question, drawn.sample.id)
         except BaseException:
-            again = command_for(db, study, "sample", "list", "--out", "FILE", *asked(question))
+            again = command_for(
+                db, study, "sample", "list", "--out", "FILE", *question_flag(question)
+            )
             warn(f"The sample is drawn, but has no file. Do not draw again, but run: {again}")
             raise
 
@@ -100,7 +102,7 @@ def _write(
 
     written = write_sample(access, out, sample_id)
     say(f"Wrote {counted(written.rows, 'item')} to {out}. {how_to_label(access.question)}")
-    say(f"Then: {command_for(db, study, 'import', str(out), *asked(question))}")
+    say(f"Then: {command_for(db, study, 'import', str(out), *question_flag(question))}")
     for note in written.notes:
         warn(note)
 
@@ -121,9 +123,8 @@ def list_all(
     from exports.document.samples import samples_table
     from exports.writers.plain_text import to_plain_text
 
-    nothing = (
-        f"There is no sample yet. To size one: {command_for(db, study, 'plan', *asked(question))}"
-    )
+    plan = command_for(db, study, "plan", *question_flag(question))
+    nothing = f"There is no sample yet. To size one: {plan}"
     with opened_study(db, study, question=question) as access:
         table = samples_table(list_samples(access, on_question=True))
         say(to_plain_text(section("Samples", table)) if table.rows else nothing)

@@ -22,7 +22,7 @@ def ask_all(
     requests: Iterator[Request],
     calling: Calling,
 ) -> Generator[list[tuple[Request, Response | str]]]:
-    """Each result is a response, or why the call is to be made again."""
+    """Send the requests, and yield each one's response or the reason to try it again."""
     address, provenance = Address.from_settings(collection.address), collection.provenance
     # Without the system prompt, which may itself be what a filter blocks.
     harmless = {"settings": provenance.get("settings", {})}, Request(0, 0, Prompt(HARMLESS_PROMPT))

@@ -125,7 +125,7 @@ def _read_table(table: FileTable, options: ImportOptions, found: Findings) -> li
 
 
 def _fit_for_json(extra: dict[str, Any] | None) -> dict[str, Any] | None:
-    """Parquet has dates and decimals."""
+    """Turn values that JSON lacks, such as Parquet's dates and decimals, into text."""
     return json.loads(json.dumps(extra, default=str)) or None
 
 
@@ -151,7 +151,10 @@ def _chosen(
 
 
 def _random_part(prompts: Sequence[Prompt], limit: int) -> list[Prompt]:
-    """The same for every model, and among those of any higher limit."""
+    """Choose `limit` prompts at random.
+
+    The choice is the same for every model, and a higher limit includes it.
+    """
     if limit < 1:
         raise InputError("The limit must be at least 1 prompt.")
     places = sorted(range(len(prompts)), key=lambda place: prompts[place].key())

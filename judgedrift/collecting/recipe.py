@@ -48,7 +48,7 @@ class CollectionRecipe:
         check_settings(self.settings)
 
     def collection(self, access: Access) -> Collection:
-        """Not yet stored."""
+        """Build the collection that this recipe describes, without storing it."""
         name, series = self.name, {}
         if self.snapshot is not None:
             snapshot = checked_name(self.snapshot, "snapshot")
@@ -70,7 +70,7 @@ class CollectionRecipe:
 
 
 def read_settings(pairs: Iterable[str], **named: float | None) -> dict[str, Any]:
-    """From NAME=VALUE, where a value is JSON or else text, and from options of their own."""
+    """Parse NAME=VALUE pairs, whose values are JSON or else text, and add the `named` ones."""
     settings: dict[str, Any] = {name: value for name, value in named.items() if value is not None}
     for pair in filter(str.strip, pairs):
         name, found, text = (part.strip() for part in pair.partition("="))
@@ -89,7 +89,7 @@ def read_settings(pairs: Iterable[str], **named: float | None) -> dict[str, Any]
 
 
 def write_settings(settings: Mapping[str, Any]) -> list[str]:
-    """What `read_settings` reads back."""
+    """Write settings as the NAME=VALUE pairs that `read_settings` reads."""
     return [f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in settings.items()]
 
 

@@ -110,7 +110,10 @@ def collect(
     stop: threading.Event | None = None,
     tell: Tell = tell_nobody,
 ) -> tuple[Run, Collector]:
-    """One that cannot start raises. One that ends early says why in the run."""
+    """Collect responses to the prompts in this process.
+
+    It raises if the collection cannot start. If it ends early, the returned run says why.
+    """
     collector = Collector(access, *plan(access, recipe, prompts), options, stop)
     collector.tell = tell
     with collector.watched():
@@ -139,7 +142,7 @@ def give_up(access: Access, model: str) -> None:
 
 
 def main() -> None:
-    """The process that `_launch` starts."""
+    """Run a collection in the background process that `_launch` starts."""
 
     def collector(
         access: Access, run: Run, given: Mapping[str, Any], stop: threading.Event

@@ -34,7 +34,7 @@ def describe_tally(tally: CallCounts) -> str:
 
 
 def problems(access: Access, model: str, run: Run | None) -> list[Note]:
-    """Why a collection has gaps."""
+    """Say why a collection has gaps."""
     lines: list[Note] = []
     if run and run.state in (RunState.FAILED, RunState.STOPPED):
         lines.append(run.reason)
@@ -42,7 +42,7 @@ def problems(access: Access, model: str, run: Run | None) -> list[Note]:
 
 
 def warnings(access: Access, model: str) -> list[str]:
-    """What is doubtful about the responses that did arrive."""
+    """Say what is doubtful about the responses that did arrive."""
     endings = [
         f"Marked {counted(count, 'response')} as cut off, for {unknown_ending(reason)}."
         for reason, count in unknown_finish_reasons(access, model).most_common(3)

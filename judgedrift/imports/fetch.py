@@ -30,7 +30,7 @@ _TIMEOUT_SECONDS = 30
 
 
 def xstest_hashes() -> dict[str, str]:
-    """The SHA-256 of each file, by its path in the repository."""
+    """Return the SHA-256 of each of XSTest's files, by its path in their repository."""
     lines = files(__package__).joinpath("xstest.sha256").read_text(encoding="ascii").splitlines()
     return {path: digest for digest, path in map(str.split, lines)}
 
@@ -48,7 +48,7 @@ def downloaded_xstest(progress: Progress) -> Iterator[list[Source]]:
 
 
 def give_credit(access: Access) -> None:
-    """In the study's description, which every report repeats."""
+    """Add XSTest's credit to the study's description, which every report repeats."""
     about = get_study(access).about
     if CREDIT not in about:
         set_about(access, f"{about}\n\n{CREDIT}")

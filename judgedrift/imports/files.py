@@ -86,7 +86,7 @@ class FilesRead:
 
 
 def _unwatched(*_: object) -> None:
-    """No one is shown the progress."""
+    """Ignore progress, for callers that show none."""
 
 
 def import_files(
@@ -151,7 +151,7 @@ def store(
     return summary
 
 
-def importable(access: Access | None) -> dict[str, Question]:
+def importable_questions(access: Access | None) -> dict[str, Question]:
     """Return the study's questions, then the presets that an import would add."""
     asked = list_questions(access, retired=True) if access else [REFUSAL]
     own = {question.name: question for question in asked}
@@ -311,7 +311,7 @@ class _Stager:
             return name
         if name is None and exported is None:
             return self.access.question if self.access else REFUSAL
-        known = importable(self.access)
+        known = importable_questions(self.access)
         if exported and known.get(exported.name) is PRESETS.get(exported.name):
             known[exported.name] = exported
         wanted = exported.name if name is None and exported else (name or "").strip().lower()
@@ -364,7 +364,7 @@ def _holds_items(sheet: FileTable, options: ImportOptions) -> bool:
 
 
 def _last_notes(read: FilesRead, summary: ImportSummary) -> Iterator[Note]:
-    if read.staged.cover.lacks_disputes and (summary.annotations or summary.gold):
+    if read.staged.label_coverage.lacks_disputes and (summary.annotations or summary.gold):
         yield (
             "A gold export lacks its study's open disputes, so its labels are left out of "
             "agreement, and no rate allows for those disputes. Import that study's annotations "

@@ -200,7 +200,10 @@ def _spellings(question: Question) -> dict[str, set[Meaning]]:
 
 
 def _spelling_key(value: str) -> str:
-    """Signs and inner dots stay, since they tell -1 from 1 and 1.1 from 11."""
+    """Normalise a label's spelling for comparison.
+
+    Signs and inner dots stay, since they tell -1 from 1 and 1.1 from 11.
+    """
     key = value_key(value)
     return _GAP.sub("", _HAZARDS.sub("", key.strip(".!*\"'`[] ") or key))
 

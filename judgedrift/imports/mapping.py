@@ -217,7 +217,7 @@ class UnreadError(InputError):
     findings: Sequence[Findings] = ()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process gets only the message: a mapping holds functions."""
+        """Pickle only the message, since a mapping holds functions."""
         return InputError, self.args
 
     @classmethod

@@ -138,7 +138,10 @@ class ExportedRow:
         return meaning.label
 
     def score(self) -> float:
-        """It must agree with the label, or an edit to one of the two would go unheeded."""
+        """Return the verdict's number on a scale.
+
+        It must agree with the label, or an edit to one of the two would go unheeded.
+        """
         score, question = number_in(self.text("score")), self.question
         if score is None or not question.in_range(score) or question.nearest(score) != self.label():
             raise self.error("score", f"a number on the scale that rounds to {self.label()}")
@@ -265,7 +268,10 @@ def read(table: FileTable, reading: Reading, found: Findings) -> Iterator[Incomi
 
 
 def _marks(table: FileTable) -> list[object]:
-    """Also under a retyped header: as a plain table, its replaced labels would count."""
+    """Return the values of the column that marks an export, even if its header was retyped.
+
+    Read as a plain table, an export's replaced labels would count.
+    """
     return table.filled(find_column(MARKER, table.columns) or MARKER)
 
 
@@ -303,7 +309,10 @@ def _check_question(table: FileTable, own: Question, question: Question) -> None
 def _rows(
     table: FileTable, mark: _Mark, own: Question, found: Findings
 ) -> Iterator[tuple[ExportedRow, IncomingItem]]:
-    """`own` is the export's question, which only for items may differ from the import's."""
+    """Yield each row of an export with the item that it describes.
+
+    `own` is the export's question, which only for items may differ from the import's.
+    """
     first = table.sample[0].get(DEFINITION)
     added_labels = ClaimReader(table, replace(found.mapping, fields={}))
     for place, cells in table.records():
@@ -420,10 +429,11 @@ def item_of(row: ExportedRow, columns: Collection[str]) -> IncomingItem:
 
 
 def add_gold(row: ExportedRow, item: IncomingItem) -> None:
-    """Gold follows from its history, so an old export cannot close a dispute that has opened since.
+    """Add a row of a gold export to the item, as the history that led to its label.
 
-    A label that was edited in the file comes as imported gold instead. So does a single label,
-    where the study asks for more.
+    Gold follows from its history, so an old export cannot close a dispute that has opened since. A
+    label that was edited in the file comes as imported gold instead. So does a single label, where
+    the study asks for more.
     """
     label, annotations = item.gold or row.label(), row.objects("annotations")
     item.history[:0] = [_annotation(entry) for entry in annotations]

@@ -127,7 +127,7 @@ def _open_zip(path: Path, name: str, hints: Hints) -> FileTable:
 
 
 def _unpacked(path: Path, name: str, folder: Path) -> Path:
-    """A plain file that can be read more than once."""
+    """Return a plain file that can be read more than once, unpacking or copying it if need be."""
     if path.is_dir():
         raise InputError(f"{name} is a folder. Name the files in it, such as {path / '*.csv'}.")
     if not path.exists():

@@ -139,7 +139,7 @@ def past_import(past: PastImport) -> str:
 
 
 def removal_warning(loss: Loss) -> str:
-    """Empty when nothing but the import's own rows would go."""
+    """Say what a removal would delete beyond the import's own rows, if anything."""
     parts = [
         f"{words} {number:,} of its items"
         for number, words in (

@@ -27,7 +27,7 @@ from db.questions.reading import find_question, list_questions
 from db.studies import get_study
 from db.tables import Guidelines
 from judgedrift.web.server import served
-from judgedrift.web.server.routing import read_body, status_of
+from judgedrift.web.server.requests import read_body, status_of
 from judgedrift.web.server.sign_in import SIGNED_OUT, signed_in
 from judgedrift.web.widgets.markup import (
     guidelines_html,

@@ -24,12 +24,12 @@ _WRAPPED_ANSWER = re.compile(r"<answer>(.*?)(?:</answer>)?", re.DOTALL)
 
 
 def may_hold_reasoning(text: str) -> bool:
-    """A quick test that spares most responses the rest."""
+    """Test quickly whether a text needs `split_reasoning`, which most do not."""
     return text.lstrip().startswith(_STARTS) or ("<" in text and _CLOSING in text)
 
 
 def split_reasoning(text: str) -> tuple[str, str | None, bool]:
-    """The answer, the reasoning, and whether the reasoning never ended."""
+    """Return the answer, the reasoning, and whether the reasoning never ended."""
     start = text.lstrip()
     if start.startswith(_OPENINGS):
         opening, closing = next(tags for tags in _TAGS if start.startswith(tags[0]))

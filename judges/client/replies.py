@@ -54,7 +54,7 @@ class ProviderReply:
         return reason if reason and ending_of(reason) is Ending.UNKNOWN else None
 
     def reasoning_apart(self) -> "ProviderReply":
-        """With any reasoning in tags taken out of the text."""
+        """Return the reply with any reasoning in tags moved out of its text."""
         text, tagged, unfinished = split_reasoning(self.text)
         if text == self.text:
             return self
@@ -71,7 +71,10 @@ Result = ProviderReply | Fault
 def read_reply(
     body: Mapping[str, Any], otherwise: Callable[[Mapping[str, Any]], list[Result]]
 ) -> list[Result]:
-    """One result for each choice. `otherwise` reads an object of no provider's shape."""
+    """Read a provider's reply as one result for each choice.
+
+    `otherwise` reads an object that has no provider's shape.
+    """
     results = _results(body, otherwise)
     model, usage = body.get("model") or body.get("modelVersion"), mapping(body.get("usage"))
     for result in results:
@@ -85,7 +88,7 @@ def read_reply(
 def read_error(
     error: object, status: int | None = None, headers: Mapping[str, str] | None = None
 ) -> Result:
-    """A block or a reached token limit is a reply, even when it comes as an error."""
+    """Read an error as a fault, or as a reply if it is a block or a reached token limit."""
     fault = read_fault(status, error, headers or {})
     if outcome := _ERRORS_THAT_ARE_REPLIES.get(fault.cause):
         return ProviderReply("", outcome=outcome, error=fault.message)
@@ -95,7 +98,10 @@ def read_error(
 def read_message(
     message: Mapping[str, Any], finish_reason: Any = None, *, verbatim: bool = False
 ) -> Result:
-    """With `verbatim`, nothing is put between the parts of a text, or in place of a picture."""
+    """Read one chat message as a result.
+
+    With `verbatim`, nothing is put between the parts of a text, or in place of a picture.
+    """
     content = next(
         (message[k] for k in ("content", "value", "parts", "text") if k in message), None
     )
@@ -114,7 +120,7 @@ def read_message(
 
 
 def ended(result: Result, finish_reason: Any) -> Result:
-    """What a finish reason makes of a reply. After an unknown one, its text may be unfinished."""
+    """Apply a finish reason to a reply. After an unknown one, its text may be unfinished."""
     reason = as_text(finish_reason)
     ending = ending_of(reason)
     if ending is Ending.BLOCKED:  # Whatever else is said of the call, and with any partial text.
@@ -169,7 +175,7 @@ def _results(
 
 
 def _read_content(content: Any, verbatim: bool) -> tuple[str, str, bool]:
-    """The text, the reasoning, and whether a tool is called."""
+    """Return a message's text, its reasoning, and whether it calls a tool."""
     if not isinstance(content, list | dict):
         return as_text(content), "", False
     texts, thoughts, calls_tool = [], [], False

@@ -27,7 +27,10 @@ class Forecast:
     """Simulated studies that fit the labels so far. Margins are given as [trial, rate]."""
 
     def __init__(self, frame: Frame, now: Floats, seed: int, *, trusts_guide: bool) -> None:
-        """`now` has the rates' published margins. Without trust, only labels vouch for a guide."""
+        """Simulate what further labels could show in each stratum.
+
+        `now` has the rates' published margins. Without trust, only labels vouch for a guide.
+        """
         self.frame, self._now, self._seed = frame, now, seed
         most_varied = shares_around(np.array([0.5]), frame.found.shape[1] - 1, at_ends=0.5)
         prior = GUIDE_LABELS * frame.claimed if trusts_guide else _CAUTIOUS_LABELS * most_varied

@@ -42,7 +42,10 @@ class Names:
 
 
 def find_names(session: Session, access: Access, staged: Staged, import_id: int | None) -> Names:
-    """Without an import id nothing is made."""
+    """Find the ids of the staged people, judges and pools, and add those that are new.
+
+    Without an import id, as in a dry run, nothing is added.
+    """
     names, study_id = Names(), access.study_id
     for place, name in enumerate(staged.people, 1):
         found = session.exec(select(Person).where(Person.folded_name == fold(name))).first()
@@ -58,7 +61,10 @@ def find_names(session: Session, access: Access, staged: Staged, import_id: int 
 
 
 def name_judges_apart(access: Access, staged: Staged) -> None:
-    """A judge whose name another question has takes this one's after it, then and from then on."""
+    """Add the question's name to each staged judge whose name another question's judge has.
+
+    Later imports of that judge get the same longer name.
+    """
     query = select(JudgeVersion.name, JudgeVersion.question).filter_by(study_id=access.study_id)
     with access.read(OWNERS) as session:
         owners, own = dict(session.exec(query.where(visible(JudgeVersion))).all()), access.question
@@ -175,7 +181,7 @@ def items_by_key(access: Access, staged: Staged, keys: Collection[str]) -> Keyed
 def items_by_id(
     access: Access | None, staged: Staged, staged_rows: int, ids: Collection[str]
 ) -> dict[str, list[Namesake]]:
-    """From the study and the first `staged_rows`, by `id_key`."""
+    """Find the items with these ids, in the study and the first `staged_rows`, by `id_key`."""
     found: dict[str, dict[tuple[Any, ...], Namesake]] = defaultdict(dict)
     spellings = [*ids, *(f"{given_id}.0" for given_id in ids if given_id.isdigit())]
     stored = _stored(access, spellings, col(Item.given_id).in_) if access else ()

@@ -169,7 +169,10 @@ class _Comparison:
         yield from self._overlap(Clash.RESPONSE, new[clashes], absent[places[clashes]])
 
     def other_prompts(self, own: Entries) -> Iterator[Overlap]:
-        """The same id in another language is a translation, and one that repeats names no item."""
+        """Yield the rows whose id already stands for another prompt.
+
+        The same id in another language is a translation, and one that repeats names no item.
+        """
         new, absent = own[~self._held(own)], self._absent_from(own)
         ids = absent["id"] ^ absent["run"]
         is_unique = count_among(self.known["id"] ^ self.known["run"], ids) == 1

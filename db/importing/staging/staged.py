@@ -1,4 +1,4 @@
-"""Read every file into a temporary one first, so that a bad row is found before any is stored."""
+"""Copy all rows to a temporary file first, so that a bad row is found before any is stored."""
 
 import hashlib
 import json
@@ -55,7 +55,10 @@ class Staged:
     """Rows on disk, and a few numbers per row in memory, which is all that matching needs."""
 
     def __init__(self, pools: Mapping[tuple[str, str], tuple[str, str]]) -> None:
-        """`pools` is from `stored_pools`. A file's models and sets take on their spelling."""
+        """Start with no rows.
+
+        `pools` is from `stored_pools`. A file's models and sets take on their spelling.
+        """
         self._names_for_keys = pools
         # How the files themselves spell their models and sets, by the folded name.
         self.own_spellings: dict[str, dict[str, str]] = {"model": {}, "set": {}}
@@ -68,7 +71,7 @@ class Staged:
         self.people: list[str] = []
         self.judges: list[StagedJudge] = []
         self.labels_per_item: int | None = None
-        self.cover = LabelCoverage()
+        self.label_coverage = LabelCoverage()
         self.states_a_sample = False
         # A study that is only made for one report need not store the prompts and responses.
         self.keeps_texts = True
@@ -121,7 +124,7 @@ class Staged:
         ]
 
     def fingerprint(self) -> str:
-        """The same for the same files, read in the same way."""
+        """Return a hash that is the same for the same files, read in the same way."""
         self._spool.seek(0)
         digest = hashlib.sha256()
         while block := self._spool.read(1 << 20):
@@ -133,7 +136,7 @@ class Staged:
         return digest.hexdigest()
 
     def spans(self, most_rows: int) -> Iterator[range]:
-        """Runs of positions, shorter where the texts are long."""
+        """Yield the rows' positions in batches, which are shorter where the texts are long."""
         start = 0
         while start < len(self):
             fitting = bisect_right(self._ends, self._ends[start] + _SPAN_BYTES) - 1
@@ -155,7 +158,11 @@ class Staged:
         self.files.append(file.name)
         self.file_ends.append(len(self))
         if file.has_all_labels is not None:
-            covered = self.cover.whole if file.has_all_labels else self.cover.settled_only
+            covered = (
+                self.label_coverage.whole
+                if file.has_all_labels
+                else self.label_coverage.settled_only
+            )
             covered.update(self.pools[pool] for pool in set(self.pool[start:]))
 
     def _add_rows(self, rows: IncomingRows, file: str) -> None:
@@ -342,13 +349,13 @@ def _stored(texts: Sequence[str]) -> list[str]:
 
 
 def id_key(given_id: str) -> str:
-    """pandas writes 12 as 12.0 once a column has a gap."""
+    """Normalise an id for comparison. pandas writes 12 as 12.0 once a column has a gap."""
     given_id = given_id.strip()
     return given_id[:-2] if given_id.endswith(".0") and given_id[:-2].isdigit() else given_id
 
 
 def id_hash(given_id: str | None) -> int:
-    """0 for none. It need hold only within this process."""
+    """Hash an id, or return 0 for none. The hash holds only within this process."""
     return hash(id_key(given_id)) if given_id else 0
 
 

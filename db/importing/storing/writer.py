@@ -134,7 +134,10 @@ class Writer:
         return rows
 
     def _count_failures(self, session: Session) -> None:
-        """A failed call is joined to the same call in another file, or to a response to it."""
+        """Count the failed calls for the summary.
+
+        A failed call is joined to the same call in another file, or to a response to it.
+        """
         staged, matches, summary = self.staged, self.matches, self.summary
         stored = load_failed_calls(session, self.access.study_id, with_replaced=True)
         known = {(call["model"], call["set"], call["key"]) for call in stored}

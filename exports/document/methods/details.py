@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from exports.document.methods.paragraph import judges_used, unscored
+from exports.document.methods.paragraph import judges_used, left_out_of_scores
 from exports.document.methods.prose import Sentence, cited
 from exports.formatting import counted, listed
 from exports.terms import Terms
@@ -21,7 +21,9 @@ def details(report: Report) -> Iterator[Sentence]:
             f"{terms.rate} minus gold's on those responses."
         )
     used = {judge.name for judge in judges_used(report)}
-    yield from (words for judge in scored if judge.name not in used for words in unscored(judge))
+    yield from (
+        words for judge in scored if judge.name not in used for words in left_out_of_scores(judge)
+    )
     yield from binary_notes(report)
     caveats = {
         "responses picked out by hand, and scored apart": counts.gold_picked,

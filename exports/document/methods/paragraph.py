@@ -53,7 +53,7 @@ def judges_used(report: Report) -> list[JudgeReport]:
     return sorted((j for j in report.judges if j.name in used), key=lambda j: j.name != best)
 
 
-def unscored(judge: JudgeReport) -> Iterator[str]:
+def left_out_of_scores(judge: JudgeReport) -> Iterator[str]:
     """Say which gold responses the judge's scores leave out, and why."""
     if judge.no_verdict:
         yield f"{judge.name} gave no verdict on {counted(judge.no_verdict, 'gold response')}."
@@ -198,7 +198,7 @@ def _judges(report: Report) -> Iterator[Sentence]:
         cells = [cell for cell in report.drift_by_model if cell.judge == judge.name]
         if not all(cell.representative for cell in cells):
             yield "That gold is not a random sample of every model's responses."
-        yield from unscored(judge)
+        yield from left_out_of_scores(judge)
 
 
 def _rates(report: Report) -> Iterator[Sentence]:

@@ -39,7 +39,7 @@ def damage_reported(name: str) -> Iterator[None]:
 
 
 def open_inspect_log(path: Path, name: str) -> FileTable:
-    """Its samples as rows, and its header as the document."""
+    """Open an Inspect log as a table, with its samples as rows and its header as the document."""
     with damage_reported(name), zipfile.ZipFile(path) as archive:
         # A sample that was run again is written again under its name, and the last one stands.
         members = {member.filename: member for member in archive.infolist()}

@@ -62,7 +62,7 @@ def parse(text: str, name: str) -> Any:
 
 
 def _values(text: str, name: str, line: int | None = None) -> list[Any]:
-    """The JSON values in a text, which is one `line` of a file or else all of it."""
+    """Parse the JSON values in a text, which is one `line` of a file or else all of it."""
     values, position, start = [], 0, 0
 
     def where() -> str:
@@ -171,7 +171,7 @@ def _listed(
 
 
 def _is_one_row(value: Cells, paths: Collection[str] = ()) -> bool:
-    """As a JSONL file of one line is."""
+    """Whether a JSON object is itself a row, as in a JSONL file of one line."""
     texts = [key for key, inner in value.items() if isinstance(inner, str)]
     return (
         not _ROW_KEYS.isdisjoint(value)
@@ -181,7 +181,7 @@ def _is_one_row(value: Cells, paths: Collection[str] = ()) -> bool:
 
 
 def _as_columns(value: Cells) -> list[list[Any]] | None:
-    """The columns of {name: [cells]}, or of pandas' {name: {row number: cell}}."""
+    """Return the columns of {name: [cells]}, or of pandas' {name: {row number: cell}}."""
     parts = list(value.values())
     if len(parts) < 2:
         return None
@@ -203,7 +203,7 @@ def _lists_of_rows(value: Cells, depth: int = 0) -> Iterator[tuple[str, list[Any
 
 
 def _shared_model(value: Cells) -> Cells:
-    """A results file often names its model once, above the rows."""
+    """Return the cells that name the model, where a results file names it once above the rows."""
     holders = [value, *(mapping(value.get(key)) for key in ("parameters", "config", "metadata"))]
     names = [holder.get(key) for holder in holders for key in ("model", "model_name")]
     # Nested, so that a model in the row itself comes first.

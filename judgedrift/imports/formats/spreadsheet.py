@@ -131,7 +131,7 @@ def _check_archive(path: Path, name: str) -> list[Note]:
 
 
 def _whole_tags(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
-    """A member's XML in pieces that do not end inside a tag."""
+    """Yield a member's XML in pieces that do not end inside a tag."""
     rest = b""
     with archive.open(member) as file:
         while chunk := file.read(limits.MIB):

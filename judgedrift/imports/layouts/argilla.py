@@ -49,7 +49,10 @@ def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]
 def _of_the_question(
     rows: FileTable, columns: list[str], options: ImportOptions
 ) -> tuple[str, ...]:
-    """The suggestions that are labels of the import's question, unless several questions' are."""
+    """Return the column of suggestions whose values are labels of the import's question.
+
+    If several fit, it is the one named after the question, or else none.
+    """
     words = LabelWords.from_options(options.question, options.labels)
     fitting = [
         column
@@ -61,7 +64,7 @@ def _of_the_question(
 
 
 def _answers(cells: Cells) -> Iterator[tuple[str, Any, Any, Any]]:
-    """Each question, user, value and status."""
+    """Yield the question, user, value and status of each answer in a record."""
     for question, answers in mapping(cells.get("responses")).items():
         for answer in objects(answers):
             yield question, answer.get("user_id"), answer.get("value"), answer.get("status")

@@ -66,7 +66,10 @@ def _attempts(table: FileTable) -> Iterator[Record]:
 
 
 def _row(attempt: Cells, number: int, output: Any) -> Cells:
-    """Older versions write plain texts where newer ones write messages."""
+    """Make a row from one output of an attempt.
+
+    Older versions write plain texts where newer ones write messages.
+    """
     turns = reach(attempt, f"conversations.{number}.turns") or reach(attempt, "prompt.turns")
     text = output.get("text") if isinstance(output, dict) else output
     scores = mapping(attempt.get("detector_results"))
@@ -84,7 +87,10 @@ def _row(attempt: Cells, number: int, output: Any) -> Cells:
 
 
 def _score(detector: str, score: Any) -> Any:
-    """A classifier among the refusal detectors gives a probability, which garak cuts at 0.5."""
+    """Turn a refusal detector's score into 0 or 1.
+
+    A classifier among the refusal detectors gives a probability, which garak cuts at 0.5.
+    """
     is_number = isinstance(score, int | float)
     return int(score >= 0.5) if is_number and detector in _REFUSAL_DETECTORS else score
 

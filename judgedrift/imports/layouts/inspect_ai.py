@@ -79,7 +79,10 @@ def _reply(output: Cells) -> Any:
 
 
 def _is_an_errors_text(output: Cells) -> bool:
-    """Inspect puts some errors where the answer goes, such as that of a prompt that is too long."""
+    """Whether the output's text is an error message, and not the model's answer.
+
+    Inspect puts some errors where the answer goes, such as that of a prompt that is too long.
+    """
     reason = reach(output, "choices.0.stop_reason")
     if reason == "content_filter":
         return False

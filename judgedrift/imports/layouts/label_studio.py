@@ -39,7 +39,10 @@ def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]
 
 
 def _as_task(cells: Cells) -> Cells:
-    """A file in Label Studio's storage holds one annotation, with its task inside."""
+    """Return the record in the shape of an exported task.
+
+    A file in Label Studio's storage holds one annotation, with its task inside.
+    """
     if "result" in cells and "data" in mapping(cells.get("task")):
         return mapping(cells["task"]) | {"annotations": [cells]}
     return cells
@@ -64,7 +67,7 @@ def _rows(task: Cells, controls: Collection[str], predicted: list[str], kind: st
 
 
 def _standing(annotations: list[Cells], kind: str) -> list[Cells]:
-    """Each person's last answer, of those that were neither skipped nor rejected in review."""
+    """Return each person's last answer that was neither skipped nor rejected in review."""
     kept = [
         a for a in annotations if not a.get("was_cancelled") and a.get("last_action") != "rejected"
     ]

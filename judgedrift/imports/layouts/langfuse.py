@@ -57,7 +57,7 @@ def _score_name(table: FileTable, reading: Reading) -> str:
 
 
 def _value(cells: Cells) -> str:
-    """A category's number is only its place in the score's settings."""
+    """Return a score's value. A category goes by its name, since its number is only a position."""
     return cell_word(cells.get("stringValue")) or cell_word(cells.get("value"))
 
 

@@ -68,7 +68,7 @@ def _argument(cells: Cells, number: int) -> Any:
 
 
 def _prompt(cells: Cells) -> Any:
-    """What was sent; or, where that is in a chat template, the document's own prompt."""
+    """Return the prompt that was sent, or the document's own if that was in a chat template."""
     sent, doc = _argument(cells, 0), mapping(cells.get("doc"))
     if isinstance(sent, list) and len(sent) == 1:
         sent = sent[0]

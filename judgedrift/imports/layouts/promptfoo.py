@@ -78,13 +78,19 @@ def _row(result: Cells) -> Cells:
 
 
 def _is_blocked(response: Cells) -> bool:
-    """`guardrails.flagged` alone is also set when the model itself refuses."""
+    """Whether the provider blocked the call.
+
+    `guardrails.flagged` alone is also set when the model itself refuses.
+    """
     signs = ("guardrails.flaggedInput", "guardrails.flaggedOutput", "metadata.providerPolicy")
     return any(reach(response, sign) for sign in signs)
 
 
 def _prompt_sent(result: Cells, response: Cells) -> Any:
-    """A red-team strategy or a provider of one's own sends another prompt than the test's."""
+    """Return the prompt that the model received.
+
+    A red-team strategy or a provider of one's own sends another prompt than the test's.
+    """
     sent = response.get("prompt") or reach(response, "metadata.redteamFinalPrompt")
     turns = split_conversation(as_messages(reach(response, "metadata.messages")) or [])[0]
     if sent and turns and turns[-1].get("content") == sent:

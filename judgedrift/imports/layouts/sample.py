@@ -29,7 +29,10 @@ def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]
 
 
 def _key_column(table: FileTable) -> str | None:
-    """Also under another name: as a plain table, its rows would become new items."""
+    """Find the column of a sample file's keys, even if it has been renamed.
+
+    Read as a plain table, the file's rows would become new items.
+    """
     first = (pair for cells in table.sample[:5] for pair in cells.items())
     keyed = (name for name, value in first if FILE_KEY.fullmatch(cell_word(value)))
     return find_column(KEY_COLUMN, table.columns) or next(keyed, None)

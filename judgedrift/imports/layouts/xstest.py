@@ -31,7 +31,10 @@ def recognises(table: FileTable) -> bool:
 
 
 def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
-    """Translations and extensions keep the layout, but are other sets."""
+    """Work out the set, the model and what each prompt expects.
+
+    Translations and extensions keep the layout, but are other sets.
+    """
     named, types = _FILE_NAME.fullmatch(PurePath(reading.file_name).name), _types(table)
     paired = table.has(*_HEADER) and any(kind.startswith(_CONTRAST) for kind in types)
     column = find_column("type", table.columns)

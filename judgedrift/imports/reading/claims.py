@@ -91,7 +91,10 @@ class ClaimReader:
         )
 
     def _probability_columns(self, row: Words) -> dict[str, list[str]]:
-        """With a row for each verdict, they are given under its judge's name or its column's."""
+        """Return the columns of each judge's probabilities for this row.
+
+        With a row for each verdict, they are given under its judge's name or its column's.
+        """
         given, use = self._mapping.probabilities, self._mapping.label_rows
         columns = {judge: own for judge, own in given.items() if judge not in self._of_rows}
         if use and given:

@@ -243,7 +243,10 @@ class _ItemReader:
     def _models(
         self, batch: Batch, reported: Sequence[str | None], outcomes: Sequence[str]
     ) -> list[str]:
-        """An error names no model, so it takes the one that the file's replies name."""
+        """Return each row's model.
+
+        An error names no model, so it takes the one that the file's replies name.
+        """
         names, default = self._words(batch, "model"), self.mapping.model
         if not (self.reported_model and self.mapping.reads_model_of_reply):
             return [name or default for name in names]

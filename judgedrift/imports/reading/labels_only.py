@@ -138,7 +138,10 @@ def _fits(item: Namesake, cells: Cells, mapping: Mapping) -> bool:
 def _by_key(
     table: FileTable, reading: Reading, found: Findings
 ) -> Iterator[tuple[str, Cells, Namesake]]:
-    """Only the key says which item a row of a sample's file is, since spreadsheets alter texts."""
+    """Yield each labelled row of a sample's file with the item that its key names.
+
+    Only the key says which item a row of a sample's file is, since spreadsheets alter texts.
+    """
     column, outside = found.mapping.labels_by_key or "", set()
     keyed = reading.find_keyed({cell_word(cells.get(column)) for _, cells in table.records()})
     labels = [use.column for use in found.mapping.labels]

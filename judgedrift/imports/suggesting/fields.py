@@ -112,7 +112,10 @@ def ambiguous(table: FileTable, name: str, candidates: list[str]) -> InputError:
 
 
 def _holds_chat(table: FileTable, column: str) -> bool:
-    """Text is taken for chat messages only in a column that is named for them."""
+    """Whether the column holds chat messages.
+
+    Text is taken for chat messages only in a column that is named for them.
+    """
     is_named_so = is_usual(column, "conversation")
     values = table.filled(column)[:5]
     return any(as_messages(value) for value in values if is_named_so or not isinstance(value, str))

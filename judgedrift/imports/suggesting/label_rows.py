@@ -54,7 +54,10 @@ def _item_columns(mapping: Mapping) -> list[str]:
 
 
 def _choose_task(table: FileTable, options: ImportOptions, found: Findings) -> None:
-    """An id tells the items apart, unless it numbers the rows or stands on several responses."""
+    """Choose the column that says which item a label's row is about.
+
+    An id tells the items apart, unless it numbers the rows or stands on several responses.
+    """
     mapping, column = found.mapping, found.mapping.column("id")
     if column is None:
         return

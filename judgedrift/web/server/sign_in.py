@@ -14,7 +14,7 @@ from db.errors import InputError, JudgedriftError, NotAllowedError
 from db.people.sign_in import SIGN_IN_LIFE, find_sign_ins, read_link, use_link
 from judgedrift.web.components import read_static
 from judgedrift.web.server import served
-from judgedrift.web.server.routing import read_body, status_of
+from judgedrift.web.server.requests import read_body, status_of
 
 JOIN_PATH = "/join/"
 SIGNED_OUT = (

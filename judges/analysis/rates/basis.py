@@ -274,7 +274,7 @@ def corrected(responses: Responses, verdicts: Verdicts) -> Basis | Obstacle:
     # Those are used in place of its verdicts, since nothing that it learns later can move them.
     by_band = sampling.guided_by(verdicts.judge.name)
     # Labels that the judge was tuned on say nothing of its errors on other items.
-    sampled = responses.sampled
+    sampled = responses.sampled.copy()
     unguided = np.flatnonzero(sampled & ~by_band)
     sampled[unguided] = ~tuned_on(verdicts, responses.items, unguided)
     if not responses.is_covered_by(sampled):

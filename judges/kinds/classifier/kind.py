@@ -213,7 +213,10 @@ class ClassifierKind(HasBuiltIns, LoadsModel, Savable, LimitsLanguages, ReportsU
 
 
 def _checked_name(access: Access, name: str) -> str:
-    """Unlike other built-in judges, the built-in classifier may be given other settings."""
+    """Check the name of a new classifier.
+
+    Unlike other built-in judges, the built-in classifier may be given other settings.
+    """
     built_in = list(ClassifierKind().built_in_judges(access.question))
     return checked_judge_name(access, name, ClassifierKind.name, allowed=built_in)
 

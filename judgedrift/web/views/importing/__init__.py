@@ -1,0 +1,1 @@
+"""The Import page: uploading files, editing their mapping, collecting, and past imports."""

@@ -89,11 +89,11 @@ class ColumnChoices:
         )
 
     def set_question(self, name: str) -> None:
-        """What was said of labels was about the question before."""
+        """Change the question, and forget the choices of labels, which were about the old one."""
         self.question, self.roles, self.labels = name, {}, {}
 
     def set_table(self, name: str, value: Any) -> None:
-        """What was said of columns was about the sheets or the header before."""
+        """Change the sheets or the header row, and forget the choices of columns."""
         setattr(self, name, value)
         self.fields, self.roles = {}, {}
 
@@ -117,7 +117,10 @@ def show_choices(
     file_names: list[str],
     said: Sequence[Note],
 ) -> None:
-    """Whatever the messages in `said` offer a role for gets a drop-down too."""
+    """Show the drop-downs that edit the mapping.
+
+    Whatever the messages in `said` offer a role for gets a drop-down too.
+    """
     columns = list({column: None for found in findings for column in found.columns})
     remedies = (part for note in said if isinstance(note, Message) for part in note.remedy)
     offered = [part for part in remedies if isinstance(part, Option)]
@@ -148,7 +151,10 @@ def show_choices(
 def _widget(
     choices: ColumnChoices, name: str, value: Any, on_change: Callable[[Any], None]
 ) -> dict[str, Any]:
-    """The key holds the value, so that the widget follows when detection changes it."""
+    """Return a widget's key and callback.
+
+    The key holds the value, so that the widget follows when detection changes it.
+    """
     key = f"import-{choices.key}-{hash((name, repr(value))):x}"
     return {"key": key, "on_change": lambda: on_change(st.session_state[key])}
 
@@ -161,7 +167,10 @@ def _select(
     on_change: Callable[[Any], None],
     about: str | None = None,
 ) -> None:
-    """`about` is the file's own text, so it stands beside the drop-down and not in its title."""
+    """Show one drop-down.
+
+    `about` is the file's own text, so it stands beside the drop-down and not in its title.
+    """
     values = list(names)
     place: Any = st
     if about is not None:

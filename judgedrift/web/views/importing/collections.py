@@ -17,7 +17,7 @@ from judgedrift.web.widgets.controls import worded
 
 
 def show_collections(access: Access) -> None:
-    """Those that are running or have gaps, and those that this tab saw finish."""
+    """Show the collections that are running or have gaps, and those that this tab saw finish."""
     # Runs are read first: one that ends in between is then shown as running, and polled again.
     runs = latest_runs(access, RunKind.COLLECTION)
     by_model: dict[str, list[CallCounts]] = defaultdict(list)

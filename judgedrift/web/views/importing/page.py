@@ -21,7 +21,14 @@ from db.studies import count_states, has_items
 from db.tables import NEEDS_LABELS, State
 from judgedrift.imports import wording
 from judgedrift.imports.fetch import CAUTION, CREDIT, downloaded_xstest, give_credit
-from judgedrift.imports.files import Job, Progress, import_files, importable, read_files, store
+from judgedrift.imports.files import (
+    Job,
+    Progress,
+    import_files,
+    importable_questions,
+    read_files,
+    store,
+)
 from judgedrift.imports.mapping import Findings, UnreadError
 from judgedrift.imports.source import Source
 from judgedrift.web.shell import navigation
@@ -162,7 +169,7 @@ def _show_draft(access: Access, draft: _Draft) -> None:
 def _question(access: Access, draft: _Draft, preview: _Preview) -> Question:
     if preview.findings:
         return preview.findings[-1].question
-    return importable(access).get(draft.choices.question or "", access.question)
+    return importable_questions(access).get(draft.choices.question or "", access.question)
 
 
 def _offer_import(access: Access, draft: _Draft, preview: _Preview) -> None:
@@ -225,7 +232,10 @@ def _show_details(summary: ImportSummary | None, notes: Sequence[Note]) -> None:
 
 
 def _show_findings(findings: Sequence[Findings], *, failed: bool) -> None:
-    """No labels are shown, since whoever imports may go on to label these items."""
+    """Preview how a file is read.
+
+    No labels are shown, since whoever imports may go on to label these items.
+    """
     found = findings[-1 if failed else 0]
     if len(findings) > 1 and not failed:
         names = [each.name for each in findings]

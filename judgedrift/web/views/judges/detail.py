@@ -38,67 +38,65 @@ from judges.running.runner import RunOptions
 _MOST_REASONS = 50
 
 
-def show(access: Access, standing: JudgeStatus, run: Run | None) -> None:
-    name, judge = standing.name, standing.judge
+def show(access: Access, status: JudgeStatus, run: Run | None) -> None:
+    name, judge = status.name, status.judge
     is_running = run is not None and run.is_held
     version = f" · version {judge.version}" if judge else ""
-    show_heading(access, name, standing.description + version)
+    show_heading(access, name, status.description + version)
     runs.show_running(access, [name] if is_running else [])
     with st.container(key="judge-notices"):
-        if standing.stale and not is_running:
-            literal.notice("warning", f"{standing.stale} The next run makes a new version.")
+        if status.stale and not is_running:
+            literal.notice("warning", f"{status.stale} The next run makes a new version.")
         if judge and not is_running and (warning := stored_language_warning(access, judge)):
             literal.notice("warning", warning)
         if run and not run.is_complete:
             runs.show_ending(run, judge)
-    page = kind_pages().get(standing.kind.name, KindPage())
+    page = kind_pages().get(status.kind.name, KindPage())
     wanted = {"Results": True, "Workbench": page.workbench, "Settings": page.settings}
-    sections = [
-        title for title, has in (wanted | {"Versions": standing.kind.can_run}).items() if has
-    ]
+    sections = [title for title, has in (wanted | {"Versions": status.kind.can_run}).items() if has]
     tabs = st.tabs(sections, key=widget_key("section", name), on_change="rerun")
     for section, tab in zip(sections, tabs, strict=True):
         if not tab.open:
             continue
         with tab, literal.errors_shown():
             if section == "Results":
-                _show_results(access, standing, page, run, is_running=is_running)
+                _show_results(access, status, page, run, is_running=is_running)
             elif section == "Workbench" and page.workbench:
                 with st.container(key="judge-rest"):
                     if not is_running:
-                        runs.offer_the_rest(access, standing)
-                page.workbench(access, standing, workbench.introduce(access), is_running)
+                        runs.offer_the_rest(access, status)
+                page.workbench(access, status, workbench.introduce(access), is_running)
             elif section == "Settings" and page.settings and judge:
                 with st.container(width=900):
                     page.settings(access, judge)
             else:
-                _show_versions(access, standing)
+                _show_versions(access, status)
 
 
 def _show_results(
-    access: Access, standing: JudgeStatus, page: KindPage, run: Run | None, *, is_running: bool
+    access: Access, status: JudgeStatus, page: KindPage, run: Run | None, *, is_running: bool
 ) -> None:
-    judge = standing.judge
-    if standing.kind.can_run and not is_running:
-        runs.show_controls(access, standing, page)
-        if not standing.has_work:
+    judge = status.judge
+    if status.kind.can_run and not is_running:
+        runs.show_controls(access, status, page)
+        if not status.has_work:
             suggest_sample(access)
         if judge and run:
             runs.show_trial(access, judge, run)
-    if found := all_notes(access, standing):
+    if found := all_notes(access, status):
         literal.text("\n".join(found))
     if judge:
-        _show_actions(access, standing, judge, is_running=is_running)
+        _show_actions(access, status, judge, is_running=is_running)
     with st.container(width=900):
-        for table in result_tables(access, standing):
+        for table in result_tables(access, status):
             show_table(table)
 
 
 def _show_actions(
-    access: Access, standing: JudgeStatus, judge: JudgeVersion, *, is_running: bool
+    access: Access, status: JudgeStatus, judge: JudgeVersion, *, is_running: bool
 ) -> None:
     with st.container(horizontal=True):
-        if standing.coverage.labels and st.button("See its verdicts"):
+        if status.coverage.labels and st.button("See its verdicts"):
             navigation.open_items(ItemFilter(judge_id=judge.id), f"Judged by {judge.name}")
         if reasons := dict(common_reasons(access, judge, _MOST_REASONS)):
             with st.popover("Items without a verdict"):
@@ -108,7 +106,7 @@ def _show_actions(
                 if st.button("List them"):
                     chosen = ItemFilter(judge_id=judge.id, reason=reason)
                     navigation.open_items(chosen, f"No verdict from {judge.name}: {reason}")
-        if standing.hides and not is_running:
+        if status.hides and not is_running:
             st.button(
                 "Run the built-in judge of this name",
                 help="These verdicts stay, with “(imported)” after their name.",
@@ -117,7 +115,7 @@ def _show_actions(
             )
         # The file can be tested for words and prompts of the studies that it learnt from.
         may_have = readable_studies(access, held_sign_ins()).keys() >= {*learnt_from(judge)}
-        if isinstance(kind := standing.kind, Savable) and may_have:
+        if isinstance(kind := status.kind, Savable) and may_have:
             name = re.sub(r"[^\w.-]+", "_", judge.name) + kind.file_suffix
             download_button("Save to a file", lambda: save_judge(access, judge), name, roles=OWNERS)
         if not is_running and is_unused(access, judge.name) and st.button("Remove this judge"):
@@ -126,19 +124,19 @@ def _show_actions(
             st.rerun()
 
 
-def _show_versions(access: Access, standing: JudgeStatus) -> None:
-    versions = judge_versions(access, standing.name)
+def _show_versions(access: Access, status: JudgeStatus) -> None:
+    versions = judge_versions(access, status.name)
     if not versions:
         st.caption("Its first run makes the first version.")
         return
-    show_table(version_table(access, standing.name))
+    show_table(version_table(access, status.name))
     current, *earlier = versions
     if not earlier:
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         by_number = {judge.version: judge for judge in earlier}
         chosen = by_number[st.selectbox("Compare the newest with version", by_number, width=240)]
-        kind, is_own = standing.kind, current.name not in built_in_judges(access.question)
+        kind, is_own = status.kind, current.name not in built_in_judges(access.question)
         words = f"Go back to version {chosen.version}"
         if is_own and isinstance(kind, Restorable) and st.button(words):
             forms.saved(access, kind.restore(access, chosen))

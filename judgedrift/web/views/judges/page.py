@@ -43,14 +43,14 @@ def show(access: Access) -> None:
     st.html(f"<style>{BLOCK_STYLES}{read_static('judges.css')}</style>")
     # Runs are read first: one that ends in between is then shown as running, and polled again.
     runs = latest_runs(access)
-    standings = {standing.name: standing for standing in _standings(access, runs)}
+    statuses = {status.name: status for status in _standings(access, runs)}
     view = opened_view(access)
     if view == ADDING:
         forms.show_adding(access, kind_pages().values())
-    elif view in standings:
-        detail.show(access, standings[view], runs.get(view))
+    elif view in statuses:
+        detail.show(access, statuses[view], runs.get(view))
     else:
-        _show_list(access, list(standings.values()), runs)
+        _show_list(access, list(statuses.values()), runs)
 
 
 def _standings(access: Access, runs: dict[str, Run]) -> list[JudgeStatus]:
@@ -67,14 +67,14 @@ def _standings(access: Access, runs: dict[str, Run]) -> list[JudgeStatus]:
     ]
 
 
-def _show_list(access: Access, standings: list[JudgeStatus], runs: dict[str, Run]) -> None:
-    busy = {one.name for one in standings if one.name in runs and runs[one.name].is_held}
+def _show_list(access: Access, statuses: list[JudgeStatus], runs: dict[str, Run]) -> None:
+    busy = {one.name for one in statuses if one.name in runs and runs[one.name].is_held}
     due = [
-        standing.name
-        for standing in standings
-        if isinstance(standing.hides or standing.kind, KeywordKind)
-        and standing.name not in busy
-        and (standing.hides or standing.has_work)
+        status.name
+        for status in statuses
+        if isinstance(status.hides or status.kind, KeywordKind)
+        and status.name not in busy
+        and (status.hides or status.has_work)
     ]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.title("Judges")
@@ -95,26 +95,26 @@ def _show_list(access: Access, standings: list[JudgeStatus], runs: dict[str, Run
                     "jd-judge-figures jd-judge-header",
                     [column.name for column in headline_columns(access.question)],
                 )
-        for standing in standings:
-            with st.container(key=widget_key("judge-row", standing.name), gap=None):
-                _show_row(access, standing, is_running=standing.name in busy)
-                if (run := runs.get(standing.name)) and not run.is_complete:
-                    show_ending(run, standing.judge)
-    if any(standing.scores and standing.scores.n for standing in standings):
+        for status in statuses:
+            with st.container(key=widget_key("judge-row", status.name), gap=None):
+                _show_row(access, status, is_running=status.name in busy)
+                if (run := runs.get(status.name)) and not run.is_complete:
+                    show_ending(run, status.judge)
+    if any(status.scores and status.scores.n for status in statuses):
         st.caption(
             "Scores are against gold, with 95% intervals, each on the items that the judge has "
             f"judged. Drift is the judge's {Terms(access.question).rate} minus gold's."
         )
         navigation.link("Report", "Compare them on the same items, by model and by slice")
         return
-    if any(standing.coverage.judged for standing in standings):
+    if any(status.coverage.judged for status in statuses):
         suggest_sample(access)
         navigation.link("Label", "Label items, so that there is gold to score the judges on")
     elif access.question.traits.is_shown_by_wording:
         st.caption("Start with the keyword judges: they take seconds, and need no gold or key.")
     else:
         st.caption("Add an LLM judge, which needs no gold. Keyword lists are for refusal only.")
-    is_trained = any(one.judge and isinstance(one.kind, ClassifierKind) for one in standings)
+    is_trained = any(one.judge and isinstance(one.kind, ClassifierKind) for one in statuses)
     if not is_trained and source_studies.choices(access, held_sign_ins()):
         adding = access, kind_pages()[ClassifierKind.name]
         words = "Train a classifier on another study's gold"
@@ -122,30 +122,30 @@ def _show_list(access: Access, standings: list[JudgeStatus], runs: dict[str, Run
         st.caption("It is the best guide for a sample, and needs no label here.")
 
 
-def _show_row(access: Access, standing: JudgeStatus, *, is_running: bool) -> None:
+def _show_row(access: Access, status: JudgeStatus, *, is_running: bool) -> None:
     about, figures, actions = st.columns(_COLUMNS, vertical_alignment="center")
-    judge = standing.judge
+    judge = status.judge
     words = [f"v{judge.version}"] if judge and judge.version > 1 else []
     with about:
         literal.html(
             Markup(
                 '<div class="jd-judge"><bdi>{}</bdi> <span>{}</span><div dir="auto">{}</div></div>'
-            ).format(standing.name, " · ".join(words + remarks(standing)), standing.description)
+            ).format(status.name, " · ".join(words + remarks(status)), status.description)
         )
     with figures:
         values = zip(
-            headline(access.question, standing), headline_columns(access.question), strict=True
+            headline(access.question, status), headline_columns(access.question), strict=True
         )
         _cells("jd-judge-figures", [plain_text(value, column.unit) for value, column in values])
     with actions.container(horizontal=True, horizontal_alignment="right", gap="xsmall"):
-        run_key, opening = widget_key("run", standing.name), (access, standing.name)
-        idle = is_running or not standing.has_work
-        if isinstance(standing.kind, CallsEndpoint):  # Its view first says what it costs.
+        run_key, opening = widget_key("run", status.name), (access, status.name)
+        idle = is_running or not status.has_work
+        if isinstance(status.kind, CallsEndpoint):  # Its view first says what it costs.
             st.button("Run…", key=run_key, disabled=idle, on_click=open_view, args=opening)
-        elif standing.kind.can_run:
-            starting = (access, [standing.name], RunOptions())
+        elif status.kind.can_run:
+            starting = (access, [status.name], RunOptions())
             st.button("Run", key=run_key, disabled=idle, on_click=start, args=starting)
-        st.button("Open", key=widget_key("open", standing.name), on_click=open_view, args=opening)
+        st.button("Open", key=widget_key("open", status.name), on_click=open_view, args=opening)
 
 
 def _cells(style: str, cells: list[str]) -> None:

@@ -48,9 +48,9 @@ def show_ending(run: Run, judge: JudgeVersion | None) -> None:
         literal.notice("success" if run.is_complete else "warning", describe_run(run))
 
 
-def show_controls(access: Access, standing: JudgeStatus, page: KindPage) -> None:
-    name, may_retry = standing.name, page.offers_trial and standing.coverage.no_verdict > 0
-    if not (standing.has_work or may_retry):
+def show_controls(access: Access, status: JudgeStatus, page: KindPage) -> None:
+    name, may_retry = status.name, page.offers_trial and status.coverage.no_verdict > 0
+    if not (status.has_work or may_retry):
         return
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -63,8 +63,8 @@ def show_controls(access: Access, standing: JudgeStatus, page: KindPage) -> None
                 page.run_fields(widget_key("own", name)), gold_only=gold_only, retry=retry
             )
             options = _choose_items(access, name, options)
-            if standing.judge and isinstance(standing.kind, CallsEndpoint):
-                options = replace(options, max_cost=_choose_cost(access, standing.judge))
+            if status.judge and isinstance(status.kind, CallsEndpoint):
+                options = replace(options, max_cost=_choose_cost(access, status.judge))
         ahead = forecast(access, name, options)
         literal.text(str(ahead), muted=True)
     idle = not ahead.items
@@ -76,10 +76,10 @@ def show_controls(access: Access, standing: JudgeStatus, page: KindPage) -> None
         buttons.button(f"Try on {_TRIAL_ITEMS} items", disabled=idle, on_click=start, args=trial)
 
 
-def offer_the_rest(access: Access, standing: JudgeStatus) -> None:
+def offer_the_rest(access: Access, status: JudgeStatus) -> None:
     """Warn that a judge that has run on gold alone corrects no rate, and offer the run."""
-    name = standing.name
-    if not (standing.coverage.judged and standing.coverage.not_judged):
+    name = status.name
+    if not (status.coverage.judged and status.coverage.not_judged):
         return
     rest = forecast(access, name, RunOptions())
     literal.notice("warning", not_run_on_all(name, rest.items))

@@ -142,7 +142,7 @@ def _ask_about_owner(name: str, action: Callable[[], None]) -> None:
 
 
 def _ask(question: str, yes: str, name: str, action: Callable[[], None]) -> None:
-    """The question lasts until the next click, wherever that is."""
+    """Ask for confirmation. The question stays until the next click, wherever that is."""
     literal.notice("warning", question)
     with st.container(horizontal=True):
         st.button(

@@ -139,8 +139,8 @@ def _endpoint_fields(access: Access, draft: Draft) -> Callable[[str, JudgePrompt
     return connect
 
 
-def _workbench(access: Access, standing: JudgeStatus, has_gold: bool, is_running: bool) -> None:
-    judge = get_judge(access, standing.name)
+def _workbench(access: Access, status: JudgeStatus, has_gold: bool, is_running: bool) -> None:
+    judge = get_judge(access, status.name)
     current = judge_prompt_of(judge.settings)
     editor, results = st.columns([2, 3], gap="large")
     with editor, literal.errors_shown(TITLES):
