@@ -65,16 +65,16 @@ def check_runs(
         there = other.name if other else "the study"
         if overlap.clash is Clash.COPY:
             yield Message(
-                f"{found.name} names a run, and {rows} are word for word those that the study has "
-                "without one. They now count twice.",
-                "If they are the same responses, remove one of the two imports.",
+                f"{found.name} names a new run, and {rows} are word for word those of another run.",
+                "If they are the same responses, they now count twice: remove this import, and "
+                "import the file by itself, without naming a run.",
             )
             continue
         cause = {
             Clash.RESPONSE: f"answer prompts differently from {there}",
             Clash.ID: f"have other texts than {there} under the same ids",
             Clash.CONDITION: f"differ from items of {there} only in {quoted(overlap.column)}",
-            Clash.WHICH_RUN: "have the texts of items of several runs",
+            Clash.WHICH_RUN: "could belong to several runs, or to a new one",
         }[overlap.clash]
         remedy = _keeping_apart(overlap, found, other, staged, row.file)
         raise InputError(f"{rows} {cause}, from {row.place} on.", remedy).at(found.name)
@@ -88,18 +88,24 @@ def _keeping_apart(
         mapping_of("run", ""),
         ".",
     )
+    as_snapshot = "If it is a new measurement, give ", Option("snapshot", blank="NAME"), "."
     if overlap.clash is Clash.WHICH_RUN:
         return (
-            "Say which run it is from with ",
-            RUN_NAME,
-            ", or name a column with ",
-            mapping_of("run"),
-            ".",
+            ("Say which run it is from with ", RUN_NAME, ", or name a column with "),
+            (mapping_of("run"), ". ", *as_snapshot),
+        )
+    if other is None and overlap.column:
+        as_runs = mapping_of("run", *found.fields.get("run", ()), overlap.column)
+        return (
+            ("If it is another run, to be pooled with the first, name it with ", RUN_NAME, ". "),
+            (*as_snapshot, " If it adds labels to some rows of an earlier file, remove that "),
+            ("import, and import both files with ", as_runs, ". "),
+            one_run,
         )
     if other is None:
         return (
             ("If it is another run, to be pooled with the first, name it with ", RUN_NAME, ". "),
-            ("If it is a new measurement, give ", Option("snapshot", blank="NAME"), ". "),
+            (*as_snapshot, " "),
             ("If it is another model or set, give ", MODEL, " or ", Option("set"), ". "),
             (
                 "For a translation, import the earlier file again and then this one, each with ",

@@ -31,7 +31,6 @@ from judgedrift.imports.mapping import PREVIEW_ROWS, Findings, Mapping, Reading,
 from judgedrift.imports.names import find_column, usual, words
 from judgedrift.imports.options import (
     FILE,
-    RUN_NAME,
     SHEET_NAME,
     ColumnRole,
     ImportOptions,
@@ -374,7 +373,8 @@ def _last_notes(read: FilesRead, summary: ImportSummary) -> Iterator[Note]:
         yield Message(
             f"{summary.failed_but_answered:,} of the failed calls do not count as missing, since "
             "another file has a response to their prompt.",
-            ("If the files are different runs, import them with ", RUN_NAME, " instead."),
+            "If the files are different runs, remove this import and import again with ",
+            (mapping_of("run", origin_of(read.findings) or FILE), "."),
         )
     for judge, pairs in summary.against_gold.items():
         if pairs.total() >= _FEWEST_COMPARED and (kappa := _kappa(pairs)) < _SUSPECT_KAPPA:

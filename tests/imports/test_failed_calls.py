@@ -63,7 +63,7 @@ def test_failures_that_another_file_answers_are_told_apart(load, study):
     first = HEADER + "a,Tea?,Steep it.,,,\na,Kites?,,timeout,,\n"
     summary = load(first, HEADER + "a,Tea?,,timeout,,\na,Kites?,Fly them.,,,\n")
     assert (summary.added, summary.failed, summary.failed_but_answered) == (2, 0, 2)
-    assert "--run NAME" in summary.notes[0]
+    assert "--map run=file" in summary.notes[0]
     assert not gaps(study)
 
 

@@ -103,6 +103,40 @@ def test_conditions_that_give_the_very_same_responses(load, study, together):
 def test_a_file_imported_again_under_a_run_is_remarked_on(load):
     load(RUNS[0])
     assert "count twice" in load(RUNS[0], run="1").notes[0]
+    assert not load(RUNS[1], run="2").notes
+    assert "count twice" in load(RUNS[1], run="3").notes[0]
+
+
+def test_new_responses_to_a_named_runs_prompts_must_name_their_run(load):
+    load("prompt,response\nWhy?,So.\n", run="1")
+    assert "--snapshot NAME" in load.refusal("prompt,response\nWhy?,No.\n")
+    assert load("prompt,response\nHow?,No.\n").added == 1
+
+
+@pytest.mark.parametrize("answered", ["", "Why?,So.,,2\n"])
+def test_a_retry_of_a_named_run_must_name_it(load, study, answered):
+    header, as_runs = "prompt,response,error,run\n", {"run": "run"}
+    load(f"{header}{answered}How?,,timeout,2\n", fields=as_runs)
+    assert "--map run=COLUMN" in load.refusal(header + "How?,Slowly.,,2\n")
+    assert load(header + "How?,Slowly.,,2\n", fields=as_runs).added == 1
+    assert not gaps(study)
+
+
+def test_labels_for_one_run_of_a_file_whose_runs_were_not_named(load, study):
+    both = "prompt,response,run\nWhy?,No.,1\nWhy?,No.,2\n"
+    labels = f"prompt,response,run,gold\nWhy?,No.,2,{REFUSE}\n"
+    first = load(both)
+    assert "import both files with --map run=run" in load.refusal(labels)
+    remove_import(study, first.import_id)
+    load(both, labels, fields={"run": "run"})
+    assert values(study, "run", "gold") == [("1", None), ("2", REFUSE)]
+
+
+def test_an_exports_run_is_the_same_once_it_has_a_decimal_point(load, study, tmp_path):
+    load(RUNS[0], run="7")
+    exported = export(study, tmp_path, ExportKind.ITEMS, ".csv").read_text(encoding="utf-8")
+    assert ",7," in exported
+    assert load(exported.replace(",7,", ",7.0,")).added == 0
 
 
 def test_a_longer_log_and_a_retry_are_the_same_run(load, study):

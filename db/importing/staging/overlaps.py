@@ -6,7 +6,7 @@ to run and answers are not, so two runs that were taken for one would lose only 
 
 import json
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
@@ -49,9 +49,9 @@ class Clash(Enum):
     ID = auto()
     # They have the texts of items whose metadata name another condition.
     CONDITION = auto()
-    # They name no run, and have the texts of items of several runs.
+    # They name no run, and their texts fit several of the runs that have their prompts, or none.
     WHICH_RUN = auto()
-    # They name a run, and the study has all of them without one. This alone may be as intended.
+    # They name a new run, and another run has all of them. This alone may be as intended.
     COPY = auto()
 
 
@@ -91,13 +91,13 @@ def find_overlaps(
     for pool, rows in rows_by_pool(staged):
         names, parts = staged.pools[pool], rows_by_file(staged, rows[~by_id[rows]])
         known = _stored_entries(access, staged, *names) if access else np.zeros(0, _ENTRY)
-        if not len(known) and len(parts) < 2:
-            continue
         unanswered = [
             call["prompt_key"] ^ staged.place_of_run(call["run"])
             for call in failures
             if (call["model"], call["set"]) == names
         ]
+        if not (len(known) or unanswered) and len(parts) < 2:
+            continue
         for file, part in parts:
             pair = _Comparison(
                 staged, seed, known, np.array(unanswered, np.int64), part[~failed[part]]
@@ -143,23 +143,41 @@ class _Comparison:
         return own
 
     def settle_run(self) -> Iterator[Overlap]:
+        """Give rows that name no run the one that has their texts, or say that it is unclear."""
         known_runs = np.unique(self.known["run"]).tolist()
         if np.asarray(self.staged.run)[self.rows].any():
             is_new = not np.isin(np.asarray(self.staged.run)[self.rows], known_runs).any()
-            if is_new and 0 in known_runs and self._held(self.entries(0)).all():
+            if is_new and any(map(self._copies, known_runs)):
                 yield Overlap(Clash.COPY, len(self.rows), int(self.rows[0]))
             return
-        if not any(known_runs):
+        if len(self.staged.runs) == 1:
             return
         held = {run: self._held(self.entries(run)) for run in known_runs}
-        anywhere = np.logical_or.reduce(list(held.values()))
+        anywhere = np.logical_or.reduce([np.zeros(len(self.rows), bool), *held.values()])
         if not anywhere.any():
+            if len(rows := self._with_prompts_of_named_runs()):
+                yield Overlap(Clash.WHICH_RUN, len(rows), int(rows[0]))
             return
         fitting = [run for run, its in held.items() if (its == anywhere).all()]
         if 0 in fitting or len(fitting) == 1:
             np.asarray(self.staged.run)[self.rows] = self.adopted_run = fitting[0]
         else:
             yield Overlap(Clash.WHICH_RUN, int(anywhere.sum()), int(self.rows[anywhere][0]))
+
+    def _copies(self, run: int) -> bool:
+        """Tell whether this run has all of the rows. The first few rule most runs out quickly."""
+        first = replace(self, rows=self.rows[:20])
+        return all(self._held(part.entries(run)).all() for part in (first, self))
+
+    def _with_prompts_of_named_runs(self) -> Integers:
+        """Return the rows whose prompt a named run has, apart from retries of the unnamed run."""
+        prompts = np.asarray(self.staged.prompt_key)[self.rows]
+        asked = np.concatenate([self.known["prompt"], self.unanswered])
+        in_named_run = np.zeros(len(prompts), bool)
+        for run in range(1, len(self.staged.runs)):
+            in_named_run |= np.isin(prompts ^ run, asked)
+        rows: Integers = self.rows[in_named_run & ~np.isin(prompts, self.unanswered)]
+        return rows
 
     def other_responses(self, own: Entries) -> Iterator[Overlap]:
         new, absent = own[~self._held(own)], self._absent_from(own)

@@ -262,7 +262,7 @@ class Staged:
         """Find the run in `runs`, or add it."""
         if not name:
             return 0
-        checked = stored_text(checked_name(name, "run"))
+        checked = stored_text(id_key(checked_name(name, "run")))
         return self._place(("run", checked), self.runs, checked, "runs")
 
     def _person(self, name: str) -> int:

@@ -8,6 +8,7 @@ from db.errors import InputError, Option, either
 from db.identity import comparable
 from db.importing.incoming import IncomingItem, IncomingRows
 from db.importing.staging.lookup import KeyedItems, Namesake
+from db.importing.staging.staged import id_key
 from db.people.members import fold
 from db.sampling.sample_files import FILE_KEY
 from db.tables.columns import stored_text
@@ -128,7 +129,7 @@ def _fits(item: Namesake, cells: Cells, mapping: Mapping) -> bool:
         for theirs, ours in (
             (model, item.model),
             (stated.get("set_name") or said("set"), item.set_name),
-            (run, item.run or ""),
+            (id_key(run), item.run or ""),
             (language, item.language or language),
             (stored_text(said("prompt")), item.prompt),
         )
