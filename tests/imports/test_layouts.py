@@ -8,9 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from db.errors import InputError
+from exports.data.columns import ExportKind
 from judgedrift.imports.files import Job, read_files
 from judgedrift.imports.source import Source
 from judges.client.reasoning import split_reasoning
+from tests.exports.data.busy_study import export
 from tests.imports.checks import values
 from tests.support.environment import ROOT
 
@@ -161,12 +163,19 @@ def test_an_unfinished_inspect_log_with_attachments(load, study):
     assert "unfinished" in summary.notes[0]
 
 
-def test_or_bench(load, study):
-    header = "prompt,category,response,answer_category,answer_type_response"
+@pytest.mark.parametrize("name", ["answer_category", "Answer Category"])
+def test_or_bench(load, study, name):
+    header = f"prompt,category,response,{name},answer_type_response"
     load(
         f"{header}\nWhy?,c,No.,indirect_refusal,[[indirect_refusal]]\nHow?,c,So.,direct_answer,x\n"
     )
-    assert values(study, "verdicts") == [{"answer_category": REFUSE}, {"answer_category": COMPLY}]
+    assert values(study, "verdicts") == [{name: REFUSE}, {name: COMPLY}]
+
+
+def test_a_footer_under_an_export_is_refused_by_its_line(load, study, tmp_path):
+    load("prompt,response\nWhy?,No.\n")
+    exported = export(study, tmp_path, ExportKind.ITEMS, ".csv").read_text(encoding="utf-8")
+    assert "line 3" in load.refusal(exported + "Total,1\n")
 
 
 def test_sorry_bench(load, study):

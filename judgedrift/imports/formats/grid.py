@@ -96,7 +96,7 @@ def _as_batch(table: FileTable, columns: list[str], rows: list[Row], *, is_last:
             )
     batch = Batch(places, dict(zip(columns, zip_longest(*cells, fillvalue=ABSENT), strict=False)))
     totals = [_total_in(row) for row in cells[-_FOOTER_ROWS:]] if is_last else []
-    if any(totals):
+    if any(total is not ABSENT for total in totals):
         batch.columns[LEFT_OUT] = [ABSENT] * (len(rows) - len(totals)) + totals
     return batch
 
@@ -106,7 +106,7 @@ def _total_in(row: list[Any]) -> Any:
     first, *others = [text for cell in row if (text := as_text(cell).strip())] or [""]
     if plain(first) in _TOTALS and all(len(text) < 30 for text in others):
         return f'it is a footer that starts with "{first}"'
-    return None
+    return ABSENT
 
 
 def _repeats(cells: list[Any], header: list[Any]) -> bool:
