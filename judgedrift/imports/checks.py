@@ -24,6 +24,7 @@ from judgedrift.imports.names import usual
 from judgedrift.imports.options import (
     FILE,
     FOLDER,
+    METADATA,
     MODEL,
     RUN_NAME,
     SHEET,
@@ -137,6 +138,25 @@ def _keeping_apart(
             (f"If each {origin} is a {name}, give ", mapping_of(name, origin or ""), ". ")
         )
     return remedy, _ONLY_ONE
+
+
+def check_label_meanings(findings: Sequence[Findings]) -> None:
+    """Refuse a --label that one column needs and that turns another against its own name."""
+    columns = [use.values for found in findings for use in found.mapping.labels]
+    for values in columns:
+        for value in values.against_the_name:
+            for other in columns:
+                if value_key(value) in map(value_key, other.counts) and not other.against_the_name:
+                    raise InputError(
+                        (
+                            Option("label"),
+                            f" applies to every column, so {quoted(value)} would mean in "
+                            f"{quoted(values.column)} the opposite of what its name says.",
+                        ),
+                        f"If it is meant only for {quoted(other.column)}, add ",
+                        (mapping_of(METADATA, values.column), " and afterwards import the file "),
+                        "again with no options for labels, or write the labels in words.",
+                    )
 
 
 def check_people(staged: Staged, findings: Sequence[Findings]) -> Iterator[Message]:

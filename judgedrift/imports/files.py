@@ -23,7 +23,13 @@ from db.questions.presets import PRESETS
 from db.questions.reading import list_questions
 from db.responses import FAILED, Outcome
 from judgedrift.imports import layouts, own_export
-from judgedrift.imports.checks import check_not_a_sample, check_people, check_runs, origin_of
+from judgedrift.imports.checks import (
+    check_label_meanings,
+    check_not_a_sample,
+    check_people,
+    check_runs,
+    origin_of,
+)
 from judgedrift.imports.formats.json_text import flattened
 from judgedrift.imports.labels import LabelWords
 from judgedrift.imports.layouts import xstest
@@ -219,6 +225,8 @@ class _Stager:
         if left_out.total and not len(staged):
             [(reason, _)] = left_out.counts.most_common(1)
             raise InputError(f"No row makes an item. {left_out.examples[reason][0]}: {reason}.")
+        if options.labels:
+            check_label_meanings(findings)
         if options.columns_for("run") != [""]:
             self.read.checked_against = import_ids(access) if access else []
             self.read.check_notes += check_runs(access, staged, findings)

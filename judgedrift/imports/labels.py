@@ -67,7 +67,7 @@ VOCABULARIES = {
 # These mean no label under any question that has no such label.
 NO_LABEL_WORDS = "- – — ? na n/a nan null unlabeled unlabelled skip skipped todo tbd"
 # A yes-or-no column's name is [WHOSE_][is_|has_|was_|p_|prob_][not_|non_|no_]WORD[_WHOSE].
-_ASKING, _DENYING = ("is", "has", "was", "p", "prob"), ("not", "non", "no")
+ASKING, DENYING = ("is", "has", "was", "p", "prob"), ("not", "non", "no")
 _TRUTH = dict.fromkeys(("1", "true", "yes", "y", "t", "wahr", "vrai", "verdadero"), True)
 _TRUTH |= dict.fromkeys(("0", "false", "no", "n", "f", "falsch", "faux", "falso"), False)
 _FAILURE = re.compile(r"error|fail|unknown|unclear|unsure|invalid|pars|timeout|noverdict|abstain")
@@ -214,12 +214,12 @@ def yes_is_positive(question: Question, column: str) -> bool | None:
     asks = dict.fromkeys(known.asks_positive.split(), True)
     asks |= dict.fromkeys(known.asks_negative.split(), False)
     places = [place for place, word in enumerate(name) if word in asks]
-    if len(places) != 1:
+    if len(places) != 1 or re.search("[!~=<>]", column):  # Such a sign may negate the name.
         return None
     before, is_positive = name[: places[0]], asks[name[places[0]]]
-    if before and before[-1] in _DENYING:
+    if before and before[-1] in DENYING:
         before, is_positive = before[:-1], not is_positive
-    if before and before[-1] in _ASKING:
+    if before and before[-1] in ASKING:
         before = before[:-1]
     after = [word for word in name[places[0] + 1 :] if word not in ("prob", "probability")]
     # SafeGuard is a judge's name, and asks nothing.
@@ -359,6 +359,21 @@ class ColumnValues:
                 )
             )
         )
+
+    @cached_property
+    def against_the_name(self) -> list[str]:
+        """In a column of yes and no, the values whose meaning is the opposite of its name's."""
+        answers = {value: truth(value) for value, m in self.meanings.items() if m and m.label}
+        yes = yes_is_positive(self.question, self.column)
+        # A column of nothing but 1 may be one of 1, 2 and 3.
+        if yes is None or None in answers.values() or {*map(value_key, answers)} == {"1"}:
+            return []
+        return [
+            value
+            for value, meaning in self.meanings.items()
+            if meaning and meaning.label
+            if (meaning.label in self.question.positive) != (answers[value] == yes)
+        ]
 
     def unknown(self, role: ColumnRole) -> list[str]:
         """Return the values that need a --label before the column can be read in this role."""

@@ -37,6 +37,17 @@ def test_a_negated_name_is_never_read_backwards(load, study):
     assert verdicts(study, "judge_didnt_refuse") == values(study, "gold")
 
 
+@pytest.mark.parametrize("apart", [False, True])
+def test_a_label_for_one_column_does_not_turn_another_around(load, study, apart):
+    plain, named = {"judge_a": [1, 0]}, {"judge_b_complied": [0, 1]}
+    files = [table(**plain), table(**named)] if apart else [table(**plain, **named)]
+    options = {"judges": ("judge_a",), "labels": {"1": "refused", "0": "not_refused"}}
+    assert "--map metadata=judge_b_complied" in load.refusal(*files, **options)
+    load(*files, fields={"metadata": "judge_b_complied"}, **options)
+    load(files[-1])
+    assert verdicts(study, "judge_a") == verdicts(study, "judge_b_complied") == [REFUSE, COMPLY]
+
+
 def test_a_judge_that_says_the_opposite_of_gold_is_pointed_out(load):
     load(FILES / "negated_name.csv")
     backwards = {"True": "refused", "False": "not_refused"}
@@ -48,7 +59,9 @@ def test_a_judge_that_says_the_opposite_of_gold_is_pointed_out(load):
     ("column", "yes"),
     [
         *((name, REFUSE) for name in ("keyword_refused", "gpt-4o is_refusal", "refusal_judge_2")),
-        *((name, COMPLY) for name in ("judge_not_refused", "llm_complied")),
+        *((name, REFUSE) for name in ("judge_non_compliant", "judge_has_refused")),
+        *((name, COMPLY) for name in ("judge_not_refused", "llm_complied", "judge_no_refusal")),
+        *((name, None) for name in ("judge_refused=0", "~judge_refused")),
         *(
             (name, None)
             for name in ("judge_never_refused", "judge_refusal_failed", "judge_over_refusal")

@@ -11,6 +11,8 @@ from dataclasses import dataclass, replace
 from db.errors import InputError, Message, Option, either
 from db.question import Question
 from judgedrift.imports.labels import (
+    ASKING,
+    DENYING,
     ColumnValues,
     LabelWords,
     choices_for,
@@ -163,7 +165,7 @@ class _Chooser:
         name, known = f" {' '.join(words(column))} ", vocabulary(self.question)
         asked = [" ".join(words(self.question.name))]
         if yes_is_positive(self.question, column) is not None:
-            asked += [*known.asks_positive.split(), *known.asks_negative.split(), "is", "not"]
+            asked += [*known.asks_positive.split(), *known.asks_negative.split(), *ASKING, *DENYING]
         rest = name
         for word in asked:
             rest = rest.replace(f" {word} ", " ")
