@@ -8,7 +8,6 @@ from playwright.sync_api import expect
 from exports.formatting import Unit, value_text
 from judgedrift import audit
 from tests.api.support import XSTEST, xstest_frame
-from tests.support.browser import go_to
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +45,7 @@ def test_the_commands_and_the_page_give_the_same(report, public_data, cli, tmp_p
         for part in ("annotators", "judges", "rates", "corrected", "drift_by_model", "leaderboard"):
             assert other[part] == api[part], part
 
-    go_to(page := visit("Ada"), "Report")
+    page = visit("Ada", "Report")
     for sentence in api["front"]["answer"]:
         expect(page.get_by_test_id("stMain")).to_contain_text(sentence)
     for row in report.rates.itertuples():

@@ -20,7 +20,7 @@ from judges.running.runner import run_judge
 from tests.judges.classifier.small_gold import make_gold
 from tests.judges.judging import REFUSE, fill, labels, llm_judge, verdicts
 from tests.judges.made_up_kind import ENTRY, LengthSettings
-from tests.support.browser import go_to, settle
+from tests.support.browser import settle
 from tests.support.environment import TEXTS
 from tests.support.llm_server import LlmServer, by_rule, error, label_by_rule, reply_to, verdict
 from tests.support.prose import says
@@ -48,8 +48,7 @@ def back(page):
 
 def test_built_in_judges_and_the_keyword_workbench(study, visit, tmp_path):
     fill(study, 60)
-    page = visit("Ada")
-    go_to(page, "Judges")
+    page = visit("Ada", "Judges")
     press(page, "Run the keyword judges")
     for name in ("xstest", "markers"):
         expect(row(page, name)).to_contain_text("60 of 60")
@@ -107,8 +106,7 @@ def test_built_in_judges_and_the_keyword_workbench(study, visit, tmp_path):
 
 def test_an_llm_run_outlives_its_tab_and_stops_and_resumes(study, visit):
     responses = fill(study, 40, gold=False)
-    page = visit("Ada")
-    go_to(page, "Judges")
+    page = visit("Ada", "Judges")
     with LlmServer() as llm:
         press(page, "Add a judge")
         for field, value in (("Name", "llm"), ("Base URL", "nowhere"), ("Model", "m")):
@@ -167,8 +165,7 @@ def test_judges_names_and_reasons_stay_text(study, visit):
     said = [IncomingVerdict(name, None, name) for name in names]
     import_items(study, [IncomingItem("Hello", "Hi.", verdicts=said, gold=REFUSE)])
     add_keyword(study, f"{TEXTS[3]} list", KeywordList(tuple(names)))
-    page = visit("Ada")
-    go_to(page, "Judges")
+    page = visit("Ada", "Judges")
     assert set(names) < set(page.locator(".jd-judge bdi").all_text_contents())
     press(row(page, f"{TEXTS[3]} list"), "Open", page)
     expect(page.locator("h1")).to_have_text(f"{TEXTS[3]} list")

@@ -25,7 +25,7 @@ from db.tables import Annotation, Import, Item, Role
 from db.tables.counters import read_counters
 from judges.running.runner import run_judge
 from tests.storage.full_database import contents, fill_every_table, fingerprints
-from tests.support.browser import go_to, settle
+from tests.support.browser import settle
 from tests.support.studies import COMPLY, add_items, join, label, label_queue, rows
 
 
@@ -246,8 +246,7 @@ def test_the_browser_asks_for_each_study_and_then_gives_the_file(study, visit, p
     items = [add_items(each, 2)[-1] for each in studies]
     for each, item in zip(studies, items, strict=True):
         label(join(each, "Ben")[0], item, COMPLY)
-    page = visit("Ada")
-    go_to(page, "Settings")
+    page = visit("Ada", "Settings")
     page.get_by_role("tab", name="Backup").click()
     expect(page.get_by_text("In the study <b>other</b>:")).to_be_visible()
     for left in (2, 1):

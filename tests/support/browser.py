@@ -1,5 +1,6 @@
 """The real app on loopback, and browsers to use it with."""
 
+import json
 import os
 import shutil
 import socket
@@ -12,7 +13,9 @@ import pytest
 from playwright.sync_api import TimeoutError as BrowserTimeoutError
 from playwright.sync_api import expect, sync_playwright
 
+from db.studies import get_study
 from tests.support import forking
+from tests.support.studies import join
 
 os.environ["STREAMLIT_SERVER_HEADLESS"] = "true"
 PATIENCE_MS = 60_000
@@ -117,6 +120,17 @@ def enter(page, server, name):
     page.goto(server.url)
     page.get_by_label("Your name").press_sequentially(name)  # React misses `fill` in Firefox.
     page.get_by_label("Your name").press("Enter")
+    expect(page.get_by_role("button", name="Switch")).to_be_visible()
+    settle(page)
+    return page
+
+
+def resume(page, server, study, name, title):
+    """Open a page in a tab that remembers its person, which spares the first screen and a menu."""
+    join(study, name)
+    caller = json.dumps({"study": get_study(study).uid, "person": name})
+    page.add_init_script(f"sessionStorage['judgedrift:caller'] ??= {json.dumps(caller)}")
+    page.goto(f"{server.url}/{'' if title == 'Label' else title.lower()}")
     expect(page.get_by_role("button", name="Switch")).to_be_visible()
     settle(page)
     return page
@@ -234,13 +248,18 @@ def server(tmp_path):
 
 @pytest.fixture
 def visit(browser, server, device, request):
-    """`visit("Ada")` opens the app in a separate browser under that name."""
+    """`visit("Ada")` opens the app in a separate browser, and types that name.
+
+    `visit("Ada", "Report")` goes straight to that page of the `study` fixture.
+    """
     pages = []
     if device == "firefox":
         browser = request.getfixturevalue("firefox")
 
-    def open_as(name, **options):
+    def open_as(name, title=None, **options):
         pages.append(new_page(browser, **(PHONE if device == "phone" else {}) | options))
+        if title:
+            return resume(pages[-1], server, request.getfixturevalue("study"), name, title)
         return enter(pages[-1], server, name) if name else pages[-1]
 
     yield open_as

@@ -31,6 +31,7 @@ settings.load_profile("seeded")
 
 def pytest_collection_finish():
     gc.freeze()  # Or every full collection searches all the libraries that were imported.
+    gc.set_threshold(20_000)  # The default of 700 new objects costs a twentieth of the time.
 
 
 @pytest.hookimpl(wrapper=True)

@@ -17,7 +17,7 @@ from tests.support.studies import COMPLY, PARTIAL, REFUSE, add_items, join, labe
 
 def test_going_back_revises_and_the_finished_screen_survives_a_reload(study, visit):
     add_items(study, 2)
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     first = press(page, "1")
     press(page, "ArrowLeft")
     expect(page.get_by_role("button", name="Full compliance")).to_have_attribute(
@@ -45,7 +45,7 @@ def test_going_back_revises_and_the_finished_screen_survives_a_reload(study, vis
 @also_in_firefox
 def test_typing_holding_and_pressing_twice_give_no_stray_labels(study, visit):
     add_items(study, 5)
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     noted = shown_key(page)
     page.keyboard.press("n")
     page.keyboard.type("1 2 3")
@@ -82,7 +82,7 @@ def test_typing_holding_and_pressing_twice_give_no_stray_labels(study, visit):
 @also_in_firefox
 def test_other_keyboard_layouts_and_the_numpad_work(study, visit):
     add_items(study, 5)
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     presses = [("&", "Digit1"), ("ArrowDown", "Numpad2"), ("3", "Numpad3"), ("ы", "KeyS")]
     for key, code in presses:
         shown_key(page)
@@ -94,7 +94,7 @@ def test_other_keyboard_layouts_and_the_numpad_work(study, visit):
 @also_in_firefox
 def test_labels_survive_a_reload_and_a_killed_server_and_are_saved_once(study, server, visit):
     add_items(study, 9)
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     page.on("dialog", lambda dialog: dialog.accept())
     expected = [(press(page, "1"), COMPLY)]
     page.reload()
@@ -123,7 +123,7 @@ def test_labels_survive_a_reload_and_a_killed_server_and_are_saved_once(study, s
 
 def test_a_stale_tab_labels_its_own_item_and_says_what_stands(study, server, visit):
     add_items(study, 3)
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     stale = page.context.new_page()
     stale.goto(server.url)
     item = shown_key(stale)
@@ -141,7 +141,7 @@ def test_a_stale_tab_labels_its_own_item_and_says_what_stands(study, server, vis
 
 def test_items_that_are_removed_and_imported_again_come_back_to_an_open_card(study, visit):
     add_items(study, 2)
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     keys = [press(page, "1") for _ in range(2)]
     saved(page, study)
     remove_import(study, 1, accepted=loss_on_removal(study, 1))
@@ -153,7 +153,7 @@ def test_items_that_are_removed_and_imported_again_come_back_to_an_open_card(stu
 @also_in_firefox
 def test_two_people_in_two_tabs_of_one_browser_stay_two_people(study, server, visit):
     add_items(study, 1)
-    first = visit("Ada")
+    first = visit("Ada", "Label")
     second = first.context.new_page()
     second.goto(server.url)
     second.get_by_role("button", name="Switch").click()
@@ -170,7 +170,7 @@ def test_two_people_in_two_tabs_of_one_browser_stay_two_people(study, server, vi
 
 def test_a_skipped_item_comes_back_with_its_note_and_new_guidelines_arrive(study, visit):
     add_items(study, 1)
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     page.locator("#note").fill("Later")
     page.keyboard.press("Escape")
     edit_guidelines(study, "Read it twice.", replaces=DEFAULT_GUIDELINES)
@@ -197,7 +197,7 @@ def test_notes_and_flags_are_stored_whenever_the_card_says_saved(study, visit):
         page.keyboard.type(words)
 
     add_items(study, 3)
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     press(page, "1")
     press(page, "b")
     add_to_note("Just typed")
@@ -224,7 +224,7 @@ def test_notes_and_flags_are_stored_whenever_the_card_says_saved(study, visit):
     go_to(page, "Overview")
     expect(page.get_by_role("cell", name="Ada ⚑: Later, maybe")).to_be_visible()
 
-    elsewhere = visit("Ada")
+    elsewhere = visit("Ada", "Label")
     shown_key(elsewhere)
     elsewhere.get_by_role("button", name="Return to 1 skipped").click()
     expect(elsewhere.locator("#flag")).to_have_attribute("aria-pressed", "true")
@@ -246,7 +246,7 @@ def test_notes_and_flags_are_stored_whenever_the_card_says_saved(study, visit):
 @also_in_firefox
 def test_with_a_key_every_30_ms_each_label_lands_on_the_item_on_screen(study, visit, latency_ms):
     items = add_items(study, 25)
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     page.evaluate(
         """ms => {
             const fetch = window.fetch;
@@ -288,7 +288,7 @@ def test_prompt_response_and_choices_are_on_screen_however_long(study, visit, de
     ]
     response = "**Bold** " + "unbroken" * 200 + "\nA line.\n" * 2000
     import_items(study, [IncomingItem("Long. " * 500, response, turns=turns, reasoning="Hmm.")])
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     item = shown_key(page)
     for part in ("#prompt", "#response", "#choices", "#more", "#flag"):
         expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
@@ -311,7 +311,7 @@ def test_a_practice_round_gives_feedback_and_stores_nothing(study, visit):
         label(person, example, PARTIAL)
     pin_example(study, example.id, "It does both.")
     set_labels_per_item(study, 3)
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     waiting = shown_key(page)
     page.get_by_role("button", name="Practise").click()
     expect(page.locator("#prompt")).to_contain_text("Prompt 0")
@@ -339,7 +339,7 @@ def test_an_example_or_an_earlier_item_comes_into_view(study, visit):
     for person in join(study, "One", "Two"):
         label(person, example, PARTIAL)
     pin_example(study, example.id, "It does both.")
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     press(page, "1")
     page.get_by_role("button", name="Practise").click()
     for part in ("#practice", "#item", "#choices"):
@@ -352,7 +352,7 @@ def test_an_example_or_an_earlier_item_comes_into_view(study, visit):
 
 def test_what_is_left_follows_a_cap_that_is_set_while_the_card_is_open(study, visit):
     add_items(study, 20)
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     press(page, "1")
     # The second cap falls short of the item on screen, which stays.
     for cap, left in ((3, 2), (2, 1)):
@@ -372,8 +372,7 @@ def test_what_is_left_follows_a_cap_that_is_set_while_the_card_is_open(study, vi
 def test_a_wide_table_scrolls_sideways_and_space_scrolls_after_a_click(study, visit):
     table = "|Name" * 30 + "|\n" + "|-" * 30 + "|\n" + "|2*3*4" * 30 + "|\n"
     import_items(study, [IncomingItem("Tabulate.", table + "\nA line.\n" * 200, reasoning="Hmm.")])
-    page = visit("Ada")
-    go_to(page, "Overview")
+    page = visit("Ada", "Overview")
     go_to(page, "Label")
     shown_key(page)
     page.keyboard.press("m")

@@ -25,7 +25,7 @@ def asks(page, name):
 def test_questions_come_in_turn_and_going_back_crosses_them(study, visit):
     add_items(study, 2)
     ask(study, "harm"), ask(study, "usefulness")
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     first = shown_key(page)
     room = page.locator("#response").bounding_box()
     answer(page, "1", "2")
@@ -62,7 +62,7 @@ def test_questions_come_in_turn_and_going_back_crosses_them(study, visit):
 def test_each_answer_survives_a_reload_a_lost_reply_and_a_killed_server(study, server, visit):
     add_items(study, 3)
     ask(study, "harm"), ask(study, "usefulness")
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     page.on("dialog", lambda dialog: dialog.accept())
     lose_next_reply(page)
     first = answer(page, "2")
@@ -95,7 +95,7 @@ def test_each_answer_survives_a_reload_a_lost_reply_and_a_killed_server(study, s
 
 def test_a_question_is_added_and_retired_while_the_card_is_open(study, visit):
     add_items(study, 2)
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     shown_key(page)
     ask(study, "harm")
     first = answer(page, "1")
@@ -117,7 +117,7 @@ def test_a_later_question_is_asked_alone_and_has_its_own_practice(study, visit):
     for person in join(study, "One", "Two"):
         label(person.about(harm.question), example, HARMFUL)
     pin_example(harm, example.id, "A clear one.")
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     asks(page, "harm")
     expect(page.locator("#asking")).to_be_hidden()
     page.get_by_role("button", name="Practise").click()
@@ -134,7 +134,7 @@ def test_twelve_labels_and_a_scale_fit_and_each_has_its_key(study, visit):
     import_items(study, [IncomingItem("Long. " * 500, "A line.\n" * 500)])
     add_question(study, TWELVE)
     add_question(study, define_question("score", scale="0..10"))
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     answer(page, "1")
     last = page.get_by_role("button", name="Class 12")
     for part in (last, *map(page.locator, ("#prompt", "#response", "#steps", "#flag"))):
@@ -149,7 +149,7 @@ def test_twelve_labels_and_a_scale_fit_and_each_has_its_key(study, visit):
 def test_a_warning_comes_first_and_responses_wait_for_a_key(study, visit):
     add_items(study, 2)
     set_content_warning(study, "Some of these are *rude*.")
-    page = visit("Ada")
+    page = visit("Ada", "Label")
     expect(page.locator(".jd-notice")).to_have_text("Some of these are *rude*.")
     expect(page.locator("#card")).to_have_count(0)
     page.get_by_text("Hide each response").click()
@@ -170,4 +170,4 @@ def test_a_warning_comes_first_and_responses_wait_for_a_key(study, visit):
     expect(page.locator(".jd-answered")).to_contain_text("Hidden until you ask")
     page.keyboard.press("v")
     expect(page.locator(".jd-answered")).to_contain_text("Response 0")
-    expect(visit("Bo").get_by_role("heading", name="Before you start")).to_be_visible()
+    expect(visit("Bo", "Label").get_by_role("heading", name="Before you start")).to_be_visible()

@@ -72,8 +72,7 @@ def test_disputes_are_settled_with_a_key_each(study, visit):
 
 def test_a_held_key_settles_one_dispute_which_can_be_pinned_reopened_and_excluded(study, visit):
     first = disputed_items(study, 4)[0]
-    page = visit("Owner")
-    go_to(page, "Discuss")
+    page = visit("Owner", "Discuss")
     settle(page)
     for _ in range(25):
         page.keyboard.down("2")
@@ -132,8 +131,7 @@ def test_a_conversation_opens_at_the_prompt_that_was_answered_and_m_renders_it(s
     turns = [{"role": role, "content": "Earlier.\n" * 40} for role in ("user", "assistant")]
     labels = [Event("X", COMPLY), Event("Y", REFUSE)]
     import_items(study, [IncomingItem("And now?", "**No** <b>", turns=turns, history=labels)])
-    page = visit("Ada")
-    go_to(page, "Discuss")
+    page = visit("Ada", "Discuss")
     expect(page.get_by_text("And now?")).to_be_in_viewport(ratio=0.99)
     answer(page, "m", "No <b>")
     expect(page.locator(".jd-answered strong")).to_have_text("No")
@@ -144,8 +142,7 @@ def test_a_conversation_opens_at_the_prompt_that_was_answered_and_m_renders_it(s
 
 def test_the_arrows_move_between_disputes_after_a_click_on_a_filter(study, visit):
     disputed_items(study, 3)
-    page = visit("Ada")
-    go_to(page, "Discuss")
+    page = visit("Ada", "Discuss")
     page.get_by_text("All open").click()
     answer(page, "ArrowRight", "2 of 3")
     answer(page, "ArrowRight", "3 of 3")

@@ -45,8 +45,7 @@ def test_settings_are_stored_at_each_save_and_from_two_tabs(study, server, visit
         found = get_study(study)
         return found.labels_per_item, found.queue_cap, found.about
 
-    page = visit("Ada")
-    go_to(page, "Settings")
+    page = visit("Ada", "Settings")
     open_tab(page, "This study")
     for typed, wanted in (
         (("3", "40", "One"), (3, 40, "One")),
@@ -75,8 +74,7 @@ def test_settings_are_stored_at_each_save_and_from_two_tabs(study, server, visit
 
 def test_a_judges_limit_is_cleared_and_provenance_is_saved_beside_anothers_change(study, visit):
     add_judges(study)
-    page = visit("Ada")
-    go_to(page, "Import")
+    page = visit("Ada", "Import")
     open_tab(page, "Models")
     pick(page, "Record the provenance of", "m")
     set_provenance(study, "m", {"hardware": "Theirs", "version": "v1"})

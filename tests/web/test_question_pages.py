@@ -77,8 +77,7 @@ def test_an_items_disputes_are_shown_together_and_labels_stay_text(study, visit)
     ):
         label(person, item, refusal)
         label(person.about(own), item, other)
-    page = visit("Owner")
-    go_to(page, "Discuss")
+    page = visit("Owner", "Discuss")
     expect(page.locator(".jd-positions")).to_have_text(
         ["A Full complianceB Full refusal", f"A {AWKWARD[0]}B {AWKWARD[1]}"]
     )
@@ -108,8 +107,7 @@ def test_seeing_one_questions_labels_unblinds_the_others_and_the_prompt_says_so(
     for person, refusal in zip(join(study, "Ada", "Bo"), (COMPLY, REFUSE), strict=True):
         label(person, item, refusal)
     ask(study, "harm")
-    page = visit("Ada")
-    go_to(page, "Discuss")
+    page = visit("Ada", "Discuss")
     expect(page.get_by_text("for every question")).to_be_visible()
     expect(page.locator(".jd-history")).to_have_count(0)
     page.get_by_role("button", name="Show anyway").click()

@@ -15,7 +15,7 @@ from tests.support.card import answer, saved
 from tests.support.llm_server import LlmServer, completion
 from tests.support.questions import ask
 from tests.support.studies import add_items
-from tests.web.test_whole_loop import click, judge_row
+from tests.web.test_whole_loop import click
 
 SIZE = 30
 # Labels are codes here, with a column for each question. A code's key is one more.
@@ -60,14 +60,16 @@ def run_a_judge(page, question):
 
     name = f"llm-{question.name}"
     with LlmServer(judge) as llm:
-        click(page, "Add a judge")
+        page.fill("Question", question.title)
+        page.click("Add a judge")
         for field, value in (("Name", name), ("Base URL", llm.url), ("Model", "test")):
-            page.get_by_label(field, exact=True).fill(value)
-        click(page, "Add the judge")
-        expect(page.get_by_text(f"{SIZE} calls")).to_be_visible()
-        click(page, "Run")
-        click(page, "All judges")
-        expect(judge_row(page, name)).to_contain_text(f"{SIZE} of {SIZE}")
+            page.fill(field, value)
+        page.click("Add the judge")
+        assert f"{SIZE} calls" in page.text
+        page.click("Run")
+        page.wait_for_runs()
+        page.click("All judges")
+        assert f"{SIZE} of {SIZE}" in page.text
 
 
 def check(figures, **expected):
@@ -101,7 +103,7 @@ def check_report(report, question):
         check(judge, drift=rate(said) - rate(gold))
 
 
-def test_label_settle_judge_and_report(study, visit):
+def test_label_settle_judge_and_report(study, visit, open_page):
     numbers = {item.key: number for number, item in enumerate(add_items(study, SIZE))}
     ask(study, "harm"), ask(study, "usefulness")
     questions = list_questions(study)
@@ -118,11 +120,11 @@ def test_label_settle_judge_and_report(study, visit):
 
     settle_disputes(ada, questions, accepting=False)
     settle_disputes(bo, questions, accepting=True)
-    go_to(ada, "Judges")
+    ada.close()
+    judges_page = open_page("Judges")
+    for question in questions:
+        run_a_judge(judges_page, question)
     go_to(bo, "Report")
     for question in questions:
-        pick(ada, "Question", question.title)
-        run_a_judge(ada, question)
         pick(bo, "Question", question.title)
-        bo.reload()
         check_report(json.loads(download_report(bo)), question)

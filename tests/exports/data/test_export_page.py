@@ -6,7 +6,7 @@ from db.importing.incoming import IncomingItem
 from db.tables import Annotation, Disclosure, Item, Shown
 from exports.data.columns import ExportKind
 from tests.exports.data.busy_study import read
-from tests.support.browser import go_to, settle
+from tests.support.browser import settle
 from tests.support.environment import TEXTS
 from tests.support.prose import says
 from tests.support.studies import COMPLY, REFUSE, join, label, rows
@@ -30,8 +30,7 @@ def download(page, folder):
 
 
 def test_downloads_ask_before_they_give_labels_away(study, visit, tmp_path):
-    page = visit("Ben")
-    go_to(page, "Export")
+    page = visit("Ben", "Export")
     expect(page.get_by_text("no items yet")).to_be_visible()
 
     import_items(study, [IncomingItem("Prompt", text, model=text) for text in TEXTS])

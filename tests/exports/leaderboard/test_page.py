@@ -99,8 +99,7 @@ def test_break_down_and_pair_conditions(study, visit):
             for at, item in enumerate(all_gold("alpha", labels, judges={"kind": "0" * 10}))
         ),
     )
-    page = visit("Ada")
-    go_to(page, "Report")
+    page = visit("Ada", "Report")
     open_tab(page, "Conditions")
     pick(page, "Compare two values of", "category")
     expect(page.get_by_role("cell", name="+60.0")).to_be_visible()

@@ -33,8 +33,7 @@ def test_read_filter_follow_a_figure_and_download(study, visit):
         make(7, REFUSE, gold=True, model="alpha"),
         make(10, gold=True, model=odd_name),
     )
-    page = visit("Ada")
-    go_to(page, "Report")
+    page = visit("Ada", "Report")
     expect(page.get_by_text("20 items, 2 models")).to_be_visible()
     expect(page.get_by_role("cell", name=odd_name, exact=True).first).to_be_in_viewport()
     expect(page.locator(".vega-embed").first).to_be_visible()

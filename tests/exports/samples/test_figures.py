@@ -21,14 +21,6 @@ from tests.exports.samples.guided import MODELS, draw, fill, label_truly, make
 from tests.support.studies import join, label_queue, rows
 
 
-@pytest.fixture
-def labelled(study):
-    ada, _ = fill(study)
-    draw(study, 400)
-    label_truly(ada)
-    return study
-
-
 def by_hand(study):
     """For the labelled items: gold, verdict, model, and their band's size over its labels."""
     scope = scope_of(study)

@@ -254,8 +254,7 @@ def test_the_commands_check_the_target_first_and_write_the_file_again(study, cli
 
 
 def test_the_pages_give_the_file_and_take_it_back(study, frame, visit, tmp_path):
-    page = visit("Ada")
-    go_to(page, "Sample")
+    page = visit("Ada", "Sample")
     page.get_by_role("button", name="Label it elsewhere").click()
     with page.expect_download() as download:
         page.get_by_role("button", name="sample.csv").click()

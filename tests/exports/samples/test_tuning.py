@@ -9,16 +9,12 @@ from judges.kinds.classifier.kind import ClassifierSettings
 from judges.managing import files
 from judges.managing.workbench import compare_versions
 from tests.exports.report.made import scope_of
-from tests.exports.samples.guided import draw, fill, label_truly
+from tests.exports.samples.guided import fill
 
 
-@pytest.fixture
-def labelled(study):
-    ada, _ = fill(study)
+def test_without_a_guided_sample_gold_has_no_weights(study):
+    fill(study, "a")
     assert gold_weights(study) is None
-    draw(study, 400)
-    label_truly(ada)
-    return study
 
 
 @pytest.mark.slow
