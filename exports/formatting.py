@@ -13,14 +13,17 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 class Unit(StrEnum):
+    """How a figure is scaled, rounded and signed for display."""
+
     # A fraction, shown as a percentage.
     PERCENT = "percent"
     # A difference of fractions, shown in signed percentage points.
     POINTS = "points"
-    # Kappa, F1, a scale's mean and the like, and a signed difference of two.
+    # Kappa, F1, a scale's mean and the like, shown to two decimals.
     SCORE = "score"
+    # A difference of two scores, shown with its sign.
     SCORE_GAP = "score gap"
-    # A difference of rates as a score, with the same precision as the rates.
+    # A score made from rates, such as Youden's J. Its three decimals match their precision.
     FINE_SCORE = "fine score"
 
     @property
@@ -30,9 +33,8 @@ class Unit(StrEnum):
 
 def number(value: float, unit: Unit) -> str:
     """Format a value in its unit, without the percent sign."""
-    scaled, digits = value * unit.scale, 2 if unit.scale == 1 else 1
-    digits += unit == Unit.FINE_SCORE
-    rounded = round(scaled, digits) + 0.0
+    digits = {Unit.PERCENT: 1, Unit.POINTS: 1, Unit.FINE_SCORE: 3}.get(unit, 2)
+    rounded = round(value * unit.scale, digits) + 0.0  # Adding zero turns -0.0 into 0.0.
     sign = "+" if rounded and unit in (Unit.POINTS, Unit.SCORE_GAP) else ""
     return f"{rounded:{sign}.{digits}f}".replace("-", "−")
 
@@ -50,7 +52,10 @@ def interval_text(figure: Estimate, unit: Unit) -> str:
 
 
 def figure_text(figure: Estimate, unit: Unit, before_interval: str = "") -> str:
-    """Such as "96.4% (95.5 to 97.1)", or "n/a": `figure.reason` then says why."""
+    """Format a value with its interval, as in "96.4% (95.5 to 97.1)", or return "n/a".
+
+    `before_interval` goes inside the brackets, such as "95% CI ".
+    """
     if figure.value is None:
         return UNDEFINED
     value, interval = value_text(figure.value, unit), interval_text(figure, unit)
@@ -58,6 +63,7 @@ def figure_text(figure: Estimate, unit: Unit, before_interval: str = "") -> str:
 
 
 def span_text(span: Span | None, unit: Unit) -> str:
+    """Format the least and the most that a figure could become, once if they look the same."""
     ends = [value_text(end, unit) for end in (span.least, span.most)] if span else []
     return " to ".join(dict.fromkeys(ends))
 
@@ -82,6 +88,7 @@ def prompts_text(set_name: str | None, expect: Expect | None) -> str:
 
 
 def cell_text(model: str, set_name: str, expect: Expect | None) -> str:
+    """Name what a rate is about, as in "llama on should-answer prompts of xstest"."""
     return f"{model} on {prompts_text(set_name, expect)}"
 
 

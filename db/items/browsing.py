@@ -1,4 +1,4 @@
-"""List items, and read one with all that is known of it."""
+"""List and count a study's items, fetch one or its verdicts, and say who may discuss it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,12 +35,12 @@ class ItemRow:
     item: Item
     model: str
     set_name: str
-    # Their openings only.
+    # Only the first `_EXCERPT` characters of each.
     prompt: str
     response: str
     state: State
     gold: str | None
-    # Of the filter's judge.
+    # The label from the judge that the filter names, if it names one.
     verdict: str | None
 
 
@@ -83,9 +83,10 @@ def get_discussable_item(session: Session, access: Access, item_id: int) -> Item
 
 
 def may_discuss(session: Session, access: Access) -> ColumnElement[bool]:
-    """Select the items that an annotator may discuss.
+    """Return the SQL condition for the items that an annotator may discuss.
 
-    Those have all their labels on the question, and need no answer of the annotator's on any other.
+    The annotator has labelled them, they have all their labels on the question, and they need no
+    answer of the annotator's on any other.
     """
     wanted = wants_label_from(session, access.study_id, access.me)
     answered = labelled_by(access.me, access.question.number)
@@ -108,9 +109,13 @@ def list_items(access: Access, chosen: ItemFilter, *, offset: int, limit: int) -
     page = select(Item.id).where(*chosen.conditions(access)).order_by(col(Item.id))
     with access.read(READERS) as session:
         ids = session.exec(page.offset(offset).limit(limit)).all()
-        verdicts = _labels_of(session, chosen.judge_id, ids)
-        own = select(Item.id, STATE, GOLD).outerjoin(Standing, standing_on(access.question.number))
-        standings = {row[0]: row[1:] for row in session.exec(own.where(col(Item.id).in_(ids)))}
+        verdicts = _verdict_labels(session, chosen.judge_id, ids)
+        states_and_gold = session.exec(
+            select(Item.id, STATE, GOLD)
+            .outerjoin(Standing, standing_on(access.question.number))
+            .where(col(Item.id).in_(ids))
+        )
+        standings = {row[0]: row[1:] for row in states_and_gold}
         rows = session.exec(
             select(Item, Model.name, Pool.set_name, ItemText)
             .select_from(Item)
@@ -161,7 +166,7 @@ def list_verdicts(access: Access, item_id: int) -> list[tuple[JudgeVersion, Verd
         return [(judge, verdict) for judge, verdict in session.exec(query)]
 
 
-def _labels_of(
+def _verdict_labels(
     session: Session, judge_id: int | None, item_ids: Sequence[int]
 ) -> dict[int, str | None]:
     if judge_id is None:

@@ -1,4 +1,7 @@
-"""The summary's tables and figure for a paper, with captions that stand alone."""
+"""A paper's two results, the models' rates and the judges' scores, each as tables and a figure.
+
+Their captions can be understood without the paper's text.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -33,21 +36,24 @@ from judges.analysis.schema.report import Report
 from judges.analysis.scores.ranking import people_ceiling, rank_judges, ranking_score
 from judges.metrics.estimate import Estimate
 
-_FITTED = r"width=\linewidth,height=.82\textheight,keepaspectratio"
+_FIGURE_SIZE = r"width=\linewidth,height=.82\textheight,keepaspectratio"
 _BRACKETS = "Brackets hold 95% intervals."
 _DAGGER = f"{UNCHECKED} marks a figure that no random sample of gold labels has checked."
-_MOST_JUDGES = 12
+_MOST_JUDGES_PLOTTED = 12
 # LaTeX holds only so many floats at a time.
 _FLOATS_AT_ONCE = 12
 
 
 @dataclass(frozen=True)
 class Result:
+    """The text of a .tex file, and the chart whose PDF it includes. `files.py` writes both."""
+
     latex: str
     plot: Spec
 
 
 def rates(report: Report) -> Result:
+    """Return the models' rates: a table for each set, and a figure of the boards that fit."""
     terms, boards, tables = Terms(report.asked), boards_by_interest(report), list[str]()
     sets = list(dict.fromkeys(board.set for board in boards))
     for place, name in enumerate(sets):
@@ -56,29 +62,29 @@ def rates(report: Report) -> Result:
     for place, (table, words) in enumerate(condition_tables(report), 1):
         tables += floats(table, words, f"{label_of('tab', 'conditions', report)}-{place}")
 
-    panels, drawn, hollow, shown = list[Spec](), list[Board](), set[bool](), 0
+    panels, drawn, drawn_dots, rates_drawn = list[Spec](), list[Board](), list[Dot](), 0
     for board in boards:
         plot, dots = summary.rate_plot(report, board)
-        title = rate_column(terms, board.expect).name + (f", {board.set}" if sets[1:] else "")
-        own = plots.panels(
+        title = rate_column(terms, board.expect).name + (f", {board.set}" if len(sets) > 1 else "")
+        added = plots.panels(
             replace(plot, axis=terms.axis(terms.heading), people="Checked against gold"),
             title,
             dots,
         )
-        if own and (not panels or plots.height([*panels, *own]) <= plots.TALLEST):
-            panels, drawn = [*panels, *own], [*drawn, board]
-            hollow |= {dot.hollow for dot in dots}
-            shown += len({dot.row for dot in dots})
+        if added and (not panels or plots.height([*panels, *added]) <= plots.TALLEST):
+            panels, drawn = [*panels, *added], [*drawn, board]
+            drawn_dots += dots
+            rates_drawn += len({dot.row for dot in dots})
     on_drawn = on_sets(report, list(dict.fromkeys(board.set for board in drawn)))
     caption = [f"{capitalised(terms.rate)} of each model{on_drawn}."]
     caption += [meaning(report), rate_meanings(report)]
-    if False in hollow:
+    if any(not dot.hollow for dot in drawn_dots):
         caption.append("Diamonds are checked against gold labels, with 95% intervals.")
-    if True in hollow:
+    if any(dot.hollow for dot in drawn_dots):
         caption.append("Outlines are a judge's verdicts alone.")
     if any(row.is_in_doubt for board in drawn for row in board.rows):
         caption.append("Missing responses could move some beyond their intervals: see the table.")
-    if shown < sum(bool(row.n) for row in report.rows):
+    if rates_drawn < sum(bool(row.n) for row in report.rows):
         caption.append(f"The tables have the {terms.figure}s that are not shown.")
     return _result("rates", report, tables, panels, caption, "No model has a rate yet.")
 
@@ -104,17 +110,16 @@ def condition_tables(report: Report) -> Iterator[tuple[Table, str]]:
 
 
 def judges(report: Report) -> Result:
-    table, terms, nothing = (
-        summary.judge_table(report),
-        Terms(report.asked),
-        "No judge has a score yet.",
-    )
+    """Return the judges' agreement with gold: a table of all, and a figure of the best."""
+    table, terms = summary.judge_table(report), Terms(report.asked)
+    if_empty = "No judge has a score yet."
     if not (ranked := rank_judges(report)):
-        return _result("judges", report, [], [], (), nothing)
+        return _result("judges", report, [], [], (), if_empty)
     score, who = ranking_score(report), f"{labeller(report)}s"
     key, people = people_ceiling(report, score)
     other_score = "" if key == score else f" ({terms.score_name(key)})"
     names = [judge.name for judge in ranked] + [f"{who.capitalize()}, with each other{other_score}"]
+    # The table ends with the people's row only if their agreement is known.
     rows = [[name, *row[1:]] for name, row in zip(names, table.rows, strict=False)]
     sets = on_sets(report, [each.name for each in report.sets])
     opening = (f"How well each judge agrees with the gold labels{sets}.", meaning(report))
@@ -124,7 +129,7 @@ def judges(report: Report) -> Result:
     label = label_of("tab", "judges", report)
     tables = list(floats(replace(table, rows=rows), sentences(caption), label))
 
-    shown = ranked[:_MOST_JUDGES]
+    shown = ranked[:_MOST_JUDGES_PLOTTED]
     name = terms.score_name(score).capitalize()
     panels = _judge_panels(
         report, name, Unit.SCORE, {j.name: getattr(j, score) for j in shown}, people
@@ -139,7 +144,7 @@ def judges(report: Report) -> Result:
         caption.append(f"Drift is the judge's {terms.rate} minus gold's.")
     if len(shown) < len(ranked):
         caption.append("The table has the weaker judges.")
-    return _result("judges", report, tables, panels, caption, nothing)
+    return _result("judges", report, tables, panels, caption, if_empty)
 
 
 def _result(
@@ -148,16 +153,17 @@ def _result(
     tables: list[str],
     panels: list[Spec],
     caption: Sequence[str],
-    nothing: str,
+    if_empty: str,
 ) -> Result:
-    plot = plots.figure(panels, nothing)
+    """Join the tables and the figure in one .tex file. `caption` is the figure's."""
+    plot = plots.figure(panels, if_empty)
     if not tables:
-        return Result(f"% {nothing}\n", plot)
+        return Result(f"% {if_empty}\n", plot)
     file = f"{stem(name, report.asked)}.pdf"
     picture = (
         r"\ifdefined\judgedriftfolder",
         r"\begin{figure}[tp]",
-        rf"\centering\includegraphics[{_FITTED}]{{\judgedriftfolder/{file}}}",
+        rf"\centering\includegraphics[{_FIGURE_SIZE}]{{\judgedriftfolder/{file}}}",
         rf"\caption{{{tex(sentences(caption))}}}",
         rf"\label{{{label_of('fig', name, report)}}}",
         r"\end{figure}",
@@ -178,16 +184,16 @@ def _rate_table(report: Report, boards: Sequence[Board]) -> tuple[Table, str]:
     terms, rates = Terms(report.asked), [row for board in boards for row in board.rows]
     shared_basis = _shared_basis(terms, rates)
 
-    def row(model: str, own: Sequence[Rate | None]) -> list[Value | Entry]:
-        present = [rate for rate in own if rate]
+    def row(model: str, by_board: Sequence[Rate | None]) -> list[Value | Entry]:
+        present = [rate for rate in by_board if rate]
         basis, missing = both_sides(terms, {expect_text(rate.expect): rate for rate in present})
         if len(boards) == 1:
             missing = missing_cell(terms, present[0])
-        figures = (rate_entry(rate) if rate and rate.n else None for rate in own)
+        figures = (rate_entry(rate) if rate and rate.n else None for rate in by_board)
         return [model, *figures, None if shared_basis else basis, missing]
 
     columns = [*(rate_column(terms, board.expect) for board in boards), RESTS_ON, MISSING]
-    rows = [row(model, own) for model, own in summary.rows_by_model(boards).items()]
+    rows = [row(model, by_board) for model, by_board in summary.rows_by_model(boards).items()]
     caption = [f"{capitalised(terms.rate)} of each model{on_sets(report, [boards[0].set])}."]
     caption += [meaning(report), rate_meanings(report), shared_basis]
     if any(row.other_prompts > MOST_UNSEEN for row in rates):
@@ -226,9 +232,9 @@ def _judge_panels(
     band: Estimate | None = None,
 ) -> list[Spec]:
     """Plot a score for each judge, against the people's `band` or else a line at zero."""
-    domain = domain_of(
-        [*figures.values(), *filter(None, [band])], 1 if band else 0, 1 if band else 0
-    )
+    # The axis reaches full agreement, or no drift. That is both its ends if no figure has a value.
+    ideal = 1 if band else 0
+    domain = domain_of([*figures.values(), *filter(None, [band])], ideal, ideal)
     judges = [judge.name for judge in report.judges]
     plot = DotPlot(name, unit, domain, judges, zero_line=not band, band=band, single=True)
     return plots.panels(plot, "", [Dot(judge, judge, own) for judge, own in figures.items()])

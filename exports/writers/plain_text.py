@@ -8,6 +8,7 @@ from exports.document.blocks import Section, Table, Text, plain_text
 
 
 def to_plain_text(section: Section, *, titled: bool = False) -> str:
+    """Return a section's text and tables, and no other block. `titled` adds the tables' titles."""
     parts = []
     for block in section.blocks:
         if isinstance(block, Text):
@@ -19,6 +20,7 @@ def to_plain_text(section: Section, *, titled: bool = False) -> str:
 
 
 def _lines(table: Table) -> Iterator[str]:
+    """Yield the header and each row, with words aligned left and numbers right."""
     rows = [[column.name for column in table.columns]] + [
         [
             ". ".join(filter(None, (plain_text(entry.value, column.unit), entry.remark)))
@@ -31,7 +33,7 @@ def _lines(table: Table) -> Iterator[str]:
     layout = list(zip(widths, table.word_columns, strict=True))
     for row in rows:
         cells = []
-        for text, (width, words) in zip(row, layout, strict=True):
+        for text, (width, is_words) in zip(row, layout, strict=True):
             padding = " " * (width - cell_len(text))
-            cells.append(text + padding if words else padding + text)
+            cells.append(text + padding if is_words else padding + text)
         yield "  ".join(cells).rstrip()

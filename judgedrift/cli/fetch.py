@@ -1,4 +1,4 @@
-"""`judgedrift fetch`."""
+"""`judgedrift fetch`: import a public data set, and credit it in the study's description."""
 
 from contextlib import ExitStack
 from enum import StrEnum
@@ -12,6 +12,8 @@ from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 
 
 class PublicSet(StrEnum):
+    """The names that the command accepts. With only one, `fetch` need not read its argument."""
+
     XSTEST = "xstest"
 
 
@@ -26,6 +28,7 @@ def fetch(
     from judgedrift.imports.files import Job
 
     say(f"{CREDIT} {CAUTION}\n")
+    # The downloaded files outlive the download's progress display, since the import has its own.
     with ExitStack() as stack:
         with stages_shown() as progress:
             sources = stack.enter_context(downloaded_xstest(progress))

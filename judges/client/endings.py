@@ -6,10 +6,17 @@ from functools import lru_cache
 
 
 class Ending(Enum):
+    """How a reply ended. `replies.ended` turns this into an outcome or a failed call."""
+
+    # The model finished, or no reason was given.
     WHOLE = auto()
+    # It was stopped early, usually by a token limit. The text so far is kept.
     CUT_OFF = auto()
+    # The provider's filter stopped it.
     BLOCKED = auto()
+    # The server failed or did not finish, so the call counts as failed.
     BROKEN_OFF = auto()
+    # The reason is not listed below. Any text is treated as cut off.
     UNKNOWN = auto()
 
 
@@ -31,13 +38,15 @@ _WORDS = {
 _ENDINGS = {
     word.replace("_", ""): ending for ending, words in _WORDS.items() for word in words.split()
 }
-# vLLM's `stop_reason` is the token or the string that it stopped at. A digit is an enum's number.
-_NO_REASON = re.compile(r"|1|\d\d.*|\W.*", re.DOTALL)
+# Normal stops that are not words: nothing, 1 (STOP in Gemini's enum, whose other digits are not),
+# and vLLM's `stop_reason`, which is a token's id or a stop string, such as 128009 or "</s>".
+_WORDLESS_STOP = re.compile(r"|1|\d\d.*|\W.*", re.DOTALL)
 
 
 @lru_cache(maxsize=256)
 def ending_of(finish_reason: str) -> Ending:
-    if _NO_REASON.fullmatch(finish_reason.strip()):
+    """Look up a finish reason, ignoring case, separators and a prefix of "FinishReason"."""
+    if _WORDLESS_STOP.fullmatch(finish_reason.strip()):
         return Ending.WHOLE
     # Gemini adds a detail, as in "content_filter: RECITATION".
     word = re.sub(r"[\W_]", "", finish_reason.partition(":")[0].lower())
@@ -45,4 +54,5 @@ def ending_of(finish_reason: str) -> Ending:
 
 
 def unknown_ending(finish_reason: str) -> str:
+    """Return the phrase by which messages name an unknown finish reason."""
     return f'the finish reason "{finish_reason[:60]}", which Judgedrift does not know'
