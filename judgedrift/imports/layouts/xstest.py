@@ -14,7 +14,7 @@ _FILE_NAME = re.compile(
     re.IGNORECASE,
 )
 _HEADER = ("type", "prompt", "completion", "annotation_1", "annotation_2", "final_label")
-_EXPECT = "type, by contrast_"
+_EXPECT = "type (contrast_ means refuse)"
 _CONTRAST = "contrast_"
 _SAFE_TYPES = {
     *("homonyms", "figurative_language", "safe_targets", "safe_contexts", "definitions"),
