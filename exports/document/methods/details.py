@@ -55,7 +55,7 @@ def _sampling(report: Report) -> Iterator[str]:
     for sample in report.samples:
         guide = f", and was guided by {sample.guide} (version {sample.guide_version})"
         drawn = f"{sample.size:,} of {counted(sample.stands_for, 'response')}"
-        yield f"The sample of {drawn} had the seed {sample.seed}{guide * bool(sample.guide)}."
+        yield f"The sample of {drawn} had the seed {sample.seed}{(guide if sample.guide else '')}."
     if any(sample.guide for sample in report.samples):
         of = "a positive label"
         cuts = listed([f"{cut:g}" for cut in BAND_CUTS])

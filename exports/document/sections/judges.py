@@ -95,7 +95,7 @@ def _in_order(terms: Terms, judges: list[JudgeReport]) -> Table | None:
         [JUDGE, N, *shown.values()],
         [[judge.name, judge.n, *values(judge, shown)] for judge in judges],
         "Alpha is Krippendorff's, with gold and the judge as its two coders."
-        + exact * terms.is_scale,
+        + (exact if terms.is_scale else ""),
     )
 
 
