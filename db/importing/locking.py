@@ -23,8 +23,8 @@ from db.tables import (
 )
 from db.tables.items import GIVEN_UP
 
-_SWEEP_ROWS = 2000
-_BLIND = {"synchronize_session": False}
+_ROWS_PER_DELETE = 2000
+_NO_SESSION_SYNC = {"synchronize_session": False}
 
 
 class WritePacer:
@@ -56,6 +56,10 @@ class RunningImport:
 
     @contextmanager
     def write(self, *, last: bool = False) -> Iterator[Session]:
+        """Open a transaction and renew the lock, or raise if the lock was lost.
+
+        The `last` one makes the import visible, so it also marks cached figures as out of date.
+        """
         with self._pace.write(self.access, changes_figures=last) as session:
             record = session.get(Import, self.id)
             if record is None or not record.is_held:
@@ -68,11 +72,13 @@ class RunningImport:
         self._alive_at = time.monotonic()
 
     def keep_alive(self) -> None:
+        """Renew the lock during long work that writes nothing."""
         if time.monotonic() - self._alive_at > Import.PATIENCE.total_seconds() / 10:
             with self.write():
                 pass
 
     def give_up(self) -> None:
+        """Release the lock, and delete what this import has written."""
         with self.access.write(OWNERS, changes_figures=False) as session:
             if (record := session.get(Import, self.id)) and record.is_held:
                 record.revoke()
@@ -91,6 +97,7 @@ def _unfinished(study_id: int) -> list[ColumnElement[bool]]:
 
 
 def _take_turn(access: Access, files: list[str]) -> int | None:
+    """Start an import and return its id, or return None if the caller must try again."""
     with access.write(OWNERS, changes_figures=False) as session:
         if running_import(session, access.study_id):
             return None
@@ -108,36 +115,39 @@ def delete_abandoned_imports(access: Access) -> None:
     pace = WritePacer()
     while True:
         with pace.write(access) as session:
-            running_import(session, access.study_id)
+            running_import(session, access.study_id)  # Gives up those that have gone silent.
             given_up = select(Import).where(*_unfinished(access.study_id))
             record = session.exec(given_up.where(Import.alive_at == GIVEN_UP)).first()
             if record is None:
                 return
-            if not _delete_some(session, record):
+            if not _delete_batch(session, record):
                 _delete_rest(session, record)
 
 
-def _delete_some(session: Session, record: Import) -> bool:
-    items = select(Item.id).where(Item.import_id == record.id).limit(_SWEEP_ROWS)
-    if session.exec(delete(Item).where(col(Item.id).in_(items)), execution_options=_BLIND).rowcount:
+def _delete_batch(session: Session, record: Import) -> bool:
+    """Delete one batch of an import's items, rows or verdicts. Return whether there were any."""
+    items = select(Item.id).where(Item.import_id == record.id).limit(_ROWS_PER_DELETE)
+    if session.exec(
+        delete(Item).where(col(Item.id).in_(items)), execution_options=_NO_SESSION_SYNC
+    ).rowcount:
         return True
     records = (
-        select(ImportedRow.id).where(ImportedRow.import_id == record.id).limit(_SWEEP_ROWS * 5)
+        select(ImportedRow.id).where(ImportedRow.import_id == record.id).limit(_ROWS_PER_DELETE * 5)
     )
     deleting = delete(ImportedRow).where(col(ImportedRow.id).in_(records))
-    if session.exec(deleting, execution_options=_BLIND).rowcount:
+    if session.exec(deleting, execution_options=_NO_SESSION_SYNC).rowcount:
         return True
     for judge_id in ImportRecord.of(record).judge_ids:
         its = (col(Verdict.judge_id) == judge_id, col(Verdict.import_id) == record.id)
-        some = select(Verdict.item_id).where(*its).limit(_SWEEP_ROWS * 5)
+        some = select(Verdict.item_id).where(*its).limit(_ROWS_PER_DELETE * 5)
         deleting = delete(Verdict).where(*its, col(Verdict.item_id).in_(some))
-        if session.exec(deleting, execution_options=_BLIND).rowcount:
+        if session.exec(deleting, execution_options=_NO_SESSION_SYNC).rowcount:
             return True
     return False
 
 
 def _delete_rest(session: Session, record: Import) -> None:
-    """Delete the judges, pools, models and people that it named, unless something else has them."""
+    """Delete an import's record, failed calls and judges, and whatever only it referred to."""
     named = ImportRecord.of(record)
     others = [
         ImportRecord.of(other) for other in session.exec(select(Import)) if other is not record

@@ -153,7 +153,7 @@ def scaled(value: float | None, unit: Unit) -> float:
 def domain_of(figures: Sequence[Estimate], *also: float) -> tuple[float, float]:
     """Return the narrowest domain that holds these intervals and values."""
     ends = [end for f in figures for end in (f.low, f.value, f.high) if end is not None]
-    return min(*ends, *also), max(*ends, *also)
+    return min([*ends, *also]), max([*ends, *also])
 
 
 def curve(

@@ -232,9 +232,8 @@ def _judge_panels(
     band: Estimate | None = None,
 ) -> list[Spec]:
     """Plot a score for each judge, against the people's `band` or else a line at zero."""
-    # The axis reaches full agreement, or no drift. That is both its ends if no figure has a value.
-    ideal = 1 if band else 0
-    domain = domain_of([*figures.values(), *filter(None, [band])], ideal, ideal)
+    ideal = 1 if band else 0  # Full agreement, or no drift.
+    domain = domain_of([*figures.values(), *filter(None, [band])], ideal)
     judges = [judge.name for judge in report.judges]
     plot = DotPlot(name, unit, domain, judges, zero_line=not band, band=band, single=True)
     return plots.panels(plot, "", [Dot(judge, judge, own) for judge, own in figures.items()])

@@ -36,7 +36,7 @@ class FrameSource:
     size = None
     folder = None
 
-    def marks(self) -> list[str]:
+    def fingerprints(self) -> list[str]:
         return []
 
     def opened(self, options: ImportOptions) -> AbstractContextManager[FileTable]:

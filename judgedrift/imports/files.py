@@ -240,7 +240,7 @@ class _Stager:
             return None
         with source.opened(options) as whole:
             (_, table), *_ = self._sheets(whole, options)
-            self.read.staged.source_marks += source.marks()
+            self.read.staged.source_marks += source.fingerprints()
             self.read.file_notes += [*whole.notes, *table.notes]
             table = flattened(table, options.named_columns)
             records = list(table.records())
@@ -271,7 +271,7 @@ class _Stager:
                 read.staged.add(IncomingFile(table.name, rows, own_export.has_all_labels(table)))
         # An export holds nothing of the user's own, so the next may replace it.
         if not all(own_export.is_unextended(table) for _, table in parts):
-            read.staged.source_marks += source.marks()
+            read.staged.source_marks += source.fingerprints()
 
     def _rows(
         self, table: FileTable, reading: Reading, notes: list[Note]

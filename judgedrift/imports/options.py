@@ -43,10 +43,10 @@ class ImportOptions:
     # Pairs of a field and a column. An empty column means that the field has none.
     fields: tuple[tuple[str, str], ...] = ()
     annotators: tuple[str, ...] = ()
-    # Empty for no gold at all.
+    # The column of gold. None finds it by its name, and "" means that there is none.
     gold: str | None = None
     judges: tuple[str, ...] = ()
-    # Without it, only the columns that are named above hold labels.
+    # Whether to look for labels in columns that the options do not name.
     finds_labels: bool = True
     # Pairs of a value in the file and the label that it stands for.
     labels: tuple[tuple[str, str], ...] = ()
@@ -76,6 +76,7 @@ class ImportOptions:
         return {name: value for name in names if (value := getattr(self, name))}
 
     def check_fields(self, known: tuple[str, ...] = (*FIELDS, *CALL_FIELDS, METADATA)) -> None:
+        """Raise if --map names an unknown field, or several columns for a field that takes one."""
         for name, _ in self.fields:
             if name not in known:
                 cause = (Option("map"), f" has no field {name!r}.")
@@ -94,7 +95,10 @@ class ColumnRole(StrEnum):
 
 
 def mapping_of(field: str, *columns: str, path: str = "") -> Option:
-    """Return the option that gives a field these columns, or one that the user fills in."""
+    """Return the option that gives a field these columns, or one that the user fills in.
+
+    `path` follows COLUMN in the placeholder, as in COLUMN.KEY.
+    """
     return Option("map", columns, field, blank=None if columns else f"COLUMN{path}")
 
 

@@ -1,4 +1,4 @@
-"""Open a table's source: a file, whose format is told from its content, or a frame."""
+"""Open a file as a table, telling its format from its content."""
 
 import gzip
 import zipfile
@@ -21,6 +21,8 @@ from judgedrift.imports.table import FileTable
 
 
 class TableSource(Protocol):
+    """Something to import: a file, or a DataFrame (see `judgedrift.api.frames`)."""
+
     @property
     def name(self) -> str: ...
     @property
@@ -30,12 +32,12 @@ class TableSource(Protocol):
     @property
     def folder(self) -> str | None: ...
     def opened(self, options: ImportOptions) -> AbstractContextManager[FileTable]: ...
-    def marks(self) -> list[str]: ...
+    def fingerprints(self) -> list[str]: ...
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file."""
+    """A file to import."""
 
     path: Path
     # What the user calls it.
@@ -46,7 +48,8 @@ class Source:
         hints = Hints(options.named_columns, options.header_row, options.encoding)
         return opened_table(self.path, self.name, hints)
 
-    def marks(self) -> list[str]:
+    def fingerprints(self) -> list[str]:
+        """Return hashes that identify the file, so that no export or report overwrites it."""
         # A pipe has been read to its end, and to open it again would wait for ever.
         return file_fingerprints(self.path) if self.path.is_file() else []
 
@@ -56,7 +59,7 @@ class Source:
 
     @property
     def folder(self) -> str | None:
-        """An upload's says nothing about it."""
+        """The name of the file's folder, or None for an upload."""
         return None if self.uploaded else self.path.absolute().parent.name
 
 
