@@ -83,7 +83,6 @@ def test_an_owner_draws_two_people_label_and_the_rates_are_right(study, visit):
     sent = [reply.json() for reply in replies]
     assert {name for reply in sent for item in reply.get("items", []) for name in item} == {
         "html",
-        "mine",
         *(field.name for field in fields(Card)),
     }
     for reply in sent:
