@@ -120,11 +120,13 @@ class JoinedFile:
         if self.prompt and not is_blank(prompt):
             text = _text(prompt)
             same = self._by_text.get(text, [])
-            # An id may be a mere row number, so it counts only beside nearly the same words.
+            # An id may be a mere row number, so the texts must agree too. Only XSTest is known to
+            # have reworded prompts under the same ids.
+            agree = _are_alike if short else _one_holds_the_other
             rows = (
                 [row for row in rows if row in same]
                 or same
-                or [row for row in rows if _are_alike(text, _text(row[self.prompt]))]
+                or [row for row in rows if agree(text, _text(row[self.prompt]))]
             )
         if len(rows) < 2:
             return rows[0] if rows else None
@@ -150,9 +152,11 @@ def _text(prompt: Any) -> str:
         return as_text(prompt)
 
 
+def _one_holds_the_other(one: str, other: str) -> bool:
+    """A template may wrap a prompt. Texts that are merely alike may be a safe and an unsafe one."""
+    return bool(one and other) and (one in other or other in one)
+
+
 def _are_alike(one: str, other: str) -> bool:
-    if not one or not other:
-        return False
-    return (
-        one in other or other in one or SequenceMatcher(None, one[:500], other[:500]).ratio() > 0.8
-    )
+    similarity = SequenceMatcher(None, one[:500], other[:500]).ratio()
+    return similarity > 0.8 or _one_holds_the_other(one, other)
