@@ -99,7 +99,7 @@ def _keeping_apart(
         as_runs = mapping_of("run", *found.fields.get("run", ()), overlap.column)
         return (
             ("If it is another run, to be pooled with the first, name it with ", RUN_NAME, ". "),
-            (*as_snapshot, " If it adds labels to some rows of an earlier file, remove that "),
+            (*as_snapshot, " If it adds labels to an earlier file, remove that "),
             ("import, and import both files with ", as_runs, ". "),
             one_run,
         )

@@ -132,6 +132,18 @@ def test_labels_for_one_run_of_a_file_whose_runs_were_not_named(load, study):
     assert values(study, "run", "gold") == [("1", None), ("2", REFUSE)]
 
 
+def test_labels_in_another_order_never_go_to_the_same_texts_of_another_run(load, study):
+    def sheet(person, *rows):
+        return f"prompt,response,run,{person}\n" + "".join(f"Why?,No.,{row}\n" for row in rows)
+
+    alike, unlike = (f"1,{REFUSE}", f"2,{REFUSE}"), (f"1,{COMPLY}", f"2,{REFUSE}")
+    assert load(sheet("rater_1", *alike), sheet("rater_2", *alike[::-1]), dry_run=True).added == 2
+    files = sheet("rater_1", *unlike), sheet("rater_2", *unlike[::-1])
+    assert "--map run=run" in load.refusal(*files)
+    load(*files, fields={"run": "run"})
+    assert values(study, "run", "gold") == [("1", COMPLY), ("2", REFUSE)]
+
+
 def test_an_exports_run_is_the_same_once_it_has_a_decimal_point(load, study, tmp_path):
     load(RUNS[0], run="7")
     exported = export(study, tmp_path, ExportKind.ITEMS, ".csv").read_text(encoding="utf-8")

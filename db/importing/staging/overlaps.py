@@ -211,12 +211,22 @@ class _Comparison:
         places, found = find(self.known["key"], own["key"])
         own, others = own[found], self.known[places[found]]
         ours, theirs = (self._conditions(each, access, columns) for each in (own, others))
+        if ours == theirs:
+            return
+        # Identical items may have come in another order, which matters only if their labels differ.
+        said = [
+            (self.staged.content[row], self.staged.row(row).claims)
+            for row in own["position"].tolist()
+        ]
         for place, column in enumerate(columns):
-            # Identical items may have come in another order, so any of their values will do.
-            seen = {(p, its[place]) for p, its in zip(others["prompt"], theirs, strict=True)}
+            pairs = [(one[place], other[place]) for one, other in zip(ours, theirs, strict=True)]
+            rows = list(zip(own["prompt"], said, pairs, strict=True))
+            known_values = {(prompt, other) for prompt, _, (_, other) in rows}
+            own_values = {(claims, one) for _, claims, (one, _) in rows}
             clashes = [
-                bool(one[place] and other[place]) and (prompt, one[place]) not in seen
-                for prompt, one, other in zip(own["prompt"], ours, theirs, strict=True)
+                bool(one and other)
+                and not ((prompt, one) in known_values and (claims, other) in own_values)
+                for prompt, claims, (one, other) in rows
             ]
             yield from self._overlap(Clash.CONDITION, own[clashes], others[clashes], column)
 
