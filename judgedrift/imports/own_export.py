@@ -31,8 +31,9 @@ from judgedrift.imports.names import find_column
 from judgedrift.imports.options import FIELDS, METADATA, PROMPTS, ImportOptions, listed, quoted
 from judgedrift.imports.reading.claims import ClaimReader
 from judgedrift.imports.reading.items import with_stated_values
-from judgedrift.imports.suggesting.roles import check_values, suggest_roles
+from judgedrift.imports.suggesting.roles import suggest_roles
 from judgedrift.imports.suggesting.suggest import show_table
+from judgedrift.imports.suggesting.values import check_values
 from judgedrift.imports.table import BATCH_ROWS, Cells, FileTable, Record
 from judges.client.json_values import as_text, is_blank
 

@@ -8,28 +8,19 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from db.errors import InputError, Message, Option, either
-from db.question import Question
+from db.errors import Message, either
 from judgedrift.imports.labels import (
-    ASKING,
-    DENYING,
     ColumnValues,
     LabelWords,
-    choices_for,
-    number_in,
     presets_of,
     safety_of,
-    truth,
     vocabulary,
-    yes_is_positive,
 )
 from judgedrift.imports.mapping import Findings, LabelColumn, LayoutFacts, Reading
 from judgedrift.imports.names import (
-    WORDS,
     find_column,
     has_word,
     is_usual,
-    is_word,
     only_says_whose,
     plain,
     usual,
@@ -37,13 +28,11 @@ from judgedrift.imports.names import (
 )
 from judgedrift.imports.options import METADATA, ColumnRole, giving, listed, mapping_of, quoted
 from judgedrift.imports.suggesting.fields import named_column
-from judgedrift.imports.table import FileTable, cell_word
+from judgedrift.imports.suggesting.label_names import LabelNames
+from judgedrift.imports.suggesting.values import meanings_of
+from judgedrift.imports.table import FileTable
 
 ANNOTATOR, GOLD, JUDGE = ColumnRole.ANNOTATOR, ColumnRole.GOLD, ColumnRole.JUDGE
-_PERSON = re.compile(
-    rf"(?:label )?(?:{WORDS['person'].replace(' ', '|')})(?: label| annotator| rater)?"
-    r"(?P<number> ?\d{1,2}| [a-z])?(?: label| annotation| rating| score| verdict)?"
-)
 # People are called Gemma, Kimi or Falcon too.
 _ONLY_A_MODEL = re.compile(r"\d|gpt|llama|qwen|deepseek|mixtral", re.IGNORECASE)
 _NOTES = ("note", "notes", "comment", "comments", "reason", "reasoning", "rationale", "explanation")
@@ -61,7 +50,9 @@ def suggest_roles(
         others = replace(options, annotators=tuple(n for n in options.annotators if n != origin))
         own = _Chooser(table, replace(reading, options=others), known, {*taken, origin}, origins)
         people = [use for use in own.columns if use.role == ANNOTATOR]
-        if people[1:] or any(use.names or own.is_numbered(use.column) for use in people):
+        if people[1:] or any(
+            use.names or own.names.is_numbered_person(use.column) for use in people
+        ):
             chosen, own.people = own, frozenset()
             for use in people:
                 use.origin = origin
@@ -76,6 +67,8 @@ def suggest_roles(
 
 @dataclass
 class _Chooser:
+    """Chooses one table's `columns` of labels as it is made, with `notes` on those it leaves."""
+
     table: FileTable
     reading: Reading
     known: LayoutFacts
@@ -85,7 +78,9 @@ class _Chooser:
 
     def __post_init__(self) -> None:
         self.options, self.question = self.reading.options, self.reading.options.question
+        self.names = LabelNames(self.question)
         self.notes: list[Message] = []
+        # Stated columns that this file lacks, and the people whom its rows name.
         self.missing: set[str] = set()
         self.people: frozenset[str] = frozenset()
         self.stated = self._stated_roles()
@@ -95,7 +90,10 @@ class _Chooser:
         unfree = {*self.taken, *kept, *self.known.metadata, *self.stated}
         self.free = [column for column in self.table.columns if column not in unfree]
         self.values = self._survey()
+        self._choose()
 
+    def _choose(self) -> None:
+        """Take a pair of names and labels first, then what is stated, then what names say."""
         self.columns = self._label_rows()
         used = {name for use in self.columns for name in (use.column, use.names)}
         others = [column for column in self.values if column not in {*used, *self.stated}]
@@ -108,6 +106,7 @@ class _Chooser:
         self._note_a_lone_annotator(roles)
 
     def _stated_roles(self) -> dict[str, ColumnRole]:
+        """Return the roles that the options give, and those of the layout that they leave."""
         table, options, roles = self.table, self.options, dict[str, ColumnRole]()
         # --judge may also name someone in a column of annotators.
         absent = [name for name in options.judges if not find_column(name, table.columns)]
@@ -154,78 +153,33 @@ class _Chooser:
             and (
                 column in self.known.answers
                 or is_usual(column, "annotator", "judge")
-                or self._is_named_for_labels(column)
+                or self.names.suggests_labels(column)
                 or (first.has_labels and not first.is_coded)
             )
         ]
         return read([*self.stated, *likely], whole=True)
 
-    def _name(self, column: str) -> str:
-        """Return the words of a name without what it asks, so that `harm_gold` is gold."""
-        name, known = f" {' '.join(words(column))} ", vocabulary(self.question)
-        asked = [" ".join(words(self.question.name))]
-        if yes_is_positive(self.question, column) is not None:
-            asked += [*known.asks_positive.split(), *known.asks_negative.split(), *ASKING, *DENYING]
-        rest = name
-        for word in asked:
-            rest = rest.replace(f" {word} ", " ")
-        return (
-            f"{rest} label".strip()
-            if rest != name and rest.strip() in ("", "final")
-            else rest.strip()
-        )
-
-    def _names_the_question(self, column: str) -> bool:
-        return f" {' '.join(words(self.question.name))} " in f" {' '.join(words(column))} "
-
-    def _is(self, column: str, *roles: str) -> bool:
-        return is_usual(column, *roles) or is_usual(self._name(column), *roles)
-
-    def is_numbered(self, column: str) -> bool:
-        match = _PERSON.fullmatch(self._name(column))
-        return bool(match and match["number"])
-
-    def _is_persons(self, column: str) -> bool:
-        return bool(_PERSON.fullmatch(self._name(column))) and plain(column) != "annotation"
-
-    def _is_judges(self, column: str) -> bool:
-        is_about = any(is_word(word, "about") for word in words(column)[-1:])
-        is_automatic = has_word(column, "judge", "model") and not has_word(column, "person")
-        return (
-            is_automatic
-            and not {"prompt", "request"} & set(words(column))
-            and (not is_about or yes_is_positive(self.question, column) is not None)
-        )
-
-    def _is_named_for_labels(self, column: str) -> bool:
-        if self._is(column, "gold", "settled", "truth", "label") or self._is_judges(column):
-            return True
-        name = words(column)
-        if not name or is_word(name[-1], "about") or {"agreement", "disagreement"} & set(name):
-            return False
-        is_asked = self._names_the_question(column) or yes_is_positive(self.question, column)
-        return bool(is_asked) or has_word(column, "person") or is_usual(name[-1], "label")
-
     def _is_about_something_else(self, first: ColumnValues) -> bool:
         """Tell a review's "rejected", and another preset's labels, from this question's."""
         if is_usual(first.column, "review", "status"):
             return True
-        is_own = vocabulary(self.question).is_assumed or self._names_the_question(first.column)
+        is_own = vocabulary(self.question).is_assumed or self.names.has_question(first.column)
         return not (is_own or first.has_labels) and any(map(presets_of, first.counts))
 
     def _roles_by_name(self, columns: list[str]) -> dict[str, ColumnRole]:
+        """Find annotators and judges, and then gold, whose names depend on who is beside it."""
         roles: dict[str, ColumnRole] = {}
         filled = [self.values[column] for column in columns if self.values[column].counts]
         for values in filled:
             column = values.column
             is_short = len(values.counts) < 12 and max(map(len, values.counts)) < 30
             # Numbers, and yes and no, could be about anything that the name goes on to say.
-            is_about_this = not values.is_coded or only_says_whose(self._name(column).split())
-            role = ANNOTATOR if self._is_persons(column) else JUDGE
-            is_named = role == ANNOTATOR or (self._is_judges(column) and is_about_this)
+            is_about_this = not values.is_coded or only_says_whose(self.names.owner(column).split())
+            role = ANNOTATOR if self.names.is_person(column) else JUDGE
+            is_named = role == ANNOTATOR or (self.names.is_judge(column) and is_about_this)
             is_understood = values.has_labels and not values.unknown(role)
             # A numbered person's unknown values are asked for, rather than passed over.
-            is_asked_for = self.is_numbered(column) and (values.has_labels or is_short)
+            is_asked_for = self.names.is_numbered_person(column) and (values.has_labels or is_short)
             if is_named and (is_understood or is_asked_for):
                 roles[column] = role
         if not vocabulary(self.question).is_assumed:
@@ -236,26 +190,30 @@ class _Chooser:
         elif JUDGE not in roles.values():
             names += ["settled"]
         possible = [v.column for v in filled if v.has_labels or v.is_coded]
-        golds = [column for name in names for column in possible if self._is(column, name)]
+        golds = [
+            column for name in names for column in possible if self.names.is_usual(column, name)
+        ]
         if golds and self.options.gold is None:
-            roles[max(golds, key=self._names_the_question)] = GOLD
+            roles[max(golds, key=self.names.has_question)] = GOLD
         return roles
 
     def _of_this_question(self, roles: dict[str, ColumnRole]) -> dict[str, ColumnRole]:
         """Keep only what is stated or named for this question, if anything is, in each role."""
         stated = {ANNOTATOR: self.options.annotators, JUDGE: self.options.judges}
-        named = {role for column, role in roles.items() if self._names_the_question(column)}
+        named = {role for column, role in roles.items() if self.names.has_question(column)}
         return {
             column: role
             for column, role in roles.items()
-            if not stated[role] and (role not in named or self._names_the_question(column))
+            if not stated[role] and (role not in named or self.names.has_question(column))
         }
 
     def _use(self, column: str, role: ColumnRole) -> LabelColumn:
         """Find the columns that go with it: its notes, and its people, as in `rater1_name`."""
 
         def beside(endings: Collection[str]) -> str | None:
-            stems = {plain(name).removesuffix("label") for name in (column, self._name(column))}
+            stems = {
+                plain(name).removesuffix("label") for name in (column, self.names.owner(column))
+            }
             wanted = {stem + ending for stem in stems for ending in endings}
             return next((other for other in self.free if plain(other) in wanted), None)
 
@@ -289,7 +247,7 @@ class _Chooser:
         labelled = [column for column in others if values[column].has_labels]
         labels = (
             [column for column in others if column in stated]
-            or [column for column in labelled if self._names_the_question(column)]
+            or [column for column in labelled if self.names.has_question(column)]
             or labelled
             or [column for column in others if column in self.known.answers]
         )
@@ -320,6 +278,7 @@ class _Chooser:
         return [use]
 
     def _column_of_names(self) -> tuple[str | None, ColumnRole]:
+        """Find the column that names each row's annotator, or else its judge."""
         for role in (ANNOTATOR, JUDGE):
             possible = [
                 c
@@ -329,34 +288,39 @@ class _Chooser:
             stated = [c for c in possible if c in self.stated and not self.values[c].is_coded]
             for column in [*stated, *usual(role, possible)]:
                 values = self.values[column]
-                # Annotators 1 and 2 are still annotators where 1 and 2 are labels too.
-                is_numbered = (
-                    role == ANNOTATOR
-                    and values.is_coded
-                    and any(
-                        its.has_labels
-                        and not is_usual(other, "annotator")
-                        and not self.is_numbered(other)
-                        for other, its in self.values.items()
+                if role == ANNOTATOR:
+                    # Annotators 1 and 2 are still annotators where 1 and 2 are labels too.
+                    are_names = not values.has_labels or (
+                        values.is_coded and self._has_row_labels()
                     )
-                )
-                # One judge's model beside its verdicts is only a detail of them.
-                is_detail = role == JUDGE and len(values.counts) == 1
-                is_detail &= plain(column) not in ("judge", *self.origins)
-                if (is_numbered or not values.has_labels) and not is_detail:
+                else:
+                    # One judge's model beside its verdicts is only a detail of them.
+                    names_a_judge = plain(column) in ("judge", *self.origins)
+                    are_names = not values.has_labels and (len(values.counts) > 1 or names_a_judge)
+                if are_names:
                     return column, role
         return None, ANNOTATOR
 
+    def _has_row_labels(self) -> bool:
+        """Tell whether some column could hold the label that each row's annotator gave."""
+        return any(
+            values.has_labels
+            and not (is_usual(column, "annotator") or self.names.is_numbered_person(column))
+            for column, values in self.values.items()
+        )
+
     def _has_an_owner(self, column: str, role: ColumnRole) -> bool:
         """Tell whether a column's name shows that it is not the label of each row's labeller."""
-        if self._is(column, "gold", "settled", "truth") or self.is_numbered(column):
+        if self.names.is_usual(column, "gold", "settled", "truth") or self.names.is_numbered_person(
+            column
+        ):
             return True
-        return self._is_judges(column) if role == ANNOTATOR else has_word(column, "person")
+        return self.names.is_judge(column) if role == ANNOTATOR else has_word(column, "person")
 
     def _own_answers(self) -> list[str]:
         """Return the columns that are named like gold, though there were no labels to settle."""
         filled = [c for c, its in self.values.items() if its.counts and c not in self.stated]
-        if any(map(self.is_numbered, filled)):
+        if any(map(self.names.is_numbered_person, filled)):
             return []
         # In a labelling tool's export, a column is named after what each person was asked.
         answers = self.table.columns if self.table.has("annotation_id") else self.known.answers
@@ -369,6 +333,7 @@ class _Chooser:
         ]
 
     def _judges_among(self, people: ColumnValues, *, are_stated_people: bool) -> frozenset[str]:
+        """Return the judges in a column of annotators, and refuse a name that could be either."""
         stated = frozenset(people.counts) & frozenset(self.options.judges)
         if self.known.judges_among_annotators is not None:
             return stated | self.known.judges_among_annotators
@@ -402,18 +367,19 @@ class _Chooser:
         # Unknown values are offered only if they are few, and the name says that they are labels.
         is_named = (
             values.is_coded
-            or self.is_numbered(values.column)
-            or self._is_judges(values.column)
+            or self.names.is_numbered_person(values.column)
+            or self.names.is_judge(values.column)
             or is_usual("".join(words(values.column)[-1:]), "label", "gold")
         )
         return is_named and len(values.counts) <= _MOST_CLASSES and bool(values.other_classes)
 
     def _hint(self, values: ColumnValues) -> Message:
+        """Say why a column was kept as metadata, and give the option that would read it."""
         column, kept = values.column, f"{quoted(values.column)} was kept as metadata"
-        role = JUDGE if self._is_judges(column) else ANNOTATOR
-        unknown = values.unknown(role) if self._is_persons(column) else values.unknown(JUDGE)
+        role = JUDGE if self.names.is_judge(column) else ANNOTATOR
+        unknown = values.unknown(role) if self.names.is_person(column) else values.unknown(JUDGE)
         with_labels = (", with ", meanings_of(unknown)) if unknown else ()
-        if role == JUDGE or self._is_persons(column):
+        if role == JUDGE or self.names.is_person(column):
             why = "not all of its values are known labels"
             if not unknown:
                 why = f"it may be about something other than {self.question.name}"
@@ -433,79 +399,3 @@ class _Chooser:
             read = f"{quoted(people[0])} was read as one annotator's labels, which become gold once"
             remedy = "To take them as gold, import with ", giving(GOLD, people[0]), "."
             self.notes.append(Message(f"{read} another agrees.", remedy))
-
-
-def check_values(table: FileTable, found: Findings) -> None:
-    """Refuse a column of labels with values that are not understood, and note what was assumed."""
-    for use in found.mapping.labels:
-        values, column = use.values, use.column
-        if unknown := use.unknown:
-            place = next(
-                p for p, cells in table.records() if cell_word(cells.get(column)) in unknown
-            )
-            raise unknown_values(values, unknown).at(table.name, place)
-        if not values.has_labels and None in values.meanings.values():
-            holds = listed(values.counts, 2)
-            raise table.error(f"No cell of {quoted(column)} holds a label: it has {holds}.")
-        if use.role == JUDGE and (strays := values.other_classes):
-            cause = (
-                f"In {quoted(column)}, {listed(strays, 8)} occurs once and was read as no verdict."
-            )
-            remedy = "If it stands for a label, import again with ", meanings_of(strays), "."
-            found.notes.append(Message(cause, remedy))
-        labels = [meaning for meaning in values.meanings.values() if meaning and meaning.label]
-        if labels and all(meaning.binary for meaning in labels):
-            question = values.question
-            says = f"{quoted(column)} says only {question.side_words(is_positive=True)} or not"
-            stored = question.shown(question.stands_for(is_positive=True)).lower()
-            result = (
-                "is scored on that alone" if use.role == JUDGE else f"yes was stored as {stored}"
-            )
-            found.notes.append(f"{says}, so {result}.")
-        if any(meaning.probabilities for meaning in labels) and (one := values.read("1")):
-            found.notes.append(
-                f"{quoted(column)} was read as the probability of {one.label}, and cut at 0.5."
-            )
-
-
-def unknown_values(values: ColumnValues, unknown: list[str]) -> InputError:
-    question, holds = values.question, f"The column {quoted(values.column)} holds"
-    numbers = [number_in(value) for value in unknown]
-    if all((meaning := values.read(value)) and meaning.is_estimate for value in unknown):
-        return InputError(
-            f"{holds} {listed(unknown, 3)}, but only a judge may answer between two labels.",
-            ("Correct the file, or read the column with ", giving(JUDGE, values.column), "."),
-        )
-    if len(question.labels) == 2 and any(n is not None and 0 < n < 1 for n in numbers):
-        return InputError(
-            f"{holds} what may be probabilities, and its name does not say of what.",
-            ("Say what 1 stands for: ", meanings_of(["1"], question.labels), "."),
-        )
-    if question.is_scale and None not in numbers:
-        cause = f"{listed(unknown, 8)}, outside {question.labels[0]} to {question.labels[-1]}"
-    elif None not in numbers:
-        cause = "bare numbers, which mean different things in different tools"
-    elif all(truth(value) is not None for value in unknown):
-        cause = "yes or no, and its name does not say to what"
-    else:
-        cause = f"{listed(unknown, 8)}, which is not a label of {question.name}"
-    choices = [name for name in choices_for(question) if name]
-    return InputError(
-        f"{holds} {cause}.",
-        ("Say what each value stands for: ", meanings_of(unknown, choices), "."),
-        [
-            (" Or read the file with ", Option("question", (name,)), ".")
-            for name in _other_presets(question, unknown)[:1]
-        ],
-    )
-
-
-def _other_presets(question: Question, values: list[str]) -> list[str]:
-    fitting = [{preset.name for preset in presets_of(value)} for value in values]
-    return sorted(set.intersection(*fitting) - {question.name})
-
-
-def meanings_of(values: list[str], choices: Collection[str] = ()) -> Option:
-    """Return the option that says what these values stand for. A long one becomes a pattern."""
-    shown = tuple(value if len(value) <= 80 else f"{value[:80]}*" for value in values)
-    return Option("label", shown, blank="LABEL", choices=tuple(choices))

@@ -31,7 +31,8 @@ from judgedrift.imports.suggesting.fields import (
 )
 from judgedrift.imports.suggesting.joining import JoinedFile
 from judgedrift.imports.suggesting.label_rows import settle_label_rows
-from judgedrift.imports.suggesting.roles import check_values, suggest_roles
+from judgedrift.imports.suggesting.roles import suggest_roles
+from judgedrift.imports.suggesting.values import check_values
 from judgedrift.imports.table import LEFT_OUT, FileTable
 from judges.client.json_values import as_text
 
