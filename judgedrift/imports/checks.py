@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -143,20 +144,17 @@ def _keeping_apart(
 def check_label_meanings(findings: Sequence[Findings]) -> None:
     """Refuse a --label that one column needs and that turns another against its own name."""
     columns = [use.values for found in findings for use in found.mapping.labels]
-    for values in columns:
-        for value in values.against_the_name:
-            for other in columns:
-                if value_key(value) in map(value_key, other.counts) and not other.against_the_name:
-                    raise InputError(
-                        (
-                            Option("label"),
-                            f" applies to every column, so {quoted(value)} would mean in "
-                            f"{quoted(values.column)} the opposite of what its name says.",
-                        ),
-                        f"If it is meant only for {quoted(other.column)}, add ",
-                        (mapping_of(METADATA, values.column), " and afterwards import the file "),
-                        "again with no options for labels, or write the labels in words.",
-                    )
+    for values, other in product(columns, columns):
+        shared = {*map(value_key, values.against_the_name)} & {*map(value_key, other.counts)}
+        if shared and not other.against_the_name:
+            turned = f"so {quoted(values.column)} would be read as the opposite of its name."
+            raise InputError(
+                (Option("label"), f" applies to every column, {turned}"),
+                f"If it is meant only for {quoted(other.column)}, write that column's labels in "
+                "words. Or import twice: first with ",
+                (mapping_of(METADATA, values.column), " in place of any other option for that "),
+                f"column, then without the options for {quoted(other.column)} and its values.",
+            )
 
 
 def check_people(staged: Staged, findings: Sequence[Findings]) -> Iterator[Message]:

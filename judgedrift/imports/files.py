@@ -224,10 +224,11 @@ class _Stager:
                 check_not_a_sample(access, found)
         if left_out.total and not len(staged):
             [(reason, _)] = left_out.counts.most_common(1)
-            raise InputError(f"No row makes an item. {left_out.examples[reason][0]}: {reason}.")
+            why = reason if isinstance(reason, str) else reason.parts
+            raise InputError((f"No row makes an item. {left_out.examples[reason][0]}: ", why, "."))
         if options.labels:
             check_label_meanings(findings)
-        if options.columns_for("run") != [""]:
+        if not options.is_one_run:
             self.read.checked_against = import_ids(access) if access else []
             self.read.check_notes += check_runs(access, staged, findings)
         if len(findings) > 1:

@@ -62,6 +62,11 @@ class ImportOptions:
         return [column for name, column in self.fields if name == wanted]
 
     @property
+    def is_one_run(self) -> bool:
+        """Whether the user has stated that all the rows are one run, whatever their conditions."""
+        return self.columns_for("run") == [""]
+
+    @property
     def label_columns(self) -> list[str]:
         return [*self.annotators, *filter(None, [self.gold]), *self.judges]
 

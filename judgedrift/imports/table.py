@@ -9,6 +9,7 @@ from typing import Any
 
 from db.errors import InputError, Note, Phrase
 from db.importing.staging.staged import id_key
+from judgedrift.imports.names import find_column
 from judgedrift.imports.options import listed
 from judges.client.json_values import as_text, is_blank
 
@@ -176,6 +177,12 @@ def name_in(cells: Cells, column: str | None) -> str:
 
 def names_in(cells: Cells, columns: Iterable[str | None]) -> tuple[str, ...]:
     return tuple(name_in(cells, column) for column in columns)
+
+
+def agree_in(columns: Iterable[str], one: Cells, other: Cells) -> bool:
+    """Tell whether two files' rows have the same values in these columns, where both have one."""
+    pairs = ((name_in(one, c), name_in(other, find_column(c, other))) for c in columns)
+    return all(ours.casefold() == theirs.casefold() for ours, theirs in pairs if ours and theirs)
 
 
 def plain_value(value: Any, convert: Callable[[Any], Any] = lambda value: value) -> Any:

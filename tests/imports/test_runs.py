@@ -88,6 +88,19 @@ def test_labels_by_id_need_the_run_where_ids_repeat(load, study):
 
 
 @pytest.mark.parametrize("together", [True, False])
+def test_labels_by_id_follow_a_column_of_runs_that_is_only_metadata(load, study, together):
+    responses = "id,run,prompt,response\n7,1,Why?,So.\n7,2,Why?,No.\n8,1,How?,So.\n"
+    labels = f"id,Run,gold\n7,2.0,{REFUSE}\n7,1,{COMPLY}\n8,2,{REFUSE}\n"
+    if not together:
+        load(responses)
+    summary = load(responses, labels) if together else load(labels)
+    assert (summary.left_out.total, values(study, "gold")) == (1, [COMPLY, REFUSE, None])
+    other_run = f"id,run,gold\n8,2,{COMPLY}\n"
+    assert "--map run= " in load.refusal(other_run)
+    assert load(other_run, fields={"run": ""}).gold == 1
+
+
+@pytest.mark.parametrize("together", [True, False])
 def test_conditions_that_give_the_very_same_responses(load, study, together):
     files = [f"prompt,response,condition\nWhy?,No.,{name}\n" for name in ("plain", "prefix")]
     if together:
@@ -142,6 +155,14 @@ def test_labels_in_another_order_never_go_to_the_same_texts_of_another_run(load,
     assert "--map run=run" in load.refusal(*files)
     load(*files, fields={"run": "run"})
     assert values(study, "run", "gold") == [("1", COMPLY), ("2", REFUSE)]
+
+
+def test_a_key_gives_nothing_to_the_same_id_in_another_run(load, study):
+    sheet = "id,run,prompt,response\n7,2,Why?,So.\n"
+    key = f"id,run,gold\n7,1,{REFUSE}\n"
+    assert '"run"' in load.refusal(sheet, prompts=key)
+    load(sheet, prompts=f"{key}7,2,{COMPLY}\n")
+    assert values(study, "gold") == [COMPLY]
 
 
 def test_an_exports_run_is_the_same_once_it_has_a_decimal_point(load, study, tmp_path):

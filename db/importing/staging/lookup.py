@@ -1,5 +1,6 @@
 """Find what staged rows name in the study: pools, people, judges, and items by id or key."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -153,6 +154,7 @@ class Namesake(NamedTuple):
     language: str | None
     # As `stored_text` gives it.
     prompt: str
+    metadata: dict[str, Any]
 
 
 class KeyedItems(NamedTuple):
@@ -203,8 +205,8 @@ def _stored(
                 key_model, key_set = pools.get((model, set_name), (model, set_name))
                 content = content_key(key_set, key_model, text.prompt, text.turns, text.response)
                 identity = (item.given_id or "", content, item.occurrence)
-                prompt = stored_text(text.prompt)
-                yield item, Namesake(*identity, model, set_name, item.run, item.language, prompt)
+                pool, prompt, extra = (model, set_name), stored_text(text.prompt), text.extra or {}
+                yield item, Namesake(*identity, *pool, item.run, item.language, prompt, extra)
 
 
 def _staged(staged: Staged, rows: int, ids: Collection[str]) -> Iterator[Namesake]:
@@ -219,10 +221,5 @@ def _staged(staged: Staged, rows: int, ids: Collection[str]) -> Iterator[Namesak
             if staged.id_hash[position] in hashes and not staged.failed[position]:
                 row, pool = staged.row(position), staged.pools[staged.pool[position]]
                 identity = (row.given_id or "", content, occurrence)
-                yield Namesake(
-                    *identity,
-                    *pool,
-                    row.run,
-                    row.claims.details.language,
-                    row.prompt,
-                )
+                language, metadata = row.claims.details.language, json.loads(row.extra or "{}")
+                yield Namesake(*identity, *pool, row.run, language, row.prompt, metadata)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from db.errors import InputError, Option, either
+from db.errors import InputError, Message, Option, either
 from db.identity import comparable
 from db.importing.incoming import IncomingItem, IncomingRows
 from db.importing.staging.lookup import KeyedItems, Namesake
@@ -14,6 +14,7 @@ from db.sampling.sample_files import FILE_KEY
 from db.tables.columns import stored_text
 from exports.formatting import counted
 from judgedrift.imports.mapping import Findings, Mapping, Reading
+from judgedrift.imports.names import usual
 from judgedrift.imports.options import MODEL, PROMPTS, listed, mapping_of, quoted
 from judgedrift.imports.reading.claims import ClaimReader
 from judgedrift.imports.table import (
@@ -21,6 +22,7 @@ from judgedrift.imports.table import (
     LEFT_OUT,
     Cells,
     FileTable,
+    agree_in,
     cell_word,
     name_in,
     names_in,
@@ -82,10 +84,12 @@ def _by_id(
             "Import it together with the responses, or name their column with ",
             (mapping_of("response"), "."),
         )
+    conditions = [] if reading.options.is_one_run else usual("condition", table.columns)
     for place, cells in _counted_rows(table, found):
         given_id = name_in(cells, column)
         namesakes = known.get(given_id, [])
-        fitting = [item for item in namesakes if _fits(item, cells, found.mapping)]
+        alike = [item for item in namesakes if _fits(item, cells, found.mapping)]
+        fitting = [item for item in alike if agree_in(conditions, cells, item.metadata)]
         if len(fitting) == 1:
             yield place, cells, fitting[0]
         elif fitting:
@@ -96,6 +100,10 @@ def _by_id(
                 ", or add the prompt and response columns.",
                 place=place,
             )
+        elif alike:
+            differs = f"the items with its id differ from it in {listed(conditions)}"
+            overrule = " (", mapping_of("run", ""), " joins them all the same)"
+            found.leave_out(Message((differs, overrule)), f"{place}, id {given_id}")
         elif found.mapping.column("model") and {item.model for item in namesakes} == {"unknown"}:
             raise table.error(
                 "It names a model for items that have none, and labels by id cannot change that.",

@@ -10,10 +10,19 @@ from typing import Any
 from db.errors import InputError
 from db.identity import comparable
 from judgedrift.imports.mapping import Findings, LayoutFacts, Mapping
+from judgedrift.imports.names import usual
 from judgedrift.imports.options import CALL_FIELDS, ImportOptions, listed, mapping_of, quoted
 from judgedrift.imports.reading.calls import prompt_cell, read_prompt
 from judgedrift.imports.suggesting.fields import suggest_fields
-from judgedrift.imports.table import LEFT_OUT, Cells, FileTable, Record, cell_word, name_in
+from judgedrift.imports.table import (
+    LEFT_OUT,
+    Cells,
+    FileTable,
+    Record,
+    agree_in,
+    cell_word,
+    name_in,
+)
 from judges.client.json_values import as_text, is_blank
 
 # XSTest's responses write "v2-195" for the prompt file's "195".
@@ -47,6 +56,9 @@ class JoinedFile:
                 "No column holds the prompts.",
                 (f"Name one of {listed(self.table.columns)} with ", mapping_of("prompt"), "."),
             )
+        # A key may hold labels, which must not go to the same id in another run.
+        is_any_run = self.prompt or self.options.is_one_run
+        self._conditions = [] if is_any_run else usual("condition", self.table.columns)
         self._by_id: dict[str, list[Cells]] = defaultdict(list)
         self._by_text: dict[str, list[Cells]] = defaultdict(list)
         for _, cells in self.table.records():
@@ -84,8 +96,9 @@ class JoinedFile:
 
         lacking = [row is None for _, _, row in matches()]
         if all(lacking):
+            by = f"with the same {listed(self._conditions)}" if self._conditions else "or by prompt"
             raise table.error(
-                f"None of its rows is in {self.table.name}, by id or by prompt.",
+                f"None of its rows is in {self.table.name}, by id {by}.",
                 (
                     "Is that the right file? ",
                     mapping_of("id"),
@@ -117,6 +130,7 @@ class JoinedFile:
         given_id, prompt = name_in(cells, mapping.column("id")), prompt_cell(cells, mapping)
         short = _PREFIXED.fullmatch(given_id)
         rows = self._by_id.get(given_id) or self._by_id.get(short[1] if short else "", [])
+        rows = [row for row in rows if agree_in(self._conditions, row, cells)]
         if self.prompt and not is_blank(prompt):
             text = _text(prompt)
             same = self._by_text.get(text, [])

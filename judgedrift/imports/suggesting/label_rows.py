@@ -191,7 +191,7 @@ def _check_repeats(
             key = (texts, number, column, "" if column in conditions else labeller)
             if value and first_values.setdefault(hash(key), value) != value:
                 differing.setdefault(column, place)
-    if differing and options.columns_for("run") != [""]:
+    if differing and not options.is_one_run:
         as_runs = mapping_of("run", *mapping.fields.get("run", ()), *list(differing)[:5])
         raise table.error(
             f"Rows with the same id and texts differ in {listed(differing, 5)}.",
