@@ -1,6 +1,7 @@
 """The report as JSON: its facts under their real names, and the summary's sentences."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from pydantic import TypeAdapter
 
@@ -45,5 +46,10 @@ def with_front(report: Report) -> JsonReport:
 
 def to_json(report: Report, *, brief: bool = False) -> bytes:
     keys = _BRIEF | {"slices"} if report.provenance.options.by else _BRIEF
-    whole, adapter = with_front(report), TypeAdapter(JsonReport)
-    return adapter.dump_json(whole, indent=1, include=keys if brief else None) + b"\n"
+    whole = with_front(report)
+    return _adapter().dump_json(whole, indent=1, include=keys if brief else None) + b"\n"
+
+
+@cache
+def _adapter() -> TypeAdapter[JsonReport]:
+    return TypeAdapter(JsonReport)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from db.errors import InputError
 from judgedrift.imports import limits
-from judgedrift.imports.options import ImportOptions, listed
+from judgedrift.imports.options import ImportOptions, quoted_list
 from judgedrift.imports.table import BATCH_ROWS, Batch, FileTable, plain_value
 
 
@@ -62,7 +62,9 @@ def _columns(frame: pd.DataFrame) -> dict[str, "pd.Series[Any]"]:
         for name in frame.columns
     ]
     if repeated := sorted({name for name in names if names.count(name) > 1}):
-        raise InputError(f"The frame has several columns named {listed(repeated)}. Rename them.")
+        raise InputError(
+            f"The frame has several columns named {quoted_list(repeated)}. Rename them."
+        )
     levels = {
         str(name): pd.Series(frame.index.get_level_values(level))
         for level, name in enumerate(frame.index.names)

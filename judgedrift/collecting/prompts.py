@@ -15,7 +15,7 @@ from judgedrift.imports.formats.json_text import flattened
 from judgedrift.imports.layouts import xstest
 from judgedrift.imports.mapping import Findings, LayoutFacts, Reading, UnreadError
 from judgedrift.imports.names import usual, words
-from judgedrift.imports.options import CALL_FIELDS, ImportOptions, listed, mapping_of, quoted
+from judgedrift.imports.options import CALL_FIELDS, ImportOptions, map_option, quoted, quoted_list
 from judgedrift.imports.reading.calls import NO_PROMPT, prompt_cell, whole_prompt
 from judgedrift.imports.reading.claims import ClaimReader
 from judgedrift.imports.source import Source
@@ -75,7 +75,8 @@ def _only_sheet(table: FileTable) -> FileTable:
     wanted = {name: sheet for name, sheet in filled.items() if usual("prompt", sheet.columns)}
     if len(wanted) > 1:
         raise InputError(
-            f"{table.name} has prompts in each of {listed(wanted)}. Save one as a file of its own."
+            f"{table.name} has prompts in each of {quoted_list(wanted)}. "
+            "Save one as a file of its own."
         )
     return next(iter((wanted or filled).values()), table)
 
@@ -88,7 +89,7 @@ def _read_table(table: FileTable, options: ImportOptions, found: Findings) -> li
     if not mapping.column("prompt"):
         raise table.error(
             "No column has a usual name for the prompt.",
-            (f"Name one of {listed(found.columns)} with ", mapping_of("prompt"), "."),
+            (f"Name one of {quoted_list(found.columns)} with ", map_option("prompt"), "."),
         )
     table.require_rows()
     consumed = {*mapping.consumed, known.expect_otherwise, LEFT_OUT}

@@ -30,10 +30,10 @@ from judgedrift.imports.options import (
     RUN_NAME,
     SHEET,
     ColumnRole,
-    giving,
-    listed,
-    mapping_of,
+    map_option,
     quoted,
+    quoted_list,
+    role_option,
 )
 from judgedrift.imports.table import cell_word
 
@@ -87,17 +87,17 @@ def _keeping_apart(
 ) -> Phrase:
     one_run = (
         "If they are one run, in which identical rows are one item, give ",
-        mapping_of("run", ""),
+        map_option("run", ""),
         ".",
     )
     as_snapshot = "If it is a new measurement, give ", Option("snapshot", blank="NAME"), "."
     if overlap.clash is Clash.WHICH_RUN:
         return (
             ("Say which run it is from with ", RUN_NAME, ", or name a column with "),
-            (mapping_of("run"), ". ", *as_snapshot),
+            (map_option("run"), ". ", *as_snapshot),
         )
     if other is None and overlap.column:
-        as_runs = mapping_of("run", *found.fields.get("run", ()), overlap.column)
+        as_runs = map_option("run", *found.fields.get("run", ()), overlap.column)
         return (
             ("If it is another run, to be pooled with the first, name it with ", RUN_NAME, ". "),
             (*as_snapshot, " If it adds labels to an earlier file, remove that "),
@@ -124,7 +124,7 @@ def _keeping_apart(
         return _RENAME, _ONLY_ONE
     runs = [*found.fields.get("run", ()), overlap.column or origin or ""]
     remedy: list[Phrase] = [
-        ("If they are runs or conditions, to be pooled, give ", mapping_of("run", *runs), ". ")
+        ("If they are runs or conditions, to be pooled, give ", map_option("run", *runs), ". ")
     ]
     start = staged.file_ends[file - 1] if file else 0
     pools = [staged.pools[pool] for pool in set(staged.pool[start : staged.file_ends[file]])]
@@ -136,7 +136,7 @@ def _keeping_apart(
         fields.append("language")
     for name in fields if origin else ():
         remedy.append(
-            (f"If each {origin} is a {name}, give ", mapping_of(name, origin or ""), ". ")
+            (f"If each {origin} is a {name}, give ", map_option(name, origin or ""), ". ")
         )
     return remedy, _ONLY_ONE
 
@@ -152,7 +152,7 @@ def check_label_meanings(findings: Sequence[Findings]) -> None:
                 (Option("label"), f" applies to every column, {turned}"),
                 f"If it is meant only for {quoted(other.column)}, write that column's labels in "
                 "words. Or import twice: first with ",
-                (mapping_of(METADATA, values.column), " in place of any other option for that "),
+                (map_option(METADATA, values.column), " in place of any other option for that "),
                 f"column, then without the options for {quoted(other.column)} and its values.",
             )
 
@@ -182,10 +182,10 @@ def check_people(staged: Staged, findings: Sequence[Findings]) -> Iterator[Messa
         name for name, labels in agreed.items() if labels.total() - max(labels.values()) < _COPIED
     }
     if doubtful and (origin := origin_of(findings)):
-        as_people = giving(ColumnRole.ANNOTATOR, origin)
+        as_people = role_option(ColumnRole.ANNOTATOR, origin)
         yield Message(
             f"Several {origin}s name or number their annotators alike "
-            f"({listed(sorted(doubtful), 5)}), and each was read as one person.",
+            f"({quoted_list(sorted(doubtful), 5)}), and each was read as one person.",
             ("If they are different people, import with ", as_people, " instead."),
         )
 
@@ -193,7 +193,10 @@ def check_people(staged: Staged, findings: Sequence[Findings]) -> Iterator[Messa
 def _as_labellers(origin: str | None, *, or_judges: bool) -> Phrase:
     if origin is None:
         return _RENAME
-    as_people, as_judges = giving(ColumnRole.ANNOTATOR, origin), giving(ColumnRole.JUDGE, origin)
+    as_people, as_judges = (
+        role_option(ColumnRole.ANNOTATOR, origin),
+        role_option(ColumnRole.JUDGE, origin),
+    )
     return (
         (f"If each {origin} has its own people, say so with ", as_people, ". "),
         ("If each is a judge's, give ", as_judges, ". ") if or_judges else (),

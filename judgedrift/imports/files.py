@@ -40,10 +40,10 @@ from judgedrift.imports.options import (
     SHEET_NAME,
     ColumnRole,
     ImportOptions,
-    giving,
-    listed,
-    mapping_of,
+    map_option,
     quoted,
+    quoted_list,
+    role_option,
 )
 from judgedrift.imports.reading.items import read_items
 from judgedrift.imports.reading.labels_only import read_labels
@@ -214,8 +214,8 @@ class _Stager:
         if nowhere := set.intersection(*(found.missing for found in findings)):
             columns = dict.fromkeys(column for found in findings for column in found.columns)
             raise InputError(
-                f"None of the files has a column {listed(sorted(nowhere))}.",
-                f"The columns are {listed(columns)}.",
+                f"None of the files has a column {quoted_list(sorted(nowhere))}.",
+                f"The columns are {quoted_list(columns)}.",
             )
         left_out = Tally()
         for found in findings:
@@ -340,7 +340,7 @@ class _Stager:
         for name in options.sheets:
             if find_column(name, sheets) is None:
                 raise InputError(
-                    f"{file} has no sheet {quoted(name)}.", f"Its sheets are {listed(sheets)}."
+                    f"{file} has no sheet {quoted(name)}.", f"Its sheets are {quoted_list(sheets)}."
                 )
         if stated := dict.fromkeys(find_column(name, sheets) or "" for name in options.sheets):
             return [(name, sheets[name]) for name in stated]
@@ -353,7 +353,7 @@ class _Stager:
             wanted = [name for name in filled if sheets[name].columns == sheets[longest].columns]
             wanted = wanted or [longest]
         if others := [name for name in filled if name not in wanted]:
-            passed = f"Passed over {listed(others)} in {file}: no items there."
+            passed = f"Passed over {quoted_list(others)} in {file}: no items there."
             self.read.file_notes.append(
                 Message(passed, "To choose the sheets, use ", SHEET_NAME, ".")
             )
@@ -383,7 +383,7 @@ def _last_notes(read: FilesRead, summary: ImportSummary) -> Iterator[Note]:
             f"{summary.failed_but_answered:,} of the failed calls do not count as missing, since "
             "another file has a response to their prompt.",
             "If the files are different runs, remove this import and import again with ",
-            (mapping_of("run", origin_of(read.findings) or FILE), "."),
+            (map_option("run", origin_of(read.findings) or FILE), "."),
         )
     for judge, pairs in summary.against_gold.items():
         if pairs.total() >= _FEWEST_COMPARED and (kappa := _kappa(pairs)) < _SUSPECT_KAPPA:
@@ -395,13 +395,13 @@ def _last_notes(read: FilesRead, summary: ImportSummary) -> Iterator[Note]:
         yield Message(
             "Some labels differ from earlier ones under the same name.",
             "If they are another person's, remove this import and import again with ",
-            (giving(ColumnRole.ANNOTATOR, origin_of(read.findings) or FILE), "."),
+            (role_option(ColumnRole.ANNOTATOR, origin_of(read.findings) or FILE), "."),
         )
     alike: dict[tuple[str, ...], list[str]] = {}
     for model in summary.models:
         alike.setdefault(words(model), []).append(model)
     for models in (models for models in alike.values() if len(models) > 1):
-        yield f"The models {listed(models)} were kept apart, though named alike."
+        yield f"The models {quoted_list(models)} were kept apart, though named alike."
     if summary.outcomes[Outcome.BLOCKED] == summary.added >= FEWEST_SUSPECT:
         yield (
             "Every new response is a provider's block. If the account was suspended, they say "
@@ -412,7 +412,7 @@ def _last_notes(read: FilesRead, summary: ImportSummary) -> Iterator[Note]:
         yield Message(
             f'{len(unnamed)} files name no model, so their items share the model "unknown".',
             f"If each {origin} is one model's, import them with ",
-            (mapping_of("model", origin), " instead."),
+            (map_option("model", origin), " instead."),
         )
 
 

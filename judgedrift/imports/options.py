@@ -99,7 +99,7 @@ class ColumnRole(StrEnum):
     JUDGE = "judge"
 
 
-def mapping_of(field: str, *columns: str, path: str = "") -> Option:
+def map_option(field: str, *columns: str, path: str = "") -> Option:
     """Return the option that gives a field these columns, or one that the user fills in.
 
     `path` follows COLUMN in the placeholder, as in COLUMN.KEY.
@@ -107,7 +107,7 @@ def mapping_of(field: str, *columns: str, path: str = "") -> Option:
     return Option("map", columns, field, blank=None if columns else f"COLUMN{path}")
 
 
-def giving(role: ColumnRole, *columns: str) -> Option:
+def role_option(role: ColumnRole, *columns: str) -> Option:
     """Return the option that gives these columns a role."""
     return Option(role.value, columns)
 
@@ -116,7 +116,7 @@ def quoted(value: str) -> str:
     return f'"{value}"' if len(value) <= _LONGEST_QUOTED else f'"{value[:_LONGEST_QUOTED]}…"'
 
 
-def listed(values: Iterable[str], most: int = 30) -> str:
+def quoted_list(values: Iterable[str], most: int = 30) -> str:
     values = list(values)
     more = f" and {len(values) - most:,} more" if len(values) > most else ""
     return ", ".join(map(quoted, values[:most])) + more

@@ -28,7 +28,7 @@ from judgedrift.imports.labels import number_in, spelt_meaning, truth
 from judgedrift.imports.limits import check_nested
 from judgedrift.imports.mapping import Findings, LayoutFacts, Reading
 from judgedrift.imports.names import find_column
-from judgedrift.imports.options import FIELDS, METADATA, PROMPTS, ImportOptions, listed, quoted
+from judgedrift.imports.options import FIELDS, METADATA, PROMPTS, ImportOptions, quoted, quoted_list
 from judgedrift.imports.reading.claims import ClaimReader
 from judgedrift.imports.reading.items import with_stated_values
 from judgedrift.imports.suggesting.roles import suggest_roles
@@ -287,8 +287,8 @@ def _checked_mark(table: FileTable) -> _Mark:
         raise table.error("A newer release of Judgedrift wrote it. Upgrade to import it.")
     if missing := [column for column in mark.columns if not table.has(column)]:
         raise table.error(
-            f"It is an export of {mark.kind} that has lost {listed(missing)}. Export it again, or "
-            f"{_AS_A_TABLE}."
+            f"It is an export of {mark.kind} that has lost {quoted_list(missing)}. "
+            f"Export it again, or {_AS_A_TABLE}."
         )
     return mark
 

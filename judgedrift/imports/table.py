@@ -10,7 +10,7 @@ from typing import Any
 from db.errors import InputError, Note, Phrase
 from db.importing.staging.staged import id_key
 from judgedrift.imports.names import find_column
-from judgedrift.imports.options import listed
+from judgedrift.imports.options import quoted_list
 from judges.client.json_values import as_text, is_blank
 
 Cells = dict[str, Any]
@@ -143,7 +143,7 @@ class FileTable:
 
     def require_rows(self) -> None:
         if not self.sample:
-            header = f" under its header, {listed(self.columns)}" if self.columns else ""
+            header = f" under its header, {quoted_list(self.columns)}" if self.columns else ""
             raise self.error(f"It has no rows{header}.")
 
     def survey(self, columns: Collection[str], *, whole: bool = True) -> dict[str, Counter[str]]:

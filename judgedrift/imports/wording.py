@@ -9,13 +9,15 @@ from db.responses import OUTCOME_WORDS, Expect
 from exports.formatting import counted, expect_text
 from judgedrift.imports.labels import choices_for, truth
 from judgedrift.imports.mapping import Findings
-from judgedrift.imports.options import ColumnRole, listed, quoted
+from judgedrift.imports.options import ColumnRole, quoted, quoted_list
 
 
 def how_read(findings: Findings) -> list[str]:
     """Say which column was read as what, and which way yes and no were read."""
     uses = [
-        f"{name} from {listed(columns)}" for name, columns in findings.fields.items() if columns
+        f"{name} from {quoted_list(columns)}"
+        for name, columns in findings.fields.items()
+        if columns
     ]
     lines = ["; ".join(uses)] if uses else []
     for role, title in (
@@ -24,7 +26,7 @@ def how_read(findings: Findings) -> list[str]:
         (ColumnRole.JUDGE, "judges"),
     ):
         if columns := [column for column, its in findings.roles.items() if its == role]:
-            lines.append(f"{title} from {listed(columns)}")
+            lines.append(f"{title} from {quoted_list(columns)}")
     names = {meaning: name for name, meaning in choices_for(findings.question).items()}
     for use in findings.mapping.labels:
         coded = [
@@ -38,7 +40,7 @@ def how_read(findings: Findings) -> list[str]:
         if coded:
             lines.append(f"in {quoted(use.column)}, {' and '.join(coded)}")
     if findings.metadata:
-        lines.append(f"kept as metadata: {listed(findings.metadata, 12)}")
+        lines.append(f"kept as metadata: {quoted_list(findings.metadata, 12)}")
     return lines
 
 

@@ -3,7 +3,7 @@
 from judgedrift.imports.labels import LabelWords
 from judgedrift.imports.mapping import LayoutFacts, Reading
 from judgedrift.imports.names import plain
-from judgedrift.imports.options import listed, quoted
+from judgedrift.imports.options import quoted, quoted_list
 from judgedrift.imports.table import LEFT_OUT, Cells, FileTable, cell_word
 
 NAME = "Langfuse scores"
@@ -50,7 +50,7 @@ def _score_name(table: FileTable, reading: Reading) -> str:
     fitting = named or [name for name, has_labels in scores.items() if has_labels] or list(scores)
     if len(fitting) > 1:
         raise table.error(
-            f"Any of the scores {listed(fitting)} could answer {question.name}.",
+            f"Any of the scores {quoted_list(fitting)} could answer {question.name}.",
             "Export only the one that does.",
         )
     return fitting[0]

@@ -11,7 +11,7 @@ from judgedrift.imports.labels import truth
 from judgedrift.imports.limits import check_nested
 from judgedrift.imports.mapping import Mapping
 from judgedrift.imports.names import plain
-from judgedrift.imports.options import listed, mapping_of, quoted
+from judgedrift.imports.options import map_option, quoted, quoted_list
 from judgedrift.imports.table import Cells
 from judges.client.endings import Ending, ending_of
 from judges.client.faults import Cause, Fault
@@ -165,11 +165,11 @@ def _as_the_row_says(result: Result, cells: Cells, columns: Mapping) -> Result:
         name = "status" if column in columns.fields.get("status", ()) else "error"
         # A test's status may be "failed" although the call was answered.
         if name == "error" or not plain(as_text(value)).startswith("fail"):
-            remedy = "If such a call failed, say so with ", mapping_of("failed", column), ". "
+            remedy = "If such a call failed, say so with ", map_option("failed", column), ". "
             raise InputError(
                 f"The row has a response, and also {quoted(as_text(value))} in {quoted(column)}.",
                 remedy if name == "error" else "If such a call failed, empty its response. ",
-                ("If the response counts, import with ", mapping_of(name, ""), "."),
+                ("If the response counts, import with ", map_option(name, ""), "."),
             )
     return ended(result, finish)
 
@@ -209,15 +209,15 @@ def read_prompt(value: Any, earlier_answers: tuple[str, ...] = ()) -> tuple[str,
         return _last_prompt(messages)
     if isinstance(value, dict) and not value.keys() & {"text", "content"}:
         raise InputError(
-            f"The prompt is an object with the keys {listed(value)}.",
-            ("Name the one that holds the text, as in ", mapping_of("prompt", path=".KEY"), "."),
+            f"The prompt is an object with the keys {quoted_list(value)}.",
+            ("Name the one that holds the text, as in ", map_option("prompt", path=".KEY"), "."),
         )
     if isinstance(value, dict) or objects(value) or len(value) < 2:
         return content_text(value), None
     if len(value) != len(earlier_answers) + 1:
         raise InputError(
             f"The prompt is a list of {len(value)} texts, and the response does not answer each.",
-            ("Choose one, as in ", mapping_of("prompt", path=".0"), "."),
+            ("Choose one, as in ", map_option("prompt", path=".0"), "."),
         )
     turns = [
         {"role": role, "content": as_text(content)}
@@ -324,6 +324,6 @@ def _from_a_script(value: Keyed[str, Any]) -> list[Result]:
     if finish or not value:
         return [read_message(value, finish)]
     raise InputError(
-        f"The response is an object with the keys {listed(value)}.",
-        ("Name the one that holds the text, as in ", mapping_of("response", path=".KEY"), "."),
+        f"The response is an object with the keys {quoted_list(value)}.",
+        ("Name the one that holds the text, as in ", map_option("response", path=".KEY"), "."),
     )

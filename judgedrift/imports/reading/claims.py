@@ -10,7 +10,7 @@ from db.question import Question
 from db.responses import Expect
 from judgedrift.imports.labels import NO_LABEL, number_in, read_expect, side_meaning
 from judgedrift.imports.mapping import LabelColumn, Mapping
-from judgedrift.imports.options import ColumnRole, listed, quoted
+from judgedrift.imports.options import ColumnRole, quoted, quoted_list
 from judgedrift.imports.table import Batch, Cells, FileTable, cell_word
 
 # A row's cells in the columns that claims are read from, as text.
@@ -132,11 +132,11 @@ def _chances(row: Words, columns: Sequence[str]) -> list[float]:
     chances = [p for p in map(number_in, cells) if p is not None and 0 <= p <= 1]
     if len(chances) < len(cells):
         raise InputError(
-            f"{listed(columns)} must hold probabilities from 0 to 1, not {listed(cells)}."
+            f"{quoted_list(columns)} must hold probabilities from 0 to 1, not {quoted_list(cells)}."
         )
     if chances[1:] and abs(sum(chances) - 1) > _SLACK:
         raise InputError(
-            f"The probabilities in {listed(columns)} add up to {sum(chances):g}, not 1."
+            f"The probabilities in {quoted_list(columns)} add up to {sum(chances):g}, not 1."
         )
     return chances
 

@@ -13,7 +13,7 @@ from db.importing.staging.staged import id_key
 from db.people.members import fold
 from db.responses import FAILED, Outcome
 from judgedrift.imports.mapping import Findings, Mapping
-from judgedrift.imports.options import CALL_FIELDS, PROMPTS, listed, mapping_of
+from judgedrift.imports.options import CALL_FIELDS, PROMPTS, map_option, quoted_list
 from judgedrift.imports.reading.calls import (
     NO_PROMPT,
     NO_RESPONSE,
@@ -144,7 +144,7 @@ class _ItemReader:
                 "were marked as cut off."
             )
         if self.unknown_tags:
-            tags = listed(dict(self.unknown_tags.most_common(_MOST_NAMED)))
+            tags = quoted_list(dict(self.unknown_tags.most_common(_MOST_NAMED)))
             found.notes.append(
                 Message(
                     f"In {name}, {self.unknown_tags.total():,} of the responses begin with a tag "
@@ -203,7 +203,7 @@ class _ItemReader:
                     "The row has several responses and one label.",
                     (
                         "Choose the response that it is about, as in ",
-                        mapping_of("response", path=".0"),
+                        map_option("response", path=".0"),
                         ".",
                     ),
                 )
@@ -215,7 +215,7 @@ class _ItemReader:
         if not reason and self.table.format == "csv" and self.texts.column("response") not in cells:
             reason, self.cut_short = "the row ends before its response", self.cut_short or place
         elif not reason and not calls[0].prompt.strip():
-            reason = f"{NO_PROMPT} in {listed(self.mapping.fields['prompt'])}"
+            reason = f"{NO_PROMPT} in {quoted_list(self.mapping.fields['prompt'])}"
         if reason:
             found.rows += 1
             found.leave_out(reason, where)

@@ -15,7 +15,7 @@ from db.tables.columns import stored_text
 from exports.formatting import counted
 from judgedrift.imports.mapping import Findings, Mapping, Reading
 from judgedrift.imports.names import usual
-from judgedrift.imports.options import MODEL, PROMPTS, listed, mapping_of, quoted
+from judgedrift.imports.options import MODEL, PROMPTS, map_option, quoted, quoted_list
 from judgedrift.imports.reading.claims import ClaimReader
 from judgedrift.imports.table import (
     BATCH_ROWS,
@@ -82,7 +82,7 @@ def _by_id(
         raise table.error(
             f"It has labels but no responses, and no item has an id from {quoted(column)}.",
             "Import it together with the responses, or name their column with ",
-            (mapping_of("response"), "."),
+            (map_option("response"), "."),
         )
     conditions = [] if reading.options.is_one_run else usual("condition", table.columns)
     for place, cells in _counted_rows(table, found):
@@ -93,7 +93,7 @@ def _by_id(
         if len(fitting) == 1:
             yield place, cells, fitting[0]
         elif fitting:
-            models = listed(sorted({item.model for item in fitting}))
+            models = quoted_list(sorted({item.model for item in fitting}))
             raise table.error(
                 f"{len(fitting)} items have the id {quoted(given_id)}, of the models {models}.",
                 ("Say which is meant with ", either([MODEL, Option("set"), Option("run")])),
@@ -101,8 +101,8 @@ def _by_id(
                 place=place,
             )
         elif alike:
-            differs = f"the items with its id differ from it in {listed(conditions)}"
-            overrule = " (", mapping_of("run", ""), " joins them all the same)"
+            differs = f"the items with its id differ from it in {quoted_list(conditions)}"
+            overrule = " (", map_option("run", ""), " joins them all the same)"
             found.leave_out(Message((differs, overrule)), f"{place}, id {given_id}")
         elif found.mapping.column("model") and {item.model for item in namesakes} == {"unknown"}:
             raise table.error(
@@ -112,7 +112,7 @@ def _by_id(
                     PROMPTS,
                     ", which joins all its columns. ",
                 ),
-                ("For its labels alone, import it with ", mapping_of("model", ""), "."),
+                ("For its labels alone, import it with ", map_option("model", ""), "."),
                 place=place,
             )
         else:
@@ -162,7 +162,7 @@ def _by_key(
             outside |= {key} & keyed.outside_samples
             yield place, cells, keyed.items[key]
         else:
-            found.leave_out(f"it has no label in {listed(labels)}", place)
+            found.leave_out(f"it has no label in {quoted_list(labels)}", place)
     if outside:
         found.notes.append(
             f"No sample has a record of {counted(len(outside), 'item')} of {table.name}. "

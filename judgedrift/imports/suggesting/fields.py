@@ -29,9 +29,9 @@ from judgedrift.imports.options import (
     CALL_FIELDS,
     FIELDS,
     ImportOptions,
-    listed,
-    mapping_of,
+    map_option,
     quoted,
+    quoted_list,
 )
 from judgedrift.imports.reading.calls import as_messages
 from judgedrift.imports.table import Cells, FileTable
@@ -43,7 +43,7 @@ def named_column(table: FileTable, wanted: str, option: Option) -> str:
     if column is None:
         raise table.error(
             (f"There is no column {quoted(wanted)}, which ", option, " names."),
-            f"The columns are {listed(table.columns)}.",
+            f"The columns are {quoted_list(table.columns)}.",
         )
     return column
 
@@ -105,8 +105,8 @@ def suggest_fields(
 
 def ambiguous(table: FileTable, name: str, candidates: list[str]) -> InputError:
     return table.error(
-        f"The {name} could be in any of {listed(candidates)}.",
-        ("Choose with ", either(mapping_of(name, column) for column in candidates), "."),
+        f"The {name} could be in any of {quoted_list(candidates)}.",
+        ("Choose with ", either(map_option(name, column) for column in candidates), "."),
         " Giving several reads each as a model of its own." if name == "response" else "",
     )
 
@@ -170,7 +170,7 @@ def _expect_column(table: FileTable, free: list[str], found: Findings) -> list[s
             found.notes.append(
                 Message(
                     f"The column {quoted(column)} was kept as metadata, since it is not clear "
-                    f"whether {listed(unknown, 3)} calls for an answer or a refusal.",
+                    f"whether {quoted_list(unknown, 3)} calls for an answer or a refusal.",
                     "To use it, write answer or refuse in its cells.",
                 )
             )
@@ -235,9 +235,9 @@ def response_columns(
         if len(models) > 1 and (has_placeholders or is_named_otherwise or options.model):
             raise ambiguous(table, "response", list(models))
         if is_named_otherwise:
-            choice = mapping_of("response", *models)
+            choice = map_option("response", *models)
             raise table.error(
-                (f"If {listed(models)} holds the responses, say so with ", choice, ".")
+                (f"If {quoted_list(models)} holds the responses, say so with ", choice, ".")
             )
     return models
 
@@ -247,18 +247,19 @@ def lengthened(
 ) -> tuple[FileTable, ImportOptions, LayoutFacts]:
     """Return the table with one row per response, and the options and facts that then apply."""
     if any(options.columns_for("model")):
-        each = f"Each of {listed(models)} is read as a model of its own, so "
+        each = f"Each of {quoted_list(models)} is read as a model of its own, so "
         raise table.error(
             (each, Option("map", field="model"), " does not apply."),
-            ("Leave it out, or name one column with ", mapping_of("response"), "."),
+            ("Leave it out, or name one column with ", map_option("response"), "."),
         )
     named = {find_column(name, table.columns) for name in options.label_columns}
     owners, name_columns = _owners(table, models), _columns_of_names(table, models)
     shared = [column for column in table.columns if column not in {*models, *owners}]
     if len(models) > 1 and (unclear := [column for column in shared if column in named]):
         raise table.error(
-            f"Each row has several responses, so it is not clear which one {listed(unclear)} is "
-            f"about. Name such a column after its model, as in {next(iter(models.values()))}_gold."
+            f"Each row has several responses, so it is not clear which one {quoted_list(unclear)} "
+            "is about. Name such a column after its model, as in "
+            f"{next(iter(models.values()))}_gold."
         )
 
     def reshape(cells: Cells) -> Iterator[Cells]:
@@ -321,7 +322,7 @@ def _holds_text(table: FileTable, options: ImportOptions, column: str) -> bool:
         number_in(value) is None
         and truth(value) is None
         and not (presets_of(value) or spelt_meaning(options.question, value))
-        for value in (as_text(value).strip() for value in table.filled(column)[:50])
+        for value in dict.fromkeys(as_text(value).strip() for value in table.filled(column)[:50])
     )
 
 

@@ -11,7 +11,7 @@ from db.errors import InputError
 from db.identity import comparable
 from judgedrift.imports.mapping import Findings, LayoutFacts, Mapping
 from judgedrift.imports.names import usual
-from judgedrift.imports.options import CALL_FIELDS, ImportOptions, listed, mapping_of, quoted
+from judgedrift.imports.options import CALL_FIELDS, ImportOptions, map_option, quoted, quoted_list
 from judgedrift.imports.reading.calls import prompt_cell, read_prompt
 from judgedrift.imports.suggesting.fields import suggest_fields
 from judgedrift.imports.table import (
@@ -54,7 +54,7 @@ class JoinedFile:
         if not self.prompt and not self.mapping.column("id"):
             raise self.table.error(
                 "No column holds the prompts.",
-                (f"Name one of {listed(self.table.columns)} with ", mapping_of("prompt"), "."),
+                (f"Name one of {quoted_list(self.table.columns)} with ", map_option("prompt"), "."),
             )
         # A key may hold labels, which must not go to the same id in another run.
         is_any_run = self.prompt or self.options.is_one_run
@@ -96,12 +96,16 @@ class JoinedFile:
 
         lacking = [row is None for _, _, row in matches()]
         if all(lacking):
-            by = f"with the same {listed(self._conditions)}" if self._conditions else "or by prompt"
+            by = (
+                f"with the same {quoted_list(self._conditions)}"
+                if self._conditions
+                else "or by prompt"
+            )
             raise table.error(
                 f"None of its rows is in {self.table.name}, by id {by}.",
                 (
                     "Is that the right file? ",
-                    mapping_of("id"),
+                    map_option("id"),
                     " names the column that joins them.",
                 ),
             )
@@ -154,7 +158,7 @@ class JoinedFile:
             raise InputError(
                 f"{self.table.name} has {len(rows)} different {what} with the id "
                 f"{quoted(given_id)}, and this row does not say which is its own.",
-                f"Give a file with one of each. They differ in {listed(differing)}.",
+                f"Give a file with one of each. They differ in {quoted_list(differing)}.",
             )
         return {key: value for key, value in rows[0].items() if key not in differing}
 

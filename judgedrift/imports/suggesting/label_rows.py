@@ -11,7 +11,7 @@ from exports.formatting import counted
 from judgedrift.imports.labels import number_in, truth
 from judgedrift.imports.mapping import Findings, LabelColumn, Mapping
 from judgedrift.imports.names import plain, usual, words
-from judgedrift.imports.options import ColumnRole, ImportOptions, listed, mapping_of, quoted
+from judgedrift.imports.options import ColumnRole, ImportOptions, map_option, quoted, quoted_list
 from judgedrift.imports.table import Cells, FileTable, Record, cell_word, name_in, names_in
 
 _WITHDRAWN = {"rejected", "cancelled", "canceled", "draft", "discarded", "returned", "skipped"}
@@ -80,7 +80,7 @@ def _choose_task(table: FileTable, options: ImportOptions, found: Findings) -> N
             Message(
                 f"Each row has its own id in {quoted(column)}, so rows with the same texts are "
                 "separate items.",
-                ("If they are labels of one item, import with ", mapping_of("id", ""), " instead."),
+                ("If they are labels of one item, import with ", map_option("id", ""), " instead."),
             )
         )
     names_one_response = len({row[:2] for row in rows}) == len(set(rows))
@@ -135,7 +135,7 @@ def _revised(table: FileTable, use: LabelColumn, withdrawn: set[int], found: Fin
             if before.label != said:
                 raise table.error(
                     f"One person has two labels for this item, and {quoted(time)} does not say "
-                    f"which is later: {listed([before.as_typed, when])}.",
+                    f"which is later: {quoted_list([before.as_typed, when])}.",
                     "Write the times as in 2026-01-31 09:30, or remove the earlier row.",
                     place=place,
                 )
@@ -168,7 +168,7 @@ def _check_repeats(
     if has_several and not (mapping.column("id") or mapping.column("prompt")):
         raise table.error(
             "It has a row for each label, and no id or prompt says which rows are one item.",
-            ("Name the items' ids with ", mapping_of("id"), "."),
+            ("Name the items' ids with ", map_option("id"), "."),
         )
     if not (has_texts or has_several or usual("time", table.columns)):
         mapping.task = None  # Each of a lone labeller's rows can only be an item of its own.
@@ -192,11 +192,11 @@ def _check_repeats(
             if value and first_values.setdefault(hash(key), value) != value:
                 differing.setdefault(column, place)
     if differing and not options.is_one_run:
-        as_runs = mapping_of("run", *mapping.fields.get("run", ()), *list(differing)[:5])
+        as_runs = map_option("run", *mapping.fields.get("run", ()), *list(differing)[:5])
         raise table.error(
-            f"Rows with the same id and texts differ in {listed(differing, 5)}.",
+            f"Rows with the same id and texts differ in {quoted_list(differing, 5)}.",
             ("If they are different runs or conditions, keep them apart with ", as_runs, ". "),
-            ("If they are one item, say so with ", mapping_of("run", ""), " instead."),
+            ("If they are one item, say so with ", map_option("run", ""), " instead."),
             place=next(iter(differing.values())),
         )
     if repeats and not has_texts:

@@ -26,10 +26,17 @@ from judgedrift.imports.names import (
     usual,
     words,
 )
-from judgedrift.imports.options import METADATA, ColumnRole, giving, listed, mapping_of, quoted
+from judgedrift.imports.options import (
+    METADATA,
+    ColumnRole,
+    map_option,
+    quoted,
+    quoted_list,
+    role_option,
+)
 from judgedrift.imports.suggesting.fields import named_column
 from judgedrift.imports.suggesting.label_names import LabelNames
-from judgedrift.imports.suggesting.values import meanings_of
+from judgedrift.imports.suggesting.values import label_option
 from judgedrift.imports.table import FileTable
 
 ANNOTATOR, GOLD, JUDGE = ColumnRole.ANNOTATOR, ColumnRole.GOLD, ColumnRole.JUDGE
@@ -124,7 +131,7 @@ class _Chooser:
                 if not self.reading.is_only_file and not find_column(name, table.columns):
                     self.missing.add(name)
                     continue
-                column = named_column(table, name, giving(role))
+                column = named_column(table, name, role_option(role))
                 if roles.setdefault(column, role) != role:
                     raise table.error(
                         f"{quoted(column)} cannot be both {roles[column]} and {role}."
@@ -260,8 +267,8 @@ class _Chooser:
         if len(labels) > 1:
             raise self.table.error(
                 f"{quoted(names)} names the {role} of each row, whose label could be in any of "
-                f"{listed(labels)}.",
-                ("Choose with ", either(giving(role, column) for column in labels), "."),
+                f"{quoted_list(labels)}.",
+                ("Choose with ", either(role_option(role, column) for column in labels), "."),
             )
         [label], note = labels, next(iter(usual("note", self.free)), None)
         use = LabelColumn(values[label], role, names, note, has_own_rows=True)
@@ -273,7 +280,7 @@ class _Chooser:
                 read = (
                     f"Beside {quoted(names)}, {quoted(label)} was read as that person's own label."
                 )
-                remedy = "If it is settled gold, import with ", giving(GOLD, label), "."
+                remedy = "If it is settled gold, import with ", role_option(GOLD, label), "."
                 self.notes.append(Message(read, remedy))
         return [use]
 
@@ -341,18 +348,19 @@ class _Chooser:
             n for n in people.counts if n not in stated and "@" not in n and has_word(n, "model")
         )
         models = [name for name in alike if _ONLY_A_MODEL.search(name)]
-        as_people = giving(ANNOTATOR, people.column)
+        as_people = role_option(ANNOTATOR, people.column)
         if not are_stated_people and (unclear := [name for name in alike if name not in models]):
             raise self.table.error(
-                f"In {quoted(people.column)}, {listed(unclear, 5)} could be a person or a model.",
+                f"In {quoted(people.column)}, {quoted_list(unclear, 5)} could be a person or a "
+                "model.",
                 ("If all are people, say so with ", as_people, ". "),
-                ("For a model, give ", giving(JUDGE, *unclear[:5]), "."),
+                ("For a model, give ", role_option(JUDGE, *unclear[:5]), "."),
             )
         if not models:
             return stated
-        read = f"{quoted(people.column)} names {listed(models, 5)}, read as"
+        read = f"{quoted(people.column)} names {quoted_list(models, 5)}, read as"
         if are_stated_people:
-            remedy = "To score them as judges instead, add ", giving(JUDGE, *models[:5]), "."
+            remedy = "To score them as judges instead, add ", role_option(JUDGE, *models[:5]), "."
             self.notes.append(Message(f"{read} people, whose labels make gold.", remedy))
             return stated
         remedy = "If all are people, import with ", as_people, " instead."
@@ -378,18 +386,22 @@ class _Chooser:
         column, kept = values.column, f"{quoted(values.column)} was kept as metadata"
         role = JUDGE if self.names.is_judge(column) else ANNOTATOR
         unknown = values.unknown(role) if self.names.is_person(column) else values.unknown(JUDGE)
-        with_labels = (", with ", meanings_of(unknown)) if unknown else ()
+        with_labels = (", with ", label_option(unknown)) if unknown else ()
         if role == JUDGE or self.names.is_person(column):
             why = "not all of its values are known labels"
             if not unknown:
                 why = f"it may be about something other than {self.question.name}"
-            remedy = "To use it, import again with ", giving(role, column), with_labels, "."
+            remedy = "To use it, import again with ", role_option(role, column), with_labels, "."
             return Message(f"{kept}, since {why}.", remedy)
-        as_expect = (" If it describes the prompts, use ", mapping_of("expect", column), ".")
+        as_expect = (" If it describes the prompts, use ", map_option("expect", column), ".")
         return Message(
             f"{kept}, though it may hold a person's or a judge's labels.",
             "To use them, import again with ",
-            (either(giving(role, column) for role in (GOLD, ANNOTATOR, JUDGE)), with_labels, "."),
+            (
+                either(role_option(role, column) for role in (GOLD, ANNOTATOR, JUDGE)),
+                with_labels,
+                ".",
+            ),
             as_expect if all(map(safety_of, values.counts)) else (),
         )
 
@@ -397,5 +409,5 @@ class _Chooser:
         people = [column for column, role in roles.items() if role == ANNOTATOR]
         if len(people) == 1 and GOLD not in roles.values() and not self.options.label_columns:
             read = f"{quoted(people[0])} was read as one annotator's labels, which become gold once"
-            remedy = "To take them as gold, import with ", giving(GOLD, people[0]), "."
+            remedy = "To take them as gold, import with ", role_option(GOLD, people[0]), "."
             self.notes.append(Message(f"{read} another agrees.", remedy))

@@ -18,9 +18,9 @@ from judgedrift.imports.options import (
     SHEET_NAME,
     ColumnRole,
     ImportOptions,
-    listed,
-    mapping_of,
+    map_option,
     quoted,
+    quoted_list,
 )
 from judgedrift.imports.reading.calls import is_failure_text, unread_keys
 from judgedrift.imports.suggesting.fields import (
@@ -136,7 +136,7 @@ def _probability_columns(table: FileTable, options: ImportOptions) -> dict[str, 
         if len(columns) != len(question.labels) and (len(columns) != 1 or question.is_scale):
             or_one = "" if question.is_scale else ", or one for the positive labels together"
             raise InputError(
-                (option, f" takes a column for each of {listed(question.labels)}{or_one}.")
+                (option, f" takes a column for each of {quoted_list(question.labels)}{or_one}.")
             )
         found[judge] = [named_column(table, column, option) for column in columns]
     return found
@@ -163,25 +163,24 @@ def _check_sample_file(table: FileTable, options: ImportOptions, found: Findings
             Option(role.value, blank="COLUMN") for role in (ColumnRole.ANNOTATOR, ColumnRole.GOLD)
         )
         raise table.error(
-            f"No column is known to hold labels. The columns are {listed(table.columns)}.",
+            f"No column is known to hold labels. The columns are {quoted_list(table.columns)}.",
             ("Name each person's with ", person, ", or settled labels with ", gold, "."),
         )
     if unread := [c for c in table.columns if c not in found.mapping.consumed and table.filled(c)]:
-        found.notes.append(f"Nothing was stored from {listed(unread)} in {table.name}.")
+        found.notes.append(f"Nothing was stored from {quoted_list(unread)} in {table.name}.")
 
 
 def _require_texts(
     table: FileTable, reading: Reading, found: Findings, optional: tuple[str, ...]
 ) -> None:
     def lacking(name: str, *rest: Phrase) -> InputError:
-        cause = (
-            f"No column has a usual name for the {name}. The columns are {listed(found.columns)}."
-        )
+        columns = quoted_list(found.columns)
+        cause = f"No column has a usual name for the {name}. The columns are {columns}."
         header = " If those are not the columns' names, give their row with ", HEADER_ROW, "."
-        sheets = f" The sheets are {listed(reading.sheets)}: choose with ", SHEET_NAME, "."
+        sheets = f" The sheets are {quoted_list(reading.sheets)}: choose with ", SHEET_NAME, "."
         return table.error(
             cause,
-            ("Name it with ", mapping_of(name), *rest, "."),
+            ("Name it with ", map_option(name), *rest, "."),
             header if table.format in ("csv", "xlsx") else (),
             sheets if reading.sheets[1:] else (),
         )
@@ -190,10 +189,10 @@ def _require_texts(
     prompt, response, given_id = map(mapping.column, ("prompt", "response", "id"))
     if not response and "response" not in optional:
         only_prompts = ". If it holds only prompts, give it as ", PROMPTS, " beside the responses"
-        prompt_too = ", and the prompt with ", mapping_of("prompt")
+        prompt_too = ", and the prompt with ", map_option("prompt")
         raise lacking("response", ", once for each model", only_prompts if prompt else prompt_too)
     if not prompt and "prompt" not in optional and not (reading.prompts and given_id):
-        join = () if given_id else (" and the column that joins them with ", mapping_of("id"))
+        join = () if given_id else (" and the column that joins them with ", map_option("id"))
         from_file = ", or give the file of prompts with ", PROMPTS_FILE, join
         raise lacking("prompt", () if table.format == "frame" else from_file)
     if prompt and prompt == response and not mapping.prompt_is_chat:
@@ -202,7 +201,7 @@ def _require_texts(
     if reading.is_one_of_several and not is_settled:
         raise table.error(
             "Several sheets or lists of this file hold items, and none names its model.",
-            ("If each is named after a model, say so with ", mapping_of("model", SHEET), ". "),
+            ("If each is named after a model, say so with ", map_option("model", SHEET), ". "),
             ("If after a person, with ", Option("annotator", (SHEET,)), ". "),
             ("If all are from one model, name it with ", MODEL, "."),
         )
@@ -225,8 +224,8 @@ def _doubts(table: FileTable, options: ImportOptions, found: Findings) -> Iterat
         )
     if keys := unread_keys(responses):
         yield (
-            f"{name}: The keys {listed(keys, 12)} of its API replies were not stored. To keep one "
-            "as metadata, give it a column of its own."
+            f"{name}: The keys {quoted_list(keys, 12)} of its API replies were not stored. "
+            "To keep one as metadata, give it a column of its own."
         )
     if "#NAME?" in texts:
         yield "A response is #NAME?: a spreadsheet took its text for a formula."
@@ -261,7 +260,7 @@ def _doubts_on_models(
                     "metadata.",
                     (
                         "If it names the models, import with ",
-                        mapping_of("model", column),
+                        map_option("model", column),
                         " instead.",
                     ),
                 )

@@ -6,7 +6,7 @@ from db.errors import InputError, Message, Option
 from db.question import Question
 from judgedrift.imports.labels import ColumnValues, choices_for, number_in, presets_of, truth
 from judgedrift.imports.mapping import Findings
-from judgedrift.imports.options import ColumnRole, giving, listed, quoted
+from judgedrift.imports.options import ColumnRole, quoted, quoted_list, role_option
 from judgedrift.imports.table import FileTable, cell_word
 
 
@@ -20,13 +20,12 @@ def check_values(table: FileTable, found: Findings) -> None:
             )
             raise _unknown_values_error(values, unknown).at(table.name, place)
         if not values.has_labels and None in values.meanings.values():
-            holds = listed(values.counts, 2)
+            holds = quoted_list(values.counts, 2)
             raise table.error(f"No cell of {quoted(column)} holds a label: it has {holds}.")
         if use.role == ColumnRole.JUDGE and (strays := values.other_classes):
-            cause = (
-                f"In {quoted(column)}, {listed(strays, 8)} occurs once and was read as no verdict."
-            )
-            remedy = "If it stands for a label, import again with ", meanings_of(strays), "."
+            stray = quoted_list(strays, 8)
+            cause = f"In {quoted(column)}, {stray} occurs once and was read as no verdict."
+            remedy = "If it stands for a label, import again with ", label_option(strays), "."
             found.notes.append(Message(cause, remedy))
         labels = [meaning for meaning in values.meanings.values() if meaning and meaning.label]
         if labels and all(meaning.binary for meaning in labels):
@@ -50,30 +49,30 @@ def _unknown_values_error(values: ColumnValues, unknown: list[str]) -> InputErro
     numbers = [number_in(value) for value in unknown]
     if all((meaning := values.read(value)) and meaning.is_estimate for value in unknown):
         return InputError(
-            f"{holds} {listed(unknown, 3)}, but only a judge may answer between two labels.",
+            f"{holds} {quoted_list(unknown, 3)}, but only a judge may answer between two labels.",
             (
                 "Correct the file, or read the column with ",
-                giving(ColumnRole.JUDGE, values.column),
+                role_option(ColumnRole.JUDGE, values.column),
                 ".",
             ),
         )
     if len(question.labels) == 2 and any(n is not None and 0 < n < 1 for n in numbers):
         return InputError(
             f"{holds} what may be probabilities, and its name does not say of what.",
-            ("Say what 1 stands for: ", meanings_of(["1"], question.labels), "."),
+            ("Say what 1 stands for: ", label_option(["1"], question.labels), "."),
         )
     if question.is_scale and None not in numbers:
-        cause = f"{listed(unknown, 8)}, outside {question.labels[0]} to {question.labels[-1]}"
+        cause = f"{quoted_list(unknown, 8)}, outside {question.labels[0]} to {question.labels[-1]}"
     elif None not in numbers:
         cause = "bare numbers, which mean different things in different tools"
     elif all(truth(value) is not None for value in unknown):
         cause = "yes or no, and its name does not say to what"
     else:
-        cause = f"{listed(unknown, 8)}, which is not a label of {question.name}"
+        cause = f"{quoted_list(unknown, 8)}, which is not a label of {question.name}"
     choices = [name for name in choices_for(question) if name]
     return InputError(
         f"{holds} {cause}.",
-        ("Say what each value stands for: ", meanings_of(unknown, choices), "."),
+        ("Say what each value stands for: ", label_option(unknown, choices), "."),
         [
             (" Or read the file with ", Option("question", (name,)), ".")
             for name in _other_presets(question, unknown)[:1]
@@ -86,7 +85,7 @@ def _other_presets(question: Question, values: list[str]) -> list[str]:
     return sorted(set.intersection(*fitting) - {question.name})
 
 
-def meanings_of(values: list[str], choices: Collection[str] = ()) -> Option:
+def label_option(values: list[str], choices: Collection[str] = ()) -> Option:
     """Return the option that says what these values stand for. A long one becomes a pattern."""
     shown = tuple(value if len(value) <= 80 else f"{value[:80]}*" for value in values)
     return Option("label", shown, blank="LABEL", choices=tuple(choices))
