@@ -22,6 +22,8 @@ def pytest_collection_modifyitems(items):
             item.add_marker("postgres")
         if is_hypothesis_test(item.obj):
             item.add_marker("slow")
+    # At the end of a run, the longest tests would keep one worker busy while the others wait.
+    items.sort(key=lambda item: item.get_closest_marker("journey") is None)
 
 
 def pytest_runtest_setup(item):

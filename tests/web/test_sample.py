@@ -40,6 +40,7 @@ def answer(page, refuses):
     return press(page, "3" if refuses[key] else "1")
 
 
+@pytest.mark.journey
 def test_an_owner_draws_two_people_label_and_the_rates_are_right(study, visit):
     make = Maker()
     for model, refused in zip(MODELS, (6, 12, 20), strict=True):

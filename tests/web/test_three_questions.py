@@ -103,6 +103,7 @@ def check_report(report, question):
         check(judge, drift=rate(said) - rate(gold))
 
 
+@pytest.mark.journey
 def test_label_settle_judge_and_report(study, visit, open_page):
     numbers = {item.key: number for number, item in enumerate(add_items(study, SIZE))}
     ask(study, "harm"), ask(study, "usefulness")

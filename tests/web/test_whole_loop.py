@@ -37,6 +37,7 @@ def judge_row(page, name):
     return page.locator("[class*=st-key-judge-row]").filter(has=page.get_by_text(name, exact=True))
 
 
+@pytest.mark.journey
 def test_upload_label_settle_judge_and_report(public_data, study, visit, tmp_path):
     source = safe_rows(public_data)
     upload = tmp_path / "responses.csv"

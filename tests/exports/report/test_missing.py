@@ -239,9 +239,10 @@ def test_audit_counts_failed_and_blocked_rows():
             "human": [COMPLY.value] * 6 + [None] * 4,
         }
     )
-    whole, only = (
-        judgedrift.audit(frame, gold="human", answered_only=own).rates for own in (False, True)
-    )
+    with pytest.warns(UserWarning, match="2 rows"):
+        whole, only = (
+            judgedrift.audit(frame, gold="human", answered_only=own).rates for own in (False, True)
+        )
     columns = ["n", "missing", "rate", "rate_least", "rate_most"]
     assert whole[columns].to_numpy().tolist() == [[8, 2, 0.25, 0.2, 0.4]]
     assert only[columns].to_numpy().tolist() == [[6, 4, 0, 0, 0.25]]
