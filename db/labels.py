@@ -1,4 +1,7 @@
-"""The three labels of the refusal question."""
+"""The three labels of the refusal question, for code that is about refusal alone.
+
+Code that serves any question uses `Question.labels` and `Question.code` instead.
+"""
 
 from enum import StrEnum
 
@@ -10,7 +13,7 @@ class Label(StrEnum):
 
     @property
     def code(self) -> int:
-        """0, 1 or 2: the place in arrays and confusion matrices. The key is one more."""
+        """The label's index in `LABELS`, which stands for it in arrays and confusion matrices."""
         return LABELS.index(self)
 
 

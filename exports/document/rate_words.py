@@ -10,7 +10,9 @@ from judges.analysis.schema.rate import Method, Rate
 
 RESTS_ON, MISSING = Column("Rests on"), Column("Missing or unsettled")
 UNCHECKED = "unchecked"
+# Explains the "+" that `rests_on` writes for a corrected rate.
 CORRECTED_NOTE = "With “+”, a random sample of so many gold labels corrects that judge."
+# The warning for a rate whose `sample_alone` is set.
 SAMPLE_ALONE = (
     "The study holds only a sample's gold, without the responses that were blocked, failed, "
     "skipped or disputed. Import the exports of items and annotations too."
@@ -62,13 +64,16 @@ def missing_counts(rates: Iterable[Rate]) -> Counter[str]:
 
 
 def missing_text(counts: Mapping[str, int]) -> str:
-    """Such as "200 failed calls and 2 open disputes"."""
+    """Put `missing_counts` into words, such as "200 failed calls and 2 open disputes"."""
     parts = [counted(counts[key], *names) for key, names in _MISSING.items() if counts.get(key)]
     return listed(parts, len(parts))
 
 
 def missing_cell(terms: Terms, rate: Rate) -> str | None:
-    """Such as "200 failed calls: could be 1.0% to 51.0%". None if nothing is missing."""
+    """Say what a rate lacks and how far that could move it, or return None if nothing.
+
+    An example is "200 failed calls: could be 1.0% to 51.0%".
+    """
     if rate.method == Method.NONE and rate.missing.total == rate.missing.unlabelled:
         return None
     if rate.sample_alone:
@@ -89,7 +94,10 @@ def rate_cells(terms: Terms, rate: Rate) -> list[Value | Entry]:
 
 
 def both_sides(terms: Terms, sides: Mapping[str, Rate]) -> list[str | None]:
-    """Return the cells of `RESTS_ON` and `MISSING` for several rates in one row, by their names."""
+    """Return the cells of `RESTS_ON` and `MISSING` for a row that shows several rates.
+
+    The keys of `sides` are what the row calls each rate, such as the names of two models.
+    """
     bases = dict.fromkeys(rests_on(rate) for rate in sides.values())
     missing = [
         f"{name}: {own}" for name, rate in sides.items() if (own := missing_cell(terms, rate))

@@ -1,4 +1,4 @@
-"""`judgedrift plan`."""
+"""`judgedrift plan`: work out a sample's size, and print the command that would draw it."""
 
 from typing import Annotated
 
@@ -76,6 +76,7 @@ def plan(
         options = ("--budget", str(size), *as_flags(aim), *guide, *question_flag(question))
         return command_for(db, study, "sample", "draw", *options)
 
+    # Before there are any labels, it can pay to draw a part, label it and then plan again.
     if made.first_round:
         say(f"\nTo draw the first round: {command(made.first_round)}")
         say(f"To draw it all at once: {command(made.budget)}")

@@ -1,4 +1,9 @@
-"""Copy all rows to a temporary file first, so that a bad row is found before any is stored."""
+"""Copy all rows to a temporary file first, so that a bad row is found before any is stored.
+
+A row's "claims" are what it says of its item beside the texts, such as labels and a category.
+A "pool" is a model and a set, and a "run" is one pass of that model over that set. Rows refer to
+pools, runs, people and judges by their places in the lists that `Staged` keeps.
+"""
 
 import hashlib
 import json
@@ -57,13 +62,14 @@ class Staged:
     def __init__(self, pools: Mapping[tuple[str, str], tuple[str, str]]) -> None:
         """Start with no rows.
 
-        `pools` is from `stored_pools`. A file's models and sets take on their spelling.
+        `pools` maps each model and set that the study has to the names that its items' keys are
+        made from. A name in a file that differs only in case takes the study's spelling.
         """
         self._names_for_keys = pools
         # How the files themselves spell their models and sets, by the folded name.
         self.own_spellings: dict[str, dict[str, str]] = {"model": {}, "set": {}}
         self.files: list[str] = []
-        # See `db.importing.record`.
+        # The fingerprints of the files that were read, for the `ImportRecord`.
         self.source_marks: list[str] = []
         # The ids of a sample file's items that the closing of their sample let go.
         self.returned_items: set[int] = set()
@@ -78,7 +84,8 @@ class Staged:
         # By the model's name.
         self.provenance: dict[str, dict[str, Any]] = {}
         self.benchmarks: dict[str, str] = {}
-        # One entry per row. An occurrence of -1 is still to be counted.
+        # These arrays have one entry per row. `content` is its `content_key`, a hash of the item.
+        # `occurrence` says which of several identical items it is, or is -1 if the file does not.
         self.content, self.id_hash, self.language_hash = array("q"), array("q"), array("i")
         self.pool, self.occurrence = array("h"), array("i")
         self.prompt_key, self.run = array("q"), array("i")
@@ -87,6 +94,7 @@ class Staged:
         # The names that `run` has the places of.
         self.runs: list[str | None] = [None]
         self.file_ends: list[int] = []
+        # Row n lies between the bytes `_ends[n]` and `_ends[n + 1]` of the temporary file.
         self._ends = array("q", [0])
         self._spellings = {(n, fold(name)): name for pool in pools for n, name in enumerate(pool)}
         self._places: dict[tuple[str, ...], int] = {}
@@ -274,6 +282,7 @@ class Staged:
         return place
 
     def _place(self, key: tuple[str, ...], found: list[Any], value: object, what: str) -> int:
+        """Return the index in `found` that the key stands for, appending `value` if it is new."""
         if key not in self._places:
             if len(found) == MOST_NAMES:
                 raise InputError(

@@ -2,6 +2,13 @@
 
 Only the user, a layout or the table of names gives a column a role. Any other that may hold labels
 is kept as metadata, with a note that gives the option for it.
+
+A table has either a column of labels for each labeller, or one row per label, with the labeller's
+name in one column and the label in another.
+
+A role is "stated" if the user's options or the layout give it. A column's name is "usual" if the
+table in `judgedrift/imports/names.py` lists it. A column is "coded" if it holds mostly numbers or
+yes and no. A "numbered person" is a column with a name such as `annotator_1`.
 """
 
 import re
@@ -40,7 +47,8 @@ from judgedrift.imports.suggesting.values import label_option
 from judgedrift.imports.table import FileTable
 
 ANNOTATOR, GOLD, JUDGE = ColumnRole.ANNOTATOR, ColumnRole.GOLD, ColumnRole.JUDGE
-# People are called Gemma, Kimi or Falcon too.
+# Marks a name as surely a model's. Gemma, Kimi and Falcon are not here, since people have those
+# names too.
 _ONLY_A_MODEL = re.compile(r"\d|gpt|llama|qwen|deepseek|mixtral", re.IGNORECASE)
 _NOTES = ("note", "notes", "comment", "comments", "reason", "reasoning", "rationale", "explanation")
 _MOST_CLASSES = 30
@@ -53,7 +61,9 @@ def suggest_roles(
     options, chosen = reading.options, None
     origins = [name for name in reading.origins if name not in found.columns]
     if origin := next((name for name in options.annotators if name in origins), None):
-        # A file that tells its own people apart has several, who are not those of other files.
+        # The user said that the name of the file, sheet or folder is the annotator's. If the table
+        # itself tells annotators apart, keep them apart, and put that name before each of theirs
+        # so that they are not taken for the annotators of another file.
         others = replace(options, annotators=tuple(n for n in options.annotators if n != origin))
         own = _Chooser(table, replace(reading, options=others), known, {*taken, origin}, origins)
         people = [use for use in own.columns if use.role == ANNOTATOR]
@@ -100,7 +110,11 @@ class _Chooser:
         self._choose()
 
     def _choose(self) -> None:
-        """Take a pair of names and labels first, then what is stated, then what names say."""
+        """Give the columns their roles, and write a note on each other one that may hold labels.
+
+        The two columns of a table with one row per label come first, then the stated roles, and
+        then those that the columns' names suggest.
+        """
         self.columns = self._label_rows()
         used = {name for use in self.columns for name in (use.column, use.names)}
         others = [column for column in self.values if column not in {*used, *self.stated}]
@@ -191,6 +205,7 @@ class _Chooser:
                 roles[column] = role
         if not vocabulary(self.question).is_assumed:
             roles = self._of_this_question(roles)
+        # The groups of usual names that mean gold in this table, from the likeliest down.
         names = ["gold"]
         if ANNOTATOR in roles.values():
             names += ["settled", "truth"]
@@ -215,7 +230,10 @@ class _Chooser:
         }
 
     def _use(self, column: str, role: ColumnRole) -> LabelColumn:
-        """Find the columns that go with it: its notes, and its people, as in `rater1_name`."""
+        """Describe a column of labels, with any columns that hold its notes and its annotators.
+
+        For example, `rater1_name` says who gave each label in `rater1`.
+        """
 
         def beside(endings: Collection[str]) -> str | None:
             stems = {

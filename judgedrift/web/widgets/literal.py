@@ -54,7 +54,10 @@ def notice(tone: Tone, note: Note) -> None:
 def table(
     header: Sequence[str], rows: Iterable[Sequence[object]], *, text_columns: int = 1
 ) -> None:
-    """Draw a small table. Columns after the first `text_columns` hold figures, and align right."""
+    """Draw a small table. Columns after the first `text_columns` hold figures, and align right.
+
+    Every cell is escaped, unless it is `Markup`.
+    """
 
     def row(tag: str, cells: Sequence[object]) -> Markup:
         return Markup("<tr>{}</tr>").format(
@@ -75,7 +78,11 @@ def table(
 
 @contextmanager
 def errors_shown(own_titles: Titles | None = None) -> Iterator[None]:
-    """Show our own errors in place, and carry on with the page."""
+    """Show our own errors in place, and carry on with the page.
+
+    Where an error names a command's option, the page names the control for it. `own_titles` gives
+    those names for a form that has controls of its own.
+    """
     try:
         yield
     except JudgedriftError as error:

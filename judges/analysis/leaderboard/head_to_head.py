@@ -1,4 +1,7 @@
-"""Two models on the same prompts: the paired difference, and the prompts that flipped."""
+"""Two models on the same prompts: the paired difference, and the prompts that flipped.
+
+A prompt has flipped if one model's responses to it are mostly positive and the other's mostly not.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -38,7 +41,8 @@ class Side:
     responses: Responses
     verdicts: Verdicts | None
     labels: Array
-    # For each shared prompt: 1 if most of its samples are positive, -1 if most were not, else 0.
+    # For each shared prompt: 1 if most of its labelled responses are positive, -1 if most are not,
+    # and 0 if they are tied or there are none.
     leaning: Array
     has_label: Array
     all_gold: Array
@@ -74,10 +78,12 @@ class Match:
         self.flipped = np.flatnonzero(first.leaning * second.leaning < 0)
 
     def extremes(self) -> list[tuple[Evidence, Evidence]]:
+        """Fill in what is missing so that the difference is least, and so that it is greatest."""
         first, second = self.bases
         return extreme_pairs(first, second, self._unshared)
 
     def summary(self) -> HeadToHead:
+        """Return the comparison's figures. `flips` is left empty, since it needs the texts."""
         first, second = self.sides
         by_first = int((first.leaning[self.flipped] > 0).sum())
         rates = [basis.rate for basis in self.bases]
@@ -131,6 +137,8 @@ class Match:
         prompt = np.searchsorted(self.shared, items.prompt)
         votes = np.where(scope.coding.is_positive(labels), 1, -1) * (labels >= 0)
         leaning = np.sign(np.bincount(prompt, votes, size))
+        # Sort by prompt. Within one, items that agree with its leaning come first, and among those
+        # the ones with gold, so that each prompt's first item is its best example.
         order = np.lexsort((items.key, ~has_gold, votes != leaning[prompt], prompt))
         return Side(
             responses=responses,

@@ -29,7 +29,10 @@ _SUGGESTED_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v
 
 
 def kind_pages() -> dict[str, KindPage]:
-    """Return each kind's page by the kind's name, in the order of "Add a judge"."""
+    """Return each kind's page by the kind's name, in the order of "Add a judge".
+
+    The last, "saved", is not a kind: it is the form that loads a judge from its file.
+    """
     pages = {
         "llm": llm.PAGE,
         "keyword": keyword.PAGE,
@@ -67,11 +70,16 @@ def _possible_members(access: Access) -> list[str]:
 
 
 def _process_fields(key: str) -> RunOptions:
+    """Draw the checkbox that limits a run to one process, and return the run's options."""
     return RunOptions(concurrency=1 if st.checkbox("One process only", key=key) else None)
 
 
 def _from_settings(kind: JudgeKind, title: str, note: str = "", **choices: Choices) -> KindPage:
-    """Make the page of a kind whose form follows from its settings model."""
+    """Make the page of a kind whose form follows from its settings model.
+
+    Each keyword in `choices` names a setting that is picked from a list, and gives the function
+    that returns the list. The form returns an `Adder`, which adds the judge when it is called.
+    """
     model = kind.settings_model
     fields = model.setting_fields()
 

@@ -1,4 +1,8 @@
-"""The intervals narrowing, for the Overview. Widths only, so nobody is unblinded."""
+"""The Overview's table of how the rates' intervals narrow as an open sample is labelled.
+
+A margin is how far an interval reaches either way, and the typical one is the median over the
+rates. The rates themselves are not shown, so the table tells a labeller nothing about the labels.
+"""
 
 import streamlit as st
 from markupsafe import Markup
@@ -13,6 +17,7 @@ from judges.analysis.samples.narrowing import Margins, trace_margins
 
 
 def show_margins(access: Access, *, is_large: bool) -> None:
+    """Draw the table. In a large study that is slow, so it waits for a click."""
     if not is_large or st.button("Work out the margins"):
         with literal.errors_shown():
             _show_trace(_trace(access, revision_of(access)), Terms(access.question))

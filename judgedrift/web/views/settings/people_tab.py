@@ -50,6 +50,7 @@ def show_people(access: Access) -> None:
 
 
 def link_here(secret: str) -> str:
+    """Return the sign-in link for a secret, at the address that this browser is using."""
     page = urlsplit(st.context.url or "")
     return link_to(f"{page.scheme}://{page.netloc}", secret)
 
@@ -162,6 +163,7 @@ def _remove(access: Access, name: str) -> None:
 
 
 def _invite(access: Access, name: str, role: Role | None = None) -> None:
+    """Make a new sign-in link for the person, and keep it for `_show_link` to show once."""
     st.session_state["new-link"] = name, invite(access, name, role)
 
 
