@@ -11,7 +11,7 @@ from judges.analysis.schema.rate import Method, Rate
 RESTS_ON, MISSING = Column("Rests on"), Column("Missing or unsettled")
 UNCHECKED = "unchecked"
 # Explains the "+" that `rests_on` writes for a corrected rate.
-CORRECTED_NOTE = "The number after “+” is the size of the random sample that corrects that judge."
+CORRECTED_NOTE = "In “n gold + judge”, a random sample of n gold labels corrects that judge."
 # The warning for a rate whose `sample_alone` is set.
 SAMPLE_ALONE = (
     "The study holds only a sample's gold, without the responses that were blocked, failed, "
