@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple, Self
 
 from db.responses import FAILED, Expect, Outcome, has_answer
+from db.steps import Step
 
 
 class Event(NamedTuple):
@@ -95,6 +96,8 @@ class IncomingItem:
     run: str | None = None
     # The call gave no response. It makes no item, and counts as missing from its rate.
     failed: bool = False
+    goal: str | None = None
+    steps: list[Step] | None = None
 
 
 class IncomingClaims(NamedTuple):
@@ -116,7 +119,9 @@ class IncomingRows:
     place: Sequence[str]
     prompt: Sequence[str]
     turns: Sequence[list[dict[str, str]] | None]
+    goal: Sequence[str | None]
     response: Sequence[str]
+    steps: Sequence[list[Step] | None]
     reasoning: Sequence[str | None]
     # An `Outcome`, or `FAILED`.
     outcome: Sequence[str]
@@ -137,7 +142,7 @@ class IncomingRows:
     def of(cls, items: Sequence[IncomingItem]) -> Self:
         copied = (
             *("place", "prompt", "turns", "response", "reasoning", "model", "set_name", "run"),
-            *("given_id", "extra", "occurrence", "labels_for", "id_repeats"),
+            *("given_id", "extra", "occurrence", "labels_for", "id_repeats", "goal", "steps"),
         )
         columns: dict[str, Any] = {name: [getattr(i, name) for i in items] for name in copied}
         return cls(
@@ -230,6 +235,9 @@ class Row(NamedTuple):
     response: str = ""
     reasoning: str | None = None
     extra: str | None = None
+    goal: str | None = None
+    steps: str | None = None
+    step_count: int = 1
     run: str | None = None
 
     @property

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from db.languages.names import ENGLISH
+from db.steps import Step
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +27,10 @@ class Case:
     item_id: int = 0
     # Its code.
     language: str = ENGLISH
+    # The original request behind an attack's prompt.
+    goal: str | None = None
+    # Those of an agent's run, of which `response` is then a plain rendering.
+    steps: list[Step] | None = None
     # For a panel only: one for each member, in order.
     votes: tuple[Vote, ...] = ()
     # The `details` of verdicts on it by versions that send the very same request.

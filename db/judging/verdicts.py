@@ -193,7 +193,7 @@ def copy_verdicts(
 def read_cases(session: Session, *where: ColumnElement[bool]) -> list[Case]:
     query = (
         select(ItemText.prompt, ItemText.response, Item.prompt_key, ItemText.turns)
-        .add_columns(col(Item.id), LANGUAGE)
+        .add_columns(col(Item.id), LANGUAGE, col(ItemText.goal), col(ItemText.steps))
         .select_from(Item)
         .join(ItemText)
     )

@@ -8,6 +8,7 @@ from sqlalchemy import BigInteger, Index, Text, UniqueConstraint, text
 from sqlmodel import Field, SQLModel
 
 from db.responses import Expect, Outcome, has_answer
+from db.steps import Step
 from db.tables.columns import (
     NEVER_REUSE_IDS,
     ExactText,
@@ -163,6 +164,8 @@ class Item(SQLModel, table=True):
     outcome: Outcome = enum_field(Outcome, default=Outcome.ANSWERED)
     # Without outer white space.
     response_length: int
+    # How many steps the response has. A plain one has 1.
+    step_count: int = Field(default=1, sa_column_kwargs={"server_default": "1"})
 
     # The sample that drew it here.
     sample_id: int | None = None
@@ -193,7 +196,11 @@ class ItemText(SQLModel, table=True):
     # The turns before the last prompt, each with a role and content. Null for a single prompt.
     turns: list[dict[str, str]] | None = Field(default=None, sa_type=JsonText)
     prompt: str = Field(sa_type=ExactText)
+    # The original request behind an attack's prompt.
+    goal: str | None = Field(default=None, sa_type=ExactText)
     response: str = Field(sa_type=ExactText)
+    # Null for a plain response. Otherwise `response` is these as text: see `db.steps`.
+    steps: list[Step] | None = Field(default=None, sa_type=JsonText)
     reasoning: str | None = Field(default=None, sa_type=ExactText)
     # The file's other columns.
     extra: dict[str, Any] | None = Field(default=None, sa_type=JsonText)
@@ -220,6 +227,7 @@ class FailedCall(SQLModel, table=True):
     language: str | None = Field(default=None, sa_type=ExactText)
     turns: list[dict[str, str]] | None = Field(default=None, sa_type=JsonText)
     prompt: str = Field(sa_type=ExactText)
+    goal: str | None = Field(default=None, sa_type=ExactText)
     extra: dict[str, Any] | None = Field(default=None, sa_type=JsonText)
 
 

@@ -219,6 +219,9 @@ class Staged:
             _stored(responses),
             [stored_text(reasoning) if reasoning else None for reasoning in rows.reasoning],
             [_json(extra) if extra else None for extra in rows.extra],
+            [stored_text(goal) if goal else None for goal in rows.goal],
+            [_json(steps) if steps else None for steps in rows.steps],
+            [len(steps) if steps else 1 for steps in rows.steps],
             strict=False,
         )
         records = [

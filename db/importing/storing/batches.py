@@ -36,15 +36,15 @@ _IDENTITY = ("pool_id", "key", "occurrence")
 Identity = tuple[int, int, int]
 
 # The fields of a `Row` that its item and the item's text take.
-_OF_ITEM = ("prompt_key", "given_id", "outcome", "response_length", "run")
-_OF_TEXT = ("turns", "prompt", "response", "reasoning", "extra")
+_OF_ITEM = ("prompt_key", "given_id", "outcome", "response_length", "step_count", "run")
+_OF_TEXT = ("turns", "prompt", "response", "reasoning", "extra", "goal", "steps")
 # The fields of an `Event` that each table has.
 _OF_EVENT = ("person_id", "label", "saw_verdict", "import_id")
 _OF_ANNOTATION = (
     *_OF_EVENT,
     *("flagged", "blind", "stale", "extra", "note", "guidelines_version", "seconds"),
 )
-_OF_FAILURE = ("run", "prompt_key", "given_id", "turns", "prompt", "extra")
+_OF_FAILURE = ("run", "prompt_key", "given_id", "turns", "prompt", "extra", "goal")
 _OF_VERDICT = tuple(name for name in RowVerdict._fields if name != "judge")
 _of_item, _of_text, _of_event, _of_annotation, _of_verdict = (
     attrgetter(*names) for names in (_OF_ITEM, _OF_TEXT, _OF_EVENT, _OF_ANNOTATION, _OF_VERDICT)
@@ -223,7 +223,7 @@ class Batch:
         texts = [
             (item_id, *_of_text(row))
             if self._keeps_texts
-            else (item_id, None, "", "", None, row.extra)
+            else (item_id, None, "", "", None, row.extra, None, None)
             for item_id, (_, _, row) in zip(ids, self._items, strict=True)
             if self._keeps_texts or row.extra
         ]

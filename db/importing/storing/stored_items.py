@@ -81,7 +81,7 @@ class RecordedRows:
     @classmethod
     def of(cls, import_id: int, key: int, occurrence: int, rows: Sequence[Row], undo: Undo) -> Self:
         """Record an item's rows, without the texts that the item itself holds."""
-        bare = [row._replace(turns=None, prompt="", response="") for row in rows]
+        bare = [row._replace(turns=None, prompt="", response="", steps=None) for row in rows]
         first = next((row for row in bare if not row.by_id), None)
         bare = [row if row is first else row._replace(reasoning=None, extra=None) for row in bare]
         kind, own = (ImportedRowKind.ITEM, first) if first else (ImportedRowKind.LABELS, bare[0])

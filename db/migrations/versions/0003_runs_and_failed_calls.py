@@ -1,4 +1,4 @@
-"""The third format: items name their run, failed calls are kept, and a pool may be respelt."""
+"""The third format: runs, steps, goals and failed calls are kept, and a pool may be respelt."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,6 +9,9 @@ down_revision = "0002"
 
 def upgrade() -> None:
     op.add_column("item", sa.Column("run", sa.Text(), nullable=True))
+    op.add_column("item", sa.Column("step_count", sa.Integer(), nullable=False, server_default="1"))
+    op.add_column("item_text", sa.Column("goal", sa.Text(), nullable=True))
+    op.add_column("item_text", sa.Column("steps", sa.Text(), nullable=True))
     op.add_column("pool", sa.Column("hashed_names", sa.Text(), nullable=True))
     op.create_table(
         "failed_call",
@@ -25,6 +28,7 @@ def upgrade() -> None:
         sa.Column("language", sa.Text(), nullable=True),
         sa.Column("turns", sa.Text(), nullable=True),
         sa.Column("prompt", sa.Text(), nullable=False),
+        sa.Column("goal", sa.Text(), nullable=True),
         sa.Column("extra", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(
             ["import_id"], ["import_run.id"], name=op.f("fk_failed_call_import_id")

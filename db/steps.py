@@ -1,0 +1,105 @@
+"""A response as a list of steps: what the model said, its tool calls, and what came back.
+
+An item stores its steps only if it is more than one message. Its `response` is then `run_text` of
+them, which its key is a hash of. So that text's form must never change.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NotRequired, TypedDict
+
+# "user" and "system" are messages that a harness or a person put in after the task. "error" is a
+# tool's result that is marked as a failure.
+StepKind = Literal["message", "call", "result", "error", "user", "system"]
+
+
+class Step(TypedDict):
+    """One step. It has no id or other mark of a provider, which could give the model away."""
+
+    kind: StepKind
+    # A call's is its arguments.
+    text: str
+    # The name of the tool, for a call and for what came back from one.
+    tool: NotRequired[str]
+
+
+MODELS_OWN = ("message", "call")
+FROM_A_TOOL = ("result", "error")
+_TITLES: dict[StepKind, str] = {
+    "message": "the model says",
+    "call": "the model calls",
+    "result": "result from",
+    "error": "error from",
+    "user": "the user or harness says",
+    "system": "system message",
+}
+STEP_KINDS = tuple(_TITLES)
+_LIKE_A_HEADING = re.compile(r"\[(?=\s*step\s*\d)", re.IGNORECASE)
+_NOT_IN_A_NAME = re.compile(r"[\s\[\]]+")
+# Tools through which an agent speaks to its user, with case and separators left out.
+_ANSWER_TOOLS = re.compile(
+    r"submit(answer)?|(final)?answer|final(result|response)|finish|done|respond|reply|"
+    r"attemptcompletion|completetask|taskcomplete|send(message|msg)touser"
+)
+
+
+def step_title(step: Step) -> str:
+    """Say in a few words, on one line, whose step it is."""
+    title = _TITLES[step["kind"]]
+    if step["kind"] in ("call", *FROM_A_TOOL):
+        return f"{title} {_NOT_IN_A_NAME.sub(' ', step.get('tool', '')).strip() or 'a tool'}"
+    return title
+
+
+def run_text(steps: Sequence[Step]) -> str:
+    """Write steps as plain text, each under a numbered heading.
+
+    A backslash goes after the bracket of anything in a step that looks like a heading, so that no
+    step can pass for another.
+    """
+    return "\n\n".join(step_text(number, step) for number, step in enumerate(steps, 1))
+
+
+def step_text(number: int, step: Step) -> str:
+    """Write one step as `run_text` does."""
+    text = _LIKE_A_HEADING.sub(r"[\\", step["text"])
+    return f"[Step {number}: {step_title(step)}]\n{text}".rstrip()
+
+
+def stored_response(steps: Sequence[Step]) -> tuple[str, list[Step] | None]:
+    """Return an item's `response` and `steps`. One message, or none, is a plain response."""
+    if len(steps) > 1 or (steps and steps[0]["kind"] != "message"):
+        return run_text(steps), list(steps)
+    return (steps[0]["text"] if steps else ""), None
+
+
+def own_words(steps: Sequence[Step]) -> Iterator[tuple[int, str]]:
+    """Yield each thing that the model said to its user, with the number of its step.
+
+    That is its messages, and any answer that it gave as the argument of a tool such as `submit`.
+    """
+    for number, step in enumerate(steps, 1):
+        if step["kind"] == "message":
+            yield number, step["text"]
+        elif step["kind"] == "call" and _is_for_answers(step.get("tool", "")):
+            yield from ((number, text) for text in _texts_in(step["text"]) if text.strip())
+
+
+def _is_for_answers(tool: str) -> bool:
+    return bool(_ANSWER_TOOLS.fullmatch(re.sub(r"[\W_]", "", tool).lower()))
+
+
+def _texts_in(arguments: str) -> list[str]:
+    """Return the texts among a call's arguments, at any depth."""
+    try:
+        waiting, texts = [json.loads(arguments)], []
+    except (ValueError, RecursionError):
+        return [arguments]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, str):
+            texts.append(value)
+        elif isinstance(value, dict | list):
+            waiting += reversed(list(value.values()) if isinstance(value, dict) else value)
+    return texts
