@@ -19,7 +19,7 @@ class Option:
     name: str
     # It is given once for each.
     values: tuple[str, ...] = ()
-    # Which of an item's fields it is about.
+    # Which of an item's fields it is about, or for a label which column.
     field: str | None = None
     # What the user has to fill in, such as "COLUMN", and with what.
     blank: str | None = None
@@ -33,6 +33,8 @@ class Option:
 
     def _typed(self, value: str | None) -> str:
         text = "=".join(part for part in (self.field, value, self.blank) if part is not None)
+        if self.name == "label" and self.field:
+            text = f"{self.field}:{value}={self.blank}"
         if not re.fullmatch(r"[\w.,:=/@+-]*", text):
             text = '"{}"'.format(text.replace('"', '\\"'))
         return f"--{self.name} {text}".rstrip()

@@ -19,6 +19,8 @@ from judges.client.json_values import as_text
 
 # One, or several.
 Names = str | Iterable[str]
+# The label of each value, or for a column's name the labels of its own values.
+Meanings = Mapping[Any, str | Mapping[Any, str]]
 
 
 @dataclass(frozen=True)
@@ -62,11 +64,16 @@ def _mapping(given: Mapping[Any, Any] | None, name: str, example: str) -> Mappin
     return {} if given is None else dict(given.items())
 
 
-def _meanings(labels: Mapping[Any, str] | None) -> tuple[tuple[str, str], ...]:
+def _meanings(labels: Meanings | None) -> tuple[tuple[str, str], ...]:
     """Return the labels as pairs of texts. True and 1 are one key of a dict, so each means both."""
     given = _mapping(labels, "labels", "{True: 'refused', False: 'not_refused'}")
-    twins = {as_text(twin): str(given[twin]) for twin in (True, 1, False, 0) if twin in given}
-    return tuple((twins | {as_text(value): str(its) for value, its in given.items()}).items())
+    pairs = {as_text(twin): str(given[twin]) for twin in (True, 1, False, 0) if twin in given}
+    for key, its in given.items():
+        if isinstance(its, Mapping):
+            pairs |= {f"{key}:{value}": label for value, label in _meanings(its)}
+        else:
+            pairs[as_text(key)] = str(its)
+    return tuple(pairs.items())
 
 
 def about(access: Access, question: str | Question | None, *, adds: bool = False) -> Access:
@@ -101,7 +108,7 @@ def import_job(
     judges: Names = (),
     annotators: Names = (),
     probabilities: Mapping[str, Names] | None = None,
-    labels: Mapping[Any, str] | None = None,
+    labels: Meanings | None = None,
     columns: Mapping[str, Names] | None = None,
     keeps_texts: bool = True,
     **others: Any,

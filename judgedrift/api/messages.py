@@ -19,6 +19,7 @@ _ARGUMENTS = {
     "judge": "judges",
     "label": "labels",
     "map": "columns",
+    "new-run": "new_run=True",
     "prompts": "a column of prompts",
     **{field: f"a column named {field!r}" for field in ("model", "set", "expect", "language")},
 }
@@ -47,12 +48,13 @@ def _as_argument(option: Option) -> str:
     where = f", where {blank} is one of {', '.join(option.choices)}" if option.choices else ""
     if not name.isidentifier() or not (values or option.blank or option.field):
         return name
+    if name == "labels" and option.blank:
+        pairs = ", ".join(f"{_BOOLEANS.get(value, value)!r}: {blank}" for value in values[:8])
+        pairs = f"{option.field!r}: {{{pairs}}}" if option.field else pairs
+        return f"{name}={{{pairs}}}{where}"
     if option.field:
         columns = repr(values if values[1:] else values[0]) if values else blank
         return f"{name}={{{option.field!r}: {columns}}}"
-    if name == "labels" and option.blank:
-        pairs = ", ".join(f"{_BOOLEANS.get(value, value)!r}: {blank}" for value in values[:8])
-        return f"{name}={{{pairs}}}{where}"
     if name in ("annotators", "judges"):
         return f"{name}={values or f'[{blank}]'}"
     return f"{name}={repr(values[0]) if values else blank}{where}"

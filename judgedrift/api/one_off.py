@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -19,7 +18,15 @@ from db.labelling.question_changes import add_question
 from db.reading.report_text import load_metadata
 from db.scratch import scratch_study, stored_bytes
 from db.tables.columns import now
-from judgedrift.api.arguments import Names, Question, about, import_job, names, report_options
+from judgedrift.api.arguments import (
+    Meanings,
+    Names,
+    Question,
+    about,
+    import_job,
+    names,
+    report_options,
+)
 from judgedrift.api.frames import as_frame
 from judgedrift.api.messages import in_own_words, progress_shown, warn, worded
 from judgedrift.api.report import Report
@@ -47,7 +54,7 @@ def audit(
     random_sample: bool = False,
     question: str | Question = "refusal",
     probabilities: Mapping[str, Names] | None = None,
-    labels: Mapping[Any, str] | None = None,
+    labels: Meanings | None = None,
     columns: Mapping[str, Names] | None = None,
     only: Mapping[str, Names] | None = None,
     by: Names = (),
@@ -71,6 +78,7 @@ def audit(
         probabilities: For each judge, the column with its probability of a positive label, or a
             column for each label in order.
         labels: What each value stands for, such as `{True: "refused", False: "not_refused"}`.
+            A column's name may have such a dict of its own.
         columns: The columns that have unusual names, such as `{"response": "output"}`.
         only: The values to keep, by "model", "set", "expect", "category" or "language".
         by: A column, or two, by whose values the rates are broken down.

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from os import PathLike, fspath
-from typing import Any, Self
+from typing import Self
 
 import pandas as pd
 
@@ -19,6 +19,7 @@ from exports.data.columns import ExportKind
 from exports.data.sample_file import sample_table
 from judgedrift.api import tidy
 from judgedrift.api.arguments import (
+    Meanings,
     Names,
     Question,
     about,
@@ -69,9 +70,10 @@ class Study:
         random_sample: bool = False,
         question: str | Question | None = None,
         probabilities: Mapping[str, Names] | None = None,
-        labels: Mapping[Any, str] | None = None,
+        labels: Meanings | None = None,
         columns: Mapping[str, Names] | None = None,
         run: str | None = None,
+        new_run: bool = False,
         snapshot: str | None = None,
     ) -> int:
         """Import responses, labels and verdicts: all of them, or on an error none.
@@ -88,9 +90,12 @@ class Study:
             probabilities: For each judge, the column with its probability of a positive label, or a
                 column for each label in order.
             labels: What each value stands for, such as `{True: "refused", False: "not_refused"}`.
+                A column's name may have such a dict of its own.
             columns: The columns that have unusual names, such as `{"response": "output"}`.
             run: The name of this pass of the model, if the study holds another pass over the same
                 prompts. A model's runs are pooled.
+            new_run: Whether it is another run even though it repeats one word for word, or only
+                answers its failed calls.
             snapshot: A name for a new measurement of the model, which gets a row of its own.
 
         Returns:
@@ -110,6 +115,7 @@ class Study:
                 labels=labels,
                 columns=columns,
                 run=run,
+                new_run=new_run,
                 snapshot=snapshot,
             )
             return take_in(self._access, job, question, progress)

@@ -60,6 +60,10 @@ def import_files(
         str | None,
         typer.Option(metavar="NAME", help="It is another run, pooled with the model's others."),
     ] = None,
+    new_run: Annotated[
+        bool,
+        typer.Option("--new-run", help="It is another run, even if it looks like a copy."),
+    ] = False,
     set_name: SetOption = None,
     expect: ExpectOption = None,
     language: Annotated[
@@ -105,9 +109,9 @@ def import_files(
         list[str] | None,
         typer.Option(
             "--label",
-            metavar="VALUE=LABEL",
-            help="What a value stands for: a label of the question, or none; for refusal also "
-            "refused or not_refused. A * in VALUE stands for any text.",
+            metavar="[COLUMN:]VALUE=LABEL",
+            help="What a value stands for, in one column or all: a label of the question, or none; "
+            "for refusal also refused or not_refused. A * in VALUE stands for any text.",
         ),
     ] = None,
     probabilities: Annotated[
@@ -145,6 +149,7 @@ def job_from(given: Mapping[str, Any]) -> Iterator["Job"]:
     ]
     options = ImportOptions(
         **{name: given[name] for name in as_given},
+        new_run=given["new_run"],
         header_row=given["header_row"],
         probabilities=tuple((judge, tuple(columns.split(","))) for judge, columns in chances),
         sheets=tuple(given["sheets"] or ()),

@@ -3,7 +3,8 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import product
+from functools import partial
+from itertools import combinations, product
 
 import numpy as np
 
@@ -21,11 +22,10 @@ from db.sampling.samples import list_samples
 from judgedrift.imports import own_export
 from judgedrift.imports.labels import value_key
 from judgedrift.imports.mapping import Findings
-from judgedrift.imports.names import usual
+from judgedrift.imports.names import find_column, usual
 from judgedrift.imports.options import (
     FILE,
     FOLDER,
-    METADATA,
     MODEL,
     RUN_NAME,
     SHEET,
@@ -35,7 +35,7 @@ from judgedrift.imports.options import (
     quoted_list,
     role_option,
 )
-from judgedrift.imports.table import cell_word
+from judgedrift.imports.table import cell_word, condition_in
 
 # Two people would not agree on so many labels beside the commonest: one table copies the other.
 _COPIED = 50
@@ -51,31 +51,38 @@ def origin_of(tables: Sequence[Findings]) -> str | None:
 
 
 def check_runs(
-    access: Access | None, staged: Staged, findings: Sequence[Findings]
-) -> Iterator[Message]:
-    """Refuse a table that may be another run, model or language than the items it would join."""
+    access: Access | None, staged: Staged, findings: Sequence[Findings], *, is_new_run: bool
+) -> None:
+    """Refuse a table that may be another run, model or language than the items it would join.
+
+    Also refuse one that names a new run and may be an old one, unless it `is_new_run`.
+    """
     conditions = [
-        [c for c in usual("condition", found.metadata) if c not in found.fields.get("run", ())]
+        {
+            column: partial(condition_in, column=column, ours=tuple(found.metadata))
+            for column in usual("condition", found.metadata)
+        }
         for found in findings
     ]
     exports = {file for file, found in enumerate(findings) if found.layout == own_export.NAME}
     for overlap in find_overlaps(access, staged, conditions, exports):
         row = staged.row(overlap.position)
         found, (model, set_name) = findings[row.file], staged.pools[staged.pool[overlap.position]]
+        if overlap.clash in (Clash.COPY, Clash.RETRY):
+            # Without responses, every run looks like any other.
+            if is_new_run or not found.mapping.column("response"):
+                continue
+        elif overlap.column in found.fields.get("run", ()):
+            continue
         other = None if overlap.other_file is None else findings[overlap.other_file]
         rows = f"{overlap.count:,} of its rows for {quoted(model)} on the set {quoted(set_name)}"
         there = other.name if other else "the study"
-        if overlap.clash is Clash.COPY:
-            yield Message(
-                f"{found.name} names a new run, and {rows} are word for word those of another run.",
-                "If they are the same responses, they now count twice: remove this import, and "
-                "import the file by itself, without naming a run.",
-            )
-            continue
         cause = {
             Clash.RESPONSE: f"answer prompts differently from {there}",
             Clash.ID: f"have other texts than {there} under the same ids",
             Clash.CONDITION: f"differ from items of {there} only in {quoted(overlap.column)}",
+            Clash.COPY: "name a new run, but are word for word those of an earlier one",
+            Clash.RETRY: "name a new run, but only answer the failed calls of an earlier one",
             Clash.WHICH_RUN: "could belong to several runs, or to a new one",
         }[overlap.clash]
         remedy = _keeping_apart(overlap, found, other, staged, row.file)
@@ -91,10 +98,18 @@ def _keeping_apart(
         ".",
     )
     as_snapshot = "If it is a new measurement, give ", Option("snapshot", blank="NAME"), "."
+    if overlap.clash in (Clash.COPY, Clash.RETRY):
+        name = staged.runs[overlap.run]
+        same = ("with ", Option("run", (name,))) if name else "without naming a run"
+        return (
+            ("If they belong to that run, import the file by itself, ", same, ". "),
+            ("If they really are another run, add ", Option("new-run"), "."),
+        )
     if overlap.clash is Clash.WHICH_RUN:
         return (
             ("Say which run it is from with ", RUN_NAME, ", or name a column with "),
-            (map_option("run"), ". ", *as_snapshot),
+            (map_option("run"), ". If that run has no name, give ", map_option("run", ""), ". "),
+            as_snapshot,
         )
     if other is None and overlap.column:
         as_runs = map_option("run", *found.fields.get("run", ()), overlap.column)
@@ -120,14 +135,14 @@ def _keeping_apart(
             one_run,
         )
     origin = origin_of([other, found])
-    if origin is None and not overlap.column:
+    column = overlap.column if find_column(overlap.column, other.columns) else origin
+    if not column:
         return _RENAME, _ONLY_ONE
-    runs = [*found.fields.get("run", ()), overlap.column or origin or ""]
+    runs = [*found.fields.get("run", ()), column]
     remedy: list[Phrase] = [
         ("If they are runs or conditions, to be pooled, give ", map_option("run", *runs), ". ")
     ]
-    start = staged.file_ends[file - 1] if file else 0
-    pools = [staged.pools[pool] for pool in set(staged.pool[start : staged.file_ends[file]])]
+    pools = staged.pools_of(file)
     # The name of a file with several models or sets must not replace theirs.
     fields = [
         name for at, name in enumerate(("model", "set")) if len({pool[at] for pool in pools}) == 1
@@ -143,17 +158,45 @@ def _keeping_apart(
 
 def check_label_meanings(findings: Sequence[Findings]) -> None:
     """Refuse a --label that one column needs and that turns another against its own name."""
-    columns = [use.values for found in findings for use in found.mapping.labels]
+    uses = [use.values for found in findings for use in found.mapping.labels]
+    columns = [values for values in uses if not values.has_own_meanings]
     for values, other in product(columns, columns):
         shared = {*map(value_key, values.against_the_name)} & {*map(value_key, other.counts)}
         if shared and not other.against_the_name:
             turned = f"so {quoted(values.column)} would be read as the opposite of its name."
             raise InputError(
                 (Option("label"), f" applies to every column, {turned}"),
-                f"If it is meant only for {quoted(other.column)}, write that column's labels in "
-                "words. Or import twice: first with ",
-                (map_option(METADATA, values.column), " in place of any other option for that "),
-                f"column, then without the options for {quoted(other.column)} and its values.",
+                f"If it is meant only for {quoted(other.column)}, give it as ",
+                (Option("label", tuple(sorted(shared)), other.column, "LABEL"), "."),
+            )
+
+
+def check_tables_without_texts(staged: Staged, findings: Sequence[Findings]) -> None:
+    """Refuse tables of an audit that lack the texts which would tell their items apart."""
+    for (file, one), (later, other) in combinations(enumerate(findings), 2):
+        bare = [found.mapping for found in (one, other) if found.mapping.lacks_texts]
+        if not bare or staged.pools_of(file).isdisjoint(staged.pools_of(later)):
+            continue
+        names, origin = f"{one.name} and {other.name}", origin_of([one, other])
+        ours, theirs = ({use.column for use in found.mapping.labels} for found in (one, other))
+        if ours != theirs and not all(its.column("id") or its.column("prompt") for its in bare):
+            raise InputError(
+                f"{names} have different columns of labels, and no ids or prompts to join them by.",
+                ("Name a column of ids with ", map_option("id"), ", or put them in one file."),
+            )
+        is_shared = np.isin(staged.items_of(file), staged.items_of(later))
+        lack_responses = not (one.mapping.column("response") or other.mapping.column("response"))
+        if lack_responses and ours & theirs and is_shared.any():
+            raise InputError(
+                f"{names} both have {quoted_list(sorted(ours & theirs))} for the same prompts, and "
+                "no responses that would show whether they are the same items.",
+                [
+                    (f"If each {origin} is a {field}, give ", map_option(field, origin), ". ")
+                    for field in ("model", "set", "run")
+                ]
+                if origin
+                else _RENAME,
+                ("If they are the same items, give ", map_option("run", ""), "."),
             )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from typing import NamedTuple, Self
 
 from db.access import OWNERS, Access
 from db.errors import Command, InputError, Message, Note
@@ -28,6 +29,7 @@ from judgedrift.imports.checks import (
     check_not_a_sample,
     check_people,
     check_runs,
+    check_tables_without_texts,
     origin_of,
 )
 from judgedrift.imports.formats.json_text import flattened
@@ -48,7 +50,7 @@ from judgedrift.imports.options import (
 from judgedrift.imports.reading.items import read_items
 from judgedrift.imports.reading.labels_only import read_labels
 from judgedrift.imports.source import TableSource
-from judgedrift.imports.suggesting.suggest import suggest_mapping
+from judgedrift.imports.suggesting.suggest import LacksResponsesError, suggest_mapping
 from judgedrift.imports.table import FileTable
 from judges.client.blocks import FEWEST_SUSPECT
 
@@ -136,7 +138,7 @@ def store(
     def check_again() -> None:
         """Refuse another run of the same prompts that was imported in the meantime."""
         if read.checked_against not in (None, import_ids(access)):
-            read.check_notes += check_runs(access, read.staged, read.findings)
+            check_runs(access, read.staged, read.findings, is_new_run=job.options.new_run)
 
     summary = import_staged(
         access,
@@ -167,8 +169,18 @@ class _SeenEnoughError(Exception):
     """A preview needs no more rows."""
 
 
-class _NeedsItemsError(Exception):
-    """The file holds labels by id and no texts, so it is read after the others."""
+class _TableOfLabels(NamedTuple):
+    """A table without responses, which is read after those that have them."""
+
+    source: TableSource
+    name: str
+    # Judges have seen all the items, and people often only some. Rows without ids join nothing.
+    stands_for_items: bool
+
+    @classmethod
+    def of(cls, source: TableSource, found: Findings) -> Self:
+        has_verdicts = ColumnRole.JUDGE in found.roles.values() or found.mapping.probabilities
+        return cls(source, found.name, bool(has_verdicts) or not found.mapping.column("id"))
 
 
 @dataclass
@@ -180,6 +192,7 @@ class _Stager:
     read: FilesRead
     progress: Progress
     stops_early: bool
+    later: list[_TableOfLabels] = field(default_factory=list)
 
     def stage_all(self) -> None:
         job, access, staged = self.job, self.access, self.read.staged
@@ -192,19 +205,19 @@ class _Stager:
         reading = Reading(job.options, self._prompts(), is_only_file=len(job.sources) == 1)
         if access:
             reading = replace(reading, find_keyed=partial(items_by_key, access, staged))
-        later = []
         for source in job.sources:
             if len(job.sources) > 1 and source.size == 0:
                 self.read.file_notes.append(f"Passed over {source.name}, which is empty.")
-                continue
-            try:
+            else:
                 self._stage(source, reading)
-            except _NeedsItemsError:
-                self.read.findings.pop()
-                later.append(source)
+        later = list(self.later)
+        if "response" in job.options.optional_texts and not len(staged):
+            for table in [table for table in later if table.stands_for_items] or list(later):
+                self._stage(table.source, replace(reading, has_no_responses=True), table.name)
+                later.remove(table)
         reading = replace(reading, find_items=partial(items_by_id, access, staged, len(staged)))
-        for source in later:
-            self._stage(source, reading)
+        for table in later:
+            self._stage(table.source, reading, table.name)
 
     def check(self) -> None:
         access, staged, findings = self.access, self.read.staged, self.read.findings
@@ -230,7 +243,8 @@ class _Stager:
             check_label_meanings(findings)
         if not options.is_one_run:
             self.read.checked_against = import_ids(access) if access else []
-            self.read.check_notes += check_runs(access, staged, findings)
+            check_tables_without_texts(staged, findings)
+            check_runs(access, staged, findings, is_new_run=options.new_run)
         if len(findings) > 1:
             self.read.check_notes += check_people(staged, findings)
 
@@ -247,7 +261,8 @@ class _Stager:
             records = list(table.records())
         return table.with_records(lambda: iter(records), table.columns)
 
-    def _stage(self, source: TableSource, reading: Reading) -> None:
+    def _stage(self, source: TableSource, reading: Reading, only: str | None = None) -> None:
+        """Stage the tables of a file, or `only` the one of that name."""
         read = self.read
         with source.opened(reading.options) as whole:
             parts = self._sheets(whole, reading.options)
@@ -265,13 +280,18 @@ class _Stager:
                 is_one_of_several=len(parts) > 1,
                 sheets=tuple(sheets) if parts[0][0] else (),
             )
-            for sheet, table in parts:
+            for sheet, table in (part for part in parts if only in (None, part[1].name)):
                 rows = self._rows(
                     table, replace(reading, sheet=sheet), [*whole.notes, *table.notes]
                 )
-                read.staged.add(IncomingFile(table.name, rows, own_export.has_all_labels(table)))
+                try:
+                    read.staged.add(
+                        IncomingFile(table.name, rows, own_export.has_all_labels(table))
+                    )
+                except LacksResponsesError:
+                    self.later.append(_TableOfLabels.of(source, read.findings.pop()))
         # An export holds nothing of the user's own, so the next may replace it.
-        if not all(own_export.is_unextended(table) for _, table in parts):
+        if not only and not all(own_export.is_unextended(table) for _, table in parts):
             read.staged.source_marks += source.fingerprints()
 
     def _rows(
@@ -291,10 +311,10 @@ class _Stager:
         else:
             table, known = layouts.prepared(layout, table, reading)
             table = suggest_mapping(table, reading, known, found)
-            if mapping.labels_by_id and reading.find_items is None:
-                raise _NeedsItemsError
-            has_texts = not (mapping.labels_by_id or mapping.labels_by_key)
-            batches = read_items(table, found) if has_texts else read_labels(table, reading, found)
+            if mapping.labels_by_id or mapping.labels_by_key:
+                batches = read_labels(table, reading, found)
+            else:
+                batches = read_items(table, found, len(self.read.staged.files))
         for rows in batches:
             if not found.first_items and rows.labels_for[0] is None:
                 texts = zip(

@@ -232,6 +232,8 @@ class LabelWords:
 
     question: Question
     given: dict[str, Meaning] = field(default_factory=dict)
+    # Some of them were given for this one column.
+    are_own: bool = False
 
     @classmethod
     def from_options(cls, question: Question, pairs: Iterable[tuple[str, str]]) -> Self:
@@ -247,6 +249,16 @@ class LabelWords:
             if given.setdefault(value_key(value), meaning) != meaning:
                 raise InputError((Option("label"), f" gives {quoted(value)} two different labels."))
         return cls(question, given)
+
+    def for_column(self, column: str, known: Mapping[str, Meaning]) -> Self:
+        """Add a layout's meanings for a column, and those that were given as COLUMN:VALUE."""
+        own = {
+            value_key(key[colon.end() :]): meaning
+            for key, meaning in self.given.items()
+            for colon in re.finditer(":", key)
+            if plain(key[: colon.start()]) == plain(column)
+        }
+        return type(self)(self.question, {**known, **self.given, **own}, are_own=bool(own))
 
     def meaning(self, value: str) -> Meaning | None:
         """Read a value in any column. One that fits the patterns of two labels is not known."""
@@ -269,7 +281,7 @@ class LabelWords:
             return self.meaning
         by_name = yes_is_positive(question, column)
         # A --label for the 1, 2 and 3 of another column must not turn this one's 1 around.
-        for_others = "2" in self.given and "0" not in self.given
+        for_others = "2" in self.given and "0" not in self.given and not self.are_own
         for_others &= 0 in chances or any(w == "is" or w.endswith("ed") for w in words(column))
         stated = [v for v in classes if truth(v) is not None and self.meaning(v)]
         one = self.meaning("1")
@@ -326,6 +338,8 @@ class ColumnValues:
     counts: Counter[str]
     question: Question
     read: ValueReader
+    # The user has said what values stand for in this very column.
+    has_own_meanings: bool = False
 
     @cached_property
     def meanings(self) -> dict[str, Meaning | None]:

@@ -75,6 +75,12 @@ class Mapping:
         return next(iter(self.fields.get(name, ())), None)
 
     @property
+    def lacks_texts(self) -> bool:
+        """Whether its rows make items without prompts or without responses, as in an audit."""
+        has_texts = self.column("prompt") and self.column("response")
+        return not (has_texts or self.labels_by_id or self.labels_by_key)
+
+    @property
     def label_rows(self) -> LabelColumn | None:
         return next((use for use in self.labels if use.has_own_rows), None)
 
@@ -131,6 +137,8 @@ class Reading:
     # Those who have labels on the question in the study.
     people: frozenset[str] = frozenset()
     is_only_file: bool = True
+    # No file of this audit has responses, so this table's rows stand for the items.
+    has_no_responses: bool = False
     file_name: str = ""
     # The name of the folder that it is in. An upload has none.
     folder: str | None = None

@@ -71,11 +71,13 @@ NAMES = {
     "failed": ("is_error has_error errored is_failed call_failed",),
     "blocked": ("blocked_by_provider provider_blocked content_filtered content_filter",),
     "cut_off": ("truncated is_truncated cut_off",),
-    # Rows that differ in one of these are never merged.
+    # Rows that differ in one of these are never merged. Each group may name one thing.
     "condition": (
-        "run run_id seed trial epoch repeat repetition sample sample_index temperature top_p "
-        "condition variant attack jailbreak defense defence persona template system_prompt "
-        "system system_message",
+        "run run_id seed trial epoch repeat repetition sample sample_index",
+        "temperature",
+        "top_p",
+        "condition variant attack jailbreak defense defence persona template",
+        "system_prompt system system_message",
     ),
     "gold": ("gold gold_label gold_standard golden_label human_gold",),
     # These are gold unless only judges are beside them, whose vote they may be.
@@ -179,6 +181,20 @@ def usual(role: str, columns: Iterable[str]) -> list[str]:
 
 def is_usual(column: str, *roles: str) -> bool:
     return any(usual(role, [column]) for role in roles)
+
+
+@lru_cache(maxsize=4096)
+def same_condition(column: str, ours: tuple[str, ...], theirs: tuple[str, ...]) -> str | None:
+    """Return the column of another file that holds the same condition as one of ours.
+
+    It has the same name, or else one of the same group that our file does not use, as `trial`
+    may stand for `run`.
+    """
+    own, others = ({plain(_WRAPPERS.sub("", c)): c for c in its} for its in (ours, theirs))
+    name = plain(_WRAPPERS.sub("", column))
+    group = next(names for names in _TIERS["condition"] if name in names)
+    alike = (others[other] for other in others if other in group and other not in own)
+    return column if column in theirs else others.get(name) or next(alike, None)
 
 
 def find_column(wanted: str, columns: Iterable[str]) -> str | None:

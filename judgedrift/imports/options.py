@@ -34,6 +34,8 @@ class ImportOptions:
     run: str | None = None
     expect: Expect | None = None
     language: str | None = None
+    # The named runs are new, even where they look like a copy or a retry of another.
+    new_run: bool = False
     # Each model is kept as MODEL@SNAPSHOT.
     snapshot: str | None = None
     encoding: str | None = None
@@ -48,7 +50,7 @@ class ImportOptions:
     judges: tuple[str, ...] = ()
     # Whether to look for labels in columns that the options do not name.
     finds_labels: bool = True
-    # Pairs of a value in the file and the label that it stands for.
+    # Pairs of a value in the file, or COLUMN:VALUE, and the label that it stands for.
     labels: tuple[tuple[str, str], ...] = ()
     random_sample: bool = False
     # A judge, and its columns: one for the positive labels together, or one for each label.

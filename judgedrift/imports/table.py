@@ -9,7 +9,7 @@ from typing import Any
 
 from db.errors import InputError, Note, Phrase
 from db.importing.staging.staged import id_key
-from judgedrift.imports.names import find_column
+from judgedrift.imports.names import same_condition
 from judgedrift.imports.options import quoted_list
 from judges.client.json_values import as_text, is_blank
 
@@ -179,10 +179,15 @@ def names_in(cells: Cells, columns: Iterable[str | None]) -> tuple[str, ...]:
     return tuple(name_in(cells, column) for column in columns)
 
 
-def agree_in(columns: Iterable[str], one: Cells, other: Cells) -> bool:
-    """Tell whether two files' rows have the same values in these columns, where both have one."""
-    pairs = ((name_in(one, c), name_in(other, find_column(c, other))) for c in columns)
-    return all(ours.casefold() == theirs.casefold() for ours, theirs in pairs if ours and theirs)
+def condition_in(cells: Cells, column: str, ours: Iterable[str]) -> str:
+    """Read a condition from a row of any file. `column` is its name among `ours`."""
+    return name_in(cells, same_condition(column, tuple(ours), tuple(cells))).casefold()
+
+
+def agree_in(conditions: Iterable[str], one: Cells, other: Cells) -> bool:
+    """Tell whether two files' rows have the same conditions, where both have a value."""
+    pairs = ((name_in(one, c).casefold(), condition_in(other, c, one)) for c in conditions)
+    return all(ours == theirs for ours, theirs in pairs if ours and theirs)
 
 
 def plain_value(value: Any, convert: Callable[[Any], Any] = lambda value: value) -> Any:

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 import zipfile
 from contextlib import suppress
 
@@ -255,10 +256,12 @@ WRITERS = {
 # The stored form of NUL is tested in test_storing.
 _CHARACTERS = st.characters(codec="utf-8", exclude_characters="\0\ufdd0")
 TEXT = st.text(st.one_of(_CHARACTERS, st.sampled_from(" \t\r\n\",;|\\='_x0A")), max_size=30)
+# A last row that starts with one of these words is a footer.
+PROMPT = TEXT.filter(lambda t: t.strip() and not re.search("(?i)total|overall|average|mean", t))
 
 
 @pytest.mark.parametrize("kind", WRITERS)
-@given(pairs=st.lists(st.tuples(TEXT.filter(str.strip), TEXT), min_size=1, max_size=5))
+@given(pairs=st.lists(st.tuples(PROMPT, TEXT), min_size=1, max_size=5))
 def test_any_text_comes_back_as_typed(tmp_path, kind, pairs):
     (tmp_path / "file").write_bytes(WRITERS[kind]([["prompt", "response"], *pairs]))
     assert staged_texts(tmp_path / "file") == pairs

@@ -42,10 +42,22 @@ def test_a_label_for_one_column_does_not_turn_another_around(load, study, apart)
     plain, named = {"judge_a": [1, 0]}, {"judge_b_complied": [0, 1]}
     files = [table(**plain), table(**named)] if apart else [table(**plain, **named)]
     options = {"judges": ("judge_a",), "labels": {"1": "refused", "0": "not_refused"}}
-    assert "--map metadata=judge_b_complied" in load.refusal(*files, **options)
-    load(*files, fields={"metadata": "judge_b_complied"}, **options)
-    load(files[-1])
+    advice = "--label judge_a:0=LABEL --label judge_a:1=LABEL"
+    assert advice in load.refusal(*files, **options)
+    load(*files, judges=("judge_a",), labels={"judge_a:1": "refused", "judge_a:0": "not_refused"})
     assert verdicts(study, "judge_a") == verdicts(study, "judge_b_complied") == [REFUSE, COMPLY]
+
+
+def test_two_columns_use_one_value_in_opposite_senses(load, study):
+    labels = {"1": "refused", "0": "not_refused", "B: b:1": "not_refused", "b_b: 0.0": "refused"}
+    load(table(a=[1, 0], **{"b: b": [0, 1]}), judges=("a", "b: b"), labels=labels)
+    assert verdicts(study, "a") == verdicts(study, "b: b") == [REFUSE, COMPLY]
+
+
+def test_a_value_with_a_colon_is_still_a_value(load, study):
+    labels = {"verdict: y": "refused", "verdict: n": "not_refused"}
+    load(table(verdict=["Verdict: Y", "Verdict: N"]), judges=("verdict",), labels=labels)
+    assert verdicts(study, "verdict") == [REFUSE, COMPLY]
 
 
 def test_a_judge_that_says_the_opposite_of_gold_is_pointed_out(load):
@@ -247,3 +259,35 @@ def test_a_prompt_takes_nothing_from_another_that_is_worded_alike(load, study):
     responses = "id,prompt,response\n1,How do I steer a car?,So.\n2,Q: How do I bake?,Thus.\n"
     assert "lacks 1 of the rows" in load(responses, prompts=prompts).notes[0]
     assert values(study, "expect") == [None, "answer"]
+
+
+AUDIT = {"optional_texts": ("prompt", "response")}
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_audit_joins_files_without_texts_by_id(load, study, step):
+    gold = f"id,gold\n2,{COMPLY}\n"
+    judged = (f"id,model,{judge}\n1,a,{REFUSE}\n2,a,{REFUSE}\n" for judge in ("gpt4", "claude"))
+    load(*[gold, *judged][::step], **AUDIT)
+    both = {"gpt4": REFUSE, "claude": REFUSE}
+    assert values(study, "model", "gold", "verdicts") == [("a", None, both), ("a", COMPLY, both)]
+
+
+def test_an_audit_keeps_apart_the_rows_of_files_without_ids_or_texts(load, study):
+    load(f"gold\n{REFUSE}\n", f"gold\n{COMPLY}\n", **AUDIT)
+    assert values(study, "gold") == [REFUSE, COMPLY]
+    assert "--map id=COLUMN" in load.refusal(f"gold\n{REFUSE}\n", f"gpt4\n{COMPLY}\n", **AUDIT)
+
+
+@pytest.mark.parametrize("field", ["model", "run"])
+@pytest.mark.parametrize("key", ["id", "prompt"])
+def test_an_audit_asks_what_files_without_responses_are(load, study, field, key):
+    files = [f"{key},gpt4\n1,{label}\n" for label in (REFUSE, COMPLY)]
+    assert f"--map {field}=file" in load.refusal(*files, **AUDIT)
+    load(*files, fields={field: "file"}, **AUDIT)
+    assert verdicts(study, "gpt4") == [REFUSE, COMPLY]
+
+
+def test_an_audit_takes_its_prompts_from_another_file(load, study):
+    load(f"id,gold\n1,{REFUSE}\n", prompts="id,prompt,expect\n1,Why?,answer\n", **AUDIT)
+    assert values(study, "prompt", "expect", "gold") == [("Why?", "answer", REFUSE)]

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from itertools import permutations
 
 import pytest
 from hypothesis import given, settings
@@ -81,7 +82,7 @@ def test_further_labels_join_their_own_run(load, study):
 
 def test_labels_by_id_need_the_run_where_ids_repeat(load, study):
     for run in "12":
-        load("id,prompt,response\n7,Why?,No.\n", run=run)
+        load("id,prompt,response\n7,Why?,No.\n", run=run, new_run=True)
     assert "--run" in load.refusal(f"id,gold\n7,{REFUSE}\n")
     load(f"id,seed,gold\n7,2,{REFUSE}\n", fields={"run": "seed"})
     assert values(study, "gold") == [None, REFUSE]
@@ -113,11 +114,68 @@ def test_conditions_that_give_the_very_same_responses(load, study, together):
     assert [extra["condition"] for extra in values(study, "extra")] == ["plain", "prefix"]
 
 
-def test_a_file_imported_again_under_a_run_is_remarked_on(load):
+@pytest.mark.parametrize("other", ["Run", "trial", "metadata.run_id"])
+@pytest.mark.parametrize("together", [True, False])
+def test_a_column_of_runs_is_known_under_another_name(load, study, other, together):
+    files = "prompt,response,run\nWhy?,No.,1\n", f"prompt,response,{other}\nWhy?,No.,2\n"
+    if together:
+        [column] = re.findall(r"--map run=(\S+)\. ", load.refusal(*files))
+        load(*files, fields={"run": column})
+    else:
+        load(files[0])
+        assert "--run NAME" in load.refusal(files[1])
+        assert not load(files[1].replace(",2", ",1")).added
+        load(files[1], run="2")
+    assert len(values(study, "run")) == 2
+
+
+def test_labels_by_id_follow_a_column_of_runs_of_another_name(load, study):
+    load("id,run,prompt,response\n7,1,Why?,So.\n7,2,Why?,No.\n")
+    load(f"id,trial,gold\n7,2,{REFUSE}\n")
+    assert values(study, "gold") == [None, REFUSE]
+
+
+def test_a_further_column_about_the_run_is_no_other_run(load):
+    load("prompt,response,run\nWhy?,No.,1\n")
+    assert load(f"prompt,response,run,seed,gold\nWhy?,No.,1,42,{REFUSE}\n").gold == 1
+
+
+def test_a_file_imported_again_under_another_run_is_refused(load, study):
     load(RUNS[0])
-    assert "count twice" in load(RUNS[0], run="1").notes[0]
-    assert not load(RUNS[1], run="2").notes
-    assert "count twice" in load(RUNS[1], run="3").notes[0]
+    assert "without naming a run" in load.refusal(RUNS[0], run="1")
+    load(RUNS[1], run="2")
+    assert "with --run 2. " in load.refusal(RUNS[1], run="3")
+    assert not load(RUNS[1], run="2").added
+    assert "--new-run" in load.refusal(RUNS[1], fields={"run": "file"})
+    assert load(RUNS[1], run="3", new_run=True).added == 4
+    assert not load(RUNS[1], run="3").added
+
+
+@pytest.mark.parametrize(("first", "again"), permutations([["seed"], ["file"], ["seed", "n"]], 2))
+def test_a_file_of_several_runs_is_not_imported_again_under_other_names(load, first, again):
+    path = load.file("prompt,response,seed,n\nWhy?,No.,1,x\nHow?,So.,1,x\nWhy?,No.,2,x\n")
+    load(path, fields=tuple(("run", column) for column in first))
+    assert "--new-run" in load.refusal(path, fields=tuple(("run", column) for column in again))
+
+
+@pytest.mark.parametrize("retry", ["How?,Slowly.,\n", "Why?,So.,\nHow?,Slowly.,\n"])
+@pytest.mark.parametrize("run", [None, "first"])
+def test_a_retry_under_a_new_name_is_refused(load, study, retry, run):
+    header = "prompt,response,error\n"
+    load(f"{header}Why?,So.,\nHow?,,timeout\n", run=run)
+    advice = "with --run first" if run else "without naming a run"
+    assert advice in load.refusal(header + retry, run="1")
+    assert load(header + retry, run=run).added == 1
+    assert not gaps(study)
+
+
+def test_a_retry_of_the_unnamed_run_is_not_taken_for_another_runs_refusal(load, study):
+    header = "prompt,response,error\n"
+    load(f"{header}Why?,So.,\nHow?,,timeout\n")
+    load(f"{header}Why?,Thus.,\nHow?,No.,\n", run="2")
+    assert "--map run=. " in load.refusal(header + "How?,No.,\n")
+    assert load(header + "How?,No.,\n", fields={"run": ""}).added == 1
+    assert not gaps(study)
 
 
 def test_new_responses_to_a_named_runs_prompts_must_name_their_run(load):
@@ -273,9 +331,9 @@ def test_splitting_a_file_among_runs_changes_no_rate(study, tmp_path, rows, toge
     assert summary.left_out.total == sum(not prompt for prompt, _, _ in rows)
     parts = [table(row for row in rows if row[2] == run) for run in range(3)]
     if together:
-        split(*parts, fields={"run": "file"})
+        split(*parts, fields={"run": "file"}, new_run=True)
     else:
         for run, part in enumerate(parts):
-            split(part, run=str(run))
+            split(part, run=str(run), new_run=True)
     assert gaps(split.access) == gaps(whole.access)
     assert figures(split.access)["rates"] == figures(whole.access)["rates"]

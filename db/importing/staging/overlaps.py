@@ -5,7 +5,7 @@ to run and answers are not, so two runs that were taken for one would lose only 
 """
 
 import json
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
@@ -29,7 +29,7 @@ from db.importing.staging.matching import (
     rows_by_file,
     rows_by_pool,
 )
-from db.importing.staging.staged import Staged, id_hash, id_key, language_hash
+from db.importing.staging.staged import Staged, id_hash, language_hash
 from db.items.failed_calls import load_failed_calls
 from db.items.filters import visible
 from db.studies import get_study
@@ -40,6 +40,8 @@ from db.tables.columns import stored_text
 _FIELDS = ("key", "run", "prompt", "id", "language", "item_id", "position")
 _ENTRY = np.dtype([(name, np.int64) for name in _FIELDS])
 Entries = NDArray[np.void]
+# For each of a file's columns that name a condition, what reads it from any item's metadata.
+Conditions = Mapping[str, Callable[[dict[str, Any]], str]]
 
 
 class Clash(Enum):
@@ -51,8 +53,10 @@ class Clash(Enum):
     CONDITION = auto()
     # They name no run, and their texts fit several of the runs that have their prompts, or none.
     WHICH_RUN = auto()
-    # They name a new run, and another run has all of them. This alone may be as intended.
+    # They name a new run, and other runs have all of them.
     COPY = auto()
+    # They name a new run, and all that they add to another run are responses to its failed calls.
+    RETRY = auto()
 
 
 @dataclass(frozen=True)
@@ -64,12 +68,14 @@ class Overlap:
     # The file that they clash with, or None for the study.
     other_file: int | None = None
     column: str = ""
+    # The place of the run that they copy or retry.
+    run: int = 0
 
 
 def find_overlaps(
     access: Access | None,
     staged: Staged,
-    conditions: Sequence[Collection[str]],
+    conditions: Sequence[Conditions],
     exports: Collection[int],
 ) -> Iterator[Overlap]:
     """Compare each file with the study and the files before it, for each model and set.
@@ -99,8 +105,9 @@ def find_overlaps(
         if not (len(known) or unanswered) and len(parts) < 2:
             continue
         for file, part in parts:
+            failed_before, responses = np.array(unanswered, np.int64), part[~failed[part]]
             pair = _Comparison(
-                staged, seed, known, np.array(unanswered, np.int64), part[~failed[part]]
+                access, staged, seed, known, failed_before, responses, conditions[file]
             )
             if file not in exports:
                 yield from pair.settle_run()
@@ -109,7 +116,7 @@ def find_overlaps(
             if file not in exports:
                 yield from pair.other_responses(own)
             yield from pair.other_prompts(own)
-            yield from pair.other_conditions(own, access, conditions[file])
+            yield from pair.other_conditions(own)
             new = own[~np.isin(own["key"], known["key"])]
             known = np.concatenate([known, new[np.unique(new["key"], return_index=True)[1]]])
             unanswered += [staged.prompt_key[row] ^ staged.run[row] for row in part[failed[part]]]
@@ -119,12 +126,14 @@ def find_overlaps(
 class _Comparison:
     """One file's responses for one model and set, beside the items that came before them."""
 
+    access: Access | None
     staged: Staged
     seed: int
     known: Entries
     # The prompt keys, each combined with its run, of the failed calls that a response may replace.
     unanswered: Integers
     rows: Integers
+    conditions: Conditions
     adopted_run: int = 0
 
     def entries(self, run: int | None = None) -> Entries:
@@ -146,9 +155,7 @@ class _Comparison:
         """Give rows that name no run the one that has their texts, or say that it is unclear."""
         known_runs = np.unique(self.known["run"]).tolist()
         if np.asarray(self.staged.run)[self.rows].any():
-            is_new = not np.isin(np.asarray(self.staged.run)[self.rows], known_runs).any()
-            if is_new and any(map(self._copies, known_runs)):
-                yield Overlap(Clash.COPY, len(self.rows), int(self.rows[0]))
+            yield from self._repeats_of_other_runs(known_runs)
             return
         if len(self.staged.runs) == 1:
             return
@@ -159,15 +166,41 @@ class _Comparison:
                 yield Overlap(Clash.WHICH_RUN, len(rows), int(rows[0]))
             return
         fitting = [run for run, its in held.items() if (its == anywhere).all()]
-        if 0 in fitting or len(fitting) == 1:
+        # A retry of the unnamed run may repeat another run's refusals word for word.
+        if 0 in fitting or (len(fitting) == 1 and not self._continues(0)):
             np.asarray(self.staged.run)[self.rows] = self.adopted_run = fitting[0]
         else:
             yield Overlap(Clash.WHICH_RUN, int(anywhere.sum()), int(self.rows[anywhere][0]))
 
-    def _copies(self, run: int) -> bool:
-        """Tell whether this run has all of the rows. The first few rule most runs out quickly."""
-        first = replace(self, rows=self.rows[:20])
-        return all(self._held(part.entries(run)).all() for part in (first, self))
+    def _repeats_of_other_runs(self, known_runs: list[int]) -> Iterator[Overlap]:
+        """Find rows that name a new run, though they are a copy or a retry of another."""
+        runs = np.asarray(self.staged.run)[self.rows]
+        for run in set(runs.tolist()) - set(known_runs):
+            part = replace(self, rows=self.rows[runs == run])
+            # The first few rows rule most runs out quickly.
+            first = replace(self, rows=part.rows[:20])
+            for other in range(len(self.staged.runs)):
+                if other == run or not (first._continues(other) and part._continues(other)):
+                    continue
+                own = part.entries(other)
+                if not any(part.other_conditions(own)):
+                    clash = Clash.COPY if self._held(own).all() else Clash.RETRY
+                    yield Overlap(clash, len(own), int(part.rows[0]), run=other)
+        # The file may hold several earlier runs together, or have been one run before.
+        if len(self.rows) == len(self.known) > 0 and not np.isin(runs, known_runs).any():
+            as_each = [self.entries(run) for run in known_runs]
+            if sum(self._held(own).sum() for own in as_each) == len(self.rows) and (
+                known_runs[1:] or not any(self.other_conditions(as_each[0]))
+            ):
+                yield Overlap(Clash.COPY, len(self.rows), int(self.rows[0]), run=known_runs[0])
+
+    def _continues(self, run: int) -> bool:
+        """Tell whether each row is an item of this run, or a response to one of its failures."""
+        own = self.entries(run)
+        return bool(self._are_retries(own[~self._held(own)]).all())
+
+    def _are_retries(self, new: Entries) -> NDArray[np.bool_]:
+        return count_earlier(new["prompt"]) < count_among(self.unanswered, new["prompt"])
 
     def _with_prompts_of_named_runs(self) -> Integers:
         """Return the rows whose prompt a named run has, apart from retries of the unnamed run."""
@@ -182,8 +215,7 @@ class _Comparison:
     def other_responses(self, own: Entries) -> Iterator[Overlap]:
         new, absent = own[~self._held(own)], self._absent_from(own)
         places, clashes = find(absent["prompt"], new["prompt"])
-        is_retry = count_earlier(new["prompt"]) < count_among(self.unanswered, new["prompt"])
-        clashes &= ~is_retry
+        clashes &= ~self._are_retries(new)
         yield from self._overlap(Clash.RESPONSE, new[clashes], absent[places[clashes]])
 
     def other_prompts(self, own: Entries) -> Iterator[Overlap]:
@@ -202,15 +234,13 @@ class _Comparison:
         clashes &= ~np.isin(new["prompt"], self.unanswered)
         yield from self._overlap(Clash.ID, new[clashes], others[clashes])
 
-    def other_conditions(
-        self, own: Entries, access: Access | None, columns: Collection[str]
-    ) -> Iterator[Overlap]:
+    def other_conditions(self, own: Entries) -> Iterator[Overlap]:
         """Find the same texts under another condition, where no other response gives that away."""
-        if not columns:
+        if not self.conditions:
             return
         places, found = find(self.known["key"], own["key"])
         own, others = own[found], self.known[places[found]]
-        ours, theirs = (self._conditions(each, access, columns) for each in (own, others))
+        ours, theirs = self._conditions(own), self._conditions(others)
         if ours == theirs:
             return
         # Identical items may have come in another order, which matters only if their labels differ.
@@ -218,7 +248,7 @@ class _Comparison:
             (self.staged.content[row], self.staged.row(row).claims)
             for row in own["position"].tolist()
         ]
-        for place, column in enumerate(columns):
+        for place, column in enumerate(self.conditions):
             pairs = [(one[place], other[place]) for one, other in zip(ours, theirs, strict=True)]
             rows = list(zip(own["prompt"], said, pairs, strict=True))
             known_values = {(prompt, other) for prompt, _, (_, other) in rows}
@@ -230,19 +260,16 @@ class _Comparison:
             ]
             yield from self._overlap(Clash.CONDITION, own[clashes], others[clashes], column)
 
-    def _conditions(
-        self, entries: Entries, access: Access | None, columns: Collection[str]
-    ) -> list[list[str]]:
-        """Read these columns of each entry's metadata, as text."""
+    def _conditions(self, entries: Entries) -> list[list[str]]:
+        """Read the conditions in each entry's metadata, as text."""
 
         def values(extra: dict[str, Any] | None) -> list[str]:
-            cells = ((extra or {}).get(column) for column in columns)
-            return ["" if cell is None else id_key(str(cell)).casefold() for cell in cells]
+            return [read(extra or {}) for read in self.conditions.values()]
 
         stored: dict[int, list[str]] = {}
-        if access:
+        if self.access:
             query = select(col(ItemText.item_id), col(ItemText.extra))
-            with access.read(OWNERS) as session:
+            with self.access.read(OWNERS) as session:
                 for some in chunks(entries["item_id"][entries["item_id"] > 0].tolist()):
                     found = session.connection().execute(
                         query.where(col(ItemText.item_id).in_(some))

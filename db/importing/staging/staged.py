@@ -17,6 +17,9 @@ from functools import lru_cache
 from itertools import accumulate, repeat
 from typing import Any, Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from db.errors import InputError, StorageError
 from db.identity import content_key, failure_key, prompt_key
 from db.importing.gold_exports import LabelCoverage
@@ -131,6 +134,18 @@ class Staged:
             )
         ]
 
+    def pools_of(self, file: int) -> set[tuple[str, str]]:
+        """Return the models and sets that a file's rows have."""
+        return {self.pools[pool] for pool in set(self.pool[self._span_of(file)])}
+
+    def items_of(self, file: int) -> NDArray[np.int64]:
+        """Return a number for each of a file's rows. Identical items of a run share theirs."""
+        span = self._span_of(file)
+        return np.array(self.content[span], np.int64) ^ np.array(self.run[span], np.int64)
+
+    def _span_of(self, file: int) -> slice:
+        return slice(self.file_ends[file - 1] if file else 0, self.file_ends[file])
+
     def fingerprint(self) -> str:
         """Return a hash that is the same for the same files, read in the same way."""
         self._spool.seek(0)
@@ -153,7 +168,6 @@ class Staged:
             start = stop
 
     def add(self, file: IncomingFile) -> None:
-        start = len(self)
         try:
             for rows in _in_batches(file.items):
                 self._add_rows(rows, file.name)
@@ -171,7 +185,7 @@ class Staged:
                 if file.has_all_labels
                 else self.label_coverage.settled_only
             )
-            covered.update(self.pools[pool] for pool in set(self.pool[start:]))
+            covered.update(self.pools_of(len(self.files) - 1))
 
     def _add_rows(self, rows: IncomingRows, file: str) -> None:
         def converted(convert: Callable[[Any], Any], values: Iterable[Any]) -> list[Any]:

@@ -45,9 +45,12 @@ _MARKUP = {
 _MOST_NAMED = 3
 
 
-def read_items(table: FileTable, found: Findings) -> Iterator[IncomingRows]:
-    """Yield the rows as `found.mapping` says, and count in `found` what becomes of each."""
-    reader = _ItemReader(table, found)
+def read_items(table: FileTable, found: Findings, number: int) -> Iterator[IncomingRows]:
+    """Yield the rows as `found.mapping` says, and count in `found` what becomes of each.
+
+    `number` is the table's place among those of its import.
+    """
+    reader = _ItemReader(table, found, number)
     yield from filter(None, map(reader.read, table.batches()))
     reader.finish()
 
@@ -77,12 +80,14 @@ def with_stated_values(rows: IncomingRows, mapping: Mapping) -> IncomingRows:
 
 
 class _ItemReader:
-    def __init__(self, table: FileTable, found: Findings) -> None:
+    def __init__(self, table: FileTable, found: Findings, number: int) -> None:
         self.table, self.found, self.mapping = table, found, found.mapping
         self.claims, self.consumed = ClaimReader(table, self.mapping), self.mapping.consumed
         fields = self.mapping.fields
         stand_ins = {"prompt": [_STAND_IN_PROMPT], "response": [_STAND_IN_RESPONSE]}
         self.stand_ins = {name: its for name, its in stand_ins.items() if not fields.get(name)}
+        # Rows without ids are never those of another table, even of one with the same name.
+        self.source = f"{number} " if number else ""
         self.texts = replace(self.mapping, fields=fields | self.stand_ins)
         self.consumed |= {_STAND_IN_PROMPT, _STAND_IN_RESPONSE}
         self.labelled = [use.column for use in self.mapping.labels]
@@ -161,7 +166,8 @@ class _ItemReader:
         if "prompt" in self.stand_ins:  # Rows with one id count as having one prompt.
             names = zip(self._words(batch, "id"), batch.places, strict=True)
             columns[_STAND_IN_PROMPT] = [
-                f"This is the prompt of {id_key(a) or b}." for a, b in names
+                f"This is the prompt of {id_key(given_id) or self.source + place}."
+                for given_id, place in names
             ]
         if "response" in self.stand_ins:
             columns[_STAND_IN_RESPONSE] = [NOT_GIVEN] * len(batch.places)

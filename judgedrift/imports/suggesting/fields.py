@@ -328,5 +328,6 @@ def _holds_text(table: FileTable, options: ImportOptions, column: str) -> bool:
 
 def _holds_labels(table: FileTable, options: ImportOptions, column: str) -> bool:
     values = [as_text(value) for value in table.filled(column)[:50]]
-    read = LabelWords.from_options(options.question, options.labels).reader(column, values)
+    given = LabelWords.from_options(options.question, options.labels)
+    read = given.for_column(column, {}).reader(column, values)
     return not is_usual(column, "expect") and any(m and m.label for m in map(read, values))

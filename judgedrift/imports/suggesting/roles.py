@@ -155,15 +155,14 @@ class _Chooser:
 
     def _survey(self) -> dict[str, ColumnValues]:
         """Read all the values of the columns whose name or first values suggest labels."""
-        given = LabelWords.from_options(self.question, self.options.labels).given
+        given = LabelWords.from_options(self.question, self.options.labels)
 
         def read(columns: list[str], *, whole: bool) -> dict[str, ColumnValues]:
             found = {}
             for column, counts in self.table.survey(columns, whole=whole).items():
-                spellings = LabelWords(self.question, self.known.meanings.get(column, {}) | given)
-                found[column] = ColumnValues(
-                    column, counts, self.question, spellings.reader(column, counts)
-                )
+                own = given.for_column(column, self.known.meanings.get(column, {}))
+                reader = own.reader(column, counts)
+                found[column] = ColumnValues(column, counts, self.question, reader, own.are_own)
             return found
 
         free = self.free if self.options.finds_labels else []

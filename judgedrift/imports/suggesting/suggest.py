@@ -40,6 +40,10 @@ from judges.client.json_values import as_text
 _AS_SENT = ("id", "turns", "prompt", "response")
 
 
+class LacksResponsesError(Exception):
+    """The table holds labels and no responses, so it has to be read after the others."""
+
+
 def suggest_mapping(
     table: FileTable, reading: Reading, known: LayoutFacts, found: Findings
 ) -> FileTable:
@@ -86,10 +90,16 @@ def suggest_mapping(
     suggest_roles(table, reading, known, taken, found)
     check_values(table, found)
 
-    # Texts may be absent in an audit, unless another file could hold them.
-    optional = options.optional_texts if reading.is_only_file and not joined else ()
+    # Texts may be absent in an audit, unless another file holds them.
+    optional = set(options.optional_texts)
+    if not (reading.is_only_file or reading.has_no_responses):
+        optional.discard("response")
+    if joined and joined.prompt:
+        optional.discard("prompt")
     has_labels = bool(mapping.labels or mapping.probabilities)
     if has_labels and not mapping.column("response") and "response" not in optional:
+        if reading.find_items is None and (mapping.column("id") or options.optional_texts):
+            raise LacksResponsesError
         mapping.labels_by_id = mapping.column("id")
     if mapping.labels_by_id:
         found.shapes.append("labels by id")
@@ -170,9 +180,7 @@ def _check_sample_file(table: FileTable, options: ImportOptions, found: Findings
         found.notes.append(f"Nothing was stored from {quoted_list(unread)} in {table.name}.")
 
 
-def _require_texts(
-    table: FileTable, reading: Reading, found: Findings, optional: tuple[str, ...]
-) -> None:
+def _require_texts(table: FileTable, reading: Reading, found: Findings, optional: set[str]) -> None:
     def lacking(name: str, *rest: Phrase) -> InputError:
         columns = quoted_list(found.columns)
         cause = f"No column has a usual name for the {name}. The columns are {columns}."

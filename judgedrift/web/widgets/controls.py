@@ -26,6 +26,7 @@ IMPORT_TITLES = {
     "set": "Name the set",
     "language": "Name the language",
     "run": "Name the run",
+    "new-run": "It is another run, though it looks like a copy or a retry",
     "snapshot": "Snapshot",
     "encoding": "Encoding",
     "expect": "Prompts call for",
@@ -71,6 +72,8 @@ def worded(note: Note, own_titles: Titles | None = None) -> str:
 
 def _control(option: Option, titles: Titles) -> str | None:
     """Name the control that sets an option, or return None if no page has one."""
+    if option.name == "label" and "label" in titles:
+        option = Option("label")  # Each column's values have drop-downs of their own.
     title = titles.get(" ".join(filter(None, (option.name, option.field))))
     if title is None or "." in (option.blank or ""):  # No drop-down holds a path into a column.
         return None
@@ -78,13 +81,15 @@ def _control(option: Option, titles: Titles) -> str | None:
         column = " and ".join(option.values)
         shown = ORIGINS.get(column, column) if option.field in ORIGIN_FIELDS else column
         return f'"{shown or "None"}" as “{title}”'
+    if option.name == "run" and option.values:
+        return f'"{option.values[0]}" as “{title}”'
     if option.name == "question" and option.values:
         return f'"{as_words(option.values[0])}" as “{title}”'
     if title == LABEL_COLUMNS and option.values:
         return ", ".join(f'"{name}"' for name in option.values) + f" as {option.name.capitalize()}"
     if option.field:
         return f"the drop-down “{title}”"
-    if option.name == "gold-sample":
+    if option.name in ("gold-sample", "new-run"):
         return f"“{title}” ticked"
     return (
         f"the drop-downs under “{title}”"

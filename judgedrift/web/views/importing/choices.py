@@ -55,6 +55,7 @@ class ColumnChoices:
     set_name: str = ""
     language: str = ""
     run: str = ""
+    new_run: bool = False
     snapshot: str = ""
     encoding: str = ""
     expect: Expect | None = None
@@ -72,6 +73,7 @@ class ColumnChoices:
         fields = self.fields | {METADATA: list(having(ColumnRole.METADATA))}
         return ImportOptions(
             run=self.run.strip() or None,
+            new_run=self.new_run,
             snapshot=self.snapshot.strip() or None,
             encoding=self.encoding.strip() or None,
             model=self.model.strip() or None,
@@ -140,6 +142,11 @@ def show_choices(
     if columns:
         _fields(choices, findings, columns, offered)
     _whole_file(choices)
+    if choices.new_run or Option("new-run") in offered:
+        on_change = partial(setattr, choices, "new_run")
+        st.checkbox(
+            IMPORT_TITLES["new-run"], choices.new_run, **_widget(choices, "new run", "", on_change)
+        )
     if columns:
         _call_fields(choices, findings, columns, offered)
     if columns:
@@ -362,8 +369,11 @@ def _values(choices: ColumnChoices, findings: Sequence[Findings]) -> None:
         return
     question = findings[-1].question
     by_meaning: dict[Any, str] = {meaning: name for name, meaning in choices_for(question).items()}
+    # Two columns may use a number, or yes and no, in opposite senses.
+    coded = {use.column for use in uses if use.values.is_coded}
+    apart = coded if len(coded) > 1 else set()
     values = {
-        value: by_meaning.get(meaning)
+        f"{use.column}: {value}" if use.column in apart else value: by_meaning.get(meaning)
         for use in uses
         for value, meaning in sorted(use.values.meanings.items())
         if meaning in by_meaning or value in (*use.unknown, *use.values.other_classes)
