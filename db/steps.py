@@ -7,7 +7,9 @@ them, which its key is a hash of. So that text's form must never change.
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
 
 # "user" and "system" are messages that a harness or a person put in after the task. "error" is a
 # tool's result that is marked as a failure.
