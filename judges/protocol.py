@@ -14,6 +14,7 @@ from typing import Any, Protocol
 from db.access import Access
 from db.errors import JudgedriftError
 from db.judging.cases import Case, GoldCase, Judgement
+from db.judging.thresholds import with_threshold
 from db.question import Question
 from db.tables import JudgeVersion
 from judges.language_limits import LanguageLimit
@@ -81,10 +82,12 @@ class JudgeKind(ABC):
     says_any_label = True
     # It is the user's own code, which an edit can fit to any labels that the user has.
     is_code = False
+    # Its settings are all that a version needs, so any earlier version can be brought back.
+    is_self_contained = False
 
     @abstractmethod
     def build(self, settings: Settings, question: Question, model: bytes) -> Judge:
-        """Make the judge of a version. Any process may call this, without the database."""
+        """Make the judge of a version, before its threshold. `JudgeRecipe.build` adds that."""
 
     @abstractmethod
     def describe(self, judge: JudgeVersion) -> Description:
@@ -92,6 +95,24 @@ class JudgeKind(ABC):
 
     def check_ready(self, judge: JudgeVersion) -> None:  # noqa: B027
         """Raise for whatever would stop a run before it began, such as a missing key."""
+
+    def why_no_scores(self, judge: JudgeVersion, question: Question) -> str | None:
+        """Return why the version cannot give scores that a threshold could cut, if it cannot."""
+        return "On a scale, a judge's number is its verdict." if question.is_scale else None
+
+    def edited_settings(self, settings: Settings) -> Settings:
+        """Return the settings that an author could fit to gold, so that changing one is tuning."""
+        return with_threshold(settings, None)
+
+    def alike(
+        self, versions: Sequence[JudgeVersion], settings: Settings
+    ) -> list[tuple[JudgeVersion, bool]]:
+        """Return the versions whose verdicts hold under these settings, at any threshold.
+
+        Each comes with whether only those of its verdicts that have a label do.
+        """
+        own = with_threshold(settings, None)
+        return [(one, False) for one in versions if with_threshold(one.settings, None) == own]
 
 
 class Renewable(JudgeKind):
@@ -154,14 +175,6 @@ class Savable(JudgeKind):
     @abstractmethod
     def load(self, access: Access, name: str, file: JudgeFile, **endpoint: Any) -> JudgeVersion:
         """Store the file's judge. Settings of another shape raise `ValidationError`."""
-
-
-class Restorable(JudgeKind):
-    """Its judges are edited in the workbench, and can go back to an earlier version."""
-
-    @abstractmethod
-    def restore(self, access: Access, earlier: JudgeVersion) -> JudgeVersion:
-        """Store a new version that has the wording of an earlier one."""
 
 
 class CallsEndpoint(JudgeKind):

@@ -1,11 +1,24 @@
 """The kinds of judge by their stored names. Each is imported when it is first asked for."""
 
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pkgutil import resolve_name
 
 from db.errors import InputError
+from db.judging.thresholds import at_threshold, threshold_of
 from db.question import REFUSAL, Question
-from judges.protocol import HasBuiltIns, Judge, JudgeKind, Settings
+from judges.protocol import (
+    Calling,
+    CallsEndpoint,
+    Case,
+    HasBuiltIns,
+    Judge,
+    Judged,
+    JudgeKind,
+    Judgement,
+    Settings,
+)
 
 KINDS = {
     "keyword": "judges.kinds.keyword.kind:KeywordKind",
@@ -28,7 +41,29 @@ class JudgeRecipe:
     question: Question = REFUSAL
 
     def build(self) -> Judge:
-        return get_kind(self.kind).build(self.settings, self.question, self.model)
+        """Return the judge as one callable, which applies the threshold in its settings."""
+        judge = get_kind(self.kind).build(self.settings, self.question, self.model)
+        threshold = threshold_of(self.settings)
+        return judge if threshold is None else _AtThreshold(judge, threshold, self.question)
+
+    def stream(self, cases: Iterator[Case], calling: Calling) -> Generator[Judged]:
+        """Yield the judgements of a judge that calls an endpoint, as their replies arrive."""
+        kind, threshold = get_kind(self.kind), threshold_of(self.settings)
+        assert isinstance(kind, CallsEndpoint)
+        judge = kind.build(self.settings, self.question, self.model)
+        with closing(judge.stream(cases, calling)) as batches:
+            for batch in batches:
+                yield [(case, at_threshold(said, threshold, self.question)) for case, said in batch]
+
+
+@dataclass(frozen=True)
+class _AtThreshold:
+    judge: Judge
+    threshold: float
+    question: Question
+
+    def __call__(self, cases: Sequence[Case]) -> list[Judgement]:
+        return [at_threshold(said, self.threshold, self.question) for said in self.judge(cases)]
 
 
 def get_kind(name: str) -> JudgeKind:

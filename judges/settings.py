@@ -1,13 +1,15 @@
 """What a user chooses when adding a judge. Each kind has a model with a field for each choice."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from db.access import Access
+from db.errors import InputError
+from db.judging.thresholds import KEEP, NewThreshold
 from db.tables import JudgeVersion
 
 # Called with (done, total). It raises to stop the work, so let its errors pass.
@@ -27,6 +29,8 @@ class AddContext:
     sign_ins: Sequence[Access] = ()
     # Is told what the new version will cost to run, before it is stored.
     preview: Callable[[str], None] | None = None
+    # For a judge that gives scores.
+    threshold: NewThreshold = KEEP
 
 
 NO_CONTEXT = AddContext()
@@ -84,6 +88,15 @@ class JudgeSettings(BaseModel):
     def of(cls, judge: JudgeVersion) -> Self | None:
         """Return the settings that would give a stored version, if they can be told from it."""
         return None
+
+    @classmethod
+    def edit(
+        cls, access: Access, judge: JudgeVersion, changes: Mapping[str, Any], context: AddContext
+    ) -> JudgeVersion:
+        """Store the judge's next version, with these fields changed and the rest as they are."""
+        if (current := cls.of(judge)) is None:
+            raise InputError(f"{judge.name} came from a file, and has no such settings to change.")
+        return cls(**current.model_dump() | dict(changes)).add(access, judge.name, context)
 
     @classmethod
     def setting_fields(cls) -> list[SettingField]:

@@ -15,7 +15,7 @@ from sqlmodel import Session, col, select
 
 from db.access import OWNERS, Access
 from db.engine.database import Database
-from db.importing.staging.lookup import IMPORTED
+from db.judging.copies import IMPORTED
 from db.tables import Import, JudgeVersion, Model
 
 

@@ -23,7 +23,7 @@ from db.chunks import chunks
 from db.importing.incoming import Details, Event
 from db.importing.merging import Merger, StoredLabels, standing_of
 from db.importing.record import ImportRecord, follows_another_question
-from db.importing.staging.lookup import IMPORTED, Names
+from db.importing.staging.lookup import Names
 from db.importing.storing.batches import Batch
 from db.importing.storing.bulk import update_items, update_rows
 from db.importing.storing.stored_items import (
@@ -35,6 +35,7 @@ from db.importing.storing.stored_items import (
     load_stored_labels,
 )
 from db.items.standings import DRAWN_AS
+from db.judging.copies import IMPORTED
 from db.questions.reading import load_questions
 from db.tables import (
     Annotation,

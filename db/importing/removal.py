@@ -24,6 +24,7 @@ from db.importing.remerging import Remerger, shared_items, transfer_shared_items
 from db.importing.respelling import respell_names
 from db.items.filters import also_in_study, visible
 from db.items.search import clear_index
+from db.judging.copies import follow_imports
 from db.labelling.blindness import carry_over_disclosures, may_hold_labels
 from db.labelling.gold import gold_of
 from db.labelling.guidelines import drop_example, latest_guidelines
@@ -209,6 +210,7 @@ def _remove(access: Access, import_id: int, accepted: Loss) -> Removal:
             clear_index(session, access.study_id)
         # From here on it is invisible, and what is left to do is the same as for an abandoned one.
         removed.revoke()
+        follow_imports(session, access.study_id)
     delete_abandoned_imports(access)
     return Removal(deleted, len(transferred), kept_out, labels_per_item)
 

@@ -25,6 +25,7 @@ from db.importing.staging.matching import match
 from db.importing.staging.staged import Staged
 from db.importing.storing.writer import BATCH_ROWS, Writer
 from db.importing.summary import ImportSummary
+from db.judging.copies import follow_imports
 from db.labelling.question_changes import require_same_meaning, store_question
 from db.question import Question
 from db.questions.presets import PRESETS, preset_guidelines
@@ -227,6 +228,7 @@ def _finish(
     finished.summary = finished.summary | summary.additions | {"matched": summary.matched}
     finished.finished_at, summary.import_id = now(), running.id
     update_imported_judges(session, past_imports(session, study.id))
+    follow_imports(session, study.id)
 
 
 def _numbered_question(session: Session, study_id: int, question: Question) -> Question:

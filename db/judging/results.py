@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, Exists, and_, exists
+from sqlalchemy import ColumnElement, Exists, Text, and_, exists, type_coerce
 from sqlalchemy.orm import aliased
 from sqlmodel import col, func, select
 from sqlmodel.sql.expression import Select
@@ -182,8 +182,20 @@ def common_reasons(
         return [(reason, n) for reason, n in session.exec(query.limit(most))]
 
 
-def count_with_details(access: Access, judge: JudgeVersion) -> int:
-    marked = Verdict.judge_id == judge.id, col(Verdict.details).is_not(None), visible(Verdict)
+def gives_scores(access: Access, judge: JudgeVersion) -> bool | None:
+    """Whether any of a version's verdicts has probabilities, or None if it has given no label."""
+    labelled = col(Verdict.judge_id) == judge.id, col(Verdict.label).is_not(None), visible(Verdict)
+    scored = exists().where(*labelled, col(Verdict.probabilities).is_not(None))
+    with access.read(READERS) as session:
+        if not session.scalar(select(exists().where(*labelled))):
+            return None
+        return bool(session.scalar(select(scored)))
+
+
+def count_with_details(access: Access, judge: JudgeVersion, key: str) -> int:
+    """Count a version's verdicts whose details have this key."""
+    has_key = type_coerce(Verdict.details, Text).contains(f'"{key}": ', autoescape=True)
+    marked = Verdict.judge_id == judge.id, has_key, visible(Verdict)
     with access.read(READERS) as session:
         return session.exec(select(func.count()).select_from(Verdict).where(*marked)).one()
 

@@ -5,16 +5,18 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from random import Random
 
-from sqlalchemy import ColumnElement, Text, case, exists, literal, type_coerce
+from sqlalchemy import ColumnElement, Text, exists, type_coerce
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlmodel import Session, col, func, select
+from sqlmodel import Session, col, func, select, update
 
 from db.access import OWNERS, READERS, Access
 from db.items.filters import ItemFilter, also_in_study, in_study, visible
 from db.items.standings import HAS_ANSWER, in_state
 from db.judging.cases import Case, Judgement, Vote
 from db.judging.costs import with_tokens_of
+from db.judging.thresholds import ONLY_A_SCORE
 from db.languages.stored import LANGUAGE
+from db.question import FEWEST_LABELS
 from db.responses import Outcome
 from db.runs import require_holder
 from db.studies import get_study
@@ -27,7 +29,7 @@ GOLD_DRAWN_SINGLY, ITEMS_DRAWN_SINGLY = 20_000, 5_000
 # As they stand in the stored details of a reply that can be shared.
 _DETAILS = type_coerce(Verdict.details, Text)
 _HAS_REPLY = _DETAILS.contains('"reply": ')
-_IS_CUT_OFF = _DETAILS.contains(f'"outcome": "{Outcome.CUT_OFF}"', autoescape=True)
+IS_CUT_OFF = _DETAILS.contains(f'"outcome": "{Outcome.CUT_OFF}"', autoescape=True)
 # `db.identity.is_held_back`, for a query.
 FOR_TUNING = col(Item.prompt_key) % 2 == 0
 IS_JUDGEABLE = HAS_ANSWER & (col(Item.state) != State.EXCLUDED)
@@ -144,7 +146,10 @@ def trial_work(access: Access, work: Work, size: int) -> Work:
 def save_verdicts(
     access: Access, judge_id: int, judged: Sequence[tuple[int, Judgement]], run_id: int
 ) -> None:
-    """Store judgements by item id. A verdict that has a label is never replaced."""
+    """Store judgements by item id. A verdict that has a label is never replaced.
+
+    A judge that turns out to give only a score is marked as binary, since a score names no label.
+    """
     ids = [item_id for item_id, _ in judged]
     own = (col(Verdict.item_id) == Item.id) & (col(Verdict.judge_id) == judge_id)
     stored = select(Item.id, col(Verdict.details)).outerjoin(Verdict, own)
@@ -162,32 +167,9 @@ def save_verdicts(
         ]
         if rows:
             session.connection().execute(_UPSERTS[access.database.is_sqlite], rows)
-
-
-def copy_verdicts(
-    access: Access, source: JudgeVersion, target: JudgeVersion, *, only_labels: bool = False
-) -> None:
-    """Copy the verdicts of an earlier version that made the same calls, so none is paid twice.
-
-    With `only_labels` the earlier version allowed fewer tokens. Its cut-off replies are not copied,
-    or judges that share the new version's replies would read those instead of asking for whole
-    ones.
-    """
-    columns = {name: getattr(Verdict, name) for name in Verdict.model_fields if name != "judge_id"}
-    if only_labels:
-        columns["details"] = case((~_IS_CUT_OFF, col(Verdict.details)))
-    rows = select(literal(target.id)).add_columns(*columns.values())
-    answered = col(Verdict.label).is_not(None) if only_labels else ~col(Verdict.failed)
-    rows = rows.where(col(Verdict.judge_id) + 0 == source.id, answered)
-    with access.read(OWNERS) as session:
-        span = select(func.min(Verdict.item_id), func.max(Verdict.item_id))
-        first, last = session.exec(span.where(Verdict.judge_id == source.id)).one()
-    insert = sqlite.insert if access.database.is_sqlite else postgresql.insert
-    for start in range(first, last + 1, _PAGE) if first else ():
-        page = rows.where(col(Verdict.item_id).between(start, start + _PAGE - 1))
-        with access.write(OWNERS) as session:
-            copy = insert(Verdict).from_select(["judge_id", *columns], page)
-            session.connection().execute(copy.on_conflict_do_nothing())
+        has_scores = any(ONLY_A_SCORE in (said.details or ()) for _, said in judged)
+        if has_scores and len(access.question.labels) > FEWEST_LABELS:
+            session.exec(update(JudgeVersion).filter_by(id=judge_id).values(binary=True))
 
 
 def read_cases(session: Session, *where: ColumnElement[bool]) -> list[Case]:

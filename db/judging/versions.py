@@ -10,6 +10,8 @@ from db.access import OWNERS, READERS, Access
 from db.errors import InputError, StaleError
 from db.items.filters import visible
 from db.judging.costs import transfer_tokens
+from db.judging.results import has_judged_gold
+from db.judging.thresholds import KEEP, NewThreshold, threshold_of, with_threshold
 from db.people.members import checked_name
 from db.tables import JudgeModel, JudgeVersion, Run, RunKind, Verdict
 
@@ -61,6 +63,7 @@ def add_version(
     kind: str,
     settings: dict[str, Any],
     *,
+    threshold: NewThreshold = KEEP,
     binary: bool = False,
     tuned: bool = False,
     model: bytes | None = None,
@@ -68,16 +71,22 @@ def add_version(
 ) -> JudgeVersion:
     """Store these settings as the judge's next version, unless its current version has them.
 
-    Once a version is tuned, so are all that follow it.
+    Once a version is tuned, so are all that follow it. A judge that has judged gold is also tuned
+    by a change of its threshold.
     """
     name = checked_name(name, "judge")
+    earlier = judge_versions(access, name)
+    current = threshold_of(earlier[0].settings) if earlier else None
+    settings = with_threshold(settings, current if threshold is KEEP else threshold)
+    if threshold_of(settings) != current and not tuned:
+        tuned = has_judged_gold(access, earlier)
     with access.write(OWNERS) as session:
         versions, prices = versions_named(session, access, name), None
         if versions:
             latest = versions[0]
             require_kind(latest, kind)
             require_question(access, latest)
-            if (latest.settings, latest.binary) == (settings, binary) and not even_if_same:
+            if latest.settings == settings and not even_if_same:
                 latest.tuned |= tuned
                 return latest
             # What was learnt from gold is not unlearnt by the next edit.
@@ -95,6 +104,7 @@ def add_version(
             binary=binary,
             tuned=tuned,
             prices=prices,
+            import_id=versions[0].import_id if versions else None,
         )
         session.add(judge)
         session.flush()
@@ -126,11 +136,15 @@ def require_question(access: Access, judge: JudgeVersion) -> None:
 
 
 def stored_model(access: Access, judge: JudgeVersion) -> bytes:
+    if (content := stored_model_if_any(access, judge)) is None:
+        raise StaleError(f"{judge.name} has just been given a newer version. Try again.")
+    return content
+
+
+def stored_model_if_any(access: Access, judge: JudgeVersion) -> bytes | None:
     with access.read(OWNERS) as session:
         stored = session.get(JudgeModel, judge.id)
-    if stored is None:
-        raise StaleError(f"{judge.name} has just been given a newer version. Try again.")
-    return stored.content
+    return stored.content if stored else None
 
 
 def settings_in_database(access: Access) -> list[dict[str, Any]]:

@@ -71,6 +71,7 @@ def load(
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Add, run and compare judges.")
 app.command("list")(judge_show.list_judges)
 app.command("add", cls=judge_add.AddCommand)(judge_add.add)
+app.command("edit", cls=judge_add.EditCommand)(judge_add.edit)
 app.command("run")(judge_run.run)
 app.command("show")(judge_show.show)
 app.command("compare")(judge_show.compare)

@@ -17,8 +17,6 @@ from judgedrift.cli.common import (
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 
 if TYPE_CHECKING:
-    from db.access import Access
-    from db.tables import JudgeVersion
     from exports.document.blocks import Table
 
 
@@ -83,31 +81,18 @@ def compare(
     """
     from judgedrift.judge_tables import change_table
     from judges.analysis.scores.judge_status import gold_weights
-    from judges.managing.versions import about_judge, require_same_question
+    from judges.managing.versions import about_judge, named_version, require_same_question
     from judges.managing.workbench import compare_versions
 
     with opened_study(db, study) as access:
-        after = _version(access, second or first)
+        after = named_version(access, second or first)
         if second is None and after.version == 1:
             raise InputError(f"{after.name} has no earlier version. Name two judges to compare.")
-        before = _version(access, first if second else f"{after.name}@{after.version - 1}")
+        before = named_version(access, first if second else f"{after.name}@{after.version - 1}")
         access = about_judge(access, after.name)
         require_same_question(access, before.name)
         change = compare_versions(access, before, after, gold_weights(access))
     _print(change_table(change, *(f"{judge.name}@{judge.version}" for judge in (before, after))))
-
-
-def _version(access: "Access", wanted: str) -> "JudgeVersion":
-    from db.judging.versions import find_judge, judge_versions
-    from judges.managing.versions import get_judge
-
-    name, _, number = wanted.rpartition("@")
-    if find_judge(access, wanted) or not (name and number.isdecimal()):
-        return get_judge(access, wanted)
-    for judge in judge_versions(access, name):
-        if judge.version == int(number):
-            return judge
-    raise InputError(f"{name} has versions up to {get_judge(access, name).version}, not {number}.")
 
 
 def _print(table: "Table") -> None:

@@ -1,5 +1,7 @@
 """Verdicts that came in a file's column. Such a judge is scored like any other, but cannot run."""
 
+from collections.abc import Sequence
+
 from db.access import Access
 from db.errors import Command, InputError
 from db.question import Question
@@ -24,6 +26,11 @@ class ImportedKind(JudgeKind):
 
     def describe(self, judge: JudgeVersion) -> Description:
         return Description("Verdicts imported from a file", "a judge whose verdicts we imported")
+
+    def alike(
+        self, versions: Sequence[JudgeVersion], settings: Settings
+    ) -> list[tuple[JudgeVersion, bool]]:
+        return [(one, False) for one in versions if one.version == 1]
 
     def check_ready(self, judge: JudgeVersion) -> None:
         raise InputError(f"{judge.name} was imported from a file, so it cannot be run.")

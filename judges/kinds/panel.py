@@ -94,6 +94,9 @@ class PanelKind(Renewable, HasMembers):
             f"{vote.capitalize()} of {names}", f"the {vote} of {len(members)} other judges"
         )
 
+    def why_no_scores(self, judge: JudgeVersion, question: Question) -> str | None:
+        return "A panel counts votes, and gives no scores."
+
     def members(self, judge: JudgeVersion) -> dict[str, int]:
         return {member["name"]: member["version"] for member in judge.settings["members"]}
 

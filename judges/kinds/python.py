@@ -1,4 +1,4 @@
-"""A judge that is the user's own function, from a prompt and a response to a label."""
+"""A judge that is the user's own function, from a prompt and a response to a label or a score."""
 
 import inspect
 import sys
@@ -7,12 +7,14 @@ from hashlib import sha256
 from numbers import Integral, Real
 from pathlib import Path
 from types import ModuleType
+from typing import Self, cast
 
 import numpy as np
 
 from db.access import Access
 from db.errors import InputError, NotAllowedError, Option
 from db.judging.results import has_judged_gold
+from db.judging.thresholds import KEEP, NewThreshold, from_score
 from db.judging.versions import add_version, versions_of_kind
 from db.question import Question
 from db.tables import JudgeVersion
@@ -53,6 +55,9 @@ class FunctionJudge:
         if value is None:
             return Judgement(None, str(reason or "The function returned None."))
         question, is_boolean = self._question, isinstance(value, bool | np.bool_)
+        is_fraction = isinstance(value, Real) and not isinstance(value, Integral)
+        if is_fraction and not question.is_scale and 0 <= (score := cast(float, value)) <= 1:
+            return from_score(float(score), question, str(reason))
         if self._binary or (self._binary is None and is_boolean and not question.is_scale):
             if is_boolean:
                 return Judgement(question.stands_for(is_positive=bool(value)), str(reason))
@@ -65,6 +70,8 @@ class FunctionJudge:
             wanted = f"a number from {question.labels[0]} to {question.labels[-1]}"
         else:
             wanted = ", ".join(question.labels)
+        if not question.is_scale:
+            wanted += ", a score from 0.0 to 1.0"
         reason = f"The function returned {value!r:.80}, and must return {wanted} or None."
         if is_boolean and not question.is_scale:
             # Only the command adds a Python judge, so its flag is right wherever this is shown.
@@ -80,7 +87,14 @@ class PythonSettings(JudgeSettings):
         if not self.function:
             wanted = Option("function", blank="FILE.py:NAME")
             raise InputError(("A Python judge needs ", wanted, "."))
-        return add_python(access, name, self.function, binary=self.binary)
+        return add_python(
+            access, name, self.function, binary=self.binary, threshold=context.threshold
+        )
+
+    @classmethod
+    def of(cls, judge: JudgeVersion) -> Self:
+        function = f"{judge.settings['file']}:{judge.settings['function']}"
+        return cls(function=function, binary=judge.settings["binary"])
 
 
 class PythonKind(Renewable, LoadsModel):
@@ -101,7 +115,7 @@ class PythonKind(Renewable, LoadsModel):
 
     def renew(self, access: Access, name: str, progress: Progress) -> JudgeVersion:
         judge = get_judge(access, name)
-        return _add_version(access, name, _with_hash(judge.settings), binary=judge.binary)
+        return _add_version(access, name, _with_hash(judge.settings))
 
     def model(self, access: Access, judge: JudgeVersion) -> bytes:
         """Return the file's source, for workers that do not share this machine's folders."""
@@ -121,7 +135,9 @@ class PythonKind(Renewable, LoadsModel):
         return FunctionJudge(function, question, binary=settings["binary"])
 
 
-def add_python(access: Access, name: str, target: str, *, binary: bool = False) -> JudgeVersion:
+def add_python(
+    access: Access, name: str, target: str, *, binary: bool = False, threshold: NewThreshold = KEEP
+) -> JudgeVersion:
     if access.person_id is not None:
         raise NotAllowedError(
             "A Python judge runs code, so it is added from the command line only."
@@ -135,15 +151,19 @@ def add_python(access: Access, name: str, target: str, *, binary: bool = False) 
     if binary and access.question.is_scale:
         raise InputError("On a scale the function returns a number, so it cannot be binary.")
     PythonKind().build(settings, access.question, _source(path))
+    return _add_version(access, name, settings, threshold)
+
+
+def _add_version(
+    access: Access, name: str, settings: Settings, threshold: NewThreshold = KEEP
+) -> JudgeVersion:
     # Of two labels, True and False say all that there is to say.
-    binary &= len(access.question.labels) > 2
-    return _add_version(access, name, settings, binary=binary)
-
-
-def _add_version(access: Access, name: str, settings: Settings, *, binary: bool) -> JudgeVersion:
+    binary = settings["binary"] and len(access.question.labels) > 2
     code = {key: settings[key] for key in ("function", "sha256")}
     tuned = is_tuning(access, name, code) or _is_edited_after_gold(access, settings)
-    return add_version(access, name, PythonKind.name, settings, binary=binary, tuned=tuned)
+    return add_version(
+        access, name, PythonKind.name, settings, threshold=threshold, binary=binary, tuned=tuned
+    )
 
 
 def _is_edited_after_gold(access: Access, settings: Settings) -> bool:

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 
 from db.access import OWNERS, Access
 from db.errors import InputError
+from db.judging.copies import copy_verdicts
 from db.judging.costs import Prices, set_prices
 from db.judging.results import has_judged_gold
 from db.judging.versions import find_judge, judge_versions, require_kind, require_question
 from db.people.members import checked_name
 from db.questions.reading import list_questions
 from db.runs import require_idle
+from db.tables import JudgeVersion
 from judges.managing.versions import free_built_in_name, get_judge, kind_of
 from judges.protocol import CallsEndpoint, Settings
-from judges.registry import built_in_judges
+from judges.registry import built_in_judges, get_kind
 
 
 def checked_judge_name(access: Access, name: str, kind: str, allowed: Sequence[str] = ()) -> str:
@@ -52,3 +54,10 @@ def is_tuning(access: Access, name: str, edited: Settings) -> bool:
     if not versions or edited.items() <= versions[0].settings.items():
         return False
     return has_judged_gold(access, versions)
+
+
+def carry_over(access: Access, judge: JudgeVersion) -> None:
+    """Copy to a new version the verdicts of earlier ones that still hold."""
+    earlier = judge_versions(access, judge.name)[1:]
+    for source, only_labels in get_kind(judge.kind).alike(earlier, judge.settings):
+        copy_verdicts(access, source, judge, only_labels=only_labels)

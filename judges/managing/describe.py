@@ -1,6 +1,7 @@
 """Judges and their runs in plain words, for pages, commands and reports."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 from textwrap import shorten
 from typing import Any
@@ -9,6 +10,7 @@ from db.access import Access
 from db.errors import Message
 from db.formatting import cost_text, counted, listed
 from db.judging.results import verdicts_by_language
+from db.judging.thresholds import threshold_of
 from db.question import Question
 from db.tables import JudgeVersion, Run, RunState
 from judges.language_limits import panel_warning
@@ -22,7 +24,12 @@ _LONGEST_SHOWN = 60
 
 
 def describe(judge: JudgeVersion) -> Description:
-    return get_kind(judge.kind).describe(judge)
+    """Put a version into words, with its threshold if it has one."""
+    own = get_kind(judge.kind).describe(judge)
+    if (threshold := threshold_of(judge.settings)) is None:
+        return own
+    cut = f", at a threshold of {threshold:g}"
+    return replace(own, summary=own.summary + cut, introduction=own.introduction + cut)
 
 
 def describe_use(access: Access, judge: JudgeVersion) -> str:

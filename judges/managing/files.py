@@ -16,6 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from db.access import Access
 from db.errors import Command, InputError
 from db.formatting import listed
+from db.judging.thresholds import checked_threshold, threshold_of, with_threshold
 from db.question import FEWEST_LABELS, Question
 from db.questions.reading import require_matching_question
 from db.tables import JudgeVersion
@@ -33,7 +34,8 @@ class SavedJudge:
     """The JSON that describes a saved judge."""
 
     format: Literal["judgedrift judge"]
-    version: Literal[1]
+    # 2 if its settings hold a threshold, which the releases that read only 1 would ignore.
+    version: Literal[1, 2]
     kind: str
     question: Question
     settings: Settings
@@ -43,6 +45,10 @@ class SavedJudge:
     def __post_init__(self) -> None:
         if len(self.question.labels) < FEWEST_LABELS:
             raise ValueError("No question has so few labels.")
+        if (threshold := threshold_of(self.settings)) is not None:
+            checked_threshold(threshold)
+            if self.question.is_scale:
+                raise ValueError("A scale has no threshold.")
 
 
 def savable(judge_name: str, kind: JudgeKind) -> Savable:
@@ -56,8 +62,15 @@ def savable(judge_name: str, kind: JudgeKind) -> Savable:
 def to_file(access: Access, judge: JudgeVersion, record: Sequence[dict[str, Any]] = ()) -> bytes:
     """Return the content of the judge's file. `record` is its scores in each study so far."""
     settings, archive = savable(judge.name, get_kind(judge.kind)).save(access, judge)
+    threshold = threshold_of(judge.settings)
     saved = SavedJudge(
-        "judgedrift judge", 1, judge.kind, access.question, settings, judge.tuned, list(record)
+        "judgedrift judge",
+        1 if threshold is None else 2,
+        judge.kind,
+        access.question,
+        with_threshold(settings, threshold),
+        judge.tuned,
+        list(record),
     )
     text = json.dumps(asdict(saved), indent=2, allow_nan=False).encode() + b"\n"
     if not archive:
@@ -76,7 +89,7 @@ def read_file(content: bytes) -> SavedJudge | None:
                     return None
                 content = members.open(_MEMBER).read(_LARGEST_DESCRIPTION)
         described = json.loads(content)
-        if described["format"] == "judgedrift judge" and described["version"] > 1:
+        if described["format"] == "judgedrift judge" and described["version"] > 2:
             raise InputError("A newer release saved this judge. Upgrade Judgedrift to use it.")
         return TypeAdapter(SavedJudge).validate_python(described)
     except InputError:

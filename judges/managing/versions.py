@@ -96,6 +96,17 @@ def get_judge(access: Access, name: str) -> JudgeVersion:
     return judge
 
 
+def named_version(access: Access, wanted: str) -> JudgeVersion:
+    """Return the version that NAME@NUMBER names, or for a name alone the current one."""
+    name, _, number = wanted.rpartition("@")
+    if find_judge(access, wanted) or not (name and number.isdecimal()):
+        return get_judge(access, wanted)
+    for judge in judge_versions(access, name):
+        if judge.version == int(number):
+            return judge
+    raise InputError(f"{name} has versions up to {get_judge(access, name).version}, not {number}.")
+
+
 def members_first(access: Access, names: Sequence[str]) -> list[str]:
     """Return each name once, with panels after the judges that could be their members."""
     return sorted(dict.fromkeys(names), key=lambda name: bool(member_names(access, name)))

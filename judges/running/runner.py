@@ -236,11 +236,10 @@ class Runner(ClaimedRun):
     def _judged(self, judge: JudgeVersion, cases: Iterator[Case], total: int) -> Generator[Judged]:
         """Start judging: by calls to an endpoint, on a cluster, or on this machine's cores."""
         kind, options, question = get_kind(judge.kind), self._options, self._access.question
-        if isinstance(kind, CallsEndpoint):
-            calling = self._calling(options.concurrency, options.timeout)
-            return kind.build(judge.settings, question, b"").stream(cases, calling)
         model = kind.model(self._access, judge) if isinstance(kind, LoadsModel) else b""
         recipe = JudgeRecipe(judge.kind, judge.settings, model, question)
+        if isinstance(kind, CallsEndpoint):
+            return recipe.stream(cases, self._calling(options.concurrency, options.timeout))
         if options.scheduler:
             return in_cluster(options.scheduler, recipe, cases, self._stop)
         usual = 1 if isinstance(kind, LoadsModel) and kind.uses_every_core(judge) else core_count()

@@ -24,6 +24,7 @@ from judges.kinds.llm.judge_prompt import write_template
 from judges.kinds.llm.kind import LlmKind
 from judges.kinds.llm.parsing import label_probabilities
 from judges.kinds.llm.rubric import DEFAULT_RUBRIC
+from judges.managing.editing import go_back
 from judges.running.runner import RunOptions, run_judge
 from tests.judges.judging import (
     COMPLY,
@@ -191,9 +192,9 @@ def test_a_rubric_judge_keeps_the_settings_of_the_release_and_can_be_gone_back_t
     second = template_judge(study, llm, **ASKING)
     assert template_judge(study, llm, **ASKING).id == second.id
     run_judge(study, "llm")
-    third = LlmKind().restore(study, first)
+    third = go_back(study, first)
     assert (third.settings, third.binary, third.tuned) == (first.settings, False, True)
-    assert LlmKind().restore(study, second).settings == second.settings
+    assert go_back(study, second).settings == second.settings
     assert len(labels(study, "llm")) == len(llm.calls) == 6
 
 

@@ -6,11 +6,12 @@ from db.tables import Item
 from judges.analysis.build import build_report, open_scope
 from judges.analysis.schema.report import Options
 from judges.analysis.scores.judge_status import list_statuses
-from judges.kinds.keyword.kind import KeywordKind, add_keyword
+from judges.kinds.keyword.kind import add_keyword
 from judges.kinds.keyword.matching import KeywordList
 from judges.kinds.keyword.tuning import compare_lists
-from judges.kinds.llm.kind import LlmKind, change_llm_prompt, choose_examples
+from judges.kinds.llm.kind import change_llm_prompt, choose_examples
 from judges.kinds.llm.rubric import Rubric
+from judges.managing.editing import go_back
 from judges.managing.workbench import compare_versions
 from judges.running.forecast import forecast
 from judges.running.runner import RunOptions, run_judge
@@ -48,7 +49,7 @@ def test_a_tuned_judge_stays_tuned_and_is_scored_on_the_held_back_half(study):
     assert not add_keyword(study, "mine", SORRY).tuned  # It has not been scored yet.
     run_judge(study, "mine")
     assert add_keyword(study, "mine", CANNOT).tuned
-    assert KeywordKind().restore(study, first).tuned
+    assert go_back(study, first).tuned
     assert add_keyword(study, "mine", CANNOT).tuned
     for name in ("mine", "xstest"):
         run_judge(study, name)
@@ -87,7 +88,7 @@ def test_tuning_a_rubric(any_study):
         assert (change.left_out, change.broke, change.after.accuracy.value) == (3, [], 1)
         assert change.difference.accuracy.excludes_zero
 
-        third = LlmKind().restore(any_study, first)
+        third = go_back(any_study, first)
         assert (third.version, third.tuned) == (3, True)
         assert run_judge(any_study, "llm").done == 0
         assert len(verdicts(any_study, "llm")) == 60

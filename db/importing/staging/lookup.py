@@ -16,6 +16,7 @@ from db.chunks import chunks
 from db.identity import content_key
 from db.importing.staging.staged import Staged, StagedJudge, id_hash, id_key
 from db.items.filters import in_study, visible
+from db.judging.copies import IMPORTED
 from db.judging.renaming import as_imported
 from db.judging.versions import require_question, versions_named
 from db.labelling.cards import with_keys
@@ -27,8 +28,6 @@ from db.sampling.samples import closed_members
 from db.studies import get_study
 from db.tables import CurrentLabel, Item, ItemText, JudgeVersion, Model, Person, Pool
 from db.tables.columns import stored_text
-
-IMPORTED = "imported"
 
 
 @dataclass
@@ -106,7 +105,9 @@ def stored_people(access: Access, question: Question) -> frozenset[str]:
 def _judge(
     session: Session, access: Access, wanted: StagedJudge, import_id: int | None
 ) -> JudgeVersion | None:
-    judge = next(iter(versions_named(session, access, wanted.name)), None)
+    versions = versions_named(session, access, wanted.name)
+    # Verdicts go to an imported judge's first version. Later ones follow it, at their thresholds.
+    judge = versions[-1 if versions[0].kind == IMPORTED else 0] if versions else None
     if judge and import_id:
         require_question(access, judge)
     elif import_id:

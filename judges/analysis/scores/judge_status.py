@@ -15,6 +15,7 @@ from db.studies import get_study
 from db.tables import JudgeVersion
 from judges.analysis.schema.report import Options
 from judges.analysis.scope import Scope
+from judges.managing.describe import describe
 from judges.managing.versions import (
     judge_names,
     kind_of,
@@ -101,7 +102,7 @@ def _standings(access: Access, names: list[str]) -> Iterator[JudgeStatus]:
         yield JudgeStatus(
             name=name,
             kind=kind,
-            description=kind.describe(judge).summary,
+            description=describe(judge).summary,
             coverage=coverage(access, judge, judgeable),
             judge=judge,
             scores=scores,

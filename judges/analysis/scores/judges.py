@@ -8,6 +8,7 @@ from db.reading.report_data import NOT_JUDGED, Array, Verdicts
 from judges.analysis.schema.report import AgainstPerson, JudgeDifference, JudgeReport
 from judges.analysis.scope import Scope, exact_scores, tuned_on
 from judges.analysis.scores.by_language import by_language, unreliable_members
+from judges.managing.describe import describe
 from judges.managing.versions import language_limit
 from judges.metrics.calibration import Calibration, measure_calibration
 from judges.metrics.scores import TOO_FEW, BriefScores, Comparison, paired_difference
@@ -18,7 +19,7 @@ def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
     """Work out all of one judge's scores."""
     judge, items, labelled = verdicts.judge, scope.items, scope.labelled
     kind, places = get_kind(judge.kind), scope.scored(verdicts)
-    description = kind.describe(judge)
+    description = describe(judge)
     has_gold, said = items.gold[places] >= 0, verdicts.said[places]
     comparison = scope.compare(verdicts, places)
     seen, picked = verdicts.seen_prompt[labelled], scope.picked[labelled]

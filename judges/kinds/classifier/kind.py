@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from db.access import Access
 from db.judging.other_studies import LEARNT_FROM, learnt_from
 from db.judging.results import count_with_details, gold_cases, gold_labels, has_judged_gold
+from db.judging.thresholds import KEEP, NewThreshold, threshold_of
 from db.judging.versions import add_version, find_judge, judge_versions, stored_model
 from db.languages.names import ENGLISH
 from db.question import Question
@@ -18,6 +19,7 @@ from judges.kinds.classifier import method_for, source_studies
 from judges.kinds.pretrained import Pretrained, require_command_line, require_extra
 from judges.language_limits import LEARNING_TAKES, LanguageLimit, Outside
 from judges.managing.adding import checked_judge_name
+from judges.managing.editing import set_threshold
 from judges.protocol import (
     Description,
     HasBuiltIns,
@@ -97,10 +99,12 @@ class ClassifierSettings(JudgeSettings):
         recipe = Recipe(studies, encoder, self.harder_test)
         is_alike = current and not is_loaded(current) and recipe == before
         if current and is_alike and not ClassifierKind().why_stale(access, current):
-            return current
+            if context.threshold is KEEP:
+                return current
+            return set_threshold(access, current, context.threshold)
         is_edit = (studies, encoder) != (before.studies, before.encoder)
         tuned = is_edit and has_judged_gold(access, judge_versions(access, name))
-        return _train(access, name, recipe, context.progress, tuned=tuned)
+        return _train(access, name, recipe, context.progress, context.threshold, tuned=tuned)
 
 
 class ClassifierKind(HasBuiltIns, LoadsModel, Savable, LimitsLanguages, ReportsUse):
@@ -129,7 +133,9 @@ class ClassifierKind(HasBuiltIns, LoadsModel, Savable, LimitsLanguages, ReportsU
         return Description(f"Classifier {origin}", f"a classifier {origin}")
 
     def describe_use(self, access: Access, judge: JudgeVersion) -> str:
-        if Recipe.of(judge).encoder and (alone := count_with_details(access, judge)):
+        if Recipe.of(judge).encoder and (
+            alone := count_with_details(access, judge, "encoder_alone")
+        ):
             return f"The encoder alone gave {alone:,} of its verdicts, on wording that gold lacks."
         return ""
 
@@ -201,7 +207,7 @@ class ClassifierKind(HasBuiltIns, LoadsModel, Savable, LimitsLanguages, ReportsU
         own = require_matching_question(access, trained.question, "This classifier")
         name = _checked_name(own, name)
         origin = {"loaded_from": file.name, "sha256": sha256(file.content).hexdigest()}
-        return _store(own, name, origin, trained, tuned=file.tuned)
+        return _store(own, name, origin, trained, threshold_of(file.settings), tuned=file.tuned)
 
     def model(self, access: Access, judge: JudgeVersion) -> bytes:
         return stored_model(access, judge)
@@ -222,7 +228,13 @@ def _checked_name(access: Access, name: str) -> str:
 
 
 def _train(
-    access: Access, name: str, recipe: Recipe, progress: Progress, *, tuned: bool = False
+    access: Access,
+    name: str,
+    recipe: Recipe,
+    progress: Progress,
+    threshold: NewThreshold = KEEP,
+    *,
+    tuned: bool = False,
 ) -> JudgeVersion:
     from judges.kinds.classifier.train_and_load import HERE, train
 
@@ -247,11 +259,17 @@ def _train(
         encoder=recipe.encoder and recipe.encoder.now(),
     )
     notes = (*trained.notes, *source_studies.blindness_notes(access, others))
-    return _store(access, name, origin, replace(trained, notes=notes), tuned=tuned)
+    return _store(access, name, origin, replace(trained, notes=notes), threshold, tuned=tuned)
 
 
 def _store(
-    access: Access, name: str, origin: Settings, trained: "Trained", *, tuned: bool
+    access: Access,
+    name: str,
+    origin: Settings,
+    trained: "Trained",
+    threshold: NewThreshold,
+    *,
+    tuned: bool,
 ) -> JudgeVersion:
     settings = origin | {"training": trained.summary, "notes": list(trained.notes)}
     if trained.encoder:
@@ -262,6 +280,7 @@ def _store(
         name,
         ClassifierKind.name,
         settings,
+        threshold=threshold,
         model=trained.model,
         tuned=tuned,
         even_if_same=is_new,

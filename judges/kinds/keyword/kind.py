@@ -1,5 +1,7 @@
 """Keyword lists as a kind of judge."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -13,7 +15,7 @@ from db.tables import JudgeVersion
 from judges.kinds.keyword.matching import KeywordJudge, KeywordList, phrases_of
 from judges.kinds.keyword.presets import PRESETS, SOURCES
 from judges.language_limits import LanguageLimit, Outside
-from judges.managing.adding import checked_judge_name, is_tuning
+from judges.managing.adding import carry_over, checked_judge_name, is_tuning
 from judges.protocol import (
     Description,
     HasAppendix,
@@ -21,7 +23,6 @@ from judges.protocol import (
     JudgeFile,
     LimitsLanguages,
     Progress,
-    Restorable,
     Savable,
     Settings,
 )
@@ -40,25 +41,45 @@ class KeywordSettings(JudgeSettings):
     exact: bool = setting(False, "Exact", "leave quotes, Markdown and spacing as is.")
 
     def add(self, access: Access, name: str, context: AddContext = NO_CONTEXT) -> JudgeVersion:
+        return add_keyword(access, name, self._keywords())
+
+    @classmethod
+    def edit(
+        cls, access: Access, judge: JudgeVersion, changes: Mapping[str, Any], context: AddContext
+    ) -> JudgeVersion:
+        current = KeywordList.from_settings(judge.settings)
+        kept: dict[str, Any] = {
+            "case_sensitive": current.case_sensitive,
+            "exact": not current.normalise,
+        }
+        if not changes.keys() & {"phrase", "phrases"}:
+            kept["phrase"] = list(current.phrases)
+        if not changes.keys() & {"prefix", "first"}:
+            kept |= {"prefix": current.where == "prefix", "first": current.first}
+        edited = cls(**kept | dict(changes))._keywords()
+        edited = replace(edited, unless=current.unless, reads_context=current.reads_context)
+        return add_keyword(access, judge.name, edited)
+
+    def _keywords(self) -> KeywordList:
         if self.prefix and self.first is not None:
             raise InputError(("Give ", Option("prefix"), " or ", Option("first"), ", not both."))
         if not self.phrase and self.phrases is None:
             wanted = either([Option("phrase", blank="TEXT"), Option("phrases", blank="FILE")])
             raise InputError(("A keyword judge needs ", wanted, "."))
-        keywords = KeywordList(
+        return KeywordList(
             tuple(dict.fromkeys([*self.phrase, *phrases_of(self.phrases or "")])),
             "prefix" if self.prefix else "anywhere" if self.first is None else "first",
             self.first,
             self.case_sensitive,
             normalise=not self.exact,
         )
-        return add_keyword(access, name, keywords)
 
 
-class KeywordKind(HasBuiltIns, Savable, Restorable, LimitsLanguages, HasAppendix):
+class KeywordKind(HasBuiltIns, Savable, LimitsLanguages, HasAppendix):
     name = "keyword"
     settings_model = KeywordSettings
     says_any_label = False
+    is_self_contained = True
 
     def describe(self, judge: JudgeVersion) -> Description:
         keywords = KeywordList.from_settings(judge.settings)
@@ -97,8 +118,8 @@ class KeywordKind(HasBuiltIns, Savable, Restorable, LimitsLanguages, HasAppendix
     def renew(self, access: Access, name: str, progress: Progress) -> JudgeVersion:
         return add_version(access, name, self.name, PRESETS[name].settings(), even_if_same=True)
 
-    def restore(self, access: Access, earlier: JudgeVersion) -> JudgeVersion:
-        return add_keyword(access, earlier.name, KeywordList.from_settings(earlier.settings))
+    def why_no_scores(self, judge: JudgeVersion, question: Question) -> str | None:
+        return "A keyword list gives no scores."
 
     def save(self, access: Access, judge: JudgeVersion) -> tuple[Settings, bytes]:
         return judge.settings, b""
@@ -121,7 +142,9 @@ def add_keyword(
         )
     name, settings = checked_judge_name(access, name, KeywordKind.name), keywords.settings()
     tuned = tuned or is_tuning(access, name, settings)
-    return add_version(access, name, KeywordKind.name, settings, tuned=tuned)
+    judge = add_version(access, name, KeywordKind.name, settings, tuned=tuned)
+    carry_over(access, judge)
+    return judge
 
 
 def keywords_of(name: str, judge: JudgeVersion | None) -> KeywordList:

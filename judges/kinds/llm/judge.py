@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from db.judging.thresholds import BEFORE_THRESHOLD, ONLY_A_SCORE
 from db.question import Question
 from db.responses import Outcome
 from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Address
@@ -25,6 +26,7 @@ _CONTINUED = (
     "Start llama.cpp with --no-prefill-assistant."
 )
 _LONGEST_LIKE_A_LABEL = 10
+_OF_THE_PAYER = ("input_tokens", "output_tokens", ONLY_A_SCORE, BEFORE_THRESHOLD)
 
 
 class LlmJudge:
@@ -59,10 +61,10 @@ class LlmJudge:
 
     def _from_shared(self, case: Case) -> Judgement | None:
         """Read a reply that was paid for already. An unreadable one serves until a retry."""
-        found = [
-            replace(self._read(_stored_reply(details), case), details=_unpaid(details))
-            for details in case.shared_replies
-        ]
+        found = []
+        for details in case.shared_replies:
+            judgement = self._read(_stored_reply(details), case)
+            found.append(replace(judgement, details=_unpaid(details) | (judgement.details or {})))
         usable = [judgement for judgement in found if judgement.label]
         return next(iter(usable if usable or case.is_retry else found), None)
 
@@ -81,7 +83,8 @@ class LlmJudge:
             judgement = _without_reply(error)
         judgement.seen_prompt = case.prompt_key in self._seen
         if replies:
-            judgement.details = _details(replies, to_share=isinstance(self._judge_prompt, Template))
+            to_share = isinstance(self._judge_prompt, Template)
+            judgement.details = _details(replies, to_share=to_share) | (judgement.details or {})
         return judgement
 
     def _read(self, reply: ProviderReply, case: Case) -> Judgement:
@@ -147,8 +150,8 @@ def _stored_reply(details: dict[str, Any]) -> ProviderReply:
 
 
 def _unpaid(details: dict[str, Any]) -> dict[str, Any]:
-    """Return a shared reply's details without its tokens, which stay with the verdict that paid."""
-    kept = {name: value for name, value in details.items() if not name.endswith("_tokens")}
+    """Return a shared reply's details, without its tokens or how the judge that paid read it."""
+    kept = {name: value for name, value in details.items() if name not in _OF_THE_PAYER}
     return kept | {"shared": True}
 
 

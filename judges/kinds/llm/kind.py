@@ -1,5 +1,6 @@
 """An LLM behind an endpoint as a kind of judge."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import chain, zip_longest
 from typing import Any
@@ -11,6 +12,7 @@ from db.errors import InputError, Option, either
 from db.formatting import cost_text, counted, listed
 from db.judging.costs import Prices, set_prices
 from db.judging.results import gold_cases, llm_usage
+from db.judging.thresholds import KEEP, NewThreshold, threshold_of
 from db.judging.versions import add_version, find_judge, require_question, versions_of_kind
 from db.labelling.guidelines import get_guidelines
 from db.question import Question
@@ -26,7 +28,7 @@ from judges.kinds.llm.judge_prompt import (
     write_template,
 )
 from judges.kinds.llm.presets import PRESETS, Send
-from judges.kinds.llm.reuse import carry_over, cost_of_change
+from judges.kinds.llm.reuse import alike, cost_of_change
 from judges.kinds.llm.rubric import (
     DEFAULT_RUBRIC,
     MOST_EXAMPLES,
@@ -36,7 +38,7 @@ from judges.kinds.llm.rubric import (
     default_rubric,
 )
 from judges.kinds.llm.template import Template
-from judges.managing.adding import checked_judge_name, is_tuning
+from judges.managing.adding import carry_over, checked_judge_name, is_tuning
 from judges.protocol import (
     CallsEndpoint,
     Case,
@@ -44,7 +46,6 @@ from judges.protocol import (
     HasAppendix,
     JudgeFile,
     ReportsUse,
-    Restorable,
     Savable,
     Settings,
     StreamingJudge,
@@ -54,6 +55,11 @@ from judges.settings import NO_CONTEXT, AddContext, JudgeSettings, setting
 _LONGEST_CHOSEN_EXAMPLE = 2000
 # Bytes, since a token covers fewer characters of other scripts than of English.
 _BYTES_PER_TOKEN = 4
+_NO_SCORES = "An LLM with a rubric gives labels. One with a template can give scores."
+# The fields of `LlmSettings`, by what they are about.
+_OF_ENDPOINT = {"model", "base_url", "api_key_env", "max_tokens"}
+_OF_RUBRIC = {"rubric", "guidelines", "examples"}
+_OF_TEMPLATE = {"preset", "template", "send", "parse", "labels"}
 _MODEL: TypeAdapter[tuple[str, int | None]] = TypeAdapter(tuple[str, int | None])
 
 
@@ -85,7 +91,48 @@ class LlmSettings(JudgeSettings):
         if not (self.model and self.base_url):
             model, url = Option("model", blank="NAME"), Option("base-url", blank="URL")
             raise InputError(("An LLM judge needs ", model, " and ", url, "."))
-        judge_prompt = self._judge_prompt(access)
+        return self._store(access, name, self._judge_prompt(access), context)
+
+    @classmethod
+    def edit(
+        cls, access: Access, judge: JudgeVersion, changes: Mapping[str, Any], context: AddContext
+    ) -> JudgeVersion:
+        kept = {name: judge.settings[name] for name in _OF_ENDPOINT}
+        current = judge_prompt_of(judge.settings)
+        if isinstance(current, Rubric) and not changes.keys() & _OF_TEMPLATE:
+            given = cls(**kept | dict(changes))
+            edited = given._edited_rubric(access, current)
+        elif isinstance(current, Template) and not changes.keys() & {*_OF_RUBRIC, "preset"}:
+            given = cls(**kept | dict(changes))
+            edited = given._edited_template(access.question, current)
+        else:  # It is asked in another way, so nothing of its old prompt applies.
+            kept["max_tokens"] = None
+            given = cls(**kept | dict(changes))
+            edited = given._judge_prompt(access)
+        return given._store(access, judge.name, edited, context)
+
+    def _edited_rubric(self, access: Access, current: Rubric) -> JudgePrompt:
+        """Return the rubric with the parts that were given. Its other copies stay as they are."""
+        text = current.rubric if self.rubric is None else self.rubric
+        fresh = write_rubric(access, text, self.examples, with_guidelines=self.guidelines)
+        given = self.model_fields_set & _OF_RUBRIC
+        return replace(current, **{name: getattr(fresh, name) for name in given})
+
+    def _edited_template(self, question: Question, current: Template) -> JudgePrompt:
+        if not (given := self.model_dump(include=self.model_fields_set & _OF_TEMPLATE)):
+            return current
+        kept = {"send": current.send, "parse": current.parse}
+        if given.get("send") != Send.TURNS:
+            kept["template"] = current.template
+        parts: dict[str, Any] = kept | {"labels": current.pairs().splitlines()} | given
+        made = write_template(question, preset=current.preset, **parts)
+        return (
+            replace(made, system=made.system or current.system) if made.send == Send.CHAT else made
+        )
+
+    def _store(
+        self, access: Access, name: str, judge_prompt: JudgePrompt, context: AddContext
+    ) -> JudgeVersion:
         address = Address.typed(self.base_url, self.model, self.api_key_env)
         prices = None if self.prices is None else Prices.typed(self.prices)
         if context.preview:
@@ -93,14 +140,21 @@ class LlmSettings(JudgeSettings):
                 require_question(access, current)
             settings = llm_settings(access, address, judge_prompt, self.max_tokens)
             context.preview(cost_of_change(access, LlmKind(), name, settings, prices))
-        judge = add_llm(access, name, address, judge_prompt, max_tokens=self.max_tokens)
+        judge = add_llm(
+            access,
+            name,
+            address,
+            judge_prompt,
+            max_tokens=self.max_tokens,
+            threshold=context.threshold,
+        )
         if prices:
             set_prices(access, judge, prices)
         return judge
 
     def _judge_prompt(self, access: Access) -> JudgePrompt:
         question = access.question
-        of_template = self.model_dump(include={"preset", "template", "send", "parse", "labels"})
+        of_template = self.model_dump(include=_OF_TEMPLATE)
         if self.template is None and not any(of_template.values()):
             if self.rubric is not None:
                 return write_rubric(
@@ -118,9 +172,10 @@ class LlmSettings(JudgeSettings):
         return write_template(question, **of_template)
 
 
-class LlmKind(CallsEndpoint, Savable, Restorable, ReportsUse, HasAppendix):
+class LlmKind(CallsEndpoint, Savable, ReportsUse, HasAppendix):
     name = "llm"
     settings_model = LlmSettings
+    is_self_contained = True
 
     def build(self, settings: Settings, question: Question, model: bytes) -> StreamingJudge:
         from judges.kinds.llm.judge import LlmJudge
@@ -194,8 +249,18 @@ class LlmKind(CallsEndpoint, Savable, Restorable, ReportsUse, HasAppendix):
             if "template" in judge.settings and _request(judge.settings) == _request(settings)
         ]
 
-    def restore(self, access: Access, earlier: JudgeVersion) -> JudgeVersion:
-        return change_llm_prompt(access, earlier, judge_prompt_of(earlier.settings))
+    def why_no_scores(self, judge: JudgeVersion, question: Question) -> str | None:
+        if isinstance(judge_prompt_of(judge.settings), Rubric):
+            return _NO_SCORES
+        return super().why_no_scores(judge, question)
+
+    def edited_settings(self, settings: Settings) -> Settings:
+        return judge_prompt_of(settings).settings()
+
+    def alike(
+        self, versions: Sequence[JudgeVersion], settings: Settings
+    ) -> list[tuple[JudgeVersion, bool]]:
+        return alike(versions, settings)
 
     def save(self, access: Access, judge: JudgeVersion) -> tuple[Settings, bytes]:
         kept = {name: judge.settings[name] for name in ("model", "max_tokens")}
@@ -213,7 +278,15 @@ class LlmKind(CallsEndpoint, Savable, Restorable, ReportsUse, HasAppendix):
         address = Address.typed(base_url, model, endpoint.get("api_key_env"))
         require_own_endpoint(access, address, may_set_up=endpoint.get("may_set_up", True))
         judge_prompt = checked_judge_prompt(file.settings, access.question)
-        return add_llm(access, name, address, judge_prompt, max_tokens=max_tokens, tuned=file.tuned)
+        return add_llm(
+            access,
+            name,
+            address,
+            judge_prompt,
+            max_tokens=max_tokens,
+            threshold=threshold_of(file.settings),
+            tuned=file.tuned,
+        )
 
     def check_ready(self, judge: JudgeVersion) -> None:
         Address.from_settings(judge.settings).read_key()
@@ -259,14 +332,27 @@ def add_llm(
     judge_prompt: JudgePrompt,
     *,
     max_tokens: int | None = None,
+    threshold: NewThreshold = KEEP,
     tuned: bool = False,
 ) -> JudgeVersion:
     name = checked_judge_name(access, name, LlmKind.name)
     settings = llm_settings(access, address, judge_prompt, max_tokens)
     require_own_endpoint(access, address)
+    if isinstance(judge_prompt, Rubric):
+        if threshold not in (KEEP, None):
+            raise InputError(f"{name} can have no threshold. {_NO_SCORES}")
+        threshold = None
     tuned = tuned or is_tuning(access, name, judge_prompt.settings())
     binary = isinstance(judge_prompt, Template) and is_binary(judge_prompt.labels, access.question)
-    judge = add_version(access, name, LlmKind.name, settings, binary=binary, tuned=tuned)
+    judge = add_version(
+        access,
+        name,
+        LlmKind.name,
+        settings,
+        threshold=threshold,
+        binary=binary,
+        tuned=tuned,
+    )
     carry_over(access, judge)
     return judge
 

@@ -6,6 +6,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, Self
 
+from db.judging.thresholds import from_score
 from db.question import Question
 from db.responses import Outcome
 from judges.client.replies import ProviderReply
@@ -20,6 +21,11 @@ from judges.protocol import Case, Judgement, Settings
 _ALTERNATIVES = 5
 _WHOLE_REPLY = r"""\A[\s*_`"'\[]{0,20}(\S.{0,60}?)[\s*_`"'\].!]*\Z"""
 _LONGEST_REASON = 300
+_FRACTION = re.compile(r"[01]?\.\d+(?:e-\d{1,3})?", re.ASCII)
+_WHICH_WAY = (
+    "The reply is a bare 0 or 1, which judges use both ways round. Give the judge a label for "
+    "each. Numbers between them are then read as scores."
+)
 _TOO_SLOW = "The pattern took too long to search the reply. Give the judge a simpler one."
 
 
@@ -82,6 +88,8 @@ class Template:
         if (matches := find_values(self.parse or _WHOLE_REPLY, answer)) is None:
             return Judgement(None, _TOO_SLOW)
         said = [answer[start:end] for _, start, end in matches]
+        if not cut_off and (scored := self._as_score(said, question, reason)):
+            return scored
         stated = [values.get(folded(value)) for value in said] if self.labels else said
         judgement = only_label(stated, question, reason)
         if judgement is None or judgement.label is None:
@@ -96,6 +104,28 @@ class Template:
         if odds := (reply.odds or {}).get(str(last_value)):
             judgement.probabilities = label_probabilities(odds, values, judgement.label, question)
         return judgement
+
+    def _as_score(self, said: list[str], question: Question, reason: str) -> Judgement | None:
+        """Read a value such as 0.83 as a score, or return None if the value is something else.
+
+        It is the probability of a positive label, unless labels for 1 and 0 say otherwise.
+        """
+        values = {folded(value) for value in said}
+        if question.is_scale or self.preset or len(values) != 1:
+            return None
+        [value] = values
+        if not self.labels and value in ("0", "1") and value not in question.labels:
+            return Judgement(None, _WHICH_WAY)
+        if not (_FRACTION.fullmatch(value) and self._takes_scores(question)):
+            return None
+        if (score := float(value)) > 1:
+            return None
+        is_reversed = self.labels and self.labels["1"] not in question.positive
+        return from_score(1 - score if is_reversed else score, question, reason)
+
+    def _takes_scores(self, question: Question) -> bool:
+        sides = {label in question.positive for label in self.labels.values()}
+        return not self.labels or (self.labels.keys() == {"0", "1"} and sides == {True, False})
 
     def _values(self, question: Question) -> dict[str, str]:
         if is_binary(self.labels, question):

@@ -8,6 +8,7 @@ from db.access import Access
 from db.errors import InputError
 from db.formatting import counted
 from db.judging.results import count_with_details
+from db.judging.thresholds import KEEP, NewThreshold
 from db.judging.versions import add_version, find_judge
 from db.question import Question
 from db.tables import JudgeVersion
@@ -53,7 +54,9 @@ class TransformersSettings(JudgeSettings):
             raise InputError("A transformers judge needs a model, such as owner/name.")
         current = find_judge(access, name)
         source = Pretrained.named(access, self.model, _source_of(current) if current else None)
-        return _add_version(access, name, source.now(), self.labels, self.template)
+        return _add_version(
+            access, name, source.now(), self.labels, self.template, context.threshold
+        )
 
 
 class TransformersKind(Renewable, LoadsModel, ReportsUse):
@@ -77,7 +80,7 @@ class TransformersKind(Renewable, LoadsModel, ReportsUse):
         return Description(summary, f"the model {summary}", texts=texts)
 
     def describe_use(self, access: Access, judge: JudgeVersion) -> str:
-        if not (cut := count_with_details(access, judge)):
+        if not (cut := count_with_details(access, judge, "cut")):
             return ""
         return (
             f"It cut {counted(cut, 'text')} to its {judge.settings['most_tokens']:,} tokens, and "
@@ -100,7 +103,12 @@ class TransformersKind(Renewable, LoadsModel, ReportsUse):
 
 
 def _add_version(
-    access: Access, name: str, source: Pretrained, labels: Sequence[str], template: str
+    access: Access,
+    name: str,
+    source: Pretrained,
+    labels: Sequence[str],
+    template: str,
+    threshold: NewThreshold = KEEP,
 ) -> JudgeVersion:
     from judges.kinds.transformers.judge import RESPONSE, load_classifier, token_limit
     from judges.kinds.transformers.outputs import Outputs
@@ -118,6 +126,7 @@ def _add_version(
         name,
         TransformersKind.name,
         chosen | {"most_tokens": token_limit(network)},
+        threshold=threshold,
         binary=outputs.is_binary(access.question),
         tuned=is_tuning(access, name, chosen),
     )

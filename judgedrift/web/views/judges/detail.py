@@ -29,10 +29,10 @@ from judgedrift.web.views.judges.kind_pages import kind_pages
 from judgedrift.web.widgets import literal
 from judges.analysis.scores.judge_status import JudgeStatus
 from judges.managing.describe import stored_language_warning
+from judges.managing.editing import go_back, may_go_back
 from judges.managing.versions import remove_judge
 from judges.managing.workbench import compare_versions
-from judges.protocol import Restorable, Savable
-from judges.registry import built_in_judges
+from judges.protocol import Savable
 from judges.running.runner import RunOptions
 
 _MOST_REASONS = 50
@@ -136,10 +136,9 @@ def _show_versions(access: Access, status: JudgeStatus) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         by_number = {judge.version: judge for judge in earlier}
         chosen = by_number[st.selectbox("Compare the newest with version", by_number, width=240)]
-        kind, is_own = status.kind, current.name not in built_in_judges(access.question)
         words = f"Go back to version {chosen.version}"
-        if is_own and isinstance(kind, Restorable) and st.button(words):
-            forms.saved(access, kind.restore(access, chosen))
+        if may_go_back(access, chosen, current) and st.button(words):
+            forms.saved(access, go_back(access, chosen))
     workbench.show_change(
         access,
         compare_versions(access, chosen, current, weights_of(access)),
