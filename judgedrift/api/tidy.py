@@ -16,7 +16,7 @@ _CELL = ("model", "set", "expect")
 _RANGE = ("rate_least", "rate_most")
 _SCORES = (
     *("kappa", "drift", "accuracy", "weighted_kappa", "binary_kappa", "macro_f1"),
-    *("sensitivity", "specificity", "mean_absolute_error", "spearman"),
+    *("sensitivity", "specificity", "mean_absolute_error", "spearman", "auroc"),
 )
 _AGREEMENT = (
     *("percent_agreement", "cohen_kappa", "fleiss_kappa"),

@@ -102,7 +102,7 @@ def test_a_judge_needs_its_question(study, other, judge):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "newer release"),
+        ({"version": 3}, "newer release"),
         ({"version": "1"}, "not a saved judge"),
         ({"kind": "python", "settings": {"function": "x.py:f"}}, "can be saved"),
         ({"kind": "classifier"}, "not a saved judge"),

@@ -48,8 +48,14 @@ def write(report: Report) -> Section:
 def _headline(report: Report) -> Table:
     judges = [judge for judge in report.judges if not (judge.n and judge.too_few_verdicts)]
     shown = score_columns(Terms(report.asked), *_HEADLINE)
-    rows: list[list[Value]] = [[j.name, j.n, j.no_verdict, *values(j, shown)] for j in judges]
     notes = ["Scores use the n gold items with a verdict. Brackets hold 95% intervals."]
+    if any(judge.auroc.value is not None for judge in judges):
+        shown["auroc"] = Column("AUROC", Unit.SCORE)
+        notes.append(
+            "AUROC is the chance that a judge gives a positive item a higher probability than a "
+            "negative one."
+        )
+    rows: list[list[Value]] = [[j.name, j.n, j.no_verdict, *values(j, shown)] for j in judges]
     if report.weighted:
         notes.append(WEIGHTED)
     people = report.annotators

@@ -256,6 +256,8 @@ class JudgeReport(Scores, JudgeFacts):
     # Scored apart: prompts that it learnt from, and items picked out by hand.
     on_seen_prompts: BriefScores | None
     on_picked_items: BriefScores | None
+    # The area under the ROC curve, for a judge that gives scores.
+    auroc: Estimate
     # Null without probabilities.
     calibration: Calibration | None
 

@@ -10,7 +10,9 @@ from judges.analysis.scope import Scope, exact_scores, tuned_on
 from judges.analysis.scores.by_language import by_language, unreliable_members
 from judges.managing.describe import describe
 from judges.managing.versions import language_limit
+from judges.metrics.auroc import NO_SCORES, auroc
 from judges.metrics.calibration import Calibration, measure_calibration
+from judges.metrics.estimate import Estimate
 from judges.metrics.scores import TOO_FEW, BriefScores, Comparison, paired_difference
 from judges.registry import get_kind
 
@@ -52,6 +54,7 @@ def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
         unreliable_members=unreliable_members(scope, verdicts),
         on_seen_prompts=_brief(scope.compare(verdicts, labelled[seen & ~picked])),
         on_picked_items=_on_picked_items(scope, verdicts),
+        auroc=_auroc(scope, verdicts, places[has_gold & (said >= 0)]),
         calibration=_calibration(scope, verdicts, places[has_gold & (said >= 0)]),
     )
 
@@ -103,6 +106,23 @@ def _against_people(scope: Scope, verdicts: Verdicts) -> list[AgainstPerson]:
         scores = map(found.figure, ("accuracy", "kappa", "weighted_kappa", "binary_kappa"))
         rows.append(AgainstPerson(labels.names[person], found.n, *scores))
     return rows
+
+
+def _auroc(scope: Scope, verdicts: Verdicts, places: Array) -> Estimate:
+    """Rank these items by their odds of a positive label. A verdict without odds is certain."""
+    if verdicts.probabilities is None or np.isnan(verdicts.probabilities[places]).all():
+        return Estimate.undefined(NO_SCORES, len(places))
+    chances, positive = (
+        verdicts.probabilities[places].astype(float),
+        np.array(scope.coding.positive),
+    )
+    unknown = np.isnan(chances[:, 0])
+    chances[unknown] = np.eye(len(positive))[verdicts.said[places][unknown]]
+    # Odds keep apart the scores near 1, which single precision would round together.
+    with np.errstate(divide="ignore"):
+        odds = chances[:, positive].sum(1) / chances[:, ~positive].sum(1)
+    is_positive = scope.coding.is_positive(scope.items.gold[places])
+    return auroc(is_positive, odds, scope.clusters(places), scope.seed)
 
 
 def _calibration(scope: Scope, verdicts: Verdicts, places: Array) -> Calibration | None:
