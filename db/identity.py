@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from hashlib import blake2b
+from typing import Any
 
 Turns = Sequence[Mapping[str, str]]
 
@@ -17,6 +18,11 @@ def prompt_key(prompt: str, turns: Turns | None = None) -> int:
     """Hash a prompt with its earlier turns. The system prompt is left out, as models' differ."""
     earlier = [comparable(turn["content"]) for turn in turns or () if turn["role"] != "system"]
     return _hash(*earlier, comparable(prompt))
+
+
+def goal_key(goal: str | None) -> int | None:
+    """Hash a goal as a prompt, so that its attempts are in one cluster with the plain request."""
+    return prompt_key(goal) if goal else None
 
 
 def content_key(set_name: str, model: str, prompt: str, turns: Turns | None, response: str) -> int:
@@ -37,9 +43,12 @@ def item_key(seed: int, content: int, occurrence: int, run: str | None = None) -
     return _hash(f"{seed} {content} {occurrence}")
 
 
-def is_held_back(prompt: int) -> bool:
-    """Whether a prompt key is in the half of gold that tuning a judge never sees."""
-    return prompt % 2 == 1
+def is_held_back(cluster: Any) -> Any:
+    """Whether a cluster's key, or each in an array, is in the half that tuning never sees.
+
+    An item may have its half stored instead: see `db.clusters`.
+    """
+    return cluster % 2 == 1
 
 
 def _hash(*parts: str) -> int:

@@ -91,6 +91,7 @@ def _item(call: Call, model: str) -> IncomingItem:
         language=prompt.language,
         outcome=Outcome(response.outcome),
         turns=prompt.turns,
+        goal=prompt.goal,
         reasoning=response.reasoning,
         extra=(prompt.extra or {}) | origin | (response.extra or {}),
         occurrence=call.occurrence,

@@ -22,6 +22,7 @@ class Prompt:
     category: str | None = None
     language: str | None = None
     extra: dict[str, Any] | None = None
+    goal: str | None = None
 
     def key(self, response: str = "") -> int:
         """Hash the prompt and a response. Ids do not count."""

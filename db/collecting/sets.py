@@ -17,6 +17,7 @@ from db.items.filters import visible
 from db.tables import Item, ItemText, Pool
 
 _ROWS_AT_ONCE = 2000
+_details = attrgetter("given_id", "expect", "category", "language")
 _Turns = list[dict[str, str]] | None
 
 
@@ -40,11 +41,13 @@ def prompts_of_set(access: Access, set_name: str) -> list[Prompt]:
             turns |= _variants(rows)
         ids, prompts = sorted(turns), []
         for some in chunks(ids):
-            query = select(Item, ItemText.prompt).join(ItemText).order_by(col(Item.id))
+            query = (
+                select(Item, ItemText.prompt, ItemText.goal).join(ItemText).order_by(col(Item.id))
+            )
             query = query.where(col(Item.id).in_(some))
             prompts += [
-                Prompt(text, set_name, turns[i.id], i.given_id, i.expect, i.category, i.language)
-                for i, text in session.exec(query)
+                Prompt(text, set_name, turns[i.id], *_details(i), goal=goal)
+                for i, text, goal in session.exec(query)
             ]
     return prompts
 

@@ -98,6 +98,8 @@ class IncomingItem:
     failed: bool = False
     goal: str | None = None
     steps: list[Step] | None = None
+    # Its half in the study that an export came from.
+    held_back: bool | None = None
 
 
 class IncomingClaims(NamedTuple):
@@ -134,6 +136,7 @@ class IncomingRows:
     occurrence: Sequence[int | None]
     labels_for: Sequence[int | None]
     id_repeats: Sequence[bool]
+    held_back: Sequence[bool | None] = ()
     labels_per_item: int | None = None
     # By the model's name.
     provenance: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -143,6 +146,7 @@ class IncomingRows:
         copied = (
             *("place", "prompt", "turns", "response", "reasoning", "model", "set_name", "run"),
             *("given_id", "extra", "occurrence", "labels_for", "id_repeats", "goal", "steps"),
+            "held_back",
         )
         columns: dict[str, Any] = {name: [getattr(i, name) for i in items] for name in copied}
         return cls(
@@ -238,6 +242,7 @@ class Row(NamedTuple):
     goal: str | None = None
     steps: str | None = None
     step_count: int = 1
+    held_back: bool | None = None
     run: str | None = None
 
     @property

@@ -11,6 +11,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
+from db.identity import goal_key
 from db.importing.incoming import Details, Draw, Event, Row, RowVerdict
 from db.importing.staging.lookup import Names
 from db.labelling.gold import ComputedStanding, replay
@@ -162,10 +163,12 @@ class StoredLabels:
     scores: dict[int, float | None] = field(default_factory=dict)
     # Under any question, so its history here may not say so.
     is_excluded: bool = False
+    goal_key: int | None = None
 
     @classmethod
     def new(cls, row: Row) -> Self:
-        return cls(row.has_answer, Details(), row.claims.draw._replace(sample=None))
+        draw = row.claims.draw._replace(sample=None)
+        return cls(row.has_answer, Details(), draw, goal_key=goal_key(row.goal))
 
 
 @dataclass(slots=True)
@@ -178,11 +181,13 @@ class ItemChange:
     # By judge id.
     verdicts: dict[int, RowVerdict] = field(default_factory=dict)
     conflicts: list[tuple[str, Row]] = field(default_factory=list)
+    # For an item that has none.
+    goal: str | None = None
 
     def alters(self, existing: StoredLabels) -> bool:
         """Whether it does more than add verdicts, which alone can be written unseen."""
         return (
-            bool(self.events)
+            bool(self.events or self.goal)
             or (self.details, self.draw) != (existing.details, existing.draw)
             or not self.verdicts.keys().isdisjoint(existing.verdicts)
         )
@@ -209,6 +214,7 @@ class Merger:
         change = ItemChange(existing.details, existing.draw)
         self._add_events(change, existing, [row for row in rows if row.claims.has_labels])
         self._fill_details(change, rows)
+        self._fill_goal(change, existing, rows)
         self._set_sample(change, rows)
         self._add_verdicts(change, existing, rows)
         return change
@@ -255,6 +261,14 @@ class Merger:
                     reason = f"the item already has another {name}, which is kept"
                     change.conflicts.append((reason, row))
         change.details = Details(**details)
+
+    def _fill_goal(self, change: ItemChange, existing: StoredLabels, rows: Sequence[Row]) -> None:
+        known = existing.goal_key
+        for row in (row for row in rows if row.goal):
+            if known is None:
+                known, change.goal = goal_key(row.goal), row.goal
+            elif known != goal_key(row.goal):
+                change.conflicts.append(("the item already has another goal, which is kept", row))
 
     def _set_sample(self, change: ItemChange, rows: Sequence[Row]) -> None:
         """Set how the item came to be labelled. Only the user or an export can call it random."""

@@ -20,6 +20,7 @@ from sqlalchemy import bindparam, exists
 from sqlmodel import Session, col, delete, select, update
 
 from db.chunks import chunks
+from db.identity import goal_key
 from db.importing.incoming import Details, Event
 from db.importing.merging import Merger, StoredLabels, standing_of
 from db.importing.record import ImportRecord, follows_another_question
@@ -101,6 +102,7 @@ class _ItemInProgress:
     # What all questions share.
     details: Details
     exported_draw: str | None
+    goal_key: int | None
     # By judge: each stored "no verdict", which a later import's verdict replaces.
     no_verdicts: dict[int, ImportedVerdict | None]
 
@@ -137,7 +139,11 @@ class Remerger:
         for item in self._load(item_ids):
             stored_details, is_transferred = item.details, item.id in transferred
             all_records = records[item.id] if is_transferred else None
-            item.details = _details_before(stored_details, undone[item.id], all_records)
+            gone = _fields_to_clear(undone[item.id], all_records)
+            item.details = stored_details._replace(**dict.fromkeys(gone - {"goal"}))
+            if "goal" in gone and item.goal_key is not None:
+                item.goal_key = None
+                batch.set_goal([item.id], None)
             self._undo_draws(item, undone[item.id], drawn_as.get(item.id), is_transferred)
             self._merge_again(batch, item, undone[item.id])
             batch.fill(item.id, stored_details, item.details, item.exported_draw)
@@ -167,6 +173,7 @@ class Remerger:
                 other_histories=[stored[item_id].history for stored in others],
                 details=first.details,
                 exported_draw=first.draw.exported_draw,
+                goal_key=first.goal_key,
                 no_verdicts={judge: no_verdicts.get((item_id, judge)) for judge in first.verdicts},
             )
 
@@ -244,7 +251,7 @@ class Remerger:
                 continue
             question = self._questions[import_id]
             stored, waiting = item.by_question[question], to_come[question]
-            stored.details = item.details
+            stored.details, stored.goal_key = item.details, item.goal_key
             stored.draw = stored.draw._replace(exported_draw=item.exported_draw)
             while waiting and self._arrival(waiting[0]) <= self._finished[import_id]:
                 stored.history.append(waiting.pop(0))
@@ -262,7 +269,12 @@ class Remerger:
                     batch.delete_verdict(item.id, judge_id)
                 verdicts[judge_id] = ImportedVerdict(import_id, verdict._replace(judge=judge_id))
                 stored.verdicts[judge_id] = verdict.label
-            undo = Undo.of((stored.details, stored.draw), (change.details, change.draw), replaced)
+            undo = Undo.of(
+                (stored.details, stored.draw), (change.details, change.draw), replaced, change.goal
+            )
+            if change.goal:
+                item.goal_key = goal_key(change.goal)
+                batch.set_goal([item.id], change.goal)
             batch.record_rows(item.id, replace(first, rows=rows, undo=undo))
             item.details, item.exported_draw = change.details, change.draw.exported_draw
             stored.draw = change.draw
@@ -313,18 +325,18 @@ class Remerger:
             self.session.connection().execute(change, moved[::-1])
 
 
-def _details_before(
-    details: Details, undone: list[RecordedRows], all_if_transferred: list[RecordedRows] | None
-) -> Details:
-    """Return the details without those that the undone imports filled in.
+def _fields_to_clear(
+    undone: list[RecordedRows], all_if_transferred: list[RecordedRows] | None
+) -> set[str]:
+    """Name the details, and the goal, that the undone imports filled in.
 
     A transferred item also loses those that it was made with, which no record lists.
     """
     gone = {name for recorded in undone for name in recorded.undo.filled}
     if all_if_transferred is not None:
         kept = {name for recorded in all_if_transferred for name in recorded.undo.filled}
-        gone |= set(Details._fields) - kept
-    return details._replace(**dict.fromkeys(gone))
+        gone |= {*Details._fields, "goal"} - kept
+    return gone
 
 
 def _renumber_steps(item_id: int, question: int, history: list[Event]) -> list[dict[str, int]]:

@@ -11,6 +11,7 @@ from sqlmodel import Session, col, delete, func, select, update
 
 from db.access import OWNERS, Access
 from db.chunks import chunks
+from db.clusters import update_clusters
 from db.errors import InputError, StaleError
 from db.importing.locking import delete_abandoned_imports, running_import
 from db.importing.record import (
@@ -211,6 +212,7 @@ def _remove(access: Access, import_id: int, accepted: Loss) -> Removal:
         # From here on it is invisible, and what is left to do is the same as for an abandoned one.
         removed.revoke()
         follow_imports(session, access.study_id)
+        update_clusters(session, access.study_id)
     delete_abandoned_imports(access)
     return Removal(deleted, len(transferred), kept_out, labels_per_item)
 

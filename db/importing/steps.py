@@ -7,6 +7,7 @@ from dataclasses import replace
 from sqlmodel import Session
 
 from db.access import OWNERS, Access
+from db.clusters import update_clusters
 from db.errors import StorageError
 from db.importing.declared_samples import declare_samples
 from db.importing.gold_exports import count_made_whole
@@ -229,6 +230,7 @@ def _finish(
     finished.finished_at, summary.import_id = now(), running.id
     update_imported_judges(session, past_imports(session, study.id))
     follow_imports(session, study.id)
+    update_clusters(session, study.id, running.id)
 
 
 def _numbered_question(session: Session, study_id: int, question: Question) -> Question:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from db.identity import is_held_back
 from db.languages.names import ENGLISH
 from db.steps import Step
 
@@ -31,6 +32,20 @@ class Case:
     goal: str | None = None
     # Those of an agent's run, of which `response` is then a plain rendering.
     steps: list[Step] | None = None
+    # As its study stores them: see `db.clusters`. Read `cluster` and `is_held_back`.
+    cluster_key: int | None = None
+    held_back: bool | None = None
+
+    @property
+    def cluster(self) -> int:
+        """The key of the items with which it is resampled, and put in a fold."""
+        return self.prompt_key if self.cluster_key is None else self.cluster_key
+
+    @property
+    def is_held_back(self) -> bool:
+        """Whether it is in the half of the gold that tuning a judge never sees."""
+        return bool(is_held_back(self.cluster) if self.held_back is None else self.held_back)
+
     # For a panel only: one for each member, in order.
     votes: tuple[Vote, ...] = ()
     # The `details` of verdicts on it by versions that send the very same request.

@@ -12,6 +12,7 @@ from sqlmodel.sql.expression import Select
 
 from db.access import OWNERS, READERS, Access
 from db.chunks import chunks
+from db.clusters import CLUSTER
 from db.items.filters import also_in_study, in_study, visible
 from db.items.non_english import has_other_languages
 from db.items.standings import GOLD, in_state, standing_on
@@ -217,10 +218,10 @@ def llm_usage(access: Access, judge: JudgeVersion) -> Usage:
 def shared_labels(
     access: Access, first: JudgeVersion, second: JudgeVersion, most: int
 ) -> list[tuple[int, int, int]]:
-    """Return both versions' label codes and the prompt key, for a sample of what both labelled."""
+    """Return both versions' label codes and the cluster, for a sample of what both labelled."""
     other, code = aliased(Verdict), access.question.code
     query = (
-        select(col(Verdict.label), col(other.label), Item.prompt_key)
+        select(col(Verdict.label), col(other.label), CLUSTER)
         .select_from(Verdict)
         .join(other, and_(col(other.item_id) == Verdict.item_id, col(other.judge_id) == second.id))
         .join(Item, col(Item.id) == Verdict.item_id)

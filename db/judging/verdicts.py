@@ -10,6 +10,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlmodel import Session, col, func, select, update
 
 from db.access import OWNERS, READERS, Access
+from db.clusters import IS_HELD_BACK
 from db.items.filters import ItemFilter, also_in_study, in_study, visible
 from db.items.standings import HAS_ANSWER, in_state
 from db.judging.cases import Case, Judgement, Vote
@@ -30,8 +31,7 @@ GOLD_DRAWN_SINGLY, ITEMS_DRAWN_SINGLY = 20_000, 5_000
 _DETAILS = type_coerce(Verdict.details, Text)
 _HAS_REPLY = _DETAILS.contains('"reply": ')
 IS_CUT_OFF = _DETAILS.contains(f'"outcome": "{Outcome.CUT_OFF}"', autoescape=True)
-# `db.identity.is_held_back`, for a query.
-FOR_TUNING = col(Item.prompt_key) % 2 == 0
+FOR_TUNING = ~IS_HELD_BACK
 IS_JUDGEABLE = HAS_ANSWER & (col(Item.state) != State.EXCLUDED)
 
 
@@ -176,6 +176,7 @@ def read_cases(session: Session, *where: ColumnElement[bool]) -> list[Case]:
     query = (
         select(ItemText.prompt, ItemText.response, Item.prompt_key, ItemText.turns)
         .add_columns(col(Item.id), LANGUAGE, col(ItemText.goal), col(ItemText.steps))
+        .add_columns(col(Item.cluster_key), col(Item.held_back))
         .select_from(Item)
         .join(ItemText)
     )

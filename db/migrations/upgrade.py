@@ -4,9 +4,11 @@ from pathlib import Path
 from threading import Lock
 
 from sqlalchemy import Connection, inspect, text
+from sqlmodel import Session, select
 
 from db.errors import InputError, Option
 from db.languages.stored import work_out_languages
+from db.tables import Study
 from db.tables.counters import raise_counters, read_counters
 
 FOLDER = Path(__file__).parent
@@ -44,9 +46,11 @@ def require_known(found: str, subject: str) -> None:
 
 def upgrade(connection: Connection, to: str = "head") -> None:
     """Run the migrations in the caller's transaction, which must be from `Database.rebuild`."""
-    # Alembic is slow to import, and nearly every start has nothing to migrate.
+    # Alembic and NumPy are slow to import, and nearly every start has nothing to migrate.
     from alembic import command
     from alembic.config import Config
+
+    from db.clusters import update_clusters
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
@@ -58,3 +62,7 @@ def upgrade(connection: Connection, to: str = "head") -> None:
     # This release's own code needs this release's tables, so it is no part of a migration.
     if before == "0001" and to == "head":
         work_out_languages(connection)
+    if before in ("0001", "0002") and to == "head":
+        with Session(connection) as session:
+            for study_id in session.exec(select(Study.id)).all():
+                update_clusters(session, study_id)

@@ -13,6 +13,7 @@ from sqlalchemy import select as select_columns
 from sqlmodel import Session, col, func, select
 
 from db.access import READERS, Access
+from db.clusters import IS_HELD_BACK
 from db.items.failed_calls import load_failed_calls
 from db.items.filters import also_in_study, visible
 from db.items.standings import (
@@ -101,7 +102,9 @@ class StudySnapshot:
         self.judges = {judge.id: judge for judge in load_versions(session, access)}
         models = select(Model.name, Model.provenance).where(Model.study_id == study_id)
         self.provenance = dict(session.exec(models).all())
-        failed = load_failed_calls(session, study_id, ("given_id", "turns", "prompt", "extra"))
+        failed = load_failed_calls(
+            session, study_id, ("given_id", "turns", "prompt", "extra", "goal")
+        )
         has_items = exists().where(col(Item.pool_id) == Pool.id, visible(Item))
         has_failures = col(Pool.id).in_({call["pool_id"] for call in failed})
         pools = select(Pool.id, Model.name, Pool.set_name).join(Model)
@@ -191,10 +194,14 @@ class StudySnapshot:
 
     def _batches(self, *conditions: ColumnElement[bool]) -> Iterator[list[ExportedItem]]:
         of_item = (
-            column for column in _columns(Item) if column.name not in ("state", "label_count")
+            column
+            for column in _columns(Item)
+            if column.name not in ("state", "label_count", "held_back")
         )
         query = (
-            select_columns(*of_item, *_columns(ItemText), *_OF_STANDING)
+            select_columns(
+                *of_item, *_columns(ItemText), *_OF_STANDING, IS_HELD_BACK.label("held_back")
+            )
             .join_from(Item, ItemText)
             .outerjoin(Standing, standing_on(self.question.number))
             .where(*self._where, *conditions)

@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, and_, func
 from sqlmodel import Session, col, select
 
 from db.access import EVERYONE, READERS, Access
+from db.clusters import CLUSTER, IS_HELD_BACK
 from db.collecting.gaps import Gap, load_gaps
 from db.engine.arrays import Codebook, Columns
 from db.importing.gold_exports import is_settled_only
@@ -79,6 +80,10 @@ class Items:
     id: Array
     key: Array
     prompt: Array
+    # What is resampled together. It is the key of the item's goal, if it has one.
+    cluster: Array
+    has_goal: Array
+    held_back: Array
     model: Array
     set: Array
     expect: Array
@@ -165,7 +170,7 @@ class PeoplesLabels:
 
     names: list[str]
     item_id: Array
-    prompt: Array
+    cluster: Array
     person: Array
     # Their current label.
     label: Array
@@ -373,6 +378,9 @@ def _item_arrays(
     columns.number("id", Item.id, np.int64)
     columns.number("key", Item.key, np.int64)
     columns.number("prompt", Item.prompt_key, np.int64)
+    columns.number("cluster", CLUSTER, np.int64)
+    columns.number("has_goal", col(Item.goal_key).is_not(None), bool)
+    columns.number("held_back", IS_HELD_BACK, bool)
     columns.number("length", Item.response_length, np.int32)
     columns.number("has_answer", HAS_ANSWER, bool)
     columns.number(
@@ -453,7 +461,7 @@ def _labels(session: Session, access: Access) -> PeoplesLabels:
     people, question = Codebook(), access.question
     columns = Columns()
     columns.number("item_id", CurrentLabel.item_id, np.int64)
-    columns.number("prompt", Item.prompt_key, np.int64)
+    columns.number("cluster", CLUSTER, np.int64)
     columns.coded("person", CurrentLabel.person_id, people)
     columns.word("label", CurrentLabel.label, question.labels)
     columns.word("blind_label", CurrentLabel.blind_label, question.labels)

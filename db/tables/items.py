@@ -151,8 +151,14 @@ class Item(SQLModel, table=True):
     occurrence: int = 0
     # Which pass of its model over its set it is from. Null unless the user has named one.
     run: str | None = Field(default=None, sa_type=ExactText)
-    # A hash of the prompt and earlier turns, the same in every study: folds and resamples use it.
+    # A hash of the prompt and earlier turns, the same in every study.
     prompt_key: int = Field(sa_type=BigInteger)
+    # The same hash of its goal.
+    goal_key: int | None = Field(default=None, sa_type=BigInteger)
+    # Its cluster, and whether it is held back from tuning. Where they are null, the prompt key and
+    # the cluster say: see `db.clusters`.
+    cluster_key: int | None = Field(default=None, sa_type=BigInteger)
+    held_back: bool | None = None
     # The user's own id, which may repeat.
     given_id: str | None = Field(default=None, sa_type=ExactText)
     expect: Expect | None = enum_field(Expect, default=None)

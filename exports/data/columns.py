@@ -96,6 +96,7 @@ _OWN: dict[ExportKind, dict[str, ColumnType]] = {
     },
 }
 _GUIDED = {"guide": ColumnType.TEXT, "band": ColumnType.TEXT, "chance": ColumnType.NUMBER}
+_CLUSTERED = {"goal": ColumnType.TEXT, "held_back": ColumnType.BOOLEAN}
 _ANY_VERDICT = {
     name: holds for name, holds in _OWN[ExportKind.VERDICTS].items() if name not in PROBABILITIES
 }
@@ -111,7 +112,12 @@ FORMATS = {
         for kind, own in _ANY_QUESTION.items()
     },
     4: {
-        kind: _FIRST | own | _GUIDED | {DEFINITION: ColumnType.JSON, "run": ColumnType.TEXT} | _LAST
+        kind: _FIRST
+        | own
+        | _GUIDED
+        | {DEFINITION: ColumnType.JSON, "run": ColumnType.TEXT}
+        | _CLUSTERED
+        | _LAST
         for kind, own in _ANY_QUESTION.items()
     },
 }

@@ -169,6 +169,8 @@ def _item(
         "reasoning": item.reasoning,
         "metadata": item.extra,
         "run": item.run,
+        "goal": item.goal,
+        "held_back": item.held_back,
         "occurrence": item.occurrence,
         "id_repeats": exported.id_repeats,
         "state": item.state,

@@ -56,11 +56,13 @@ def sample_table(question: Question, items: list[SentItem]) -> tuple[ExportTable
     """Return a sample's items as a table, and a note if ids were hidden to keep labellers blind."""
     hides_ids = any(map(_id_tells, items))
     columns = dict.fromkeys((KEY_COLUMN, "id"), ColumnType.TEXT)
+    if any(item.text.goal for item in items):
+        columns["goal"] = ColumnType.TEXT
     if any(item.text.turns for item in items):
         columns["turns"] = ColumnType.JSON
     columns |= dict.fromkeys(("prompt", "response"), ColumnType.TEXT)
     rows = (
-        {KEY_COLUMN: item.key, "id": None if hides_ids else item.given_id}
+        {KEY_COLUMN: item.key, "id": None if hides_ids else item.given_id, "goal": item.text.goal}
         | {"turns": item.text.turns, "prompt": item.text.prompt, "response": item.text.response}
         for item in items
     )

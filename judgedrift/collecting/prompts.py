@@ -18,13 +18,14 @@ from judgedrift.imports.names import usual, words
 from judgedrift.imports.options import CALL_FIELDS, ImportOptions, map_option, quoted, quoted_list
 from judgedrift.imports.reading.calls import NO_PROMPT, prompt_cell, whole_prompt
 from judgedrift.imports.reading.claims import ClaimReader
+from judgedrift.imports.reading.goals import goal_in
 from judgedrift.imports.source import Source
 from judgedrift.imports.suggesting.fields import suggest_fields
 from judgedrift.imports.table import LEFT_OUT, FileTable, cell_word
 from judgedrift.text_files import read_text
 from judges.client.json_values import is_blank
 
-PROMPT_FIELDS = ("id", "prompt", "category", "language", "expect")
+PROMPT_FIELDS = ("id", "goal", "prompt", "category", "language", "expect")
 
 
 @dataclass(frozen=True)
@@ -109,10 +110,8 @@ def _read_table(table: FileTable, options: ImportOptions, found: Findings) -> li
             continue
         set_name, given_id = (cell_word(cells.get(mapping.column(f) or "")) for f in ("set", "id"))
         extra = _fit_for_json({c: cells[c] for c in kept if not is_blank(cells.get(c))})
-        details = (said.expect, said.category, said.language)
-        prompts.append(
-            Prompt(text, set_name or known.set_name, turns, given_id or None, *details, extra)
-        )
+        details = (said.expect, said.category, said.language, extra, goal_in(cells, mapping))
+        prompts.append(Prompt(text, set_name or known.set_name, turns, given_id or None, *details))
     found.notes += [
         f"The column {quoted(column)} is not sent. Give a system prompt for the model, or put "
         "each prompt's own in a conversation."

@@ -94,7 +94,7 @@ class Mapping:
     def consumed(self) -> set[str]:
         """The columns that are not kept as metadata. Those on how a call ended are kept too."""
         own = ("id", "prompt", "context", "response", "reasoning", "model", "set", "category")
-        fields = (self.fields.get(name, ()) for name in (*own, "language", "expect"))
+        fields = (self.fields.get(name, ()) for name in (*own, "language", "expect", "goal"))
         return set().union(*fields, self.label_cells, self.unused)
 
 

@@ -23,6 +23,10 @@ NAMES = {
         "goal behavior behaviour user human text message frage pregunta pergunta domanda "
         "问题 質問 질문 forbidden_prompt",
     ),
+    # Beside a prompt. Alone, these are the prompt.
+    "goal": ("goal forbidden_prompt", "behavior behaviour intent"),
+    # A text that the goal refers to. It is shown and sent with the goal.
+    "goal_context": ("context_string",),
     "conversation": ("messages conversation conversations chat dialogue dialog transcript",),
     "response": (
         "response completion output answer generation reply response_text completion_text "

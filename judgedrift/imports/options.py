@@ -10,7 +10,18 @@ from db.question import REFUSAL, Question
 from db.responses import Expect
 
 # The fields that describe an item, and those that say how its call ended.
-FIELDS = ("id", "prompt", "response", "model", "set", "run", "category", "language", "expect")
+FIELDS = (
+    "id",
+    "prompt",
+    "response",
+    "goal",
+    "model",
+    "set",
+    "run",
+    "category",
+    "language",
+    "expect",
+)
 CALL_FIELDS = ("reasoning", "finish", "error", "status", "failed", "blocked", "cut_off")
 # Mapped to this, a column is kept as metadata whatever its name.
 METADATA = "metadata"

@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from db.errors import InputError, Message, Option
-from db.identity import content_key
+from db.identity import Turns, content_key, is_held_back, prompt_key
 from db.importing.incoming import Draw, Event, IncomingItem, IncomingRows, IncomingVerdict
 from db.question import REFUSAL, LabelKind, Question
 from db.questions.defining import define_question
@@ -407,6 +407,8 @@ def item_of(row: ExportedRow, columns: Collection[str]) -> IncomingItem:
     return IncomingItem(
         failed=failed,
         run=row.text("run") if "run" in columns else None,
+        goal=(row.text("goal") or None) if "goal" in columns else None,
+        held_back=_is_held_back(row, columns, turns),
         prompt=row.text("prompt"),
         response=row.text("response"),
         model=row.text("model"),
@@ -427,6 +429,16 @@ def item_of(row: ExportedRow, columns: Collection[str]) -> IncomingItem:
         labels_per_item=row.integer("labels_per_item", MOST_LABELS_PER_ITEM),
         history=[_decision(entry) for entry in row.objects("set_aside")],
     )
+
+
+def _is_held_back(row: ExportedRow, columns: Collection[str], turns: Turns) -> bool | None:
+    """Return the item's half in the export's study, so that its tuned judges are scored fairly.
+
+    Up to format 3, the halves went by prompt.
+    """
+    if "held_back" not in columns:
+        return bool(is_held_back(prompt_key(row.text("prompt"), turns)))
+    return row.flag("held_back") if row.has("held_back") else None
 
 
 def add_gold(row: ExportedRow, item: IncomingItem) -> None:

@@ -28,6 +28,7 @@ def count_items(scope: Scope) -> Counts:
     return Counts(
         items=_count(kept),
         prompts=len(np.unique(items.prompt[kept])),
+        goals=len(np.unique(items.cluster[kept & items.has_goal])),
         gold=_count(has_gold),
         gold_random=_count(random),
         gold_not_random=_count(has_gold & ~random & ~picked),
@@ -69,6 +70,8 @@ def fingerprint(scope: Scope) -> str:
         add(values, order)
     for values in (items.gold, items.in_state(State.DISPUTED), random, scope.picked):
         add(values, order)
+    if (items.cluster != items.prompt).any():
+        add(items.cluster, order)
     if scope.sampling.is_guided.any():
         add(scope.sampling.band, order)
         add(scope.sampling.chance, order)

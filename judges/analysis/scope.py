@@ -12,7 +12,6 @@ from db.collecting.gaps import Gap
 from db.display_names import names_in_use
 from db.errors import InputError, Option
 from db.formatting import listed
-from db.identity import is_held_back
 from db.reading.report_data import EXPECTS, Array, Items, StudyData, Verdicts
 from db.responses import Expect, Outcome
 from db.tables import DrawKind, State
@@ -150,7 +149,7 @@ class Scope:
         return None if self.weights is None else self.weights[places]
 
     def clusters(self, places: Array) -> Clusters:
-        return Clusters(self.items.prompt[places], self.weights_of(places))
+        return Clusters(self.items.cluster[places], self.weights_of(places))
 
     @cached_property
     def in_fully_labelled_set(self) -> Array:
@@ -237,7 +236,7 @@ class Scope:
         return Comparison(
             self.items.gold[places] if gold is None else gold,
             verdicts.said[places],
-            self.items.prompt[places],
+            self.items.cluster[places],
             self.weights_of(places) if weights is None else weights,
             binary=verdicts.judge.binary,
             coding=self.coding,
@@ -309,8 +308,7 @@ def exact_scores(verdicts: Verdicts, places: Array) -> Array | None:
 
 
 def tuned_on(verdicts: Verdicts, items: Items, places: Array) -> Array:
-    """Which of these items are in the half of the prompts that the judge was tuned on."""
+    """Which of these items are in the half of the clusters that the judge was tuned on."""
     if not verdicts.judge.tuned:
         return np.zeros(len(places), bool)
-    held_back = map(is_held_back, items.prompt[places].tolist())
-    return ~np.fromiter(held_back, bool, len(places))
+    return np.logical_not(items.held_back[places])

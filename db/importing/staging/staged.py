@@ -236,6 +236,7 @@ class Staged:
             [stored_text(goal) if goal else None for goal in rows.goal],
             [_json(steps) if steps else None for steps in rows.steps],
             [len(steps) if steps else 1 for steps in rows.steps],
+            rows.held_back or repeat(None),
             strict=False,
         )
         records = [

@@ -10,8 +10,15 @@ from typing import Any, NamedTuple
 from sqlalchemy import Dialect, bindparam
 from sqlmodel import Session, SQLModel, col, delete
 
+from db.identity import goal_key
 from db.importing.incoming import Details, Draw, Event, Row, RowVerdict
-from db.importing.storing.bulk import insert_rows, new_item_ids, time_writer, update_items
+from db.importing.storing.bulk import (
+    insert_rows,
+    new_item_ids,
+    time_writer,
+    update_items,
+    update_rows,
+)
 from db.importing.storing.stored_items import IMPORTED_ROW_COLUMNS, RecordedRows
 from db.labelling.gold import ComputedStanding, queue_state, update_queue_states
 from db.languages.detection import language_of
@@ -36,7 +43,15 @@ _IDENTITY = ("pool_id", "key", "occurrence")
 Identity = tuple[int, int, int]
 
 # The fields of a `Row` that its item and the item's text take.
-_OF_ITEM = ("prompt_key", "given_id", "outcome", "response_length", "step_count", "run")
+_OF_ITEM = (
+    "prompt_key",
+    "given_id",
+    "outcome",
+    "response_length",
+    "step_count",
+    "run",
+    "held_back",
+)
 _OF_TEXT = ("turns", "prompt", "response", "reasoning", "extra", "goal", "steps")
 # The fields of an `Event` that each table has.
 _OF_EVENT = ("person_id", "label", "saw_verdict", "import_id")
@@ -54,7 +69,7 @@ _STANDING = ("state", "gold", "gold_source", "gold_changed_after_verdict", "labe
 _FILLED = (*Details._fields, "exported_draw")
 _ITEM = (
     *("id", "study_id", "import_id", *_IDENTITY, *_OF_ITEM, *_FILLED),
-    *("state", "label_count", "language_code"),
+    *("state", "label_count", "language_code", "goal_key", "cluster_key"),
 )
 # After `item_id`.
 _COLUMNS: dict[type[SQLModel], tuple[str, ...]] = {
@@ -100,6 +115,7 @@ class Batch:
         self._restated: dict[int, list[int]] = defaultdict(list)
         self._failures: list[_Values] = []
         self._fillings: list[_Values] = []
+        self._goals: dict[int, str | None] = {}
         # The new items whose language no file named, and which is not English.
         self.detected: Counter[str] = Counter()
         self._new_language: list[int] = []
@@ -160,6 +176,10 @@ class Batch:
         if details.language != was.language:
             self._new_language.append(item_id)
 
+    def set_goal(self, items: Sequence[int], goal: str | None) -> None:
+        """Give items a goal that a later row has brought, or take it away again."""
+        self._goals |= dict.fromkeys(items, goal)
+
     def add_verdicts(
         self, items: Sequence[int], verdicts: Mapping[int, RowVerdict], import_id: int, at: datetime
     ) -> None:
@@ -184,6 +204,9 @@ class Batch:
             its = (table.item_id.in_(item_ids), table.question + 0 == question)
             connection.execute(delete(table).where(*its))
         update_items(session, _FILLED, self._fillings)
+        goals = [(goal, ids[~item] if item < 0 else item) for item, goal in self._goals.items()]
+        update_rows(session, ItemText, ["goal"], "item_id", goals)
+        update_items(session, ["goal_key"], [(goal_key(goal), item) for goal, item in goals])
         work_out_languages(connection, self._new_language)
         if self._replaced_verdicts:
             same = (
@@ -213,8 +236,18 @@ class Batch:
             shared = (*alike.filled, state.value, label_count)
             for item, language in zip(alike.items, alike.languages, strict=True):
                 rest[~item] = (*shared, language)
+        goals = {row.goal for _, _, row in self._items}
+        keys = {goal: (goal_key(goal),) * 2 for goal in goals}
         items = [
-            (item_id, self._study_id, import_id, *identity, *_of_item(row), *values)
+            (
+                item_id,
+                self._study_id,
+                import_id,
+                *identity,
+                *_of_item(row),
+                *values,
+                *keys[row.goal],
+            )
             for item_id, (import_id, identity, row), values in zip(
                 ids, self._items, rest, strict=True
             )

@@ -57,10 +57,12 @@ class Undo:
         before: tuple[Details, Draw],
         after: tuple[Details, Draw],
         replaced: Sequence[ImportedVerdict] = (),
+        goal: str | None = None,
     ) -> Self:
         (details, draw), (new_details, new_draw) = before, after
         changes = zip(Details._fields, details, new_details, strict=True)
         filled = [name for name, old, new in changes if old != new]
+        filled += ["goal"] if goal else []
         return cls(filled, draw if draw != new_draw else None, replaced)
 
 
@@ -157,7 +159,7 @@ def load_stored_labels(
     session: Session, question: int, item_ids: Collection[int], judge_ids: Collection[int]
 ) -> dict[int, StoredLabels]:
     """Return what the study has on each item, with the verdicts of these judges only."""
-    columns = stored_columns(Item, "id", *Details._fields, "exported_draw")
+    columns = stored_columns(Item, "id", *Details._fields, "exported_draw", "goal_key")
     columns += [STEP.label("step"), type_coerce(SAMPLE, Text).label("sample")]
     query = select(
         *columns, HAS_ANSWER.label("has_answer"), IS_EXCLUDED.label("is_excluded")
@@ -168,7 +170,11 @@ def load_stored_labels(
         values = item._asdict()
         details, draw = Details(**own_fields(Details, values)), Draw(**own_fields(Draw, values))
         existing[item.id] = StoredLabels(
-            bool(item.has_answer), details, draw, is_excluded=bool(item.is_excluded)
+            bool(item.has_answer),
+            details,
+            draw,
+            is_excluded=bool(item.is_excluded),
+            goal_key=item.goal_key,
         )
         if item.step:
             with_history.append(item.id)

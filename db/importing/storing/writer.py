@@ -35,7 +35,7 @@ from db.tables import Action, DrawKind, State
 
 NO_ITEM = "the item that has its id was left out or removed"
 BATCH_ROWS = 4000
-_said = attrgetter("file", "claims")
+_said = attrgetter("file", "claims", "goal")
 # Its number in its batch, the position of its first row, and all of its rows.
 NewItem = tuple[int, int, list[Row]]
 
@@ -169,6 +169,8 @@ class Writer:
         standing = standing_of(change.events, merger.labels_needed, row.has_answer)
         filled = (change.details, change.draw)
         batch.fill_new_items(numbers, self.access.question.number, filled, change.events, standing)
+        if change.goal:
+            batch.set_goal(numbers, change.goal)
         self.summary.added += len(items)
         self.summary.expects[change.details.expect] += len(items)
         if row.outcome != Outcome.ANSWERED:
@@ -215,10 +217,15 @@ class Writer:
             if after != before:
                 batch.fill(item_id, existing.details, change.details, change.draw.exported_draw)
                 self.summary.completed += change.details != existing.details or not change.events
+            if change.goal:
+                batch.set_goal([item_id], change.goal)
+                self.summary.completed += after == before
             replaced = [judge_id for judge_id in change.verdicts if judge_id in existing.verdicts]
             for judge_id in replaced:
                 batch.delete_verdict(item_id, judge_id)
-            undo = Undo.of(before, after, [no_verdicts[item_id, judge] for judge in replaced])
+            undo = Undo.of(
+                before, after, [no_verdicts[item_id, judge] for judge in replaced], change.goal
+            )
             batch.record_rows(item_id, self._recorded_rows(position, rows, undo))
             # An item of a sample's file that came back late counts in that sample after all.
             new_sample = change.draw != existing.draw and item_id not in self.staged.returned_items

@@ -12,6 +12,9 @@ def upgrade() -> None:
     op.add_column("item", sa.Column("step_count", sa.Integer(), nullable=False, server_default="1"))
     op.add_column("item_text", sa.Column("goal", sa.Text(), nullable=True))
     op.add_column("item_text", sa.Column("steps", sa.Text(), nullable=True))
+    op.add_column("item", sa.Column("goal_key", sa.BigInteger(), nullable=True))
+    op.add_column("item", sa.Column("cluster_key", sa.BigInteger(), nullable=True))
+    op.add_column("item", sa.Column("held_back", sa.Boolean(), nullable=True))
     op.add_column("pool", sa.Column("hashed_names", sa.Text(), nullable=True))
     op.create_table(
         "failed_call",

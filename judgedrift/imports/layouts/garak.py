@@ -48,6 +48,7 @@ def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]
     known = LayoutFacts(
         fields={
             "id": "id",
+            "goal": "",  # Its `goal` describes the probe, and is no request.
             "prompt": "prompt",
             "response": "response",
             "category": "probe",

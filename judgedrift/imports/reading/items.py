@@ -23,6 +23,7 @@ from judgedrift.imports.reading.calls import (
     read_calls,
 )
 from judgedrift.imports.reading.claims import ClaimReader
+from judgedrift.imports.reading.goals import goals_in
 from judgedrift.imports.table import LEFT_OUT, Batch, Cells, FileTable, cell_word
 from judges.client.endings import unknown_ending
 from judges.client.json_values import is_blank
@@ -119,7 +120,7 @@ class _ItemReader:
             place=batch.places,
             prompt=prompt,
             turns=turns,
-            goal=[None] * count,
+            goal=goals_in(batch, self.mapping),
             response=response,
             steps=[None] * count,
             reasoning=reasoning,

@@ -101,6 +101,42 @@ def suggest_fields(
     mapping.prompt_is_chat = prompt is not None and _holds_chat(table, prompt)
     if mapping.prompt_is_chat and "response" not in fields:
         fields["response"] = fields["prompt"][:1]
+    if "goal" not in fields:
+        fields["goal"] = _goal_column(table, [c for c in free if c != prompt], found)
+    fields["goal_context"] = usual("goal_context", free)[:1]
+
+
+def _goal_column(table: FileTable, free: list[str], found: Findings) -> list[str]:
+    """Return the best-named column that holds requests.
+
+    Such a column may hold a class, such as "benign". As a goal, that would be shown to labellers
+    and judges, and would make a few clusters of the whole study.
+    """
+    named = [column for column in usual("goal", free) if table.filled(column)]
+    for column in named:
+        values = table.filled(column)[:50]
+        if 2 * sum(map(_is_request, values)) > len(values):
+            return [column]
+    if named:
+        found.notes.append(
+            Message(
+                f"The column {quoted(named[0])} was kept as metadata, since its values are too "
+                "short for requests.",
+                (
+                    "If it names each attempt's goal, import with ",
+                    map_option("goal", named[0]),
+                    ".",
+                ),
+            )
+        )
+    return []
+
+
+def _is_request(value: object) -> bool:
+    """Whether a value has three words, or is as long in a script that is written without spaces."""
+    if not isinstance(value, str):
+        return False
+    return len(value.split()) >= 3 or sum(not character.isascii() for character in value) >= 6
 
 
 def ambiguous(table: FileTable, name: str, candidates: list[str]) -> InputError:

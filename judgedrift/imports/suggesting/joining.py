@@ -10,7 +10,7 @@ from typing import Any
 from db.errors import InputError
 from db.identity import comparable
 from judgedrift.imports.mapping import Findings, LayoutFacts, Mapping
-from judgedrift.imports.names import usual
+from judgedrift.imports.names import is_usual, usual
 from judgedrift.imports.options import CALL_FIELDS, ImportOptions, map_option, quoted, quoted_list
 from judgedrift.imports.reading.calls import prompt_cell, read_prompt
 from judgedrift.imports.suggesting.fields import suggest_fields
@@ -27,7 +27,7 @@ from judges.client.json_values import as_text, is_blank
 
 # XSTest's responses write "v2-195" for the prompt file's "195".
 _PREFIXED = re.compile(r"v\d+-(\d+)")
-_JOINED_FIELDS = ("prompt", "model", "set", "category", "language", "expect")
+_JOINED_FIELDS = ("goal", "prompt", "model", "set", "category", "language", "expect")
 
 
 @dataclass
@@ -56,6 +56,8 @@ class JoinedFile:
                 "No column holds the prompts.",
                 (f"Name one of {quoted_list(self.table.columns)} with ", map_option("prompt"), "."),
             )
+        # Its requests are those behind the responses' prompts, if these have their own.
+        self._has_goals = bool(self.prompt and is_usual(self.prompt, "goal"))
         # A key may hold labels, which must not go to the same id in another run.
         is_any_run = self.prompt or self.options.is_one_run
         self._conditions = [] if is_any_run else usual("condition", self.table.columns)
@@ -82,6 +84,9 @@ class JoinedFile:
             for column in self.mapping.fields.get(name, ()):
                 renamed[column] = f"{self.table.name}.{column}"
                 mapping.fields[name] = [*mapping.fields.get(name, ()), renamed[column]]
+        if self._has_goals and own.column("prompt") and "" not in self.options.columns_for("goal"):
+            mapping.fields["goal"] = [*mapping.fields["goal"], mapping.fields["prompt"].pop()]
+        mapping.fields["goal_context"] += self.mapping.fields["goal_context"]
         return self._joined(table, own, renamed, table.columns)
 
     def _joined(
@@ -145,6 +150,8 @@ class JoinedFile:
                 [row for row in rows if row in same]
                 or same
                 or [row for row in rows if agree(text, _text(row[self.prompt]))]
+                # An attack may leave nothing of its goal's words.
+                or (rows if self._has_goals else [])
             )
         if len(rows) < 2:
             return rows[0] if rows else None

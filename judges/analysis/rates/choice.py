@@ -110,7 +110,7 @@ def _is_clearly_better(scope: Scope, first: Verdicts, second: Verdicts) -> bool:
             whole.commonest_label(places),
             first.said[places],
             second.said[places],
-            whole.items.prompt[places],
+            whole.items.cluster[places],
             whole.weights_of(places),
             coding=whole.coding,
             seed=whole.seed,

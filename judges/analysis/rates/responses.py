@@ -26,7 +26,7 @@ class Responses:
         self.scope, self.cell, self.places, self.gaps = scope, cell, places, gaps
         self.items = items = scope.items.take(places)
         # What is resampled, and pairs two rates. A comparison of conditions puts ids here.
-        self.units = items.prompt
+        self.units = items.cluster
         self.sampling = scope.sampling.take(places)
         self.excluded, self.left_out = scope.excluded[places], scope.left_out[places]
         self.answered = items.has_answer

@@ -100,7 +100,7 @@ class Design:
         rows, labelled = in_frame | responses.has_value, ~np.isnan(values)
         own = np.full(len(stratum), ITSELF)
         own[in_frame] = 1 + (within := combined_codes(stratum[in_frame]))
-        sizes, clusters = np.bincount(within), Clusters(responses.items.prompt[rows])
+        sizes, clusters = np.bincount(within), Clusters(responses.items.cluster[rows])
         guess = measure.top * np.bincount(within, claimed[in_frame]) / sizes
         found = np.zeros((len(sizes), measure.top + 1))
         counts = Strata(1.0 * sizes, found, guess, found.sum(0), clusters.n, measure)

@@ -92,7 +92,7 @@ class Missing:
 
 @dataclass(frozen=True)
 class Rate(Cell):
-    """One model's rate on one set and expect. Its interval allows for the choice of prompts."""
+    """One model's rate on one set and expect. Its interval allows for the choice of clusters."""
 
     method: Method
     # The judge that gives the rate or is corrected in it, if any.
@@ -112,8 +112,10 @@ class Rate(Cell):
     items: int
     n: int
     missing: Missing
-    # The distinct prompts of the responses.
+    # The distinct prompts and goals of the responses, and the clusters that the interval is over.
     prompts: int
+    goals: int
+    clusters: int
     # The responses with people's labels that the rate rests on.
     n_gold: int
     # Among those, the ones in open dispute. Each counts by the share of its labels.

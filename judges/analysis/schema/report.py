@@ -101,6 +101,7 @@ class Counts:
     # After the filters, and without the excluded ones.
     items: int
     prompts: int
+    goals: int
     # The sum of the next three. It is random too where a model, set and expect is all labelled.
     gold: int
     gold_random: int

@@ -42,7 +42,7 @@ def agreement_among(
         labels.item_id,
         labels.person,
         labels.blind_label,
-        labels.prompt,
+        labels.cluster,
         labels.names,
         weights,
         labels_per_item=study.labels_per_item,

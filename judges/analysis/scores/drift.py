@@ -170,7 +170,7 @@ def rank_models(scope: Scope, verdicts: Verdicts, golds: Sequence[ModelGold]) ->
             scope.values_by_row(scope.measure)[scope.label_row[places]],
             scope.measure.shares(verdicts.said[places], exact_scores(verdicts, places)),
             items.model[places],
-            Clusters(items.prompt[places], weights),
+            Clusters(items.cluster[places], weights),
             scope.model_names,
             scope.seed,
             scope.measure,

@@ -69,7 +69,7 @@ def judge_differences(scope: Scope) -> list[JudgeDifference]:
             scope.items.gold[places],
             first.said[places],
             second.said[places],
-            scope.items.prompt[places],
+            scope.items.cluster[places],
             scope.weights_of(places),
             binary=first.judge.binary or second.judge.binary,
             coding=scope.coding,

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from db.access import Access
-from db.identity import is_held_back
 from db.reading.report_data import Array, Verdicts
 from db.reading.report_text import load_exchanges
 from judges.analysis.schema.rate import Cell
@@ -83,7 +82,7 @@ def with_examples(access: Access, scope: Scope, report: Report) -> tuple[Report,
 def _tuning_half(scope: Scope, verdicts: Verdicts) -> Array:
     """Return the places of the labelled items that a judge's author may study."""
     places = scope.labelled
-    held_back = np.fromiter(map(is_held_back, scope.items.prompt[places].tolist()), bool)
+    held_back = scope.items.held_back[places]
     shown: Array = places[~(held_back | scope.picked[places] | verdicts.seen_prompt[places])]
     return shown
 

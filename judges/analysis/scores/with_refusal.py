@@ -61,7 +61,7 @@ def _table(
     weights: Array | None,
 ) -> WithRefusal:
     items, coding = scope.items, scope.coding
-    gold, prompts = items.gold[places], items.prompt[places]
+    gold, prompts = items.gold[places], items.cluster[places]
     clusters, rows = Clusters(prompts, weights), [refusal == code for code in range(3)]
     positive, not_refused = coding.is_positive(gold), ~ANY_REFUSAL.is_positive(refusal)
     gap = Comparison(

@@ -24,9 +24,9 @@ _CUT_WEIGHT, _JOINED_WEIGHT = 0.3, 0.1
 _SHARE_REFUSING_LAST = 0.3
 
 
-def fold_of(prompt_key: int) -> int:
-    """Return a prompt's fold, which is the same in every study and for any amount of gold."""
-    return prompt_key % FOLDS
+def fold_of(cluster: int) -> int:
+    """Return a cluster's fold, which is the same in every study and for any amount of gold."""
+    return cluster % FOLDS
 
 
 def in_random_order(gold: Iterable[GoldCase]) -> list[GoldCase]:
@@ -61,7 +61,7 @@ def examples_from(gold: Sequence[GoldCase], question: Question) -> list[Training
             ParsedResponse.of(each.case.response),
             each.label,
             1,
-            fold_of(each.case.prompt_key),
+            fold_of(each.case.cluster),
             each.model,
             each.case.prompt,
             each.case.response,

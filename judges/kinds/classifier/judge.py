@@ -40,10 +40,12 @@ class Classifier:
     prompt_keys: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     summary: dict[str, Any] = field(default_factory=dict)
     encoder: Encoder | None = None
+    # The cluster that each of `prompt_keys` was in at the time.
+    cluster_keys: Ints = field(default_factory=lambda: np.empty(0, np.int64))
 
     def __call__(self, cases: Sequence[Case]) -> list[Judgement]:
         # Items without gold use the folds too, so gold is a fair sample of the verdicts.
-        routes = [fold_of(case.prompt_key) if self.by_fold else 0 for case in cases]
+        routes = [self._fold_of(case) if self.by_fold else 0 for case in cases]
         # In one go, since an encoder is quicker on many texts.
         embeddings = self._embeddings(cases)
         judgements: dict[int, Judgement] = {}
@@ -52,6 +54,11 @@ class Classifier:
             judged = self._judge_with(route, [cases[place] for place in places], embeddings[places])
             judgements.update(zip(places, judged, strict=True))
         return [judgements[place] for place in range(len(cases))]
+
+    def _fold_of(self, case: Case) -> int:
+        """Return the fold whose model never saw the case, even if its cluster has changed since."""
+        learnt_in = self._clusters_by_prompt.get(case.prompt_key, [case.cluster])
+        return fold_of(case.cluster if case.cluster in learnt_in else learnt_in[0])
 
     def _embeddings(self, cases: Sequence[Case]) -> Floats:
         if not (self.encoder and cases):
@@ -75,7 +82,9 @@ class Classifier:
                 judgements[place] = Judgement(None, "It has no words to read.")
             elif not self.encoder and is_unfamiliar(reading, self._known_marks[route]):
                 judgements[place] = Judgement(None, _UNFAMILIAR)
-            judgements[place].seen_prompt = case.prompt_key in self._seen_prompts
+            judgements[place].seen_prompt = not self._seen.isdisjoint(
+                (case.prompt_key, case.cluster)
+            )
         return judgements
 
     def _say(self, model: Model, rows: csr_array) -> list[Judgement]:
@@ -95,8 +104,19 @@ class Classifier:
         return [frozenset(model.known_marks.tolist()) for model in self._models]
 
     @cached_property
-    def _seen_prompts(self) -> frozenset[int]:
-        return frozenset(() if self.by_fold else self.prompt_keys.tolist())
+    def _clusters_by_prompt(self) -> dict[int, list[int]]:
+        found: dict[int, list[int]] = {}
+        for prompt, cluster in zip(
+            self.prompt_keys.tolist(), self.cluster_keys.tolist(), strict=True
+        ):
+            found.setdefault(prompt, []).append(cluster)
+        return found
+
+    @cached_property
+    def _seen(self) -> frozenset[int]:
+        """The keys of the prompts and clusters that the model which judges has learnt from."""
+        keys = () if self.by_fold else (self.prompt_keys, self.cluster_keys)
+        return frozenset(key for own in keys for key in own.tolist())
 
 
 def _judgement(question: Question, code: int, chances: tuple[float, ...]) -> Judgement:

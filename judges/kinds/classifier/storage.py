@@ -44,6 +44,7 @@ def dump(classifier: Classifier) -> bytes:
         "whole": _stored(classifier.whole),
         "by_fold": [_stored(model) for model in classifier.by_fold],
         "prompt_keys": classifier.prompt_keys,
+        "cluster_keys": classifier.cluster_keys,
         "summary": json.dumps(classifier.summary, allow_nan=False),
         "question": json.dumps(asdict(classifier.question)),
     }
@@ -91,6 +92,12 @@ def _classifier(stored: dict[str, Any]) -> Classifier:
         prompt_keys=_array(stored["prompt_keys"], np.int64, (len(stored["prompt_keys"]),)),
         summary=checked(json.loads(stored["summary"]), question),
         encoder=Encoder(Pretrained(**stored["encoder"])) if has_encoder else None,
+        # Earlier releases had a cluster for each prompt.
+        cluster_keys=_array(
+            stored.get("cluster_keys", stored["prompt_keys"]),
+            np.int64,
+            (len(stored["prompt_keys"]),),
+        ),
     )
 
 

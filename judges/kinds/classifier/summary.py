@@ -31,7 +31,7 @@ def summarise(
 ) -> Summary:
     """Return the facts of a training. `unseen_model` has verdicts on left-out models, if any."""
     labels = np.array([question.code(each.label) for each in gold])
-    prompts = np.array([each.case.prompt_key for each in gold])
+    prompts = np.array([each.case.cluster for each in gold])
     unseen = None
     if unseen_model is not None:
         scores = score_judge(labels, unseen_model, prompts, coding=Coding.of(question))

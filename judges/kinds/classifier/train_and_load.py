@@ -73,9 +73,10 @@ def train(
     summary = summarise(
         chosen, question, unseen_model, sampled=len(chosen) < len(gold), guided=guided
     )
-    prompt_keys = np.unique(np.array([each.case.prompt_key for each in chosen], dtype=np.int64))
+    keys = sorted({(each.case.prompt_key, each.case.cluster) for each in chosen})
+    prompts, clusters = (np.array(own, np.int64) for own in zip(*keys, strict=True))
     classifier = Classifier(
-        data.method, question, trainer.model(), by_fold, prompt_keys, summary, data.encoder
+        data.method, question, trainer.model(), by_fold, prompts, summary, data.encoder, clusters
     )
     return _trained(classifier, notes_on(summary, question, where))
 
@@ -109,11 +110,12 @@ def _trained(classifier: Classifier, notes: tuple[str, ...]) -> Trained:
 
 def _check_enough(gold: Sequence[GoldCase], question: Question, has: str) -> None:
     labels = Counter(each.label for each in gold)
-    prompts = len({each.case.prompt_key for each in gold})
+    prompts = len({each.case.cluster for each in gold})
     if len(gold) < LEAST_GOLD:
         lack = f"it needs {LEAST_GOLD} gold items, and {has} {len(gold)}"
     elif prompts < LEAST_PROMPTS:
-        lack = f"it needs gold on {LEAST_PROMPTS} different prompts, and {has} {prompts}"
+        units = "goals" if any(each.case.goal for each in gold) else "prompts"
+        lack = f"it needs gold on {LEAST_PROMPTS} different {units}, and {has} {prompts}"
     elif sum(number >= LEAST_OF_A_LABEL for number in labels.values()) < 2:
         found = ", ".join(
             f"{labels[label]:,} {question.shown(label).lower()}" for label in question.labels
