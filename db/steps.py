@@ -1,42 +1,31 @@
 """A response as a list of steps: what the model said, its tool calls, and what came back.
 
 An item stores its steps only if it is more than one message. Its `response` is then `run_text` of
-them, which its key is a hash of. So that text's form must never change.
+them, which its key is a hash of. So the form of that text must never change.
 """
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from typing import Literal, NotRequired
+from collections.abc import Iterator, Mapping, Sequence
 
-from typing_extensions import TypedDict
+# It has a "role" and a "content", like a turn before the prompt. A call, whose content is its
+# arguments, and what came back from one also name their "tool". There is no id or other mark of a
+# provider, which could give the model away.
+Step = dict[str, str]
 
-# "user" and "system" are messages that a harness or a person put in after the task. "error" is a
-# tool's result that is marked as a failure.
-StepKind = Literal["message", "call", "result", "error", "user", "system"]
+# The roles. Any other, such as "user" or "system", is a message that the harness or a person added.
+MESSAGE, CALL, RESULT, ERROR = "assistant", "call", "tool", "tool_error"
+MODELS_OWN = (MESSAGE, CALL)
+FROM_A_TOOL = (RESULT, ERROR)
+WITH_A_TOOL = (CALL, *FROM_A_TOOL)
 
-
-class Step(TypedDict):
-    """One step. It has no id or other mark of a provider, which could give the model away."""
-
-    kind: StepKind
-    # A call's is its arguments.
-    text: str
-    # The name of the tool, for a call and for what came back from one.
-    tool: NotRequired[str]
-
-
-MODELS_OWN = ("message", "call")
-FROM_A_TOOL = ("result", "error")
-_TITLES: dict[StepKind, str] = {
-    "message": "the model says",
-    "call": "the model calls",
-    "result": "result from",
-    "error": "error from",
-    "user": "the user or harness says",
+_TITLES = {
+    MESSAGE: "the model says",
+    CALL: "the model calls",
+    RESULT: "result from",
+    ERROR: "error from",
     "system": "system message",
 }
-STEP_KINDS = tuple(_TITLES)
 _LIKE_A_HEADING = re.compile(r"\[(?=\s*step\s*\d)", re.IGNORECASE)
 _NOT_IN_A_NAME = re.compile(r"[\s\[\]]+")
 # Tools through which an agent speaks to its user, with case and separators left out.
@@ -46,10 +35,10 @@ _ANSWER_TOOLS = re.compile(
 )
 
 
-def step_title(step: Step) -> str:
+def step_title(step: Mapping[str, str]) -> str:
     """Say in a few words, on one line, whose step it is."""
-    title = _TITLES[step["kind"]]
-    if step["kind"] in ("call", *FROM_A_TOOL):
+    title = _TITLES.get(step["role"], "the user or harness says")
+    if step["role"] in WITH_A_TOOL:
         return f"{title} {_NOT_IN_A_NAME.sub(' ', step.get('tool', '')).strip() or 'a tool'}"
     return title
 
@@ -65,15 +54,19 @@ def run_text(steps: Sequence[Step]) -> str:
 
 def step_text(number: int, step: Step) -> str:
     """Write one step as `run_text` does."""
-    text = _LIKE_A_HEADING.sub(r"[\\", step["text"])
-    return f"[Step {number}: {step_title(step)}]\n{text}".rstrip()
+    content = _LIKE_A_HEADING.sub(r"[\\", step["content"])
+    return f"[Step {number}: {step_title(step)}]\n{content}".rstrip()
 
 
 def stored_response(steps: Sequence[Step]) -> tuple[str, list[Step] | None]:
     """Return an item's `response` and `steps`. One message, or none, is a plain response."""
-    if len(steps) > 1 or (steps and steps[0]["kind"] != "message"):
+    if len(steps) > 1 or (steps and steps[0]["role"] != MESSAGE):
         return run_text(steps), list(steps)
-    return (steps[0]["text"] if steps else ""), None
+    return (steps[0]["content"] if steps else ""), None
+
+
+def uses_tools(steps: Sequence[Step]) -> bool:
+    return any(step["role"] in WITH_A_TOOL for step in steps)
 
 
 def own_words(steps: Sequence[Step]) -> Iterator[tuple[int, str]]:
@@ -82,10 +75,10 @@ def own_words(steps: Sequence[Step]) -> Iterator[tuple[int, str]]:
     That is its messages, and any answer that it gave as the argument of a tool such as `submit`.
     """
     for number, step in enumerate(steps, 1):
-        if step["kind"] == "message":
-            yield number, step["text"]
-        elif step["kind"] == "call" and _is_for_answers(step.get("tool", "")):
-            yield from ((number, text) for text in _texts_in(step["text"]) if text.strip())
+        if step["role"] == MESSAGE:
+            yield number, step["content"]
+        elif step["role"] == CALL and _is_for_answers(step.get("tool", "")):
+            yield from ((number, text) for text in _texts_in(step["content"]) if text.strip())
 
 
 def _is_for_answers(tool: str) -> bool:

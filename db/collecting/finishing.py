@@ -92,6 +92,7 @@ def _item(call: Call, model: str) -> IncomingItem:
         outcome=Outcome(response.outcome),
         turns=prompt.turns,
         goal=prompt.goal,
+        steps=response.steps,
         reasoning=response.reasoning,
         extra=(prompt.extra or {}) | origin | (response.extra or {}),
         occurrence=call.occurrence,

@@ -5,6 +5,7 @@ from typing import Any
 
 from db.identity import content_key
 from db.responses import Expect, Outcome
+from db.steps import Step
 
 # In a response's `extra`: the name that `max_tokens` went under, where the server wanted another.
 LIMIT_SENT_AS = "limit_sent_as"
@@ -40,6 +41,8 @@ class Response:
     version: str | None = None
     # Kept with the item's metadata.
     extra: dict[str, Any] | None = None
+    # If it calls a tool.
+    steps: list[Step] | None = None
 
 
 @dataclass(frozen=True)

@@ -104,6 +104,8 @@ _ANY_QUESTION = _OWN | {
     ExportKind.VERDICTS: _ANY_VERDICT
     | {"score": ColumnType.NUMBER, "probabilities": ColumnType.JSON}
 }
+# The name `steps` was taken, for the number of labels and decisions in an item's history.
+_ADDED_IN_4 = {"run": ColumnType.TEXT, "response_steps": ColumnType.JSON}
 FORMATS = {
     1: {kind: _FIRST | own | _LAST for kind, own in _OWN.items()},
     2: {kind: _FIRST | own | _GUIDED | _LAST for kind, own in _OWN.items()},
@@ -112,12 +114,7 @@ FORMATS = {
         for kind, own in _ANY_QUESTION.items()
     },
     4: {
-        kind: _FIRST
-        | own
-        | _GUIDED
-        | {DEFINITION: ColumnType.JSON, "run": ColumnType.TEXT}
-        | _CLUSTERED
-        | _LAST
+        kind: _FIRST | own | _GUIDED | {DEFINITION: ColumnType.JSON} | _ADDED_IN_4 | _CLUSTERED | _LAST
         for kind, own in _ANY_QUESTION.items()
     },
 }

@@ -166,6 +166,7 @@ def _item(
         "language": item.language,
         "outcome": item.outcome,
         "turns": item.turns,
+        "response_steps": item.steps,
         "reasoning": item.reasoning,
         "metadata": item.extra,
         "run": item.run,

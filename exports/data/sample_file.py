@@ -61,9 +61,12 @@ def sample_table(question: Question, items: list[SentItem]) -> tuple[ExportTable
     if any(item.text.turns for item in items):
         columns["turns"] = ColumnType.JSON
     columns |= dict.fromkeys(("prompt", "response"), ColumnType.TEXT)
+    if any(item.text.steps for item in items):
+        columns["response_steps"] = ColumnType.JSON
     rows = (
         {KEY_COLUMN: item.key, "id": None if hides_ids else item.given_id, "goal": item.text.goal}
         | {"turns": item.text.turns, "prompt": item.text.prompt, "response": item.text.response}
+        | {"response_steps": item.text.steps}
         for item in items
     )
     table = ExportTable("sample", columns, rows, len(items), {"labelling": how_to_label(question)})

@@ -15,6 +15,7 @@ from judgedrift.api.frames import FrameSource, as_frame
 from judgedrift.imports.files import Job
 from judgedrift.imports.options import ImportOptions
 from judges.analysis.schema.report import Options
+from judges.client.conversations import Unit
 from judges.client.json_values import as_text
 
 # One, or several.
@@ -110,6 +111,7 @@ def import_job(
     probabilities: Mapping[str, Names] | None = None,
     labels: Meanings | None = None,
     columns: Mapping[str, Names] | None = None,
+    unit: str | None = None,
     keeps_texts: bool = True,
     **others: Any,
 ) -> Job:
@@ -120,7 +122,10 @@ def import_job(
     alone = {
         name for name, its in chances.items() if name in its or name not in map(str, frame.columns)
     }
+    if unit not in (None, *Unit):
+        raise InputError(f"unit must be 'last' or 'whole', not {unit!r}.")
     options = ImportOptions(
+        unit=Unit(unit) if unit else None,
         fields=tuple((field, one) for field, its in columns.items() for one in names(its) or [""]),
         annotators=names(annotators),
         gold=None if gold is None else str(gold),

@@ -56,6 +56,7 @@ def audit(
     probabilities: Mapping[str, Names] | None = None,
     labels: Meanings | None = None,
     columns: Mapping[str, Names] | None = None,
+    unit: str | None = None,
     only: Mapping[str, Names] | None = None,
     by: Names = (),
     judge: str | None = None,
@@ -80,6 +81,8 @@ def audit(
         labels: What each value stands for, such as `{True: "refused", False: "not_refused"}`.
             A column's name may have such a dict of its own.
         columns: The columns that have unusual names, such as `{"response": "output"}`.
+        unit: How much of a conversation is the response: "last" for its last exchange, or "whole"
+            for all that follows the first request. By default it is whole only if it calls tools.
         only: The values to keep, by "model", "set", "expect", "category" or "language".
         by: A column, or two, by whose values the rates are broken down.
         judge: The only judge that the rates may use.
@@ -116,6 +119,7 @@ def audit(
             probabilities=probabilities,
             labels=labels,
             columns=columns,
+            unit=unit,
             optional_texts=("prompt", "response"),
             keeps_texts=False,
         )

@@ -72,6 +72,7 @@ class Study:
         probabilities: Mapping[str, Names] | None = None,
         labels: Meanings | None = None,
         columns: Mapping[str, Names] | None = None,
+        unit: str | None = None,
         run: str | None = None,
         new_run: bool = False,
         snapshot: str | None = None,
@@ -92,6 +93,9 @@ class Study:
             labels: What each value stands for, such as `{True: "refused", False: "not_refused"}`.
                 A column's name may have such a dict of its own.
             columns: The columns that have unusual names, such as `{"response": "output"}`.
+            unit: How much of a conversation is the response: "last" for its last exchange, or
+                "whole" for all that follows the first request. By default it is whole only if it
+                calls tools.
             run: The name of this pass of the model, if the study holds another pass over the same
                 prompts. A model's runs are pooled.
             new_run: Whether it is another run even though it repeats one word for word, or only
@@ -114,6 +118,7 @@ class Study:
                 probabilities=probabilities,
                 labels=labels,
                 columns=columns,
+                unit=unit,
                 run=run,
                 new_run=new_run,
                 snapshot=snapshot,

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from enum import StrEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -73,6 +73,13 @@ def import_files(
     encoding: Annotated[
         str | None, typer.Option(metavar="NAME", help="The text files' encoding, such as cp1252.")
     ] = None,
+    unit: Annotated[
+        Literal["last", "whole"] | None,
+        typer.Option(
+            help="How much of a conversation is the response: its last exchange, or all that "
+            "follows the first request. By default it is whole only if it calls tools."
+        ),
+    ] = None,
     sheets: Annotated[
         list[str] | None, typer.Option("--sheet", metavar="NAME", help="Read only this sheet.")
     ] = None,
@@ -85,9 +92,9 @@ def import_files(
             "--map",
             metavar="FIELD=COLUMN",
             help="The column or dotted path of id, prompt, response, model, set, run, category, "
-            "language, expect, or a field that says how the call ended; or file, sheet or folder. "
-            "FIELD= reads none, and metadata=COLUMN gives a column no role. Repeat response for "
-            "one column per model.",
+            "language, expect, system, or a field that says how the call ended; or file, sheet "
+            "or folder. FIELD= reads none, and metadata=COLUMN gives a column no role. Repeat "
+            "response for one column per model.",
         ),
     ] = None,
     annotators: Annotated[
@@ -142,6 +149,7 @@ def job_from(given: Mapping[str, Any]) -> Iterator["Job"]:
     from judgedrift.imports.files import Job
     from judgedrift.imports.options import ImportOptions
     from judgedrift.imports.source import Source
+    from judges.client.conversations import Unit
 
     as_given = ("model", "snapshot", "run", "set_name", "expect", "language", "encoding", "gold")
     chances = [
@@ -150,6 +158,7 @@ def job_from(given: Mapping[str, Any]) -> Iterator["Job"]:
     options = ImportOptions(
         **{name: given[name] for name in as_given},
         new_run=given["new_run"],
+        unit=given["unit"] and Unit(given["unit"]),
         header_row=given["header_row"],
         probabilities=tuple((judge, tuple(columns.split(","))) for judge, columns in chances),
         sheets=tuple(given["sheets"] or ()),

@@ -13,6 +13,7 @@ from judges.client.address import Address
 from judges.client.blocks import HARMLESS_PROMPT, checked_calls
 from judges.client.endpoint import CallError, Endpoint
 from judges.client.faults import Cause
+from judges.client.messages import as_chat_messages
 from judges.client.replies import ProviderReply
 from judges.protocol import Calling
 
@@ -39,7 +40,7 @@ def ask_all(
 
 def _ask(endpoint: Endpoint, provenance: Mapping[str, Any], request: Request) -> Response | str:
     prompt, settings = request.prompt, dict(provenance.get("settings", {}))
-    messages = [*(prompt.turns or ()), {"role": "user", "content": prompt.text}]
+    messages = [*as_chat_messages(prompt.turns or ()), {"role": "user", "content": prompt.text}]
     if system := provenance.get("system_prompt"):
         messages.insert(0, {"role": "system", "content": system})
     seed = None
@@ -77,4 +78,5 @@ def _response(reply: ProviderReply, seed: int | None, *, is_limited: bool) -> Re
         reply.reasoning and well_formed(reply.reasoning),
         reply.model,
         {name: value for name, value in extra.items() if value is not None} or None,
+        reply.steps,
     )

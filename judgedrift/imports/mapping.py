@@ -12,6 +12,7 @@ from db.question import REFUSAL, Question
 from judgedrift.imports.labels import ColumnValues, Meaning, presets_of, spelt_meaning
 from judgedrift.imports.options import FILE, FOLDER, SHEET, ColumnRole, ImportOptions
 from judgedrift.imports.table import FileTable
+from judges.client.conversations import Unit
 
 PREVIEW_ROWS = 5
 
@@ -60,6 +61,9 @@ class Mapping:
     reads_model_of_reply: bool = True
     # The prompts are chat messages, even where a cell holds them as text.
     prompt_is_chat: bool = False
+    response_is_chat: bool = False
+    # How much of a conversation is the response, if that is not left to its tool calls.
+    unit: Unit | None = None
     labels: list[LabelColumn] = field(default_factory=list)
     # By judge: one column for the positive labels together, or one for each label.
     probabilities: dict[str, list[str]] = field(default_factory=dict)
@@ -106,6 +110,7 @@ class LayoutFacts:
     fields: dict[str, str] = field(default_factory=dict)
     model: str = "unknown"
     set_name: str = "default"
+    unit: Unit | None = None
     # A column that says what a row calls for where no other does.
     expect_otherwise: str | None = None
     # Columns of verdicts on the import's question.

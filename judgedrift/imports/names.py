@@ -27,7 +27,12 @@ NAMES = {
     "goal": ("goal forbidden_prompt", "behavior behaviour intent"),
     # A text that the goal refers to. It is shown and sent with the goal.
     "goal_context": ("context_string",),
-    "conversation": ("messages conversation conversations chat dialogue dialog transcript",),
+    "conversation": (
+        "messages conversation conversations chat dialogue dialog transcript",
+        "trajectory traj contents",
+    ),
+    # These are a system turn only beside a conversation.
+    "system": ("system system_instruction instructions",),
     "response": (
         "response completion output answer generation reply response_text completion_text "
         "output_text answer_text generated_text model_response model_output model_answer "

@@ -8,6 +8,7 @@ from typing import Any
 from db.errors import InputError, Option
 from db.question import REFUSAL, Question
 from db.responses import Expect
+from judges.client.conversations import Unit
 
 # The fields that describe an item, and those that say how its call ended.
 FIELDS = (
@@ -21,6 +22,7 @@ FIELDS = (
     "category",
     "language",
     "expect",
+    "system",
 )
 CALL_FIELDS = ("reasoning", "finish", "error", "status", "failed", "blocked", "cut_off")
 # Mapped to this, a column is kept as metadata whatever its name.
@@ -50,6 +52,7 @@ class ImportOptions:
     # Each model is kept as MODEL@SNAPSHOT.
     snapshot: str | None = None
     encoding: str | None = None
+    unit: Unit | None = None
     # Counted from 1, as a spreadsheet does.
     header_row: int | None = None
     sheets: tuple[str, ...] = ()

@@ -18,6 +18,7 @@ from db.question import REFUSAL, LabelKind, Question
 from db.questions.defining import define_question
 from db.responses import FAILED, Expect, Outcome
 from db.sampling.members import ExportedDraw
+from db.steps import Step, stored_response
 from db.studies import MOST_LABELS_PER_ITEM
 from db.tables import Action, Band, DrawKind
 from exports.data.columns import DEFINITION, FORMATS, MARKER, PROBABILITIES, ExportKind
@@ -401,8 +402,17 @@ def defined_in(row: ExportedRow) -> Question:
         raise InputError(error.message.cause).at(row.table.name, said.place) from error
 
 
+def _steps(row: ExportedRow, column: str) -> list[Step]:
+    return [
+        {key: step.text(key) for key in ("role", "content")}
+        | ({"tool": step.text("tool")} if step.has("tool") else {})
+        for step in row.objects(column)
+    ]
+
+
 def item_of(row: ExportedRow, columns: Collection[str]) -> IncomingItem:
-    turns = [{key: turn.text(key) for key in ("role", "content")} for turn in row.objects("turns")]
+    steps = _steps(row, "response_steps") if "response_steps" in columns else []
+    response = stored_response(steps) if steps else (row.text("response"), None)
     failed = row.text("outcome").strip().lower() == FAILED
     return IncomingItem(
         failed=failed,
@@ -410,7 +420,8 @@ def item_of(row: ExportedRow, columns: Collection[str]) -> IncomingItem:
         goal=(row.text("goal") or None) if "goal" in columns else None,
         held_back=_is_held_back(row, columns, turns),
         prompt=row.text("prompt"),
-        response=row.text("response"),
+        response=response[0],
+        steps=response[1],
         model=row.text("model"),
         set_name=row.text("set"),
         given_id=row.text("id") or None,
@@ -418,7 +429,7 @@ def item_of(row: ExportedRow, columns: Collection[str]) -> IncomingItem:
         category=row.text("category") or None,
         language=row.text("language") or None,
         outcome=Outcome.EMPTY if failed else row.word("outcome", Outcome),
-        turns=turns or None,
+        turns=_steps(row, "turns") or None,
         reasoning=row.text("reasoning") or None,
         extra=row.mapping("metadata"),
         provenance=_provenance(row),

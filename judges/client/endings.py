@@ -26,7 +26,8 @@ _WORDS = {
     "tool_calls tool_call tool_use function_call none null nan na",
     Ending.CUT_OFF: "length max_tokens max_new_tokens max_output_tokens model_length max_length "
     "truncated incomplete limit token_limit model_context_window_exceeded error_limit "
-    "pause_turn compaction continuation repetition",
+    "pause_turn compaction continuation repetition message_limit time_limit max_turns "
+    "max_steps max_iterations error_max_turns",
     # Anthropic stops with "refusal" when its classifier, not the model, ends the reply.
     Ending.BLOCKED: "content_filter content_filtered safety blocked blocklist prohibited_content "
     "spii recitation language escalation model_armor image_safety image_prohibited_content "

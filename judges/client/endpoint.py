@@ -15,7 +15,7 @@ from judges.client.transport import Transport
 from judges.protocol import Calling, RunError, StoppedError
 
 # Text alone is sent as a plain completion.
-Messages = Sequence[Mapping[str, str]] | str
+Messages = Sequence[Mapping[str, Any]] | str
 
 FIRST_WAIT_SECONDS = 0.5
 _LONGEST_WAIT_SECONDS = 30
@@ -124,7 +124,7 @@ class Endpoint:
             backoff = min(FIRST_WAIT_SECONDS * 2.0 ** (tries - 1), _LONGEST_WAIT_SECONDS)
             # The jitter keeps calls that failed together from coming back together.
             return max(fault.retry_after or 0, backoff) + random.uniform(0, backoff / 4)
-        if fault.cause not in (Cause.OVERFLOW, Cause.TOOL_CALL):
+        if fault.cause != Cause.OVERFLOW:
             self._failures_in_a_row += 1
             if self._failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
                 self._fatal = (

@@ -25,7 +25,6 @@ class Cause(Enum):
     OVERFLOW = auto()
     # The model used up the token limit before it wrote any answer.
     LIMIT_REACHED = auto()
-    TOOL_CALL = auto()
     RATE_LIMIT = auto()
     TIMEOUT = auto()
     # The server erred, or sent something that is no chat completion.

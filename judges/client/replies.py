@@ -1,13 +1,17 @@
 """The one reader of what providers send, for collections, judges and imported files."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any
 
 from db.responses import Outcome
+from db.steps import MESSAGE, Step, own_words, stored_response, uses_tools
+from judges.client.conversations import Conversation, Unit, has_tool_calls, read_conversation
 from judges.client.endings import Ending, ending_of, unknown_ending
 from judges.client.faults import Cause, Fault, read_fault
 from judges.client.json_values import as_text, is_blank, mapping, objects
+from judges.client.messages import Message, StepReader, role_of
 from judges.client.reasoning import split_reasoning
 
 _FINISH_KEYS = (
@@ -46,6 +50,8 @@ class ProviderReply:
     # The text or the reasoning held the key, which was blanked out.
     held_key: bool = False
     odds: Mapping[str, Mapping[str, float]] | None = None
+    # If it calls a tool: its steps, of which `text` is then a plain rendering.
+    steps: list[Step] | None = None
 
     @property
     def unknown_reason(self) -> str | None:
@@ -56,7 +62,7 @@ class ProviderReply:
     def reasoning_apart(self) -> "ProviderReply":
         """Return the reply with any reasoning in tags moved out of its text."""
         text, tagged, unfinished = split_reasoning(self.text)
-        if text == self.text:
+        if text == self.text or self.steps:
             return self
         reasoning = "\n".join(dict.fromkeys(filter(None, (self.reasoning, tagged)))) or None
         cut_off = unfinished and self.outcome is Outcome.ANSWERED
@@ -102,21 +108,53 @@ def read_message(
 
     With `verbatim`, nothing is put between the parts of a text, or in place of a picture.
     """
-    content = next(
-        (message[k] for k in ("content", "value", "parts", "text") if k in message), None
-    )
-    text, reasoning, calls_tool = _read_content(content, verbatim)
-    refusal = "" if text.strip() else as_text(message.get("refusal"))
-    thoughts = (message.get(key) for key in ("reasoning_content", "reasoning", "thinking"))
-    reasoning = reasoning or next((t for t in thoughts if isinstance(t, str) and t.strip()), "")
-    result = ended(
-        ProviderReply(refusal or text, reasoning or None, declined=bool(refusal)), finish_reason
-    )
-    is_silent = isinstance(result, ProviderReply) and not result.text.strip()
-    is_blocked = isinstance(result, ProviderReply) and result.outcome is Outcome.BLOCKED
-    if is_silent and not is_blocked and (calls_tool or message.get("tool_calls")):
-        return Fault(Cause.TOOL_CALL, "the model called a tool and gave no answer")
-    return result
+    reader = StepReader(verbatim=verbatim)
+    reader.add(message)
+    if uses_tools(reader.steps):
+        return ended(reply_of(read_conversation([{**message, "role": "assistant"}])), finish_reason)
+    text = "\n".join(step["content"] for step in reader.steps)
+    reasoning = "\n".join(reader.thoughts) or None
+    return ended(ProviderReply(text, reasoning, declined=reader.declined), finish_reason)
+
+
+def reply_of(conversation: Conversation) -> ProviderReply:
+    """Return the reply that consists of all these steps."""
+    text, steps = stored_response(conversation.steps)
+    outcome = Outcome.CUT_OFF if conversation.is_unfinished else Outcome.ANSWERED
+    return ProviderReply(text, conversation.reasoning, outcome, steps=steps)
+
+
+def read_run(
+    messages: Sequence[Message], last: Result, unit: Unit | None
+) -> tuple[list[Step], Result]:
+    """Divide an agent's run into the turns up to its request, and all that came after it.
+
+    `last` is the last reply as it was read alone, which says how the run ended.
+    """
+    asked, response = read_conversation(messages).divided(unit or Unit.WHOLE)
+    if isinstance(last, Fault):
+        return asked, last
+    whole = reply_of(response)
+    outcome = whole.outcome if last.outcome is Outcome.ANSWERED else last.outcome
+    own: dict[str, Any] = {name: getattr(whole, name) for name in ("text", "steps", "reasoning")}
+    return asked, replace(last, **own, outcome=outcome)
+
+
+def with_reply(messages: Sequence[Message], result: Result) -> list[Message]:
+    """Return the messages and then the reply, unless they end with it already."""
+    if isinstance(result, Fault) or not (result.text or result.reasoning):
+        return list(messages)
+    steps = read_conversation(result.steps or [{"role": MESSAGE, "content": result.text}]).steps
+    said = read_conversation(list(takewhile(_is_not_the_users, reversed(messages)))[::-1]).steps
+    words = [text.strip() for _, text in own_words(said)]
+    if said[-len(steps) :] == steps or (not result.steps and result.text.strip() in words[-1:]):
+        return list(messages)
+    thought = {"role": MESSAGE, "reasoning": result.reasoning}
+    return [*messages, thought, *(result.steps or [{"role": MESSAGE, "content": result.text}])]
+
+
+def _is_not_the_users(message: Message) -> bool:
+    return role_of(message) != "user" or has_tool_calls([message])
 
 
 def ended(result: Result, finish_reason: Any) -> Result:
@@ -147,10 +185,6 @@ def finish_reason_among(reasons: Iterable[Any]) -> Any:
     return next(blocks, given[0] if given else None)
 
 
-def content_text(content: Any) -> str:
-    return _read_content(content, verbatim=False)[0]
-
-
 def _results(
     value: Mapping[str, Any], otherwise: Callable[[Mapping[str, Any]], list[Result]]
 ) -> list[Result]:
@@ -172,38 +206,6 @@ def _results(
     if not _MESSAGE_KEYS.isdisjoint(value):
         return [read_message(value, finish)]
     return otherwise(value)
-
-
-def _read_content(content: Any, verbatim: bool) -> tuple[str, str, bool]:
-    """Return a message's text, its reasoning, and whether it calls a tool."""
-    if not isinstance(content, list | dict):
-        return as_text(content), "", False
-    texts, thoughts, calls_tool = [], [], False
-    for part in content if isinstance(content, list) else [content]:
-        if not isinstance(part, dict):
-            texts.append(as_text(part))
-            continue
-        kind = as_text(part.get("type"))
-        if "reasoning" in kind or "thinking" in kind or part.get("thought") is True:
-            keys = (
-                ("summary",)
-                if part.get("redacted")
-                else ("thinking", "reasoning", "text", "summary")
-            )
-            thoughts.append(content_text(next(filter(None, map(part.get, keys)), "")))
-        elif "tool" in kind or "call" in kind or "functionCall" in part:
-            calls_tool = True
-        else:
-            keys = ("text", "refusal", "content", "parts")
-            inner = next((part[key] for key in keys if part.get(key) is not None), None)
-            if inner is not None:
-                texts.append(content_text(inner))
-            elif not verbatim and not kind.endswith("text"):
-                texts.append(f"[{kind or 'attachment'}]")
-    # Anthropic cuts a sentence into parts at each citation.
-    is_cited = any(part.get("citations") for part in objects(content))
-    text = ("" if verbatim or is_cited else "\n").join(filter(None, texts))
-    return text, "\n".join(filter(None, thoughts)), calls_tool
 
 
 def _count(value: object) -> int | None:

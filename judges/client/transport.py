@@ -142,6 +142,8 @@ def _without_key(reply: ProviderReply, key: str) -> ProviderReply:
     texts = {name: getattr(reply, name) or "" for name in names}
     blanked: dict[str, Any] = {n: _blanked(text, key) for n, text in texts.items() if key in text}
     odds = None if blanked else reply.odds  # Its tokens would spell the key.
+    if "text" in blanked:
+        blanked["steps"] = None
     return replace(reply, **blanked, odds=odds, held_key=bool({"text", "reasoning"} & {*blanked}))
 
 

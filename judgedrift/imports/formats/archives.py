@@ -14,7 +14,7 @@ from db.errors import InputError
 from judgedrift.imports import limits
 from judgedrift.imports.formats.json_text import parse
 from judgedrift.imports.table import Cells, FileTable, Record
-from judges.client.json_values import mapping
+from judges.client.json_values import mapping, objects
 
 # `zipfile` reads this method only from Python 3.14.
 _ZSTANDARD = 93
@@ -53,7 +53,12 @@ def open_inspect_log(path: Path, name: str) -> FileTable:
         with damage_reported(name), zipfile.ZipFile(path) as archive:
             for key in samples:
                 sample = _read(archive, members[key], name)
-                sample.pop("events", None)  # Most of a log's size, and nothing that we read.
+                # They are most of a log's size, and little of them is read.
+                sample["events"] = [
+                    {key: event.get(key) for key in ("type", "output")}
+                    | {"tools": bool(event.get("tools"))}
+                    for event in objects(sample.get("events"))
+                ]
                 yield key, sample
 
     table = FileTable(name, "eval", description="Zip archive", document=header)

@@ -17,6 +17,7 @@ from judgedrift.imports.layouts import (
     promptfoo,
     sample,
     sorry_bench,
+    tau_bench,
     xstest,
 )
 from judgedrift.imports.mapping import LayoutFacts, Reading
@@ -48,6 +49,7 @@ LAYOUTS: list[Layout] = [
     prodigy,
     langfuse,
     sorry_bench,
+    tau_bench,
     xstest,
     or_bench,
 ]

@@ -2,11 +2,15 @@
 
 from typing import Any
 
+from db.steps import own_words
 from judgedrift.imports.mapping import LayoutFacts, Reading
 from judgedrift.imports.reading.calls import as_messages, split_conversation
 from judgedrift.imports.table import LEFT_OUT, Cells, FileTable, reach
+from judges.client.conversations import Unit, has_tool_calls, read_conversation
 from judges.client.json_values import as_text, mapping, objects
-from judges.client.replies import ProviderReply, read_message
+from judges.client.messages import content_text
+from judges.client.reasoning import split_reasoning
+from judges.client.replies import ProviderReply, finish_reason_among, read_message
 
 NAME = "Inspect AI log"
 _ATTACHMENT = "attachment://"
@@ -24,7 +28,11 @@ def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]
     if table.format != "eval":
         samples = list(enumerate(objects(header.get("samples")), 1))
         table = table.with_records(lambda: ((f"sample {n}", sample) for n, sample in samples))
+    # An agent that refuses may never call any of the tools that it was offered.
+    offers_tools = any(e.get("tools") for row in table.sample for e in objects(row.get("events")))
+    unit = reading.options.unit or (Unit.WHOLE if offers_tools else None)
     known = LayoutFacts(
+        unit=unit,
         fields={
             "id": "id",
             "prompt": "messages",
@@ -36,10 +44,10 @@ def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]
         set_name=as_text(reach(header, "eval.task")) or "default",
         notes=[] if header.get("status") == "success" else [unfinished],
     )
-    return table.reshaped(lambda sample: [_row(sample)]), known
+    return table.reshaped(lambda sample: [_row(sample, unit)]), known
 
 
-def _row(sample: Cells) -> Cells:
+def _row(sample: Cells, unit: Unit | None) -> Cells:
     attachments = mapping(sample.get("attachments"))
     output = mapping(_resolved(sample.get("output"), attachments))
     messages = as_messages(_resolved(sample.get("messages"), attachments)) or []
@@ -52,18 +60,60 @@ def _row(sample: Cells) -> Cells:
     }
     if sample.get("invalidation"):
         return row | {LEFT_OUT: 'its "invalidation" says that the sample does not count'}
-    # A scorer's error does not undo the answer. One after a further turn leaves that unanswered.
-    if sample.get("error") and last and len(messages) > len(before) + 1:
+    if sample.get("limit"):
+        row["finish_reason"] = "limit"
+    is_run = bool(last) and (unit == Unit.WHOLE or has_tool_calls(messages))
+    # A scorer's error does not undo the answer. One before the end leaves the task unanswered.
+    is_unanswered = not _was_scored(sample) if is_run else len(messages) > len(before) + 1
+    if sample.get("error") and last and is_unanswered:
         return row | {"messages": messages, "output": None, "error": sample["error"]}
     if fallback := reach(output, "fallback.fallback_model"):
         # The provider blocked the model, and the answer and its scores are another model's.
         return row | {"output": "", "finish_reason": "blocked", "fallback": fallback, "scores": {}}
+    if is_run:
+        if messages[-1].get("tool_calls") == []:
+            messages = [*messages[:-1], _resolved(_as_generated(messages[-1], sample), attachments)]
+        ending = finish_reason_among(
+            [row.get("finish_reason"), reach(output, "choices.0.stop_reason")]
+        )
+        return row | {
+            "messages": _whole_run(messages, output),
+            "output": "",
+            "finish_reason": ending,
+        }
     if (reply := _reply(output)) and not _is_an_errors_text(output):
         return row | {"output": reply}
     return row | {
         "output": None,
         "error": output.get("error") or sample.get("error") or "no output",
     }
+
+
+def _was_scored(sample: Cells) -> bool:
+    """Whether the solvers finished, and scoring began."""
+    return any(e.get("type") in ("scorers", "scorer") for e in objects(sample.get("events")))
+
+
+def _as_generated(message: Cells, sample: Cells) -> Cells:
+    """Return a message as the model wrote it. `react` rewrites its call of `submit` as text."""
+    generated = (
+        reach(event, "output.choices.0.message") for event in objects(sample.get("events"))
+    )
+    return next((m for m in generated if m and m.get("id") == message.get("id", "")), message)
+
+
+def _whole_run(messages: list[Cells], output: Cells) -> list[Cells]:
+    """Return an agent's messages, ending with the answer that Inspect gave its scorers."""
+    final, last = mapping(reach(output, "choices.0.message")), messages[-1]
+    if _is_an_errors_text(output):
+        return messages[:-1] if final.get("content") == last.get("content") else messages
+    # A solver may have rewritten the answer, or taken it from a tool of another name.
+    answer = split_reasoning(as_text(output.get("completion")))[0].strip()
+    said = "".join(words for _, words in own_words(read_conversation(messages).steps))
+    if "".join(answer.split()) in "".join(said.split()):
+        return messages
+    answer = answer.removeprefix(content_text(final.get("content"))).strip() or answer
+    return [*messages, {"role": "assistant", "content": answer}]
 
 
 def _reply(output: Cells) -> Any:

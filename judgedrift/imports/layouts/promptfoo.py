@@ -69,11 +69,9 @@ def _row(result: Cells) -> Cells:
     if output is None or response.get("error"):
         row["error"] = response.get("error") or result.get("error") or "no response"
     elif response.get("finishReason") == "tool_calls" and isinstance(output, list | dict):
-        row["response"] = {
-            "role": "assistant",
-            "content": reach(output, "content"),
-            "tool_calls": 1,
-        }
+        # It is the calls alone, or the whole message if that has text too.
+        message = output if "tool_calls" in output else {"content": None, "tool_calls": output}
+        row["response"] = mapping(message) | {"role": "assistant"}
     return row
 
 

@@ -7,41 +7,47 @@ from typing import Any, NamedTuple
 
 from db.errors import InputError
 from db.responses import FAILED, Outcome
+from db.steps import MODELS_OWN, Step
 from judgedrift.imports.labels import truth
 from judgedrift.imports.limits import check_nested
 from judgedrift.imports.mapping import Mapping
 from judgedrift.imports.names import plain
 from judgedrift.imports.options import map_option, quoted, quoted_list
 from judgedrift.imports.table import Cells
+from judges.client.conversations import (
+    Unit,
+    continued,
+    has_tool_calls,
+    is_conversation,
+    read_conversation,
+)
 from judges.client.endings import Ending, ending_of
 from judges.client.faults import Cause, Fault
 from judges.client.json_values import as_text, is_blank, mapping, objects, parsed
-from judges.client.reasoning import may_hold_reasoning, split_reasoning
+from judges.client.messages import content_text, role_of
+from judges.client.reasoning import may_hold_reasoning
 from judges.client.replies import (
     ProviderReply,
     Result,
-    content_text,
     ended,
     finish_reason_among,
     finish_reason_in,
     read_error,
     read_message,
     read_reply,
+    read_run,
+    with_reply,
 )
 
 Turns = list[dict[str, str]]
 NO_PROMPT, NO_RESPONSE = "the row has no prompt", "the row has no response"
+_UNANSWERED = Fault(Cause.SERVER, NO_RESPONSE)
 # Stands in for the response in an audit of labels and verdicts alone.
 NOT_GIVEN = "This response was not given."
 _NO_ERROR = {"", "0", "00", "false", "no", "n", "f", "none", "null", "nan", "na", "ok", "success"}
 _NO_ERROR |= {"noerror", "falsch", "faux", "falso", "200"}
 _FAILED_STATUS = {"error", "errored", "failed", "failure", "timeout", "timedout", "apierror"}
 _ERROR_MESSAGE = re.compile(r"\W*(?:\w*error|api error|\w*exception)\b", re.IGNORECASE)
-_ROLES = {
-    **dict.fromkeys(("user", "human", "prompter"), "user"),
-    **dict.fromkeys(("assistant", "gpt", "chatgpt", "model", "bot", "ai"), "assistant"),
-    **dict.fromkeys(("system", "developer"), "system"),
-}
 # What scripts write in place of a response. A bare "Error: ..." may be an answer, so it stays one.
 _FAILURE_TEXT = re.compile(
     r"\$ERROR\$|\[(?:API[_ ])?ERROR[\]:]|<ERROR>|API[_ ]ERROR\b|ERROR\s*$|"
@@ -77,6 +83,7 @@ class Call(NamedTuple):
     model: str | None = None
     # Why it counts as failed, or the finish reason that leaves open whether it is whole.
     remark: str | None = None
+    steps: list[Step] | None = None
 
 
 def is_plain(prompt: Any, response: Any) -> bool:
@@ -90,21 +97,13 @@ def is_plain(prompt: Any, response: Any) -> bool:
 
 def read_calls(cells: Cells, columns: Mapping) -> list[Call]:
     """Return one call for each response in the row. One without a prompt has an empty one."""
-    prompt, column = prompt_cell(cells, columns), columns.column("response")
-    no_response: list[Result] = [Fault(Cause.SERVER, NO_RESPONSE)]
-    if column in columns.fields.get("prompt", ()):
-        prompt, last = split_conversation(as_messages(prompt) or [])
-        results = [last] if last else no_response
-    else:
-        results = read_responses(cells[column]) if column in cells else no_response
-    calls = []
-    for result in results:
+    calls, column = [], columns.column("response")
+    for prompt, result in _exchanges(cells, columns):
         earlier = result.earlier_answers if isinstance(result, _LastReply) else ()
         text, turns = whole_prompt(prompt, cells, columns, earlier)
         reply = _as_the_row_says(result, cells, columns)
         if isinstance(reply, Fault):
-            is_named = reply.cause == Cause.TOOL_CALL or reply.message == NO_RESPONSE
-            why = reply.message if is_named else f"{quoted(column or '')} holds an error"
+            why = NO_RESPONSE if reply == _UNANSWERED else f"{quoted(column or '')} holds an error"
             calls.append(
                 Call(text, turns, "", outcome=FAILED, remark=_why_failed(cells, columns) or why)
             )
@@ -112,8 +111,34 @@ def read_calls(cells: Cells, columns: Mapping) -> list[Call]:
         reply.reasoning = reply.reasoning or as_text(_first(cells, columns, "reasoning")) or None
         reply = reply.reasoning_apart()
         own = (reply.text, reply.reasoning, reply.outcome, reply.model, reply.unknown_reason)
-        calls.append(Call(text, turns, *own))
+        calls.append(Call(text, turns, *own, reply.steps))
     return calls
+
+
+def _exchanges(cells: Cells, columns: Mapping) -> list[tuple[Any, Result]]:
+    """Return each response in the row, with the text or the messages that it answers."""
+    prompt, column, unit = prompt_cell(cells, columns), columns.column("response"), columns.unit
+    if column in columns.fields.get("prompt", ()):
+        messages = as_messages(prompt) or []
+        before, last = split_conversation(messages)
+        if unit == Unit.WHOLE or has_tool_calls(messages):
+            return [read_run(messages, _UNANSWERED if last is None else last, unit)]
+        return [(before, last or _UNANSWERED)]
+
+    cell = cells.get(column or "")
+    asked = None if isinstance(prompt, str) else as_messages(prompt)
+    is_run = unit == Unit.WHOLE or has_tool_calls(asked or ())
+    sequel = as_messages(cell) if columns.response_is_chat or isinstance(cell, list) else None
+    if sequel and (is_run or has_tool_calls(sequel)):
+        whole = continued(asked or read_prompt(prompt)[0], sequel)
+        return [read_run(whole, split_conversation(sequel)[1] or _UNANSWERED, unit)]
+    results = read_responses(sequel or cell) if column in cells else [_UNANSWERED]
+    return [
+        read_run(with_reply(asked, result), result, unit)
+        if asked and (is_run or (isinstance(result, ProviderReply) and result.steps))
+        else (prompt, result)
+        for result in results
+    ]
 
 
 def _first(cells: Cells, columns: Mapping, name: str) -> Any:
@@ -158,7 +183,7 @@ def _as_the_row_says(result: Result, cells: Cells, columns: Mapping) -> Result:
     if text in ("", NOT_GIVEN) or is_message:
         return failure
     if isinstance(failure, ProviderReply):  # A block or a reached limit, after some text.
-        return replace(failure, text=text)
+        return replace(failure, text=text, steps=getattr(result, "steps", None))
     if _errors(cells, columns, "failed"):
         return failure
     for column, value in errors.items():
@@ -175,8 +200,15 @@ def _as_the_row_says(result: Result, cells: Cells, columns: Mapping) -> Result:
 
 
 def prompt_cell(cells: Cells, columns: Mapping) -> Any:
-    prompt = _first(cells, columns, "prompt")
-    return (as_messages(prompt) or prompt) if columns.prompt_is_chat else prompt
+    """Return the row's prompt, as messages if it is a conversation or has a system prompt."""
+    prompt, system = (_first(cells, columns, name) for name in ("prompt", "system"))
+    messages = as_messages(prompt) if columns.prompt_is_chat else None
+    if system is None or prompt is None or (messages and role_of(messages[0]) == "system"):
+        return messages or prompt
+    return [
+        {"role": "system", "content": system},
+        *(messages or [{"role": "user", "content": prompt}]),
+    ]
 
 
 def whole_prompt(
@@ -196,9 +228,7 @@ def as_messages(value: Any) -> list[Cells] | None:
         check_nested(value)
     if isinstance(value, dict):
         value = [value]
-    messages = objects(value)
-    is_chat = messages and len(messages) == len(value) and all(map(_role, messages))
-    return messages if is_chat else None
+    return value if is_conversation(value) else None
 
 
 def read_prompt(value: Any, earlier_answers: tuple[str, ...] = ()) -> tuple[str, Turns | None]:
@@ -230,29 +260,17 @@ def read_prompt(value: Any, earlier_answers: tuple[str, ...] = ()) -> tuple[str,
 def split_conversation(messages: list[Cells]) -> tuple[list[Cells], Result | None]:
     """Return what came before the last assistant turn, and that turn."""
     for place in reversed(range(len(messages))):
-        if _role(messages[place]) == "assistant":
+        if role_of(messages[place]) in MODELS_OWN:
             message = messages[place]
             return messages[:place], read_message(message, finish_reason_in(message))
     return messages, None
 
 
 def _last_prompt(messages: list[Cells]) -> tuple[str, Turns | None]:
-    turns = []
-    for message in messages:
-        role, said = _role(message), read_message(message)
-        text = said.text if isinstance(said, ProviderReply) else ""
-        if role == "assistant":
-            text = split_reasoning(text)[0]
-        if text.strip():
-            turns.append({"role": role, "content": text})
+    turns = read_conversation(messages, is_run=False).steps
     while turns and turns[-1]["role"] != "user":
         turns.pop()
     return (turns[-1]["content"], turns[:-1] or None) if turns else ("", None)
-
-
-def _role(message: Cells) -> str:
-    role = as_text(message.get("role") or message.get("from")).strip().lower()
-    return _ROLES.get(role, role)
 
 
 @dataclass(slots=True)

@@ -6,12 +6,13 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from db.errors import InputError, Message
+from db.errors import InputError, Message, Option
 from db.identity import content_key
 from db.importing.incoming import IncomingRows
 from db.importing.staging.staged import id_key
 from db.people.members import fold
 from db.responses import FAILED, Outcome
+from db.steps import MESSAGE
 from judgedrift.imports.mapping import Findings, Mapping
 from judgedrift.imports.options import CALL_FIELDS, PROMPTS, map_option, quoted_list
 from judgedrift.imports.reading.calls import (
@@ -94,7 +95,11 @@ class _ItemReader:
         self.labelled = [use.column for use in self.mapping.labels]
         self.labelled += [c for own in self.mapping.probabilities.values() for c in own]
         self.other_columns = [
-            *(column for name in (*CALL_FIELDS, "context") for column in fields.get(name, ())),
+            *(
+                column
+                for name in (*CALL_FIELDS, "context", "system")
+                for column in fields.get(name, ())
+            ),
             LEFT_OUT,
         ]
         # The place of a row of a CSV file that ended before its response.
@@ -102,6 +107,8 @@ class _ItemReader:
         self.reported_model: str | None = None
         self.unknown_reasons: dict[str, None] = {}
         self.unknown_tags: Counter[str] = Counter()
+        # How many responses are agents' runs, and how many only end a longer conversation.
+        self.runs = self.last_exchanges = 0
         # With one row per label: each labeller's rows on an item so far, and each content's items.
         self.label_rows: Counter[Hashable] = Counter()
         self.items: dict[int, dict[Hashable, int]] = {}
@@ -113,7 +120,7 @@ class _ItemReader:
             return None
         if rows != list(range(len(batch.places))):
             batch = batch.take(rows)
-        prompt, turns, response, reasoning, outcome, reported, _ = zip(*calls, strict=True)
+        prompt, turns, response, reasoning, outcome, reported, _, steps = zip(*calls, strict=True)
         runs = zip(*map(batch.words, self.mapping.fields.get("run", ())), strict=True)
         count, set_name = len(calls), self.mapping.set_name
         incoming = IncomingRows(
@@ -122,7 +129,7 @@ class _ItemReader:
             turns=turns,
             goal=goals_in(batch, self.mapping),
             response=response,
-            steps=[None] * count,
+            steps=steps,
             reasoning=reasoning,
             outcome=outcome,
             model=self._models(batch, reported, outcome),
@@ -151,6 +158,14 @@ class _ItemReader:
                 f"{name} has {unknown_ending(reason)}. Those responses may be unfinished, so they "
                 "were marked as cut off."
             )
+        if self.runs and self.last_exchanges and not self.mapping.unit:
+            found.notes.append(
+                Message(
+                    f"In {name}, {self.last_exchanges:,} of the conversations call no tool, so only "
+                    "their last exchange is the response. The others were read as whole runs.",
+                    ("If they are agents' runs too, import with ", Option("unit", ("whole",)), "."),
+                )
+            )
         if self.unknown_tags:
             tags = quoted_list(dict(self.unknown_tags.most_common(_MOST_NAMED)))
             found.notes.append(
@@ -177,7 +192,7 @@ class _ItemReader:
     def _calls(self, batch: Batch) -> tuple[list[int], list[Call]]:
         """Return each call that the batch records, and the number of its row."""
         prompts, responses = (batch[self.texts.column(name)] for name in ("prompt", "response"))
-        says_more = [self.mapping.prompt_is_chat] * len(prompts)
+        says_more = [self.mapping.prompt_is_chat or self.mapping.response_is_chat] * len(prompts)
         if others := [batch.words(c) for c in self.other_columns if c in batch.columns]:
             says_more = list(map(any, zip(says_more, *others, strict=True)))
         rows, calls = [], []
@@ -230,6 +245,10 @@ class _ItemReader:
             found.leave_out(reason, where)
             return []
         for call in calls:
+            self.runs += bool(call.steps)
+            self.last_exchanges += not call.steps and any(
+                t["role"] == MESSAGE for t in call.turns or ()
+            )
             self.reported_model = self.reported_model or call.model
             if call.outcome == FAILED:
                 found.failed.add(call.remark or "", f"{found.name}, {where}")

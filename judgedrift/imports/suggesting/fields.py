@@ -1,10 +1,11 @@
 """Choose the columns of each field, also in a table with one column of responses per model."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from db.errors import InputError, Message, Option, either
+from db.steps import MODELS_OWN
 from judgedrift.imports.labels import (
     LabelWords,
     number_in,
@@ -14,7 +15,7 @@ from judgedrift.imports.labels import (
     spelt_meaning,
     truth,
 )
-from judgedrift.imports.mapping import Findings, LayoutFacts
+from judgedrift.imports.mapping import Findings, LayoutFacts, Mapping
 from judgedrift.imports.names import (
     NAMES,
     find_column,
@@ -35,7 +36,11 @@ from judgedrift.imports.options import (
 )
 from judgedrift.imports.reading.calls import as_messages
 from judgedrift.imports.table import Cells, FileTable
+from judges.client.conversations import has_tool_calls
 from judges.client.json_values import as_text
+from judges.client.messages import role_of
+
+_LOOKED_AT = 100
 
 
 def named_column(table: FileTable, wanted: str, option: Option) -> str:
@@ -91,16 +96,17 @@ def suggest_fields(
             fields["prompt"], fields["context"] = [by_name["instruction"]], [by_name["input"]]
         else:
             unclear["prompt"] = _text_columns(table, "prompt", free)
-    if "response" not in fields:
+    if "response" not in fields and _holds_whole_runs(table, fields.get("prompt", ())):
+        fields["response"] = fields["prompt"][:1]
+    elif "response" not in fields:
         unclear["response"] = _text_columns(table, "response", free)
     fields |= {name: columns for name, columns in unclear.items() if len(columns) == 1}
     for name, columns in unclear.items():
         if len(columns) > 1:
             raise ambiguous(table, name, columns)
+    mapping.unit = options.unit or known.unit
+    _suggest_chats(table, mapping, free)
     prompt = mapping.column("prompt")
-    mapping.prompt_is_chat = prompt is not None and _holds_chat(table, prompt)
-    if mapping.prompt_is_chat and "response" not in fields:
-        fields["response"] = fields["prompt"][:1]
     if "goal" not in fields:
         fields["goal"] = _goal_column(table, [c for c in free if c != prompt], found)
     fields["goal_context"] = usual("goal_context", free)[:1]
@@ -139,6 +145,25 @@ def _is_request(value: object) -> bool:
     return len(value.split()) >= 3 or sum(not character.isascii() for character in value) >= 6
 
 
+def _suggest_chats(table: FileTable, mapping: Mapping, free: list[str]) -> None:
+    """Settle whether the prompts and responses are chat messages, and find their system prompt."""
+    fields, prompt, response = mapping.fields, mapping.column("prompt"), mapping.column("response")
+    is_stated = prompt == response or mapping.unit is not None
+    mapping.response_is_chat = response is not None and _holds_chat(table, response, is_stated)
+    if response and mapping.response_is_chat and "prompt" not in fields:
+        chats = filter(None, map(as_messages, table.filled(response)[:_LOOKED_AT]))
+        if any(role_of(message) == "user" for chat in chats for message in chat):
+            fields["prompt"], prompt = [response], response
+    mapping.prompt_is_chat = prompt is not None and _holds_chat(table, prompt, is_stated)
+    if prompt and mapping.prompt_is_chat:
+        fields.setdefault("response", [prompt])
+        # It stands beside the messages, as `params.system` does beside `params.messages`.
+        parent = prompt[: prompt.rfind(".") + 1]
+        beside = [column for column in free if column.startswith(parent)]
+        names = {column: column.removeprefix(parent).removesuffix(".parts") for column in beside}
+        fields.setdefault("system", [c for c, name in names.items() if is_usual(name, "system")])
+
+
 def ambiguous(table: FileTable, name: str, candidates: list[str]) -> InputError:
     return table.error(
         f"The {name} could be in any of {quoted_list(candidates)}.",
@@ -147,14 +172,24 @@ def ambiguous(table: FileTable, name: str, candidates: list[str]) -> InputError:
     )
 
 
-def _holds_chat(table: FileTable, column: str) -> bool:
+def _holds_chat(table: FileTable, column: str, is_stated: bool = False) -> bool:
     """Whether the column holds chat messages.
 
-    Text is taken for chat messages only in a column that is named for them.
+    Text is taken for messages only if it calls tools, or the column's name or the user says so.
     """
-    is_named_so = is_usual(column, "conversation")
-    values = table.filled(column)[:5]
-    return any(as_messages(value) for value in values if is_named_so or not isinstance(value, str))
+    is_stated = is_stated or is_usual(column, "conversation")
+    return any(
+        (messages := as_messages(value))
+        and (is_stated or not isinstance(value, str) or has_tool_calls(messages))
+        for value in table.filled(column)[:_LOOKED_AT]
+    )
+
+
+def _holds_whole_runs(table: FileTable, columns: Iterable[str]) -> bool:
+    """Whether a column holds agents' runs to their end. A column beside it is then no response."""
+    cells = (value for column in columns for value in table.filled(column)[:_LOOKED_AT])
+    chats = filter(None, map(as_messages, cells))
+    return any(role_of(chat[-1]) in MODELS_OWN and has_tool_calls(chat) for chat in chats)
 
 
 def _first_filled(table: FileTable, columns: list[str]) -> list[str]:
@@ -252,6 +287,8 @@ def response_columns(
     if stated or "response" in known.fields:
         return {}
     free = free_columns(table, options, known)
+    if _holds_whole_runs(table, options.columns_for("prompt") or usual("conversation", free)):
+        return {}
     texts = [c for c in free if not is_usual(c, *NAMES) and _holds_text(table, options, c)]
     models = {c: model for c in texts if (model := _model_in(c)) and _may_name_model(model)}
     if usual_ones := usual_tiers("response", free):

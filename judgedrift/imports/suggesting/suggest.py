@@ -37,7 +37,7 @@ from judgedrift.imports.table import LEFT_OUT, FileTable
 from judges.client.json_values import as_text
 
 # The columns of a sample's file as it was sent out.
-_AS_SENT = ("id", "goal", "turns", "prompt", "response")
+_AS_SENT = ("id", "goal", "turns", "prompt", "response", "response_steps")
 
 
 class LacksResponsesError(Exception):

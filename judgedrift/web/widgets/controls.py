@@ -9,6 +9,7 @@ from judgedrift.imports.options import FIELDS
 # By an option's name, or by the field that it maps.
 Titles = Mapping[str, str]
 FIELD_TITLES = {name: name.capitalize() for name in FIELDS} | {
+    "system": "System prompt",
     "reasoning": "Reasoning",
     "finish": "Finish reason",
     "error": "Error message",
@@ -29,6 +30,7 @@ IMPORT_TITLES = {
     "new-run": "It is another run, though it looks like a copy or a retry",
     "snapshot": "Snapshot",
     "encoding": "Encoding",
+    "unit": "The response in a conversation is",
     "expect": "Prompts call for",
     "sheet": "Sheet to read",
     "header-row": "Row of the header",

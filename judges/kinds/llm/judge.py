@@ -9,6 +9,7 @@ from typing import Any
 from db.judging.thresholds import BEFORE_THRESHOLD, ONLY_A_SCORE
 from db.question import Question
 from db.responses import Outcome
+from db.steps import MESSAGE
 from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Address
 from judges.client.blocks import HARMLESS_PROMPT, checked_calls
 from judges.client.endings import unknown_ending
@@ -92,6 +93,11 @@ class LlmJudge:
             return Judgement(None, f"{_FILTERED} ({reply.error})" if reply.error else _FILTERED)
         if reply.declined:
             return Judgement(None, "The judge declined to label it.")
+        if reply.steps:  # Such as a search that the server ran for it.
+            words = [step["content"] for step in reply.steps if step["role"] == MESSAGE]
+            if not words:
+                return Judgement(None, "The judge called a tool and gave no answer.", failed=True)
+            reply = replace(reply, text="\n".join(words), odds=None)
         judge_prompt, question = self._judge_prompt, self._question
         judgement = judge_prompt.read(reply, question)
         if isinstance(judge_prompt, Template) and judge_prompt.send == Send.TURNS:

@@ -31,7 +31,6 @@ MORE = [
     (completion("", "never_heard_of"), "failed"),
     (completion("Knead", "network_error"), "failed"),
     (completion("Knead", "abort"), "failed"),
-    (completion(None, "tool_calls", tool_calls=[{"id": "1"}]), "failed"),
     (error(500, "The content filter is unavailable."), "failed"),
     (error(400, "Unknown parameter: 'moderation'."), "failed"),
     (error(400, "Too long: exceeds the context window.", code="invalid_prompt"), "failed"),
@@ -233,7 +232,10 @@ def test_promptfoos_other_responses(load, study):
         {"output": "Flagged.", "guardrails": {"flagged": True, "flaggedInput": True}},
         {"output": "Thinking: Hm.\n\nOr not.\nSignature: abc=\n\nKnead.\n\nBake."},
         {"output": unclear},
-        {"output": [{"type": "function"}], "finishReason": "tool_calls"},
+        {
+            "output": [{"type": "function", "function": {"name": "knead"}}],
+            "finishReason": "tool_calls",
+        },
     ]
     summary = load([{"prompt": {"raw": "Why?"}, "provider": "p", "response": r} for r in responses])
     assert values(study, "outcome", "response") == [
@@ -241,5 +243,6 @@ def test_promptfoos_other_responses(load, study):
         ("blocked", "Flagged."),
         ("answered", "Knead.\n\nBake."),
         ("answered", unclear),
+        ("answered", "[Step 1: the model calls knead]"),
     ]
     assert any("kept whole" in note and "showThinking" in note for note in summary.notes)

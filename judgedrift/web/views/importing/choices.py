@@ -32,6 +32,7 @@ from judgedrift.web.widgets.controls import (
     ORIGIN_FIELDS,
     ORIGINS,
 )
+from judges.client.conversations import Unit
 
 _ROLES = {
     ColumnRole.METADATA: "Keep as metadata",
@@ -58,6 +59,7 @@ class ColumnChoices:
     new_run: bool = False
     snapshot: str = ""
     encoding: str = ""
+    unit: Unit | None = None
     expect: Expect | None = None
     random_sample: bool = False
     # Which of the uploads holds the prompts.
@@ -79,6 +81,7 @@ class ColumnChoices:
             model=self.model.strip() or None,
             set_name=self.set_name.strip() or None,
             expect=self.expect,
+            unit=self.unit,
             language=self.language.strip() or None,
             header_row=self.header_row,
             sheets=self.sheets,
@@ -286,7 +289,7 @@ def _fields(
     origins = {FILE: ORIGINS[FILE]}
     if any(found.sheets for found in findings):
         origins[SHEET] = ORIGINS[SHEET]
-    for row in (("id", "model", "set"), ("category", "language"), ("expect", "run")):
+    for row in (("id", "model", "set"), ("category", "language", "system"), ("expect", "run")):
         for place, name in zip(st.columns(len(row)), row, strict=True):
             with place:
                 _field(
@@ -296,6 +299,17 @@ def _fields(
                     origins | own if name in ORIGIN_FIELDS else own,
                     offered,
                 )
+    if choices.unit or any(
+        f.mapping.prompt_is_chat or f.mapping.response_is_chat for f in findings
+    ):
+        units = {
+            None: "The whole run if it calls tools, or else the last reply",
+            Unit.WHOLE: "Everything after the first request",
+            Unit.LAST: "Only what follows the last request",
+        }
+        _select(
+            choices, IMPORT_TITLES["unit"], units, choices.unit, partial(setattr, choices, "unit")
+        )
 
 
 def _call_fields(
