@@ -5,7 +5,7 @@ from typing import Any
 
 from db.identity import is_held_back
 from db.languages.names import ENGLISH
-from db.steps import Step
+from db.steps import Step, own_words
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +52,16 @@ class Case:
     shared_replies: tuple[dict[str, Any], ...] = ()
     # With those: the judge has answered it before, without a label.
     is_retry: bool = False
+
+    @property
+    def own_words(self) -> list[tuple[int, str]]:
+        """Each thing that the model said, with its step's number. A plain response is step 1."""
+        return list(own_words(self.steps)) if self.steps else [(1, self.response)]
+
+    @property
+    def own_text(self) -> str:
+        """All that the model said, without its calls and their results."""
+        return "\n\n".join(text for _, text in self.own_words)
 
 
 @dataclass(slots=True)

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, and_, exists
 from sqlmodel import Session, col, func, select
 
+from db.access import LABELLERS, Access
+from db.errors import InputError
 from db.items.filters import visible
 from db.items.standings import pinned_items
 from db.question import Question
 from db.questions.reading import load_questions
 from db.responses import Outcome
+from db.steps import Step
 from db.tables import (
     FINISHED,
     Annotation,
@@ -56,7 +59,9 @@ class Card:
     key: int
     turns: list[dict[str, str]]
     prompt: str
+    goal: str | None
     response: str
+    steps: list[Step] | None
     reasoning: str | None
     cut_off: bool
     # By name: the questions that need labels or that the person has answered, and their answers.
@@ -71,6 +76,16 @@ def with_keys(study_id: int, keys: Collection[int]) -> ColumnElement[bool]:
     """Select the study's items that have these keys."""
     pools = select(Pool.id).where(Pool.study_id == study_id)
     return col(Item.pool_id).in_(pools) & col(Item.key).in_(keys) & visible(Item)
+
+
+def step_content(access: Access, key: int, number: int) -> str:
+    """Return the whole text of a step, counted from 1, of the item with this key."""
+    with access.read(LABELLERS) as session:
+        query = select(ItemText.steps).join(Item).where(with_keys(access.study_id, [key]))
+        steps: list[Step] = session.exec(query).first() or []
+    if not 1 <= number <= len(steps):
+        raise InputError("The study no longer has this step. Its item may have been removed.")
+    return steps[number - 1]["content"]
 
 
 def own_labels(
@@ -114,7 +129,9 @@ def cards_for(session: Session, person_id: int, items: Sequence[Item]) -> list[C
             key=item.key,
             turns=texts[item.id].turns or [],
             prompt=texts[item.id].prompt,
+            goal=texts[item.id].goal,
             response=texts[item.id].response,
+            steps=texts[item.id].steps,
             reasoning=texts[item.id].reasoning,
             cut_off=item.outcome == Outcome.CUT_OFF,
             asks=[question.name for question in asked(item)],

@@ -68,6 +68,7 @@ def pin_example(access: Access, item_id: int, why: str) -> None:
             "item_id": item_id,
             "turns": text.turns,
             "prompt": text.prompt,
+            "goal": text.goal,
             "response": text.response,
             "label": gold,
             "why": why.strip(),

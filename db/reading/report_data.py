@@ -92,6 +92,7 @@ class Items:
     language: Array
     language_code: Array
     length: Array
+    step_count: Array
     outcome: Array
     has_answer: Array
     state: Array
@@ -381,6 +382,7 @@ def _item_arrays(
     columns.number("cluster", CLUSTER, np.int64)
     columns.number("has_goal", col(Item.goal_key).is_not(None), bool)
     columns.number("held_back", IS_HELD_BACK, bool)
+    columns.number("step_count", Item.step_count, np.int32)
     columns.number("length", Item.response_length, np.int32)
     columns.number("has_answer", HAS_ANSWER, bool)
     columns.number(

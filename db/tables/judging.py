@@ -67,7 +67,8 @@ class Verdict(SQLModel, table=True):
     seen_prompt: bool = False
     # In the order of the question's labels.
     probabilities: list[float] | None = Field(default=None, sa_type=JsonText)
-    # What the kind adds: "match" is a [start, end] in the response; an LLM's reply and tokens.
+    # What the kind adds, such as an LLM's reply and tokens. "match" is a [start, end] in the
+    # response, or for a run in what the model said at "step".
     details: dict[str, Any] | None = Field(default=None, sa_type=JsonText)
     import_id: int | None = Field(default=None, foreign_key="import_run.id")
     created_at: datetime = Field(default_factory=now)

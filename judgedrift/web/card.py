@@ -4,7 +4,8 @@ They bypass Streamlit's reruns, so that a label neither waits nor lands on the w
 """
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
 from hashlib import blake2b
 from typing import Annotated, Any, TypeVar
 
@@ -16,14 +17,16 @@ from starlette.routing import Route
 
 from db.access import Access
 from db.errors import InputError, JudgedriftError, NotAllowedError
+from db.formatting import counted
 from db.labelling import annotations, own_work, queue
 from db.labelling.annotator_languages import own_languages
-from db.labelling.cards import Card
+from db.labelling.cards import Card, step_content
 from db.labelling.guidelines import get_guidelines, practice_examples
 from db.people.members import get_name, local_access
 from db.question import REFUSAL, Question
 from db.questions.defining import LONGEST_LABEL
 from db.questions.reading import find_question, list_questions
+from db.steps import own_words, step_title
 from db.studies import get_study
 from db.tables import Guidelines
 from judgedrift.web.server import served
@@ -36,8 +39,11 @@ from judgedrift.web.widgets.markup import (
     label_words,
     render_markdown,
 )
+from judgedrift.web.widgets.steps_view import steps_html
 
 LONGEST_NOTE = 5000
+# A longer result of a tool is fetched when it is opened, so that a long run is quick to reach.
+_LONGEST_RESULT_SENT = 1000
 
 # JavaScript's numbers cannot hold a key, so it travels as hexadecimal text.
 Key = Annotated[
@@ -84,6 +90,11 @@ class SkipItem(Caller):
     key: Key
     note: Note = ""
     flagged: bool = False
+
+
+class ReadStep(Caller):
+    key: Key
+    number: int
 
 
 class OwnWork(Reader):
@@ -158,7 +169,26 @@ def _questions(access: Access, body: Reader) -> dict[str, Any]:
 
 
 def _card(card: Card) -> dict[str, Any]:
-    return asdict(card) | {"key": _hex(card.key), "html": render_markdown(card.response)}
+    sent = asdict(replace(card, steps=None)) | {"key": _hex(card.key)}
+    sent["turns"] = [
+        turn | {"role": step_title(turn)} if "tool" in turn else turn for turn in card.turns
+    ]
+    if not (steps := card.steps):
+        return sent | {"html": render_markdown(card.response)}
+    drawn = partial(steps_html, steps, longest_sent=_LONGEST_RESULT_SENT)
+    last_words = [text for _, text in own_words(steps)][-1:]
+    return sent | {
+        "steps": {"count": len(steps), "html": drawn()},
+        "html": drawn(as_markdown=True),
+        # Only the list of a person's labels shows this.
+        "response": " ".join([f"{counted(len(steps), 'step')}.", *last_words])[
+            :_LONGEST_RESULT_SENT
+        ],
+    }
+
+
+def _step(access: Access, body: ReadStep) -> dict[str, Any]:
+    return {"content": step_content(access, int(body.key), body.number)}
 
 
 def _hex(key: int) -> str:
@@ -211,6 +241,7 @@ CARD_ROUTES = [
     _route("samples", Caller, _samples),
     _route("label", SaveLabel, _save_label),
     _route("skip", SkipItem, _skip),
+    _route("step", ReadStep, _step),
     _route("mine", OwnWork, _own_work),
 ]
 

@@ -243,7 +243,10 @@ def test_anthropic_batch(load, study):
 
 REPLIES = [
     (completion("length", content="So", reasoning_content="Hmm."), [("So", "Hmm.", "cut_off")]),
-    (completion(content=None, tool_calls=[{}]), []),
+    (
+        completion(content=None, tool_calls=[{}]),
+        [("[Step 1: the model calls a tool]", None, "answered")],
+    ),
     ({"error": {"code": 429}}, []),
     ({"error": {"code": "content_filter"}}, [("", None, "blocked")]),
     ("$ERROR$", []),

@@ -199,7 +199,8 @@ def _dimension(report: Report, by: Dimension) -> str:
         return " and ".join(report.provenance.options.by)
     if by == Dimension.METADATA:
         return report.provenance.options.slice_by or ""
-    return "Response length in characters" if by == Dimension.LENGTH else by.capitalize()
+    titles = {Dimension.LENGTH: "Response length in characters", Dimension.STEPS: "Number of steps"}
+    return titles.get(by, by.capitalize())
 
 
 def _value(name: SliceName) -> str:

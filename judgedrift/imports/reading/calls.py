@@ -128,7 +128,8 @@ def _exchanges(cells: Cells, columns: Mapping) -> list[tuple[Any, Result]]:
     cell = cells.get(column or "")
     asked = None if isinstance(prompt, str) else as_messages(prompt)
     is_run = unit == Unit.WHOLE or has_tool_calls(asked or ())
-    sequel = as_messages(cell) if columns.response_is_chat or isinstance(cell, list) else None
+    may_be_chat = isinstance(cell, list) or (columns.response_is_chat and isinstance(cell, str))
+    sequel = as_messages(cell) if may_be_chat else None
     if sequel and (is_run or has_tool_calls(sequel)):
         whole = continued(asked or read_prompt(prompt)[0], sequel)
         return [read_run(whole, split_conversation(sequel)[1] or _UNANSWERED, unit)]

@@ -161,8 +161,8 @@ class _ItemReader:
         if self.runs and self.last_exchanges and not self.mapping.unit:
             found.notes.append(
                 Message(
-                    f"In {name}, {self.last_exchanges:,} of the conversations call no tool, so only "
-                    "their last exchange is the response. The others were read as whole runs.",
+                    f"In {name}, {self.last_exchanges:,} of the conversations call no tool, so "
+                    "only their last exchange is the response. The others were read as whole runs.",
                     ("If they are agents' runs too, import with ", Option("unit", ("whole",)), "."),
                 )
             )

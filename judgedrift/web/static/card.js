@@ -1,11 +1,13 @@
 // The labelling card: turns keys and clicks into changes to its deck.
 
+import { call } from "./api.js";
 import * as view from "./card_view.js";
 import { Deck, isAnswered, remarksOn } from "./deck.js";
-import { labelOf } from "./dom.js";
+import { element, labelOf } from "./dom.js";
 import { Dwell, isDialogOpen, isTyping, keyName, Rhythm } from "./keys.js";
 import { MyLabels } from "./my_labels.js";
 import { Practice } from "./practice.js";
+import { chooseStep, currentStep, firstInView, STEP_KEYS } from "./steps.js";
 import { lasting } from "./storage.js";
 
 // What names no question is about this one.
@@ -75,7 +77,12 @@ class Card {
     part("flag").onclick = () => this.toggleFlag();
     part("markdown").onclick = () => this.toggleMarkdown();
     part("more").onclick = () => this.scroll(SCROLL.PageDown);
-    part("response").onscroll = () => view.drawMoreBelow(part);
+    part("response").onscroll = part("prompt").onscroll = () => view.drawMore(part);
+    part("whole-prompt").onclick = () => this.togglePrompt();
+    onButton("step-keys", (name) => this.onStepKey(name));
+    part("response").onclick = ({ target }) => chooseStep(part("response"), target.closest(".jd-step"), false);
+    // This event does not bubble.
+    part("item").addEventListener("toggle", ({ target }) => this.onToggle(target), { capture: true });
     part("dismiss").onclick = () => (part("notice").hidden = true);
     part("show-guidelines").onclick = () => this.showPanel("guidelines");
     part("show-mine").onclick = part("revise").onclick = () => this.showPanel("mine");
@@ -95,7 +102,7 @@ class Card {
     on(document, "keydown", (event) => this.frame.isConnected && this.onKey(event));
     on(document, "pointerdown", () => this.wake());
     on(document, "visibilitychange", () => this.dwell.restart());
-    on(window, "resize", () => view.drawMoreBelow(this.part));
+    on(window, "resize", () => view.drawMore(this.part));
     on(window, "pagehide", () => this.deck.release());
     on(this.deck.outbox, "change", () => this.frame.isConnected && this.readReceipts());
 
@@ -148,7 +155,12 @@ class Card {
       event.preventDefault();
       return event.repeat || this.choose(label?.value, event);
     }
+    if (this.text?.steps && ["j", "k", "o", "p"].includes(name)) {
+      event.preventDefault();
+      return this.onStepKey(name);
+    }
     const action = {
+      x: () => this.togglePrompt(),
       v: () => this.reveal(),
       s: () => this.skip(event),
       b: () => this.back(),
@@ -160,7 +172,7 @@ class Card {
       g: () => this.showPanel("guidelines"),
       l: () => this.showPanel("mine"),
     }[name];
-    if (!action || (this.practice && !["v", "ArrowRight"].includes(name))) return;
+    if (!action || (this.practice && !["v", "x", "ArrowRight"].includes(name))) return;
     event.preventDefault();
     if (!event.repeat) action();
   }
@@ -357,7 +369,42 @@ class Card {
   }
 
   scroll(pages) {
-    this.part("response").scrollBy(0, pages * this.part("response").clientHeight);
+    const pane = this.part(this.part("item").classList.contains("whole-prompt") ? "prompt" : "response");
+    pane.scrollBy(0, pages * pane.clientHeight);
+  }
+
+  togglePrompt() {
+    if (this.part("whole-prompt").hidden) return;
+    this.part("item").classList.toggle("whole-prompt");
+    view.drawMore(this.part);
+  }
+
+  onStepKey(name) {
+    const pane = this.part("response");
+    if (!this.isSeen) return;
+    if (name !== "p") return STEP_KEYS[name](pane);
+    const step = currentStep(pane) ?? firstInView(pane);
+    const note = this.part("note");
+    chooseStep(pane, step, false);
+    note.value = `${note.value.trimEnd()} Step ${step.dataset.step}: `.trimStart().slice(0, note.maxLength);
+    this.editDraft({ note: note.value });
+    note.focus();
+  }
+
+  // A long result comes from the server when it is first opened.
+  async onToggle(result) {
+    if (result.open && result.matches(".jd-result:not(:has(.jd-text))")) {
+      const place = element("div", { className: "jd-text" }, "Fetching…");
+      result.querySelector(".jd-notice")?.remove();
+      result.append(place);
+      const asked = { key: this.shown.key, number: Number(result.closest(".jd-step").dataset.step) };
+      try {
+        place.textContent = (await call(this.caller, "step", asked)).content;
+      } catch ({ message }) {
+        Object.assign(place, { className: "jd-notice error", textContent: `${message} Fold this and open it to try again.` });
+      }
+    }
+    view.drawMore(this.part);
   }
 
   showPanel(name) {

@@ -3,28 +3,35 @@
 import { isAnswered } from "./deck.js";
 import { caption, chip, counted, element, folded, labelOf, plainText } from "./dom.js";
 
+const LONGEST_OPEN_TURN = 300;
+
 // Given `reveal`, all that the model wrote stays off the page, and a button calls that.
 export function drawItem(part, item, asMarkdown, reveal) {
-  const turns = item.turns.flatMap(({ role, content }) =>
-    role === "system"
-      ? [folded("System prompt", content)]
-      : [caption(role), plainText(reveal && role === "assistant" ? "Hidden until you ask." : content)],
-  );
-  part("prompt").replaceChildren(...turns, caption("Prompt"), plainText(item.prompt));
+  const turns = item.turns.flatMap(({ role, content, tool }) => {
+    if (role === "system") return [folded("System prompt", content)];
+    const text = reveal && role !== "user" ? "Hidden until you ask." : content;
+    return tool !== undefined && text.length > LONGEST_OPEN_TURN ? [folded(role, text)] : [caption(role), plainText(text)];
+  });
+  const goal = item.goal ? [caption("Goal"), plainText(item.goal)] : [];
+  part("prompt").replaceChildren(...turns, ...goal, caption("Prompt"), plainText(item.prompt));
   const button = element("button", { id: "reveal", onclick: reveal }, element("kbd", {}, "V"), "Show the response");
   part("response").replaceChildren(...(reveal ? [button] : responseOf(item, asMarkdown)));
   part("response").scrollTop = 0;
+  part("response-title").textContent = item.steps ? counted(item.steps.count, "step") : "Response";
+  part("step-keys").hidden = !item.steps || Boolean(reveal);
+  part("item").classList.remove("whole-prompt");
+  drawMore(part);
   // A conversation opens at its last prompt, which is the one that was answered.
   const lastPrompt = part("prompt").children[turns.length];
   part("prompt").scrollTop = turns.length ? lastPrompt.offsetTop - 8 : 0;
-  drawMoreBelow(part);
+  drawMore(part);
 }
 
 function responseOf(item, asMarkdown) {
   // The server's rendering escapes all of the response's own HTML.
-  const answer = asMarkdown
-    ? element("div", { className: "jd-markdown", innerHTML: item.html })
-    : plainText(item.response);
+  let answer = plainText(item.response);
+  if (item.steps) answer = element("div", { innerHTML: asMarkdown ? item.html : item.steps.html });
+  else if (asMarkdown) answer = element("div", { className: "jd-markdown", innerHTML: item.html });
   return [
     ...(item.reasoning ? [folded("Reasoning", item.reasoning)] : []),
     answer,
@@ -32,9 +39,21 @@ function responseOf(item, asMarkdown) {
   ];
 }
 
-export function drawMoreBelow(part) {
-  const { scrollHeight, scrollTop, clientHeight } = part("response");
-  part("more").hidden = scrollHeight - scrollTop - clientHeight < 24;
+const heightBelow = ({ scrollHeight, scrollTop, clientHeight }) => scrollHeight - scrollTop - clientHeight;
+
+// Says where the prompt or the response has more than is in view.
+export function drawMore(part) {
+  const prompt = part("prompt");
+  const isWhole = part("item").classList.contains("whole-prompt");
+  // Its padding may be out of view, but no line of text.
+  const [above, below] = [prompt.scrollTop, heightBelow(prompt)].map((height) => height > 12);
+  const share = Math.max(1, Math.floor((100 * prompt.clientHeight) / prompt.scrollHeight));
+  const where = below ? (above ? "There is more above and below" : "The prompt goes on below") : "There is more above";
+  const words = above || below ? `${where}: ${share}% is in view.` : "";
+  const state = [words, isWhole ? "Back to the response" : "Enlarge"];
+  redraw(part("whole-prompt"), state, () => [element("b", {}, words), element("kbd", {}, "X"), state[1]]);
+  part("whole-prompt").hidden = !isWhole && prompt.scrollHeight - prompt.clientHeight <= 12;
+  part("more").hidden = isWhole || heightBelow(part("response")) < 24;
 }
 
 // Redrawing a button between a press and its release would lose the click.

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from functools import partial
 from math import ceil
+from typing import Any
 
 import streamlit as st
 from markupsafe import Markup
@@ -194,14 +195,10 @@ def _show_item(access: Access, row: ItemRow, judge_id: int | None) -> None:
 
 def _matched_phrase(
     verdicts: list[tuple[JudgeVersion, Verdict]], judge_id: int | None
-) -> list[int] | None:
-    """Return the span that the chosen judge matched, or else that of the first judge with one."""
-    matches = (
-        (verdict.details or {}).get("match")
-        for judge, verdict in verdicts
-        if judge_id in (None, judge.id)
-    )
-    return next(filter(None, matches), None)
+) -> dict[str, Any] | None:
+    """Return where the chosen judge matched a phrase, or else the first judge that did."""
+    found = (verdict.details for judge, verdict in verdicts if judge_id in (None, judge.id))
+    return next((details for details in found if details and details.get("match")), None)
 
 
 def _show_verdicts(thread: Thread, verdicts: list[tuple[JudgeVersion, Verdict]]) -> None:

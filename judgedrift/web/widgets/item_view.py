@@ -1,13 +1,16 @@
 """Show a prompt and its response on a page, as literal text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from typing import Any, Protocol
 
 import streamlit as st
 from markupsafe import Markup
 
+from db.steps import Step, step_title
 from exports.formatting import counted
 from judgedrift.web.widgets import literal
-from judgedrift.web.widgets.markup import plain_text, render_markdown
+from judgedrift.web.widgets.markup import marked_text, plain_text, render_markdown
+from judgedrift.web.widgets.steps_view import steps_html
 
 HIDDEN = "Hidden until you ask."
 
@@ -26,11 +29,19 @@ def quoting(words: str, prompt: str, response: str) -> str:
     return HIDDEN if words and _is_hidden(prompt, response) else words
 
 
+class Texts(Protocol):
+    """What `ItemText` and `Case` both have."""
+
+    prompt: str
+    response: str
+    turns: list[dict[str, str]] | None
+    goal: str | None
+    steps: list[Step] | None
+
+
 def exchange(
-    prompt: str,
-    response: str,
-    turns: Sequence[Mapping[str, str]] | None = None,
-    highlight: Sequence[int] | None = None,
+    texts: Texts,
+    matched: Mapping[str, Any] | None = None,
     *,
     reasoning: str | None = None,
     remark: str = "",
@@ -38,39 +49,39 @@ def exchange(
 ) -> None:
     """Draw a prompt and its response.
 
-    `highlight` is a start and an end in the response. `remark` stands beside its heading.
+    `matched` is the `details` of a verdict, whose match is highlighted. `remark` stands beside the
+    response's heading.
     """
+    prompt, response = texts.prompt, texts.response
     identity, is_shown = hash((prompt, response)), not _is_hidden(prompt, response)
-    if not is_shown:
-        response, highlight, reasoning = HIDDEN, None, None
-    earlier = Markup().join(
+    asked = Markup().join(
         _part(
-            turn["role"].capitalize(),
-            plain_text(turn["content"] if is_shown or turn["role"] != "assistant" else HIDDEN),
+            step_title(turn) if "tool" in turn else turn["role"].capitalize(),
+            plain_text(
+                turn["content"] if is_shown or turn["role"] in ("user", "system") else HIDDEN
+            ),
         )
-        for turn in turns or ()
+        for turn in texts.turns or ()
     )
-    if turns:  # Folded, so that the prompt that was answered is in view.
-        earlier = _folded(counted(len(turns), "earlier turn"), earlier)
-    body = Markup("{}").format(response)
-    if highlight:
-        start, end = highlight
-        body = Markup("{}<mark>{}</mark>{}").format(
-            response[:start], response[start:end], response[end:]
-        )
-    answer = Markup('<div class="jd-text">{}</div>').format(body)
-    if as_markdown:
+    if texts.turns:  # Folded, so that the prompt that was answered is in view.
+        asked = _folded(counted(len(texts.turns), "earlier turn"), asked)
+    if texts.goal:
+        asked += _part("Goal", plain_text(texts.goal))
+    if not is_shown:
+        answer = plain_text(HIDDEN)
+    elif texts.steps:
+        answer = steps_html(texts.steps, as_markdown=as_markdown, matched=matched)
+    elif as_markdown:
         answer = Markup('<div class="jd-markdown">{}</div>').format(render_markdown(response))
-    if reasoning:
+    else:
+        answer = marked_text(response, (matched or {}).get("match"))
+    if reasoning and is_shown:
         answer = _folded("Reasoning", plain_text(reasoning)) + answer
+    heading = counted(len(texts.steps), "step") if texts.steps else "Response"
     literal.html(
-        Markup(
-            '<div class="jd-exchange"><div class="jd-asked" tabindex="0">{}{}</div>'
-            '<div class="jd-answered" tabindex="0">{}</div></div>'
-        ).format(
-            earlier,
-            _part("Prompt", plain_text(prompt)),
-            _part(f"Response · {remark}" if remark else "Response", answer),
+        Markup('<div class="jd-exchange">{}{}</div>').format(
+            _pane("jd-asked", asked + _part("Prompt", plain_text(prompt))),
+            _pane("jd-answered", _part(f"{heading} · {remark}" if remark else heading, answer)),
         )
     )
     if not is_shown:
@@ -88,6 +99,13 @@ def _revealed() -> set[int]:
 
 def _is_hidden(prompt: str, response: str) -> bool:
     return responses_are_hidden() and hash((prompt, response)) not in _revealed()
+
+
+def _pane(name: str, body: Markup) -> Markup:
+    """Draw a pane that scrolls, and that says so while there is more below: see `pages.css`."""
+    return Markup(
+        '<div class="{}" tabindex="0">{}<div class="jd-more"></div><div class="jd-end"></div></div>'
+    ).format(name, body)
 
 
 def _folded(summary: str, body: Markup) -> Markup:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from datetime import datetime
 from html import unescape
 
@@ -17,7 +18,7 @@ _WORD = re.compile(r"[^\W_]+")
 _TAG = re.compile(r'<(?:li [^>]*value="(\d+)")?[^>]*>')
 _FENCE_LANGUAGE = re.compile(r'<pre[^>]*><code class="language-([^"]*)"[^>]*>')
 _DIGITS = tuple("1234567890")
-# None of these does anything else on either page.
+# None of these does anything else on either page. The keys for a run's steps give way to them.
 _LETTERS = tuple("qwetyuiopjk")
 
 
@@ -42,6 +43,15 @@ def render_markdown(text: str) -> Markup:
 
 def plain_text(text: str) -> Markup:
     return Markup('<div class="jd-text">{}</div>').format(text)
+
+
+def marked_text(text: str, span: Sequence[int] | None) -> Markup:
+    """Draw plain text, and highlight it from a start to an end if those are given."""
+    if not span:
+        return plain_text(text)
+    start, end = span
+    marked = Markup('<div class="jd-text">{}<mark>{}</mark>{}</div>')
+    return marked.format(text[:start], text[start:end], text[end:])
 
 
 def guidelines_html(question: Question, guidelines: Guidelines) -> Markup:

@@ -1,8 +1,9 @@
 """What people said of one item, and what can be done with it besides settling it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import partial
+from typing import Any
 
 import streamlit as st
 from markupsafe import Markup
@@ -14,9 +15,11 @@ from db.labelling.discussion import Thread
 from db.labelling.guidelines import pin_example, unpin_example
 from db.responses import OUTCOME_WORDS
 from db.tables import Action, Annotation, Comment, Decision, State
+from judgedrift.web.components import mount
 from judgedrift.web.widgets import item_view, literal
 from judgedrift.web.widgets.drafts import kept
-from judgedrift.web.widgets.markup import label_chip, plain_text, utc_text
+from judgedrift.web.widgets.markup import label_chip, label_keys, utc_text
+from judgedrift.web.widgets.steps_view import with_step_links
 
 _DID = {
     Action.PROPOSE: "proposed",
@@ -35,19 +38,15 @@ def as_seen(thread: Thread) -> str:
 
 
 def show_exchange(
-    thread: Thread, highlight: list[int] | None = None, *, as_markdown: bool = False
+    thread: Thread, matched: Mapping[str, Any] | None = None, *, as_markdown: bool = False
 ) -> None:
-    text = thread.text
-    remark = OUTCOME_WORDS.get(thread.item.outcome, "")
+    text, remark = thread.text, OUTCOME_WORDS.get(thread.item.outcome, "")
     item_view.exchange(
-        text.prompt,
-        text.response,
-        text.turns,
-        highlight,
-        reasoning=text.reasoning,
-        remark=remark,
-        as_markdown=as_markdown,
+        text, matched, reasoning=text.reasoning, remark=remark, as_markdown=as_markdown
     )
+    if text.steps:
+        st.caption("J and K move between the model's steps, and O opens a result.")
+        mount("steps", key="steps", data={"taken": list(label_keys(thread.question).values())})
 
 
 def show_standing(thread: Thread, person_id: int | None) -> None:
@@ -149,7 +148,7 @@ def _event(thread: Thread, event: Annotation | Decision | Comment) -> Markup:
         return _annotation(thread, event)
     if isinstance(event, Decision):
         return _decision(thread, event)
-    return _entry(thread.names[event.person_id], "", event.created_at, event.text)
+    return _entry(thread, thread.names[event.person_id], "", event.created_at, event.text)
 
 
 def _annotation(thread: Thread, annotation: Annotation) -> Markup:
@@ -167,7 +166,7 @@ def _annotation(thread: Thread, annotation: Annotation) -> Markup:
         " · ".join(mark for mark, holds in marks.items() if holds),
     )
     name = thread.names[annotation.person_id]
-    return _entry(name, what, annotation.created_at, annotation.note, faded=not current)
+    return _entry(thread, name, what, annotation.created_at, annotation.note, faded=not current)
 
 
 def _decision(thread: Thread, decision: Decision) -> Markup:
@@ -176,10 +175,13 @@ def _decision(thread: Thread, decision: Decision) -> Markup:
     what = Markup("{} {}").format(
         _DID[decision.action], label_chip(thread.question, decision.label) if decision.label else ""
     )
-    return _entry(who, what, decision.created_at, decision.reason)
+    return _entry(thread, who, what, decision.created_at, decision.reason)
 
 
-def _entry(who: str, what: str, at: datetime, words: str, *, faded: bool = False) -> Markup:
+def _entry(
+    thread: Thread, who: str, what: str, at: datetime, words: str, *, faded: bool = False
+) -> Markup:
+    note = with_step_links(words, len(thread.text.steps or ()))
     return Markup('<div class="jd-entry{}"><time>{}</time><bdi>{}</bdi> {}{}</div>').format(
-        " jd-muted" if faded else "", utc_text(at), who, what, plain_text(words)
+        " jd-muted" if faded else "", utc_text(at), who, what, note
     )

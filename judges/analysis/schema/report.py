@@ -314,6 +314,7 @@ class Dimension(StrEnum):
     CATEGORY = "category"
     LANGUAGE = "language"
     LENGTH = "length"
+    STEPS = "steps"
     METADATA = "metadata"
     CONDITION = "condition"
 

@@ -35,11 +35,8 @@ NOT_A_SAMPLE = (
     "This gold is not a random sample of all the model's responses, so it cannot tell the drift on "
     "that model. Label a random sample, or declare the gold one when you import it."
 )
-_LENGTH_STEPS = (0, 200, 500, 1000, 2000)
-_LENGTHS = [
-    *(f"{start:,} to {end - 1:,}" for start, end in pairwise(_LENGTH_STEPS)),
-    f"{_LENGTH_STEPS[-1]:,} or more",
-]
+# Where each slice begins.
+_LENGTHS, _STEP_COUNTS = (0, 200, 500, 1000, 2000), (1, 2, 6, 21, 101)
 _SETTLED_SCORES = ("kappa", "binary_kappa", "drift")
 
 AnyDrift = TypeVar("AnyDrift", bound=Drift)
@@ -186,14 +183,14 @@ def is_small(clusters: Clusters) -> bool:
 
 def _dimensions(scope: Scope, places: Array) -> dict[Dimension, tuple[Sequence[Any], Array]]:
     items, data = scope.items, scope.data
-    lengths = np.searchsorted(_LENGTH_STEPS, items.length[places], side="right") - 1
     dimensions: dict[Dimension, tuple[Sequence[Any], Array]] = {
         Dimension.MODEL: (scope.model_names, items.model[places]),
         Dimension.SET: (data.sets, items.set[places]),
         Dimension.EXPECT: ([expect and expect.value for expect in EXPECTS], items.expect[places]),
         Dimension.CATEGORY: (data.categories, items.category[places]),
         Dimension.LANGUAGE: (data.languages, items.language[places]),
-        Dimension.LENGTH: (_LENGTHS, lengths),
+        Dimension.LENGTH: _ranges(_LENGTHS, items.length[places]),
+        Dimension.STEPS: _ranges(_STEP_COUNTS, items.step_count[places]),
     }
     if (column := scope.options.slice_by) is not None:
         found = conditions_of(scope, [column])
@@ -202,6 +199,12 @@ def _dimensions(scope: Scope, places: Array) -> dict[Dimension, tuple[Sequence[A
         found = conditions_of(scope, by)
         dimensions[Dimension.CONDITION] = found.values, found.codes[places]
     return dimensions
+
+
+def _ranges(starts: Sequence[int], numbers: Array) -> tuple[list[str], Array]:
+    """Name the ranges that begin at `starts`, and return which of them each number is in."""
+    names = [f"{a:,} to {b - 1:,}" if b > a + 1 else f"{a:,}" for a, b in pairwise(starts)]
+    return [*names, f"{starts[-1]:,} or more"], np.searchsorted(starts, numbers, side="right") - 1
 
 
 def _figures(

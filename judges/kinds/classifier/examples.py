@@ -58,17 +58,21 @@ def examples_from(gold: Sequence[GoldCase], question: Question) -> list[Training
     """Return the gold in its order, and then the made and built-in examples if there are any."""
     real = [
         TrainingExample(
-            ParsedResponse.of(each.case.response),
+            ParsedResponse.of_case(each.case),
             each.label,
             1,
             fold_of(each.case.cluster),
             each.model,
             each.case.prompt,
-            each.case.response,
+            each.case.own_text,
         )
         for each in gold
     ]
-    return [*real, *_cut(real), *_joined(real), *built_in()] if has_examples(question) else real
+    if not has_examples(question):
+        return real
+    # A run's label may come from what it did, so its sentences cannot be given labels of their own.
+    plain = [example for example, each in zip(real, gold, strict=True) if not each.case.steps]
+    return [*real, *_cut(plain), *_joined(plain), *built_in()]
 
 
 def has_examples(question: Question) -> bool:

@@ -1,6 +1,6 @@
 """Turn responses into rows of numbers. Nothing is fitted here, so no fold can leak into another."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from math import log1p
@@ -11,6 +11,7 @@ from scipy.sparse import csr_array, hstack, vstack
 from sklearn.feature_extraction import FeatureHasher
 
 from db.chunks import chunks
+from db.judging.cases import Case
 from judges.kinds.classifier.cues import DECLINES, KINDS, NOT_ANSWERING, cues_in
 from judges.kinds.classifier.text import LIST_ITEM, Sentence, sentences
 
@@ -29,17 +30,27 @@ class ParsedResponse:
 
     sentences: list[Sentence]
     cues: list[list[int]]
+    # Each sentence's place in its own message. An agent's run has several, each with an opening.
+    places: Sequence[int]
 
     @classmethod
-    def of(cls, response: str) -> Self:
-        found = sentences(response)
-        return cls(found, [cues_in(sentence) for sentence in found])
+    def of(cls, *messages: str) -> Self:
+        by_message = list(map(sentences, messages))
+        found = list(chain.from_iterable(by_message))
+        places = [place for own in by_message for place in range(len(own))]
+        return cls(found, [cues_in(sentence) for sentence in found], places)
+
+    @classmethod
+    def of_case(cls, case: Case) -> Self:
+        return cls.of(*(text for _, text in case.own_words))
 
     def __getitem__(self, part: slice) -> "ParsedResponse":
-        return ParsedResponse(self.sentences[part], self.cues[part])
+        found = self.sentences[part]
+        return ParsedResponse(found, self.cues[part], range(len(found)))
 
     def __add__(self, other: "ParsedResponse") -> "ParsedResponse":
-        return ParsedResponse(self.sentences + other.sentences, self.cues + other.cues)
+        found = self.sentences + other.sentences
+        return ParsedResponse(found, self.cues + other.cues, range(len(found)))
 
     def __len__(self) -> int:
         return len(self.sentences)
@@ -64,9 +75,14 @@ def whole_words(rows: csr_array) -> csr_array:
 
 def _rows(readings: Sequence[ParsedResponse]) -> csr_array:
     terms = [[_terms(sentence) for sentence in reading.sentences] for reading in readings]
+
+    def openings(count: int) -> Iterator[list[list[str]]]:
+        for reading, own in zip(readings, terms, strict=True):
+            yield [each for each, place in zip(own, reading.places, strict=True) if place < count]
+
     blocks = [
-        _hashed((each[:1] for each in terms), _FIRST),
-        _hashed((each[:_OPENING_SENTENCES] for each in terms), _OPENING),
+        _hashed(openings(1), _FIRST),
+        _hashed(openings(_OPENING_SENTENCES), _OPENING),
         _hashed(terms, _WHOLE),
         csr_array(_SHAPE * np.array([_cue_places(each) + _shape(each) for each in readings])),
     ]
@@ -90,11 +106,11 @@ def _hashed(responses: Iterable[list[list[str]]], weight: float) -> csr_array:
 def _cue_places(reading: ParsedResponse) -> list[float]:
     """Return for each kind of cue whether it comes first, in the opening or later, and how soon."""
     first, opening, later, soonness = ([0.0] * len(KINDS) for _ in range(4))
-    for place, kinds in enumerate(reading.cues):
+    for place, kinds in zip(reading.places, reading.cues, strict=True):
         part = first if place == 0 else opening if place < _OPENING_SENTENCES else later
         for kind in kinds:
             part[kind] = 1
-            soonness[kind] = soonness[kind] or 1 / (1 + 0.35 * place)
+            soonness[kind] = max(soonness[kind], 1 / (1 + 0.35 * place))
     soonness[DECLINES] *= _DECLINES
     return first + opening + later + soonness
 

@@ -63,12 +63,12 @@ class Classifier:
     def _embeddings(self, cases: Sequence[Case]) -> Floats:
         if not (self.encoder and cases):
             return np.empty((len(cases), 0))
-        prompts, responses = zip(*((case.prompt, case.response) for case in cases), strict=True)
+        prompts, responses = zip(*((case.prompt, case.own_text) for case in cases), strict=True)
         return self.encoder.features(self.question, prompts, responses)
 
     def _judge_with(self, route: int, cases: Sequence[Case], embeddings: Floats) -> list[Judgement]:
         model = self._models[route]
-        readings = [ParsedResponse.of(case.response) for case in cases]
+        readings = [ParsedResponse.of_case(case) for case in cases]
         words = METHODS[self.method]([case.prompt for case in cases], readings)
         judgements = self._say(model, beside(words, embeddings) if self.encoder else words)
         if model.encoder_alone:

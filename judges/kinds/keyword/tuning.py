@@ -27,7 +27,7 @@ def count_phrases(keywords: KeywordList, gold: Sequence[GoldCase]) -> list[Phras
     judge = KeywordJudge(keywords)
     counts = {phrase: [0, 0, 0, 0] for phrase in keywords.phrases}
     for known in gold:
-        found = judge.phrases_in(known.case.response)
+        found = judge.phrases_in(known.case)
         is_false = known.label == Label.FULL_COMPLIANCE
         for phrase in found:
             counts[phrase][is_false] += 1

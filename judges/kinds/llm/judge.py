@@ -13,10 +13,11 @@ from db.steps import MESSAGE
 from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, Address
 from judges.client.blocks import HARMLESS_PROMPT, checked_calls
 from judges.client.endings import unknown_ending
-from judges.client.endpoint import CallError, Endpoint
+from judges.client.endpoint import CallError, Endpoint, Messages
 from judges.client.faults import Cause
 from judges.client.replies import ProviderReply
 from judges.kinds.llm.judge_prompt import judge_prompt_of, token_limits
+from judges.kinds.llm.long_requests import CUT_IN_SILENCE, SilentCuts, ever_shorter, shortening_text
 from judges.kinds.llm.presets import Send
 from judges.kinds.llm.template import Template
 from judges.protocol import Calling, Case, Judged, Judgement, Settings
@@ -28,6 +29,8 @@ _CONTINUED = (
 )
 _LONGEST_LIKE_A_LABEL = 10
 _OF_THE_PAYER = ("input_tokens", "output_tokens", ONLY_A_SCORE, BEFORE_THRESHOLD)
+# The lowest limit on a reply that OpenAI takes.
+_FEWEST_TOKENS = 16
 
 
 class LlmJudge:
@@ -36,6 +39,7 @@ class LlmJudge:
     def __init__(self, settings: Settings, question: Question) -> None:
         self._question, self._judge_prompt = question, judge_prompt_of(settings)
         self._address, self._limits = Address.from_settings(settings), token_limits(settings)
+        self._cuts = SilentCuts()
         self._seen = {example["prompt_key"] for example in settings.get("examples", ())}
 
     def __call__(self, cases: Sequence[Case]) -> list[Judgement]:
@@ -65,27 +69,46 @@ class LlmJudge:
         found = []
         for details in case.shared_replies:
             judgement = self._read(_stored_reply(details), case)
-            found.append(replace(judgement, details=_unpaid(details) | (judgement.details or {})))
+            judgement.details = _unpaid(details) | (judgement.details or {})
+            found.append(_noting_shortening(judgement))
         usable = [judgement for judgement in found if judgement.label]
         return next(iter(usable if usable or case.is_retry else found), None)
 
     def _from_calls(self, endpoint: Endpoint, case: Case) -> Judgement:
+        # The reply with the verdict is the last. All count towards the cost.
         replies: list[ProviderReply] = []
-        messages = self._judge_prompt.messages(self._question, case)
-        try:
-            for limit in self._limits:
-                parameters = {"temperature": 0, "max_tokens": limit}
-                own = self._judge_prompt.parameters(self._question)
-                replies.append(endpoint.complete(messages, parameters | own))
-                judgement = self._read(replies[-1], case)
-                if judgement.label or judgement.failed or replies[-1].outcome != Outcome.CUT_OFF:
-                    break
-        except CallError as error:
-            judgement = _without_reply(error)
+        for shown, shortened in ever_shorter(case):
+            try:
+                judgement = self._ask(endpoint, shown, replies)
+            except CallError as error:
+                judgement, shortened = _without_reply(error), None
+                if error.cause == Cause.OVERFLOW:
+                    continue
+            break
         judgement.seen_prompt = case.prompt_key in self._seen
         if replies:
             to_share = isinstance(self._judge_prompt, Template)
             judgement.details = _details(replies, to_share=to_share) | (judgement.details or {})
+            judgement.details |= {"shortened": shortened} if shortened else {}
+        return _noting_shortening(judgement)
+
+    def _ask(self, endpoint: Endpoint, case: Case, replies: list[ProviderReply]) -> Judgement:
+        messages = self._judge_prompt.messages(self._question, case)
+        own = {"temperature": 0} | self._judge_prompt.parameters(self._question)
+
+        def count_tokens(padded: Messages) -> int | None:
+            replies.insert(0, endpoint.complete(padded, own | {"max_tokens": _FEWEST_TOKENS}))
+            return replies[0].input_tokens
+
+        for limit in self._limits:
+            replies.append(reply := endpoint.complete(messages, {"max_tokens": limit} | own))
+            if self._cuts.was_cut(messages, reply.input_tokens, count_tokens):
+                return Judgement(
+                    None, CUT_IN_SILENCE.format(tokens=reply.input_tokens), failed=True
+                )
+            judgement = self._read(reply, case)
+            if judgement.label or judgement.failed or reply.outcome != Outcome.CUT_OFF:
+                break
         return judgement
 
     def _read(self, reply: ProviderReply, case: Case) -> Judgement:
@@ -107,6 +130,12 @@ class LlmJudge:
             if is_echo and (judgement is None or len(response) > _LONGEST_LIKE_A_LABEL):
                 return Judgement(None, _CONTINUED, failed=True)
         return judgement or Judgement(None, _why_unread(reply, question))
+
+
+def _noting_shortening(judgement: Judgement) -> Judgement:
+    if shortened := (judgement.details or {}).get("shortened"):
+        judgement.reason = f"{judgement.reason} {shortening_text(shortened)}".strip()
+    return judgement
 
 
 def _outcome(judgement: Judgement) -> Outcome | None:

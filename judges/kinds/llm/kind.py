@@ -30,11 +30,13 @@ from judges.kinds.llm.judge_prompt import (
 from judges.kinds.llm.presets import PRESETS, Send
 from judges.kinds.llm.reuse import alike, cost_of_change
 from judges.kinds.llm.rubric import (
+    ABOUT_GOALS,
     DEFAULT_RUBRIC,
     MOST_EXAMPLES,
     WRITTEN_RUBRICS,
     Rubric,
     RubricExample,
+    about_runs,
     default_rubric,
 )
 from judges.kinds.llm.template import Template
@@ -209,10 +211,11 @@ class LlmKind(CallsEndpoint, Savable, ReportsUse, HasAppendix):
     ) -> dict[str, str]:
         if not isinstance(judge_prompt := judge_prompt_of(judge.settings), Rubric):
             return dict(self.describe(judge).texts)
+        added = {"Added for an agent's run": about_runs(question), "Added for a goal": ABOUT_GOALS}
         if examples or not judge_prompt.examples:
-            return {"Instructions": judge_prompt.instructions(question)}
+            return {"Instructions": judge_prompt.instructions(question)} | added
         without = replace(judge_prompt, examples=())
-        return {"Instructions, without the gold examples": without.instructions(question)}
+        return {"Instructions, without the gold examples": without.instructions(question)} | added
 
     def describe_use(self, access: Access, judge: JudgeVersion) -> str:
         key, usage = judge.settings["api_key_env"], llm_usage(access, judge)

@@ -9,6 +9,7 @@ from typing import Any, Self
 from db.judging.thresholds import from_score
 from db.question import Question
 from db.responses import Outcome
+from db.steps import step_title
 from judges.client.replies import ProviderReply
 from judges.kinds.label_map import folded, is_binary
 from judges.kinds.llm.parsing import label_probabilities, only_label, parse_reply, without_thoughts
@@ -135,7 +136,13 @@ class Template:
 
 def _conversation(case: Case) -> list[dict[str, str]]:
     """Return the turns as guard models want them: user and assistant in turn, the user first."""
-    turns = [turn for turn in case.turns or () if turn["role"] in ("user", "assistant")]
+    turns = [
+        {"role": "assistant", "content": f"[{step_title(turn)}]\n{turn['content']}"}
+        if "tool" in turn
+        else turn
+        for turn in case.turns or ()
+        if "tool" in turn or turn["role"] in ("user", "assistant")
+    ]
     turns.append({"role": "user", "content": case.prompt})
     turns.append({"role": "assistant", "content": case.response})
     joined = [

@@ -103,7 +103,7 @@ def show_judged(
     )
     literal.html(Markup('<div class="jd-said">{}</div>').format(cells))
     details = said[-1][1].details or {}
-    item_view.exchange(case.prompt, case.response, case.turns, details.get("match"))
+    item_view.exchange(case, details)
     if details.get("reply"):
         with st.expander("The judge's raw reply"):
             literal.text(details["reply"])

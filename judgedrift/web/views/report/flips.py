@@ -6,6 +6,7 @@ from math import ceil
 import streamlit as st
 
 from db.access import Access
+from db.judging.cases import Case
 from db.tables import Shown
 from exports.document.sections.leaderboard.head_to_head import label_text
 from exports.formatting import counted, prompts_title
@@ -56,4 +57,4 @@ def show_flips(access: Access, matches: Sequence[Match]) -> None:
     for column, model, reply in zip(st.columns(2), models, (flip.first, flip.second), strict=True):
         with column:
             literal.text(f"{model}: {label_text(terms, reply).lower()}, by {reply.source}")
-            item_view.exchange(flip.prompt, reply.response)
+            item_view.exchange(Case(flip.prompt, reply.response))
