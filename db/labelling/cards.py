@@ -82,7 +82,7 @@ def step_content(access: Access, key: int, number: int) -> str:
     """Return the whole text of a step, counted from 1, of the item with this key."""
     with access.read(LABELLERS) as session:
         query = select(ItemText.steps).join(Item).where(with_keys(access.study_id, [key]))
-        steps: list[Step] = session.exec(query).first() or []
+        steps: Sequence[Step] = session.exec(query).first() or []
     if not 1 <= number <= len(steps):
         raise InputError("The study no longer has this step. Its item may have been removed.")
     return steps[number - 1]["content"]

@@ -114,7 +114,13 @@ FORMATS = {
         for kind, own in _ANY_QUESTION.items()
     },
     4: {
-        kind: _FIRST | own | _GUIDED | {DEFINITION: ColumnType.JSON} | _ADDED_IN_4 | _CLUSTERED | _LAST
+        kind: _FIRST
+        | own
+        | _GUIDED
+        | {DEFINITION: ColumnType.JSON}
+        | _ADDED_IN_4
+        | _CLUSTERED
+        | _LAST
         for kind, own in _ANY_QUESTION.items()
     },
 }

@@ -418,7 +418,7 @@ def item_of(row: ExportedRow, columns: Collection[str]) -> IncomingItem:
         failed=failed,
         run=row.text("run") if "run" in columns else None,
         goal=(row.text("goal") or None) if "goal" in columns else None,
-        held_back=_is_held_back(row, columns, turns),
+        held_back=_is_held_back(row, columns, _steps(row, "turns")),
         prompt=row.text("prompt"),
         response=response[0],
         steps=response[1],

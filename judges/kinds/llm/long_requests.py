@@ -19,8 +19,8 @@ _SHORTEST_RESULT = 100
 # Each of these takes at least one token: a word, or three characters of a script without spaces.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _AT_LEAST_A_TOKEN = re.compile(rf"[{_UNSPACED}]{{1,3}}|[^\W_{_UNSPACED}]+")
-# A request with fewer words fits any context.
-_FEWEST_WORDS_AT_RISK = 500
+# No model has a smaller context, and a request with fewer words than this fits any.
+_SMALLEST_CONTEXT, _FEWEST_WORDS_AT_RISK = 250, 500
 _PADDING_TOKENS = 32
 
 
@@ -80,9 +80,11 @@ class SilentCuts:
         self, messages: Messages, tokens: int | None, count: Callable[[Messages], int | None]
     ) -> bool:
         """`count` sends other messages, and returns the server's count of their tokens."""
+        if tokens is None or tokens < _SMALLEST_CONTEXT:
+            return False
         texts = [messages] if isinstance(messages, str) else [m["content"] for m in messages]
         words = sum(len(_AT_LEAST_A_TOKEN.findall(text)) for text in texts)
-        if not tokens or words < _FEWEST_WORDS_AT_RISK:
+        if words < _FEWEST_WORDS_AT_RISK:
             return False
         is_context_size = any(-1 <= tokens - 2**power <= 5 for power in range(10, 21))
         if tokens >= words and not is_context_size:
