@@ -1,15 +1,15 @@
 """Read a query of millions of rows into one small array per column."""
 
 import json
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-from sqlalchemy import Select, String, select, type_coerce
+from sqlalchemy import Connection, Select, String, select, type_coerce
 from sqlmodel import Session
 
-_ROWS_AT_ONCE = 5_000
+_ROWS_AT_ONCE = 2_000
 
 
 class Codebook(dict[Any, int]):
@@ -67,9 +67,28 @@ class Columns:
     def read(self, session: Session, query: Select[Any]) -> dict[str, NDArray[Any]]:
         """Run the query, and return an array for each column by its name."""
         parts = {name: [convert(())] for name, (_, convert) in self._columns.items()}
-        result = session.connection().execute(query.execution_options(yield_per=_ROWS_AT_ONCE))
-        for rows in result.partitions():
-            by_column = zip(self._columns.items(), zip(*rows, strict=True), strict=True)
+        for columns in _in_chunks(session.connection(), query):
+            by_column = zip(self._columns.items(), columns, strict=True)
             for (name, (_, convert)), values in by_column:
                 parts[name].append(convert(values))
         return {name: np.concatenate(parts.pop(name)) for name in self._columns}
+
+
+def _in_chunks(connection: Connection, query: Select[Any]) -> Iterator[list[Sequence[Any]]]:
+    """Yield the query's columns, for a few thousand rows at a time."""
+    dialect = connection.dialect
+    if dialect.name != "sqlite":
+        result = connection.execute(query.execution_options(yield_per=_ROWS_AT_ONCE))
+        yield from (list(zip(*rows, strict=True)) for rows in result.partitions())
+        return
+    # SQLAlchemy's rows would take as long as the query, so each distinct value is converted once.
+    types = [column.type.dialect_impl(dialect) for column in query.selected_columns]
+    converters = [its.result_processor(dialect, None) for its in types]
+    with connection.execute(query) as result:
+        while rows := result.cursor.fetchmany(_ROWS_AT_ONCE):
+            yield [
+                list(map({value: convert(value) for value in set(values)}.__getitem__, values))
+                if convert
+                else values
+                for convert, values in zip(converters, zip(*rows, strict=True), strict=True)
+            ]

@@ -99,7 +99,9 @@ def _read_pool(
     columns.number("waiting", STATE.in_(NEEDS_LABELS), bool)
     columns.number("random", even & col(Item.sample_id).is_(None), bool)
     query = columns.query.select_from(Item).outerjoin(Standing, standing_on(question))
-    return columns.read(session, query.where(col(Item.pool_id) == pool_id).order_by(col(Item.id)))
+    items = columns.read(session, query.where(col(Item.pool_id) == pool_id))
+    order = np.argsort(items["id"])
+    return {name: values[order] for name, values in items.items()}
 
 
 def _members(
