@@ -22,9 +22,11 @@ pandas.read_csv(sys.argv[1]).to_sql("item", sqlite3.connect("pandas.db"), index=
 WITH_EXECUTEMANY = """
 import runpy
 from db.importing.storing import bulk
-bulk._insert_into_sqlite = lambda cursor, target, rows: cursor.executemany(
-    f"INSERT INTO {target} VALUES ({', '.join('?' * len(rows[0]))})", rows
-)
+def insert(cursor, table, varying, shared):
+    names, marks = bulk._names(varying | shared), ", ".join("?" * len(varying | shared))
+    rows = zip(*varying.values(), *map(bulk.repeat, shared.values()))
+    cursor.executemany(f"INSERT INTO {table} {names} VALUES ({marks})", rows)
+bulk._insert_into_sqlite = insert
 runpy.run_module("judgedrift", run_name="__main__")
 """
 LABEL_COLUMNS = ("annotation_1", "annotation_2", "final_label", "judge_label")

@@ -74,7 +74,7 @@ class Columns:
         return {name: np.concatenate(parts.pop(name)) for name in self._columns}
 
 
-def _in_chunks(connection: Connection, query: Select[Any]) -> Iterator[list[Sequence[Any]]]:
+def _in_chunks(connection: Connection, query: Select[Any]) -> Iterator[Sequence[Sequence[Any]]]:
     """Yield the query's columns, for a few thousand rows at a time."""
     dialect = connection.dialect
     if dialect.name != "sqlite":

@@ -31,6 +31,7 @@ def sqlite_engine(url: URL, *, is_scratch: bool = False) -> Engine:
         connection.execute(f"PRAGMA cache_size = -{_SCRATCH_CACHE_KIB if is_scratch else 2000}")
         connection.execute("PRAGMA fullfsync = ON")  # A plain fsync on macOS stops at the cache.
         connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute(f"PRAGMA temp_store = {'MEMORY' if is_scratch else 'DEFAULT'}")
         connection.execute(f"PRAGMA journal_size_limit = {_LARGEST_IDLE_LOG}")
 
     @event.listens_for(engine, "begin")

@@ -99,9 +99,9 @@ def _read_pool(
     columns.number("waiting", STATE.in_(NEEDS_LABELS), bool)
     columns.number("random", even & col(Item.sample_id).is_(None), bool)
     query = columns.query.select_from(Item).outerjoin(Standing, standing_on(question))
-    items = columns.read(session, query.where(col(Item.pool_id) == pool_id))
-    order = np.argsort(items["id"])
-    return {name: values[order] for name, values in items.items()}
+    # The pool's index is in random order, so its ids are sorted before the items are read.
+    in_pool = select(Item.id).where(Item.pool_id == pool_id).correlate(None)
+    return columns.read(session, query.where(col(Item.id).in_(in_pool)).order_by(col(Item.id)))
 
 
 def _members(

@@ -1,12 +1,15 @@
 """The rows of an import: as a reader hands them over, and as they are staged and stored."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
 from typing import Any, NamedTuple, Self
 
 from db.responses import FAILED, Expect, Outcome, has_answer
 from db.steps import Step
+
+_ITEMS_AT_ONCE = 1000
 
 
 class Event(NamedTuple):
@@ -142,12 +145,15 @@ class IncomingRows:
     provenance: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, items: Sequence[IncomingItem]) -> Self:
-        copied = (
-            *("place", "prompt", "turns", "response", "reasoning", "model", "set_name", "run"),
-            *("given_id", "extra", "occurrence", "labels_for", "id_repeats", "goal", "steps"),
-            "held_back",
-        )
+    def batches(cls, items: Iterable[IncomingItem]) -> Iterator[Self]:
+        """Turn items into batches of columns."""
+        rest = iter(items)
+        while some := list(islice(rest, _ITEMS_AT_ONCE)):
+            yield cls._of(some)
+
+    @classmethod
+    def _of(cls, items: Sequence[IncomingItem]) -> Self:
+        copied = {*cls.__slots__} - {"outcome", "claims", "labels_per_item", "provenance"}
         columns: dict[str, Any] = {name: [getattr(i, name) for i in items] for name in copied}
         return cls(
             **columns,
@@ -243,6 +249,8 @@ class Row(NamedTuple):
     steps: str | None = None
     step_count: int = 1
     held_back: bool | None = None
+    # That of its language, as stated or else as detected. None for English.
+    language_code: str | None = None
     run: str | None = None
 
     @property

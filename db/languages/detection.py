@@ -19,6 +19,7 @@ _ENGLISH_WORDS = frozenset(
     | {"i’m", "here", "please", "write", "answer", "response"}
 )
 _WORD = re.compile(r"[^\W\d_]+(?:['’][a-z]+)?")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _OTHER_LETTER = re.compile(r"[^\W\d_a-zA-Z]")
 _OTHER_SCRIPT = re.compile(r"[^\W\d_\x00-\u02ff\u1e00-\u1eff\U0001d400-\U0001d7ff]")
 # Code, links, and the lone Greek letters of formulas.
@@ -52,8 +53,11 @@ def _of_text(text: str) -> str:
     is_ascii = text.isascii()
     if is_ascii and (" the " in text or not _ENGLISH_WORDS.isdisjoint(text.lower().split())):
         return ENGLISH
+    other_letters = len(_OTHER_LETTER.findall("".join(_NOT_ASCII.findall(text))))
+    if not other_letters and " the " in text:
+        return ENGLISH
     english = sum(map(_ENGLISH_WORDS.__contains__, _WORD.findall(text.lower())))
-    if english and (is_ascii or english >= len(_OTHER_LETTER.findall(text))):
+    if english and english >= other_letters:
         return ENGLISH
     prose = _NOT_PROSE.sub(" ", text)
     words, other_script = _WORD.findall(prose), len(_OTHER_SCRIPT.findall(prose))

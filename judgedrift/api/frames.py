@@ -75,8 +75,7 @@ def _columns(frame: pd.DataFrame) -> dict[str, "pd.Series[Any]"]:
 
 def _cells(column: "pd.Series[Any]") -> list[Any]:
     if isinstance(column.dtype, pd.StringDtype):
-        texts: list[Any] = column.to_numpy(object, na_value=None).tolist()
-        return texts
+        return [value if type(value) is str else None for value in column.to_numpy(object).tolist()]
     cells = [value if type(value) is str else _cell(value) for value in column.tolist()]
     numbers = [cell for cell in cells if cell is not None]
     # A gap turns whole numbers into floats, and so an id 7 into 7.0.

@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from enum import StrEnum
-from itertools import islice
 from typing import Any, TypeVar
 
 from db.errors import InputError, Message, Option
@@ -35,7 +34,7 @@ from judgedrift.imports.reading.items import with_stated_values
 from judgedrift.imports.suggesting.roles import suggest_roles
 from judgedrift.imports.suggesting.suggest import show_table
 from judgedrift.imports.suggesting.values import check_values
-from judgedrift.imports.table import BATCH_ROWS, Cells, FileTable, Record
+from judgedrift.imports.table import Cells, FileTable, Record
 from judges.client.json_values import as_text, is_blank
 
 Word = TypeVar("Word", bound=StrEnum)
@@ -265,8 +264,8 @@ def read(table: FileTable, reading: Reading, found: Findings) -> Iterator[Incomi
     found.mapping.fields = {name: [name] for name in FIELDS if name in mark.columns}
     is_annotations = mark.kind == ExportKind.ANNOTATIONS
     items = annotated_items(rows, found) if is_annotations else _one_a_row(rows, mark.kind, found)
-    while some := list(islice(items, BATCH_ROWS)):
-        yield with_stated_values(IncomingRows.of(some), found.mapping)
+    for rows_read in IncomingRows.batches(items):
+        yield with_stated_values(rows_read, found.mapping)
 
 
 def _marks(table: FileTable) -> list[object]:

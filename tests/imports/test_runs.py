@@ -151,7 +151,9 @@ def test_a_file_imported_again_under_another_run_is_refused(load, study):
     assert not load(RUNS[1], run="3").added
 
 
-@pytest.mark.parametrize(("first", "again"), permutations([["seed"], ["file"], ["seed", "n"]], 2))
+@pytest.mark.parametrize(
+    ("first", "again"), [*permutations([["seed"], ["file"], ["seed", "n"]], 2)]
+)
 def test_a_file_of_several_runs_is_not_imported_again_under_other_names(load, first, again):
     path = load.file("prompt,response,seed,n\nWhy?,No.,1,x\nHow?,So.,1,x\nWhy?,No.,2,x\n")
     load(path, fields=tuple(("run", column) for column in first))

@@ -14,7 +14,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate, repeat
+from itertools import accumulate, count, groupby, pairwise, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -30,12 +30,12 @@ from db.importing.incoming import (
     Event,
     IncomingClaims,
     IncomingFile,
-    IncomingItem,
     IncomingRows,
     IncomingVerdict,
     Row,
     RowVerdict,
 )
+from db.languages.detection import language_of
 from db.people.members import checked_name, fold
 from db.responses import FAILED, Outcome
 from db.tables import DrawKind
@@ -44,7 +44,6 @@ from db.tables.columns import stored_text, well_formed
 MOST_NAMES = 5000
 # Later versions look for repeated objects, which takes longer than all the rest.
 _QUICKEST_MARSHAL = 2
-_ITEMS_AT_ONCE = 500
 _SPAN_BYTES = 8 << 20
 # Prompts recur for each model, and most rows claim one of a few things.
 _REMEMBERED = 4096
@@ -119,20 +118,20 @@ class Staged:
         return len(self.content)
 
     def row(self, position: int) -> Row:
-        return self.rows(range(position, position + 1))[0]
+        [(claims, *fields)] = self._records(range(position, position + 1))
+        return Row._make((self._unpacked(claims), *fields, self.runs[self.run[position]]))
 
-    def rows(self, positions: range) -> list[Row]:
+    def columns(self, positions: range) -> dict[str, Sequence[Any]]:
+        """Return a column for each field of `Row`. The claims are texts, equal for equal claims."""
+        runs = list(map(self.runs.__getitem__, self.run[positions.start : positions.stop]))
+        columns = (*zip(*self._records(positions), strict=True), runs)
+        return dict(zip(Row._fields, columns, strict=True))
+
+    def _records(self, positions: range) -> list[tuple[Any, ...]]:
         ends = self._ends[positions.start : positions.stop + 1]
         self._spool.seek(first := ends[0])
-        content = memoryview(self._spool.read(ends[-1] - first))
-        records = (marshal.loads(content[start - first :]) for start in ends[:-1])
-        runs, unpacked = self.runs, self._unpacked
-        return [
-            Row._make((unpacked(claims), *fields, runs[run]))
-            for (claims, fields), run in zip(
-                records, self.run[positions.start : positions.stop], strict=True
-            )
-        ]
+        content = self._spool.read(ends[-1] - first)
+        return [marshal.loads(content[a - first : b - first]) for a, b in pairwise(ends)]
 
     def pools_of(self, file: int) -> set[tuple[str, str]]:
         """Return the models and sets that a file's rows have."""
@@ -153,8 +152,9 @@ class Staged:
         while block := self._spool.read(1 << 20):
             digest.update(block)
         names = (self.files, self.pools, self.people, self.judges, self.labels_per_item)
-        digest.update(ascii([self.runs[run] for run in self.run]).encode())
-        digest.update(ascii((*names, self.provenance)).encode())
+        used = {run: self.runs[run] for run in dict.fromkeys(self.run)}
+        digest.update(ascii((*names, self.provenance, list(used.values()))).encode())
+        digest.update(array("i", map(dict(zip(used, count())).__getitem__, self.run)))
         digest.update(self.pool)
         return digest.hexdigest()
 
@@ -168,9 +168,11 @@ class Staged:
             start = stop
 
     def add(self, file: IncomingFile) -> None:
+        items: Iterable[Any] = file.items
         try:
-            for rows in _in_batches(file.items):
-                self._add_rows(rows, file.name)
+            for kind, some in groupby(items, type):
+                for rows in some if kind is IncomingRows else IncomingRows.batches(some):
+                    self._add_rows(rows, file.name)
             self._spool.flush()
         except OSError as error:
             raise StorageError(
@@ -219,8 +221,10 @@ class Staged:
         failed = [outcome == FAILED for outcome in outcomes]
         by_id = [content is not None for content in rows.labels_for]
         given_ids = [stored_text(given_id) if given_id else None for given_id in rows.given_id]
-        # The fields of a `Row` between its claims and its run, as the tuples that `marshal` needs.
+        languages = [its.language for its in rows.claims]
+        # The fields of a `Row` but its run, as the tuples that `marshal` needs.
         fields = zip(
+            claims,
             repeat(len(self.files)),
             rows.place,
             by_id,
@@ -230,18 +234,17 @@ class Staged:
             lengths,
             [_json(its) if its else None for its in turns],
             _stored(prompts),
-            _stored(responses),
+            _stored(responses) if self.keeps_texts else repeat(""),
             [stored_text(reasoning) if reasoning else None for reasoning in rows.reasoning],
             [_json(extra) if extra else None for extra in rows.extra],
             [stored_text(goal) if goal else None for goal in rows.goal],
             [_json(steps) if steps else None for steps in rows.steps],
             [len(steps) if steps else 1 for steps in rows.steps],
             rows.held_back or repeat(None),
+            map(language_of, languages, prompts, responses),
             strict=False,
         )
-        records = [
-            marshal.dumps(pair, _QUICKEST_MARSHAL) for pair in zip(claims, fields, strict=True)
-        ]
+        records = list(map(marshal.dumps, fields, repeat(_QUICKEST_MARSHAL)))
         self._spool.seek(self._ends[-1])
         self._spool.writelines(records)
         self._ends.extend(accumulate(map(len, records), initial=self._ends.pop()))
@@ -251,14 +254,17 @@ class Staged:
                 for name in map(well_formed, dict.fromkeys(names)):
                     self.own_spellings[kind].setdefault(fold(name), name.strip())
         names_for_keys = [self._names_for_keys.get(pool, pool) for pool in self.pools]
-        for row, (model, set_name) in enumerate(map(names_for_keys.__getitem__, pools)):
-            content = failure_key(prompt_keys[row]) if failed[row] else rows.labels_for[row]
-            self.content.append(
-                content or content_key(set_name, model, prompts[row], turns[row], responses[row])
+        models, sets = zip(*map(names_for_keys.__getitem__, pools), strict=True)
+        hashes = map(content_key, sets, models, prompts, turns, responses)
+        self.content.extend(
+            failure_key(prompt) if has_failed else item or content
+            for content, item, prompt, has_failed in zip(
+                hashes, rows.labels_for, prompt_keys, failed, strict=True
             )
+        )
         unique_ids = zip(given_ids, rows.id_repeats, strict=True)
         self.id_hash.extend([0 if repeats else id_hash(its) for its, repeats in unique_ids])
-        self.language_hash.extend(converted(language_hash, (its.language for its in rows.claims)))
+        self.language_hash.extend(converted(language_hash, languages))
         self.occurrence.extend([-1 if number is None else number for number in rows.occurrence])
         self.prompt_key.extend(prompt_keys)
         self.pool.extend(pools)
@@ -351,20 +357,6 @@ class Staged:
             _to_json(list(map(float, chances))) if chances else None,
             _json(verdict.details) if verdict.details else None,
         )
-
-
-def _in_batches(items: Iterable[IncomingItem | IncomingRows]) -> Iterator[IncomingRows]:
-    waiting: list[IncomingItem] = []
-    for item in items:
-        if isinstance(item, IncomingItem):
-            waiting.append(item)
-        if waiting and (isinstance(item, IncomingRows) or len(waiting) == _ITEMS_AT_ONCE):
-            yield IncomingRows.of(waiting)
-            waiting = []
-        if isinstance(item, IncomingRows):
-            yield item
-    if waiting:
-        yield IncomingRows.of(waiting)
 
 
 def _well_formed(texts: Sequence[str]) -> list[str]:

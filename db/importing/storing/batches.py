@@ -1,17 +1,18 @@
 """Gather the table rows of one transaction, so that they are ready before it takes the lock."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from itertools import product
-from operator import attrgetter, itemgetter
-from typing import Any, NamedTuple
+from itertools import chain, product
+from operator import attrgetter
+from typing import Any
 
+import numpy as np
 from sqlalchemy import Dialect, bindparam
 from sqlmodel import Session, SQLModel, col, delete
 
 from db.identity import goal_key
-from db.importing.incoming import Details, Draw, Event, Row, RowVerdict
+from db.importing.incoming import Details, Draw, Event, RowVerdict
 from db.importing.storing.bulk import (
     insert_rows,
     new_item_ids,
@@ -21,8 +22,6 @@ from db.importing.storing.bulk import (
 )
 from db.importing.storing.stored_items import IMPORTED_ROW_COLUMNS, RecordedRows
 from db.labelling.gold import ComputedStanding, queue_state, update_queue_states
-from db.languages.detection import language_of
-from db.languages.names import code_of
 from db.languages.stored import work_out_languages
 from db.questions.reading import numbers_in_use
 from db.tables import (
@@ -38,39 +37,28 @@ from db.tables import (
 )
 
 _Values = tuple[Any, ...]
-# The fields of `Item` that tell it from every other, and their values.
-_IDENTITY = ("pool_id", "key", "occurrence")
-Identity = tuple[int, int, int]
+# Some items, and the values of a row that each of them gets.
+_Alike = tuple[Sequence[int], _Values]
+# By name: the fields of `Row`, and those of `_IDENTITY`. See `insert_rows`.
+Columns = dict[str, Any]
 
-# The fields of a `Row` that its item and the item's text take.
-_OF_ITEM = (
-    "prompt_key",
-    "given_id",
-    "outcome",
-    "response_length",
-    "step_count",
-    "run",
-    "held_back",
-)
+_IDENTITY = ("import_id", "pool_id", "key", "occurrence", "run", "prompt_key", "given_id")
+_OF_ITEM = (*_IDENTITY, "outcome", "response_length", "step_count", "held_back", "language_code")
 _OF_TEXT = ("turns", "prompt", "response", "reasoning", "extra", "goal", "steps")
+_OF_FAILURE = (*_IDENTITY, "turns", "prompt", "extra", "goal", *Details._fields)
 # The fields of an `Event` that each table has.
 _OF_EVENT = ("person_id", "label", "saw_verdict", "import_id")
 _OF_ANNOTATION = (
     *_OF_EVENT,
     *("flagged", "blind", "stale", "extra", "note", "guidelines_version", "seconds"),
 )
-_OF_FAILURE = ("run", "prompt_key", "given_id", "turns", "prompt", "extra", "goal")
 _OF_VERDICT = tuple(name for name in RowVerdict._fields if name != "judge")
-_of_item, _of_text, _of_event, _of_annotation, _of_verdict = (
-    attrgetter(*names) for names in (_OF_ITEM, _OF_TEXT, _OF_EVENT, _OF_ANNOTATION, _OF_VERDICT)
+_of_event, _of_annotation, _of_verdict = (
+    attrgetter(*names) for names in (_OF_EVENT, _OF_ANNOTATION, _OF_VERDICT)
 )
 
 _STANDING = ("state", "gold", "gold_source", "gold_changed_after_verdict", "label_count", "step")
 _FILLED = (*Details._fields, "exported_draw")
-_ITEM = (
-    *("id", "study_id", "import_id", *_IDENTITY, *_OF_ITEM, *_FILLED),
-    *("state", "label_count", "language_code", "goal_key", "cluster_key"),
-)
 # After `item_id`.
 _COLUMNS: dict[type[SQLModel], tuple[str, ...]] = {
     Standing: ("question", "study_id", "sample", *_STANDING),
@@ -91,45 +79,28 @@ _COLUMNS: dict[type[SQLModel], tuple[str, ...]] = {
 }
 
 
-class _AlikeItems(NamedTuple):
-    """New items that differ only in their texts."""
-
-    items: Sequence[int]
-    languages: Sequence[str | None]
-    # The values of `_FILLED`.
-    filled: _Values
-    question: int
-    standing: ComputedStanding
-
-
 class Batch:
-    """Rows to write together. A new item goes by the negative number that `add_item` gives."""
+    """Rows to write together. The new item at place n of its columns goes by the number ~n."""
 
     def __init__(self, dialect: Dialect, study_id: int, *, keeps_texts: bool = True) -> None:
         self._study_id, self._write_time = study_id, time_writer(dialect)
         self._keeps_texts = keeps_texts
         self._times: dict[datetime | None, Any] = {}
-        self._items: list[tuple[int, Identity, Row]] = []
-        self._alike: list[_AlikeItems] = []
+        self.new_items: Columns = {}
+        self.failed_calls: Columns = {}
+        # New items that differ only in their texts: their values of `_FILLED`, a question, and
+        # their standing on it.
+        self._alike: list[tuple[Sequence[int], _Values, int, ComputedStanding]] = []
         # By question, the stored items whose standing and current labels are written anew.
         self._restated: dict[int, list[int]] = defaultdict(list)
-        self._failures: list[_Values] = []
         self._fillings: list[_Values] = []
         self._goals: dict[int, str | None] = {}
-        # The new items whose language no file named, and which is not English.
-        self.detected: Counter[str] = Counter()
         self._new_language: list[int] = []
         self._replaced_verdicts: list[dict[str, int]] = []
-        # For each table: some items, and the values of a row that each of them gets.
-        self._rows: dict[type[SQLModel], list[tuple[Sequence[int], _Values]]] = defaultdict(list)
+        self._rows: dict[type[SQLModel], list[_Alike]] = defaultdict(list)
 
     def __bool__(self) -> bool:
-        return bool(self._items or self._rows or self._restated or self._fillings or self._failures)
-
-    def add_item(self, import_id: int, identity: Identity, row: Row) -> int:
-        """Add an item with the row's texts, and return its number. `fill_new_items` must follow."""
-        self._items.append((import_id, identity, row))
-        return -len(self._items)
+        return any((self._alike, self._rows, self._restated, self._fillings, self.failed_calls))
 
     def fill_new_items(
         self,
@@ -141,21 +112,9 @@ class Batch:
     ) -> None:
         """Give several new items the same details, history and standing."""
         details, draw = filled
-        stated = code_of(details.language)
-        languages = []
-        for item in items:
-            row = self._items[~item][2]
-            languages.append(language_of(stated, row.prompt, row.response))
-        if not stated:
-            self.detected.update(filter(None, languages))
-        values = (*details, draw.exported_draw)
-        self._alike.append(_AlikeItems(items, languages, values, question, standing))
+        self._alike.append((items, (*details, draw.exported_draw), question, standing))
         for table, row_values in self._history_rows(question, history, standing, draw.sample):
             self._rows[table].append((items, row_values))
-
-    def add_failure(self, import_id: int, identity: Identity, row: Row) -> None:
-        own = attrgetter(*_OF_FAILURE)(row)
-        self._failures.append((import_id, *identity, *own, *row.claims.details))
 
     def set_history(
         self,
@@ -196,9 +155,9 @@ class Batch:
 
     def write(self, session: Session) -> None:
         connection = session.connection()
-        ids = self._write_items(session) if self._items else ()
-        of_failure = ("import_id", *_IDENTITY, *_OF_FAILURE, *Details._fields)
-        insert_rows(session, FailedCall, of_failure, self._failures)
+        ids = self._write_items(session) if self._alike else ()
+        if calls := self.failed_calls:
+            insert_rows(session, FailedCall, {name: calls[name] for name in _OF_FAILURE})
         tables: tuple[Any, ...] = (CurrentLabel, Standing)
         for table, (question, item_ids) in product(tables, self._restated.items()):
             its = (table.item_id.in_(item_ids), table.question + 0 == question)
@@ -215,52 +174,26 @@ class Batch:
             )
             connection.execute(delete(Verdict).where(*same), self._replaced_verdicts)
         for table, found in self._rows.items():
-            rows = [
-                (ids[~item] if item < 0 else item, *values)
-                for items, values in found
-                for item in items
-            ]
-            rows.sort(key=itemgetter(0))
-            insert_rows(session, table, ("item_id", *_COLUMNS[table]), rows)
+            insert_rows(session, table, _spread(found, ("item_id", *_COLUMNS[table]), ids))
         update_queue_states(session, self._study_id, sorted(set().union(*self._restated.values())))
 
     def _write_items(self, session: Session) -> Sequence[int]:
         """Insert the new items with their texts, and return their ids."""
-        ids = new_item_ids(session, len(self._items))
+        new = self.new_items
+        ids = list(new_item_ids(session, len(new["key"])))
         # Read under the lock, since a question may be added while an import runs.
-        in_use = numbers_in_use(session, self._study_id)
-        rest: list[_Values] = [()] * len(ids)
-        for alike in self._alike:
-            own = {alike.question: (alike.standing.state, len(alike.standing.counted))}
-            state, label_count = queue_state(own, in_use, alike.standing.has_answer)
-            shared = (*alike.filled, state.value, label_count)
-            for item, language in zip(alike.items, alike.languages, strict=True):
-                rest[~item] = (*shared, language)
-        goals = {row.goal for _, _, row in self._items}
-        keys = {goal: (goal_key(goal),) * 2 for goal in goals}
-        items = [
-            (
-                item_id,
-                self._study_id,
-                import_id,
-                *identity,
-                *_of_item(row),
-                *values,
-                *keys[row.goal],
-            )
-            for item_id, (import_id, identity, row), values in zip(
-                ids, self._items, rest, strict=True
-            )
-        ]
-        insert_rows(session, Item, _ITEM, items)
-        texts = [
-            (item_id, *_of_text(row))
-            if self._keeps_texts
-            else (item_id, None, "", "", None, row.extra, None, None)
-            for item_id, (_, _, row) in zip(ids, self._items, strict=True)
-            if self._keeps_texts or row.extra
-        ]
-        insert_rows(session, ItemText, ("item_id", *_OF_TEXT), texts)
+        in_use, alike = numbers_in_use(session, self._study_id), list[_Alike]()
+        for items, filled, question, standing in self._alike:
+            own = {question: (standing.state, len(standing.counted))}
+            state, label_count = queue_state(own, in_use, standing.has_answer)
+            alike.append((items, (*filled, state.value, label_count)))
+        goals = list(map({goal: goal_key(goal) for goal in set(new["goal"])}.get, new["goal"]))
+        columns = _spread(alike, ("id", *_FILLED, "state", "label_count"), ids)
+        columns |= {"study_id": self._study_id, "goal_key": goals, "cluster_key": goals}
+        insert_rows(session, Item, columns | {name: new[name] for name in _OF_ITEM})
+        texts = {name: new[name] for name in (_OF_TEXT if self._keeps_texts else ["extra"])}
+        if self._keeps_texts or any(texts["extra"]):
+            insert_rows(session, ItemText, {"item_id": ids, "prompt": "", "response": ""} | texts)
         return ids
 
     def _time(self, at: datetime | None) -> Any:
@@ -297,3 +230,20 @@ class Batch:
             values = (str(v) if isinstance(v := stored[name], str) else v for name in _STANDING)
             rows.append((Standing, (question, self._study_id, sample, *values)))
         return rows
+
+
+def _spread(groups: Sequence[_Alike], names: Sequence[str], new_ids: Sequence[int]) -> Columns:
+    """Return columns with a row for each item of the groups, in the order of their ids.
+
+    The first of the `names` is that of the item's id.
+    """
+    items, values = zip(*groups, strict=True)
+    ids = np.fromiter(chain.from_iterable(items), np.int64)
+    ids[ids < 0] = np.array(new_ids, np.int64)[~ids[ids < 0]]
+    order = np.argsort(ids, kind="stable")
+    group_of = np.repeat(range(len(groups)), list(map(len, items)))[order].tolist()
+    columns = [
+        own[0] if own.count(own[0]) == len(own) else list(map(own.__getitem__, group_of))
+        for own in zip(*values, strict=True)
+    ]
+    return dict(zip(names, [ids[order].tolist(), *columns], strict=True))

@@ -1,15 +1,16 @@
 """Write many rows at once through the driver. Values must be in their stored form."""
 
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 from sqlalchemy import Dialect, Table, exc, text
 from sqlmodel import Session, SQLModel
 
+from db.chunks import chunks
 from db.tables import Annotation, Item
 
 Rows = Sequence[tuple[Any, ...]]
@@ -27,41 +28,38 @@ def time_writer(dialect: Dialect) -> Callable[[datetime | None], Any]:
     return column_type.dialect_impl(dialect).bind_processor(dialect) or (lambda moment: moment)
 
 
-def insert_rows(
-    session: Session, model: type[SQLModel], columns: Sequence[str], rows: Rows
-) -> None:
-    if not rows:
-        return
-    names = [f'"{name}"' for name in columns]
-    target = f"{model.__tablename__} ({', '.join(names)})"
+def insert_rows(session: Session, model: type[SQLModel], columns: Mapping[str, Any]) -> None:
+    """Insert rows. A list or a tuple is a column, and any other value holds for every row."""
+    varying = {name: its for name, its in columns.items() if isinstance(its, list | tuple)}
+    shared = {name: value for name, value in columns.items() if name not in varying}
     with _cursor(session) as cursor:
         if isinstance(cursor, sqlite3.Cursor):
-            _insert_into_sqlite(cursor, target, rows)
+            _insert_into_sqlite(cursor, str(model.__tablename__), varying, shared)
             return
-        with cursor.copy(f"COPY {target} FROM STDIN") as copy:
-            for row in rows:
-                copy.write_row(row)
+        with cursor.copy(f"COPY {model.__tablename__} {_names(varying | shared)} FROM STDIN") as to:
+            for row in zip(*varying.values(), *map(repeat, shared.values()), strict=False):
+                to.write_row(row)
 
 
-def _insert_into_sqlite(cursor: sqlite3.Cursor, target: str, rows: Rows) -> None:
-    """Insert many rows a statement, with constant columns written out and not bound.
+def _insert_into_sqlite(
+    cursor: sqlite3.Cursor, table: str, varying: dict[str, Any], shared: dict[str, Any]
+) -> None:
+    """Insert many rows a statement, and bind only once the values that all of them have.
 
     `benchmarks.importing` measures what this gains over `executemany`.
     """
-    marks, bound = [], []
-    for column in zip(*rows, strict=True):
-        first = column[0]
-        if (first is None or isinstance(first, int)) and column.count(first) == len(column):
-            marks.append("NULL" if first is None else str(int(first)))
-        else:
-            marks.append("?")
-            # The driver looks for an adapter for each bool, but not for an int.
-            bound.append(list(map(int, column)) if isinstance(first, bool) else column)
-    values, one = list(chain.from_iterable(zip(*bound, strict=True))), f"({', '.join(marks)})"
-    for start in range(0, len(rows), _ROWS_A_STATEMENT):
-        end = min(start + _ROWS_A_STATEMENT, len(rows))
-        statement = f"INSERT INTO {target} VALUES {', '.join([one] * (end - start))}"
-        cursor.execute(statement, values[start * len(bound) : end * len(bound)])
+    for name, column in list(varying.items())[1:]:
+        if column.count(column[0]) == len(column):
+            shared[name] = varying.pop(name)[0]
+    insert = f"INSERT OR FAIL INTO {table} {_names(varying | shared)} SELECT *{', ?' * len(shared)}"
+    values, width = list(chain.from_iterable(zip(*varying.values(), strict=True))), len(varying)
+    for some in chunks(values, _ROWS_A_STATEMENT * width):
+        rows = ", ".join([f"({', '.join('?' * width)})"] * (len(some) // width))
+        cursor.execute(f"{insert} FROM (VALUES {rows})", [*shared.values(), *some])
+
+
+def _names(columns: Mapping[str, Any]) -> str:
+    return "({})".format(", ".join(f'"{name}"' for name in columns))
 
 
 def update_items(session: Session, columns: Sequence[str], rows: Rows) -> None:

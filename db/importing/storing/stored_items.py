@@ -128,7 +128,7 @@ def load_recorded_rows(
 
 
 def _named_row(row: Row) -> dict[str, Any]:
-    values = named(row._replace(place=""))
+    values = named(row._replace(place="", language_code=None))
     claims: Claims = values.pop("claims")
     return values | claims.named()
 

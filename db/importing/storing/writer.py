@@ -1,23 +1,26 @@
 """Turn matched rows into items, labels and verdicts, and count what happens to each."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlmodel import Session
 
 from db.access import Access
 from db.chunks import chunks
 from db.errors import Message, Option
 from db.formatting import listed
-from db.importing.incoming import Row
+from db.importing.incoming import Details, Row
 from db.importing.merging import ItemChange, Merger, StoredLabels, standing_of
 from db.importing.staging.lookup import in_pool
 from db.importing.staging.matching import Matches
 from db.importing.staging.staged import Staged
-from db.importing.storing.batches import Batch
+from db.importing.storing.batches import Batch, Columns
 from db.importing.storing.stored_items import (
     RecordedRows,
     Undo,
@@ -29,15 +32,14 @@ from db.importing.summary import ImportSummary
 from db.items.failed_calls import count_responses, load_failed_calls
 from db.items.non_english import are_more_than_strays
 from db.labelling.gold import ComputedStanding
-from db.languages.names import name_of
-from db.responses import FAILED, Outcome
+from db.languages.detection import language_of
+from db.languages.names import code_of, name_of
+from db.responses import Outcome
 from db.tables import Action, DrawKind, State
 
 NO_ITEM = "the item that has its id was left out or removed"
 BATCH_ROWS = 4000
 _said = attrgetter("file", "claims", "goal")
-# Its number in its batch, the position of its first row, and all of its rows.
-NewItem = tuple[int, int, list[Row]]
 
 
 @dataclass
@@ -65,50 +67,50 @@ class Writer:
 
     def prepare(self, session: Session, span: range) -> Batch:
         """Make ready the new items and verdicts, which stay invisible until the import finishes."""
-        batch, matches, part = self._batch(), self.matches, slice(span.start, span.stop)
-        stored: dict[int, int] = {}
-        # Most new items' rows say one of a few things, which need be merged only once.
-        alike: dict[Hashable, list[NewItem]] = defaultdict(list)
-        pool_ids = self.merger.names.pools
-        for position, row, pool, item_id, key, occurrence, repeat, next_row in zip(
-            span,
-            self.staged.rows(span),
-            self.staged.pool[part],
-            matches.item_id[part].tolist(),
-            matches.key[part].tolist(),
-            matches.occurrence[part].tolist(),
-            matches.repeat[part].tolist(),
-            matches.next_row[part].tolist(),
-            strict=True,
-        ):
-            if row.outcome == FAILED:
-                batch.add_failure(self.merger.import_id, (pool_ids[pool], key, occurrence), row)
-                self._failures.append(position)
-            elif repeat or item_id:
-                self.summary.joined += 1
-                if not repeat:
-                    stored[item_id] = position
-            elif row.by_id:
-                self.summary.left_out.add(NO_ITEM, self._where(row))
-            else:
-                rows = self._rows(position) if next_row else [row]
-                number = batch.add_item(
-                    self.merger.import_id, (pool_ids[pool], key, occurrence), row
-                )
-                said = tuple(map(_said, rows)) if next_row else id(row.claims)
-                alike[pool, row.outcome, row.has_answer, said].append((number, position, rows))
-        for items in alike.values():
-            self._fill_new_items(batch, items)
+        staged, matches, batch = self.staged, self.matches, self._batch()
+        part, positions = slice(span.start, span.stop), np.arange(span.start, span.stop)
+        columns: Columns = staged.columns(span) | {
+            "position": positions.tolist(),
+            "import_id": [self.merger.import_id] * len(span),
+            "pool_id": list(map(self.merger.names.pools.__getitem__, staged.pool[part])),
+            "key": matches.key[part].tolist(),
+            "occurrence": matches.occurrence[part].tolist(),
+        }
+        failed, by_id = np.array(staged.failed[part], bool), np.array(staged.by_id[part], bool)
+        is_first = ~failed & ~matches.repeat[part]
+        is_new = is_first & (matches.item_id[part] == 0)
+        self.summary.joined += int((~failed & ~is_new).sum())
+        for position in positions[is_new & by_id].tolist():
+            self.summary.left_out.add(NO_ITEM, self._where(staged.row(position)))
+        if failed.any():
+            self._failures += (calls := positions[failed].tolist())
+            details = zip(*(staged.row(position).claims.details for position in calls), strict=True)
+            own = dict(zip(Details._fields, details, strict=True))
+            batch.failed_calls = _rows_where(failed, columns) | own
+        batch.new_items = _rows_where(is_new & ~by_id, columns)
+        for numbers in self._alike(batch.new_items):
+            self._fill_new_items(batch, numbers)
+        stored = positions[is_first & ~is_new].tolist()
         self.summary.matched += len(stored)
-        self._detected += batch.detected
         self._merge_stored(session, batch, stored, is_last=False)
         return batch
+
+    def _alike(self, items: Columns) -> list[list[int]]:
+        """Group the numbers of new items whose rows say the same, and so are merged only once."""
+        positions, said = items["position"], list(items["claims"])
+        for place in np.flatnonzero(self.matches.next_row[positions]).tolist():
+            said[place] = tuple(map(_said, self._rows(positions[place])))
+        pools, has_text = map(self.staged.pool.__getitem__, positions), items["response_length"]
+        groups: dict[Hashable, list[int]] = defaultdict(list)
+        kinds = zip(pools, items["outcome"], map(bool, has_text), said, strict=True)
+        for place, kind in enumerate(kinds):
+            groups[kind].append(~place)
+        return list(groups.values())
 
     def change_stored_items(self, session: Session) -> None:
         """Change the items that the study already had. This is part of the last transaction."""
         for positions in chunks(self.pending, BATCH_ROWS):
-            stored, batch = {self.matches.item_id.item(p): p for p in positions}, self._batch()
-            self._merge_stored(session, batch, stored, is_last=True)
+            self._merge_stored(session, batch := self._batch(), positions, is_last=True)
             if self.merger.import_id:
                 batch.write(session)
         if self._failures:
@@ -160,17 +162,23 @@ class Writer:
             summary.failed += not (is_answered or is_known)
             summary.joined += bool(is_answered or is_known)
 
-    def _fill_new_items(self, batch: Batch, items: list[NewItem]) -> None:
+    def _fill_new_items(self, batch: Batch, items: list[int]) -> None:
         """Give new items their details, labels and verdicts. Their rows all say the same."""
-        (_, position, rows), merger = items[0], self.merger
-        row, numbers = rows[0], [number for number, _, _ in items]
+        positions, languages = batch.new_items["position"], batch.new_items["language_code"]
+        position, merger = positions[~items[0]], self.merger
+        row = (rows := self._rows(position))[0]
         blank = StoredLabels.new(row)
         change = merger.merge(blank, rows)
         standing = standing_of(change.events, merger.labels_needed, row.has_answer)
         filled = (change.details, change.draw)
-        batch.fill_new_items(numbers, self.access.question.number, filled, change.events, standing)
+        batch.fill_new_items(items, self.access.question.number, filled, change.events, standing)
         if change.goal:
-            batch.set_goal(numbers, change.goal)
+            batch.set_goal(items, change.goal)
+        if not code_of(stated := change.details.language):
+            self._detected.update(filter(None, (languages[~item] for item in items)))
+        elif stated != row.claims.details.language:
+            for item in items:
+                languages[~item] = language_of(stated, "", "")
         self.summary.added += len(items)
         self.summary.expects[change.details.expect] += len(items)
         if row.outcome != Outcome.ANSWERED:
@@ -178,24 +186,26 @@ class Writer:
         if not change.events:
             self._unlabelled[self.staged.pool[position]] += standing.has_answer * len(items)
         self._add_verdicts_and_count(
-            batch, numbers, position, change, standing, new_sample=bool(change.events)
+            batch, items, position, change, standing, new_sample=bool(change.events)
         )
         self._compare(standing.gold, {j: v.label for j, v in change.verdicts.items()}, len(items))
         # Such labels are gold only while the study asks for so few, which a removal may change.
         is_provisional = any(row.claims.gold for row in rows) and not standing.ruling
-        for number, position, own in items if is_provisional or change.conflicts else ():
+        for item in items if is_provisional or change.conflicts else ():
+            own = self._rows(positions[~item])
             for reason, conflicting in change.conflicts:
                 self.summary.conflicts.add(reason, self._where(own[rows.index(conflicting)]))
             if is_provisional:
                 undo = Undo.of((blank.details, blank.draw), filled)
-                batch.record_rows(number, self._recorded_rows(position, own, undo))
+                batch.record_rows(item, self._recorded_rows(positions[~item], own, undo))
 
     def _merge_stored(
-        self, session: Session, batch: Batch, positions: dict[int, int], *, is_last: bool
+        self, session: Session, batch: Batch, first_rows: Sequence[int], *, is_last: bool
     ) -> None:
-        """Merge rows into stored items. `positions` has each item's first row, by its id."""
-        if not positions:
+        """Merge rows into stored items. `first_rows` has the position of each item's first."""
+        if not first_rows:
             return
+        positions = {self.matches.item_id.item(position): position for position in first_rows}
         judge_ids, question = self.merger.names.judges, self.access.question.number
         stored_labels = load_stored_labels(session, question, positions, judge_ids)
         no_verdicts = load_no_verdicts(session, positions, judge_ids) if is_last else {}
@@ -281,3 +291,10 @@ class Writer:
     def _where(self, row: Row) -> str:
         where = [self.staged.files[row.file], row.place, row.given_id and f"id {row.given_id[:60]}"]
         return ", ".join(filter(None, where))
+
+
+def _rows_where(wanted: NDArray[np.bool_], columns: Columns) -> Columns:
+    if wanted.all():
+        return {name: list(column) for name, column in columns.items()}
+    flags = wanted.tolist()
+    return {name: list(compress(column, flags)) for name, column in columns.items()}

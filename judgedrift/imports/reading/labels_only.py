@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 
 from db.errors import InputError, Message, Option, either
 from db.identity import comparable
@@ -18,7 +17,6 @@ from judgedrift.imports.names import usual
 from judgedrift.imports.options import MODEL, PROMPTS, map_option, quoted, quoted_list
 from judgedrift.imports.reading.claims import ClaimReader
 from judgedrift.imports.table import (
-    BATCH_ROWS,
     LEFT_OUT,
     Cells,
     FileTable,
@@ -56,9 +54,7 @@ def read_labels(table: FileTable, reading: Reading, found: Findings) -> Iterator
                 run=its.run,
             )
 
-    rows = items()
-    while some := list(islice(rows, BATCH_ROWS)):
-        yield IncomingRows.of(some)
+    return IncomingRows.batches(items())
 
 
 def _counted_rows(table: FileTable, found: Findings) -> Iterator[tuple[str, Cells]]:
