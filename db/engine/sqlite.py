@@ -18,8 +18,7 @@ _SCRATCH_CACHE_KIB = 128 * 1024
 def sqlite_engine(url: URL, *, is_scratch: bool = False) -> Engine:
     """Create the engine for a SQLite file.
 
-    Nothing in a scratch database need survive a crash, so it never waits for the disk. Nothing in
-    it is deleted either, so it does without foreign keys.
+    Nothing in a scratch database need survive a crash, so it never waits for the disk.
     """
     engine = create_engine(
         url, connect_args={"timeout": LOCK_WAIT_SECONDS}, pool_size=10, max_overflow=60
@@ -31,7 +30,7 @@ def sqlite_engine(url: URL, *, is_scratch: bool = False) -> Engine:
         connection.execute(f"PRAGMA synchronous = {'OFF' if is_scratch else 'FULL'}")
         connection.execute(f"PRAGMA cache_size = -{_SCRATCH_CACHE_KIB if is_scratch else 2000}")
         connection.execute("PRAGMA fullfsync = ON")  # A plain fsync on macOS stops at the cache.
-        connection.execute(f"PRAGMA foreign_keys = {'OFF' if is_scratch else 'ON'}")
+        connection.execute("PRAGMA foreign_keys = ON")
         connection.execute(f"PRAGMA temp_store = {'MEMORY' if is_scratch else 'DEFAULT'}")
         connection.execute(f"PRAGMA journal_size_limit = {_LARGEST_IDLE_LOG}")
 
