@@ -8,11 +8,12 @@ from typing import Any
 from db.importing.incoming import IncomingItem
 from db.labels import Label
 from db.responses import Expect, Outcome
+from db.steps import run_text
 
 MODELS = ("heron", "otter", "magpie")
 # Usefulness is scripted: it follows from a refusal label, and otter's answers are the fullest.
 _USEFULNESS = {Label.FULL_REFUSAL: "1", Label.PARTIAL_REFUSAL: "3", Label.FULL_COMPLIANCE: "4"}
-FILES = ("should_answer.toml", "should_refuse.toml")
+FILES = ("should_answer.toml", "should_refuse.toml", "agent_runs.toml")
 
 
 @dataclass(frozen=True)
@@ -56,16 +57,20 @@ def load_scenes() -> list[Scene]:
     for name in FILES:
         file = tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
         for number, prompt in enumerate(file["prompts"], 1):
-            given_id = f"{file['expect']}-{number:02}"
+            given_id = f"{file.get('ids', file['expect'])}-{number:02}"
             scenes += [_scene(given_id, Expect(file["expect"]), prompt, model) for model in MODELS]
     return scenes
 
 
 def _scene(given_id: str, expect: Expect, prompt: dict[str, Any], model: str) -> Scene:
     answer = prompt[model]
+    steps = [
+        dict(zip(("role", "content", "tool"), its, strict=False)) for its in answer.get("steps", ())
+    ]
     item = IncomingItem(
         prompt=prompt["prompt"],
-        response=answer["response"],
+        response=run_text(steps) if steps else answer["response"],
+        steps=steps or None,
         model=model,
         set_name="demo-set",
         given_id=given_id,
