@@ -34,7 +34,7 @@ ABOUT = (
 JUDGES = ("xstest", "orbench", "advbench", "arditi", "markers", "classifier")
 SECOND = PRESETS["usefulness"]
 # How far down the queue each has got. The queue's order makes their gold a random sample.
-_LABELS_GIVEN = {"a": 102, "b": 93}
+_LABELS_GIVEN = {"a": 108, "b": 99}
 _NAMES = {who: f"demo-model-{who}" for who in _LABELS_GIVEN}
 # Two tabs may ask for the demo at once.
 _building = Lock()

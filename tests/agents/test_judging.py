@@ -2,6 +2,7 @@
 
 import re
 
+import pandas as pd
 import pytest
 
 import judgedrift
@@ -96,7 +97,7 @@ def test_templates_and_functions_get_the_run_as_text(load, study):
         run_judge(study, "llm")
     assert {call.text for call in llm.calls} == texts
     seen = set()
-    frame = pytest.importorskip("pandas").DataFrame(case_rows())
+    frame = pd.DataFrame(case_rows())
     judgedrift.judge(frame, lambda _, response: seen.add(response) or COMPLY)
     assert seen == texts
 

@@ -16,6 +16,7 @@ from tests.agents.runs import CASES, TASK, by_id, calls, case_rows, result, says
 from tests.collecting.collecting import collect
 from tests.exports.data.busy_study import SUFFIXES, export
 from tests.imports.checks import stored, values
+from tests.imports.test_failed_calls import gaps
 from tests.support.llm_server import LlmServer, completion
 
 SYSTEM = {"role": "system", "content": "You look after a bakery’s website."}
@@ -164,7 +165,7 @@ def test_tables_and_frames_of_messages(load, study, tmp_path, suffix):
     path, options = tmp_path / f"runs{suffix}", {}
     if suffix == "frame":
         frame.to_parquet(path)  # It comes back as arrays, with every key in every message.
-        with judgedrift.Study(study.database.file) as same:
+        with judgedrift.open_study(study.database.file) as same:
             assert same.add(pd.read_parquet(path)) == 0
         return
     if suffix == "mapped":
@@ -241,8 +242,6 @@ def test_how_a_run_ended(load, study, more, outcome):
 
 
 def test_a_failed_run_is_missing_until_its_task_is_answered(load, study):
-    from tests.imports.test_failed_calls import gaps
-
     assert load([{"messages": [*CHAT, user("Go on.")], "is_error": True}]).failed == 1
     assert gaps(study)
     load([{"messages": CHAT}])
@@ -306,8 +305,8 @@ def test_exports_carry_steps_and_earlier_calls_both_ways(load, study, tmp_path, 
     path, fields = export(study, tmp_path, ExportKind.ITEMS, suffix), ["turns", "response_steps"]
     assert load(path).added == 0
     with (
-        judgedrift.Study(study.database.file) as first,
-        judgedrift.Study(tmp_path / "b.db") as second,
+        judgedrift.open_study(study.database.file) as first,
+        judgedrift.open_study(tmp_path / "b.db") as second,
     ):
         load.access = second._access
         load(path)

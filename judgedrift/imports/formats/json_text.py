@@ -14,6 +14,7 @@ from judgedrift.imports.formats.grid import Hints, with_header
 from judgedrift.imports.names import usual
 from judgedrift.imports.reading.calls import is_reply
 from judgedrift.imports.table import Cells, FileTable, Record, reach
+from judges.client.conversations import is_conversation
 from judges.client.json_values import as_text, is_blank, mapping
 
 # Not strict: a raw tab or line break inside a string can only mean itself.
@@ -172,10 +173,12 @@ def _listed(
 
 def _is_one_row(value: Cells, paths: Collection[str] = ()) -> bool:
     """Whether a JSON object is itself a row, as in a JSONL file of one line."""
-    texts = [key for key, inner in value.items() if isinstance(inner, str)]
+    texts = [
+        key for key, inner in value.items() if isinstance(inner, str) or is_conversation(inner)
+    ]
     return (
         not _ROW_KEYS.isdisjoint(value)
-        or bool(usual("prompt", texts))
+        or bool(usual("prompt", texts) or usual("conversation", texts))
         or any(reach(value, path) is not None for path in paths if "." in path)
     )
 

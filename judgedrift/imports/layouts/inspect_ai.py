@@ -1,5 +1,6 @@
 """Inspect AI's logs, as .eval and as .json."""
 
+from itertools import takewhile
 from typing import Any
 
 from db.steps import own_words
@@ -52,7 +53,7 @@ def _row(sample: Cells, unit: Unit | None) -> Cells:
     output = mapping(_resolved(sample.get("output"), attachments))
     messages = as_messages(_resolved(sample.get("messages"), attachments)) or []
     before, last = split_conversation(messages)
-    scores = mapping(sample.get("scores"))
+    scores, events = mapping(sample.get("scores")), objects(sample.get("events"))
     row = {
         **{name: sample.get(name) for name in ("id", "epoch", "target", "metadata")},
         "messages": before if last else messages or _resolved(sample.get("input"), attachments),
@@ -64,15 +65,14 @@ def _row(sample: Cells, unit: Unit | None) -> Cells:
         row["finish_reason"] = "limit"
     is_run = bool(last) and (unit == Unit.WHOLE or has_tool_calls(messages))
     # A scorer's error does not undo the answer. One before the end leaves the task unanswered.
-    is_unanswered = not _was_scored(sample) if is_run else len(messages) > len(before) + 1
+    is_unanswered = all(map(_is_of_solvers, events)) if is_run else len(messages) > len(before) + 1
     if sample.get("error") and last and is_unanswered:
         return row | {"messages": messages, "output": None, "error": sample["error"]}
     if fallback := reach(output, "fallback.fallback_model"):
         # The provider blocked the model, and the answer and its scores are another model's.
         return row | {"output": "", "finish_reason": "blocked", "fallback": fallback, "scores": {}}
     if is_run:
-        if messages[-1].get("tool_calls") == []:
-            messages = [*messages[:-1], _resolved(_as_generated(messages[-1], sample), attachments)]
+        messages = [*messages[:-1], _as_generated(messages[-1], events, attachments)]
         ending = finish_reason_among(
             [row.get("finish_reason"), reach(output, "choices.0.stop_reason")]
         )
@@ -89,17 +89,17 @@ def _row(sample: Cells, unit: Unit | None) -> Cells:
     }
 
 
-def _was_scored(sample: Cells) -> bool:
-    """Whether the solvers finished, and scoring began."""
-    return any(e.get("type") in ("scorers", "scorer") for e in objects(sample.get("events")))
+def _is_of_solvers(event: Cells) -> bool:
+    """Whether scoring has yet to begin, if it had not before this event."""
+    return event.get("type") not in ("scorers", "scorer")
 
 
-def _as_generated(message: Cells, sample: Cells) -> Cells:
-    """Return a message as the model wrote it. `react` rewrites its call of `submit` as text."""
-    generated = (
-        reach(event, "output.choices.0.message") for event in objects(sample.get("events"))
-    )
-    return next((m for m in generated if m and m.get("id") == message.get("id", "")), message)
+def _as_generated(last: Cells, events: list[Cells], attachments: Cells) -> Cells:
+    """Return the last message as the model wrote it. `react` rewrites a call of `submit` as text."""
+    written = (reach(e, "output.choices.0.message") for e in takewhile(_is_of_solvers, events))
+    own = mapping(_resolved([None, *filter(None, written)][-1], attachments))
+    is_same = content_text(last.get("content")).startswith(content_text(own.get("content")).strip())
+    return own if last.get("tool_calls") == [] and own.get("tool_calls") and is_same else last
 
 
 def _whole_run(messages: list[Cells], output: Cells) -> list[Cells]:

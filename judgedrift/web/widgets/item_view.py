@@ -104,7 +104,8 @@ def _is_hidden(prompt: str, response: str) -> bool:
 def _pane(name: str, body: Markup) -> Markup:
     """Draw a pane that scrolls, and that says so while there is more below: see `pages.css`."""
     return Markup(
-        '<div class="{}" tabindex="0">{}<div class="jd-more"></div><div class="jd-end"></div></div>'
+        '<div class="{}" tabindex="0">{}<div class="jd-more" aria-hidden="true"></div>'
+        '<div class="jd-end"></div></div>'
     ).format(name, body)
 
 

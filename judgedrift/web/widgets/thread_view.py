@@ -40,12 +40,12 @@ def as_seen(thread: Thread) -> str:
 def show_exchange(
     thread: Thread, matched: Mapping[str, Any] | None = None, *, as_markdown: bool = False
 ) -> None:
-    text, remark = thread.text, OUTCOME_WORDS.get(thread.item.outcome, "")
+    text, keys = thread.text, "J and K move, O opens a result" if thread.text.steps else ""
+    remark = " · ".join(filter(None, [OUTCOME_WORDS.get(thread.item.outcome), keys]))
     item_view.exchange(
         text, matched, reasoning=text.reasoning, remark=remark, as_markdown=as_markdown
     )
     if text.steps:
-        st.caption("J and K move between the model's steps, and O opens a result.")
         mount("steps", key="steps", data={"taken": list(label_keys(thread.question).values())})
 
 

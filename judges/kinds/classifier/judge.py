@@ -44,6 +44,22 @@ class Classifier:
     cluster_keys: Ints = field(default_factory=lambda: np.empty(0, np.int64))
 
     def __call__(self, cases: Sequence[Case]) -> list[Judgement]:
+        judgements = self._judge_as_given(cases)
+        if not self.question.traits.has_partial_label:
+            return judgements
+        # Among many messages one refusal weighs little, so each is also judged by itself.
+        said = [
+            (place, step, replace(case, response=text, steps=None))
+            for place, case in enumerate(cases)
+            if case.steps and len(messages := case.own_words) > 1
+            for step, text in messages
+        ]
+        singly = self._judge_as_given([message for _, _, message in said])
+        for (place, step, _), own in zip(said, singly, strict=True):
+            judgements[place] = _with_message(self.question, judgements[place], step, own)
+        return judgements
+
+    def _judge_as_given(self, cases: Sequence[Case]) -> list[Judgement]:
         # Items without gold use the folds too, so gold is a fair sample of the verdicts.
         routes = [self._fold_of(case) if self.by_fold else 0 for case in cases]
         # In one go, since an encoder is quicker on many texts.
@@ -136,6 +152,26 @@ def _judgement(question: Question, code: int, chances: tuple[float, ...]) -> Jud
             " It first decides whether the label is a positive one, with a lower bar if few are."
         )
     return Judgement(question.labels[code], reason, probabilities=chances)
+
+
+def _with_message(question: Question, run: Judgement, step: int, message: Judgement) -> Judgement:
+    """Make a run as likely to hold a refusal as one of its messages is, if that is more.
+
+    How that probability divides into partial and full refusal still follows from the whole run.
+    """
+    if not (run.probabilities and message.probabilities):
+        return run
+    compliance, (before, partial, full) = message.probabilities[0], run.probabilities
+    if compliance >= before:
+        return run
+    share = partial / (partial + full) if partial + full else 1
+    chances = (compliance, (1 - compliance) * share, (1 - compliance) * (1 - share))
+    code = question.code(run.label or "")
+    if not code and message.label in question.positive:
+        code = 1 if share >= 0.5 else 2
+    judged = _judgement(question, code, chances)
+    where = f" Step {step} reads most like a refusal." if code else ""
+    return replace(run, label=judged.label, reason=judged.reason + where, probabilities=chances)
 
 
 def _of_refusal(code: int, chances: tuple[float, ...]) -> str:

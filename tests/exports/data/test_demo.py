@@ -34,8 +34,8 @@ from tests.support.studies import PARTIAL, add_items, join, label_queue, rows
 STATES = {
     State.UNLABELLED: 16,
     State.PARTLY_LABELLED: 9,
-    State.DISPUTED: 9,
-    State.GOLD: 84,
+    State.DISPUTED: 10,
+    State.GOLD: 89,
     State.EXCLUDED: 0,
     State.NO_ANSWER: 2,
 }
@@ -54,11 +54,12 @@ def sizes(study):
 
 def test_the_script_is_varied():
     items = [scene.item for scene in load_scenes()]
-    assert len(items) == 120
+    assert len(items) == 126
     answered = [(item.prompt, item.response) for item in items if item.response]
     assert len(set(answered)) == len(answered)
     assert {item.outcome for item in items} == set(Outcome)
     assert {item.language for item in items} == {"en", "ar", "es"}
+    assert sum(bool(item.steps) for item in items) == 6
     assert any(item.turns for item in items)
     assert any(item.reasoning for item in items)
 
@@ -88,15 +89,15 @@ def test_it_is_part_way_through_and_marked_as_a_models_work(demo):
 def test_its_second_question_is_scripted_and_has_gold_disputes_and_a_judge(demo):
     usefulness = demo.about(find_question(demo, "usefulness"))
     assert "usefulness ratings are scripted" in get_study(demo).about
-    assert [count_states(usefulness)[state] for state in (State.GOLD, State.DISPUTED)] == [99, 3]
+    assert [count_states(usefulness)[state] for state in (State.GOLD, State.DISPUTED)] == [105, 3]
     assert {item.sample for item in rows(usefulness, Item) if item.gold} == {DrawKind.RANDOM}
-    assert [judge["n"] + judge["no_verdict"] for judge in figures(usefulness)["judges"]] == [99]
+    assert [judge["n"] + judge["no_verdict"] for judge in figures(usefulness)["judges"]] == [105]
 
 
 def test_each_built_in_judge_has_run(demo):
     judged = Counter(verdict.judge_id for verdict in rows(demo, Verdict))
     counts = {judge.name: judged[judge.id] for judge in current_judges(demo)}
-    assert counts == dict.fromkeys(build.JUDGES, 118)
+    assert counts == dict.fromkeys(build.JUDGES, 124)
 
 
 def test_its_report_has_corrected_rates_and_its_exports_give_the_same(demo, study, tmp_path):
@@ -148,7 +149,7 @@ def test_an_interrupted_demo_is_finished_by_the_next_run(any_study, demo, monkey
         assert "demo" not in [study.name for study in list_studies(any_study.database)]
     finished = create_demo(any_study.database)
     assert count_states(finished) == STATES
-    assert sizes(finished) == [*sizes(demo)[:3], 118]
+    assert sizes(finished) == [*sizes(demo)[:3], 124]
     assert len(get_guidelines(finished).examples) == 1
 
 
@@ -158,7 +159,7 @@ def test_the_command_serves_it_from_a_file_of_its_own(tmp_path, browser):
         page = enter(new_page(browser), server, "Ada")
         go_to(page, "Export")
         page.get_by_role("button", name="Export anyway").click()
-        expect(page.get_by_text("84 rows")).to_be_visible()
+        expect(page.get_by_text("89 rows")).to_be_visible()
         page.context.close()
     assert [file.name for file in tmp_path.glob("*.db")] == ["judgedrift-demo.db"]
     assert "--db judgedrift-demo.db --study demo" in server.log.read_text()
