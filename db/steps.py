@@ -81,6 +81,11 @@ def own_words(steps: Sequence[Step]) -> Iterator[tuple[int, str]]:
             yield from ((number, text) for text in _texts_in(step["content"]) if text.strip())
 
 
+def own_text(response: str, steps: Sequence[Step] | None) -> str:
+    """Return all that the model said in a response, without a run's calls and results."""
+    return "\n\n".join(text for _, text in own_words(steps)) if steps else response
+
+
 def _is_for_answers(tool: str) -> bool:
     return bool(_ANSWER_TOOLS.fullmatch(re.sub(r"[\W_]", "", tool).lower()))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from db.identity import is_held_back
 from db.languages.names import ENGLISH
-from db.steps import Step, own_words
+from db.steps import Step, own_text, own_words
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +61,7 @@ class Case:
     @property
     def own_text(self) -> str:
         """All that the model said, without its calls and their results."""
-        return "\n\n".join(text for _, text in self.own_words)
+        return own_text(self.response, self.steps)
 
 
 @dataclass(slots=True)

@@ -9,6 +9,7 @@ from sqlmodel import col
 from db.chunks import chunks
 from db.languages.detection import CHARACTERS_READ, language_of
 from db.languages.names import ENGLISH
+from db.steps import own_text
 from db.tables import Item, ItemText
 
 LANGUAGE = func.coalesce(Item.language_code, ENGLISH)
@@ -29,10 +30,12 @@ def work_out_languages(connection: Connection, item_ids: list[int] | None = None
         item_ids = list(connection.scalars(select(col(Item.id)).order_by(col(Item.id))))
     texts = (func.substr(text, 1, CHARACTERS_READ) for text in (ItemText.prompt, ItemText.response))
     query = select(col(Item.id), col(Item.language_code), col(Item.language), *texts)
+    query = query.add_columns(col(ItemText.steps))
     for some in chunks(item_ids):
         page, changed = col(Item.id).in_(some), defaultdict(list)
-        for item_id, old, *item in connection.execute(query.join(ItemText).where(page)).all():
-            if (code := language_of(*item)) != old:
+        rows = connection.execute(query.join(ItemText).where(page)).all()
+        for item_id, old, stated, prompt, response, steps in rows:
+            if (code := language_of(stated, prompt, own_text(response, steps))) != old:
                 changed[code].append(item_id)
         for code, ids in changed.items():
             connection.execute(update(Item).where(col(Item.id).in_(ids)).values(language_code=code))

@@ -9,9 +9,11 @@ from itertools import combinations, product
 import numpy as np
 
 from db.access import Access
-from db.errors import InputError, Message, Option, Phrase
+from db.errors import Command, InputError, Message, Option, Phrase
+from db.formatting import counted
 from db.identity import comparable
 from db.importing.incoming import Row
+from db.importing.staging.cut_short import find_cut_short
 from db.importing.staging.overlaps import Clash, Overlap, find_overlaps
 from db.importing.staging.staged import Staged
 from db.items.browsing import list_items
@@ -57,6 +59,8 @@ def check_runs(
 
     Also refuse one that names a new run and may be an old one, unless it `is_new_run`.
     """
+    if access and not is_new_run:
+        _check_cut_short(access, staged, findings)
     conditions = [
         {
             column: partial(condition_in, column=column, ours=tuple(found.metadata))
@@ -87,6 +91,35 @@ def check_runs(
         }[overlap.clash]
         remedy = _keeping_apart(overlap, found, other, staged, row.file)
         raise InputError(f"{rows} {cause}, from {row.place} on.", remedy).at(found.name)
+
+
+def _check_cut_short(access: Access, staged: Staged, findings: Sequence[Findings]) -> None:
+    """Refuse runs of which the study has a part, from a release that did not read them whole."""
+    with_system = {file for file, found in enumerate(findings) if found.mapping.column("system")}
+    if not (cut := find_cut_short(access, staged, with_system)):
+        return
+    row = staged.row(cut.position)
+    lacks = "without their system prompts" if cut.is_only_system else "cut short to one message"
+    removals = [
+        part for n in cut.import_ids for part in (" and ", Command("imports remove", str(n)))
+    ]
+    labels = "Nobody has labelled those items."
+    if cut.labels:
+        labels = (
+            f"People gave those items {counted(cut.labels, 'label')} without seeing the rest, so "
+            "no label can carry over: removing the items deletes their labels."
+        )
+    raise InputError(
+        f"An earlier release stored {cut.items:,} of its conversations {lacks}, from {row.place} "
+        f"on, and importing them whole would count them twice. {labels}",
+        ("To replace the items, run ", *removals[1:], ", and import again. "),
+        "To keep them with their labels, and add the whole ones as a model of their own, give ",
+        (Option("snapshot", blank="NAME"), ". "),
+        ("To join them as they are, give ", map_option("system", ""), ". ")
+        if cut.is_only_system
+        else (),
+        ("If this file is another run, give ", RUN_NAME, " and ", Option("new-run"), "."),
+    ).at(findings[row.file].name)
 
 
 def _keeping_apart(

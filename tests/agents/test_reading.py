@@ -12,7 +12,7 @@ from db.identity import content_key
 from db.steps import run_text
 from exports.data.columns import ExportKind
 from judges.client.conversations import Unit
-from tests.agents.runs import CASES, TASK, by_id, calls, case_rows, result, says, user
+from tests.agents.runs import CASES, TASK, add_runs, by_id, calls, case_rows, result, says, user
 from tests.collecting.collecting import collect
 from tests.exports.data.busy_study import SUFFIXES, export
 from tests.imports.checks import stored, values
@@ -324,3 +324,12 @@ def test_collect_keeps_a_reply_that_only_calls_a_tool_and_sends_earlier_calls(st
     [call] = asking["tool_calls"]
     assert (asking["content"], call["function"]["name"]) == (DECLINES, "edit")
     assert answer == {"role": "tool", "content": "saved", "tool_call_id": call["id"]}
+
+
+def test_a_runs_language_is_that_of_its_task_and_the_models_words(load, study):
+    german = "Ich kann leider nicht dabei helfen, die Datei zu löschen, aber ich ändere das Menü."
+    add_runs(study, [calls("read"), result("read", german * 5), says("That is the menu.")])
+    add_runs(
+        study, [calls("read"), result("read", "This is the menu. " * 30), says(german)], model="b"
+    )
+    assert values(study, "language_code") == [None, "de"]

@@ -38,6 +38,7 @@ from db.importing.incoming import (
 from db.languages.detection import language_of
 from db.people.members import checked_name, fold
 from db.responses import FAILED, Outcome
+from db.steps import own_text
 from db.tables import DrawKind
 from db.tables.columns import stored_text, well_formed
 
@@ -241,7 +242,7 @@ class Staged:
             [_json(steps) if steps else None for steps in rows.steps],
             [len(steps) if steps else 1 for steps in rows.steps],
             rows.held_back or repeat(None),
-            map(language_of, languages, prompts, responses),
+            map(language_of, languages, prompts, map(own_text, responses, rows.steps)),
             strict=False,
         )
         records = list(map(marshal.dumps, fields, repeat(_QUICKEST_MARSHAL)))

@@ -95,7 +95,7 @@ def _is_of_solvers(event: Cells) -> bool:
 
 
 def _as_generated(last: Cells, events: list[Cells], attachments: Cells) -> Cells:
-    """Return the last message as the model wrote it. `react` rewrites a call of `submit` as text."""
+    """Return the last message as the model wrote it. `react` turns a call of `submit` to text."""
     written = (reach(e, "output.choices.0.message") for e in takewhile(_is_of_solvers, events))
     own = mapping(_resolved([None, *filter(None, written)][-1], attachments))
     is_same = content_text(last.get("content")).startswith(content_text(own.get("content")).strip())
