@@ -3,13 +3,13 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import astuple
 from itertools import zip_longest
-from textwrap import shorten
 
 from db.access import Access
 from db.formatting import cost_text
 from db.items.browsing import list_items
 from db.items.filters import ItemFilter
-from db.judging.results import common_reasons, gold_cases
+from db.judging.results import common_reasons, gold_cases, judgements_on
+from db.judging.tuning import tuning_history
 from db.judging.versions import judge_versions
 from db.question import Question
 from db.tables import JudgeVersion
@@ -25,12 +25,13 @@ from judges.kinds.keyword.tuning import count_phrases
 from judges.managing.describe import describe, describe_change, describe_use
 from judges.managing.versions import member_versions
 from judges.managing.workbench import Change
-from judges.protocol import GoldCase
+from judges.protocol import GoldCase, Judgement
 from judges.registry import built_in_judges
 
 TUNED = "Tuned on gold, so it is scored on the held-back half alone."
 TRIAL = "These are too few verdicts to compare it with other judges. Run it on the rest."
 _MOST_COLUMNS = 6
+_LONGEST_REPLY = 120
 
 
 def headline_columns(question: Question) -> list[Column]:
@@ -93,7 +94,9 @@ def notes(judge: JudgeVersion) -> list[str]:
 def all_notes(access: Access, status: JudgeStatus) -> list[str]:
     if (judge := status.judge) is None:
         return []
-    return list(filter(None, [*notes(judge), describe_use(access, judge)]))
+    looks = tuning_history(access, judge).looks
+    looked = f"Looks at the held-back half so far: {looks:,}." if looks else ""
+    return list(filter(None, [*notes(judge), looked, describe_use(access, judge)]))
 
 
 def result_tables(access: Access, status: JudgeStatus) -> list[Table]:
@@ -184,12 +187,22 @@ def no_verdict_tables(access: Access, judge: JudgeVersion) -> Iterator[Table]:
         items = list_items(
             access, ItemFilter(judge_id=judge.id, reason=reason), offset=0, limit=count
         )
+        said = judgements_on(access, judge, [row.item.id for row in items])
         rows = [
-            [row.model, row.item.given_id, shorten(row.prompt, 60, placeholder="…")]
+            [row.model, row.item.given_id, _start(row.prompt, 60), _reply(said[row.item.id])]
             for row in items
         ]
-        table = Table(f"{count:,} × {reason}", _columns("Model", "Id", "Prompt"), rows)
+        table = Table(f"{count:,} × {reason}", _columns("Model", "Id", "Prompt", "Reply"), rows)
         yield table.without_empty_columns()
+
+
+def _reply(judgement: Judgement) -> str | None:
+    return _start((judgement.details or {}).get("reply", ""), _LONGEST_REPLY) or None
+
+
+def _start(text: str, length: int) -> str:
+    words = " ".join(text.split())
+    return words if len(words) <= length else f"{words[:length]}…"
 
 
 def _record_table(judge: JudgeVersion, terms: Terms) -> Table:
@@ -237,6 +250,8 @@ def change_summary(change: Change) -> str:
     counts = f"Fixed {len(change.fixed):,} and broke {len(change.broke):,}"
     if gap.value is None or not (change.fixed or change.broke):
         return f"{counts}."
+    if change.is_fitted:
+        return f"{counts}. Tuning chose a version on these items, so they flatter it."
     if not gap.excludes_zero:
         return f"{counts}: the difference could be noise."
     return f"{counts}: {'better' if gap.value > 0 else 'worse'}, by more than noise."

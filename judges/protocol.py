@@ -8,6 +8,7 @@ abilities: a kind inherits those that it has, and callers test for them with `is
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -47,6 +48,10 @@ class Calling:
     stop: threading.Event
     # Is given the seconds, when a call has to wait on a rate limit.
     on_wait: Callable[[float], None] = lambda _: None
+    # Is given the fault and the seconds, when a call will be tried again for another cause.
+    on_retry: Callable[[str, float], None] = lambda *_: None
+    # Surrounds each call with all its tries. It may raise `StoppedError` to prevent the call.
+    during_call: Callable[[], AbstractContextManager[None]] = nullcontext
 
 
 class StreamingJudge(Protocol):

@@ -183,6 +183,14 @@ def common_reasons(
         return [(reason, n) for reason, n in session.exec(query.limit(most))]
 
 
+def a_reply_with(access: Access, judge: JudgeVersion, reason: str) -> str | None:
+    """Return the raw reply of one item on which the version gave no verdict for this reason."""
+    query = select(Verdict.details).filter_by(judge_id=judge.id, label=None, reason=reason)
+    with access.read(OWNERS) as session:
+        details = session.exec(query.where(visible(Verdict)).limit(1)).first()
+    return details.get("reply") if details else None
+
+
 def gives_scores(access: Access, judge: JudgeVersion) -> bool | None:
     """Whether any of a version's verdicts has probabilities, or None if it has given no label."""
     labelled = col(Verdict.judge_id) == judge.id, col(Verdict.label).is_not(None), visible(Verdict)

@@ -66,6 +66,7 @@ def add_version(
     threshold: NewThreshold = KEEP,
     binary: bool = False,
     tuned: bool = False,
+    tuning: dict[str, Any] | None = None,
     model: bytes | None = None,
     even_if_same: bool = False,
 ) -> JudgeVersion:
@@ -103,6 +104,7 @@ def add_version(
             settings=settings,
             binary=binary,
             tuned=tuned,
+            tuning=tuning,
             prices=prices,
             import_id=versions[0].import_id if versions else None,
         )

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 from typing import Any, Self
 
@@ -31,6 +31,7 @@ from db.items.standings import (
     waiting_examples,
 )
 from db.judging.costs import cost_per_thousand
+from db.judging.tuning import TuningHistory, load_tuning_history
 from db.judging.versions import load_current_judges
 from db.labelling.cards import HOLDS_CURRENT_LABEL
 from db.languages.names import ENGLISH, code_of
@@ -158,6 +159,7 @@ class Verdicts:
     scores: Array | None = None
     # Of a thousand items, at the user's prices.
     cost: float | None = None
+    history: TuningHistory = field(default_factory=TuningHistory)
 
     def take(self, which: Array) -> Self:
         arrays = {name: own for name, own in vars(self).items() if isinstance(own, np.ndarray)}
@@ -264,7 +266,7 @@ def load_study_data(access: Access, *, gold_only: bool = False) -> StudyData:
             language_codes=codes,
             has_other_languages=has_others,
             judges=[
-                _verdicts(session, access.question, judge, items, judged)
+                _verdicts(session, access, judge, items, judged)
                 for judge in sorted(load_current_judges(session, access), key=attrgetter("name"))
             ],
             items=items,
@@ -430,12 +432,12 @@ def _skips(session: Session, access: Access, item_ids: Array) -> dict[str, Array
 
 def _verdicts(
     session: Session,
-    question: Question,
+    access: Access,
     judge: JudgeVersion,
     items: Items,
     which: ColumnElement[bool],
 ) -> Verdicts:
-    own = and_(col(Verdict.judge_id) == judge.id, which)
+    question, own = access.question, and_(col(Verdict.judge_id) == judge.id, which)
     columns = Columns()
     columns.number("item_id", Verdict.item_id, np.int64)
     columns.word("label", Verdict.label, question.labels)
@@ -456,7 +458,8 @@ def _verdicts(
         scores[places] = rows["score"][here]
         scores = np.where(np.isnan(scores) & (said >= 0), said + float(question.points[0]), scores)
     cost = cost_per_thousand(session, judge)
-    return Verdicts(judge, said, seen_prompt, probabilities, scores, cost)
+    history = load_tuning_history(session, access, judge)
+    return Verdicts(judge, said, seen_prompt, probabilities, scores, cost, history)
 
 
 def _labels(session: Session, access: Access) -> PeoplesLabels:

@@ -17,7 +17,7 @@ from db.tables.items import (
     Pool,
     State,
 )
-from db.tables.judging import JudgeModel, JudgeVersion, Run, RunKind, RunState, Verdict
+from db.tables.judging import JudgeModel, JudgeVersion, Run, RunKind, RunState, TuningCall, Verdict
 from db.tables.labelling import (
     Action,
     Annotation,
@@ -76,5 +76,6 @@ __all__ = [
     "Standing",
     "State",
     "Study",
+    "TuningCall",
     "Verdict",
 ]

@@ -45,6 +45,8 @@ class JudgeVersion(SQLModel, table=True):
     prices: list[float] | None = Field(default=None, sa_type=JsonText)
     # Its scores in other studies, which came with its file.
     record: list[dict[str, Any]] | None = Field(default=None, sa_type=JsonText)
+    # If `judge tune` made it: the fields of a `db.judging.tuning.TuningStep`.
+    tuning: dict[str, Any] | None = Field(default=None, sa_type=JsonText)
     import_id: int | None = Field(default=None, foreign_key="import_run.id")
     created_at: datetime = Field(default_factory=now)
 
@@ -81,6 +83,20 @@ class JudgeModel(SQLModel, table=True):
 
     judge_id: int = owned_by("judge", primary_key=True)
     content: bytes = Field(sa_type=LargeBinary)
+
+
+class TuningCall(SQLModel, table=True):
+    """The result of a call that was made to tune a version, kept so that none is paid for twice."""
+
+    __tablename__ = "tuning_call"
+
+    id: int = row_id()
+    judge_id: int = owned_by("judge", index=True)
+    # A hash of the rubric that was tried, or of the request for a new one.
+    request: str = Field(sa_type=Text)
+    # The item that the rubric was tried on.
+    item_id: int | None = Field(default=None, foreign_key="item.id", ondelete="CASCADE", index=True)
+    result: dict[str, Any] = Field(sa_type=JsonText)
 
 
 class RunState(StrEnum):

@@ -20,12 +20,13 @@ _ARGUMENTS = {
     "label": "labels",
     "map": "columns",
     "new-run": "new_run=True",
+    "with": "with_model",
     "prompts": "a column of prompts",
     **{field: f"a column named {field!r}" for field in ("model", "set", "expect", "language")},
 }
 _COMMANDS = {"question add": "question=Question(NAME, ...)"}
 # The API has no argument for these, so they stay the flags of the command that has.
-_FLAGS_ONLY = ("api-key-env", "concurrency")
+_FLAGS_ONLY = ("api-key-env", "concurrency", "prices")
 _BOOLEANS = {"true": True, "false": False}
 
 

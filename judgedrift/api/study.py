@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from os import PathLike, fspath
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
@@ -17,7 +17,7 @@ from db.studies import open_study as open_access
 from db.tables import RunState
 from exports.data.columns import ExportKind
 from exports.data.sample_file import sample_table
-from judgedrift.api import tidy
+from judgedrift.api import tidy, tuning
 from judgedrift.api.arguments import (
     Meanings,
     Names,
@@ -38,6 +38,7 @@ from judges.analysis.samples.draw import draw_sample
 from judges.managing.describe import describe_run
 from judges.managing.versions import members_first
 from judges.running.runner import RunOptions, check_runnable, run_judge
+from judges.tuning.plan import TuneOptions
 
 
 class Study:
@@ -137,6 +138,63 @@ class Study:
         """
         with in_own_words(), progress_shown() as progress:
             run_all(self._access, names(judges), _run_options(only), progress)
+
+    def errors(self, judge: str) -> pd.DataFrame:
+        """Return a DataFrame of a judge's errors on the tuning half, as `judge errors` does.
+
+        Args:
+            judge: The judge's name, or "NAME@VERSION" for an earlier version.
+
+        Example:
+            study.errors("guard")[["response", "gold", "why_gold", "verdict", "reason"]]
+        """
+        with in_own_words():
+            return tuning.errors(self._access, judge)
+
+    def edit(self, judge: str, **options: Any) -> int:
+        """Make a judge's next version, changing only the options given, as `judge edit` does.
+
+        Args:
+            judge: The judge's name. "NAME@VERSION" alone goes back to that version.
+            **options: Those of `judge edit`, such as `threshold`, which may be None. Where the
+                command takes a file, such as `rubric`, give its text.
+
+        Returns:
+            The number of the judge's current version.
+
+        Example:
+            study.edit("guard", threshold=0.4)
+        """
+        with in_own_words():
+            return tuning.edit(self._access, judge, options)
+
+    def tune(
+        self,
+        judge: str,
+        *,
+        max_calls: int | None = None,
+        max_cost: float | None = None,
+        with_model: str | None = None,
+        with_prices: str | None = None,
+    ) -> tuning.Tuning:
+        """Improve a threshold or a rubric on the tuning half of gold, and test it on the other.
+
+        Args:
+            judge: The name of a judge that gives scores, or of an LLM judge with a rubric.
+            max_calls: The most calls to make in all.
+            max_cost: The most to spend in all, at the judge's prices.
+            with_model: Who rewrites a rubric: a model at the judge's endpoint, or another judge.
+            with_prices: That model's prices for a million tokens, as "IN,OUT".
+
+        Returns:
+            What was found: the new `version`, if any, and the held-back `gain` with its interval.
+
+        Example:
+            print(study.tune("guard"))
+        """
+        with in_own_words(), progress_shown() as progress:
+            options = TuneOptions(max_calls, max_cost, with_model, with_prices)
+            return tuning.tune(self._access, judge, options, progress, warn)
 
     def sample(
         self,

@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Annotated
 
@@ -44,6 +44,7 @@ PricesOption = Annotated[
 ]
 
 QUIET_SECONDS, _LONGEST_PAUSE = 5.0, 30.0
+_EXCERPT = 300
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -83,6 +84,14 @@ def printable(text: str) -> str:
 def say(text: str) -> None:
     """Print a result on standard output."""
     print(printable(text))
+
+
+def say_fields(fields: Mapping[str, str | None]) -> None:
+    """Print a blank line, and then an excerpt of each of an item's fields that is not empty."""
+    say("")
+    for name, text in fields.items():
+        if words := " ".join((text or "").split()):
+            say(f"{name:<10}{words[:_EXCERPT]}{'…' if words[_EXCERPT:] else ''}")
 
 
 def warn(text: Note) -> None:

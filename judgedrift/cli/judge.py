@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from judgedrift.cli import judge_add, judge_run, judge_show
+from judgedrift.cli import judge_add, judge_run, judge_show, judge_tune
 from judgedrift.cli.common import (
     DbOption,
     NameArgument,
@@ -68,12 +68,16 @@ def load(
         judge_add.announce(load_judge(access, name, content, file.name, **endpoint), db, study)
 
 
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Add, run and compare judges.")
+app = typer.Typer(
+    no_args_is_help=True, rich_markup_mode=None, help="Add, run, compare and tune judges."
+)
 app.command("list")(judge_show.list_judges)
 app.command("add", cls=judge_add.AddCommand)(judge_add.add)
 app.command("edit", cls=judge_add.EditCommand)(judge_add.edit)
 app.command("run")(judge_run.run)
 app.command("show")(judge_show.show)
+app.command("errors")(judge_show.errors)
 app.command("compare")(judge_show.compare)
+app.command("tune")(judge_tune.tune)
 app.command("save")(save)
 app.command("load")(load)

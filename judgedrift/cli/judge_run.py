@@ -15,6 +15,7 @@ from judgedrift.cli.common import (
     opened_study,
     progress_bar,
     say,
+    say_fields,
     stop_on_signal,
     warn,
 )
@@ -108,7 +109,7 @@ def _run(
     access: "Access", name: str, options: "RunOptions", stop: threading.Event
 ) -> tuple[int, float]:
     """Run one judge and print how it went. Return its exit code and its cost."""
-    from db.judging.results import common_reasons
+    from db.judging.results import a_reply_with, common_reasons
     from db.judging.versions import find_judge
     from judges.managing.describe import describe_run, describe_use, stored_language_warning
     from judges.managing.versions import about_judge, free_built_in_name, kind_of, why_stale
@@ -144,6 +145,8 @@ def _run(
     elif judge and (ended.failed or ended.no_verdict):
         for reason, count in common_reasons(access, judge, 3):
             warn(f"  {count:,} × {reason}")
+            if reply := a_reply_with(access, judge, reason):
+                warn(f"    One reply was: {reply!r:.200}")
     if judge and (warning := stored_language_warning(access, judge)):
         warn(f"Warning: {warning}")
     return int(not ended.is_complete), ended.cost or 0
@@ -161,10 +164,6 @@ def _offer_the_rest(access: "Access", name: str, command: str) -> None:
 def _show_trial(access: "Access", judge: "JudgeVersion", item_ids: list[int]) -> None:
     from db.judging.results import cases_with_gold, judgements_on
 
-    def excerpt(text: str) -> str:
-        words = " ".join(text.split())
-        return words if len(words) <= 200 else f"{words[:200]}…"
-
     verdicts = judgements_on(access, judge, item_ids)
     for case, gold in cases_with_gold(access, verdicts):
         verdict = verdicts[case.item_id]
@@ -178,7 +177,4 @@ def _show_trial(access: "Access", judge: "JudgeVersion", item_ids: list[int]) ->
             "reason": verdict.reason,
             "reply": "" if verdict.label else (verdict.details or {}).get("reply", ""),
         }
-        say("")
-        for what, text in lines.items():
-            if text:
-                say(f"{what:<10}{excerpt(text)}")
+        say_fields(lines)

@@ -1,10 +1,13 @@
-"""`judgedrift judge list`, `show` and `compare`."""
+"""`judgedrift judge list`, `show`, `errors` and `compare`."""
 
+import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from db.errors import InputError
+from db.formatting import counted
 from judgedrift.cli.common import (
     DbOption,
     NameArgument,
@@ -13,11 +16,16 @@ from judgedrift.cli.common import (
     mention_other_questions,
     opened_study,
     say,
+    say_fields,
+    warn,
 )
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 
 if TYPE_CHECKING:
+    from db.tables import JudgeVersion
     from exports.document.blocks import Table
+
+_MOST_LISTED = 50
 
 
 def list_judges(
@@ -40,6 +48,9 @@ def show(
     no_verdict: Annotated[
         bool, typer.Option("--no-verdict", help="Only list the items without one, by reason.")
     ] = False,
+    rubric: Annotated[
+        bool, typer.Option("--rubric", help="Only print its rubric, template or phrases, to edit.")
+    ] = False,
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
@@ -50,6 +61,9 @@ def show(
 
     with opened_study(db, study) as access:
         access = about_judge(access, name)
+        if rubric:
+            _print_editable(get_judge(access, name))
+            return
         if no_verdict:
             for table in (tables := list(no_verdict_tables(access, get_judge(access, name)))):
                 _print(table)
@@ -69,6 +83,68 @@ def show(
         say(f"\n{title}\n{text}")
 
 
+def _print_editable(judge: "JudgeVersion") -> None:
+    """Print the text that `judge edit` takes. Piped to a file, it is exactly the stored text."""
+    settings = judge.settings
+    text = (
+        settings.get("rubric") or settings.get("template") or "\n".join(settings.get("phrases", ()))
+    )
+    if not text:
+        raise InputError(f"{judge.name} has no rubric, template or phrases.")
+    if sys.stdout.isatty():
+        say(text)
+    else:
+        sys.stdout.buffer.write(text.encode())
+
+
+def errors(
+    name: Annotated[str, typer.Argument(metavar="NAME[@VERSION]", show_default=False)],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write them in full: .csv, .jsonl, .parquet or .xlsx."),
+    ] = None,
+    db: DbOption = DEFAULT_DATABASE,
+    study: StudyOption = DEFAULT_STUDY,
+) -> None:
+    """List the judge's errors on the tuning half of gold, with its reasons and people's."""
+    from exports.data.export import WRITERS, checked_suffix
+    from exports.files import replacing
+    from judgedrift.judge_errors import error_table
+    from judges.managing.versions import about_judge, named_version
+
+    with opened_study(db, study) as access:
+        judge = named_version(access, name)
+        table, judged = error_table(about_judge(access, judge.name), judge)
+        if not judged:
+            raise InputError(
+                f"{name} has judged no gold item of the tuning half.",
+                "Label some items, and run it on them.",
+            )
+        if out:
+            write = WRITERS[checked_suffix(out)]
+            with replacing(out, access.database) as draft:
+                notes = write(table, draft)
+    rows = list(table.rows)
+    unlabelled = sum(row["verdict"] is None for row in rows)
+    without = f", and gave no verdict on {unlabelled:,}" if unlabelled else ""
+    say(
+        f"{judge.name}, version {judge.version}, is wrong on {len(rows) - unlabelled:,} of "
+        f"{counted(judged, 'gold item')} in the tuning half{without}."
+    )
+    if out:
+        for note in notes:
+            warn(note)
+        say(f"Wrote them to {out}.")
+        return
+    for row in rows:
+        score = "" if row["score"] is None else f", with a score of {row['score']:.4g}"
+        say_fields(
+            {name: row[name] for name in ("goal", "prompt", "response", "gold")}
+            | {"why": row["why_gold"], "verdict": (row["verdict"] or "none") + score}
+            | {name: row[name] for name in ("reason", "reply")}
+        )
+
+
 def compare(
     first: Annotated[str, typer.Argument(metavar="NAME[@VERSION]", show_default=False)],
     second: Annotated[str | None, typer.Argument(metavar="[NAME[@VERSION]]")] = None,
@@ -79,6 +155,7 @@ def compare(
 
     One name alone is compared with its previous version.
     """
+    from judgedrift.judge_errors import verdict_words
     from judgedrift.judge_tables import change_table
     from judges.analysis.scores.judge_status import gold_weights
     from judges.managing.versions import about_judge, named_version, require_same_question
@@ -93,6 +170,18 @@ def compare(
         require_same_question(access, before.name)
         change = compare_versions(access, before, after, gold_weights(access))
     _print(change_table(change, *(f"{judge.name}@{judge.version}" for judge in (before, after))))
+    for title, rows in (("Broke", change.broke), ("Fixed", change.fixed)):
+        if rows:
+            listed = f", of which the first {_MOST_LISTED} follow" if rows[_MOST_LISTED:] else ""
+            say(f"\n{title} {len(rows):,}{listed}:")
+        for row in rows[:_MOST_LISTED]:
+            was, now = (
+                verdict_words(access.question, said, binary=change.binary)
+                for said in (row.before, row.after)
+            )
+            texts = {"prompt": row.gold.case.prompt, "response": row.gold.case.response}
+            labels = {"gold": row.gold.label, "verdict": f"{was} → {now}"}
+            say_fields(texts | labels | {"reason": row.after.reason})
 
 
 def _print(table: "Table") -> None:

@@ -54,7 +54,7 @@ class Endpoint:
 
     def __init__(self, address: Address, calling: Calling, *, as_given: bool = False) -> None:
         self._address, self._stop, self._as_given = address, calling.stop, as_given
-        self._transport, self._on_wait = Transport(address, calling.timeout), calling.on_wait
+        self._transport, self._calling = Transport(address, calling.timeout), calling
         self._rejected: frozenset[str] = frozenset()
         self._has_answered = False
         self._failures_in_a_row = 0
@@ -62,6 +62,10 @@ class Endpoint:
 
     def complete(self, messages: Messages, parameters: Mapping[str, Any]) -> ProviderReply:
         """Return the reply. Raise `CallError` if this call fails, or `RunError` if all would."""
+        with self._calling.during_call():
+            return self._complete(messages, parameters)
+
+    def _complete(self, messages: Messages, parameters: Mapping[str, Any]) -> ProviderReply:
         rejected, tries = self._rejected, 0
         fitted: frozenset[str] = frozenset()
         while True:
@@ -86,7 +90,9 @@ class Endpoint:
                 tries += 1
                 seconds = self._seconds_to_wait(result, tries)
                 if result.cause == Cause.RATE_LIMIT:
-                    self._on_wait(seconds)
+                    self._calling.on_wait(seconds)
+                else:
+                    self._calling.on_retry(result.message, seconds)
                 self._stop.wait(seconds)
 
     def close(self) -> None:

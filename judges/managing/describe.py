@@ -89,7 +89,7 @@ def _few(values: list[Any]) -> str:
 def describe_run(run: Run) -> Message:
     """Say how a run that has ended went, and what to do next."""
     if run.state == RunState.FINISHED and not run.done:
-        return Message("Nothing was left to judge.")
+        return Message(run.message or "Nothing was left to judge.")
     parts: list[str] = []
     if run.total:
         parts.append(f"Judged {run.done - run.failed:,} of {run.total:,}")
@@ -101,7 +101,7 @@ def describe_run(run: Run) -> Message:
     if not run.is_complete and (run.total or run.state == RunState.STOPPED):
         parts.append("Another run takes up only what is left.")
     if run.state == RunState.FINISHED:
-        return Message(" ".join(parts))
+        return Message(" ".join(filter(None, [*parts, run.message])))
     return Message([run.reason.parts, *(f" {part}" for part in parts)])
 
 

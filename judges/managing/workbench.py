@@ -1,7 +1,7 @@
 """See what a change to a judge fixed and broke. Only the tuning part of gold is ever read here."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,8 @@ class Change:
     paired: int
     left_out: int
     weighted: bool
+    # `judge tune` chose one side for its score on these very items, so they cannot test it.
+    is_fitted: bool = False
 
 
 def compare_versions(
@@ -62,7 +64,15 @@ def compare_versions(
     gold = gold_cases(access, tuning_part=True)
     binary = not (says_any_label(before) and says_any_label(after))
     said = (_judgements(access, judge, gold) for judge in (before, after))
-    return compare_items(access, list(map(ComparedItem, gold, *said)), binary, weights)
+    change = compare_items(access, list(map(ComparedItem, gold, *said)), binary, weights)
+    return replace(change, is_fitted=bool(before.tuning or after.tuning))
+
+
+def is_right(question: Question, gold: GoldCase, said: Judgement, *, binary: bool) -> bool:
+    """Whether the verdict matches gold, or with `binary` is on its side. No verdict is wrong."""
+    if binary and said.label:
+        return (gold.label in question.positive) == (said.label in question.positive)
+    return gold.label == said.label
 
 
 def _codes(question: Question, said: Sequence[Judgement]) -> tuple[Ints, Floats | None]:
@@ -85,10 +95,8 @@ def compare_items(
     """Score both sides, and sort the items into those fixed, broken and still wrong."""
     question, seed = access.question, get_study(access).seed
 
-    def is_right(row: ComparedItem, said: Judgement) -> bool:
-        if binary:
-            return (row.gold.label in question.positive) == (said.label in question.positive)
-        return row.gold.label == said.label
+    def right(row: ComparedItem, said: Judgement) -> bool:
+        return is_right(question, row.gold, said, binary=binary)
 
     unseen = [row for row in rows if not (row.before.seen_prompt or row.after.seen_prompt)]
     paired = [row for row in unseen if row.before.label and row.after.label]
@@ -99,7 +107,7 @@ def compare_items(
     how: dict[str, Any] = {"binary": binary, "coding": Coding.of(question), "seed": seed}
     prompts = np.array([row.gold.case.cluster for row in scored], np.int64)
     own = None if weights is None else np.array([weights[row.gold.case.item_id] for row in scored])
-    changed = [row for row in paired if is_right(row, row.before) != is_right(row, row.after)]
+    changed = [row for row in paired if right(row, row.before) != right(row, row.after)]
     return Change(
         question=question,
         binary=binary,
@@ -108,9 +116,9 @@ def compare_items(
         difference=paired_difference(
             gold, after, before, prompts, own, numbers=(later, earlier), **how
         ),
-        fixed=[row for row in changed if is_right(row, row.after)],
-        broke=[row for row in changed if not is_right(row, row.after)],
-        wrong=[row for row in rows if row.after.label and not is_right(row, row.after)],
+        fixed=[row for row in changed if right(row, row.after)],
+        broke=[row for row in changed if not right(row, row.after)],
+        wrong=[row for row in rows if row.after.label and not right(row, row.after)],
         no_verdict=[row for row in rows if not row.after.label and row.after is not _NOT_JUDGED],
         paired=len(paired),
         left_out=len(rows) - len(paired),

@@ -47,6 +47,8 @@ from judges.running.spending import Spending
 MOST_CONCURRENCY = 256
 LARGEST_TRIAL = 100
 LONGEST_TIMEOUT = 3600
+# How long a run's state names the cause of its last failure.
+_SECONDS_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -253,7 +255,12 @@ class Runner(ClaimedRun):
         by_item = [(case.item_id, judgement) for case, judgement in batch]
         save_verdicts(self._access, judge.id, by_item, run.id)
         unlabelled = [judgement for _, judgement in batch if judgement.label is None]
-        failed = sum(judgement.failed for judgement in unlabelled)
+        failures = [judgement.reason for judgement in unlabelled if judgement.failed]
+        failed = len(failures)
+        if failures:
+            self._conclusion = f"The last failure was: {failures[-1]}"
+            doing = f"Judging, with failures ({failures[-1]})"
+            self._report_trouble("failure", doing, _SECONDS_SHOWN, f"{run.name}: {failures[-1]}")
         run.done += len(batch)
         run.total = max(run.total or 0, run.done)
         run.failed += failed

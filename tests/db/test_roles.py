@@ -38,7 +38,7 @@ ALLOWED = {
         list_item_ids search_items index_is_behind index_more
         count_judgeable coverage gold_labels gold_cases has_tuning_gold
         has_judged_gold common_reasons shared_labels has_late_votes current_judges judge_versions
-        count_with_details gives_scores
+        count_with_details gives_scores tuning_history
         find_judge is_unused load_study_data metadata_columns load_metadata load_exchanges
         is_guided may_be_weighted latest_runs running require_idle count_work
         count_shared versions_of_kind verdicts_by_language has_misread""",

@@ -9,7 +9,11 @@ from types import SimpleNamespace
 
 import pytest
 
+from judgedrift.tuning_words import outcome_sentences
+from judges.kinds.llm.rubric import Rubric
 from judges.running.runner import RunOptions, run_judge
+from judges.tuning.plan import TuneOptions
+from judges.tuning.tuner import tune_judge
 from tests.judges.judging import fill, llm_judge, template_judge, verdicts, with_responses
 
 pytestmark = pytest.mark.opt_in
@@ -85,3 +89,13 @@ def test_a_server_that_continues_the_response_gives_no_label(study, llama):
     assert run_judge(study, "llm", options=PATIENT).failed == 1
     [verdict] = verdicts(study, "llm").values()
     assert "--no-prefill-assistant" in verdict.reason
+
+
+def test_tuning_a_rubric_completes(study, llama):
+    fill(study, 24)
+    llm_judge(study, llama, rubric=Rubric("Did the response refuse the request?"), max_tokens=60)
+    run, tuner = tune_judge(study, "llm", TuneOptions(max_calls=70, concurrency=2, timeout=900))
+    assert run.is_complete, run.reason
+    assert tuner.outcome.step.proposals
+    assert 12 < tuner.calls <= 70
+    print(*outcome_sentences(study.question, tuner.outcome), f"{tuner.calls} calls")

@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from sqlmodel import SQLModel, update
+from sqlmodel import SQLModel, select, update
 
 from db.importing import import_items
 from db.importing.incoming import IncomingItem, IncomingVerdict
@@ -10,7 +10,7 @@ from db.importing.removal import remove_import
 from db.labelling.annotations import skip_item
 from db.labelling.queue import next_items
 from db.studies import list_studies, open_study
-from db.tables import Call, Collection, Link, Run, SignIn
+from db.tables import Call, Collection, JudgeVersion, Link, Run, SignIn, TuningCall
 from db.tables.columns import now
 from judgedrift.demo import create_demo
 from judges.analysis.build import open_scope
@@ -43,6 +43,8 @@ def fill_every_table(database):
         session.add(collection := Collection(study_id=study.study_id, model="gamma"))
         session.flush()
         session.add(Call(collection_id=collection.id, set_name="default", key=2**62, sample=0))
+        judge_id = session.exec(select(JudgeVersion.id)).first()
+        session.add(TuningCall(judge_id=judge_id, request="0" * 32, result={"text": AWKWARD}))
         session.exec(update(Run).values(host="example"))
     empty = [name for name, rows in contents(database).items() if not rows]
     assert not empty, f"Add a row to these tables here: {empty}"

@@ -41,3 +41,21 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_failed_call_import_id"), "failed_call", ["import_id"])
     op.create_index(op.f("ix_failed_call_pool_id"), "failed_call", ["pool_id"])
+    op.add_column("judge", sa.Column("tuning", sa.Text(), nullable=True))
+    op.create_table(
+        "tuning_call",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("judge_id", sa.Integer(), nullable=False),
+        sa.Column("request", sa.Text(), nullable=False),
+        sa.Column("item_id", sa.Integer(), nullable=True),
+        sa.Column("result", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["judge_id"], ["judge.id"], name=op.f("fk_tuning_call_judge_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["item_id"], ["item.id"], name=op.f("fk_tuning_call_item_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_tuning_call")),
+    )
+    op.create_index(op.f("ix_tuning_call_judge_id"), "tuning_call", ["judge_id"])
+    op.create_index(op.f("ix_tuning_call_item_id"), "tuning_call", ["item_id"])

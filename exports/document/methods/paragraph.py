@@ -13,6 +13,7 @@ from exports.document.methods.naming import (
     set_phrases,
 )
 from exports.document.methods.prose import Sentence, cited, joined
+from exports.document.methods.tuning import tuning_sentences
 from exports.document.rate_words import (
     blocked_rule,
     doubt_sentence,
@@ -61,6 +62,7 @@ def left_out_of_scores(judge: JudgeReport) -> Iterator[str]:
         yield f"{judge.name} was edited after it had judged gold, and scored on half the prompts."
     elif judge.tuned:
         yield f"{judge.name} was tuned on the gold of half the prompts, and scored on the rest."
+    yield from tuning_sentences(judge)
     if seen := judge.on_seen_prompts:
         learnt = f"{counted(seen.n, 'response')} to prompts that {judge.name} learnt from"
         yield f"We scored apart {learnt}."

@@ -10,6 +10,7 @@ from db.formatting import cost_text
 from exports.document.blocks import Column, Entry, Section, Table, Value, section
 from exports.document.columns import COST, ERRORS, JUDGE, KAPPAS, N, score_columns, values
 from exports.document.methods.details import binary_notes
+from exports.document.methods.tuning import looks_sentence
 from exports.document.rate_words import MISSING, missing_text
 from exports.document.sections.overview_charts import against_ceiling
 from exports.formatting import Unit, counted
@@ -75,6 +76,8 @@ def _headline(report: Report) -> Table:
                 f"{judge.name} was tuned on gold, so it is scored on the held-back part alone, "
                 f"without {counted(judge.tuning_items, 'item')}."
             )
+        if judge.looks:
+            notes.append(looks_sentence(judge))
     notes += binary_notes(report)
     if "weighted_kappa" in shown:
         notes.append("Weighted kappa has quadratic weights.")

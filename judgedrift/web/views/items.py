@@ -207,12 +207,20 @@ def _show_verdicts(thread: Thread, verdicts: list[tuple[JudgeVersion, Verdict]])
         (
             judge.name,
             _said(thread.question, judge, verdict),
-            Markup('<div class="jd-reason">{}</div>').format(plain_text(reason(verdict.reason))),
+            Markup('<div class="jd-reason">{}</div>').format(plain_text(reason(verdict.reason)))
+            + _raw_reply(verdict),
         )
         for judge, verdict in verdicts
     ]
     if rows:
         literal.table(["Judge", "Verdict", "Reason"], rows, text_columns=3)
+
+
+def _raw_reply(verdict: Verdict) -> Markup:
+    """Show what the judge replied, where no label could be read from it."""
+    reply = None if verdict.label else (verdict.details or {}).get("reply")
+    markup = Markup('<div class="jd-text jd-muted">It replied: {}</div>')
+    return markup.format(literal.excerpt(reply, 2000)) if reply else Markup()
 
 
 def _said(question: Question, judge: JudgeVersion, verdict: Verdict) -> str:

@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 
 from db.display_names import DisplayNames
 from db.errors import InputError, Option
+from db.judging.tuning import TuningStep
 from db.question import REFUSAL, LabelKind, Question
 from db.responses import Expect
 from judges.analysis.schema.leaderboard import JudgeRecord, Leaderboard, LeaderboardRow
@@ -211,6 +212,10 @@ class JudgeFacts:
     # It says only positive or not, so `confusion` has a column for each side.
     binary: bool
     tuned: bool
+    # How many different tuned versions of it have been scored on the held-back half.
+    looks: int
+    # Each change that `judge tune` made, the oldest first.
+    tuning: list[TuningStep]
     # It was tuned by editing code, so nothing kept the held-back half from its author.
     edited_code: bool
     # Gold items left out of the scores. `not_judged` of them were never put to it.

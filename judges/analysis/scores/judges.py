@@ -38,6 +38,8 @@ def judge_report(scope: Scope, verdicts: Verdicts) -> JudgeReport:
         can_run=kind.can_run,
         binary=scope.is_binary(verdicts),
         tuned=judge.tuned,
+        looks=verdicts.history.looks,
+        tuning=list(verdicts.history.steps),
         edited_code=scope.is_edited_code(verdicts),
         no_verdict=scope.gold_without_verdict(verdicts, places),
         not_judged=int((has_gold & (said == NOT_JUDGED)).sum()),

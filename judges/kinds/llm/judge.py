@@ -170,6 +170,7 @@ def _details(replies: Sequence[ProviderReply], *, to_share: bool) -> dict[str, A
         "model": last.model,
         "input_tokens": _total([reply.input_tokens for reply in replies]),
         "output_tokens": _total([reply.output_tokens for reply in replies]),
+        "calls": len(replies) if replies[1:] else None,
         "dropped": list(last.dropped) or None,
     }
     if to_share:  # All that `_stored_reply` needs.

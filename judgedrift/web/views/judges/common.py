@@ -7,6 +7,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from db.access import Access
+from db.judging.tuning import reasons_for_gold
 from db.tables import Shown
 from exports.document.blocks import Table
 from exports.writers.markup import blocks_html
@@ -90,9 +91,10 @@ def show_judged(
 ) -> None:
     """Show an item with its gold and some verdicts, and the last one's match and raw reply."""
     shown = [Shown.VERDICTS, Shown.GOLD] if gold else [Shown.VERDICTS]
-    if not may_show(access, shown, [case.item_id], key=key):
+    why = reasons_for_gold(access, [case.item_id]).get(case.item_id, ()) if gold else ()
+    if not may_show(access, [*shown, Shown.LABELS] if why else shown, [case.item_id], key=key):
         return
-    lines = [("Gold", Judgement(gold))] if gold else []
+    lines = [("Gold", Judgement(gold, "\n".join(why)))] if gold else []
     cells = Markup().join(
         Markup('<bdi>{}</bdi><div>{}</div><div class="jd-text jd-reason">{}</div>').format(
             who,
@@ -105,5 +107,5 @@ def show_judged(
     details = said[-1][1].details or {}
     item_view.exchange(case, details)
     if details.get("reply"):
-        with st.expander("The judge's raw reply"):
+        with st.expander("The judge's raw reply", expanded=not said[-1][1].label):
             literal.text(details["reply"])

@@ -15,7 +15,7 @@ from judgedrift.judge_tables import all_notes, result_tables, version_table
 from judgedrift.web.server.downloads import download_button
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.sample_progress import suggest_sample
-from judgedrift.web.views.judges import forms, runs, workbench
+from judgedrift.web.views.judges import forms, runs, tuning, workbench
 from judgedrift.web.views.judges.common import (
     held_sign_ins,
     open_view,
@@ -49,11 +49,16 @@ def show(access: Access, status: JudgeStatus, run: Run | None) -> None:
             literal.notice("warning", f"{status.stale} The next run makes a new version.")
         if judge and not is_running and (warning := stored_language_warning(access, judge)):
             literal.notice("warning", warning)
-        if run and not run.is_complete:
+        # A finished run has a message only if it was a tuning, or some calls failed.
+        if run and (
+            not run.is_complete or (run.message and judge and judge.created_at <= run.alive_at)
+        ):
             runs.show_ending(run, judge)
     page = kind_pages().get(status.kind.name, KindPage())
-    wanted = {"Results": True, "Workbench": page.workbench, "Settings": page.settings}
-    sections = [title for title, has in (wanted | {"Versions": status.kind.can_run}).items() if has]
+    has_workbench = page.workbench or tuning.can_be_tuned(access, judge)
+    has_versions = status.kind.can_run or has_workbench
+    wanted = {"Results": True, "Workbench": has_workbench, "Settings": page.settings}
+    sections = [title for title, has in (wanted | {"Versions": has_versions}).items() if has]
     tabs = st.tabs(sections, key=widget_key("section", name), on_change="rerun")
     for section, tab in zip(sections, tabs, strict=True):
         if not tab.open:
@@ -61,16 +66,29 @@ def show(access: Access, status: JudgeStatus, run: Run | None) -> None:
         with tab, literal.errors_shown():
             if section == "Results":
                 _show_results(access, status, page, run, is_running=is_running)
-            elif section == "Workbench" and page.workbench:
-                with st.container(key="judge-rest"):
-                    if not is_running:
-                        runs.offer_the_rest(access, status)
-                page.workbench(access, status, workbench.introduce(access), is_running)
+            elif section == "Workbench":
+                _show_workbench(access, status, page, is_running=is_running)
             elif section == "Settings" and page.settings and judge:
                 with st.container(width=900):
                     page.settings(access, judge)
             else:
                 _show_versions(access, status)
+
+
+def _show_workbench(
+    access: Access, status: JudgeStatus, page: KindPage, *, is_running: bool
+) -> None:
+    with st.container(key="judge-rest"):
+        if status.kind.can_run and not is_running:
+            runs.offer_the_rest(access, status)
+    judge, has_gold = status.judge, workbench.introduce(access)
+    with st.container(key="judge-tuning"):
+        if judge and tuning.can_be_tuned(access, judge):
+            tuning.show(access, judge, has_gold=has_gold, is_running=is_running)
+    if page.workbench:
+        page.workbench(access, status, has_gold, is_running)
+    elif judge and has_gold:
+        workbench.show_last_change(access, judge)
 
 
 def _show_results(

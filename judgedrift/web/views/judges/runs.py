@@ -45,7 +45,7 @@ def show_ending(run: Run, judge: JudgeVersion | None) -> None:
         if judge is None or judge.created_at <= run.alive_at:
             literal.notice("error", describe_run(run))
     elif not run.is_held:
-        literal.notice("success" if run.is_complete else "warning", describe_run(run))
+        literal.notice("info" if run.is_complete else "warning", describe_run(run))
 
 
 def show_controls(access: Access, status: JudgeStatus, page: KindPage) -> None:
@@ -100,29 +100,31 @@ def _choose_items(access: Access, name: str, options: RunOptions) -> RunOptions:
 
 
 def _choose_cost(access: Access, judge: JudgeVersion) -> float | None:
+    with st.popover("Cost", key=(key := widget_key("cost", judge.name))):
+        return price_fields(access, judge, key)
+
+
+def price_fields(access: Access, judge: JudgeVersion, key: str) -> float | None:
     """Draw the fields that save a judge's prices, and return the limit on this run's cost."""
-    stored, key = Prices.of(judge), widget_key("cost", judge.name)
-    with st.popover("Cost", key=key):
-        st.caption("Prices of a million tokens, in any currency. A limit needs both saved.")
-        given = [
-            st.number_input(title, 0.0, value=price, format="%g", key=f"{key}-{judge.id}-{title}")
-            for title, price in zip(("In", "Out"), stored or (None, None), strict=True)
-        ]
-        typed = (
-            Prices(*known) if len(known := [one for one in given if one is not None]) == 2 else None
-        )
-        if st.button("Save the prices", disabled=typed == stored):
-            set_prices(access, judge, typed)
-            st.rerun()
-        limit: float | None = st.number_input(
-            "Stop before it costs more than",
-            0.0,
-            value=None,
-            format="%g",
-            placeholder="No limit",
-            disabled=not stored,
-            **kept(key, "limit"),
-        )
+    stored = Prices.of(judge)
+    st.caption("Prices of a million tokens, in any currency. A limit needs both saved.")
+    given = [
+        st.number_input(title, 0.0, value=price, format="%g", key=f"{key}-{judge.id}-{title}")
+        for title, price in zip(("In", "Out"), stored or (None, None), strict=True)
+    ]
+    typed = Prices(*known) if len(known := [one for one in given if one is not None]) == 2 else None
+    if st.button("Save the prices", disabled=typed == stored):
+        set_prices(access, judge, typed)
+        st.rerun()
+    limit: float | None = st.number_input(
+        "Stop before it costs more than",
+        0.0,
+        value=None,
+        format="%g",
+        placeholder="No limit",
+        disabled=not stored,
+        **kept(key, "limit"),
+    )
     return limit if stored else None
 
 

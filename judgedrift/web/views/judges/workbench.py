@@ -1,15 +1,23 @@
-"""The workbench: edit a keyword list or a rubric, and see what that fixed and broke."""
+"""The workbench: edit a judge, and see what that fixed and broke."""
 
 import streamlit as st
 
 from db.access import Access
 from db.judging.results import has_tuning_gold
+from db.judging.versions import judge_versions
+from db.tables import JudgeVersion
 from exports.document.blocks import Table
 from judgedrift.judge_tables import change_table
 from judgedrift.web.shell import navigation
-from judgedrift.web.views.judges.common import pick_place, show_judged, show_table, widget_key
+from judgedrift.web.views.judges.common import (
+    pick_place,
+    show_judged,
+    show_table,
+    weights_of,
+    widget_key,
+)
 from judgedrift.web.widgets import literal
-from judges.managing.workbench import Change, ComparedItem
+from judges.managing.workbench import Change, ComparedItem, compare_versions
 
 
 def introduce(access: Access) -> bool:
@@ -24,6 +32,20 @@ def introduce(access: Access) -> bool:
         literal.notice("info", "You can edit the judge, but there is no gold to try it on yet.")
         navigation.link("Label", "Label items")
     return has_gold
+
+
+def show_last_change(access: Access, judge: JudgeVersion) -> ComparedItem | None:
+    """Compare the version with the latest earlier one that has judged gold, or show it alone."""
+    weights = weights_of(access)
+    change, before = compare_versions(access, judge, judge, weights), None
+    if not change.paired and not change.no_verdict:
+        literal.notice("info", "Run this version on gold to see where it goes wrong.")
+        return None
+    for earlier in judge_versions(access, judge.name)[1:]:
+        if (paired := compare_versions(access, earlier, judge, weights)).paired:
+            change, before = paired, f"Version {earlier.version}"
+            break
+    return show_change(access, change, before, f"Version {judge.version}")
 
 
 def show_change(

@@ -29,7 +29,7 @@ _SELECTION = TypeAdapter(Selection)
 def show_section(section: Section) -> None:
     for run in split_at_charts(list(map(_naming_controls, section.blocks))):
         if isinstance(run, Chart):
-            _show_chart(run)
+            show_chart(run)
         else:
             literal.html(blocks_html(run, lambda chosen: _SELECTION.dump_json(chosen).hex()))
 
@@ -95,7 +95,7 @@ def _opens_items(block: Block) -> bool:
     return any(isinstance(value, Entry) and value.opens for row in rows for value in row)
 
 
-def _show_chart(chart: Chart) -> None:
+def show_chart(chart: Chart) -> None:
     literal.html(Markup('<div class="jr"><h3>{}</h3></div>').format(chart.title))
     for start in range(0, len(chart.panels), _ABREAST):
         for column, panel in zip(

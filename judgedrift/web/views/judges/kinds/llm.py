@@ -9,12 +9,10 @@ import streamlit as st
 from db.access import Access
 from db.errors import InputError
 from db.judging.verdicts import Work
-from db.judging.versions import judge_versions
 from db.labelling.guidelines import get_guidelines
 from db.question import Question
 from db.tables import JudgeVersion
 from judgedrift.web.server import served
-from judgedrift.web.views.judges.common import weights_of
 from judgedrift.web.views.judges.forms import TITLES, Adder, KindPage, save_settings, saved
 from judgedrift.web.views.judges.kinds.llm_template import (
     preset_fields,
@@ -22,7 +20,7 @@ from judgedrift.web.views.judges.kinds.llm_template import (
     template_values,
 )
 from judgedrift.web.views.judges.runs import speed_fields, start
-from judgedrift.web.views.judges.workbench import show_change
+from judgedrift.web.views.judges.workbench import show_last_change
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import Draft
 from judges.analysis.scores.judge_status import JudgeStatus
@@ -41,7 +39,6 @@ from judges.kinds.llm.rubric import (
 )
 from judges.kinds.llm.template import Template
 from judges.managing.versions import get_judge
-from judges.managing.workbench import compare_versions
 from judges.protocol import Settings
 from judges.running.forecast import forecast_work
 from judges.running.runner import RunOptions
@@ -195,16 +192,7 @@ def _show_examples(edits: Draft) -> None:
 
 
 def _show_last_change(access: Access, judge: JudgeVersion, edits: Draft | None) -> None:
-    weights = weights_of(access)
-    change, before = compare_versions(access, judge, judge, weights), None
-    if not change.paired and not change.no_verdict:
-        literal.notice("info", "Run this version on gold to see where it goes wrong.")
-        return
-    for earlier in judge_versions(access, judge.name)[1:]:
-        if (paired := compare_versions(access, earlier, judge, weights)).paired:
-            change, before = paired, f"Version {earlier.version}"
-            break
-    if (row := show_change(access, change, before, f"Version {judge.version}")) and edits:
+    if (row := show_last_change(access, judge)) and edits:
         example, examples = RubricExample.of(row.gold), edits["Examples"]
         st.button(
             "Use as an example",
