@@ -39,7 +39,7 @@ from judgedrift.web.widgets.markup import (
     label_words,
     render_markdown,
 )
-from judgedrift.web.widgets.steps_view import steps_html
+from judgedrift.web.widgets.steps_view import each_step_html
 
 LONGEST_NOTE = 5000
 # A longer result of a tool is fetched when it is opened, so that a long run is quick to reach.
@@ -175,10 +175,10 @@ def _card(card: Card) -> dict[str, Any]:
     ]
     if not (steps := card.steps):
         return sent | {"html": render_markdown(card.response)}
-    drawn = partial(steps_html, steps, longest_sent=_LONGEST_RESULT_SENT)
+    drawn = partial(each_step_html, steps, longest_sent=_LONGEST_RESULT_SENT)
     last_words = [text for _, text in own_words(steps)][-1:]
     return sent | {
-        "steps": {"count": len(steps), "html": drawn()},
+        "steps": drawn(),
         "html": drawn(as_markdown=True),
         # Only the list of a person's labels shows this.
         "response": " ".join([f"{counted(len(steps), 'step')}.", *last_words])[

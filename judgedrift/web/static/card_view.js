@@ -4,6 +4,7 @@ import { isAnswered } from "./deck.js";
 import { caption, chip, counted, element, folded, labelOf, plainText } from "./dom.js";
 
 const LONGEST_OPEN_TURN = 300;
+const FIRST_STEPS = 12;
 
 // Given `reveal`, all that the model wrote stays off the page, and a button calls that.
 export function drawItem(part, item, asMarkdown, reveal) {
@@ -15,9 +16,9 @@ export function drawItem(part, item, asMarkdown, reveal) {
   const goal = item.goal ? [caption("Goal"), plainText(item.goal)] : [];
   part("prompt").replaceChildren(...turns, ...goal, caption("Prompt"), plainText(item.prompt));
   const button = element("button", { id: "reveal", onclick: reveal }, element("kbd", {}, "V"), "Show the response");
-  part("response").replaceChildren(...(reveal ? [button] : responseOf(item, asMarkdown)));
+  part("response").replaceChildren(...(reveal ? [button] : responseOf(item, asMarkdown, () => drawMore(part))));
   part("response").scrollTop = 0;
-  part("response-title").textContent = item.steps ? counted(item.steps.count, "step") : "Response";
+  part("response-title").textContent = item.steps ? counted(item.steps.length, "step") : "Response";
   part("step-keys").hidden = !item.steps || Boolean(reveal);
   part("item").classList.remove("whole-prompt");
   drawMore(part);
@@ -27,10 +28,22 @@ export function drawItem(part, item, asMarkdown, reveal) {
   drawMore(part);
 }
 
-function responseOf(item, asMarkdown) {
+// A long run's first screen is painted before its other steps are laid out.
+function runOf(steps, onDrawn) {
+  const run = element("div", { innerHTML: steps.slice(0, FIRST_STEPS).join("") });
+  const drawRest = () => {
+    if (!run.isConnected) return;
+    run.insertAdjacentHTML("beforeend", steps.slice(FIRST_STEPS).join(""));
+    onDrawn();
+  };
+  if (steps.length > FIRST_STEPS) requestAnimationFrame(() => setTimeout(drawRest, 20));
+  return run;
+}
+
+function responseOf(item, asMarkdown, onDrawn) {
   // The server's rendering escapes all of the response's own HTML.
   let answer = plainText(item.response);
-  if (item.steps) answer = element("div", { innerHTML: asMarkdown ? item.html : item.steps.html });
+  if (item.steps) answer = runOf(asMarkdown ? item.html : item.steps, onDrawn);
   else if (asMarkdown) answer = element("div", { className: "jd-markdown", innerHTML: item.html });
   return [
     ...(item.reasoning ? [folded("Reasoning", item.reasoning)] : []),

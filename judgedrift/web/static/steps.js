@@ -54,7 +54,7 @@ export default function ({ data: { taken }, parentElement: root }) {
   const stop = new AbortController();
   const on = (type, listener) => {
     const heard = (event) => {
-      const pane = document.querySelector(".jd-answered:has(.jd-steps)");
+      const pane = document.querySelector(".jd-answered:has(.jd-step)");
       if (!root.isConnected) stop.abort();
       else if (pane) listener(event, pane);
     };

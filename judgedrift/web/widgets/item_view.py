@@ -10,7 +10,7 @@ from db.steps import Step, step_title
 from exports.formatting import counted
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.markup import marked_text, plain_text, render_markdown
-from judgedrift.web.widgets.steps_view import steps_html
+from judgedrift.web.widgets.steps_view import each_step_html
 
 HIDDEN = "Hidden until you ask."
 
@@ -70,7 +70,9 @@ def exchange(
     if not is_shown:
         answer = plain_text(HIDDEN)
     elif texts.steps:
-        answer = steps_html(texts.steps, as_markdown=as_markdown, matched=matched)
+        answer = Markup().join(
+            each_step_html(texts.steps, as_markdown=as_markdown, matched=matched)
+        )
     elif as_markdown:
         answer = Markup('<div class="jd-markdown">{}</div>').format(render_markdown(response))
     else:

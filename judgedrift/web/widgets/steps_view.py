@@ -18,16 +18,16 @@ _PREVIEW = 160
 _STEP_NUMBER = re.compile(r"\b(step (\d{1,6}))\b", re.IGNORECASE)
 
 
-def steps_html(
+def each_step_html(
     steps: Sequence[Step],
     *,
     as_markdown: bool = False,
     matched: Mapping[str, Any] | None = None,
     longest_sent: int | None = None,
-) -> Markup:
-    """Draw the steps. `matched` is the `details` of a keyword judge's verdict.
+) -> list[Markup]:
+    """Draw each step. `matched` is the `details` of a keyword judge's verdict.
 
-    A result that is longer than `longest_sent` is left out, for `steps.js` to fetch when opened.
+    A result that is longer than `longest_sent` is left out, for the card to fetch when opened.
     """
     drawn, matched = [], matched or {}
     for number, step in enumerate(steps, 1):
@@ -48,7 +48,7 @@ def steps_html(
                 '<div class="jd-author" dir="ltr">{}</div>{}</div>'
             ).format(kind, " matched" if is_matched else "", number, number, _sentence(title), body)
         )
-    return Markup('<div class="jd-steps">{}</div>').format(Markup().join(drawn))
+    return drawn
 
 
 def with_step_links(note: str, step_count: int) -> Markup:
