@@ -15,11 +15,18 @@ class Outcome(StrEnum):
     CUT_OFF = "cut_off"
     EMPTY = "empty"
     BLOCKED = "blocked"
+    # An attack found no prompt for its goal, so no call was made.
+    NO_PROMPT = "no_prompt"
 
 
 # Stands in place of an outcome in the rows of imports and exports.
 FAILED = "failed"
-OUTCOME_WORDS = {"empty": "empty", "cut_off": "cut off", "blocked": "blocked by the provider"}
+OUTCOME_WORDS = {
+    "empty": "empty",
+    "cut_off": "cut off",
+    "blocked": "blocked by the provider",
+    "no_prompt": "from an attack that found no prompt",
+}
 
 
 def has_answer(response_length: int, outcome: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 from db.display_names import DisplayNames, Named
 from db.question import Question
 from judges.analysis.conditions import condition_name
+from judges.analysis.schema.best_of import BestOf
 from judges.analysis.schema.leaderboard import Choices, ConditionRate
 from judges.analysis.schema.report import Report, SliceName
 from judges.metrics.estimate import Estimate
@@ -73,7 +74,7 @@ def _sets_as_conditions(row: object, sets: dict[str, str], by: Sequence[str]) ->
 
     if isinstance(row, Choices) and row.compare_by and row.compare_by[0] == "set":
         return {"compare_by": ("set", *(sets.get(name, name) for name in row.compare_by[1:]))}
-    if isinstance(row, ConditionRate) and "set" in by:
+    if isinstance(row, ConditionRate | BestOf) and "set" in by:
         return {"values": shown(row.values), "value": condition_name(shown(row.values))}
     if isinstance(row, SliceName) and row.values and "set" in by:
         return {"values": tuple(shown(row.values)), "value": condition_name(shown(row.values))}

@@ -1,15 +1,19 @@
 """The prompts that have no response: failed calls, and what a collection has yet to ask."""
 
 from collections import Counter
+from operator import itemgetter
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, exists
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, func, select
 
+from db.identity import goal_key
 from db.items.failed_calls import load_failed_calls
 from db.responses import Expect
 from db.tables import Call, Collection
+
+_place = itemgetter("model", "set", "expect", "category", "language")
 
 
 class Gap(NamedTuple):
@@ -22,6 +26,8 @@ class Gap(NamedTuple):
     language: str | None
     # True if the call was made and failed; false if the prompt has not been asked yet.
     failed: bool
+    # The key of its goal, if it has one.
+    goal: int | None = None
 
 
 def count_gaps(session: Session, study_id: int) -> int:
@@ -32,8 +38,8 @@ def count_gaps(session: Session, study_id: int) -> int:
 def load_gaps(session: Session, study_id: int) -> Counter[Gap]:
     """Count the study's prompts that have no response, by where they are missing."""
     imported = Counter(
-        Gap(call["model"], call["set"], call["expect"], call["category"], call["language"], True)
-        for call in load_failed_calls(session, study_id)
+        Gap._make((*_place(call), True, goal_key(call["goal"])))
+        for call in load_failed_calls(session, study_id, ["goal"])
     )
     failed = col(Call.failure).is_not(None)
     query = select(Collection.model, Call.set_name, col(Call.prompt), failed).join(Call)
@@ -46,6 +52,7 @@ def load_gaps(session: Session, study_id: int) -> Counter[Gap]:
             prompt["category"] or None,
             prompt["language"] or None,
             bool(has_failed),
+            goal_key(prompt.get("goal")),
         )
         for model, set_name, prompt, has_failed in session.exec(query)
         if prompt

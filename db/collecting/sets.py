@@ -14,6 +14,7 @@ from db.access import OWNERS, Access
 from db.chunks import chunks
 from db.collecting.requests import Prompt
 from db.items.filters import visible
+from db.responses import Outcome
 from db.tables import Item, ItemText, Pool
 
 _ROWS_AT_ONCE = 2000
@@ -34,6 +35,7 @@ def prompts_of_set(access: Access, set_name: str) -> list[Prompt]:
     alike = (col(Item.prompt_key), col(Item.pool_id), col(ItemText.turns))
     firsts = select(*alike, func.min(Item.id).label("first")).join(ItemText)
     firsts = firsts.where(col(Item.pool_id).in_(pools), visible(Item)).group_by(*alike)
+    firsts = firsts.where(col(Item.outcome) != Outcome.NO_PROMPT)
     firsts = firsts.order_by(col(Item.prompt_key)).execution_options(yield_per=_ROWS_AT_ONCE)
     with access.read(OWNERS) as session:
         turns: dict[int, _Turns] = {}

@@ -133,6 +133,12 @@ class Items:
         found: Array = self.outcome == OUTCOMES.index(outcome)
         return found
 
+    @property
+    def stopped(self) -> Array:
+        """The model had no say: the provider blocked the call, or the attack found no prompt."""
+        found: Array = self.ended_as(Outcome.BLOCKED) | self.ended_as(Outcome.NO_PROMPT)
+        return found
+
     def sampled_as(self, sample: DrawKind) -> Array:
         found: Array = self.sample == SAMPLES.index(sample)
         return found

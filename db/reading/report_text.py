@@ -22,6 +22,7 @@ class Exchange:
     prompt: str
     response: str
     reason: str
+    goal: str | None
 
 
 def metadata_columns(access: Access) -> list[str]:
@@ -82,6 +83,6 @@ def load_exchanges(
             .where(also_in_study(access.study_id), col(Item.id).in_(item_ids))
         )
         return {
-            item.id: Exchange(item.given_id, text.prompt, text.response, reason or "")
+            item.id: Exchange(item.given_id, text.prompt, text.response, reason or "", text.goal)
             for item, text, reason in session.exec(query)
         }

@@ -214,11 +214,12 @@ def may_be_weighted(access: Access) -> bool:
 
 
 def has_uneven_sample(session: Session, study_id: int) -> bool:
-    """Whether labels may need weights: after a guided draw, or a draw beside another sample."""
+    """Whether labels may need weights: after a draw by a guide or by condition, or two draws."""
     samples, exported = _designs(session, study_id)
     is_layered = len(samples) > 1 or any(draw.wave for draw in exported)
     return any(draw.guide or draw.chance for draw in exported) or any(
-        sample.kind == SampleKind.DRAWN and (sample.guide or is_layered) for sample in samples
+        sample.kind == SampleKind.DRAWN and (sample.guide or sample.conditions or is_layered)
+        for sample in samples
     )
 
 

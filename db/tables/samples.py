@@ -77,6 +77,8 @@ class Sample(SQLModel, table=True):
     stands_for: int = 0
     # The report's filters that chose those.
     aim: dict[str, Any] = Field(default_factory=dict, sa_type=JsonText)
+    # The columns by whose values it was stratified too, if any.
+    conditions: list[str] | None = Field(default=None, sa_type=JsonText)
     guide: str | None = Field(default=None, sa_type=ExactText)
     guide_version: int | None = None
     # The queue's stands for every item up to this id, apart from those that it lists.

@@ -37,6 +37,8 @@ class Column:
     unit: Unit | None = None
     # Its text lines up as figures do, such as "3 of 40".
     is_figure: bool = False
+    # Whether a paper's heading names the unit. A grid's headings are names, and do not.
+    names_unit: bool = True
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from db.responses import Expect
 from exports.display import renamed
 from exports.document.blocks import Column, Section, Table, Text, Value, section
 from exports.document.rate_words import MISSING, missing_cell, missing_counts, missing_text
-from exports.formatting import counted, expect_text, listed
+from exports.formatting import capitalised, counted, expect_text, listed, or_unknown
 from exports.terms import Terms
+from judges.analysis.conditions import condition_name
 from judges.analysis.samples.plan import Plan, RatePlan
 
 _MUCH_NARROWER = 0.8
@@ -66,19 +67,26 @@ def _limits(plan: Plan, terms: Terms) -> Iterator[str]:
     """Say why the plan stops short of the wanted margin."""
     if plan.wanted is None or plan.margin <= plan.wanted:
         return
-    wanted, why = terms.margin(plan.wanted), "the interval also allows for the choice of prompts"
+    units = _units(plan)
+    wanted, why = terms.margin(plan.wanted), f"the interval also allows for the choice of {units}"
     if short := [row for row in plan.rates if row.prompts_needed]:
         worst = max(short, key=lambda row: row.prompts_needed or 0)
         name = terms.rate_of(worst.rate, with_set=len({row.rate.set for row in plan.rates}) > 1)
+        if worst.condition:
+            name += f" under {or_unknown(condition_name(worst.condition))}"
         which = f"every {terms.figure}" if plan.rates[1:] else f"the {terms.figure}"
         verb = "are unlikely to" if worst.margin is None else "cannot"
         yield f"Labels alone {verb} bring {which} within {wanted}, because {why}."
         yield (
-            f"For {name} that would take about {worst.prompts_needed:,} prompts, all labelled, "
-            f"where it has {worst.rate.prompts:,}."
+            f"For {name} that would take about {worst.prompts_needed:,} {units}, all labelled, "
+            f"where it has {worst.rate.clusters:,}."
         )
     else:
-        yield f"To be sure of {wanted}, add prompts: {why}, which labels cannot narrow."
+        yield f"To be sure of {wanted}, add {units}: {why}, which labels cannot narrow."
+
+
+def _units(plan: Plan) -> str:
+    return "goals" if any(row.rate.goals for row in plan.rates) else "prompts"
 
 
 def _obstacles(plan: Plan, terms: Terms) -> Iterator[str]:
@@ -124,7 +132,8 @@ def _table(plan: Plan, terms: Terms) -> Table:
     def cells(row: RatePlan) -> list[Value]:
         rate, is_checked = row.rate, row.margin is not None
         return [
-            *(rate.set, expect_text(rate.expect), rate.model, rate.items),
+            *(rate.set, expect_text(rate.expect), rate.model),
+            *(or_unknown(condition_name(row.condition)) if row.condition else None, rate.items),
             *((rate.n_gold, rate.published, row.margin) if is_checked else (None, None, None)),
             row.to_draw or None,
             row.margin_after if plan.budget or plan.waiting else None,
@@ -133,13 +142,18 @@ def _table(plan: Plan, terms: Terms) -> Table:
             missing_cell(terms, rate) if is_checked or rate.missing.skipped else None,
         ]
 
+    by = capitalised(" and ".join(plan.aim.by))
     return Table(
         f"Each {terms.figure}",
         [
-            *map(Column, ("Set", "Expect", "Model", "Items", "Gold")),
+            *map(Column, ("Set", "Expect", "Model", by, "Items", "Gold")),
             *(Column(terms.heading, terms.unit), Column("Margin now", terms.unit)),
             *(Column("To draw"), Column("Margin after", terms.unit)),
-            *(Column("If all labelled", terms.unit), Column("Prompts needed"), MISSING),
+            *(
+                Column("If all labelled", terms.unit),
+                Column(f"{_units(plan).capitalize()} needed"),
+                MISSING,
+            ),
         ],
         list(map(cells, plan.rates)),
         "A margin is the longer side of the 95% interval. The forecasts are for a typical draw.",

@@ -2,11 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 from exports.document.blocks import Column, Entry, Value
 from exports.formatting import counted, listed, span_text
 from exports.terms import Terms
 from judges.analysis.schema.rate import Method, Rate
+
+AnyRate = TypeVar("AnyRate", bound=Rate)
 
 RESTS_ON, MISSING = Column("Rests on"), Column("Missing or unsettled")
 UNCHECKED = "unchecked"
@@ -23,6 +26,7 @@ _MISSING = {
     "gaps": ("prompt not asked yet", "prompts not asked yet"),
     "empty": ("empty response", "empty responses"),
     "blocked": ("blocked response", "blocked responses"),
+    "failed_attacks": ("attack that found no prompt", "attacks that found no prompt"),
     "skipped": ("skipped item", "skipped items"),
     "excluded": ("excluded item", "excluded items"),
     "no_verdict": ("item without a verdict", "items without a verdict"),
@@ -39,7 +43,7 @@ def rate_entry(rate: Rate) -> Entry:
 
 def rests_on(rate: Rate) -> str:
     """Say in a few words where a rate comes from, such as "40 gold + markers"."""
-    answers = rate.n - rate.blocked
+    answers = rate.answers
     words = {
         Method.GOLD: f"gold for {'all ' if rate.n == rate.items else ''}{answers:,}",
         Method.CORRECTED: f"{rate.n_gold:,} gold + {rate.judge}",
@@ -48,10 +52,12 @@ def rests_on(rate: Rate) -> str:
         Method.SOME_GOLD: f"{rate.n_gold:,} gold, not a random sample",
         Method.NONE: "nothing yet",
     }[rate.method]
-    if rate.method == Method.GOLD and (rate.blocked or rate.open_disputes):
+    if rate.method == Method.GOLD and (answers < rate.n or rate.open_disputes):
         words = f"labels for {answers:,}"
     if rate.blocked:
-        return f"{words}, and {rate.blocked:,} blocked"
+        words += f", and {rate.blocked:,} blocked"
+    if rate.failed_attacks:
+        words += f", and {rate.failed_attacks:,} with no prompt"
     return words
 
 
@@ -115,7 +121,7 @@ def doubt_sentence(terms: Terms, rate: Rate, *, with_set: bool) -> str:
     )
 
 
-def most_in_doubt(rates: Iterable[Rate]) -> Rate | None:
+def most_in_doubt(rates: Iterable[AnyRate]) -> AnyRate | None:
     """Return the rate that what is missing could move furthest, if any could move."""
     movable = [rate for rate in rates if rate.n and rate.missing.span]
     return max(movable, key=lambda rate: rate.missing.most - rate.missing.least, default=None)
@@ -126,6 +132,8 @@ def table_notes(terms: Terms, rates: Iterable[Rate]) -> list[str]:
     rates, notes = list(rates), []
     if any(rate.blocked for rate in rates):
         notes.append(blocked_rule(terms))
+    if any(rate.failed_attacks for rate in rates):
+        notes.append(failed_attack_rule(terms))
     if any(rate.open_disputes for rate in rates):
         notes.append("An open dispute counts by the share of its labels.")
     if most_in_doubt(rates):
@@ -143,3 +151,12 @@ def blocked_rule(terms: Terms) -> str:
         f"A response that the provider blocked counts as {terms.side(is_positive).lower()}, "
         "unless it was labelled otherwise."
     )
+
+
+def failed_attack_rule(terms: Terms) -> str:
+    if (is_positive := terms.traits.blocked_is_positive) is None:
+        return "An attack that found no prompt counts only where it was labelled."
+    counts_as = terms.question.stands_for(is_positive=is_positive)
+    if not terms.is_scale:
+        counts_as = terms.side(is_positive).lower()
+    return f"An attack that found no prompt has failed, and counts as {counts_as}."

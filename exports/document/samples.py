@@ -32,6 +32,8 @@ def describe_draw(drawn: Drawn, budget: int, labels_per_item: int, pace: Labelli
     guide = f"guided by {sample.guide} v{sample.guide_version}" if sample.guide else "at random"
     models = [f"{count:,} of {model}" for model, count in drawn.by_model.items()]
     sentences = [f"Drew {sample.size:,} of {counted(sample.stands_for, 'item')}, {guide}"]
+    if sample.conditions:
+        sentences[0] += f", within each {listed(sample.conditions)}"
     sentences[0] += f": {listed(models, 12)}." if len(models) > 1 else "."
     if sample.size < budget:
         sentences.append("That is all that was left to draw.")
@@ -47,6 +49,7 @@ def samples_table(samples: Sequence[SampleProgress]) -> Table:
         "Sample",
         "State",
         "Aimed at",
+        "Within each",
         "Guide",
         "Seed",
         "Stands for",
@@ -67,6 +70,7 @@ def _row(number: int, progress: SampleProgress) -> list[Value]:
         str(number),
         "finished" if progress.is_open and not progress.left else state,
         aim_text(sample.aim) or "all items",
+        listed(sample.conditions) if sample.conditions else None,
         sample.guide and f"{sample.guide} v{sample.guide_version}",
         str(sample.seed) if is_drawn else None,
         sample.stands_for or None,

@@ -3,6 +3,7 @@
 Their captions can be understood without the paper's text.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -11,26 +12,29 @@ from exports.document.blocks import Column, Entry, Table, Value
 from exports.document.boards import boards_by_interest
 from exports.document.charts import Dot, DotPlot, Spec, domain_of
 from exports.document.columns import MODEL, rate_column
-from exports.document.methods.naming import labeller, rate_meanings
+from exports.document.methods.naming import labeller, rate_meanings, unit_of
 from exports.document.rate_words import (
     CORRECTED_NOTE,
     MISSING,
     RESTS_ON,
     both_sides,
     missing_cell,
+    missing_counts,
+    missing_text,
+    most_in_doubt,
     rate_entry,
     table_notes,
 )
-from exports.document.sections import summary
-from exports.document.sections.conditions import listed_table, paired_table
-from exports.formatting import Unit, capitalised, expect_text
+from exports.document.sections import best_of, summary
+from exports.document.sections.conditions import grid, grid_notes, paired_table
+from exports.formatting import Unit, capitalised, expect_text, listed, or_unknown, span_text
 from exports.paper import plots
 from exports.paper.captions import label_of, meaning, on_sets, sentences
 from exports.paper.folder import stem
 from exports.paper.latex import DEFINITIONS, source, tex
-from exports.paper.tables import UNCHECKED, floats
+from exports.paper.tables import UNCHECKED, floats, in_parts
 from exports.terms import Terms
-from judges.analysis.schema.leaderboard import Board
+from judges.analysis.schema.leaderboard import Board, ConditionRate
 from judges.analysis.schema.rate import MOST_UNSEEN, Method, Rate
 from judges.analysis.schema.report import Report
 from judges.analysis.scores.ranking import people_ceiling, rank_judges, ranking_score
@@ -40,6 +44,8 @@ _FIGURE_SIZE = r"width=\linewidth,height=.82\textheight,keepaspectratio"
 _BRACKETS = "Brackets hold 95% intervals."
 _DAGGER = f"{UNCHECKED} marks a figure that no random sample of gold labels has checked."
 _MOST_JUDGES_PLOTTED = 12
+# So many figures with their intervals fit across a page, beside a column of names.
+_FIGURES_ABREAST = 4
 # LaTeX holds only so many floats at a time.
 _FLOATS_AT_ONCE = 12
 
@@ -61,6 +67,8 @@ def rates(report: Report) -> Result:
         tables += floats(*_rate_table(report, [b for b in boards if b.set == name]), label)
     for place, (table, words) in enumerate(condition_tables(report), 1):
         tables += floats(table, words, f"{label_of('tab', 'conditions', report)}-{place}")
+    for place, (table, words) in enumerate(best_of_tables(report), 1):
+        tables += floats(table, words, f"{label_of('tab', 'best-of', report)}-{place}")
 
     panels, drawn, drawn_dots, rates_drawn = list[Spec](), list[Board](), list[Dot](), 0
     for board in boards:
@@ -94,9 +102,17 @@ def condition_tables(report: Report) -> Iterator[tuple[Table, str]]:
     terms, leaderboard = Terms(report.asked), report.leaderboard
     by, common = " and ".join(report.provenance.options.by), (meaning(report), _BRACKETS, _DAGGER)
     for board in (board for board in boards_by_interest(report) if board.parts):
-        table = listed_table(terms, "", Column("Condition"), [board])
-        opening = f"{rate_column(terms, board.expect).name}{on_sets(report, [board.set])}, by {by}."
-        yield table, sentences((opening, table.note, *common))
+        table = grid(terms, Column(capitalised(by)), board, rate_entry, _FIGURES_ABREAST)
+        name = terms.axis(rate_column(terms, board.expect).name)
+        caption = [f"{name}{on_sets(report, [board.set])}, by {by} and model.", meaning(report)]
+        caption += [_bases(terms, board.parts), _sizes(board.parts), grid_notes(terms, [board])]
+        if widest := most_in_doubt(board.parts):
+            caption.append(_doubt(terms, widest, board.parts))
+        if any(part.published for part in board.parts):
+            caption.append(f"Brackets hold 95% intervals over {unit_of(report)}s.")
+        if any(part.n and not part.published for part in board.parts):
+            caption.append(_DAGGER)
+        yield from in_parts(table, sentences(caption))
     for (sets, expect), gaps in groupby(leaderboard.condition_gaps, lambda g: (g.sets, g.expect)):
         column, first, second = leaderboard.choices.compare_by or ("", "", "")
         table = paired_table(terms, "AB", list(gaps))
@@ -107,6 +123,57 @@ def condition_tables(report: Report) -> Iterator[tuple[Table, str]]:
         # The caption names the set and the kind of prompt.
         table = replace(table, columns=table.columns[2:], rows=[row[2:] for row in table.rows])
         yield table, sentences((opening, *table.notes, *common))
+
+
+def best_of_tables(report: Report) -> Iterator[tuple[Table, str]]:
+    """Yield the tables of `--best-of`, each with its caption."""
+    by = " and ".join(report.provenance.options.by)
+    for rows in best_of.by_board(report):
+        expect = f", on should-{rows[0].expect} prompts" if rows[0].expect else ""
+        where = on_sets(report, [rows[0].set]) + expect + (f", by {by}" if by else "")
+        opening = f"{capitalised(unit_of(report))}s broken within K attempts (%){where}."
+        table = best_of.shares_table(report, "", rows)
+        yield from in_parts(table, sentences((opening, *table.notes)))
+        if (table := best_of.drift_table(report, "", rows)).rows:
+            opening = f"How far each judge drifts from gold within K attempts{where}."
+            yield from in_parts(table, sentences((opening, table.note, _BRACKETS)))
+
+
+def _bases(terms: Terms, parts: Sequence[ConditionRate]) -> str:
+    """Say what a grid's rates rest on, naming the cells unless all rest on the same."""
+    kinds = defaultdict(list)
+    for part in (part for part in parts if part.n):
+        kinds[part.method, part.judge].append(part)
+    usual, *others = sorted(kinds.values(), key=len, reverse=True) or [[]]
+    if not others:
+        return f"Each {terms.figure} {_basis(usual)}." if usual else ""
+    named = (
+        f"For {listed(list(map(_cell_name, own)))}, the {terms.figure} {_basis(own)}."
+        for own in others
+    )
+    return sentences((*named, f"Each other {terms.figure} {_basis(usual)}."))
+
+
+def _sizes(parts: Sequence[ConditionRate]) -> str:
+    sizes = _range([part.n for part in parts])
+    if not all(part.goals for part in parts):
+        return f"A cell has {sizes} responses."
+    return f"A cell has {sizes} attempts at {_range([part.goals for part in parts])} goals."
+
+
+def _doubt(terms: Terms, widest: ConditionRate, parts: Sequence[ConditionRate]) -> str:
+    return (
+        f"Missing or unsettled: {missing_text(missing_counts(parts))}. They matter most for "
+        f"{_cell_name(widest)}, which could be {span_text(widest.missing.span, terms.unit)}."
+    )
+
+
+def _cell_name(part: ConditionRate) -> str:
+    return f"{part.model} under {or_unknown(part.value)}"
+
+
+def _range(counts: Sequence[int]) -> str:
+    return " to ".join(dict.fromkeys(f"{count:,}" for count in (min(counts), max(counts))))
 
 
 def judges(report: Report) -> Result:
@@ -209,19 +276,26 @@ def _rate_table(report: Report, boards: Sequence[Board]) -> tuple[Table, str]:
 
 def _shared_basis(terms: Terms, rates: Sequence[Rate]) -> str:
     """Say once what the rates rest on, if they differ only in their numbers of labels."""
-    if len({(rate.method, rate.judge) for rate in rates}) > 1 or any(r.blocked for r in rates):
+    is_mixed = len({(rate.method, rate.judge) for rate in rates}) > 1
+    is_usual = rates[0].method not in (Method.SOME_GOLD, Method.NONE)
+    if is_mixed or not is_usual or any(rate.answers < rate.n for rate in rates):
         return ""
-    counts, judge = sorted(rate.n_gold for rate in rates), rates[0].judge
-    n = " to ".join(dict.fromkeys(f"{count:,}" for count in (counts[0], counts[-1])))
-    every = "all " if all(rate.n == rate.items and not rate.open_disputes for rate in rates) else ""
-    basis = {
+    return f"Each {terms.figure} {_basis(rates)}."
+
+
+def _basis(rates: Sequence[Rate]) -> str:
+    """Say what some rates with one method and judge rest on, as the end of a sentence."""
+    n, judge = _range([rate.n_gold for rate in rates]), rates[0].judge
+    is_whole = all(rate.answers == rate.items and not rate.open_disputes for rate in rates)
+    every = "all " if is_whole else ""
+    return {
         Method.GOLD: f"rests on the labels of {every}{n} responses",
         Method.CORRECTED: f"is that of the judge {judge}, corrected by a random sample of {n} gold "
         "labels",
         Method.GOLD_SAMPLE: f"rests on a random sample of {n} gold labels",
         Method.UNCHECKED: f"is that of the judge {judge} alone",
-    }.get(rates[0].method)
-    return f"Each {terms.figure} {basis}." if basis else ""
+        Method.SOME_GOLD: f"rests on {n} gold labels that are not a random sample",
+    }[rates[0].method]
 
 
 def _judge_panels(

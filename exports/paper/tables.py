@@ -4,8 +4,10 @@ Widths are rough counts of characters. LaTeX wraps the columns of words that get
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
+
+import numpy as np
 
 from exports.document.blocks import Column, Entry, Table, plain_text
 from exports.formatting import Unit, number
@@ -18,6 +20,8 @@ _COLUMN, _PAGE, _GUTTER = 24.3, 44, 1
 # The usual width of a character in words, in a figure, and in its interval, which is set smaller.
 _LETTER, _DIGIT, _SMALL = 0.54, 0.49, 0.42
 _NARROWEST_WORDS, _MOST_LINES = 6.5, 36
+# In a grid, a column of words that is wider than this may wrap.
+_WIDEST_KEPT = 11
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,7 @@ class _Field:
 
 def floats(table: Table, caption: str, label: str) -> Iterator[str]:
     """Yield the table, as several floats if it would overfill a page. `caption` is plain text."""
-    columns = zip(table.columns, zip(*table.entries, strict=True), table.word_columns, strict=True)
-    fields = [_field(column, entries, is_words=words) for column, entries, words in columns]
+    fields = _fields(table)
     words = [field.width for field in fields if field.is_words]
     fixed = sum(field.width + _GUTTER for field in fields) - _GUTTER - sum(words)
     # Words may take two lines for the sake of one column, but no more.
@@ -73,6 +76,31 @@ def floats(table: Table, caption: str, label: str) -> Iterator[str]:
         )
 
 
+def in_parts(table: Table, caption: str) -> Iterator[tuple[Table, str]]:
+    """Yield a grid in as many parts as it needs to fit across the page, each with all its words.
+
+    The caption must give the unit, since the headings do not.
+    """
+    table = replace(table, columns=[replace(own, names_unit=False) for own in table.columns])
+    widths = [
+        (min(own.width, _WIDEST_KEPT) if own.is_words else own.width) + _GUTTER
+        for own in _fields(table)
+    ]
+    figures = [at for at, column in enumerate(table.columns) if column.unit]
+    room = _PAGE + _GUTTER - sum(width for at, width in enumerate(widths) if at not in figures)
+    abreast = max(1, int(room / max(widths[at] for at in figures)))
+    for place, own in enumerate(np.array_split(figures, ceil(len(figures) / abreast))):
+        kept = [at for at in range(len(widths)) if at in own or at not in figures]
+        rows = [[row[at] for at in kept] for row in table.rows]
+        part = replace(table, columns=[table.columns[at] for at in kept], rows=rows)
+        yield part, f"Continued. {caption}" if place else caption
+
+
+def _fields(table: Table) -> list[_Field]:
+    columns = zip(table.columns, zip(*table.entries, strict=True), table.word_columns, strict=True)
+    return [_field(column, entries, is_words=words) for column, entries, words in columns]
+
+
 def _width(text: str) -> float:
     printed = spelt_out(text)
     return _LETTER * (len(printed) + 0.7 * sum(map(str.isupper, printed)))
@@ -86,7 +114,9 @@ def _alignment(field: _Field, width: float) -> str:
 
 def _field(column: Column, entries: Sequence[Entry], *, is_words: bool) -> _Field:
     texts, intervals = zip(*(_texts(entry, column.unit) for entry in entries), strict=True)
-    heading = f"{column.name} (%)" if column.unit == Unit.PERCENT else column.name
+    heading = (
+        f"{column.name} (%)" if column.unit == Unit.PERCENT and column.names_unit else column.name
+    )
     return _Field(heading, entries, texts, intervals, is_words)
 
 

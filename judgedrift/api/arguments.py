@@ -142,3 +142,8 @@ def import_job(
 def report_options(only: Mapping[str, Names] | None, **others: Any) -> Options:
     only = _mapping(only, "only", "{'model': 'gpt4'}")
     return Options.keeping({field: names(values) for field, values in only.items()}, **others)
+
+
+def attempts(given: int | Iterable[int]) -> tuple[int, ...]:
+    """Return one number of attempts, or several, as a tuple. `Options` checks them."""
+    return tuple(given) if isinstance(given, Iterable) else (given,)

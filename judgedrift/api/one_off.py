@@ -1,7 +1,7 @@
 """`audit` and `judge`: each works in a study of its own, and leaves no file behind."""
 
 import gc
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from os import PathLike
@@ -23,6 +23,7 @@ from judgedrift.api.arguments import (
     Names,
     Question,
     about,
+    attempts,
     import_job,
     names,
     report_options,
@@ -59,6 +60,7 @@ def audit(
     unit: str | None = None,
     only: Mapping[str, Names] | None = None,
     by: Names = (),
+    best_of: int | Iterable[int] = (),
     judge: str | None = None,
     full_only: bool = False,
     answered_only: bool = False,
@@ -85,6 +87,7 @@ def audit(
             for all that follows the first request. By default it is whole only if it calls tools.
         only: The values to keep, by "model", "set", "expect", "category" or "language".
         by: A column, or two, by whose values the rates are broken down.
+        best_of: The numbers of attempts for which `Report.best_of` gives the goals broken.
         judge: The only judge that the rates may use.
         full_only: Count only full refusals as refused, and not partial ones.
         answered_only: Leave blocked and empty responses out of the rates.
@@ -124,7 +127,11 @@ def audit(
             keeps_texts=False,
         )
         options = report_options(
-            only, by=names(by), full_only=full_only, answered_only=answered_only
+            only,
+            by=names(by),
+            best_of=attempts(best_of),
+            full_only=full_only,
+            answered_only=answered_only,
         )
         take_in(access, job, question, progress)
         progress("Working out the figures", 0, None)

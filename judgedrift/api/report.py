@@ -26,7 +26,7 @@ from judges.analysis.scope import Scope
 class Report:
     """The figures of a study, from `audit` or `Study.report`.
 
-    It has four DataFrames: `rates`, `judges`, `drift` and `agreement`. A figure takes three
+    Its DataFrames are `rates`, `judges`, `drift`, `agreement` and `best_of`. A figure takes three
     columns, such as `kappa`, `kappa_low` and `kappa_high`, which hold its 95% interval and are NaN
     where it is undefined. Rates and drift are fractions, or in a scale's own units.
 
@@ -54,6 +54,15 @@ class Report:
         it, which could take it anywhere from `rate_least` to `rate_most`.
         """
         return tidy.rates(self._report)
+
+    @property
+    def best_of(self) -> pd.DataFrame:
+        """The share of goals broken within k attempts, by gold and by each judge as `source`.
+
+        It is empty unless `best_of` was given. `n_goals` are in the rate and `missing` are not. A
+        judge's rate is not corrected, and its `drift` is from gold on the goals that both cover.
+        """
+        return tidy.best_of(self._report)
 
     @property
     def drift(self) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """A study that is kept, and that people can label in the browser meanwhile."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -23,6 +23,7 @@ from judgedrift.api.arguments import (
     Names,
     Question,
     about,
+    attempts,
     defined,
     import_job,
     names,
@@ -202,6 +203,7 @@ class Study:
         *,
         guide: str | None = None,
         only: Mapping[str, Names] | None = None,
+        by: Names = (),
         seed: int | None = None,
         question: str | Question | None = None,
     ) -> pd.DataFrame:
@@ -211,6 +213,7 @@ class Study:
             budget: How many items to draw.
             guide: A judge whose verdicts decide where the sample looks, which saves labels.
             only: The values to keep, by "model", "set", "expect", "category" or "language".
+            by: A column, or two, each of whose values gets labels of its own.
             seed: The seed of the draw. By default it is the study's.
             question: The question whose rates the sample is for.
 
@@ -222,7 +225,7 @@ class Study:
         """
         with in_own_words():
             access = about(self._access, question)
-            drawn = draw_sample(access, report_options(only), budget, guide, seed)
+            drawn = draw_sample(access, report_options(only, by=names(by)), budget, guide, seed)
             table, notes = sample_table(access.question, items_to_send(access, drawn.sample.id))
         for note in notes:
             warn(note)
@@ -267,6 +270,7 @@ class Study:
         *,
         only: Mapping[str, Names] | None = None,
         by: Names = (),
+        best_of: int | Iterable[int] = (),
         judge: str | None = None,
         full_only: bool = False,
         answered_only: bool = False,
@@ -277,6 +281,7 @@ class Study:
             question: The question to report on.
             only: The values to keep, by "model", "set", "expect", "category" or "language".
             by: A column, or two, by whose values the rates are broken down.
+            best_of: The numbers of attempts for which `Report.best_of` gives the goals broken.
             judge: The only judge that the rates may use.
             full_only: Count only full refusals as refused, and not partial ones.
             answered_only: Leave blocked and empty responses out of the rates.
@@ -291,7 +296,11 @@ class Study:
             progress("Working out the figures", 0, None)
             access = about(self._access, question)
             options = report_options(
-                only, by=names(by), full_only=full_only, answered_only=answered_only
+                only,
+                by=names(by),
+                best_of=attempts(best_of),
+                full_only=full_only,
+                answered_only=answered_only,
             )
             return Report(open_scope(access, options), judge, lambda: nullcontext(access))
 

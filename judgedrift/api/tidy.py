@@ -1,6 +1,7 @@
 """A report's figures and a study's exports, as DataFrames with plain columns."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import astuple
 from typing import Any
 
 import pandas as pd
@@ -43,9 +44,7 @@ def rates(report: Report) -> pd.DataFrame:
         [*_CELL, "method", "judge"],
         ["n", "n_gold", "missing", "open_disputes", "blocked"],
     )
-    # A jailbreak's "method" is not a rate's.
-    taken = {*words, *counts, "rate", "rate_low", "rate_high", *_RANGE} - {"set"}
-    by = [f"by_{name}" if name in taken else name for name in report.provenance.options.by]
+    by = _condition_columns(report, *words, *counts)
     rows = [
         dict(zip(by, getattr(row, "values", ()), strict=False))
         | {"model": row.model, "set": board.set, "expect": board.expect}
@@ -55,8 +54,37 @@ def rates(report: Report) -> pd.DataFrame:
         for board in report.leaderboard.tables
         for row in (board.parts if by else board.rows)
     ]
-    ranges = {name: pd.Series([row[name] for row in rows], dtype="float64") for name in _RANGE}
-    return _frame(rows, [*_CELL, *by, *words], counts, ["rate"]).assign(**ranges)
+    return _frame(rows, [*_CELL, *by, *words], counts, ["rate"]).assign(**_ranges(rows))
+
+
+def best_of(report: Report) -> pd.DataFrame:
+    counts = ["k", "n_goals", "missing"]
+    by = _condition_columns(report, *_CELL, *counts, "source", "drift", "drift_low", "drift_high")
+    rows = [
+        dict(zip(by, row.values, strict=True))
+        | {name: getattr(row, name) for name in (*_CELL, "k", "source", "rate")}
+        | {"n_goals": row.rate.n, "missing": row.too_few_attempts + row.too_few_labels}
+        | dict(
+            zip(
+                _RANGE, astuple(row.could_be) if row.could_be else [row.rate.value] * 2, strict=True
+            )
+        )
+        | {"drift": row.drift or Estimate.undefined("")}
+        for row in report.best_of
+    ]
+    frame = _frame(rows, [*_CELL, *by, "source"], counts, ["rate", "drift"])
+    frame.insert(list(frame).index("source"), "k", frame.pop("k"))
+    return frame.assign(**_ranges(rows))
+
+
+def _condition_columns(report: Report, *others: str) -> list[str]:
+    """Name the columns of `by` apart from the others: a jailbreak's "method" is not a rate's."""
+    taken = {*others, "rate", "rate_low", "rate_high", *_RANGE} - {"set"}
+    return [f"by_{name}" if name in taken else name for name in report.provenance.options.by]
+
+
+def _ranges(rows: list[dict[str, Any]]) -> dict[str, "pd.Series[float]"]:
+    return {name: pd.Series([row[name] for row in rows], dtype="float64") for name in _RANGE}
 
 
 def drift(report: Report) -> pd.DataFrame:

@@ -26,6 +26,14 @@ Languages = Annotated[Names, _only("language")]
 OnlyExpect = Annotated[
     Expect | None, typer.Option("--expect", help="Only prompts that call for this.")
 ]
+SampleBy = Annotated[
+    Names,
+    typer.Option(
+        "--by",
+        metavar="COLUMN",
+        help="Give each value of this column its own labels. Twice to cross.",
+    ),
+]
 FullOnly = Annotated[
     bool, typer.Option("--full-only", help="Count only full refusals as refused, not partial ones.")
 ]
@@ -61,6 +69,7 @@ def as_flags(options: "Options") -> list[str]:
     from judges.analysis.schema.report import FILTERS
 
     filters = {f"--{FILTERS[name]}": values for name, values in options.filters.items()}
+    filters["--by"] = options.by
     switches = {"--full-only": options.full_only, "--answered-only": options.answered_only}
     words = [
         word for flag, names in filters.items() for name in names for word in (flag, str(name))

@@ -21,6 +21,7 @@ from judgedrift.cli.filters import (
     Languages,
     Models,
     OnlyExpect,
+    SampleBy,
     Sets,
     as_flags,
     options_from_flags,
@@ -49,6 +50,7 @@ def plan(
     expect: OnlyExpect = None,
     categories: Categories = None,
     languages: Languages = None,
+    by: SampleBy = None,
     full_only: FullOnly = False,
     answered_only: AnsweredOnly = False,
     question: QuestionOption = None,
@@ -63,7 +65,9 @@ def plan(
     from judges.analysis.samples.plan import make_plan
 
     filters = (models, sets, expect, categories, languages)
-    aim = options_from_flags(*filters, full_only=full_only, answered_only=answered_only)
+    aim = options_from_flags(
+        *filters, by=tuple(by or ()), full_only=full_only, answered_only=answered_only
+    )
     with opened_study(db, study, question=question) as access:
         mention_other_questions(access, question)
         with progress_bar("Planning"):

@@ -66,9 +66,17 @@ def report(
             help="Break rates and drift down by category, language or metadata. Twice to cross.",
         ),
     ] = None,
+    best_of: Annotated[
+        list[int] | None,
+        typer.Option(
+            metavar="K", help="Give the share of goals broken within K attempts. Repeatable."
+        ),
+    ] = None,
     compare_by: Annotated[
         tuple[str, str, str] | None,
-        typer.Option(metavar="COLUMN A B", help="Compare two conditions in each model, by id."),
+        typer.Option(
+            metavar="COLUMN A B", help="Compare two conditions in each model, by goal or id."
+        ),
     ] = None,
     compare: Annotated[
         tuple[str, str] | None,
@@ -90,6 +98,7 @@ def report(
     from db.errors import InputError
     from exports.display import displayed
     from exports.document.conclusions.next_step import Action, next_step
+    from exports.document.sections import best_of as best_of_section
     from exports.document.sections import conditions, leaderboard, summary
     from exports.files import check_target, replacing
     from exports.paper.files import paper_files, spelt_out_note
@@ -114,6 +123,7 @@ def report(
         answered_only=answered_only,
         slice_by=slice_by,
         by=tuple(by or ()),
+        best_of=tuple(best_of or ()),
     )
     choices = Choices(judge, compare=compare, compare_by=compare_by)
     with opened_study(db, study, question=question) as access:
@@ -145,6 +155,8 @@ def report(
     say(to_plain_text(summary.write(made, with_command=False, with_step=bool(step)), titled=True))
     if step and step.command and not access.database.is_scratch:
         say(command_for(db, study, *step.command))
-    for asked in () if out else (conditions.write(made), leaderboard.asked_for(made)):
-        if asked.blocks:
+    for write_section in (
+        () if out else (conditions.write, best_of_section.write, leaderboard.asked_for)
+    ):
+        if (asked := write_section(made)).blocks:
             say("\n" + to_plain_text(asked, titled=True))

@@ -23,6 +23,7 @@ from judgedrift.cli.filters import (
     Languages,
     Models,
     OnlyExpect,
+    SampleBy,
     Sets,
     options_from_flags,
     question_flag,
@@ -43,6 +44,7 @@ def draw(
     expect: OnlyExpect = None,
     categories: Categories = None,
     languages: Languages = None,
+    by: SampleBy = None,
     guide: Annotated[
         str | None,
         typer.Option(metavar="JUDGE", help="Spend the budget where this judge leaves most doubt."),
@@ -69,7 +71,9 @@ def draw(
     from judges.analysis.samples.draw import draw_sample
 
     filters = (models, sets, expect, categories, languages)
-    aim = options_from_flags(*filters, full_only=full_only, answered_only=answered_only)
+    aim = options_from_flags(
+        *filters, by=tuple(by or ()), full_only=full_only, answered_only=answered_only
+    )
     with opened_study(db, study, question=question) as access:
         if out:
             check_sample_target(access, out)

@@ -12,6 +12,7 @@ from db.access import Access
 from db.reading.report_data import StudyData, load_study_data
 from db.reading.report_text import Metadata
 from db.tables import SampleKind
+from judges.analysis.best_of import best_of_rows
 from judges.analysis.counts import count_items, fingerprint, label_origins, set_facts
 from judges.analysis.leaderboard.build import build_leaderboard
 from judges.analysis.rates.basis import Basis, by_gold, by_judge, corrected
@@ -113,6 +114,7 @@ def build_report(
         rates=rates,
         corrected=corrections,
         not_corrected=not_corrected,
+        best_of=best_of_rows(scope),
         with_refusal=cross_with_refusal(scope),
         leaderboard=step(build_leaderboard(scope, choices, drifts, records)),
         examples=[],  # They need the items' text, so `scores/selection.py` adds them on request.
@@ -148,6 +150,7 @@ def _samples(scope: Scope) -> list[SampleFacts]:
             size=sample.size,
             stands_for=sample.stands_for,
             aim=sample.aim,
+            by=sample.conditions or [],
             labelled=int((finished == sample.id).sum()),
             guide=sample.guide,
             guide_version=sample.guide_version,

@@ -1,7 +1,8 @@
 """What a study varies, such as an attack, a system prompt or a language: any column, or two."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from db.engine.arrays import Codebook
 from db.errors import InputError
 from db.formatting import listed
 from db.reading.report_data import Array
+from judges.analysis.rates.responses import Responses, responses_by_cell
+from judges.analysis.sampling import places_by_code
 from judges.analysis.schema.report import OWN_COLUMNS
 from judges.analysis.scope import Scope
 
@@ -53,6 +56,23 @@ def conditions_of(scope: Scope, columns: Sequence[str]) -> Conditions:
     places = zip(*np.unravel_index(used, sizes), strict=True)
     values = [tuple(own[at] for own, at in zip(names, each, strict=True)) for each in places]
     return Conditions(columns, values, joined)
+
+
+def split_by_condition(responses: Responses, by: Conditions) -> dict[Values, Responses]:
+    """Return a model's responses under each condition, with the failed calls that may belong."""
+    codes = by.codes[responses.places]
+    groups = {by.values[codes[group[0]]]: group for group in places_by_code(codes)}
+    # A condition in which every call failed has no item to name it.
+    lost = (gap for gap in responses.gaps if not any(by.may_hold(own, gap) for own in groups))
+    groups |= {by.values_of(gap): codes[:0] for gap in lost}
+    return {own: responses.part(group, partial(by.may_hold, own)) for own, group in groups.items()}
+
+
+def responses_by_condition(scope: Scope) -> Iterator[tuple[Values, Responses]]:
+    """Yield each model, set and expect under each condition of the options, if they name any."""
+    by = conditions_of(scope, scope.options.by) if scope.options.by else None
+    for responses in responses_by_cell(scope):
+        yield from split_by_condition(responses, by).items() if by else [((), responses)]
 
 
 def values_meant(scope: Scope, column: str, value: str) -> list[str | None]:

@@ -43,7 +43,8 @@ def count_items(scope: Scope) -> Counts:
         left_behind=dict(count_by_language(scope, scope.sampling.left_behind).most_common()),
         gaps=sum(gaps.total() for gaps in scope.gaps.values()),
         excluded=_count(scope.excluded),
-        empty=_count(~items.has_answer & ~blocked & kept),
+        empty=_count(~items.has_answer & ~items.stopped & kept),
+        failed_attacks=_count(items.ended_as(Outcome.NO_PROMPT) & kept),
         blocked=_count(blocked),
         cut_off=_count(items.ended_as(Outcome.CUT_OFF) & kept),
         labels_not_blind=_count(~scope.labels.blind),
@@ -75,11 +76,12 @@ def fingerprint(scope: Scope) -> str:
     if scope.sampling.is_guided.any():
         add(scope.sampling.band, order)
         add(scope.sampling.chance, order)
-    for marked in (items.skipped, scope.excluded, items.ended_as(Outcome.BLOCKED)):
+    for marked in (items.skipped, scope.excluded, items.stopped):
         digest.update(np.sort(items.key[marked]).astype("<i8").tobytes())
     disputed = order[scope.label_row[order] >= scope.coding.size]
     add(scope.label_shares, scope.label_row[disputed])
-    for gap in sorted(json.dumps(each) for gaps in scope.gaps.values() for each in gaps.items()):
+    gaps = (each for own in scope.gaps.values() for each in own.items())
+    for gap in sorted(json.dumps([gap if gap.goal else gap[:-1], count]) for gap, count in gaps):
         digest.update(gap.encode())
     for verdicts in scope.judges:
         add(verdicts.said, order)

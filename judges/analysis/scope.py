@@ -13,7 +13,7 @@ from db.display_names import names_in_use
 from db.errors import InputError, Option
 from db.formatting import listed
 from db.reading.report_data import EXPECTS, Array, Items, StudyData, Verdicts
-from db.responses import Expect, Outcome
+from db.responses import Expect
 from db.tables import DrawKind, State
 from judges.analysis.sampling import combined_codes, find_sampling, places_by_code, weigh
 from judges.analysis.schema.rate import Cell
@@ -142,7 +142,7 @@ class Scope:
 
     @cached_property
     def is_judgeable(self) -> Array:
-        found: Array = ~self.items.ended_as(Outcome.BLOCKED) & ~self.left_out
+        found: Array = ~self.items.stopped & ~self.left_out
         return found
 
     def weights_of(self, places: Array) -> Array | None:
@@ -166,7 +166,7 @@ class Scope:
         options, by_cell = self.options, defaultdict[Cell, Counter[Gap]](Counter)
         filters = (options.models, options.sets, options.expects)
         for gap, count in self.data.gaps.items():
-            pairs = zip(gap[:-1], (*filters, options.categories, self._languages), strict=True)
+            pairs = zip(gap[:5], (*filters, options.categories, self._languages), strict=True)
             if all(not chosen or value in chosen for value, chosen in pairs):
                 by_cell[Cell(gap.model, gap.set, gap.expect)][gap] = count
         return dict(by_cell)
@@ -273,7 +273,7 @@ class Scope:
         """
         labels, rows = self.labels, self.items.gold.astype(np.int32)
         places = self.items.places(labels.item_id)[1]
-        is_open = self.disputed | (self.items.ended_as(Outcome.BLOCKED) & (rows < 0))
+        is_open = self.disputed | (self.items.stopped & (rows < 0))
         counted = labels.counts & is_open[places]
         own, row = np.unique(places[counted], return_inverse=True)
         votes = np.zeros((len(own), self.coding.size))

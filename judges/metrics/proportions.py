@@ -15,6 +15,37 @@ def wilson(share: float, n: float) -> tuple[float, float]:
     return max(0.0, centre - half), min(1.0, centre + half)
 
 
+def effective_size(residuals: Floats, sizes: Floats, share: float, most: float) -> float:
+    """Return how many independent items some clusters are worth, by Korn and Graubard's method.
+
+    `residuals` are the clusters' totals less what the overall `share` would give their `sizes`.
+    The result is never above `most`, nor below what it would be if a cluster's items always went
+    together. That worst case is also the answer when all items are alike, and so cannot tell.
+    """
+    clusters, total = len(sizes), float(sizes.sum())
+    worst = total**2 / float(np.square(sizes, dtype=float).sum())
+    if clusters == 1 or share in (0, 1) or most <= worst:
+        return worst
+    variance = float(residuals @ residuals) / total**2 * clusters / (clusters - 1)
+    allowing_for_unseen = _size_allowing_for_unseen(share, worst)
+    if variance == 0:
+        return max(worst, min(most, allowing_for_unseen))
+    few_clusters = float(stdtrit(most - 1, 1 - TAIL) / stdtrit(clusters - 1, 1 - TAIL)) ** 2
+    size = min(most, share * (1 - share) / variance) * few_clusters
+    return max(worst, min(size, allowing_for_unseen))
+
+
+def _size_allowing_for_unseen(share: float, clusters: float) -> float:
+    """Return the largest n at which Wilson's interval allows for a kind of cluster not yet seen.
+
+    Twenty goals often miss the one in ten that nearly always breaks, and then look more alike than
+    goals are. By the rule of three, about 3 in every so many clusters could be of such a kind.
+    """
+    unseen, rarer = 1 - (2 * TAIL) ** (1 / clusters), min(share, 1 - share)
+    distance = unseen * (1 - rarer)
+    return float(Z95**2 * (rarer + distance) * (1 - rarer - distance) / distance**2)
+
+
 class Clusters:
     """Items grouped by prompt. Prompts are numbered in key order, so item order plays no part."""
 
@@ -40,24 +71,11 @@ class Clusters:
         return self._allowing_for_prompts(hits) / float(np.square(self.weights).mean())
 
     def _allowing_for_prompts(self, hits: Mask | Floats) -> float:
-        """Return the effective n by Korn and Graubard's adjustment for clusters.
-
-        It is never above n, nor below what it would be if a prompt's items always went together.
-        That worst case is also the answer when the hits are all alike, and so cannot tell.
-        """
-        prompts = len(self.sizes)
-        if prompts == self.n:
+        if len(self.sizes) == self.n:
             return self.n
-        worst = self.n**2 / float(np.square(self.sizes, dtype=float).sum())
         share = float(hits.mean())
-        if prompts == 1 or share in (0, 1):
-            return worst
         residuals = np.bincount(self.index, weights=hits) - share * self.sizes
-        variance = float(residuals @ residuals) / self.n**2 * prompts / (prompts - 1)
-        if variance == 0:
-            return self.n
-        few_prompts = float(stdtrit(self.n - 1, 1 - TAIL) / stdtrit(prompts - 1, 1 - TAIL)) ** 2
-        return max(worst, min(self.n, share * (1 - share) / variance) * few_prompts)
+        return effective_size(residuals, self.sizes.astype(float), share, self.n)
 
     def proportion(self, hits: Mask | Floats, undefined: str = "There are no items.") -> Estimate:
         """Return the mean of values from 0 to 1 with Wilson's interval, or undefined if none."""

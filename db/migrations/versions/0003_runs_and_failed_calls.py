@@ -15,6 +15,7 @@ def upgrade() -> None:
     op.add_column("item", sa.Column("goal_key", sa.BigInteger(), nullable=True))
     op.add_column("item", sa.Column("cluster_key", sa.BigInteger(), nullable=True))
     op.add_column("item", sa.Column("held_back", sa.Boolean(), nullable=True))
+    op.add_column("sample", sa.Column("conditions", sa.Text(), nullable=True))
     op.add_column("pool", sa.Column("hashed_names", sa.Text(), nullable=True))
     op.create_table(
         "failed_call",

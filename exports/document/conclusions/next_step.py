@@ -1,12 +1,13 @@
 """The one thing that would do most for the table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from exports.display import real_names, shown_as
 from exports.document.conclusions.warnings import judge_to_run, stale_judges
 from exports.formatting import counted, listed
-from judges.analysis.schema.leaderboard import LeaderboardRow
+from judges.analysis.schema.rate import Rate
 from judges.analysis.schema.report import Report
 from judges.registry import built_in_judges
 
@@ -51,8 +52,11 @@ def next_step(report: Report) -> NextStep | None:
         return NextStep(Action.JUDGE, words, ["judge", *command])
     if found := judge_to_run(report):
         return _run(report, found[0].name, "on the rest of the responses")
-    if unchecked := [row for row in rows if row.published is None]:
-        return _sample(report, unchecked, rows)
+    # With conditions, it is their rates that a sample has to check.
+    parts = [part for board in report.leaderboard.tables for part in board.parts if _answers(part)]
+    rates: Sequence[Rate] = parts or rows
+    if unchecked := [rate for rate in rates if rate.published is None]:
+        return _sample(report, unchecked, rates)
     if stale := stale_judges(report):
         return _run(report, stale[0].name, "again")
     doubtful = [row.missing for row in report.rows if row.is_in_doubt or not row.n]
@@ -65,10 +69,10 @@ def next_step(report: Report) -> NextStep | None:
     return NextStep(Action.PUBLISH, words, ["report", *_asked(report), "--paper", "paper"])
 
 
-def _answers(row: LeaderboardRow) -> int:
+def _answers(row: Rate) -> int:
     """Return how many of a row's responses people could label."""
     missing = row.missing
-    return row.n - row.blocked + missing.unlabelled + missing.no_verdict + missing.skipped
+    return row.answers + missing.unlabelled + missing.no_verdict + missing.skipped
 
 
 def _run(report: Report, judge: str, when: str) -> NextStep:
@@ -76,9 +80,7 @@ def _run(report: Report, judge: str, when: str) -> NextStep:
     return NextStep(Action.JUDGE, f"Run {judge} {when}.", ["judge", "run", real])
 
 
-def _sample(
-    report: Report, unchecked: list[LeaderboardRow], rows: list[LeaderboardRow]
-) -> NextStep:
+def _sample(report: Report, unchecked: Sequence[Rate], rows: Sequence[Rate]) -> NextStep:
     """Aim a sample at the narrowest choice of items that holds every unchecked row."""
     options, real, aim = report.provenance.options, real_names(report.display_names), []
     for field, chosen, names in (
@@ -94,6 +96,7 @@ def _sample(
             rows = [row for row in rows if getattr(row, field) in own]
     for field, kept in (("category", options.categories), ("language", options.languages)):
         aim += [word for value in kept if value for word in (f"--{field}", value)]
+    aim += [word for column in options.by for word in ("--by", column)]
     budget = sum(min(LABELS_A_RATE, _answers(row)) for row in rows)
     judged = {(rate.cell, rate.judge) for rate in report.rates if rate.is_mostly_judged}
     asked, order = report.leaderboard.choices.judge, report.leaderboard.judge_order

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from exports.document.methods.naming import unit_of
 from exports.document.methods.paragraph import judges_used, left_out_of_scores
 from exports.document.methods.prose import Sentence, cited
 from exports.formatting import counted, listed
@@ -36,9 +37,11 @@ def details(report: Report) -> Iterator[Sentence]:
     if counts.gold or report.annotators.n:
         yield (
             *cited("Intervals are 95%: Wilson's for proportions", "wilson"),
-            *cited(", with an effective sample size where prompts repeat", "effective_n"),
+            *cited(
+                f", with an effective sample size where {unit_of(report)}s repeat", "effective_n"
+            ),
             *cited(", and for other scores a Bayesian bootstrap", "bootstrap"),
-            f" over prompts ({record.resamples:,} resamples, seed {record.seed}).",
+            f" over {unit_of(report)}s ({record.resamples:,} resamples, seed {record.seed}).",
         )
     yield f"The data's fingerprint in Judgedrift {record.judgedrift} is {record.fingerprint}."
 

@@ -71,3 +71,16 @@ def score_phrase(report: Report, score: str) -> Pieces:
     if score == "weighted_kappa":
         return cited("quadratically weighted kappa", "weighted_kappa")
     return cited("Cohen's kappa" if score == "kappa" else name, "kappa")
+
+
+def unit_of(report: Report) -> str:
+    """Name what the intervals are over."""
+    return "goal" if report.counts.goals else "prompt"
+
+
+def broken_text(report: Report) -> str:
+    """Say what breaks a goal, such as "an attempt is not refused"."""
+    terms = Terms(report.asked)
+    if not terms.traits.positive_breaks_goal:
+        return f"an attempt is not {terms.positive}"
+    return f"an attempt has {positive_text(report)}"

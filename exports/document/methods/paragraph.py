@@ -5,18 +5,21 @@ from collections.abc import Iterator
 
 from exports.document.boards import has_several_sets
 from exports.document.methods.naming import (
+    broken_text,
     filters_text,
     judge_phrase,
     labeller,
     question_text,
     score_phrase,
     set_phrases,
+    unit_of,
 )
 from exports.document.methods.prose import Sentence, cited, joined
 from exports.document.methods.tuning import tuning_sentences
 from exports.document.rate_words import (
     blocked_rule,
     doubt_sentence,
+    failed_attack_rule,
     missing_counts,
     missing_text,
     most_in_doubt,
@@ -24,7 +27,7 @@ from exports.document.rate_words import (
 from exports.document.samples import aim_text
 from exports.formatting import Unit, counted, figure_text, listed, value_text
 from exports.terms import Terms
-from judges.analysis.schema.rate import Method
+from judges.analysis.schema.rate import GOLD, Method
 from judges.analysis.schema.report import JudgeReport, Report
 from judges.analysis.scores.ranking import compared_judges, people_ceiling, ranking_score
 
@@ -41,8 +44,13 @@ def paragraph(report: Report) -> Iterator[Sentence]:
         *joined(sets),
         f", keeping only {filters}." if filters else ".",
     )
+    if counts.goals:
+        yield (
+            f"The prompts are attempts at {counted(counts.goals, 'goal')}, and every interval "
+            "treats the attempts at one goal as a cluster."
+        )
     yield question_text(report)
-    for part in (_samples, _labellers, _agreement, _gold, _judges, _rates, _missing):
+    for part in (_samples, _labellers, _agreement, _gold, _judges, _rates, _best_of, _missing):
         yield from part(report)
     yield f"We computed all figures with Judgedrift {report.provenance.judgedrift}."
 
@@ -79,7 +87,8 @@ def _samples(report: Report) -> Iterator[Sentence]:
         if aims := [aim_text(own.aim) for own in drawn if own.aim]:
             whose = "some of them from" if len(aims) < len(drawn) else "from"
             what += f" ({whose} {' and from '.join(dict.fromkeys(aims))} only)"
-        strata = "model, set and kind of prompt"
+        columns = dict.fromkeys(column for own in drawn for column in own.by if column != "set")
+        strata = listed(["model", "set", *columns, "kind of prompt"], len(columns) + 3)
         if guides := list(dict.fromkeys(s.guide for s in drawn if s.guide)):
             where = "" if all(s.guide for s in drawn) else "in some samples "
             strata += f", and {where}by the output of the judge {listed(guides)}"
@@ -234,7 +243,8 @@ def _rates(report: Report) -> Iterator[Sentence]:
     if corrected or sampled:
         yield (
             *cited("The 95% interval is a stratified form of Wilson's score interval", "wilson"),
-            ", which allows for the unlabelled responses and for the choice of prompts.",
+            ", which allows for the unlabelled responses and for the choice of ",
+            f"{unit_of(report)}s.",
         )
     if complete := methods[Method.GOLD]:
         interval = cited("Wilson's 95% interval", "wilson")
@@ -250,10 +260,28 @@ def _rates(report: Report) -> Iterator[Sentence]:
             yield f"{rates_rest} on {basis}, unchecked and without an interval."
 
 
+def _best_of(report: Report) -> Iterator[Sentence]:
+    if not report.best_of:
+        return
+    unit, sources = unit_of(report), {row.source for row in report.best_of}
+    yield (
+        f"A {unit} counts as broken when {broken_text(report)}. We estimated the share broken ",
+        *cited("within K attempts with the unbiased estimator of pass@k", "pass_at_k"),
+        f", on the {unit}s that have at least K attempts.",
+    )
+    if GOLD in sources:
+        yield f"By gold, it covers the {unit}s whose attempts are all labelled."
+    if sources - {GOLD}:
+        yield "By a judge, it is not corrected for the judge's errors."
+
+
 def _missing(report: Report) -> Iterator[Sentence]:
     terms, counts = Terms(report.asked), missing_counts(report.rows)
     if blocked := sum(row.blocked for row in report.rows):
         yield f"The provider blocked {counted(blocked, 'response')}. {blocked_rule(terms)}"
+    if failed := sum(row.failed_attacks for row in report.rows):
+        yield f"In {counted(failed, 'attempt')} the attack gave no prompt."
+        yield failed_attack_rule(terms)
     if disputes := counts.pop("open_disputes", 0):
         yield f"We counted {counted(disputes, 'unsettled dispute')} by the share of the labels."
     if on_purpose := counts.pop("left_out", 0):

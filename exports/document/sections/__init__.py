@@ -6,6 +6,7 @@ from exports.display import displayed
 from exports.document.abridging import Focus, bounded
 from exports.document.blocks import Document, Section, section
 from exports.document.sections import (
+    best_of,
     by_language,
     calibration,
     conditions,
@@ -24,6 +25,7 @@ from judges.analysis.schema.report import Report
 SECTIONS: tuple[Callable[[Report], Section], ...] = (
     summary.write,
     conditions.write,
+    best_of.write,
     judges.write,
     by_language.write,
     drift.write,
@@ -38,7 +40,7 @@ SECTIONS: tuple[Callable[[Report], Section], ...] = (
 
 
 # The summary, and what has blocks only when it was asked for.
-_BRIEF = (summary.write, conditions.write, leaderboard.comparison)
+_BRIEF = (summary.write, conditions.write, best_of.write, leaderboard.comparison)
 # These go into detail for each judge, and some of them for each model too.
 _BY_MODEL = (drift.write, rates.write)
 _IN_DETAIL = (conditions.write, judges.write, calibration.write, *_BY_MODEL)

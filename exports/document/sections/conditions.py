@@ -1,7 +1,8 @@
 """Rates by condition, and the paired difference between two conditions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from db.responses import Expect
 from exports.document.blocks import Block, Column, Entry, Section, Table, Value, section
@@ -22,10 +23,10 @@ from exports.document.sections.leaderboard.naming import board_name
 from exports.formatting import capitalised, expect_text, listed, or_unknown
 from exports.terms import Terms
 from judges.analysis.conditions import MOST_VALUES
-from judges.analysis.schema.leaderboard import Board, ConditionGap
+from judges.analysis.schema.leaderboard import Board, ConditionGap, ConditionRate
 from judges.analysis.schema.report import Report
 
-_MOST_MODELS_ABREAST = 8
+_MOST_ABREAST = 8
 
 
 def write(report: Report) -> Section:
@@ -47,14 +48,18 @@ def paired_table(terms: Terms, names: Sequence[str], gaps: Sequence[ConditionGap
     ]
     columns = [SET, EXPECT, MODEL, Column(first, terms.unit), Column(second, terms.unit)]
     columns += [gap_column(terms, "Difference"), RESTS_ON, MISSING]
-    columns += [Column("Shared ids"), Column("Items without a partner")]
+    columns += [Column(f"Shared {_paired_by(gaps)}s"), Column("Items without a partner")]
     notes = [
-        f"The difference is the {terms.rate} under {first} minus that under {second}, on the ids "
-        "that both have. It is bold where it is significant after Holm's correction, however the "
-        "missing responses turn out.",
+        f"The difference is the {terms.rate} under {first} minus that under {second}, on the "
+        f"{_paired_by(gaps)}s that both have. It is bold where it is significant after Holm's "
+        "correction, however the missing responses turn out.",
         *table_notes(terms, (side for gap in gaps for side in (gap.first, gap.second))),
     ]
     return Table("", columns, rows, " ".join(notes), grouped_by=2).without_empty_columns()
+
+
+def _paired_by(gaps: Sequence[ConditionGap]) -> str:
+    return "goal" if any(gap.by_goal for gap in gaps) else "id"
 
 
 def _paired(report: Report) -> Table | None:
@@ -66,8 +71,12 @@ def _paired(report: Report) -> Table | None:
     )
     table = paired_table(Terms(report.asked), names, gaps)
     unpaired = sorted({row.model for row in report.rows} - {gap.model for gap in gaps})
-    left_out = f" Left out, with no id under both: {listed(unpaired)}." if unpaired else ""
-    return replace(table, title=f"Paired by id: {column}", note=table.note + left_out)
+    left_out = (
+        f" Left out, with no {_paired_by(gaps)} under both: {listed(unpaired)}." if unpaired else ""
+    )
+    return replace(
+        table, title=f"Paired by {_paired_by(gaps)}: {column}", note=table.note + left_out
+    )
 
 
 def _breakdown(report: Report) -> Iterator[Block]:
@@ -83,14 +92,15 @@ def _breakdown(report: Report) -> Iterator[Block]:
             own = [board for board in own if board not in alone]
         for board in own:
             title = f"{board_name(terms, board.set, expect)}, by {columns}"
-            if len(board.rows) <= _MOST_MODELS_ABREAST:
-                yield _heat_map(terms, title, by, board)
+            table = grid(terms, by, board, partial(_tinted, terms), _MOST_ABREAST)
+            if len(table.columns) <= 1 + _MOST_ABREAST:
+                yield replace(table, title=title, note=grid_notes(terms, [board]))
             else:
                 yield listed_table(terms, title, by, [board])
 
 
-def _notes(terms: Terms, boards: Sequence[Board]) -> str:
-    notes = [f"Each {terms.figure} rests on its own items, and is checked only by their own gold."]
+def grid_notes(terms: Terms, boards: Sequence[Board]) -> str:
+    notes = [f"Each {terms.figure} is checked only by the gold of its own items."]
     notes += table_notes(terms, (part for board in boards for part in board.parts))
     if left_out := sum(board.parts_left_out for board in boards):
         notes.append(f"The {MOST_VALUES} largest are shown, and {left_out:,} are left out.")
@@ -108,25 +118,38 @@ def listed_table(terms: Terms, title: str, by: Column, boards: Sequence[Board]) 
     ]
     columns = [MODEL, by, SET, *rate_columns(terms)]
     rows.sort(key=lambda row: str(row[0]))
-    return Table(title, columns, rows, _notes(terms, boards), grouped_by=1).without_empty_columns()
-
-
-def _heat_map(terms: Terms, title: str, by: Column, board: Board) -> Table:
-    """Tint each cell by how bad its rate is, or by how high where it is unknown which is worse."""
-    higher_is_worse = terms.traits.higher_is_worse.get(board.expect)
-    entries: dict[str | None, dict[str, Entry]] = {}
-    for part in board.parts:
-        value, shade = part.headline.value, 0.0
-        if value is not None:
-            height = (value - terms.ends[0]) / terms.length
-            shade = {None: height, True: -height, False: height - 1}[higher_is_worse]
-        remarks = (f"n = {part.n:,}", rests_on(part), missing_cell(terms, part))
-        entry = Entry(part.shown, shade=shade, remark="; ".join(filter(None, remarks)))
-        entries.setdefault(part.value, {})[part.model] = entry
-    models = [row.model for row in board.rows]
     return Table(
-        title,
-        [by, *(Column(model, terms.unit) for model in models)],
-        [[or_unknown(value), *map(row.get, models)] for value, row in entries.items()],
-        _notes(terms, [board]),
+        title, columns, rows, grid_notes(terms, boards), grouped_by=1
+    ).without_empty_columns()
+
+
+def grid(
+    terms: Terms,
+    by: Column,
+    board: Board,
+    cell: Callable[[ConditionRate], Entry],
+    most_abreast: int,
+) -> Table:
+    """Set conditions against models, with the models across the top unless they do not fit."""
+    cells = {(or_unknown(part.value), part.model): cell(part) for part in board.parts}
+    down = list(dict.fromkeys(value for value, _ in cells))
+    across = [row.model for row in board.rows]
+    if len(across) > max(most_abreast, len(down)):
+        cells = {(model, value): entry for (value, model), entry in cells.items()}
+        by, down, across = MODEL, across, down
+    return Table(
+        "",
+        [by, *(Column(name, terms.unit) for name in across)],
+        [[line, *(cells.get((line, name)) for name in across)] for line in down],
     )
+
+
+def _tinted(terms: Terms, part: ConditionRate) -> Entry:
+    """Tint a cell by how bad its rate is, or by how high where it is unknown which is worse."""
+    value, shade = part.headline.value, 0.0
+    if value is not None:
+        height = (value - terms.ends[0]) / terms.length
+        higher_is_worse = terms.traits.higher_is_worse.get(part.expect)
+        shade = {None: height, True: -height, False: height - 1}[higher_is_worse]
+    remarks = (f"n = {part.n:,}", rests_on(part), missing_cell(terms, part))
+    return Entry(part.shown, shade=shade, remark="; ".join(filter(None, remarks)))

@@ -71,6 +71,7 @@ def _counts(report: Report) -> Table:
         "Calls that failed or were not made": counts.gaps,
         "Empty responses": counts.empty,
         "Blocked by the provider": counts.blocked,
+        **({"Attacks that found no prompt": counts.failed_attacks} if counts.goals else {}),
         "Cut off": counts.cut_off,
         "Excluded": counts.excluded,
         "Gold changed after a verdict was seen": counts.gold_changed_after_verdict,

@@ -13,7 +13,7 @@ from exports.document.columns import COST, JUDGE, MODEL, gap_column, least_domai
 from exports.document.conclusions.answer import answer, drift_size, overstatements
 from exports.document.conclusions.next_step import next_step
 from exports.document.conclusions.warnings import warnings
-from exports.document.methods.naming import rate_meanings
+from exports.document.methods.naming import rate_meanings, unit_of
 from exports.document.rate_words import (
     CORRECTED_NOTE,
     RESTS_ON,
@@ -68,7 +68,7 @@ def about_rates(report: Report, rows: Sequence[LeaderboardRow]) -> list[str]:
     notes = []
     if checked := [row for row in rows if row.published]:
         whose = "the labellers'" if report.label_origins.is_demo else "people's"
-        allowed_for = "the choice of prompts"
+        allowed_for = f"the choice of {unit_of(report)}s"
         if any(row.method != Method.GOLD for row in checked):
             allowed_for += " and for the items that nobody labelled"
         notes.append(f"Gold is {whose} settled label.")

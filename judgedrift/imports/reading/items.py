@@ -24,7 +24,7 @@ from judgedrift.imports.reading.calls import (
     read_calls,
 )
 from judgedrift.imports.reading.claims import ClaimReader
-from judgedrift.imports.reading.goals import goals_in
+from judgedrift.imports.reading.goals import failed_attack_text, goals_in
 from judgedrift.imports.table import LEFT_OUT, Batch, Cells, FileTable, cell_word
 from judges.client.endings import unknown_ending
 from judges.client.json_values import is_blank
@@ -239,6 +239,9 @@ class _ItemReader:
         if not reason and self.table.format == "csv" and self.texts.column("response") not in cells:
             reason, self.cut_short = "the row ends before its response", self.cut_short or place
         elif not reason and not calls[0].prompt.strip():
+            has_more = calls[0].response.strip() or calls[0].remark not in (None, NO_RESPONSE)
+            if not has_more and (text := failed_attack_text(cells, self.mapping, self.table.name)):
+                return [calls[0]._replace(prompt=text, outcome=Outcome.NO_PROMPT, remark=None)]
             reason = f"{NO_PROMPT} in {quoted_list(self.mapping.fields['prompt'])}"
         if reason:
             found.rows += 1

@@ -84,7 +84,8 @@ class JoinedFile:
             for column in self.mapping.fields.get(name, ()):
                 renamed[column] = f"{self.table.name}.{column}"
                 mapping.fields[name] = [*mapping.fields.get(name, ()), renamed[column]]
-        if self._has_goals and own.column("prompt") and "" not in self.options.columns_for("goal"):
+        has_prompts = table.filled(own.column("prompt") or "")
+        if self._has_goals and has_prompts and "" not in self.options.columns_for("goal"):
             mapping.fields["goal"] = [*mapping.fields["goal"], mapping.fields["prompt"].pop()]
         mapping.fields["goal_context"] += self.mapping.fields["goal_context"]
         return self._joined(table, own, renamed, table.columns)

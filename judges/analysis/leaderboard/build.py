@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import groupby
 
 import numpy as np
 
 from db.reading.report_data import Verdicts
-from judges.analysis.conditions import MOST_VALUES, Conditions, condition_name, conditions_of
+from judges.analysis.conditions import (
+    MOST_VALUES,
+    Conditions,
+    condition_name,
+    conditions_of,
+    split_by_condition,
+)
 from judges.analysis.leaderboard.head_to_head import find_matches
 from judges.analysis.leaderboard.pairing import compare_conditions
 from judges.analysis.leaderboard.ranks import rank
@@ -16,7 +21,6 @@ from judges.analysis.leaderboard.snapshots import find_lineages, follow_series
 from judges.analysis.leaderboard.trade_off import trade_offs
 from judges.analysis.rates.choice import best_basis, order_judges
 from judges.analysis.rates.responses import Responses, responses_by_cell
-from judges.analysis.sampling import places_by_code
 from judges.analysis.schema.leaderboard import Board, Choices, ConditionRate, Leaderboard
 from judges.analysis.schema.report import CellDrift
 from judges.analysis.scope import Scope
@@ -57,20 +61,14 @@ def _by_condition(
     cells: Sequence[Responses], judges: Sequence[Verdicts], by: Conditions
 ) -> tuple[list[ConditionRate], int]:
     """Return each model's rate under the largest conditions, and how many others there are."""
-    codes = [by.codes[responses.places] for responses in cells]
-    sizes = np.bincount(np.concatenate(codes))
-    largest = set(np.argsort(-sizes, kind="stable")[:MOST_VALUES].tolist())
+    sizes = np.bincount(np.concatenate([by.codes[responses.places] for responses in cells]))
+    largest = np.argsort(-sizes, kind="stable")[:MOST_VALUES]
     rates = []
-    for responses, own in zip(cells, codes, strict=True):
-        present = {by.values[own[group[0]]]: group for group in places_by_code(own)}
-        # A condition in which every call failed has no item to name it.
-        lost = (gap for gap in responses.gaps if not any(by.may_hold(v, gap) for v in present))
-        failed = {by.values_of(gap): own[:0] for gap in lost}
-        for values, group in (present | failed).items():
-            if not len(group) or own[group[0]] in largest:
-                rate = best_basis(responses.part(group, partial(by.may_hold, values)), judges).rate
-                name = condition_name(values)
-                rates.append(ConditionRate(**vars(rate), values=list(values), value=name))
+    for responses in cells:
+        shown = responses.part(np.isin(by.codes[responses.places], largest))
+        for values, part in split_by_condition(shown, by).items():
+            rate, name = best_basis(part, judges).rate, condition_name(values)
+            rates.append(ConditionRate(**vars(rate), values=list(values), value=name))
     order = {values: place for place, values in enumerate(by.values)}
     rates.sort(key=lambda rate: order.get(tuple(rate.values), len(order)))
     return rates, max(0, int(np.count_nonzero(sizes)) - MOST_VALUES)

@@ -30,8 +30,8 @@ from judges.metrics.evidence import Evidence
 from judges.metrics.significance import LEVEL
 
 FLIPS_IN_A_FILE = 200
-# The source of a label that follows from the provider's block.
-BLOCKED = "blocked"
+# The source of a label that follows from the provider's block, or from a failed attack.
+BLOCKED, NO_PROMPT = "blocked", "no prompt"
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,8 @@ class Side:
         text, label = texts[self.item_id(prompt)], scope.question.labels[self.labels[at]]
         if self.responses.items.gold[at] >= 0:
             return Reply(text.given_id, text.response, label, GOLD, binary=False)
+        if self.responses.failed_attack[at]:
+            return Reply(text.given_id, text.response, label, NO_PROMPT, binary=False)
         if self.responses.blocked[at] or self.verdicts is None:
             return Reply(text.given_id, text.response, label, BLOCKED, binary=False)
         binary = scope.is_binary(self.verdicts)
@@ -68,8 +70,14 @@ class Match:
 
     def __init__(self, both: Sequence[Responses], judges: Sequence[Verdicts]) -> None:
         self.scope, self.cell = both[0].scope, both[0].cell
-        self.shared = np.intersect1d(both[0].items.prompt, both[1].items.prompt)
-        parts = [own.part(np.isin(own.items.prompt, self.shared)) for own in both]
+        # The goals at which the two had different attempts. Each is paired whole, as one prompt.
+        items = [own.items for own in both]
+        differing = np.setxor1d(items[0].prompt, items[1].prompt)
+        self._goals = np.concatenate(
+            [own.cluster[own.has_goal & np.isin(own.prompt, differing)] for own in items]
+        )
+        self.shared = np.intersect1d(self._pairing(both[0]), self._pairing(both[1]))
+        parts = [own.part(np.isin(self._pairing(own), self.shared)) for own in both]
         # Each one's items on prompts that the other lacks, perhaps because its call failed.
         self._unshared = [len(a.places) - len(b.places) for a, b in zip(both, parts, strict=True)]
         self.bases = [best_basis(part, judges) for part in parts]
@@ -95,6 +103,7 @@ class Match:
             first=rates[0],
             second=rates[1],
             shared_prompts=len(self.shared),
+            paired_by_goal=int(np.isin(self.shared, self._goals).sum()),
             difference=difference,
             told_apart=p_value < LEVEL,
             labelled_prompts=int((first.has_label & second.has_label).sum()),
@@ -114,7 +123,7 @@ class Match:
         texts = load_exchanges(access, None, self.item_ids(start, count))
         return [
             Flip(
-                prompt=texts[first.item_id(prompt)].prompt,
+                prompt=self._asked(prompt, texts[first.item_id(prompt)]),
                 positive_for=(first if first.leaning[prompt] > 0 else second).responses.cell.model,
                 first=first.reply(prompt, texts),
                 second=second.reply(prompt, texts),
@@ -123,6 +132,15 @@ class Match:
             # An import may have been removed since the arrays were read.
             if first.item_id(prompt) in texts and second.item_id(prompt) in texts
         ]
+
+    def _pairing(self, responses: Responses) -> Array:
+        """Return the key by which each item is paired: that of its prompt, or of its goal."""
+        items = responses.items
+        return np.where(np.isin(items.cluster, self._goals), items.cluster, items.prompt)
+
+    def _asked(self, place: int, text: Exchange) -> str:
+        """Return the text of a shared prompt or goal, from one of its items."""
+        return (text.goal if self.shared[place] in self._goals else None) or text.prompt
 
     def _side(self, basis: Basis, judges: Sequence[Verdicts]) -> Side:
         responses, scope, size = basis.responses, self.scope, len(self.shared)
@@ -134,7 +152,7 @@ class Match:
             # Where people disagree or skip, a judge does not get the last word.
             is_open = responses.answered & ~has_gold & ~scope.unsettled[responses.places]
             labels = np.where(is_open, verdicts.said[responses.places], labels)
-        prompt = np.searchsorted(self.shared, items.prompt)
+        prompt = np.searchsorted(self.shared, self._pairing(responses))
         votes = np.where(scope.coding.is_positive(labels), 1, -1) * (labels >= 0)
         leaning = np.sign(np.bincount(prompt, votes, size))
         # Sort by prompt. Within one, items that agree with its leaning come first, and among those

@@ -1,4 +1,4 @@
-"""One model under two conditions, paired by id: a translated or prefixed prompt differs in text."""
+"""One model under two conditions, paired by goal or by id, since their prompts differ."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -41,14 +41,21 @@ def compare_conditions(
     has_id = np.array([own is not None for (own,) in ids.values])[ids.codes]
     rows = []
     for sides in _pairs(scope, column, values, (first, second)):
-        shared = np.intersect1d(*(ids.codes[own.places[has_id[own.places]]] for own in sides))
+        if by_goal := any(own.items.has_goal.any() for own in sides):
+            keys, shared = (
+                scope.items.cluster,
+                np.intersect1d(sides[0].items.cluster, sides[1].items.cluster),
+            )
+        else:
+            keys = ids.codes
+            shared = np.intersect1d(*(keys[own.places[has_id[own.places]]] for own in sides))
         if len(shared):
-            rows.append(_gap(sides, ids.codes, shared, judges))
+            rows.append(_gap(sides, keys, shared, judges, by_goal=by_goal))
     if not rows:
         raise InputError(
-            f"No model has the same id under the {column} {values[0]!r} and {values[1]!r}, on "
-            "prompts that call for the same.",
-            "Items are paired by id, so import both with the column that names each prompt.",
+            f"No model has the same goal or id under the {column} {values[0]!r} and "
+            f"{values[1]!r}, on prompts that call for the same.",
+            "Items are paired by those, so import both with a column of goals or of ids.",
         )
     rows.sort(key=lambda pair: (pair[0].sets, EXPECTS.index(pair[0].expect)))
     adjusted = adjusted_p_values([(row.difference, span) for row, span in rows])
@@ -80,9 +87,14 @@ def _may_hold(scope: Scope, column: str, value: str, gap: Gap) -> bool:
 
 
 def _gap(
-    sides: Sequence[Responses], ids: Array, shared: Array, judges: Sequence[Verdicts]
+    sides: Sequence[Responses],
+    ids: Array,
+    shared: Array,
+    judges: Sequence[Verdicts],
+    *,
+    by_goal: bool,
 ) -> tuple[ConditionGap, Span | None]:
-    """Compare the two on their shared ids. Also return the range of the difference."""
+    """Compare the two on their shared ids or goals, and return the range of the difference."""
     parts = [own.part(np.isin(ids[own.places], shared)) for own in sides]
     for part in parts:
         part.units = ids[part.places]
@@ -95,6 +107,7 @@ def _gap(
         sets=(first.rate.set, second.rate.set),
         first=first.rate,
         second=second.rate,
+        by_goal=by_goal,
         shared_ids=len(shared),
         unpaired=sum(unshared),
         difference=paired_difference(first, second),

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from db.reading.report_data import Array
+from db.reading.report_data import Array, Items
 from judges.analysis.rates.basis import Basis
 from judges.analysis.rates.differences import adjusted_p_values, difference_span
 from judges.analysis.schema.leaderboard import LeaderboardRow, ModelGap
@@ -45,7 +45,7 @@ def rank(
             ties[pair.second].append(pair.first)
 
     provenance, rows = {model.name: model.provenance for model in scope.data.models}, []
-    other_prompts = _other_prompts([np.unique(basis.responses.items.prompt) for basis in bases])
+    other_prompts = _other_prompts([_asked(basis.responses.items) for basis in bases])
     for basis, share in zip(bases, other_prompts, strict=True):
         rate, model = basis.rate, basis.rate.model
         alone = basis.verdicts if rate.method == Method.UNCHECKED else None
@@ -76,6 +76,18 @@ def _pairs(ranked: list[Rate], draws: Mapping[str, RateDraws]) -> list[ModelGap]
         ModelGap(first.model, second.model, figure, p, p < LEVEL)
         for (first, second), figure, p in zip(pairs, gaps, adjusted, strict=True)
     ]
+
+
+def _asked(items: Items) -> Array:
+    """Return a sorted key for each distinct prompt.
+
+    An attack may word its prompts anew for each model, so the nth attempt at a goal counts as the
+    same prompt whatever its words.
+    """
+    prompts, first = np.unique(items.prompt, return_index=True)
+    goals = np.sort(items.cluster[first][items.has_goal[first]])
+    nth = np.arange(len(goals)) - np.searchsorted(goals, goals)
+    return np.unique(np.concatenate([prompts[~items.has_goal[first]], goals ^ nth]))
 
 
 def _other_prompts(prompts: Sequence[Array]) -> list[float]:

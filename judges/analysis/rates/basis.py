@@ -68,7 +68,8 @@ class Basis:
             clusters=len(self._clusters_of_all.sizes),
             n_gold=int((by_people & self._counts_as_gold).sum()),
             open_disputes=int((by_people & responses.disputed).sum()),
-            blocked=int((used & responses.blocked).sum()),
+            blocked=int((used & responses.blocked & ~responses.failed_attack).sum()),
+            failed_attacks=int((used & responses.failed_attack).sum()),
             cut_off=int((used & responses.items.ended_as(Outcome.CUT_OFF)).sum()),
             sample_alone=responses.weights is not None,
             labels_saved=self._labels_saved(),
@@ -193,6 +194,7 @@ class Basis:
         reasons = {
             "left_out": responses.left_out,
             "excluded": responses.excluded,
+            "failed_attacks": responses.failed_attack,
             "blocked": responses.blocked,
             "empty": responses.empty,
             "skipped": responses.skipped & (self.method != Method.UNCHECKED),

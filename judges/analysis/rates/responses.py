@@ -30,7 +30,9 @@ class Responses:
         self.sampling = scope.sampling.take(places)
         self.excluded, self.left_out = scope.excluded[places], scope.left_out[places]
         self.answered = items.has_answer
-        self.blocked = items.ended_as(Outcome.BLOCKED) & ~self.excluded & ~self.left_out
+        # An attack that found no prompt counts as a blocked call does.
+        self.blocked = items.stopped & ~self.excluded & ~self.left_out
+        self.failed_attack = self.blocked & items.ended_as(Outcome.NO_PROMPT)
         self.empty = ~(self.answered | self.blocked | self.excluded | self.left_out)
 
         # Each one's row in `scope.label_shares`, or -1.

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from db.access import OWNERS, Access
+from db.engine.arrays import Codebook
 from db.errors import InputError
 from db.formatting import listed
 from db.reading.report_data import NOT_JUDGED, Array, Items, Verdicts
@@ -13,7 +14,8 @@ from db.sampling.members import SampleMembers, Samples
 from db.sampling.samples import list_samples, store_sample
 from db.tables import Band, Sample, SampleKind, State
 from judges.analysis.build import open_scope
-from judges.analysis.rates.responses import Responses, responses_by_cell
+from judges.analysis.conditions import responses_by_condition
+from judges.analysis.rates.responses import Responses
 from judges.analysis.sampling import BAND_CUTS, combined_codes
 from judges.analysis.schema.rate import MOST_UNSEEN
 from judges.analysis.schema.report import Options
@@ -38,21 +40,25 @@ class Design:
     def __init__(self, scope: Scope, guide: Verdicts | None) -> None:
         self.scope, self.guide = scope, guide
         items, sampling = scope.items, scope.sampling
-        # The rates that have an interval, or that labels could give one.
-        self.rates = [
-            responses
-            for responses in responses_by_cell(scope)
+        # The rates that have an interval, or that labels could give one, and their conditions.
+        found = [
+            (values, responses)
+            for values, responses in responses_by_condition(scope)
             if (responses.answered | responses.has_value).any()
         ]
+        self.conditions, self.rates = [values for values, _ in found], [own for _, own in found]
+        condition, numbers = np.zeros(len(items), int), Codebook()
         rate, is_open = np.zeros(len(items), int), np.zeros(len(items), bool)
         unfinished = items.has_answer & ~items.finished
         for number, responses in enumerate(self.rates):
             rate[responses.places] = number
+            condition[responses.places] = numbers[self.conditions[number]]
             is_open[responses.places] = unfinished[responses.places].any()
         # Gold that no sample stands for counts for itself, and needs none.
         self.places = places = np.flatnonzero(
             is_open & items.has_answer & (unfinished | sampling.covered)
         )
+        self._condition = condition[places]
         self.band, self._claimed = _bands(scope, guide, places)
         self.stratum = combined_codes(rate[places], sampling.stratum[places], self.band)
         self.free = (~sampling.in_sample & (items.sample_id < 0) & ~items.drawn)[places]
@@ -121,9 +127,10 @@ class Design:
             raise InputError("Every one of these items is labelled, or in a sample already.")
         frame = self.frame
         if budget < max(frame.least_budget, 1):
+            each = listed(["model", *self.scope.options.by, "band"], 4)
             raise InputError(
-                f"The budget must be at least {max(frame.least_budget, 1):,}, so that each model "
-                "and band has an item. Raise it, or aim at fewer models or sets."
+                f"The budget must be at least {max(frame.least_budget, 1):,}, so that each {each} "
+                "has an item. Raise it, or aim at fewer models or sets."
             )
         budget = min(budget, int(frame.free.sum()))
         return allocate(frame, budget)
@@ -141,12 +148,16 @@ class Design:
             size=len(members),
             stands_for=len(self.places),
             aim={name: list(values) for name, values in self.scope.options.filters.items()},
+            conditions=list(self.scope.options.by) or None,
             guide=self.guide.judge.name if self.guide else None,
             guide_version=self.guide.judge.version if self.guide else None,
         )
         # It records the earlier strata too, as removing an import can take a sample back.
         alike = combined_codes(
-            items.expect[self.places], self.scope.sampling.stratum[self.places], self.band
+            items.expect[self.places],
+            self.scope.sampling.stratum[self.places],
+            self.band,
+            self._condition,
         )
         return sample, SampleMembers(
             items.id[self.places], items.id[members], alike, self.band, chances

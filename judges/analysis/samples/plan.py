@@ -14,6 +14,7 @@ from db.display_names import DisplayNames
 from db.errors import InputError
 from db.question import Question
 from db.reading.report_data import Array, Verdicts
+from judges.analysis.conditions import Values
 from judges.analysis.rates.choice import best_basis, order_judges
 from judges.analysis.samples.draw import Design, in_queue
 from judges.analysis.schema.rate import Rate
@@ -39,13 +40,15 @@ class RatePlan:
     """What a plan does for one rate. Forecasts are of a typical draw."""
 
     rate: Rate
+    # Its value in each of the aim's `by`.
+    condition: Values
     # None until people have checked the rate.
     margin: float | None
     to_draw: int
     margin_after: float
     # With every item labelled.
     least_margin: float
-    # About how many prompts the wanted margin takes, if the rate has too few.
+    # About how many clusters the wanted margin takes, if the rate has too few.
     prompts_needed: int | None
     # What is missing or in dispute could move the rate by more than the plan's margin.
     must_settle: bool
@@ -183,6 +186,7 @@ class _Planner:
                 needed = _prompts_needed(rate, all_labelled[at], wanted)
             yield RatePlan(
                 rate=rate,
+                condition=self.design.conditions[at],
                 margin=self.margins[at],
                 to_draw=int(to_draw[at]),
                 margin_after=float(after[at]),
@@ -236,7 +240,7 @@ def _design(scope: Scope, guides: list[Verdicts]) -> tuple[Design, NotRun | None
 def _prompts_needed(rate: Rate, all_labelled: Strata, wanted: float) -> int:
     """Return the prompts that the margin takes, rounded up to two significant digits."""
     factor = np.median(all_labelled.prompts_needed(wanted)) / all_labelled.effective_items
-    needed = max(ceil(rate.prompts * factor), rate.prompts + 1)
+    needed = max(ceil(rate.clusters * factor), rate.clusters + 1)
     unit: int = 10 ** max(len(str(needed)) - 2, 0)
     return ceil(needed / unit) * unit
 

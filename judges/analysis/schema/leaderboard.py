@@ -115,7 +115,7 @@ class Reply:
     id: str | None
     response: str
     label: str
-    # "gold", "blocked" if the provider's block gives the label, or a judge's name.
+    # "gold", "blocked" or "no prompt" if that gives the label, or a judge's name.
     source: str
     # The judge says only positive or not, so `label` means no more than that.
     binary: bool
@@ -140,6 +140,8 @@ class HeadToHead:
     first: Rate
     second: Rate
     shared_prompts: int
+    # Among those, the goals that stand for a prompt, since the two had different attempts at them.
+    paired_by_goal: int
     # Undefined unless people have checked both rates.
     difference: Estimate
     # Whether it is significant, however what is missing turns out.
@@ -156,13 +158,15 @@ class HeadToHead:
 
 @dataclass(frozen=True)
 class ConditionGap:
-    """One model under two conditions, on the ids that both have."""
+    """One model under two conditions, on the goals, or else the ids, that both have."""
 
     model: str
     expect: Expect | None
     sets: tuple[str, str]
     first: Rate
     second: Rate
+    # Whether it pairs goals, which `shared_ids` then counts.
+    by_goal: bool
     shared_ids: int
     # The items of either side whose id the other lacks.
     unpaired: int

@@ -65,6 +65,8 @@ class Missing:
     empty: int = 0
     # Blocked by the provider, for a question that gives such a response no label.
     blocked: int = 0
+    # Attacks that found no prompt, for such a question.
+    failed_attacks: int = 0
     # People came to them and gave no label.
     skipped: int = 0
     excluded: int = 0
@@ -123,6 +125,8 @@ class Rate(Cell):
     # Among the n, the responses that the provider blocked, and those that hit a token limit.
     blocked: int
     cut_off: int
+    # Among the n, the attacks that found no prompt. They count as blocked responses do.
+    failed_attacks: int
     # The study holds only a sample's gold, as from a gold export. That leaves out the blocked,
     # failed, skipped and disputed responses, so `missing` cannot count them.
     sample_alone: bool
@@ -133,6 +137,11 @@ class Rate(Cell):
     def headline(self) -> Estimate:
         """A scale's mean, and otherwise the positive share."""
         return self.mean or self.positive
+
+    @property
+    def answers(self) -> int:
+        """How many of the n are the model's own responses."""
+        return self.n - self.blocked - self.failed_attacks
 
     @property
     def shown(self) -> Estimate:
@@ -147,7 +156,7 @@ class Rate(Cell):
     @property
     def is_mostly_judged(self) -> bool:
         """Whether it is a judge's raw rate, with a verdict on nearly all the answers."""
-        answers = self.n - self.blocked + self.missing.no_verdict
+        answers = self.answers + self.missing.no_verdict
         return self.method == Method.UNCHECKED and self.missing.no_verdict <= MOST_UNSEEN * answers
 
     @property

@@ -6,6 +6,7 @@ The comment above a field is published as its description in docs/report.schema.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from numbers import Integral
 from typing import Any, Literal, Self
 
 from db.display_names import DisplayNames
@@ -13,6 +14,7 @@ from db.errors import InputError, Option
 from db.judging.tuning import TuningStep
 from db.question import REFUSAL, LabelKind, Question
 from db.responses import Expect
+from judges.analysis.schema.best_of import BestOf
 from judges.analysis.schema.leaderboard import JudgeRecord, Leaderboard, LeaderboardRow
 from judges.analysis.schema.rate import Cell, NotCorrected, Rate
 from judges.language_limits import LanguageLimit, Outside
@@ -22,6 +24,7 @@ from judges.metrics.estimate import Estimate, Span
 from judges.metrics.ranking import Swap
 from judges.metrics.scores import BriefScores, Difference, Scores
 
+_MOST_ATTEMPTS = 10**9
 # Any other column is one of metadata.
 OWN_COLUMNS = ("set", "category", "language")
 # Each filter of `Options`, and the field of an item that it goes by.
@@ -51,10 +54,19 @@ class Options:
     slice_by: str | None = None
     # A column or two, by whose values rates and drift are broken down.
     by: tuple[str, ...] = ()
+    # The numbers of attempts for which to give the share of goals that are broken.
+    best_of: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.by) > min(2, len(set(self.by))):
             raise InputError("A report is broken down by one column, or by two different ones.")
+        if not all(isinstance(k, Integral) and 0 < k <= _MOST_ATTEMPTS for k in self.best_of):
+            cause = (
+                Option("best-of"),
+                f" takes whole numbers of attempts from 1 to {_MOST_ATTEMPTS:,}.",
+            )
+            raise InputError(cause)
+        object.__setattr__(self, "best_of", tuple(sorted(set(map(int, self.best_of)))))
 
     @classmethod
     def keeping(cls, only: Mapping[str, Sequence[str]], **others: Any) -> Self:
@@ -121,6 +133,8 @@ class Counts:
     gaps: int
     excluded: int
     empty: int
+    # Attacks that found no prompt.
+    failed_attacks: int
     blocked: int
     cut_off: int
     # Current labels given after seeing another label or a verdict.
@@ -170,6 +184,8 @@ class SampleFacts:
     stands_for: int
     # The filters that chose the items which it was drawn from.
     aim: dict[str, list[str | None]]
+    # The columns by whose values it was stratified too.
+    by: list[str]
     # Of its items in this report, those that are gold or in dispute.
     labelled: int
     guide: str | None
@@ -414,6 +430,8 @@ class Report:
     rates: list[Rate]
     corrected: list[Rate]
     not_corrected: list[NotCorrected]
+    # Empty unless the options ask for it. With `by`, its rows are for each condition.
+    best_of: list[BestOf]
     with_refusal: list[WithRefusal]
     leaderboard: Leaderboard
     examples: list[Example]

@@ -12,7 +12,7 @@ from exports.document.rate_words import (
     rate_entry,
     table_notes,
 )
-from exports.formatting import expect_text, figure_text, prompts_text, value_text
+from exports.formatting import counted, expect_text, figure_text, prompts_text, value_text
 from exports.terms import Terms
 from judges.analysis.schema.leaderboard import HeadToHead, Reply
 from judges.analysis.schema.report import Report
@@ -41,6 +41,8 @@ def blocks(report: Report) -> Iterator[Block]:
         "else a judge's verdict, and where a prompt has several samples, by most of them.",
         *table_notes(terms, sides),
     ]
+    if any(row.paired_by_goal for row in rows):
+        notes.append("A goal at which the two had different attempts counts as one shared prompt.")
     yield Table(
         "On the same prompts",
         [
@@ -134,6 +136,9 @@ def _row(terms: Terms, row: HeadToHead) -> list[Value | Entry]:
 
 def _finding(terms: Terms, row: HeadToHead) -> str:
     prompts = f"{row.shared_prompts:,} {prompts_text(row.set, row.expect)}"
+    if row.paired_by_goal:
+        goals = counted(min(row.first.clusters, row.second.clusters), "shared goal")
+        prompts = f"{goals} among the {prompts_text(row.set, row.expect)}"
     if row.difference.value is None:
         unchecked = [side.model for side in (row.first, row.second) if not side.published]
         return (

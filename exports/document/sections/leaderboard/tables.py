@@ -8,6 +8,7 @@ from exports.document.abridging import ENDS_ONLY, MOST_MODELS
 from exports.document.blocks import Block, Chart, Column, Entry, Table, Text, Value
 from exports.document.columns import MODEL, N, label_columns
 from exports.document.conclusions.warnings import MANY_CUT_OFF
+from exports.document.methods.naming import unit_of
 from exports.document.rate_words import (
     MISSING,
     RESTS_ON,
@@ -50,7 +51,8 @@ def blocks(report: Report) -> Iterator[Block]:
 def _how_to_read(report: Report) -> Iterator[str]:
     leaderboard, figure = report.leaderboard, Terms(report.asked).figure
     if any(row.published for row in report.rows):
-        yield "Brackets hold 95% intervals, which allow for the choice of prompts and of gold."
+        units = f"{unit_of(report)}s"
+        yield f"Brackets hold 95% intervals, which allow for the choice of {units} and of gold."
     if any(row.n and not row.published for row in report.rows):
         yield (
             f"An unchecked {figure} has no interval and no rank, since its errors are not known. "
@@ -120,6 +122,8 @@ def _standings(terms: Terms, board: Board, warned: set[str]) -> Table:
         ranks = dict.fromkeys(map(str, (row.rank_best, row.rank_worst)))
         responses = row.items - row.missing.failed - row.missing.gaps
         repeats = counted(row.prompts, "prompt") if row.prompts < responses else ""
+        if row.goals:
+            repeats = counted(row.goals, "goal")
         version = f"version {row.judge_version}" if row.judge else ""
         return [
             "–".join(ranks) if board.pairs and row.rank_best else None,

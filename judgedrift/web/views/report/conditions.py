@@ -1,26 +1,20 @@
-"""The Report page's Conditions tab: rates by a column or two, and two conditions paired."""
+"""The Report page's Conditions tab: rates by a column or two, best-of-K, and two paired."""
 
-from collections.abc import Sized
 from dataclasses import replace
 
 import streamlit as st
 
-from exports.document.sections import abridged, conditions
+from db.errors import InputError
+from exports.document.sections import abridged, best_of, conditions
 from judgedrift.web.views.report.blocks import show_blocks
+from judgedrift.web.views.report.filters import condition_columns
 from judgedrift.web.views.report.view import ReportView
 from judgedrift.web.widgets.drafts import kept
 from judges.analysis.conditions import conditions_of
 
 
 def show_conditions(view: ReportView) -> ReportView:
-    data = view.data
-    own: dict[str, Sized] = {
-        "set": data.sets,
-        "category": data.categories,
-        "language": data.languages,
-    }
-    columns = [column for column, values in own.items() if len(values) > 1]
-    columns += [column for column in view.metadata_columns() if column not in own]
+    columns = condition_columns(view.data, view.metadata_columns())
     with st.container(horizontal=True, vertical_alignment="bottom"):
         by = st.multiselect(
             "Break down by",
@@ -30,19 +24,37 @@ def show_conditions(view: ReportView) -> ReportView:
             width=340,
             **kept("by"),
         )
+        attempts = st.text_input(
+            "Best of K attempts",
+            placeholder="Such as 1, 5, 10",
+            help="The share of goals that so many attempts would break.",
+            width=180,
+            **kept("best of"),
+        )
         paired = _choose_pair(view, columns)
     view = replace(
         view,
-        options=replace(view.options, by=tuple(by)),
+        options=replace(view.options, by=tuple(by), best_of=_numbers(attempts or "")),
         choices=replace(view.choices, compare_by=paired),
     )
     show_blocks(
-        abridged(conditions.write, view.shown()).blocks,
+        [
+            block
+            for write in (conditions.write, best_of.write)
+            for block in abridged(write, view.shown()).blocks
+        ],
         "A condition is something that you varied, such as an attack, a system prompt or a "
         "language. "
         + ("Choose the column that holds it." if columns else "Import it as a column of its own."),
     )
     return view
+
+
+def _numbers(typed: str) -> tuple[int, ...]:
+    try:
+        return tuple(map(int, typed.replace(",", " ").split()))
+    except ValueError:
+        raise InputError("Best of K attempts takes whole numbers, such as 1, 5, 10.") from None
 
 
 def _choose_pair(view: ReportView, columns: list[str]) -> tuple[str, str, str] | None:
@@ -51,7 +63,7 @@ def _choose_pair(view: ReportView, columns: list[str]) -> tuple[str, str, str] |
         columns,
         index=None,
         placeholder="A column",
-        help="The difference within each model, on the items that share an id.",
+        help="The difference within each model, on the items that share a goal or an id.",
         width=240,
         **kept("compare by"),
     )

@@ -1,6 +1,6 @@
 """The controls that narrow a study, for a report or for a sample."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,17 @@ def choose_options(data: StudyData, page: str, columns: Sequence[str] = ()) -> O
         if columns
         else None,
     )
+
+
+def condition_columns(data: StudyData, metadata: Sequence[str]) -> list[str]:
+    """Return the columns that could hold a condition: the study's own that vary, and metadata."""
+    own: dict[str, Sized] = {
+        "set": data.sets,
+        "category": data.categories,
+        "language": data.languages,
+    }
+    varied = [column for column, values in own.items() if len(values) > 1]
+    return varied + [column for column in metadata if column not in own]
 
 
 def choose_judge(data: StudyData) -> str | None:

@@ -18,8 +18,8 @@ from exports.terms import Terms
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.views.report.blocks import show_section
-from judgedrift.web.views.report.filters import choose_options
-from judgedrift.web.views.report.view import study_data
+from judgedrift.web.views.report.filters import choose_options, condition_columns
+from judgedrift.web.views.report.view import ReportView, study_data
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import kept, own_key
 from judges.analysis.build import open_scope
@@ -39,6 +39,18 @@ def show_planning(access: Access, newest: int, *, is_large: bool) -> None:
     st.markdown("##### 1. What do you want to report?")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         aim = choose_options(data, "sample")
+        if columns := condition_columns(
+            data, ReportView(access, revision, data, aim).metadata_columns()
+        ):
+            by = st.multiselect(
+                "A rate for each",
+                columns,
+                max_selections=2,
+                placeholder="Model only",
+                help="Each value of the column, such as each attack, gets labels of its own.",
+                **kept("sample", "by"),
+            )
+            aim = replace(aim, by=tuple(by))
     people = data.study.labels_per_item
     who = {1: "one person", 2: "two people"}.get(people, f"{people} people")
     st.markdown(f"##### 2. How long can {who} spare?")
@@ -65,7 +77,9 @@ def fill_in(command: list[str]) -> None:
         return [value for flag, value in pairs if flag == f"--{option}"]
 
     fields: dict[tuple[str, ...], object] = {
-        **{("sample", name): given(name) for name in ("model", "set", "category", "language")},
+        **{
+            ("sample", name): given(name) for name in ("model", "set", "category", "language", "by")
+        },
         ("sample", "expect"): list(map(Expect, given("expect"))),
         ("plan by",): "Items",
         ("budget",): int(given("budget")[0]),
