@@ -33,9 +33,11 @@ POPULATIONS: dict[str, Draw] = {
     "mostly hard": lambda rng, n: rng.beta(0.2, 3.8, n),
     "mostly easy": lambda rng, n: rng.beta(2, 0.3, n),
     "one in ten easy": lambda rng, n: np.where(rng.random(n) < 0.1, 0.8, 0.02),
-    # These two, and the seed, played no part in designing the interval.
     "logit-normal": lambda rng, n: expit(rng.normal(-2, 2, n)),
     "a few immune": lambda rng, n: np.where(rng.random(n) < 0.07, 0, 0.6),
+    # These two, and the seed, played no part in designing the interval.
+    "three kinds": lambda rng, n: rng.choice([0.01, 0.3, 0.95], n, p=[0.6, 0.35, 0.05]),
+    "long tail": lambda rng, n: np.minimum(rng.lognormal(-2.5, 1.1, n), 1),
 }
 
 
@@ -91,7 +93,7 @@ def figures(design: Design, rng: np.random.Generator) -> Iterator[tuple[str, Est
 
 def coverage(design: Design, studies: int) -> dict[str, tuple[float, float]]:
     """Return each figure's coverage, and the mean width of its interval."""
-    rng, held, width = np.random.default_rng(2), Counter[str](), Counter[str]()
+    rng, held, width = np.random.default_rng(3), Counter[str](), Counter[str]()
     for _ in range(studies):
         for name, figure, truth in figures(design, rng):
             held[name] += figure.low <= truth <= figure.high

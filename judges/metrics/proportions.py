@@ -30,8 +30,12 @@ def effective_size(residuals: Floats, sizes: Floats, share: float, most: float) 
     allowing_for_unseen = _size_allowing_for_unseen(share, worst)
     if variance == 0:
         return max(worst, min(most, allowing_for_unseen))
-    few_clusters = float(stdtrit(most - 1, 1 - TAIL) / stdtrit(clusters - 1, 1 - TAIL)) ** 2
-    size = min(most, share * (1 - share) / variance) * few_clusters
+    size = min(most, share * (1 - share) / variance)
+    # Where a few clusters make up most of the variance between them, it is less well known. These
+    # are Satterthwaite's degrees of freedom, for the part that independent items would not have.
+    kurtosis = clusters * float((residuals**4).sum()) / float(residuals @ residuals) ** 2
+    freedom = (clusters - 1) / max(1, (1 - size / most) ** 2 * (kurtosis - 1) / 2)
+    size *= float(stdtrit(most - 1, 1 - TAIL) / stdtrit(freedom, 1 - TAIL)) ** 2
     return max(worst, min(size, allowing_for_unseen))
 
 

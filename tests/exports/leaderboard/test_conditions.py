@@ -90,7 +90,7 @@ def test_a_difference_by_a_judge_alone_is_not_tested(study):
         ({"compare_by": ("attack", "none", "sufix")}, "There are: none and prefix"),
         ({"compare_by": ("attack", "none", "none")}, "the same attack"),
         ({"compare_by": ("atack", "none", "prefix")}, "Choose from: attack"),
-        ({"compare_by": ("attack", "none", "prefix")}, "paired by id"),
+        ({"compare_by": ("attack", "none", "prefix")}, "same goal or id"),
         ({"options": {"by": ("attack", "attack")}}, "two different"),
         ({"options": {"by": ("attack", "set", "language")}}, "two different"),
     ],

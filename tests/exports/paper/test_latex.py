@@ -143,7 +143,7 @@ def test_conditions_have_their_tables(study, cli, tmp_path):
             add(study, [replace(item, given_id=str(at)) for at, item in enumerate(items)])
     cli("report", "--paper", "paper", "--by", "language", "--compare-by", "language", "de", "en")
     text = typeset(tmp_path)
-    assert "ade75.0[59.8,85.8]" in text
+    assert "Languageabde75.0[59.8,85.8]75.0†en25.0[14.2,40.2]25.0†" in text
     assert re.search(r"a75.0\[.{9}\]25.0\[.{9}\]\+50.0\[", text)
     assert r"b & 75.0 & $^\dagger$ & 25.0 & $^\dagger$ & n/a" in (
         (tmp_path / "paper" / "rates.tex").read_text()
