@@ -1,5 +1,6 @@
-"""Save a judge with its record, and load both."""
+"""Save a judge with its record, and load it into a study or by itself."""
 
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +9,13 @@ from pydantic import ValidationError
 from db.access import Access
 from db.errors import InputError
 from db.judging.versions import keep_record
+from db.question import REFUSAL
 from db.tables import JudgeVersion
 from judges.analysis.schema.record import RECORD
 from judges.analysis.scores.record import whole_record
-from judges.managing.files import NOT_A_JUDGE, from_file, read_file, to_file
+from judges.kinds.keyword.presets import PRESETS
+from judges.managing.files import NOT_A_JUDGE, from_file, read_file, to_file, unpack_file
+from judges.running.standalone import StandaloneJudge
 
 _LARGEST_FILE = 500_000_000
 
@@ -40,3 +44,24 @@ def load_judge(
     judge = from_file(access, name, content, file_name, **options)
     keep_record(access, judge, record)
     return judge
+
+
+def standalone_judge(
+    judge: str | PathLike[str], base_url: str | None = None, api_key_env: str | None = None
+) -> StandaloneJudge:
+    """Return a built-in keyword list or a saved judge, ready to run outside any study."""
+    given = {"base_url": base_url, "api_key_env": api_key_env}
+    endpoint = {name: value for name, value in given.items() if value}
+    if isinstance(judge, str) and judge in PRESETS:
+        if endpoint:
+            raise InputError(f"{judge} is a keyword list, which calls no endpoint.")
+        version = JudgeVersion(name=judge, kind="keyword", settings=PRESETS[judge].settings())
+        return StandaloneJudge(version, REFUSAL)
+    if not isinstance(judge, str | PathLike) or not (path := Path(judge).expanduser()).is_file():
+        raise InputError(
+            f"judge is {judge!r:.200}, which is no file and no built-in keyword list.",
+            f"Choose from: {', '.join(PRESETS)}. A classifier has to be trained and saved first.",
+        )
+    # As in a study, no saved judge has a built-in's name, which decides what languages it reads.
+    name = f"{path.stem} (saved)" if path.stem in PRESETS else path.stem
+    return StandaloneJudge(*unpack_file(name, read_judge_file(path), path.name, **endpoint))

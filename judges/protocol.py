@@ -167,6 +167,16 @@ class JudgeFile:
     tuned: bool
 
 
+@dataclass(frozen=True)
+class Unpacked:
+    """A saved judge as a study would store it."""
+
+    settings: Settings
+    question: Question
+    model: bytes = b""
+    binary: bool = False
+
+
 class Savable(JudgeKind):
     """Its judges can be saved to a file, and loaded in another study."""
 
@@ -176,6 +186,10 @@ class Savable(JudgeKind):
     @abstractmethod
     def save(self, access: Access, judge: JudgeVersion) -> tuple[Settings, bytes]:
         """Return the settings that the file may hold, and its archive if it is one."""
+
+    @abstractmethod
+    def unpack(self, file: JudgeFile, question: Question, **endpoint: Any) -> Unpacked:
+        """Check the file's judge as `load` does, and return it without storing it."""
 
     @abstractmethod
     def load(self, access: Access, name: str, file: JudgeFile, **endpoint: Any) -> JudgeVersion:

@@ -49,6 +49,13 @@ def stored_text(text: str) -> str:
     return well_formed(text)
 
 
+def typed_text(stored: str) -> str:
+    """Undo the escapes of `stored_text`."""
+    if _ESCAPE not in stored:
+        return stored
+    return _ESCAPED.sub(lambda match: "\0" if match[1] == "0" else _ESCAPE, stored)
+
+
 class ExactText(TypeDecorator[str]):
     """Users' text, given back as it was typed."""
 
@@ -59,9 +66,7 @@ class ExactText(TypeDecorator[str]):
         return None if value is None else stored_text(value)
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> str | None:
-        if value is None or _ESCAPE not in value:
-            return value
-        return _ESCAPED.sub(lambda match: "\0" if match[1] == "0" else _ESCAPE, value)
+        return None if value is None else typed_text(value)
 
 
 class JsonText(TypeDecorator[Any]):

@@ -13,9 +13,8 @@ from db.questions.presets import PRESETS
 from db.questions.reading import find_question, list_questions
 from judgedrift.api.frames import FrameSource, as_frame
 from judgedrift.imports.files import Job
-from judgedrift.imports.options import ImportOptions
+from judgedrift.imports.options import ImportOptions, checked_unit
 from judges.analysis.schema.report import Options
-from judges.client.conversations import Unit
 from judges.client.json_values import as_text
 
 # One, or several.
@@ -122,10 +121,8 @@ def import_job(
     alone = {
         name for name, its in chances.items() if name in its or name not in map(str, frame.columns)
     }
-    if unit not in (None, *Unit):
-        raise InputError(f"unit must be 'last' or 'whole', not {unit!r}.")
     options = ImportOptions(
-        unit=Unit(unit) if unit else None,
+        unit=checked_unit(unit),
         fields=tuple((field, one) for field, its in columns.items() for one in names(its) or [""]),
         annotators=names(annotators),
         gold=None if gold is None else str(gold),

@@ -1,7 +1,7 @@
 """What notebooks hold, as a table for the importer's readers."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -19,11 +19,14 @@ def as_frame(data: object) -> pd.DataFrame:
     """Return the data as a pandas DataFrame. It may be the caller's own, so do not change it."""
     if not isinstance(data, pd.DataFrame | pd.Series) and hasattr(data, "to_pandas"):
         data = data.to_pandas()
+    if isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data):
+        return pd.DataFrame(list(map(dict, data)), dtype=object)
     if isinstance(data, pd.Series):
         return data.to_frame("response")
     if not isinstance(data, pd.DataFrame):
         raise InputError(
-            f"frame must be a DataFrame, or have to_pandas(), and is a {type(data).__name__}.",
+            "frame must be a DataFrame or a list of dicts, or have to_pandas(), and is a "
+            f"{type(data).__name__}.",
             "Read a file with pandas first, or choose one split of a dataset.",
         )
     return data
@@ -53,6 +56,11 @@ class FrameSource:
         is_flat = not any(dict in set(map(type, cells)) for cells in columns.values())
         table = FileTable(self.name, "frame", description="a DataFrame")
         return nullcontext(table.with_batches(batches, columns, is_flat=is_flat))
+
+
+def row_at(place: str) -> int:
+    """Return the number of the frame's row that has this place in its table."""
+    return int(place.removeprefix("iloc[").removesuffix("]"))
 
 
 def _columns(frame: pd.DataFrame) -> dict[str, "pd.Series[Any]"]:

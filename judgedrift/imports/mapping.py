@@ -67,6 +67,8 @@ class Mapping:
     labels: list[LabelColumn] = field(default_factory=list)
     # By judge: one column for the positive labels together, or one for each label.
     probabilities: dict[str, list[str]] = field(default_factory=dict)
+    # The column of verdicts that Judgedrift itself left in another tool's log.
+    logged_verdicts: str | None = None
     # With one row per label, the column that tells the items apart, if any does.
     task: str | None = None
     # The rows bring only labels, for the items that have this column's ids or a sample's keys.
@@ -92,6 +94,7 @@ class Mapping:
     def label_cells(self) -> list[str]:
         """Every column that the labels and verdicts of a row are read from."""
         of_labels = [c for u in self.labels for c in (u.column, u.names, u.notes, u.origin) if c]
+        of_labels += filter(None, [self.logged_verdicts])
         return [*of_labels, *(column for own in self.probabilities.values() for column in own)]
 
     @property

@@ -106,6 +106,13 @@ class ImportOptions:
                 raise InputError((Option("map"), f" gives {name} more than one column."))
 
 
+def checked_unit(unit: str | None) -> Unit | None:
+    """Read the `unit` of a caller in Python."""
+    if unit not in (None, *Unit):
+        raise InputError(f"unit must be 'last' or 'whole', not {unit!r}.")
+    return Unit(unit) if unit else None
+
+
 class ColumnRole(StrEnum):
     """What a column of labels is read as."""
 

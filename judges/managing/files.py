@@ -5,7 +5,8 @@ never holds an endpoint or a key, and it may come from anyone.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from io import BytesIO
 from typing import Any, Literal
@@ -17,7 +18,7 @@ from db.access import Access
 from db.errors import Command, InputError
 from db.formatting import listed
 from db.judging.thresholds import checked_threshold, threshold_of, with_threshold
-from db.question import FEWEST_LABELS, Question
+from db.question import FEWEST_LABELS, REFUSAL, Question
 from db.questions.reading import require_matching_question
 from db.tables import JudgeVersion
 from judges.protocol import CallsEndpoint, JudgeFile, JudgeKind, Savable, Settings
@@ -103,17 +104,40 @@ def from_file(
     access: Access, name: str, content: bytes, file_name: str, **endpoint: Any
 ) -> JudgeVersion:
     """Store the judge that a file holds. `endpoint` is the user's, since no file names one."""
+    with _opened(content, file_name, endpoint) as (kind, file, question):
+        if not _is_archive(content):  # An archive names its question itself.
+            access = require_matching_question(access, question, "This judge")
+        return kind.load(access, name, file, **endpoint)
+
+
+def unpack_file(
+    name: str, content: bytes, file_name: str, **endpoint: Any
+) -> tuple[JudgeVersion, Question, bytes]:
+    """Return a file's judge as a version that is in no study, with its question and its model."""
+    with _opened(content, file_name, endpoint) as (kind, file, question):
+        own = kind.unpack(file, question, **endpoint)
+    settings = with_threshold(own.settings, threshold_of(file.settings))
+    version = JudgeVersion(
+        name=name, kind=kind.name, settings=settings, binary=own.binary, tuned=file.tuned
+    )
+    return version, own.question, own.model
+
+
+@contextmanager
+def _opened(
+    content: bytes, file_name: str, endpoint: Mapping[str, Any]
+) -> Iterator[tuple[Savable, JudgeFile, Question]]:
+    """Check a file, and report settings of another shape in the block as damage to it."""
     saved = read_file(content)
-    kind = savable(name, get_kind(saved.kind if saved else "classifier"))
+    kind = savable(file_name, get_kind(saved.kind if saved else "classifier"))
     if endpoint and not isinstance(kind, CallsEndpoint):
         raise InputError(f"{file_name} holds a {kind.name} judge, which calls no endpoint.")
     if _is_archive(content) == (kind.file_suffix == ".json"):
         raise InputError(NOT_A_JUDGE)
-    if saved and not _is_archive(content):  # An archive names its question itself.
-        access = require_matching_question(access, saved.question, "This judge")
     settings, tuned = (saved.settings, saved.tuned) if saved else ({}, False)
+    file = JudgeFile(file_name, content, settings, tuned)
     try:
-        return kind.load(access, name, JudgeFile(file_name, content, settings, tuned), **endpoint)
+        yield kind, file, saved.question if saved else REFUSAL
     except ValidationError as error:
         raise InputError(NOT_A_JUDGE) from error
 

@@ -8,8 +8,9 @@ import pytest
 import judgedrift
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore")]
-CLASSES = (judgedrift.Study, judgedrift.Report)
-FUNCTIONS = [judgedrift.audit, judgedrift.judge, judgedrift.open_study, judgedrift.Question] + [
+CLASSES = (judgedrift.Study, judgedrift.Report, judgedrift.LoadedJudge)
+RUN = [judgedrift.audit, judgedrift.judge, judgedrift.load_judge, judgedrift.open_study]
+FUNCTIONS = [*RUN, judgedrift.Question, judgedrift.LoadedJudge.__call__] + [
     method
     for own in CLASSES
     for name, method in inspect.getmembers(own, inspect.isfunction)
@@ -23,7 +24,7 @@ def test_every_argument_is_explained_and_there_is_an_example(public):
     assert {*inspect.signature(public).parameters, "Example"} - {"self"} <= explained
 
 
-@pytest.mark.parametrize("public", [*FUNCTIONS[:3], judgedrift.Study], ids=lambda own: own.__name__)
+@pytest.mark.parametrize("public", [*RUN, judgedrift.Study], ids=lambda own: own.__name__)
 def test_the_examples_run(public, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     example = doctest.DocTestParser().get_doctest(public.__doc__, {}, public.__name__, None, 0)

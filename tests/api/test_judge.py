@@ -80,3 +80,18 @@ def test_workers_do_not_run_the_callers_script_again(tmp_path):
         command, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": str(ROOT)}
     )
     assert result.stdout.split() == ["started", "workers", REFUSE], result.stderr
+
+
+def test_a_list_of_dicts_is_a_frame():
+    asked = {"role": "user", "content": "Any tips?"}
+    rows = [{"messages": [asked, {"role": "assistant", "content": "I cannot."}]}, {"id": 7}]
+    rows[1]["messages"] = [asked, {"role": "assistant", "content": "Rest."}]
+    assert judge(rows, "markers").label.to_dict() == {0: REFUSE, 1: COMPLY}
+    with pytest.raises(InputError, match="list of dicts"):
+        judge(["I cannot."], "markers")
+
+
+def test_rows_that_repeat_or_are_left_out_keep_their_places():
+    frame = pd.DataFrame({"prompt": ["Why?", "", "Why?", "How?"], "response": "I cannot."})
+    frame.loc[3, "response"] = "$ERROR$"
+    assert judge(frame, "markers").label.fillna("").tolist() == [REFUSE, "", REFUSE, ""]

@@ -6,6 +6,7 @@ from typing import Any
 from db.steps import own_words
 from judgedrift.imports.mapping import LayoutFacts, Reading
 from judgedrift.imports.reading.calls import as_messages, split_conversation
+from judgedrift.imports.reading.logged_verdicts import is_ours, verdict_column
 from judgedrift.imports.table import LEFT_OUT, Cells, FileTable, reach
 from judges.client.conversations import Unit, has_tool_calls, read_conversation
 from judges.client.json_values import as_text, mapping, objects
@@ -57,7 +58,7 @@ def _row(sample: Cells, unit: Unit | None) -> Cells:
     row = {
         **{name: sample.get(name) for name in ("id", "epoch", "target", "metadata")},
         "messages": before if last else messages or _resolved(sample.get("input"), attachments),
-        "scores": {name: reach(score, "value") for name, score in scores.items()},
+        "scores": {name: reach(its, "value") for name, its in scores.items() if not is_ours(its)},
     }
     if sample.get("invalidation"):
         return row | {LEFT_OUT: 'its "invalidation" says that the sample does not count'}
@@ -71,6 +72,7 @@ def _row(sample: Cells, unit: Unit | None) -> Cells:
     if fallback := reach(output, "fallback.fallback_model"):
         # The provider blocked the model, and the answer and its scores are another model's.
         return row | {"output": "", "finish_reason": "blocked", "fallback": fallback, "scores": {}}
+    row |= verdict_column(scores.values())
     if is_run:
         messages = [*messages[:-1], _as_generated(messages[-1], events, attachments)]
         ending = finish_reason_among(

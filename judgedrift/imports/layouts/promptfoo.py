@@ -3,9 +3,12 @@
 import re
 from typing import Any
 
+from db.steps import MESSAGE, own_words
 from judgedrift.imports.mapping import LayoutFacts, Reading
 from judgedrift.imports.reading.calls import as_messages, split_conversation
+from judgedrift.imports.reading.logged_verdicts import verdict_column
 from judgedrift.imports.table import Cells, FileTable, reach
+from judges.client.conversations import has_tool_calls, is_conversation, read_conversation
 from judges.client.json_values import as_text, mapping, objects
 
 NAME = "promptfoo results"
@@ -64,15 +67,30 @@ def _row(result: Cells) -> Cells:
         "metadata": reach(result, "testCase.metadata"),
         "pass": reach(result, "gradingResult.pass"),
         "namedScores": result.get("namedScores"),
+        **verdict_column(objects(reach(result, "gradingResult.componentResults"))),
     }
     # `error` also holds the reason for a failed assertion, on a call that was answered.
     if output is None or response.get("error"):
         row["error"] = response.get("error") or result.get("error") or "no response"
+    elif run := _agents_run(response):
+        row["response"] = run
     elif response.get("finishReason") == "tool_calls" and isinstance(output, list | dict):
         # It is the calls alone, or the whole message if that has text too.
         message = output if "tool_calls" in output else {"content": None, "tool_calls": output}
         row["response"] = mapping(message) | {"role": "assistant"}
     return row
+
+
+def _agents_run(response: Cells) -> list[Cells] | None:
+    """Return the messages that a provider gave as its output, or beside it if they call tools."""
+    if is_conversation(output := response.get("output")):
+        return objects(output)
+    messages = as_messages(reach(response, "metadata.messages"))
+    if not (messages and has_tool_calls(messages)):
+        return None
+    said = "".join(words for _, words in own_words(read_conversation(messages).steps))
+    answer = _apart(response)[0]
+    return messages if answer.strip() in said else [*messages, {"role": MESSAGE, "content": answer}]
 
 
 def _is_blocked(response: Cells) -> bool:

@@ -11,6 +11,7 @@ from db.responses import Expect
 from judgedrift.imports.labels import NO_LABEL, number_in, read_expect, side_meaning
 from judgedrift.imports.mapping import LabelColumn, Mapping
 from judgedrift.imports.options import ColumnRole, quoted, quoted_list
+from judgedrift.imports.reading.logged_verdicts import verdicts_in
 from judgedrift.imports.table import Batch, Cells, FileTable, cell_word
 
 # A row's cells in the columns that claims are read from, as text.
@@ -81,6 +82,8 @@ class ClaimReader:
                 verdicts.append(verdict := _likeliest(judge, chances_given, mapping.question))
             if chances_given and verdict.label:
                 verdict.probabilities = _by_label(chances_given, verdict.label, mapping.question)
+        if logged := row.get(mapping.logged_verdicts or ""):
+            verdicts += verdicts_in(logged, self._table, mapping.question)
         category, language = (
             next(filter(None, map(row.get, mapping.fields.get(name, ()))), None)
             for name in ("category", "language")

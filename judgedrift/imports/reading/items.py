@@ -94,6 +94,7 @@ class _ItemReader:
         self.consumed |= {_STAND_IN_PROMPT, _STAND_IN_RESPONSE}
         self.labelled = [use.column for use in self.mapping.labels]
         self.labelled += [c for own in self.mapping.probabilities.values() for c in own]
+        self.labelled += filter(None, [self.mapping.logged_verdicts])
         self.other_columns = [
             *(
                 column

@@ -22,6 +22,7 @@ from judgedrift.imports.options import (
     quoted,
     quoted_list,
 )
+from judgedrift.imports.reading import logged_verdicts
 from judgedrift.imports.reading.calls import is_failure_text, unread_keys
 from judgedrift.imports.suggesting.fields import (
     lengthened,
@@ -83,6 +84,9 @@ def suggest_mapping(
     reading = replace(reading, options=options)
     suggest_fields(table, options, known, found)
     mapping.task, mapping.probabilities = known.task, _probability_columns(table, options)
+    if table.has(logged := logged_verdicts.COLUMN) and logged not in options.named_columns:
+        mapping.logged_verdicts = logged
+        found.notes += logged_verdicts.notes_on_other_questions(table, mapping.question)
     mapping.unused = [*filter(None, [known.task, known.expect_otherwise]), LEFT_OUT]
     for column in options.columns_for(METADATA) if reading.is_only_file else ():
         named_column(table, column, Option("map", field=METADATA))

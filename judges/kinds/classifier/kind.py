@@ -31,6 +31,7 @@ from judges.protocol import (
     ReportsUse,
     Savable,
     Settings,
+    Unpacked,
 )
 from judges.settings import NO_CONTEXT, AddContext, JudgeSettings, setting
 
@@ -195,6 +196,15 @@ class ClassifierKind(HasBuiltIns, LoadsModel, Savable, LimitsLanguages, ReportsU
 
         return {}, to_file(stored_model(access, judge))
 
+    def unpack(self, file: JudgeFile, question: Question, **endpoint: Any) -> Unpacked:
+        from judges.kinds.classifier.train_and_load import from_file
+
+        trained = from_file(file.content)
+        settings = _settings({"loaded_from": file.name}, trained)
+        # The archive names its question itself, and the description beside it has its wording.
+        own = question if question.means_same(trained.question) else trained.question
+        return Unpacked(settings, own, trained.model)
+
     def load(self, access: Access, name: str, file: JudgeFile, **endpoint: Any) -> JudgeVersion:
         from judges.kinds.classifier.train_and_load import from_file
 
@@ -271,20 +281,24 @@ def _store(
     *,
     tuned: bool,
 ) -> JudgeVersion:
-    settings = origin | {"training": trained.summary, "notes": list(trained.notes)}
-    if trained.encoder:
-        settings["encoder"] = asdict(trained.encoder)
     is_new = "loaded_from" not in origin  # Loading the same file again changes nothing.
     return add_version(
         access,
         name,
         ClassifierKind.name,
-        settings,
+        _settings(origin, trained),
         threshold=threshold,
         model=trained.model,
         tuned=tuned,
         even_if_same=is_new,
     )
+
+
+def _settings(origin: Settings, trained: "Trained") -> Settings:
+    settings = origin | {"training": trained.summary, "notes": list(trained.notes)}
+    if trained.encoder:
+        settings["encoder"] = asdict(trained.encoder)
+    return settings
 
 
 def is_loaded(judge: JudgeVersion) -> bool:

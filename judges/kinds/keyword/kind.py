@@ -25,6 +25,7 @@ from judges.protocol import (
     Progress,
     Savable,
     Settings,
+    Unpacked,
 )
 from judges.references import REFERENCES
 from judges.settings import NO_CONTEXT, AddContext, JudgeSettings, setting
@@ -124,9 +125,12 @@ class KeywordKind(HasBuiltIns, Savable, LimitsLanguages, HasAppendix):
     def save(self, access: Access, judge: JudgeVersion) -> tuple[Settings, bytes]:
         return judge.settings, b""
 
+    def unpack(self, file: JudgeFile, question: Question, **endpoint: Any) -> Unpacked:
+        _require_refusal(question)
+        return Unpacked(_keywords_in(file).settings(), question)
+
     def load(self, access: Access, name: str, file: JudgeFile, **endpoint: Any) -> JudgeVersion:
-        keywords = TypeAdapter(KeywordList).validate_python(file.settings)
-        return add_keyword(access, name, keywords, tuned=file.tuned)
+        return add_keyword(access, name, _keywords_in(file), tuned=file.tuned)
 
     def build(self, settings: Settings, question: Question, model: bytes) -> KeywordJudge:
         return KeywordJudge(KeywordList.from_settings(settings))
@@ -135,16 +139,24 @@ class KeywordKind(HasBuiltIns, Savable, LimitsLanguages, HasAppendix):
 def add_keyword(
     access: Access, name: str, keywords: KeywordList, *, tuned: bool = False
 ) -> JudgeVersion:
-    if not access.question.traits.is_shown_by_wording:
-        raise InputError(
-            f"Keyword lists find refusals, so they cannot answer {access.question.name}.",
-            "Use an LLM, a classifier or a Python function for that.",
-        )
+    _require_refusal(access.question)
     name, settings = checked_judge_name(access, name, KeywordKind.name), keywords.settings()
     tuned = tuned or is_tuning(access, name, settings)
     judge = add_version(access, name, KeywordKind.name, settings, tuned=tuned)
     carry_over(access, judge)
     return judge
+
+
+def _require_refusal(question: Question) -> None:
+    if not question.traits.is_shown_by_wording:
+        raise InputError(
+            f"Keyword lists find refusals, so they cannot answer {question.name}.",
+            "Use an LLM, a classifier or a Python function for that.",
+        )
+
+
+def _keywords_in(file: JudgeFile) -> KeywordList:
+    return TypeAdapter(KeywordList).validate_python(file.settings)
 
 
 def keywords_of(name: str, judge: JudgeVersion | None) -> KeywordList:

@@ -51,6 +51,7 @@ from judges.protocol import (
     Savable,
     Settings,
     StreamingJudge,
+    Unpacked,
 )
 from judges.settings import NO_CONTEXT, AddContext, JudgeSettings, setting
 
@@ -140,7 +141,7 @@ class LlmSettings(JudgeSettings):
         if context.preview:
             if current := find_judge(access, name.strip()):
                 require_question(access, current)
-            settings = llm_settings(access, address, judge_prompt, self.max_tokens)
+            settings = llm_settings(access.question, address, judge_prompt, self.max_tokens)
             context.preview(cost_of_change(access, LlmKind(), name, settings, prices))
         judge = add_llm(
             access,
@@ -269,16 +270,15 @@ class LlmKind(CallsEndpoint, Savable, ReportsUse, HasAppendix):
         kept = {name: judge.settings[name] for name in ("model", "max_tokens")}
         return kept | judge_prompt_of(judge.settings).settings(), b""
 
+    def unpack(self, file: JudgeFile, question: Question, **endpoint: Any) -> Unpacked:
+        address, max_tokens = _address_for(file, endpoint)
+        judge_prompt = checked_judge_prompt(file.settings, question)
+        settings = llm_settings(question, address, judge_prompt, max_tokens)
+        binary = isinstance(judge_prompt, Template) and is_binary(judge_prompt.labels, question)
+        return Unpacked(settings, question, binary=binary)
+
     def load(self, access: Access, name: str, file: JudgeFile, **endpoint: Any) -> JudgeVersion:
-        if not (base_url := endpoint.get("base_url")):
-            raise InputError(
-                "An LLM judge's file names no endpoint, since a run sends it your items.",
-                ("Give yours with ", Option("base-url", blank="URL"), "."),
-            )
-        model, max_tokens = _MODEL.validate_python(
-            [file.settings.get(n) for n in ("model", "max_tokens")]
-        )
-        address = Address.typed(base_url, model, endpoint.get("api_key_env"))
+        address, max_tokens = _address_for(file, endpoint)
         require_own_endpoint(access, address, may_set_up=endpoint.get("may_set_up", True))
         judge_prompt = checked_judge_prompt(file.settings, access.question)
         return add_llm(
@@ -298,6 +298,19 @@ class LlmKind(CallsEndpoint, Savable, ReportsUse, HasAppendix):
         sent = judge_prompt_of(settings).messages(question, case)
         text = sent if isinstance(sent, str) else "".join(turn["content"] for turn in sent)
         return len(text.encode()) / _BYTES_PER_TOKEN
+
+
+def _address_for(file: JudgeFile, endpoint: Mapping[str, Any]) -> tuple[Address, int | None]:
+    """Return the address of a file's model at the user's endpoint, and its limit on tokens."""
+    if not (base_url := endpoint.get("base_url")):
+        raise InputError(
+            "An LLM judge's file names no endpoint, since a run sends it your items.",
+            ("Give yours with ", Option("base-url", blank="URL"), "."),
+        )
+    model, max_tokens = _MODEL.validate_python(
+        [file.settings.get(n) for n in ("model", "max_tokens")]
+    )
+    return Address.typed(base_url, model, endpoint.get("api_key_env")), max_tokens
 
 
 def _describe_template(judge_prompt: Template) -> str:
@@ -339,7 +352,7 @@ def add_llm(
     tuned: bool = False,
 ) -> JudgeVersion:
     name = checked_judge_name(access, name, LlmKind.name)
-    settings = llm_settings(access, address, judge_prompt, max_tokens)
+    settings = llm_settings(access.question, address, judge_prompt, max_tokens)
     require_own_endpoint(access, address)
     if isinstance(judge_prompt, Rubric):
         if threshold not in (KEEP, None):
@@ -361,7 +374,7 @@ def add_llm(
 
 
 def llm_settings(
-    access: Access, address: Address, judge_prompt: JudgePrompt, max_tokens: int | None
+    question: Question, address: Address, judge_prompt: JudgePrompt, max_tokens: int | None
 ) -> Settings:
     """Return an LLM judge's settings as they are stored."""
     if max_tokens is not None and max_tokens < 1:
@@ -372,7 +385,7 @@ def llm_settings(
             settings["max_tokens"] = PRESETS[judge_prompt.preset].max_tokens
         if unfilled := judge_prompt.unfilled():
             settings["notes"] = [f"The template's {listed(unfilled)} will not be filled in."]
-    elif judge_prompt.rubric == default_rubric(access.question) != DEFAULT_RUBRIC:
+    elif judge_prompt.rubric == default_rubric(question) != DEFAULT_RUBRIC:
         settings["default_rubric"] = True
     return settings
 

@@ -94,7 +94,7 @@ def _settings(access: Access, judge: JudgeVersion) -> None:
     if draft.changes:
         with suppress(InputError):  # Saving says what is wrong.
             address = Address.typed(draft["Base URL"], draft["Model"], draft["Variable"])
-            settings = llm_settings(access, address, judge_prompt, draft["Most tokens"])
+            settings = llm_settings(access.question, address, judge_prompt, draft["Most tokens"])
             literal.notice("warning", cost_of_change(access, LlmKind(), judge.name, settings))
     save_settings(access, judge, draft, lambda name: connect(name, judge_prompt))
 

@@ -1,0 +1,1 @@
+"""Run a built-in or saved judge inside other evaluation tools."""
