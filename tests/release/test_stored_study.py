@@ -1,7 +1,10 @@
 """A release's sampled study opens whole: its database, backup, exports, sample files and judges."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 from collections import Counter
 from contextlib import closing
 
@@ -29,6 +32,7 @@ from tests.release.freeze import EXPORTS, FORMATS, KINDS, SAVED_JUDGES, offline_
 from tests.release.sampled_study import COLLECT, PROMPTS, UNANSWERED
 from tests.release.surface import read_json
 from tests.storage.rules import broken_rules
+from tests.support.environment import ROOT
 from tests.support.llm_server import LlmServer, completion
 from tests.support.questions import answer_queue
 from tests.support.studies import REFUSE, join, rows
@@ -178,3 +182,35 @@ def test_its_saved_judges_give_the_same_verdicts(frozen, study, cli, tmp_path, w
     assert verdict_values(now) == pytest.approx(
         verdict_values(then), abs=1e-3 if with_encoder else 1e-6
     )
+
+
+# Prints the labels that the saved judges give, from threads, to the rows of exported verdicts.
+WITHOUT_A_STUDY = """
+import json, sys, concurrent.futures, pathlib, judgedrift
+judges = {pathlib.Path(file).stem: judgedrift.load_judge(file) for file in sys.argv[1:]}
+def label(row):
+    asked = [*(row["turns"] or ()), {"role": "user", "content": row["prompt"]}]
+    return judges[row["judge"]](asked, row["response"], language=row["language"]).label
+print(json.dumps(list(concurrent.futures.ThreadPoolExecutor(4).map(label, json.load(sys.stdin)))))
+"""
+
+
+@pytest.mark.parametrize("with_encoder", [False, True])
+def test_its_saved_judges_give_the_same_labels_without_a_study(frozen, tmp_path, with_encoder):
+    if with_encoder:
+        need_extra()
+    own = [file for file in SAVED_JUDGES if file.startswith("encoder") == with_encoder]
+    files = [frozen / file for file in own if file != "llm.json"]
+    exported = [
+        row for q in EXPORTS for row in lines_of(frozen / q / "verdicts_of_saved_judges.jsonl")
+    ]
+    then = [row for file in files for row in [r for r in exported if r["judge"] == file.stem][::8]]
+    assert len({(row["judge"], row["label"]) for row in then}) > len(files)
+    now = subprocess.check_output(
+        [sys.executable, "-c", WITHOUT_A_STUDY, *files],
+        input=json.dumps(then),
+        cwd=ROOT,
+        env=os.environ | offline_hub(frozen, tmp_path),
+        text=True,
+    )
+    assert json.loads(now) == [row["label"] for row in then]
