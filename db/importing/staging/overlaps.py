@@ -17,6 +17,7 @@ from sqlmodel import col
 
 from db.access import OWNERS, Access
 from db.chunks import chunks
+from db.identity import item_key
 from db.importing.staging.lookup import in_pool
 from db.importing.staging.matching import (
     ROWS_AT_ONCE,
@@ -174,20 +175,31 @@ class _Comparison:
 
     def _repeats_of_other_runs(self, known_runs: list[int]) -> Iterator[Overlap]:
         """Find rows that name a new run, though they are a copy or a retry of another."""
-        runs = np.asarray(self.staged.run)[self.rows]
-        for run in set(runs.tolist()) - set(known_runs):
+        staged, runs = self.staged, np.asarray(self.staged.run)[self.rows]
+        if not (new_runs := set(runs.tolist()) - set(known_runs)):
+            return
+        keys, unanswered = set(self.known["key"].tolist()), set(self.unanswered.tolist())
+
+        def may_be_in(run: int, row: int) -> bool:
+            key = item_key(self.seed, staged.content[row], 0, staged.runs[run])
+            return key in keys or staged.prompt_key[row] ^ run in unanswered
+
+        earlier_runs = range(len(staged.runs)) if unanswered else known_runs
+        for run in new_runs:
             part = replace(self, rows=self.rows[runs == run])
-            # The first few rows rule most runs out quickly.
-            first = replace(self, rows=part.rows[:20])
-            for other in range(len(self.staged.runs)):
-                if other == run or not (first._continues(other) and part._continues(other)):
+            rows = part.rows.tolist()
+            # This stops at the first row that differs, which rules most runs out quickly.
+            likely = (other for other in earlier_runs if all(may_be_in(other, r) for r in rows))
+            for other in likely:
+                if other == run or not part._continues(other):
                     continue
                 own = part.entries(other)
                 if not any(part.other_conditions(own)):
                     clash = Clash.COPY if self._held(own).all() else Clash.RETRY
                     yield Overlap(clash, len(own), int(part.rows[0]), run=other)
         # The file may hold several earlier runs together, or have been one run before.
-        if len(self.rows) == len(self.known) > 0 and not np.isin(runs, known_runs).any():
+        is_all_new = len(self.rows) == len(self.known) and not np.isin(runs, known_runs).any()
+        if is_all_new and all(any(may_be_in(its, row) for its in known_runs) for row in self.rows):
             as_each = [self.entries(run) for run in known_runs]
             if sum(self._held(own).sum() for own in as_each) == len(self.rows) and (
                 known_runs[1:] or not any(self.other_conditions(as_each[0]))
