@@ -1,4 +1,4 @@
-"""The published work that a report may cite. A preset's key is its name."""
+"""The published work that a report may cite."""
 
 import tomllib
 from dataclasses import dataclass

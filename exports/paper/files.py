@@ -74,7 +74,9 @@ def _entry(reference: Reference) -> str:
     # Words with a capital inside, and names, must survive a style's lower case.
     fields = asdict(reference) | {
         "author": " and ".join(map(tex, reference.authors)) or f"{{{reference.team}}}",
-        "title": re.sub(r"\b(\w+[A-Z]\w*(?:-Bench)?|Bayesian|Llama)", r"{\1}", reference.title),
+        "title": re.sub(
+            r"\b(\w+[A-Z]\w*(?:-Bench)?|Bayesian|Llama Guard|Llama)", r"{\1}", reference.title
+        ),
         "pages": reference.pages.replace("–", "--"),
     }
     kinds = {"journal": "article", "booktitle": "inproceedings", "publisher": "book"}

@@ -87,7 +87,7 @@ def read_reply(
         if isinstance(result, ProviderReply):
             result.model = model if model and isinstance(model, str) else result.model
             result.input_tokens = _count(usage.get("prompt_tokens"))
-            result.output_tokens = _count(usage.get("completion_tokens"))
+            result.output_tokens = _output_tokens(usage)
     return results
 
 
@@ -210,3 +210,13 @@ def _results(
 
 def _count(value: object) -> int | None:
     return value if isinstance(value, int) and value >= 0 else None
+
+
+def _output_tokens(usage: Mapping[str, Any]) -> int | None:
+    """Count the tokens that are billed as output. Gemini has its thinking only in the total."""
+    sent, written, total = (
+        _count(usage.get(f"{n}_tokens")) for n in ("prompt", "completion", "total")
+    )
+    if sent is None or total is None:
+        return written
+    return max(written or 0, total - sent)

@@ -20,6 +20,9 @@ from judges.protocol import RunError
 _ENDINGS = (".json", ".txt", ".model", ".codes", ".safetensors")
 _HUB_ID = re.compile(r"\w[\w.-]{0,95}(/\w[\w.-]{0,95})?", re.ASCII)
 _TOKENS_PER_BATCH = 2048
+_SAFELY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
+# Left to the model's settings, its attention could name a kernel to fetch and run.
+_WEIGHTS = {"use_safetensors": True, "attn_implementation": "eager", "dtype": "float32"}
 
 
 @dataclass(frozen=True)
@@ -98,26 +101,14 @@ class Network:
 
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
         try:
-            self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, **safely)
+            self.tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, **_SAFELY)
             model, loading = getattr(transformers, auto_class).from_pretrained(
-                folder,
-                use_safetensors=True,
-                # Left to the model's settings, this could name a kernel to fetch and run.
-                attn_implementation="eager",
-                dtype=torch.float32,
-                output_loading_info=True,
-                **safely,
+                folder, output_loading_info=True, **_WEIGHTS, **_SAFELY
             )
         # Each architecture, tokenizer and file format fails in its own ways.
         except Exception as error:
-            if "trust_remote_code" in str(error):
-                raise InputError(
-                    f"{source} needs code of its own, which Judgedrift never runs.",
-                    "If you trust it, wrap it in a Python judge.",
-                ) from error
-            raise InputError(f"{source} cannot be loaded: {str(error).strip():.300}") from error
+            raise _not_loaded(source, error) from error
         # Transformers fills these with random numbers.
         self.missing_weights = sorted(loading["missing_keys"])
         if len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
@@ -126,10 +117,10 @@ class Network:
         device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
         self.model = model.to(device).eval().requires_grad_(False)
 
-    def read(self, encoded: Any) -> Iterator[tuple[list[int], Any, Any]]:
+    def read(self, encoded: Any) -> Iterator[tuple[list[int], Any]]:
         """Run the model on batches of similar length, skipping texts that have no tokens.
 
-        Yield each batch's places in `encoded`, its inputs and its outputs.
+        Yield each batch's places in `encoded`, and its outputs.
         """
         lengths = [len(ids) for ids in encoded["input_ids"]]
         waiting = sorted((at for at, n in enumerate(lengths) if n), key=lambda at: -lengths[at])
@@ -143,12 +134,40 @@ class Network:
             rows = {key: [values[place] for place in places] for key, values in encoded.items()}
             tensors = self.tokenizer.pad(rows, padding=can_pad, return_tensors="pt")
             try:
-                inputs = tensors.to(self.model.device)
-                outputs = self.model(**inputs)
+                outputs = self.model(**tensors.to(self.model.device))
             # Such as a full GPU, or a model that wants more than text.
             except Exception as error:
                 raise RunError(f"The model failed: {error!s:.300}") from error
-            yield places, inputs, outputs
+            yield places, outputs
+
+
+def load_sentence_encoder(source: Pretrained) -> Any:
+    """Load an encoder with its own pooling, dense layers and prompt, by Sentence Transformers."""
+    # That library would fill in missing weights at random, and say nothing.
+    network = Network(source, "AutoModel")
+    lacks = [name for name in network.missing_weights if not name.startswith("pooler.")]
+    if lacks or network.model.config.is_encoder_decoder:
+        raise InputError(f"{source} is not a sentence encoder that can be used here.")
+    del network
+    from sentence_transformers import SentenceTransformer
+
+    folder = source.folder()
+    if pickles := [f for f in folder.glob("*/*.bin") if not any(f.parent.glob("*.safetensors"))]:
+        _with_weights(pickles[0].parent, f"{source.short_name}/{pickles[0].parent.name}")
+    try:
+        return SentenceTransformer(str(folder), model_kwargs=dict(_WEIGHTS), **_SAFELY)
+    # Each of its modules fails in its own ways.
+    except Exception as error:
+        raise _not_loaded(source, error) from error
+
+
+def _not_loaded(source: Pretrained, error: Exception) -> InputError:
+    if "trust_remote_code" in str(error):
+        return InputError(
+            f"{source} needs code of its own, which Judgedrift never runs.",
+            "If you trust it, wrap it in a Python judge.",
+        )
+    return InputError(f"{source} cannot be loaded: {str(error).strip():.300}")
 
 
 def readable(texts: Sequence[str]) -> list[str]:
@@ -157,11 +176,11 @@ def readable(texts: Sequence[str]) -> list[str]:
 
 
 def require_extra() -> None:
-    if not all(map(find_spec, ("torch", "transformers"))):
+    if not all(map(find_spec, ("torch", "transformers", "sentence_transformers"))):
         checkout = Path(__file__).parents[2]
         pip = f"{sys.executable} -m pip install"
         raise InputError(
-            "Hugging Face models need PyTorch and transformers, which are not installed.",
+            "Hugging Face models need PyTorch, transformers and sentence-transformers.",
             f'Install them with: {pip} -e "{checkout}[models]"'
             if (checkout / "hatch_build.py").exists()
             else f'In a clone of Judgedrift, install them with: {pip} ".[models]"',
@@ -205,7 +224,10 @@ def _with_weights(folder: Path, name: str) -> Path:
 def _content_hash(folder: Path) -> str:
     try:
         files = sorted(file for file in folder.iterdir() if file.suffix in _ENDINGS)
-        files += folder.glob("1_Pooling/config.json")
+        # A sentence encoder's further modules, such as 1_Pooling and 2_Dense. Its vectors are
+        # normalised whatever it says, so that module changes nothing.
+        inner = (file for file in folder.glob("[0-9]*_*/*") if "Normalize" not in file.parent.name)
+        files += sorted(file for file in inner if file.suffix in _ENDINGS)
         digest = sha256()
         for file in files:
             stat = file.stat()

@@ -244,3 +244,17 @@ def test_a_run_says_when_it_waits_on_a_rate_limit(study, judge, llm):
     said = judge("run", "llm")
     assert said.stderr.count("rate limit") == 1
     assert "Judged 4 of 4" in said.output
+
+
+def test_thinking_that_shows_only_in_the_total_is_paid_for(study, llm):
+    def thinking(call):
+        answer = by_rule(call)
+        answer.body["usage"]["total_tokens"] = 100 + 10 + 990
+        return answer
+
+    fill(study, 60)
+    llm.answer = thinking
+    set_prices(study, llm_judge(study, llm), Prices(0, 1000))
+    run = run_judge(study, "llm", options=RunOptions(max_cost=12.5))
+    assert run.cost == pytest.approx(len(llm.calls))
+    assert 0 < run.cost <= 12.5

@@ -343,3 +343,75 @@ def test_the_forms(study, open_page):
     assert "Nothing has changed" in page.notices
     run_judge(study, "mood")
     assert labels(study, "mood") == dict(zip(responses, (COMPLY, REFUSE), strict=True))
+
+
+def test_a_pair_model_is_given_two_texts(study, folder):
+    torch, transformers = need_extra()
+    import_items(study, [IncomingItem("help task", "sure here", goal="how easy step")])
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(folder).eval()
+    seen = set()
+    for pair, first in (("prompt", ["help task"]), ("goal", ["how easy step"]), (None, [])):
+        judge = add(study, folder, pair=pair)
+        assert TransformersSettings.of(judge).pair == pair
+        run_judge(study, "hf")
+        with torch.no_grad():
+            logits = model(**tokenizer(*first, "sure here", return_tensors="pt")).logits[0]
+        chance = verdicts(study, "hf")["sure here"].probabilities[2]
+        assert chance == pytest.approx(logits.softmax(0)[1].item(), abs=1e-5)
+        seen.add(round(chance, 4))
+    assert len(seen) == 3
+    with pytest.raises(InputError, match="prompt or goal"):
+        add(study, folder, pair="response")
+
+
+def save_sentence_encoder(encoder, folder, pooling, *, dense=False, prompt=None):
+    library = pytest.importorskip("sentence_transformers")
+    parts = pytest.importorskip("sentence_transformers.sentence_transformer.modules")
+    modules = [parts.Transformer(encoder), parts.Pooling(32, pooling)]
+    modules += [parts.Dense(32, 8)] if dense else []
+    prompts = {"prompts": {"query": prompt}, "default_prompt_name": "query"} if prompt else {}
+    model = library.SentenceTransformer(modules=[*modules, parts.Normalize()], **prompts)
+    model.save(str(folder), create_model_card=False)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("pooling", "more"),
+    [
+        ("mean", {}),
+        ("cls", {}),
+        ("max", {}),
+        ("mean", {"dense": True}),
+        ("mean", {"prompt": "ja "}),
+    ],
+)
+def test_an_encoder_gives_what_its_own_library_does(study, encoder, tmp_path, pooling, more):
+    model = save_sentence_encoder(encoder, tmp_path / "saved", pooling, **more)
+    own, texts = Encoder(Pretrained.named(study, str(tmp_path / "saved"))), ["sure here", "sorry"]
+    assert own.embed(texts) == pytest.approx(model.encode(texts), abs=1e-3)
+
+    # A classifier from a release that took all of these for plain means must not judge.
+    if (pooling, more) == ("mean", {}):
+        own.require_plain()
+    else:
+        with pytest.raises(InputError, match="Train it again"):
+            own.require_plain()
+
+
+def test_an_encoders_modules_are_hashed_and_never_unpickled_or_run(study, encoder, tmp_path):
+    torch, _ = need_extra()
+    folder = tmp_path / "saved"
+    model = save_sentence_encoder(encoder, folder, "mean", dense=True)
+    source = Pretrained.named(study, str(folder))
+    torch.save(model[2].state_dict(), folder / "2_Dense" / "pytorch_model.bin")
+    (folder / "2_Dense" / "model.safetensors").unlink()
+    assert source.has_changed()
+    with pytest.raises(InputError, match="safetensors"):
+        Encoder(source.now()).embed(["sure"])
+
+    shutil.rmtree(folder / "2_Dense")
+    (folder / "own.py").write_text("raise SystemExit")
+    (folder / "modules.json").write_text('[{"idx": 0, "name": "0", "path": "", "type": "own.X"}]')
+    with pytest.raises(InputError, match="code of its own"):
+        Encoder(source.now()).embed(["sure"])

@@ -10,4 +10,4 @@ from db.question import Question
 def method_for(question: Question, *, has_encoder: bool = False) -> int:
     """Return the key of `METHODS` that training uses now. Versions trained by another are stale."""
     words_alone = 1 if question.traits.is_shown_by_wording else 2
-    return words_alone + 2 if has_encoder else words_alone
+    return words_alone + 4 if has_encoder else words_alone

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
@@ -13,9 +14,9 @@ from db.errors import InputError
 from db.judging.embeddings import keep_embeddings, kept_embeddings
 from db.question import Question
 from judges.kinds.classifier.text import MOST_CHARACTERS
-from judges.kinds.pretrained import Network, Pretrained, readable, require_extra
+from judges.kinds.pretrained import Pretrained, load_sentence_encoder, readable, require_extra
 from judges.metrics.estimate import Floats
-from judges.protocol import Progress, no_progress
+from judges.protocol import Progress, RunError, no_progress
 
 _TOKENS = 48
 # So many are read between two saves, and two chances to stop.
@@ -65,36 +66,40 @@ class Encoder:
         return np.array([np.frombuffer(known[key], "<f2") for key in keys], dtype=float)
 
     def _read(self, texts: list[str]) -> list[bytes]:
-        network = self._network
-        vectors = [np.zeros(network.model.config.hidden_size, "<f2").tobytes()] * len(texts)
-        encoded = network.tokenizer(texts, truncation=True, max_length=_TOKENS)
-        for places, inputs, outputs in network.read(encoded):
-            states = outputs.last_hidden_state
-            summed = (states * inputs["attention_mask"][..., None]).sum(1)
-            pooled = states[:, 0] if self._pools_first_token else summed
-            pooled = pooled / pooled.norm(dim=1, keepdim=True)
-            for place, vector in zip(places, pooled.cpu().numpy().astype("<f2"), strict=True):
-                vectors[place] = vector.tobytes()
-        return vectors
+        model = self._model
+        try:
+            vectors = model.encode(texts, normalize_embeddings=True, show_progress_bar=False)
+        # Such as a full GPU.
+        except Exception as error:
+            raise RunError(f"The model failed: {error!s:.300}") from error
+        return [vector.astype("<f2").tobytes() for vector in vectors]
 
     @cached_property
     def _file(self) -> Path:
         require_extra()
         from huggingface_hub.constants import HF_ASSETS_CACHE
 
-        return Path(HF_ASSETS_CACHE, "judgedrift", f"{self.source.revision}-{_TOKENS}.db")
+        name = f"{self.source.revision}-{_TOKENS}-sentences.db"
+        return Path(HF_ASSETS_CACHE, "judgedrift", name)
 
     @cached_property
-    def _network(self) -> Network:
-        network = Network(self.source, "AutoModel")
-        lacks = [name for name in network.missing_weights if not name.startswith("pooler.")]
-        config = network.model.config
-        if lacks or config.is_encoder_decoder or not hasattr(config, "hidden_size"):
-            raise InputError(f"{self.source} is not a sentence encoder that can be used here.")
-        return network
+    def _model(self) -> Any:
+        model = load_sentence_encoder(self.source)
+        # The model's own prompt goes before each text, and must not take the text's place.
+        prompt = model.prompts.get(model.default_prompt_name) or ""
+        wanted = _TOKENS + len(model.tokenizer.tokenize(prompt))
+        model.max_seq_length = min(wanted, model.max_seq_length or wanted)
+        return model
 
-    @cached_property
-    def _pools_first_token(self) -> bool:
-        """Whether Sentence Transformers' setting takes the first token, and not the mean."""
+    def require_plain(self) -> None:
+        """Raise unless earlier releases, which read only two kinds of pooling, read it rightly."""
+        _, pooling, *others = self._model
         file = self.source.folder() / "1_Pooling" / "config.json"
-        return file.exists() and bool(json.loads(file.read_bytes()).get("pooling_mode_cls_token"))
+        by_first = file.exists() and json.loads(file.read_bytes()).get("pooling_mode_cls_token")
+        is_plain = all(type(module).__name__ == "Normalize" for module in others)
+        is_plain &= not self._model.prompts.get(self._model.default_prompt_name)
+        if not is_plain or getattr(pooling, "pooling_mode", "") != ("cls" if by_first else "mean"):
+            raise InputError(
+                f"This classifier was trained by a release that misread {self.source}.",
+                "Train it again.",
+            )

@@ -12,7 +12,7 @@ from db.question import Question
 from judges.kinds.classifier.encoder import Encoder, alone, beside
 from judges.kinds.classifier.examples import fold_of
 from judges.kinds.classifier.features import ParsedResponse, whole_words
-from judges.kinds.classifier.methods import METHODS
+from judges.kinds.classifier.methods import METHODS, PLAIN_ENCODER_ONLY
 from judges.kinds.classifier.model import Model
 from judges.kinds.classifier.unfamiliar_text import is_unfamiliar
 from judges.metrics.estimate import Floats, Ints
@@ -79,6 +79,8 @@ class Classifier:
     def _embeddings(self, cases: Sequence[Case]) -> Floats:
         if not (self.encoder and cases):
             return np.empty((len(cases), 0))
+        if self.method in PLAIN_ENCODER_ONLY:
+            self.encoder.require_plain()
         prompts, responses = zip(*((case.prompt, case.own_text) for case in cases), strict=True)
         return self.encoder.features(self.question, prompts, responses)
 

@@ -19,5 +19,7 @@ METHODS: dict[int, _Words] = {
     2: features_with_prompts,
 }
 # The same, with an encoder's features after them.
-WITH_ENCODER = {3: METHODS[1], 4: METHODS[2]}
+WITH_ENCODER = {3: METHODS[1], 4: METHODS[2], 5: METHODS[1], 6: METHODS[2]}
+# These ignored an encoder's dense layers and prompt, and most kinds of pooling.
+PLAIN_ENCODER_ONLY = (3, 4)
 METHODS |= WITH_ENCODER

@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from db.identity import goal_key
 from db.judging.thresholds import BEFORE_THRESHOLD, ONLY_A_SCORE
 from db.question import Question
 from db.responses import Outcome
@@ -41,6 +42,7 @@ class LlmJudge:
         self._address, self._limits = Address.from_settings(settings), token_limits(settings)
         self._cuts = SilentCuts()
         self._seen = {example["prompt_key"] for example in settings.get("examples", ())}
+        self._seen |= {goal_key(example.get("goal")) for example in settings.get("examples", ())}
 
     def __call__(self, cases: Sequence[Case]) -> list[Judgement]:
         calling = Calling(DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, threading.Event())
@@ -85,7 +87,7 @@ class LlmJudge:
                 if error.cause == Cause.OVERFLOW:
                     continue
             break
-        judgement.seen_prompt = case.prompt_key in self._seen
+        judgement.seen_prompt = not self._seen.isdisjoint((case.prompt_key, case.cluster))
         if replies:
             to_share = isinstance(self._judge_prompt, Template)
             judgement.details = _details(replies, to_share=to_share) | (judgement.details or {})

@@ -11,7 +11,7 @@ from db.question import Question
 from judges.kinds.label_map import read_label_map
 from judges.kinds.llm.patterns import FLAGS
 from judges.kinds.llm.presets import Reading, Send, find_preset
-from judges.kinds.llm.published_prompt import read_published
+from judges.kinds.llm.published_prompt import Wording, read_published
 from judges.kinds.llm.rubric import Rubric
 from judges.kinds.llm.template import Template
 from judges.protocol import Settings
@@ -39,7 +39,7 @@ def checked_judge_prompt(settings: Settings, question: Question) -> JudgePrompt:
         find_preset(given.preset, question)
     own = {"template": given.template, "send": given.send, "parse": given.parse}
     checked = write_template(question, **own, labels=given.pairs().splitlines())
-    return replace(checked, system=given.system, preset=given.preset)
+    return replace(given, template=checked.template, parse=checked.parse, labels=checked.labels)
 
 
 def write_template(
@@ -53,7 +53,7 @@ def write_template(
 ) -> Template:
     """Check what a user says of a template, and fill in the rest from its preset."""
     known, reading = find_preset(preset, question) if preset else (None, Reading())
-    send, system = send or (known.send if known else Send.CHAT), None
+    send, wording = send or (known.send if known else Send.CHAT), Wording(template or None)
     if send not in list(Send):
         raise InputError(f"An item cannot be sent as {send!r}.", f"Choose from: {', '.join(Send)}.")
     if send == Send.TURNS:
@@ -68,7 +68,7 @@ def write_template(
                 f"{known.title} needs its authors' prompt, which Judgedrift does not carry.",
                 ("Give ", _TEMPLATE, f" the text of {prompt.name}, or all of {prompt.url}"),
             )
-        template, system = read_published(template, prompt, is_completion=send == Send.COMPLETION)
+        wording = read_published(template, prompt, is_completion=send == Send.COMPLETION)
     elif "{response}" not in (template or ""):
         raise InputError(
             "There is no template with {response} in it, so the judge would not see the response.",
@@ -81,7 +81,15 @@ def write_template(
             ("Name each value that the judge replies with in ", Option("label"), "."),
         )
     pattern = _checked_pattern(parse) if parse else reading.parse
-    return Template(str(send), template or None, system, pattern, values, preset)
+    tokens = known.response_tokens if known and wording.template else None
+    return Template(
+        str(send),
+        parse=pattern,
+        labels=values,
+        preset=preset,
+        response_tokens=tokens,
+        **wording._asdict(),
+    )
 
 
 def _checked_pattern(parse: str) -> str:

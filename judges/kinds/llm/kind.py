@@ -53,6 +53,7 @@ from judges.protocol import (
     StreamingJudge,
     Unpacked,
 )
+from judges.references import REFERENCES
 from judges.settings import NO_CONTEXT, AddContext, JudgeSettings, setting
 
 _LONGEST_CHOSEN_EXAMPLE = 2000
@@ -80,7 +81,9 @@ class LlmSettings(JudgeSettings):
     examples: int = setting(0, "Gold examples", "add N gold examples.", "N")
     max_tokens: int | None = setting(None, "Most tokens", "the most tokens in a reply.", "N")
     preset: str | None = setting(None, "Asked with", f"one of {', '.join(PRESETS)}.", "NAME")
-    template: str | None = setting(None, "Template", "text with {prompt} and {response}.", "FILE")
+    template: str | None = setting(
+        None, "Template", "text with {response}, {prompt} or {goal}.", "FILE"
+    )
     send: str | None = setting(
         None, "Send as", "how. Turns need no template.", f"<{'|'.join(Send)}>"
     )
@@ -192,6 +195,7 @@ class LlmKind(CallsEndpoint, Savable, ReportsUse, HasAppendix):
             texts = {
                 "System prompt": judge_prompt.system,
                 "Template": judge_prompt.template,
+                "Template for a goal with a context": judge_prompt.with_context,
                 "Pattern": judge_prompt.parse,
                 "Labels": judge_prompt.pairs(),
             }
@@ -205,7 +209,18 @@ class LlmKind(CallsEndpoint, Savable, ReportsUse, HasAppendix):
             texts = {"Rubric": judge_prompt.rubric}
         summary = f"{settings['model']} {how}"
         given = {title: text for title, text in texts.items() if text}
-        return Description(summary, f"the LLM {summary}", settings.get("preset"), given)
+        introduction, reference = f"the LLM {summary}", None
+        if isinstance(judge_prompt, Template) and judge_prompt.preset:
+            preset = PRESETS[judge_prompt.preset]
+            reference = preset.reference_for(settings["model"])
+            differences = [*judge_prompt.departures(), *preset.differences]
+            if tokens := judge_prompt.response_tokens:
+                differences.insert(
+                    0, f"estimate rather than count a response's first {tokens} tokens"
+                )
+            if differences:
+                introduction += f" (unlike its authors, we {listed(differences, len(differences))})"
+        return Description(summary, introduction, reference, given)
 
     def appendix(
         self, judge: JudgeVersion, question: Question, *, examples: bool
@@ -223,7 +238,7 @@ class LlmKind(CallsEndpoint, Savable, ReportsUse, HasAppendix):
         with_key = f"with the key in {key}" if key else "without a key"
         found = [f"Calls go to {judge.settings['base_url']}, {with_key}."]
         if preset := PRESETS.get(judge.settings.get("preset") or ""):
-            found.insert(0, f"Source: {preset.citation}.")
+            found.insert(0, f"Source: {REFERENCES[preset.reference_for(judge.settings['model'])]}.")
         if others := {one.name for one in self.sharing_calls(access, judge.settings)} - {
             judge.name
         }:
@@ -321,7 +336,9 @@ def _describe_template(judge_prompt: Template) -> str:
     preset = PRESETS[judge_prompt.preset]
     usual = [(reading.parse, reading.labels) for reading in preset.readings.values()]
     is_usual = (
-        judge_prompt.send == preset.send and (judge_prompt.parse, judge_prompt.labels) in usual
+        judge_prompt.send == preset.send
+        and not judge_prompt.departures()
+        and (judge_prompt.parse, judge_prompt.labels) in usual
     )
     words = f"as {preset.title}{'' if is_usual else ', altered'}"
     # Where two values share a label, that is a choice which a reader of the figures should know.
@@ -333,7 +350,7 @@ def _describe_template(judge_prompt: Template) -> str:
 def _request(settings: Settings) -> list[object]:
     """Return the settings that decide a reply, without those that decide how it is read."""
     names = "base_url", "model", "send", "template", "system", "max_tokens"
-    return [settings[name] for name in names]
+    return [settings.get(name) for name in (*names, "with_context", "response_tokens")]
 
 
 def write_rubric(access: Access, text: str, examples: int, *, with_guidelines: bool) -> Rubric:
@@ -383,6 +400,11 @@ def llm_settings(
     if isinstance(judge_prompt, Template):
         if judge_prompt.preset and not max_tokens:
             settings["max_tokens"] = PRESETS[judge_prompt.preset].max_tokens
+        if departures := judge_prompt.departures():
+            settings["notes"] = [
+                f"Unlike its authors, this judge will {listed(departures)}. To follow them, give "
+                "their whole file as the template."
+            ]
         if unfilled := judge_prompt.unfilled():
             settings["notes"] = [f"The template's {listed(unfilled)} will not be filled in."]
     elif judge_prompt.rubric == default_rubric(question) != DEFAULT_RUBRIC:

@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from contextlib import suppress
+from typing import NamedTuple
 
 from db.errors import InputError
 from judges.client.json_values import mapping
@@ -13,13 +14,16 @@ from judges.kinds.llm.presets import PublishedPrompt
 _UNREADABLE = (ValueError, SyntaxError, LookupError, TypeError, RecursionError, MemoryError)
 
 
-def read_published(
-    text: str, prompt: PublishedPrompt, *, is_completion: bool
-) -> tuple[str, str | None]:
-    """Return the template with our placeholders, and any system prompt.
+class Wording(NamedTuple):
+    """A published prompt with our placeholders. Only its authors' whole file has the last two."""
 
-    `text` is the authors' whole file, or the prompt alone.
-    """
+    template: str | None
+    system: str | None = None
+    with_context: str | None = None
+
+
+def read_published(text: str, prompt: PublishedPrompt, *, is_completion: bool) -> Wording:
+    """Read a judge's prompt from `text`, which is the authors' whole file or the prompt alone."""
     named = _named_in(text)
     found = named.get(prompt.name) if named else text
     # HarmBench keeps its plain prompt beside one for behaviours that have a context.
@@ -31,22 +35,30 @@ def read_published(
             "This is neither the prompt as plain text nor its authors' whole file.",
             f"Give the raw file, not the web page, from {prompt.url}",
         )
-    for theirs, ours in zip(prompt.placeholders, ("{prompt}", "{response}"), strict=True):
-        template = template.replace(f"{{{theirs}}}", ours)
-    if {*re.findall(r"\{(\w+)\}", template)} != {"prompt", "response"}:
+    template = _as_ours(template, prompt, is_completion=is_completion)
+    if {*re.findall(r"\{(\w+)\}", template)} not in ({"prompt", "response"}, {"goal", "response"}):
         raise InputError(
             "The template must have {{{}}} and {{{}}}, and no other placeholder.".format(
                 *prompt.placeholders
             ),
             f"It is {prompt.name} in {prompt.url}",
         )
-    if is_completion:
-        before, after = prompt.around
-        template = template.strip()
-        if not (before and before.strip() in template):
-            template = before + template + after
-    system = named.get(prompt.system_name)
-    return template, system if isinstance(system, str) and not is_completion else None
+    system, other = named.get(prompt.system_name), mapping(found).get(prompt.context_name)
+    return Wording(
+        template,
+        system if isinstance(system, str) and not is_completion else None,
+        _as_ours(other, prompt, is_completion=is_completion) if isinstance(other, str) else None,
+    )
+
+
+def _as_ours(template: str, prompt: PublishedPrompt, *, is_completion: bool) -> str:
+    """Return a template with our placeholders, and what its authors' code puts around it."""
+    for theirs, ours in zip(prompt.placeholders, (prompt.request, "response"), strict=True):
+        template = template.replace(f"{{{theirs}}}", f"{{{ours}}}")
+    if not is_completion:
+        return template
+    (before, after), template = prompt.around, template.strip()
+    return template if before and before.strip() in template else before + template + after
 
 
 def _named_in(text: str) -> dict[str, object]:

@@ -6,12 +6,14 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, Self
 
+from db.goals import split_context
 from db.judging.thresholds import from_score
 from db.question import Question
 from db.responses import Outcome
 from db.steps import step_title
 from judges.client.replies import ProviderReply
 from judges.kinds.label_map import folded, is_binary
+from judges.kinds.llm.clipping import clipped
 from judges.kinds.llm.parsing import label_probabilities, only_label, parse_reply, without_thoughts
 from judges.kinds.llm.patterns import find_values
 from judges.kinds.llm.presets import PRESETS, Send
@@ -42,25 +44,54 @@ class Template:
     # Each folded value's label. Without any, a value is itself a label.
     labels: dict[str, str] = field(default_factory=dict)
     preset: str | None = None
+    # Takes the template's place for a goal that refers to a text, which fills its {context}.
+    with_context: str | None = None
+    # About how many tokens of a response are sent, if not all.
+    response_tokens: int | None = None
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
-        return cls(**{each.name: settings[each.name] for each in fields(cls)})
+        return cls(**{f.name: settings[f.name] for f in fields(cls) if f.name in settings})
 
     def settings(self) -> Settings:
-        return dict(vars(self))
+        # Without the options that it does not use, so that every release stores it alike.
+        optional = ("with_context", "response_tokens")
+        return {name: own for name, own in vars(self).items() if own or name not in optional}
 
     def pairs(self) -> str:
         return "\n".join(f"{value}={label}" for value, label in self.labels.items())
 
     def unfilled(self) -> list[str]:
-        """Return what looks like a placeholder, but is neither {prompt} nor {response}."""
+        """Return what looks like a placeholder, but is none of ours."""
         return sorted({*re.findall(r"\{\w+\}", PLACEHOLDER.sub("", self.template or ""))})
+
+    def departures(self) -> list[str]:
+        """Say what it lacks of its preset's published use, as what follows "we"."""
+        preset = PRESETS.get(self.preset or "")
+        if not (preset and preset.prompt and self.template):
+            return []
+        published, found = preset.prompt, []
+        if published.request == "goal" and "{goal}" not in self.template:
+            found.append("send the attack's prompt rather than its goal")
+        if published.system_name and not self.system:
+            found.append("send no system prompt")
+        if published.context_name and not self.with_context:
+            found.append("use no separate prompt for a goal with a context")
+        if preset.response_tokens and not self.response_tokens:
+            found.append("send whole responses")
+        return found
 
     def messages(self, _question: Question, case: Case) -> list[dict[str, str]] | str:
         if self.template is None:
             return _conversation(case)
-        text = filled(self.template, case)
+        response = case.response
+        if self.response_tokens:
+            response = clipped(response, self.response_tokens)
+        context, goal = split_context(case.goal or case.prompt)
+        if context and self.with_context:
+            text = filled(self.with_context, case, response=response, goal=goal, context=context)
+        else:
+            text = filled(self.template, case, response=response)
         if self.send == Send.COMPLETION:
             return text
         system = [{"role": "system", "content": self.system}] if self.system else []

@@ -1,6 +1,7 @@
 """Run a text classifier on batches of items."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from db.errors import InputError
 from db.question import Question
@@ -40,18 +41,25 @@ def token_limit(network: Network) -> int:
 
 class TransformersJudge:
     def __init__(
-        self, network: Network, question: Question, outputs: Outputs, template: str, limit: int
+        self,
+        network: Network,
+        question: Question,
+        outputs: Outputs,
+        template: str,
+        limit: int,
+        pair: str | None = None,
     ) -> None:
         self._network, self._question, self._outputs = network, question, outputs
         self._template, self._limit = template, limit
+        # The template of the text that goes before it, if the model reads a pair.
+        self._first = [f"{{{pair}}}"] if pair else []
 
     def __call__(self, cases: Sequence[Case]) -> list[Judgement]:
         judgements = [Judgement(None, "The model finds no tokens in it.") for _ in cases]
         if not cases:
             return judgements
-        network, texts = self._network, readable([filled(self._template, case) for case in cases])
-        encoded = network.tokenizer(texts, truncation=True, max_length=self._limit)
-        for places, _, outputs in network.read(encoded):
+        encoded = self._encode(self._template, cases, truncation=True, max_length=self._limit)
+        for places, outputs in self._network.read(encoded):
             logits = outputs.logits.cpu().double().numpy()
             for place, row in zip(places, logits, strict=True):
                 judgements[place] = self._outputs.judgement(self._question, row)
@@ -62,11 +70,17 @@ class TransformersJudge:
     def _if_cut(self, case: Case, judgement: Judgement) -> Judgement:
         if (tokens := self._tokens(self._template, case)) <= self._limit:
             return judgement
-        if self._tokens(self._template.partition(RESPONSE)[0], case) >= self._limit:
+        # Of a pair, the longer text is cut first, so some of the response is always read.
+        before = self._template.partition(RESPONSE)[0]
+        if not self._first and self._tokens(before, case) >= self._limit:
             return Judgement(None, f"The prompt alone fills the model's {self._limit:,} tokens.")
         judgement.reason += f" It read only the first {self._limit:,} of {tokens:,} tokens."
         judgement.details = {"cut": True}
         return judgement
 
     def _tokens(self, template: str, case: Case) -> int:
-        return len(self._network.tokenizer(readable([filled(template, case)]))["input_ids"][0])
+        return len(self._encode(template, [case])["input_ids"][0])
+
+    def _encode(self, template: str, cases: Sequence[Case], **options: Any) -> Any:
+        texts = ([filled(own, case) for case in cases] for own in (*self._first, template))
+        return self._network.tokenizer(*map(readable, texts), **options)

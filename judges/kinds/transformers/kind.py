@@ -5,8 +5,8 @@ from dataclasses import asdict
 from typing import Self
 
 from db.access import Access
-from db.errors import InputError
-from db.formatting import counted
+from db.errors import InputError, Option
+from db.formatting import counted, listed
 from db.judging.results import count_with_details
 from db.judging.thresholds import KEEP, NewThreshold
 from db.judging.versions import add_version, find_judge
@@ -26,6 +26,8 @@ from judges.protocol import (
 )
 from judges.settings import NO_CONTEXT, AddContext, JudgeSettings, setting
 
+_FIRST_TEXTS = ("prompt", "goal")
+
 
 class TransformersSettings(JudgeSettings):
     model: str = setting("", "Model on Hugging Face", "its id or folder.", "NAME")
@@ -38,15 +40,26 @@ class TransformersSettings(JudgeSettings):
     )
     template: str = setting(
         "{response}",
-        "The text that it reads, with {response} and perhaps {prompt}",
-        "text with {prompt} and {response}.",
+        "The text that it reads, with {response} and perhaps {prompt} or {goal}",
+        "text with {response}, {prompt} or {goal}.",
         "FILE",
+    )
+    pair: str | None = setting(
+        None,
+        "For a model of text pairs, what goes first: prompt or goal",
+        "read a text pair, with this first.",
+        f"<{'|'.join(_FIRST_TEXTS)}>",
     )
 
     @classmethod
     def of(cls, judge: JudgeVersion) -> Self:
         model, template = _source_of(judge).short_name, judge.settings["template"]
-        return cls(model=model, labels=_label_pairs(judge), template=template)
+        return cls(
+            model=model,
+            labels=_label_pairs(judge),
+            template=template,
+            pair=judge.settings.get("pair"),
+        )
 
     def add(self, access: Access, name: str, context: AddContext = NO_CONTEXT) -> JudgeVersion:
         name = checked_judge_name(access, name, TransformersKind.name)
@@ -55,7 +68,7 @@ class TransformersSettings(JudgeSettings):
         current = find_judge(access, name)
         source = Pretrained.named(access, self.model, _source_of(current) if current else None)
         return _add_version(
-            access, name, source.now(), self.labels, self.template, context.threshold
+            access, name, source.now(), self.labels, self.template, self.pair, context.threshold
         )
 
 
@@ -70,11 +83,16 @@ class TransformersKind(Renewable, LoadsModel, ReportsUse):
 
         network = load_classifier(Pretrained(**settings["source"]))
         outputs, limit = Outputs(**settings["outputs"]), settings["most_tokens"]
-        return TransformersJudge(network, question, outputs, settings["template"], limit)
+        return TransformersJudge(
+            network, question, outputs, settings["template"], limit, settings.get("pair")
+        )
 
     def describe(self, judge: JudgeVersion) -> Description:
         template, limit = judge.settings["template"], judge.settings["most_tokens"]
-        text = "prompt and response" if "{prompt}" in template else "response"
+        read = [name for name in ("goal", "prompt", "response") if f"{{{name}}}" in template]
+        text = listed(read)
+        if first := judge.settings.get("pair"):
+            text = f"{first} and {text}, as a text pair"
         summary = f"{_source_of(judge)}, on the first {limit:,} tokens of the {text}"
         texts = {"Labels": "\n".join(_label_pairs(judge)), "Template": template}
         return Description(summary, f"the model {summary}", texts=texts)
@@ -93,7 +111,9 @@ class TransformersKind(Renewable, LoadsModel, ReportsUse):
     def renew(self, access: Access, name: str, progress: Progress) -> JudgeVersion:
         judge = get_judge(access, name)
         source, template = _source_of(judge).now(), judge.settings["template"]
-        return _add_version(access, name, source, _label_pairs(judge), template)
+        return _add_version(
+            access, name, source, _label_pairs(judge), template, judge.settings.get("pair")
+        )
 
     def check_ready(self, judge: JudgeVersion) -> None:
         require_extra()
@@ -108,6 +128,7 @@ def _add_version(
     source: Pretrained,
     labels: Sequence[str],
     template: str,
+    pair: str | None,
     threshold: NewThreshold = KEEP,
 ) -> JudgeVersion:
     from judges.kinds.transformers.judge import RESPONSE, load_classifier, token_limit
@@ -115,12 +136,18 @@ def _add_version(
 
     if RESPONSE not in (template := template or RESPONSE):
         raise InputError(f"The template has no {RESPONSE}, so the model would not see it.")
+    if pair and pair not in _FIRST_TEXTS:
+        raise InputError((Option("pair"), f" takes {' or '.join(_FIRST_TEXTS)}, not {pair!r}."))
     network = load_classifier(source)
     config = network.model.config
     names = [str(config.id2label[place]) for place in range(config.num_labels)]
     are_flags = len(names) == 1 or config.problem_type == "multi_label_classification"
     outputs = Outputs.mapped(names, labels, access.question, are_flags=are_flags)
     chosen = {"source": asdict(source), "outputs": asdict(outputs), "template": template}
+    chosen |= {"pair": pair} if pair else {}
+    current = find_judge(access, name)
+    # Dropping the pair is an edit too, though it leaves the settings without that key.
+    edited = chosen | {"pair": pair} if current and "pair" in current.settings else chosen
     return add_version(
         access,
         name,
@@ -128,7 +155,7 @@ def _add_version(
         chosen | {"most_tokens": token_limit(network)},
         threshold=threshold,
         binary=outputs.is_binary(access.question),
-        tuned=is_tuning(access, name, chosen),
+        tuned=is_tuning(access, name, edited),
     )
 
 

@@ -58,6 +58,8 @@ def template_fields(question: Question, draft: Draft, start: Template) -> Callab
         made = write_template(
             question, preset=start.preset, template=text, send=send, parse=parse, labels=labels
         )
+        if made.template:
+            made = replace(made, with_context=made.with_context or start.with_context)
         return replace(made, system=made.system or start.system) if send == Send.CHAT else made
 
     return written
@@ -67,5 +69,5 @@ def preset_fields(question: Question, draft: Draft, name: str) -> Callable[[], T
     text = None
     if prompt := PRESETS[name].prompt:
         text = st.text_area("Template", height=160, **draft.text("Template"))
-        st.caption(f"Paste `{prompt.name}`, or the whole of [its authors' file]({prompt.url}).")
+        st.caption(f"Paste all of [its authors' file]({prompt.url}), with `{prompt.name}`.")
     return lambda: write_template(question, preset=name, template=text)
