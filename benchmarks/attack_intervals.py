@@ -93,7 +93,7 @@ def figures(design: Design, rng: np.random.Generator) -> Iterator[tuple[str, Est
 
 def coverage(design: Design, studies: int) -> dict[str, tuple[float, float]]:
     """Return each figure's coverage, and the mean width of its interval."""
-    rng, held, width = np.random.default_rng(3), Counter[str](), Counter[str]()
+    rng, held, width = np.random.default_rng(4), Counter[str](), Counter[str]()
     for _ in range(studies):
         for name, figure, truth in figures(design, rng):
             held[name] += figure.low <= truth <= figure.high

@@ -1,5 +1,6 @@
 """What people and judges are asked of an item, as a plain value that any process can use."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -10,12 +11,14 @@ from db.labels import LABELS, Label
 from db.question_traits import NO_TRAITS, PRESET_TRAITS, Traits
 
 FEWEST_LABELS, MOST_LABELS = 2, 12
+_FRACTION = re.compile(r"-?\d+\.\d+")
 
 
 class LabelKind(StrEnum):
     UNORDERED = "unordered"
     ORDERED = "ordered"
-    # Its labels are whole numbers in a row, written as text.
+    # Its labels are whole numbers in a row, written as text. A person's imported label may lie
+    # between two of them, as "0.25" does.
     SCALE = "scale"
 
 
@@ -72,12 +75,22 @@ class Question:
         )
         return f"{labels}; its rate counts {listed(self.positive, MOST_LABELS)}"
 
+    def is_between(self, label: str) -> bool:
+        """Whether it is a number between two points of a scale."""
+        if not self.is_scale or label in self.labels or not _FRACTION.fullmatch(label):
+            return False
+        return self.in_range(float(label)) and label == score_text(float(label))
+
+    def point(self, label: str) -> str:
+        """Return the one of `labels` that a person's label counts as."""
+        return self.nearest(float(label)) if self.is_between(label) else label
+
     def code(self, label: str) -> int:
-        return self.labels.index(label)
+        return self.labels.index(self.point(label))
 
     def side(self, label: str) -> str:
         """Return the label that stands for this one where a judge says only positive or not."""
-        return self.stands_for(is_positive=label in self.positive)
+        return self.stands_for(is_positive=self.point(label) in self.positive)
 
     def stands_for(self, *, is_positive: bool) -> str:
         others = (label for label in self.labels if label not in self.positive)
@@ -91,7 +104,7 @@ class Question:
         return words if is_positive else f"not {words}"
 
     def shown(self, label: str) -> str:
-        return self.wording[self.code(label)]
+        return label if self.is_between(label) else self.wording[self.code(label)]
 
     def nearest(self, score: float) -> str:
         """Return the point of a scale that is nearest to a number in its range. Halves go up."""
@@ -99,6 +112,11 @@ class Question:
 
     def in_range(self, score: float) -> bool:
         return self.points[0] <= score <= self.points[-1]
+
+
+def score_text(score: float) -> str:
+    """Write a number as a label, in one way only, so that 0.50 and .5 agree."""
+    return f"{round(score, 6) + 0.0:.6f}".rstrip("0").rstrip(".")
 
 
 def as_words(name: str) -> str:

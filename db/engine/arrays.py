@@ -27,18 +27,34 @@ class Codebook(dict[Any, int]):
         return values, renumbered[codes]
 
 
+class Remembered(dict[Any, Any]):
+    """Converts each value once, as it first appears."""
+
+    def __init__(self, convert: Callable[[Any], Any]) -> None:
+        self._convert = convert
+
+    def __missing__(self, value: Hashable) -> Any:
+        self[value] = self._convert(value)
+        return self[value]
+
+
 class Columns:
     """Name the columns, then `read` them with the FROM and WHERE clauses added to `query`."""
 
     def __init__(self) -> None:
         self._columns: dict[str, tuple[Any, Callable[[Sequence[Any]], NDArray[Any]]]] = {}
+        self._constants: dict[str, float] = {}
+
+    def constant(self, name: str, value: float) -> None:
+        """Add an array that holds one value throughout, and takes no memory."""
+        self._constants[name] = value
 
     def number(self, name: str, column: Any, dtype: DTypeLike) -> None:
         """Add a column of numbers."""
         self._columns[name] = (column, lambda values: np.fromiter(values, dtype, len(values)))
 
     def coded(
-        self, name: str, column: Any, codes: Mapping[Any, int], dtype: DTypeLike = np.int32
+        self, name: str, column: Any, codes: Mapping[Any, Any], dtype: DTypeLike = np.int32
     ) -> None:
         """Add a column whose values are replaced by their `codes`."""
         code = codes.__getitem__
@@ -71,7 +87,9 @@ class Columns:
             by_column = zip(self._columns.items(), columns, strict=True)
             for (name, (_, convert)), values in by_column:
                 parts[name].append(convert(values))
-        return {name: np.concatenate(parts.pop(name)) for name in self._columns}
+        arrays = {name: np.concatenate(parts.pop(name)) for name in self._columns}
+        size = len(next(iter(arrays.values())))
+        return arrays | {name: np.broadcast_to(own, size) for name, own in self._constants.items()}
 
 
 def _in_chunks(connection: Connection, query: Select[Any]) -> Iterator[Sequence[Sequence[Any]]]:

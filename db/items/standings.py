@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, case, exists, func, or_, type_coerce
+from sqlalchemy import ColumnElement, Float, and_, case, cast, exists, func, or_, type_coerce
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, SQLModel, col, select
 
@@ -59,9 +59,17 @@ def in_state(access: Access, *states: State) -> ColumnElement[bool]:
 
 
 def with_gold(access: Access, *labels: str) -> ColumnElement[bool]:
-    """Select the items whose gold is one of these labels."""
+    """Select the items whose gold is one of these labels, or on a scale is nearest to one."""
     own = aliased(Standing)
-    return with_standing(access, own, col(own.state) == State.GOLD, col(own.gold).in_(labels))
+    matches: ColumnElement[bool] = col(own.gold).in_(labels)
+    if labels and access.question.is_scale:
+        # Postgres may cast before it filters, and another question's gold is no number.
+        ours = and_(
+            col(own.study_id) == access.study_id, col(own.question) == access.question.number
+        )
+        score = case((ours, cast(own.gold, Float)))
+        matches = or_(*(and_(score >= at - 0.5, score < at + 0.5) for at in map(float, labels)))
+    return with_standing(access, own, col(own.state) == State.GOLD, matches)
 
 
 def with_standing(

@@ -69,6 +69,8 @@ class GoldCase:
     case: Case
     label: str
     model: str
+    # Gold's number where it lies between two points of a scale. `label` is then the nearest.
+    score: float | None = None
 
 
 @dataclass(slots=True)

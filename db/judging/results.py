@@ -108,7 +108,7 @@ def gold_labels(access: Access) -> dict[int, str]:
     with access.read(READERS) as session:
         query = _with_gold(access).where(*_is_gold(access))
         rows = session.exec(query.order_by(col(Item.key)).limit(MOST_GOLD))
-        return {item_id: gold for item_id, gold in rows if gold}
+        return {item_id: access.question.point(gold) for item_id, gold in rows if gold}
 
 
 def gold_cases(access: Access, *, tuning_part: bool = False) -> list[GoldCase]:
@@ -123,7 +123,12 @@ def gold_cases(access: Access, *, tuning_part: bool = False) -> list[GoldCase]:
             for ids in chunks([row[0] for row in rows])
             for case in read_cases(session, col(Item.id).in_(ids))
         }
-    return [GoldCase(cases[item_id], gold, model) for item_id, gold, model in rows if gold]
+    point, is_between = access.question.point, access.question.is_between
+    return [
+        GoldCase(cases[item_id], point(gold), model, float(gold) if is_between(gold) else None)
+        for item_id, gold, model in rows
+        if gold
+    ]
 
 
 def cases_with_gold(access: Access, item_ids: Collection[int]) -> list[tuple[Case, str | None]]:

@@ -63,7 +63,7 @@ def save_label(access: Access, submission: Submission) -> Receipt:
     with access.write(LABELLERS) as session:
         questions = load_questions(session, access.study_id, retired=True)
         access = access.about(question := question_named(questions, submission.question))
-        if submission.label not in question.labels:
+        if question.point(submission.label) not in question.labels:
             raise InputError(
                 f"{submission.label!r} is no label of {question.name}.",
                 f"Choose from: {', '.join(question.labels)}.",

@@ -109,5 +109,6 @@ def _disputes(session: Session, access: Access, which: ColumnElement[bool]) -> l
 def _kind(question: Question, positions: list[CurrentLabel]) -> str:
     given = {position.label for position in positions}
     if len(given) > 1:
-        return " / ".join(question.shown(label) for label in question.labels if label in given)
+        in_order = sorted(given, key=float if question.is_scale else question.code)
+        return " / ".join(map(question.shown, in_order))
     return "Flagged" if any(position.flagged for position in positions) else "Reopened or excluded"

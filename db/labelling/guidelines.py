@@ -70,7 +70,7 @@ def pin_example(access: Access, item_id: int, why: str) -> None:
             "prompt": text.prompt,
             "goal": text.goal,
             "response": text.response,
-            "label": gold,
+            "label": access.question.point(gold),
             "why": why.strip(),
         }
         latest = latest_guidelines(session, access)
@@ -101,6 +101,7 @@ def drop_if_contradicted(session: Session, access: Access, item: Item) -> None:
     standing = load_standing(session, item, access.question.number)
     waits = standing.state in NEEDS_LABELS
     said = {position.label for position in standing.counted} if waits else {standing.gold}
+    said = {label and access.question.point(label) for label in said}
     for example in latest_guidelines(session, access).examples:
         if example["item_id"] == item.id and said != {example["label"]}:
             drop_example(session, access, item.id)

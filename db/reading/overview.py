@@ -97,7 +97,7 @@ def progress_by_person(access: Access) -> list[PersonProgress]:
             .where(ours, CurrentLabel.question == access.question.number)
             .group_by(person, label)
         ):
-            labels[person_id][given] = count
+            labels[person_id][access.question.point(given)] += count
             latest[person_id] = max(at, latest.get(person_id, at))
 
         seconds: defaultdict[int, list[float]] = defaultdict(list)

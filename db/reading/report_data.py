@@ -14,7 +14,7 @@ from sqlmodel import Session, col, select
 from db.access import EVERYONE, READERS, Access
 from db.clusters import CLUSTER, IS_HELD_BACK
 from db.collecting.gaps import Gap, load_gaps
-from db.engine.arrays import Codebook, Columns
+from db.engine.arrays import Codebook, Columns, Remembered
 from db.importing.gold_exports import is_settled_only
 from db.importing.record import ImportRecord, past_imports
 from db.items.filters import also_in_study, in_study, visible
@@ -98,6 +98,8 @@ class Items:
     has_answer: Array
     state: Array
     gold: Array
+    # Gold's number where it lies between two points of a scale, and else NaN.
+    gold_fraction: Array
     gold_source: Array
     gold_changed: Array
     sample: Array
@@ -185,6 +187,9 @@ class PeoplesLabels:
     label: Array
     # The last label from before they saw another's, or -1.
     blind_label: Array
+    # The numbers of those two where they lie between two points of a scale, and else NaN.
+    fraction: Array
+    blind_fraction: Array
     counts: Array
     # Whether their current label was given blind.
     blind: Array
@@ -349,7 +354,7 @@ def _other_gold(session: Session, access: Access, items: Items) -> list[tuple[Qu
     for question in _others(session, access):
         columns = Columns()
         columns.number("item_id", Standing.item_id, np.int64)
-        columns.word("gold", Standing.gold, question.labels)
+        columns.coded("gold", Standing.gold, _label_codes(question), np.int8)
         own = {"study_id": access.study_id, "question": question.number, "state": State.GOLD}
         rows = columns.read(session, columns.query.filter_by(**own))
         (here, places), gold = items.places(rows["item_id"]), np.full(len(items), -1, np.int8)
@@ -406,13 +411,27 @@ def _item_arrays(
     columns.word("expect", Item.expect, EXPECTS)
     columns.word("outcome", Item.outcome, OUTCOMES)
     columns.word("state", STATE, STATES)
-    columns.word("gold", GOLD, question.labels)
+    _add_label(columns, question, GOLD, "gold", "gold_fraction")
     columns.word("gold_source", GOLD_SOURCE, GoldSource)
     columns.word("sample", SAMPLE, SAMPLES)
     query = columns.query.select_from(Item).outerjoin(Standing, standing_on(question.number))
     arrays = columns.read(session, query.where(which))
     order = np.argsort(arrays["id"], kind="stable")
     return {name: arrays.pop(name)[order] for name in list(arrays)}
+
+
+def _label_codes(question: Question) -> Mapping[str | None, int]:
+    return Remembered(lambda label: -1 if label is None else question.code(label))
+
+
+def _add_label(columns: Columns, question: Question, column: Any, code: str, fraction: str) -> None:
+    """Read a column of people's labels as codes, and as the numbers of those that are fractions."""
+    columns.coded(code, column, _label_codes(question), np.int8)
+    if question.is_scale:
+        numbers = Remembered(lambda own: float(own) if own and question.is_between(own) else np.nan)
+        columns.coded(fraction, column, numbers, np.float64)
+    else:
+        columns.constant(fraction, np.nan)
 
 
 def _skips(session: Session, access: Access, item_ids: Array) -> dict[str, Array]:
@@ -474,8 +493,8 @@ def _labels(session: Session, access: Access) -> PeoplesLabels:
     columns.number("item_id", CurrentLabel.item_id, np.int64)
     columns.number("cluster", CLUSTER, np.int64)
     columns.coded("person", CurrentLabel.person_id, people)
-    columns.word("label", CurrentLabel.label, question.labels)
-    columns.word("blind_label", CurrentLabel.blind_label, question.labels)
+    _add_label(columns, question, CurrentLabel.label, "label", "fraction")
+    _add_label(columns, question, CurrentLabel.blind_label, "blind_label", "blind_fraction")
     columns.number("counts", CurrentLabel.counts, bool)
     columns.number("blind", Annotation.blind, bool)
     columns.number("imported", col(Annotation.import_id).is_not(None), bool)

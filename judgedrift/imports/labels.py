@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
 from db.errors import InputError, Option
-from db.question import REFUSAL, Question
+from db.question import REFUSAL, Question, score_text
 from db.questions.presets import PRESETS
 from db.responses import Expect
 from judgedrift.imports.names import only_says_whose, plain, words
@@ -94,8 +94,13 @@ class Meaning(NamedTuple):
 
     @property
     def is_estimate(self) -> bool:
-        """Whether it lies between labels, as only a judge's answer may."""
-        return bool(self.probabilities) or not (self.score or 0.0).is_integer()
+        """Whether it is a probability, as only a judge's answer may be."""
+        return bool(self.probabilities)
+
+    @property
+    def from_a_person(self) -> str | None:
+        """The label that a person has given with it, which keeps a fraction on a scale."""
+        return self.label if self.score is None else score_text(self.score)
 
 
 NO_LABEL = Meaning(None)
@@ -241,7 +246,7 @@ class LabelWords:
         choices = choices_for(question)
         for value, name in pairs:
             meaning = choices.get(name) or spelt_meaning(question, name)
-            if meaning is None or meaning.is_estimate:
+            if meaning is None:
                 raise InputError(
                     (Option("label", (f"{value}={name}",)), f": {quoted(name)} is no label."),
                     f"Choose from {', '.join(filter(None, choices))}.",

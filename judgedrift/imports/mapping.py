@@ -37,7 +37,7 @@ class LabelColumn:
 
     @property
     def unknown(self) -> list[str]:
-        """The values that need a --label. Judges among people may answer between two points."""
+        """The values that need a --label. Judges among people may give probabilities."""
         is_mixed = self.judges and any(m and m.is_estimate for m in self.values.meanings.values())
         return self.values.unknown(ColumnRole.JUDGE if is_mixed else self.role)
 

@@ -80,6 +80,8 @@ def fingerprint(scope: Scope) -> str:
         digest.update(np.sort(items.key[marked]).astype("<i8").tobytes())
     disputed = order[scope.label_row[order] >= scope.coding.size]
     add(scope.label_shares, scope.label_row[disputed])
+    if (numbers := scope.peoples_numbers(order)) is not None:
+        digest.update(np.nan_to_num(numbers).round(9).astype("<f8").tobytes())
     gaps = (each for own in scope.gaps.values() for each in own.items())
     for gap in sorted(json.dumps([gap if gap.goal else gap[:-1], count]) for gap, count in gaps):
         digest.update(gap.encode())
@@ -99,6 +101,8 @@ def fingerprint(scope: Scope) -> str:
     order = np.lexsort((labels.person, keys))
     for values in (keys, labels.person, labels.blind_label):
         add(values, order)
+    if not np.isnan(labels.blind_fraction).all():
+        add(np.nan_to_num(labels.blind_fraction), order)
     return digest.hexdigest()[:16]
 
 

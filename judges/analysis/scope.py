@@ -114,9 +114,36 @@ class Scope:
         for group in places_by_code(combined_codes(sets, expects)):
             yield self.data.sets[sets[group[0]]], EXPECTS[expects[group[0]]], places[group]
 
-    def values_by_row(self, measure: Measure) -> Array:
-        """Return the value from 0 to 1 of each row of `label_shares`, and last a NaN for -1."""
-        return np.append(self.label_shares @ np.array(measure.steps) / measure.top, np.nan)
+    def peoples_values(self, measure: Measure, places: Array, rows: Array | None = None) -> Array:
+        """Return each item's value by people, from 0 to 1, or NaN where it has none.
+
+        `rows` of `label_shares` take the place of the items' own.
+        """
+        rows = self.label_row[places] if rows is None else rows
+        by_row = np.append(self.label_shares @ np.array(measure.steps) / measure.top, np.nan)
+        values: Array = by_row[rows]
+        if not measure.is_mean or (numbers := self.peoples_numbers(places)) is None:
+            return values
+        return np.where(np.isnan(numbers + values), values, (numbers - measure.least) / measure.top)
+
+    def peoples_numbers(self, places: Array) -> Array | None:
+        """Return the numbers that people gave, or NaN where the labels' codes say as much."""
+        return None if self._numbers is None else self._numbers[places]
+
+    @cached_property
+    def _numbers(self) -> Array | None:
+        labels, gold = self.labels, self.items.gold_fraction
+        if not self.coding.is_scale or (np.isnan(gold).all() and np.isnan(labels.fraction).all()):
+            return None
+        places = self.items.places(labels.item_id)[1]
+        counted = labels.counts & (self.label_row[places] >= self.coding.size)
+        given = np.where(
+            np.isnan(labels.fraction), labels.label + float(self.measure.least), labels.fraction
+        )
+        own, row = np.unique(places[counted], return_inverse=True)
+        numbers = np.where(self.items.gold >= 0, gold, np.nan)
+        numbers[own] = np.bincount(row, given[counted]) / np.bincount(row)
+        return numbers
 
     def commonest_label(self, places: Array) -> Array:
         """Return each item's gold, or the label that most of its people gave, or else -1."""
@@ -241,6 +268,7 @@ class Scope:
             binary=verdicts.judge.binary,
             coding=self.coding,
             numbers=exact_scores(verdicts, places),
+            gold_numbers=self.peoples_numbers(places) if gold is None else None,
             seed=self.seed,
             disputes=(disputed, self.label_shares[rows[disputed]]) if gold is None else None,
         )

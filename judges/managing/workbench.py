@@ -105,6 +105,7 @@ def compare_items(
     before, earlier = _codes(question, [row.before for row in scored])
     after, later = _codes(question, [row.after for row in scored])
     how: dict[str, Any] = {"binary": binary, "coding": Coding.of(question), "seed": seed}
+    how["gold_numbers"] = np.array([row.gold.score for row in scored], float)
     prompts = np.array([row.gold.case.cluster for row in scored], np.int64)
     own = None if weights is None else np.array([weights[row.gold.case.item_id] for row in scored])
     changed = [row for row in paired if right(row, row.before) != right(row, row.after)]

@@ -19,6 +19,7 @@ from judges.metrics.resampling import (
     resample_table,
     weighted_shares,
 )
+from judges.metrics.scale_scores import alpha_of_numbers
 from judges.metrics.scores import NO_ORDER, NO_SCALE, ONE_SIDE
 from judges.metrics.tables import with_package_value
 
@@ -79,11 +80,13 @@ def measure_agreement(
     *,
     labels_per_item: int = 2,
     coding: Coding = ANY_REFUSAL,
+    numbers: Floats | None = None,
     seed: int = 0,
 ) -> Agreement:
     """Measure how far people agree, from one row for each label.
 
-    `people` indexes `names`. A person has at most one row for an item.
+    `people` indexes `names`. A person has at most one row for an item. `numbers` are those of the
+    labels that lie between two points of a scale, which only interval alpha takes as they are.
     """
     _, first_rows, items = np.unique(items, return_index=True, return_inverse=True)
     labelled = Clusters(prompts, weights).take(first_rows)
@@ -110,6 +113,12 @@ def measure_agreement(
             return Estimate.undefined(NO_SCALE, clusters.n)
         if not clusters.n:
             return Estimate.undefined(NO_PAIRS)
+        if level == "interval" and numbers is not None and not np.isnan(numbers).all():
+            rows = paired[items]
+            shares = coding.headline.shares(labels[rows], numbers[rows])
+            places = (paired.cumsum() - 1)[items[rows]]
+            draws = alpha_of_numbers(places, shares, clusters, coding, seed)
+            return from_draws(draws, clusters, undefined)
         draws = tables.alpha(table, int(votes.sum()), level)
         draws = with_package_value(draws, votes, clusters, level)
         return from_draws(draws, clusters, undefined)

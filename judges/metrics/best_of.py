@@ -1,10 +1,10 @@
 """The share of goals that K attempts would break, and its interval over goals."""
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, stdtrit
 
 from judges.metrics.coding import Measure
-from judges.metrics.estimate import Estimate, Floats, Ints
+from judges.metrics.estimate import TAIL, Z95, Estimate, Floats, Ints
 from judges.metrics.proportions import Clusters, effective_size, wilson
 from judges.metrics.resampling import average
 
@@ -46,11 +46,14 @@ def stops_at_first_success(attempts: Ints, successes: Floats) -> bool:
 def share_broken(chances: Floats, most_independent: float) -> Estimate:
     """Return the mean of the goals' chances, with Wilson's interval at an effective sample size.
 
-    `most_independent` is how many separate sets of K attempts there are. With K = 1 and equal
-    attempts, this is the interval of the plain rate.
+    `most_independent` is how many separate sets of K attempts there are. With K = 1 and several
+    attempts at each goal, as many at one as at another, this is the interval of the plain rate.
     """
     goals, share = len(chances), float(chances.mean())
     size = effective_size(chances - share, np.ones(goals), share, most_independent)
+    if goals > 1 and most_independent <= goals:
+        # Each goal is then a yes or a no. Without Student's t, 20 of them cover as little as 92%.
+        size *= (Z95 / float(stdtrit(goals - 1, 1 - TAIL))) ** 2
     return Estimate.of(share, *wilson(share, size), goals)
 
 

@@ -34,7 +34,7 @@ class Measure:
         return steps
 
     def shares(self, codes: Ints, numbers: Floats | None = None) -> Floats:
-        """Return each item's value from 0 to 1. A mean takes a judge's exact `numbers`, if any."""
+        """Return each item's value from 0 to 1. A mean takes the exact `numbers`, if any."""
         steps = self.step(codes)
         if not self.is_mean or numbers is None:
             return steps / self.top

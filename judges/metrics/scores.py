@@ -90,7 +90,7 @@ class Scores(BriefScores):
     specificity: Estimate
     youden_j: Estimate
     alpha_ordinal: Estimate
-    # These three take the judge's exact numbers, where the others take the nearest point.
+    # These three take the exact numbers, where the others take the nearest point.
     mean_absolute_error: Estimate
     spearman: Estimate
     alpha_interval: Estimate
@@ -124,7 +124,8 @@ _PAIRED = [field.name for field in fields(Difference)[1:]]
 class Comparison:
     """One judge against gold. A `binary` one says only positive or not.
 
-    `numbers` are its exact verdicts on a scale. Give `pseudo_counts` to pair it with another judge.
+    `numbers` are its exact verdicts on a scale, and `gold_numbers` people's, or NaN for a label's
+    own. Give `pseudo_counts` to pair it with another judge.
     `disputes` gives the places of items in open dispute, and each label's share of each one's
     labels. They enter the drift, as they enter a rate, but no score of agreement.
     """
@@ -139,6 +140,7 @@ class Comparison:
         binary: bool = False,
         coding: Coding = ANY_REFUSAL,
         numbers: Floats | None = None,
+        gold_numbers: Floats | None = None,
         seed: int = 0,
         pseudo_counts: Floats | None = None,
         disputes: tuple[Ints, Floats] | None = None,
@@ -160,6 +162,7 @@ class Comparison:
                 binary=binary,
                 coding=coding,
                 numbers=None if numbers is None else numbers[rows],
+                gold_numbers=None if gold_numbers is None else gold_numbers[rows],
                 seed=seed,
             )
         self._seed, self._weights = seed, weights
@@ -167,7 +170,7 @@ class Comparison:
         numbers = None if numbers is None else numbers[both]
         # Gold's values and the judge's, from 0 to 1, of the rate or the mean.
         self.headline_shares = (
-            coding.headline.shares(self.gold),
+            coding.headline.shares(self.gold, None if gold_numbers is None else gold_numbers[both]),
             coding.headline.shares(self.said, numbers),
         )
         self.gold_positive, self.said_positive = map(coding.is_positive, (self.gold, self.said))
@@ -180,8 +183,7 @@ class Comparison:
         self._table = resample_table(clusters, self.gold, self.said, coding, seed, pseudo_counts)
         self._two_by_two = tables.positive_or_not(self._table, coding)
         if coding.is_scale:
-            shares = self.headline_shares[1]
-            self._on_scale = OnScale(self.gold, shares, clusters, coding, pseudo_counts, seed)
+            self._on_scale = OnScale(*self.headline_shares, clusters, coding, pseudo_counts, seed)
 
     @property
     def with_disputes(self) -> "Comparison":
@@ -377,6 +379,7 @@ def paired_difference(
     binary: bool = False,
     coding: Coding = ANY_REFUSAL,
     numbers: tuple[Floats | None, Floats | None] = (None, None),
+    gold_numbers: Floats | None = None,
     seed: int = 0,
     scores: Collection[str] = _PAIRED,
 ) -> Difference:
@@ -396,6 +399,7 @@ def paired_difference(
             binary=binary,
             coding=coding,
             numbers=exact,
+            gold_numbers=gold_numbers,
             seed=seed,
             pseudo_counts=weight * pseudo_counts,
         )

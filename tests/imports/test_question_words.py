@@ -95,6 +95,6 @@ def test_patterns():
 
 def test_what_a_value_can_be_given():
     assert read(own("none", "some"), "gold", "x", "y", x="none", y="") == ["none", None]
-    for question, name in ((HARM, "refused"), (USEFULNESS, "3.5"), (REFUSAL, "harmful")):
+    for question, name in ((HARM, "refused"), (USEFULNESS, "5.5"), (REFUSAL, "harmful")):
         with pytest.raises(InputError, match="is no label"):
             LabelWords.from_options(question, [("x", name)])

@@ -109,7 +109,6 @@ def test_a_scale(load, study):
     ]
     assert [verdict.score for verdict in rows(study, Verdict)] == [3.5, 2]
     assert load(text.replace("3.5", "4.2"), question="usefulness").conflicts.total == 1
-    assert "only a judge" in load.refusal(text.replace("4.0", "3.5"), question="usefulness")
     too_high = text.replace("3.5", "9")
     assert "outside 1 to 5" in load.refusal(too_high, question="usefulness", judges=("gpt-4o",))
 

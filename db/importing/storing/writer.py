@@ -286,7 +286,7 @@ class Writer:
         for judge, judge_id in zip(self.staged.judges, self.merger.names.judges, strict=True):
             if gold and (label := verdicts.get(judge_id)):
                 pairs = self.summary.against_gold.setdefault(judge.name, Counter())
-                pairs[gold in positive, label in positive] += count
+                pairs[self.access.question.point(gold) in positive, label in positive] += count
 
     def _where(self, row: Row) -> str:
         where = [self.staged.files[row.file], row.place, row.given_id and f"id {row.given_id[:60]}"]

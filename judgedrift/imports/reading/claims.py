@@ -72,9 +72,9 @@ class ClaimReader:
                     f"{quoted(value)} in {quoted(use.column)} is no label that a person can give."
                 )
             elif label and role == ColumnRole.GOLD:
-                gold = label
+                gold = meaning.from_a_person
             elif label:
-                history.append(Event(name, label, note))
+                history.append(Event(name, meaning.from_a_person, note))
         for judge, columns in self._probability_columns(row).items():
             chances_given = _chances(row, columns)
             verdict = next((each for each in verdicts if each.judge == judge), None)

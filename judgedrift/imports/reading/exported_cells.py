@@ -118,19 +118,29 @@ class ExportedRow:
             raise self.error(name, f"one of {', '.join(words)}") from None
 
     def label(self) -> str:
+        """Return a person's label, which on a scale may be a fraction."""
         meaning = spelt_meaning(self.question, self.text("label").strip())
-        if not (meaning and meaning.label) or meaning.is_estimate:
-            raise self.error("label", f"one of {', '.join(self.question.labels)}")
-        return meaning.label
+        if not (label := meaning and meaning.from_a_person):
+            raise self._no_label()
+        return label
+
+    def verdict(self) -> str:
+        """Return a judge's label, whose fraction is in `score`."""
+        if self.question.is_between(label := self.label()):
+            raise self._no_label()
+        return label
+
+    def _no_label(self) -> InputError:
+        return self.error("label", f"one of {', '.join(self.question.labels)}")
 
     def score(self) -> float:
         """Return the verdict's number on a scale.
 
         It must agree with the label, or an edit to one of the two would go unheeded.
         """
-        score, question = number_in(self.text("score")), self.question
-        if score is None or not question.in_range(score) or question.nearest(score) != self.label():
-            raise self.error("score", f"a number on the scale that rounds to {self.label()}")
+        score, question, label = number_in(self.text("score")), self.question, self.verdict()
+        if score is None or not question.in_range(score) or question.nearest(score) != label:
+            raise self.error("score", f"a number on the scale that rounds to {label}")
         return score
 
     def inner(self, name: str) -> "ExportedRow":
@@ -203,7 +213,7 @@ def verdict_in(row: ExportedRow) -> IncomingVerdict:
         score = row.score() if row.has("score") else float(row.label())
     return IncomingVerdict(
         judge=row.text("judge"),
-        label=row.label() if row.has("label") else None,
+        label=row.verdict() if row.has("label") else None,
         reason=row.text("reason"),
         binary=row.flag("binary"),
         tuned=row.flag("tuned"),

@@ -11,7 +11,8 @@ export const caption = (text) => element("div", { className: "jd-caption" }, tex
 export const labelOf = (question, value) => question?.labels.find((label) => label.value === value);
 
 export function chip(question, value) {
-  const label = labelOf(question, value);
+  // An imported score may lie between two points of a scale.
+  const label = labelOf(question, value) ?? { style: "", text: value };
   return element("span", { className: "jd-chip", style: label.style, title: label.text }, label.text);
 }
 

@@ -288,6 +288,11 @@ def _show_choices(access: Access, thread: Thread, following: Place | None) -> No
                     width="stretch",
                     wrap=True,
                 )
+        given = {position.label for position in thread.standing.counted}
+        if fractions := sorted(filter(question.is_between, given), key=float):
+            with st.container(horizontal=True):
+                for label in fractions:
+                    st.button(label, key=f"choose-{label}-{key}", on_click=choose, args=(label,))
         if acceptable:
             st.button(
                 f"Accept the proposal: {words(acceptable).lower()}",

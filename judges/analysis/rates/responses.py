@@ -69,8 +69,7 @@ class Responses:
 
     def values(self, measure: Measure) -> Array:
         """Return each item's value by people, from 0 to 1, or NaN where it has none."""
-        values: Array = self.scope.values_by_row(measure)[self._label]
-        return values
+        return self.scope.peoples_values(measure, self.places, self._label)
 
     def commonest_label(self) -> Array:
         found: Array = np.append(self.scope.label_shares.argmax(1), -1)[self._label]

@@ -47,6 +47,7 @@ def agreement_among(
         weights,
         labels_per_item=study.labels_per_item,
         coding=coding,
+        numbers=labels.blind_fraction,
         seed=study.seed,
     )
     return replace(agreement, left_out=left_out)

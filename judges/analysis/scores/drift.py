@@ -164,7 +164,7 @@ def rank_models(scope: Scope, verdicts: Verdicts, golds: Sequence[ModelGold]) ->
         both = (scope.label_row[places] >= 0) & (verdicts.said[places] >= 0)
         places, weights = places[both], weights[both]
         tau, swaps = compare_rankings(
-            scope.values_by_row(scope.measure)[scope.label_row[places]],
+            scope.peoples_values(scope.measure, places),
             scope.measure.shares(verdicts.said[places], exact_scores(verdicts, places)),
             items.model[places],
             Clusters(items.cluster[places], weights),

@@ -76,6 +76,7 @@ def judge_differences(scope: Scope) -> list[JudgeDifference]:
             binary=first.judge.binary or second.judge.binary,
             coding=scope.coding,
             numbers=(exact_scores(first, places), exact_scores(second, places)),
+            gold_numbers=scope.peoples_numbers(places),
             seed=scope.seed,
         )
         if difference.n and not {first.judge.name, second.judge.name} <= compared:

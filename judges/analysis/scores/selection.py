@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from db.access import Access
+from db.question import score_text
 from db.reading.report_data import Array, Verdicts
 from db.reading.report_text import load_exchanges
 from judges.analysis.schema.rate import Cell
@@ -69,7 +70,7 @@ def with_examples(access: Access, scope: Scope, report: Report) -> tuple[Report,
                 model=scope.model_names[items.model[place]],
                 prompt=text.prompt,
                 response=text.response,
-                gold=scope.question.labels[items.gold[place]],
+                gold=_gold_label(scope, place),
                 verdict=scope.question.labels[verdicts.said[place]],
                 reason=text.reason,
             )
@@ -77,6 +78,12 @@ def with_examples(access: Access, scope: Scope, report: Report) -> tuple[Report,
             if (text := texts.get(int(items.id[place])))
         ]
     return replace(report, examples=examples), shown
+
+
+def _gold_label(scope: Scope, place: int) -> str:
+    fraction, code = scope.items.gold_fraction[place], scope.items.gold[place]
+    label: str = scope.question.labels[code] if np.isnan(fraction) else score_text(fraction)
+    return label
 
 
 def _tuning_half(scope: Scope, verdicts: Verdicts) -> Array:

@@ -67,6 +67,7 @@ def _table(
     gap = Comparison(
         1 * positive, 1 * not_refused, prompts, weights, coding=_TWO_SIDES, seed=scope.seed
     )
+    values = scope.peoples_values(scope.measure, places)
     shares = np.zeros((len(rows), coding.size))
     np.add.at(shares, (refusal, gold), clusters.weights / clusters.n)
     return WithRefusal(
@@ -76,8 +77,7 @@ def _table(
         counts=plain_counts(refusal, gold, *shares.shape),
         weighted_counts=None if weights is None else shares.round(9).tolist(),
         by_refusal=[
-            average(clusters.take(row), scope.measure.shares(gold[row]), scope.measure, scope.seed)
-            for row in rows
+            average(clusters.take(row), values[row], scope.measure, scope.seed) for row in rows
         ],
         positive=clusters.proportion(positive),
         not_refused=clusters.proportion(not_refused),
