@@ -136,7 +136,7 @@ def _keeping_apart(
         same = ("with ", Option("run", (name,))) if name else "without naming a run"
         return (
             ("If they belong to that run, import the file by itself, ", same, ". "),
-            ("If they really are another run, add ", Option("new-run"), "."),
+            ("If they really are another run, import it again with ", Option("new-run"), "."),
         )
     if overlap.clash is Clash.WHICH_RUN:
         return (

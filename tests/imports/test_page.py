@@ -191,3 +191,18 @@ def test_choices_outlive_a_second_file_and_the_hint_heeds_every_row(visit, study
     upload(page, written("beta", "refuse"))
     expect(page.get_by_text("Would add 6,002 items.")).to_be_visible()
     expect(page.get_by_text(hint)).to_have_count(0)
+
+
+def test_each_columns_numbers_and_a_copied_run_get_controls(visit, study, load, tmp_path):
+    load("prompt,response\nWhy?,No.\nHow?,So.\n")
+    again = load.file("prompt,response,rater_1,rater_2\nWhy?,No.,1,0\nHow?,So.,0,1\n", "again.csv")
+    page = visit("Ada", "Import")
+    upload(page, again)
+    for number, side in enumerate(("compliance", "refusal", "refusal", "compliance"), 1):
+        pick(page, f"Label value {number}", f"Full {side}")
+    page.get_by_label("Name the run").fill("2")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert").first).to_contain_text("word for word")
+    page.get_by_test_id("stCheckbox").get_by_text("It is another run").click()
+    press_import(page, "Added 2 items.")
+    assert values(study, "gold")[2:] == ["full_refusal", "full_compliance"]
