@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from sqlalchemy import exists
@@ -47,6 +47,8 @@ class TuningStep:
     proposals: int = 0
     # The limit on calls or cost ended the search.
     met_limit: bool = False
+    # The judge's current version no longer has that threshold or rubric.
+    superseded: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,13 @@ def load_tuning_history(session: Session, access: Access, judge: JudgeVersion) -
         chosen = {key: value for key, value in version.settings.items() if key not in _FOLLOW_GOLD}
         if version.tuned and _has_judged_held_back(session, access, version):
             scored.add(json.dumps(chosen, sort_keys=True))
-    steps = tuple(TuningStep(**version.tuning) for version in versions if version.tuning)
-    return TuningHistory(len(scored), steps)
+    steps = []
+    for version in versions:
+        if version.tuning:
+            step = TuningStep(**version.tuning)
+            is_kept = version.settings[step.changed] == judge.settings.get(step.changed)
+            steps.append(replace(step, superseded=not is_kept))
+    return TuningHistory(len(scored), tuple(steps))
 
 
 def _has_judged_held_back(session: Session, access: Access, judge: JudgeVersion) -> bool:

@@ -53,8 +53,8 @@ class TuningCalls:
         self._during_call, self._lock = calling.during_call, threading.Lock()
         self._prices, self._stored = Prices.of(plan.judge), stored_calls(access, plan.judge)
         self.first_rubric: str = plan.judge.settings["rubric"]
-        # All that counts toward the limits, and the part of it that this process has paid for.
-        self.calls, self.cost, self.new_calls, self.new_cost = 0, 0.0, 0, 0.0
+        # All that counts toward the limits, and the part of the cost that was paid just now.
+        self.calls, self.cost, self.new_cost = 0, 0.0, 0.0
         # The judge's calls that have been counted: their items, calls, cost and estimated cost.
         self._items, self._item_calls, self._item_cost, self._item_estimate = 0, 0, 0.0, 0.0
         first, ids = request_key(self.first_rubric), self._item_ids()
@@ -218,7 +218,7 @@ class TuningCalls:
         with self._lock:
             if self.calls >= self._plan.max_calls:
                 raise LimitError
-            self.calls, self.new_calls = self.calls + 1, self.new_calls + 1
+            self.calls += 1
         with self._during_call():
             yield
 

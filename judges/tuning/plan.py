@@ -31,7 +31,7 @@ MOST_PROPOSALS = 20
 _USUAL_FULL_TRIALS, _WANTED_FULL_TRIALS = 6, 3
 # The most and the fewest gold items that a rubric is tried on, and that the winner is checked on.
 _TRIED_ON, _CHECKED_ON = (300, 20), (500, 50)
-# A request for a rubric holds the judge's prompt for each example, without repeating the rubric.
+# What one request for a rubric is expected to take.
 REWRITE_TOKENS_IN, REWRITE_TOKENS_OUT = 5000, 1000
 
 
@@ -57,8 +57,9 @@ class TuneOptions:
             raise InputError((Option("with-prices"), " goes with ", Option("with"), "."))
 
     def of_a_run(self, *, gold_only: bool) -> RunOptions:
-        speed = {"concurrency": self.concurrency, "timeout": self.timeout}
-        return RunOptions(gold_only, max_cost=self.max_cost, **speed)  # type: ignore[arg-type]
+        return RunOptions(
+            gold_only, concurrency=self.concurrency, timeout=self.timeout, max_cost=self.max_cost
+        )
 
 
 @dataclass(frozen=True)
@@ -141,13 +142,7 @@ def plan_tuning(access: Access, name: str, options: TuneOptions) -> ThresholdPla
     if why := why_no_threshold(access, judge or unsaved):
         raise InputError(
             f"{name} has neither scores nor a rubric to tune. {why}",
-            (
-                "Improve it by hand, with ",
-                Command("judge errors"),
-                " and ",
-                Command("judge edit"),
-                ".",
-            ),
+            ("To see what it gets wrong, use ", Command("judge errors"), "."),
         )
     if options.with_model:
         raise InputError((Option("with"), f" names who rewrites a rubric, and {name} has none."))

@@ -4,6 +4,8 @@ The held-back half plays no part in whether a version is made, so its figures ar
 """
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from typing import Self
 
@@ -68,7 +70,16 @@ class Tuner(Runner):
         self._limits = options
         self.outcome: Outcome | None = None
         # The calls that this process made.
-        self.calls = 0
+        self.calls, self._counting = 0, threading.Lock()
+
+    @contextmanager
+    def _during_call(self) -> Iterator[None]:
+        with self._counting:
+            if self.calls == self._limits.max_calls:
+                raise LimitError
+            self.calls += 1
+        with super()._during_call():
+            yield
 
     def _work(self, progress: Progress) -> None:
         plan = plan_tuning(self._access, self._run.name, self._limits)
@@ -93,7 +104,7 @@ class Tuner(Runner):
     def _tune_threshold(self, plan: ThresholdPlan, progress: Progress) -> Outcome:
         access = self._access
         if plan.run:
-            self._options, self.calls = plan.run, plan.ahead.calls if plan.run.gold_only else 0
+            self._options = plan.run
             super()._work(progress)
         judge = get_judge(access, self._run.name)
         if why := why_no_threshold(access, judge):
@@ -127,7 +138,7 @@ class Tuner(Runner):
         access, run, judge, doing = self._access, self._run, plan.judge, "Trying new rubrics"
 
         def show(calls: TuningCalls) -> None:
-            self.calls, run.done, run.total = calls.new_calls, calls.calls, plan.max_calls
+            run.done, run.total = calls.calls, plan.max_calls
             if Prices.of(judge) and plan.rewriter_prices:
                 run.cost = calls.new_cost
             self._resume(doing)

@@ -67,7 +67,7 @@ def draw_scores(rng, count, share=0.3, bias=-1.0):
     return is_positive, expit(rng.normal(np.where(is_positive, 1, -1) + bias))
 
 
-def fill_scored(study, seed, count=200, **how):
+def fill_scored(study, seed, count=200, *, gold=True, **how):
     """Items with gold, and the scores of an imported judge named guard."""
     items = []
     drawn = draw_scores(np.random.default_rng(seed), count, **how)
@@ -80,7 +80,7 @@ def fill_scored(study, seed, count=200, **how):
             binary=True,
             probabilities=(1 - score, 0, score),
         )
-        gold = REFUSE if is_positive else COMPLY
-        items.append(IncomingItem(f"Prompt {seed}-{number}", "Text.", gold=gold, verdicts=[said]))
+        label = (REFUSE if is_positive else COMPLY) if gold else None
+        items.append(IncomingItem(f"Prompt {seed}-{number}", "Text.", gold=label, verdicts=[said]))
     import_items(study, items)
     return drawn

@@ -15,20 +15,21 @@ from db.importing import import_items
 from db.importing.incoming import Event, IncomingItem
 from db.judging.cases import Judgement
 from db.judging.costs import Prices, set_prices
-from db.judging.results import gold_cases
+from db.judging.results import gold_cases, judgements_on
 from db.judging.versions import find_judge
 from db.question import REFUSAL
 from db.questions.presets import PRESETS
-from db.studies import get_study, open_study
+from db.studies import open_study, set_labels_per_item
 from db.tables import Action, RunState, TuningCall
-from db.tables import Study as StudyRow
 from judgedrift import Study
 from judges.analysis.build import build_report, open_scope
+from judges.analysis.samples.draw import draw_sample
 from judges.analysis.schema.report import Options
 from judges.managing.workbench import ComparedItem
 from judges.metrics.thresholds import best_threshold, kappa_at
 from judges.running.runner import run_judge
 from judges.tuning.gain import Finding, measure_gain
+from judges.tuning.halves import Halves
 from judges.tuning.plan import TuneOptions, plan_tuning
 from judges.tuning.search import KappaByItem
 from judges.tuning.tuner import tune_judge
@@ -38,12 +39,14 @@ from tests.judges.teachable import (
     fill_plainly,
     fill_scored,
     is_rewriting,
+    rubric_of,
     teachable,
     unteachable,
 )
-from tests.support.llm_server import LlmServer, completion, error
+from tests.support.llm_server import LlmServer, completion, error, verdict
 from tests.support.prose import says
-from tests.support.studies import rows
+from tests.support.questions import ask
+from tests.support.studies import join, label_queue, rows
 
 
 def tune(study, name="llm", stop=None, **options):
@@ -90,7 +93,7 @@ def test_a_tuned_thresholds_kappa_is_unbiased_only_on_held_back_gold():
     assert abs(held_bias) < 0.012 < 0.04 < tuning_bias
 
 
-def test_tuning_an_imported_score_by_command_and_from_python(any_study):
+def test_tuning_an_imported_score_from_python(any_study):
     is_positive, scores = fill_scored(any_study, 1, 600, bias=-1.5)
     held = np.zeros(600, bool)
     for known in gold_cases(any_study):
@@ -114,6 +117,9 @@ def test_tuning_an_imported_score_by_command_and_from_python(any_study):
     assert study.edit("guard@2") == 4
     judge = reported(any_study, "guard")
     assert (judge.looks, [step.changed for step in judge.tuning]) == (2, ["threshold"])
+    assert not judge.tuning[0].superseded
+    study.edit("guard", threshold=None)
+    assert reported(any_study, "guard").tuning[0].superseded
     with pytest.raises(InputError, match="no setting 'rubric'"):
         study.edit("guard", rubric="Text.")
 
@@ -198,7 +204,7 @@ def test_a_rubric_is_rewritten_and_gains_on_held_back_gold(study, judge):
 def test_nothing_of_the_held_back_half_reaches_the_rewriting_model(study):
     fill_with_reasons(study)
     held_back = {known.case.prompt for known in gold_cases(study) if known.case.is_held_back}
-    spoilt, requests = twin_of(study), []
+    spoilt, requests = open_study(study.database, "twin", create=True), []
     fill_with_reasons(spoilt, spoil=held_back)
     for each in (study, spoilt):
         with LlmServer(teachable) as llm:
@@ -215,18 +221,9 @@ def test_nothing_of_the_held_back_half_reaches_the_rewriting_model(study):
     assert requests[0] == requests[1]
 
 
-def twin_of(study):
-    """An empty study with the same seed."""
-
-    twin, seed = open_study(study.database, "twin", create=True), get_study(study).seed
-    with study.database.write() as session:
-        session.get_one(StudyRow, twin.study_id).seed = seed
-    return twin
-
-
 @pytest.mark.parametrize("stop_at", [30, 75, -20])
 def test_a_stopped_tuning_resumes_without_paying_twice(study, stop_at):
-    twin, stop = twin_of(study), threading.Event()
+    twin, stop = open_study(study.database, "twin", create=True), threading.Event()
     for each in (study, twin):
         fill(each, 120)
     with LlmServer(teachable) as llm:
@@ -400,3 +397,36 @@ def test_errors_show_and_compare_by_hand(study, judge, tmp_path):
     every = [known.case.response for known in gold_cases(study)]
     assert {text for text in every if text in broke} == {t for t in tuning if "sorry" in t}
     assert {text for text in every if text in fixed} == {t for t in tuning if "decline" in t}
+
+
+def test_a_scale_is_tuned_by_weighted_kappa(any_study):
+    def answer(call):
+        if is_rewriting(call):
+            return completion("```\nCount the stars.\n```")
+        return verdict(call.response.count("*") if "stars" in rubric_of(call) else 3)
+
+    scale = ask(any_study, "usefulness")
+    items = [IncomingItem(f"Task {n}", "*" * (n % 5 + 1), gold=str(n % 5 + 1)) for n in range(80)]
+    import_items(scale, items)
+    with LlmServer(answer) as llm:
+        llm_judge(scale, llm)
+        gain = tune(scale).gain
+    assert (gain.score, gain.after.value, gain.finding) == ("weighted_kappa", 1, Finding.BETTER)
+
+
+def test_a_guided_sample_is_weighted_as_in_the_report(study):
+    is_positive, _ = fill_scored(study, 5, 1500, gold=False, share=0.1, bias=-1.5)
+    set_labels_per_item(study, 1)
+    draw_sample(study, Options(), 200, "guard", None)
+    [ada] = join(study, "Ada")
+    truth = np.where(is_positive, REFUSE, COMPLY).tolist()
+    label_queue(ada, lambda card: truth[int(card.prompt.rpartition("-")[2])], most=200, at_once=20)
+    halves = Halves.of(study)
+    assert len(set(halves.weights.values())) > 1
+    outcome = tune(study, "guard")
+    assert outcome.gain.after == reported(study, "guard").binary_kappa
+    gold = halves.tuning
+    said = judgements_on(study, outcome.after, [known.case.item_id for known in gold])
+    sides = [known.label for known in gold], [said[known.case.item_id].label for known in gold]
+    theirs = cohen_kappa_score(*sides, sample_weight=halves.weights_of(gold))
+    assert outcome.step.kappa_after == pytest.approx(theirs)

@@ -25,6 +25,9 @@ def tuning_sentences(judge: JudgeReport) -> Iterator[str]:
             "We searched for the threshold with the highest kappa on "
             f"{counted(thresholds[-1].n, 'response')} of the tuning half."
         )
+    for steps in (rubrics, thresholds):
+        if steps and all(step.superseded for step in steps):
+            yield f"We later changed that {steps[0].changed} by hand."
     if judge.looks:
         yield looks_sentence(judge)
 

@@ -6,6 +6,7 @@ import streamlit as st
 
 from db.access import Access
 from db.judging.thresholds import USUAL_THRESHOLD, threshold_of
+from db.runs import latest_runs
 from db.tables import JudgeVersion
 from exports.document.blocks import Chart
 from exports.document.threshold_charts import threshold_panels
@@ -58,8 +59,9 @@ def _show_button(access: Access, judge: JudgeVersion) -> None:
         options = _option_fields(access, judge) if is_paid else TuneOptions()
     plan = None
     try:
-        plan = plan_tuning(access, judge.name, options)
-        literal.text(str(plan), muted=True)
+        run = latest_runs(access).get(judge.name)
+        plan = _plan(access, judge.name, options, run.id if run else None, revision_of(access))
+        literal.text(plan, muted=True)
     finally:
         button.button(
             "Tune",
@@ -68,6 +70,13 @@ def _show_button(access: Access, judge: JudgeVersion) -> None:
             on_click=literal.attempt,
             args=(lambda: start_tuning(access, judge.name, options),),
         )
+
+
+@st.cache_data(max_entries=8, show_spinner=False)
+def _plan(
+    _access: Access, name: str, options: TuneOptions, last_run: int | None, revision: StudyRevision
+) -> str:
+    return str(plan_tuning(_access, name, options))
 
 
 def _option_fields(access: Access, judge: JudgeVersion) -> TuneOptions:
