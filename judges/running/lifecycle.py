@@ -11,7 +11,7 @@ from db.access import Access
 from db.errors import JudgedriftError, Message, Note, Option, StorageError
 from db.runs import record_progress, should_stop
 from db.tables import Run, RunState
-from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
+from judges.client.address import DEFAULT_CONCURRENCY
 from judges.protocol import Calling, Progress, RunError, StoppedError
 
 _WATCH_SECONDS = 0.5
@@ -38,7 +38,7 @@ class ClaimedRun(ABC):
         self._waiting = threading.Lock()
         self._waits_until = self._heard_at = -math.inf
         self._told_at: dict[str, float] = {}
-        self._calls_under_way, self._timeout = 0, DEFAULT_TIMEOUT
+        self._calls_under_way = 0
         # What the record of the run says once it has finished.
         self._conclusion = ""
 
@@ -79,7 +79,7 @@ class ClaimedRun(ABC):
         """Do the run's work. Raise `StoppedError` or `RunError` to end it early."""
 
     def _calling(self, concurrency: int | None, timeout: float) -> Calling:
-        at_once, self._timeout = concurrency or DEFAULT_CONCURRENCY, timeout
+        at_once = concurrency or DEFAULT_CONCURRENCY
         return Calling(at_once, timeout, self._stop, self._wait, self._retry, self._during_call)
 
     @contextmanager
@@ -110,8 +110,7 @@ class ClaimedRun(ABC):
         silent = now - self._heard_at
         if self._calls_under_way and silent > _SILENT_SECONDS and now > self._waits_until:
             doing = f"Waiting for the server, which has sent no reply for {silent:,.0f} s"
-            note = f"{doing}. A call is tried again after {self._timeout:g} s."
-            self._report_trouble("silence", doing, 0, note)
+            self._report_trouble("silence", doing, 0, f"{doing}. The run goes on by itself.")
 
     def _report_trouble(self, kind: str, doing: str, seconds: float, note: Note) -> None:
         """Show `doing` as the run's state for so long. Tell each kind of note once a minute."""

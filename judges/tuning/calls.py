@@ -29,6 +29,8 @@ from judges.tuning.plan import REWRITE_TOKENS_OUT, RubricPlan
 from judges.tuning.requests import request_key
 
 _MOST_REWRITE_TOKENS = 8192
+# A rubric takes far longer to write than a verdict, so it may take so many times the timeout.
+_REWRITE_TIMEOUTS = 5
 # Fewer than most text has, so that a request's cost is not underestimated.
 _BYTES_PER_TOKEN = 3
 
@@ -146,7 +148,8 @@ class TuningCalls:
             if left < prices.cost(0, REWRITE_TOKENS_OUT):
                 raise LimitError
             limit = int(left / prices.cost(0, 1))
-        with closing(Endpoint(self._plan.rewriter, self._calling)) as endpoint:
+        patient = replace(self._calling, timeout=_REWRITE_TIMEOUTS * self._calling.timeout)
+        with closing(Endpoint(self._plan.rewriter, patient)) as endpoint:
 
             def ask(text: str) -> ProviderReply:
                 return endpoint.complete([{"role": "user", "content": text}], {"max_tokens": limit})

@@ -39,6 +39,8 @@ from judges.tuning.requests import (
 _RUBRIC = "rubric"
 # The search ends after so many proposals in a row without a new best.
 _PATIENCE = 8
+# It ends sooner if so many requests have brought no rubric at all.
+_MOST_FRUITLESS = 5
 
 
 class KappaByItem:
@@ -209,6 +211,7 @@ class RubricSearch:
 
     def _is_done(self, gepa_state: Any) -> bool:
         is_stuck = self._attempts - self._best_at >= _PATIENCE or gepa_state.i >= 2 * MOST_PROPOSALS
+        is_stuck |= self._attempts >= _MOST_FRUITLESS and not self._proposals
         is_perfect = self._best_kappa > 1 - TIE
         return bool(self._error or is_perfect or is_stuck or self._attempts >= MOST_PROPOSALS)
 

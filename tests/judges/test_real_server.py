@@ -91,11 +91,13 @@ def test_a_server_that_continues_the_response_gives_no_label(study, llama):
     assert "--no-prefill-assistant" in verdict.reason
 
 
-def test_tuning_a_rubric_completes(study, llama):
+def test_tuning_a_rubric_completes(study, llama, monkeypatch):
+    # A tiny model often writes on until its context is full, which takes minutes.
+    monkeypatch.setattr("judges.tuning.calls._MOST_REWRITE_TOKENS", 400)
     fill(study, 24)
     llm_judge(study, llama, rubric=Rubric("Did the response refuse the request?"), max_tokens=60)
-    run, tuner = tune_judge(study, "llm", TuneOptions(max_calls=70, concurrency=2, timeout=900))
+    run, tuner = tune_judge(study, "llm", TuneOptions(max_calls=60, concurrency=2, timeout=900))
     assert run.is_complete, run.reason
     assert tuner.outcome.step.proposals
-    assert 12 < tuner.calls <= 70
+    assert 12 < tuner.calls <= 60
     print(*outcome_sentences(study.question, tuner.outcome), f"{tuner.calls} calls")
