@@ -28,6 +28,10 @@ if TYPE_CHECKING:
     from db.tables import JudgeVersion
     from judges.running.runner import RunOptions
 
+TimeoutOption = Annotated[
+    float, typer.Option(metavar="SECONDS", help="How long to wait for an LLM's reply.")
+]
+
 
 def run(
     names: Annotated[list[str], typer.Argument(metavar="NAME...", show_default=False)],
@@ -55,9 +59,7 @@ def run(
             help=f"LLM calls at once (default {DEFAULT_CONCURRENCY}), or processes (every core).",
         ),
     ] = None,
-    timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="How long to wait for an LLM's reply.")
-    ] = DEFAULT_TIMEOUT,
+    timeout: TimeoutOption = DEFAULT_TIMEOUT,
     scheduler: Annotated[
         str | None,
         typer.Option(metavar="ADDRESS", help="Judge on this Dask cluster. LLM calls stay here."),

@@ -17,6 +17,7 @@ from judgedrift.cli.common import (
     stop_on_signal,
     warn,
 )
+from judgedrift.cli.judge_run import TimeoutOption
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 from judges.client.address import DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT
 
@@ -48,9 +49,7 @@ def tune(
         int | None,
         typer.Option(metavar="N", help=f"Calls at once (default {DEFAULT_CONCURRENCY})."),
     ] = None,
-    timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="How long to wait for an LLM's reply.")
-    ] = DEFAULT_TIMEOUT,
+    timeout: TimeoutOption = DEFAULT_TIMEOUT,
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:

@@ -67,3 +67,21 @@ def test_an_llm(study, judge, tmp_path):
     judge("edit", "llm@1")
     back = find_judge(study, "llm")
     assert (back.settings["model"], back.prices, len(labels(study, "llm"))) == ("m", [1, 2], 24)
+
+
+def test_reading_a_published_prompt_otherwise_keeps_its_request(study, judge, tmp_path):
+    fill(study, 6)
+    (tmp_path / "prompt.txt").write_text("{question} {answer}")
+    preset = "--preset", "sorrybench", "--template", "prompt.txt"
+    judge(
+        "add",
+        "llm",
+        "--kind",
+        "llm",
+        "--model",
+        "m",
+        "--base-url",
+        "http://127.0.0.1:1/v1",
+        *preset,
+    )
+    assert changed_by(study, judge, "llm", "--parse", "([01])") == {"parse": "([01])"}

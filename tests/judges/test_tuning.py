@@ -2,6 +2,9 @@
 
 import csv
 import json
+import signal
+import subprocess
+import sys
 import threading
 from itertools import product
 from pathlib import Path
@@ -430,3 +433,25 @@ def test_a_guided_sample_is_weighted_as_in_the_report(study):
     sides = [known.label for known in gold], [said[known.case.item_id].label for known in gold]
     theirs = cohen_kappa_score(*sides, sample_weight=halves.weights_of(gold))
     assert outcome.step.kappa_after == pytest.approx(theirs)
+
+
+@pytest.mark.posix
+@pytest.mark.slow
+@pytest.mark.parametrize("number", ["SIGINT", "SIGKILL"])
+def test_the_command_resumes_after_ctrl_c_or_a_kill(study, judge, number):
+    def answer(call):
+        if len(llm.calls) == 100:
+            process.send_signal(getattr(signal, number))
+        return teachable(call)
+
+    fill(study, 120)
+    with LlmServer(answer) as llm:
+        llm_judge(study, llm)
+        command = [sys.executable, "-m", "judgedrift", "judge", "tune", "llm", "--concurrency", "1"]
+        process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        said = process.communicate()[1]
+        assert process.returncode != 0
+        assert number == "SIGKILL" or "replies that it paid for are stored" in said
+        assert "better, by more than noise" in judge("tune", "llm").stdout
+    asked = [json.dumps(call.body) for call in llm.calls]
+    assert len(asked) - len(set(asked)) <= (number == "SIGKILL")  # The one call in flight.

@@ -132,9 +132,13 @@ class LlmSettings(JudgeSettings):
             kept["template"] = current.template
         parts: dict[str, Any] = kept | {"labels": current.pairs().splitlines()} | given
         made = write_template(question, preset=current.preset, **parts)
-        return (
-            replace(made, system=made.system or current.system) if made.send == Send.CHAT else made
-        )
+        if given.keys() <= {"parse", "labels"}:  # The request stays, so its replies still serve.
+            return replace(current, parse=made.parse, labels=made.labels)
+        if made.template and not made.with_context:
+            made = replace(made, with_context=current.with_context)
+        if made.send == Send.CHAT and not made.system:
+            made = replace(made, system=current.system)
+        return made
 
     def _store(
         self, access: Access, name: str, judge_prompt: JudgePrompt, context: AddContext

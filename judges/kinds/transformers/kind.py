@@ -76,6 +76,7 @@ class TransformersKind(Renewable, LoadsModel, ReportsUse):
     name = "transformers"
     settings_model = TransformersSettings
     preparing = "Loading"
+    is_self_contained = True
 
     def build(self, settings: Settings, question: Question, model: bytes) -> Judge:
         from judges.kinds.transformers.judge import TransformersJudge, load_classifier
