@@ -69,10 +69,13 @@ def shares_table(report: Report, title: str, rows: Sequence[BestOf]) -> Table:
 
 
 def drift_table(report: Report, title: str, rows: Sequence[BestOf]) -> Table:
-    table = _table(report, [row for row in rows if row.drift], lambda row: row.drift, Unit.POINTS)
-    return Table(
-        title, table.columns, table.rows, _DRIFT_NOTE, grouped_by=1
-    ).without_empty_columns()
+    rows, note = [row for row in rows if row.drift], _DRIFT_NOTE
+    table = _table(report, rows, lambda row: row.drift, Unit.POINTS)
+    cells = table.rows
+    if len({row.source for row in rows}) == 1:  # Without its column, a page holds one more K.
+        note = f"The judge is {rows[0].source}. {note}"
+        cells = [[model, value, None, *others] for model, value, _, *others in cells]
+    return Table(title, table.columns, cells, note, grouped_by=1).without_empty_columns()
 
 
 def _by_line(rows: Sequence[BestOf]) -> dict[tuple[str, str | None, str], list[BestOf]]:

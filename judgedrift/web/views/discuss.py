@@ -292,7 +292,13 @@ def _show_choices(access: Access, thread: Thread, following: Place | None) -> No
         if fractions := sorted(filter(question.is_between, given), key=float):
             with st.container(horizontal=True):
                 for label in fractions:
-                    st.button(label, key=f"choose-{label}-{key}", on_click=choose, args=(label,))
+                    st.button(
+                        label,
+                        key=f"choose-{label}-{key}",
+                        on_click=choose,
+                        args=(label,),
+                        width="stretch",
+                    )
         if acceptable:
             st.button(
                 f"Accept the proposal: {words(acceptable).lower()}",
