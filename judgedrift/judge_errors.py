@@ -39,7 +39,7 @@ def error_table(access: Access, judge: JudgeVersion) -> tuple[ExportTable, int]:
             "model": known.model,
             "prompt": known.case.prompt,
             "response": known.case.response,
-            "gold": known.label,
+            "gold": known.as_given,
             "why_gold": "\n".join(reasons.get(known.case.item_id, ())) or None,
             "verdict": verdict_words(question, verdict, binary=binary),
             "score": verdict.score if question.is_scale else score_of(verdict, question),

@@ -72,6 +72,10 @@ class GoldCase:
     # Gold's number where it lies between two points of a scale. `label` is then the nearest.
     score: float | None = None
 
+    @property
+    def as_given(self) -> str:
+        return self.label if self.score is None else score_text(self.score)
+
 
 @dataclass(slots=True)
 class Judgement:

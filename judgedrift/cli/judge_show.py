@@ -180,7 +180,7 @@ def compare(
                 for said in (row.before, row.after)
             )
             texts = {"prompt": row.gold.case.prompt, "response": row.gold.case.response}
-            labels = {"gold": row.gold.label, "verdict": f"{was} → {now}"}
+            labels = {"gold": row.gold.as_given, "verdict": f"{was} → {now}"}
             say_fields(texts | labels | {"reason": row.after.reason})
 
 

@@ -52,6 +52,7 @@ def test_the_mean_and_a_judges_errors_take_golds_fractions_as_they_are(study):
     )
     cases = {(known.label, known.score) for known in gold_cases(severity)}
     assert cases == {("0", None), ("0", 0.1), ("0", 0.25), ("1", 0.75), ("1", None)}
+    assert {*own.errors("grader")["gold"]} & {"0.1", "0.25", "0.75"}
     with severity.read(READERS) as session:
         high, _ = load_items(session, severity, with_gold(severity, "1"))
     assert len(high) == (frame.human >= 0.5).sum()

@@ -73,5 +73,5 @@ def show_change(
         )
         row = groups[group][pick_place(len(groups[group]), widget_key("place", after + group))]
     said = [(before, row.before), (after, row.after)] if before else [(after, row.after)]
-    show_judged(access, row.gold.case, row.gold.label, said, "workbench")
+    show_judged(access, row.gold.case, row.gold.as_given, said, "workbench")
     return row
