@@ -13,6 +13,7 @@ from db.access import OWNERS, READERS, Access
 from db.chunks import chunks
 from db.items.filters import also_in_study, in_study, visible
 from db.items.standings import GOLD, in_state, standing_on
+from db.judging.thresholds import with_threshold
 from db.judging.verdicts import FOR_TUNING
 from db.judging.versions import versions_named
 from db.runs import require_holder
@@ -58,6 +59,8 @@ class TuningHistory:
     # How many different tuned versions have been scored on the held-back half.
     looks: int = 0
     steps: tuple[TuningStep, ...] = ()
+    # Nothing but its threshold has changed since its last version that was not tuned.
+    only_threshold: bool = False
 
 
 def tuning_history(access: Access, judge: JudgeVersion) -> TuningHistory:
@@ -81,7 +84,10 @@ def load_tuning_history(session: Session, access: Access, judge: JudgeVersion) -
             step = TuningStep(**version.tuning)
             is_kept = version.settings[step.changed] == judge.settings.get(step.changed)
             steps.append(replace(step, superseded=not is_kept))
-    return TuningHistory(len(scored), tuple(steps))
+    untuned = [version for version in versions if not version.tuned]
+    since = [with_threshold(version.settings, None) for version in versions[len(untuned) - 1 :]]
+    only_threshold = bool(untuned) and all(settings == since[0] for settings in since)
+    return TuningHistory(len(scored), tuple(steps), only_threshold)
 
 
 def _has_judged_held_back(session: Session, access: Access, judge: JudgeVersion) -> bool:

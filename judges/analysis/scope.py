@@ -214,8 +214,8 @@ class Scope:
         """
         names = member_versions(verdicts.judge)
         members = (own for own in self.judges if own.judge.name in names)
-        is_code = get_kind(verdicts.judge.kind).is_code or any(map(self.is_edited_code, members))
-        return verdicts.judge.tuned and is_code
+        is_own = get_kind(verdicts.judge.kind).is_code and not verdicts.history.only_threshold
+        return verdicts.judge.tuned and (is_own or any(map(self.is_edited_code, members)))
 
     def kappa_of(self, verdicts: Verdicts) -> str:
         return "binary_kappa" if self.is_binary(verdicts) else self.coding.kappa

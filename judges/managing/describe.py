@@ -98,7 +98,7 @@ def describe_run(run: Run) -> Message:
         parts.append(f"Failed on {run.failed:,}.")
     if run.cost is not None:
         parts.append(f"It cost {cost_text(run.cost)}.")
-    if not run.is_complete and (run.total or run.state == RunState.STOPPED):
+    if not run.is_complete and (run.total or (run.state == RunState.STOPPED and not run.message)):
         parts.append("Another run takes up only what is left.")
     if run.state == RunState.FINISHED:
         return Message(" ".join(filter(None, [*parts, run.message])))

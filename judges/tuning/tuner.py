@@ -30,7 +30,10 @@ from judges.tuning.halves import Halves
 from judges.tuning.plan import RubricPlan, ThresholdPlan, TuneOptions, plan_tuning
 from judges.tuning.threshold import TuningScores
 
-_STOPPED = "Tuning was stopped, and made no version. The replies that it paid for are stored."
+_STOPPED = (
+    "Tuning was stopped, and made no version. The replies that it paid for are stored, so tune it "
+    "again to go on."
+)
 _AT_LIMIT = (
     "Tuning met its limit on calls or cost before it could try and check a rubric, and made no "
     "version. The replies that it paid for are stored. Raise the limit."

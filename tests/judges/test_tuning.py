@@ -455,3 +455,16 @@ def test_the_command_resumes_after_ctrl_c_or_a_kill(study, judge, number):
         assert "better, by more than noise" in judge("tune", "llm").stdout
     asked = [json.dumps(call.body) for call in llm.calls]
     assert len(asked) - len(set(asked)) <= (number == "SIGKILL")  # The one call in flight.
+
+
+def test_a_python_judges_threshold_is_no_edit_of_its_code(study, judge, tmp_path):
+    fill_plainly(study, 0)
+    code = "def score(prompt, response): return 0.4 if 'No' in response else 0.2\n"
+    (tmp_path / "own.py").write_text(code)
+    judge("add", "own", "--kind", "python", "--function", "own.py:score")
+    assert "threshold is now 0.3" in judge("tune", "own").stdout
+    found = reported(study, "own")
+    assert (found.tuned, found.edited_code, found.binary_kappa.value) == (True, False, 1)
+    (tmp_path / "own.py").write_text(code.replace("0.4", "0.45"))
+    judge("run", "own")
+    assert reported(study, "own").edited_code
