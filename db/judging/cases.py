@@ -5,6 +5,7 @@ from typing import Any
 
 from db.identity import is_held_back
 from db.languages.names import ENGLISH
+from db.question import score_text
 from db.steps import Step, own_text, own_words
 
 
