@@ -1,9 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install models demo quick test install-check lint
+.PHONY: app install models demo quick test install-check lint
 
-install: .venv/installed
+app: .venv/installed
+	$(BIN)/judgedrift serve
+
+# An ordinary install. The other targets use an editable one, which takes the names db, judges and
+# exports, and so would clash with a user's own db.py.
+install: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet -c constraints.txt .
+	rm -f .venv/installed .venv/installed-dev
 
 models: .venv/installed
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[models]'

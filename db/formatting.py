@@ -26,3 +26,8 @@ def cost_text(cost: float) -> str:
     if cost >= 0.1 or not cost:
         return f"{cost:,.2f}"
     return f"{cost:.{1 - math.floor(math.log10(cost))}f}"
+
+
+def without_overrides(text: str) -> str:
+    """Spell out the two characters that would reverse the text after them, such as a rate."""
+    return text.replace("\u202d", "[U+202D]").replace("\u202e", "[U+202E]")

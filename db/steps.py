@@ -13,11 +13,12 @@ from collections.abc import Iterator, Mapping, Sequence
 # provider, which could give the model away.
 Step = dict[str, str]
 
-# The roles. Any other, such as "user" or "system", is a message that the harness or a person added.
+# The roles. A "user" or "system" step is a message that the harness or a person added.
 MESSAGE, CALL, RESULT, ERROR = "assistant", "call", "tool", "tool_error"
 MODELS_OWN = (MESSAGE, CALL)
 FROM_A_TOOL = (RESULT, ERROR)
 WITH_A_TOOL = (CALL, *FROM_A_TOOL)
+ROLES = (MESSAGE, *WITH_A_TOOL, "user", "system")
 
 _TITLES = {
     MESSAGE: "the model says",

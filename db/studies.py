@@ -11,12 +11,13 @@ from db.errors import InputError, Option
 from db.items.filters import in_study
 from db.items.standings import STATE, pinned_items, standing_on
 from db.labelling.blindness import record_gold_seen
+from db.labelling.flagged_skips import dispute_if_flagged
 from db.labelling.gold import store_standing
 from db.labelling.guidelines import DEFAULT_GUIDELINES, drop_if_contradicted
-from db.people.members import checked_name
+from db.people.members import checked_name, fold
 from db.question import REFUSAL
 from db.questions.reading import find_question, load_questions
-from db.tables import Guidelines, Import, Item, QuestionRow, Standing, State, Study
+from db.tables import Guidelines, Import, Item, QuestionRow, Skip, Standing, State, Study
 
 MOST_LABELS_PER_ITEM = 5
 
@@ -26,19 +27,26 @@ def list_studies(database: Database) -> list[Study]:
         return list(session.exec(select(Study).order_by(col(Study.id))))
 
 
+def study_to_open(studies: list[Study], wanted: str, *, is_default: bool) -> Study | None:
+    """Return the study with this name. For the default name, any other will do if none has it."""
+    named = [study for study in studies if fold(study.name) == fold(wanted)]
+    named.sort(key=lambda study: study.name != wanted)
+    return next(iter(named or (studies if is_default else [])), None)
+
+
 def open_study(
     database: Database, name: str, *, create: bool = False, question: str | None = None
 ) -> Access:
     """Return a command's access to the named study, for the named question or the first in use."""
     name = checked_name(name, "study")
-    ids = {study.name: study.id for study in list_studies(database)}
-    if name in ids:
-        access = Access(database, ids[name])
+    studies = list_studies(database)
+    if known := study_to_open(studies, name, is_default=False):
+        access = Access(database, known.id)
         return access.about(find_question(access, question))
     if not create:
         fix = (
-            ("Choose with ", Option("study"), f" from: {', '.join(ids)}.")
-            if ids
+            ("Choose with ", Option("study"), f" from: {', '.join(each.name for each in studies)}.")
+            if studies
             else "Import a file first."
         )
         raise InputError(f"{database.name} has no study named {name!r}.", fix)
@@ -60,8 +68,9 @@ def add_study(session: Session, study: Study) -> Study:
 def create_study(access: Access, name: str) -> Access:
     """Create another study for an owner, and return a command's access to it."""
     with access.read(OWNERS) as session:
-        if session.exec(select(Study).where(Study.name == name.strip())).first():
-            raise InputError(f"There is a study named {name.strip()!r} already.")
+        for taken in session.exec(select(Study.name)):
+            if fold(taken) == fold(name):
+                raise InputError(f"There is a study named {taken!r} already.")
     return open_study(access.database, name, create=True)
 
 
@@ -134,6 +143,9 @@ def change_labels_per_item(session: Session, access: Access, count: int) -> None
     session.get_one(Study, access.study_id).labels_per_item = count
     for item, question in found:
         store_standing(session, item, question)
+    flagged = select(Item).join(Skip).where(Item.study_id == access.study_id, col(Skip.flagged))
+    for item in session.exec(flagged).all():
+        dispute_if_flagged(session, item)
     for each in load_questions(session, access.study_id, retired=True):
         for item_id in pinned_items(session, access.study_id, each.number):
             drop_if_contradicted(session, access.about(each), session.get_one(Item, item_id))

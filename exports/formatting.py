@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from db.formatting import counted as counted
 from db.formatting import listed as listed
+from db.formatting import without_overrides
 from db.responses import Expect
 from judges.metrics.estimate import Estimate, Span
 
@@ -98,4 +99,4 @@ def prompts_title(set_name: str, expect: Expect | None) -> str:
 
 def visible(text: str) -> str:
     """Replace control characters, which a browser drops and a terminal obeys, by their pictures."""
-    return _CONTROL.sub(lambda match: chr(0x2400 + ord(match[0])), text)
+    return _CONTROL.sub(lambda match: chr(0x2400 + ord(match[0])), without_overrides(text))

@@ -94,6 +94,19 @@ class Database:
             finally:
                 connection.invalidate()  # Its settings must not serve ordinary work.
 
+    def require_room(self, size: int) -> None:
+        """Raise unless about so many more bytes fit. On a full disk, nobody could save a label."""
+        if self.file and (free := sqlite.free_bytes(self.engine, self.file)) < size:
+            raise StorageError(
+                f"This needs about {size / 10**6:,.0f} MB, and the database's disk has only "
+                f"{free / 10**6:,.0f} MB free. Nothing was stored: free some space, and try again."
+            )
+
+    def free_log_space(self) -> None:
+        """Give back the disk space that a large write took for SQLite's log."""
+        if self.file:
+            sqlite.empty_log(self.engine)
+
     def close(self) -> None:
         self.engine.dispose()
 

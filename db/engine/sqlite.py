@@ -1,9 +1,10 @@
 """How SQLite is set up, so that a commit is on disk and no writer starves."""
 
 import os
+import shutil
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
@@ -56,6 +57,26 @@ def use_write_ahead_log(engine: Engine) -> None:
     """Turn on the write-ahead log, so that readers and the writer never wait for each other."""
     with engine.connect() as connection:
         _when_free(driver_of(connection), "PRAGMA journal_mode = WAL")
+
+
+def free_bytes(engine: Engine, file: Path) -> int:
+    """Return how much the database can still take: its disk's free space and its free pages."""
+    with engine.connect() as connection:
+        pages = "SELECT * FROM pragma_freelist_count(), pragma_page_size()"
+        count, size = driver_of(connection).execute(pages).fetchone()
+    return shutil.disk_usage(file).free + int(count * size)
+
+
+def empty_log(engine: Engine) -> None:
+    """Move the write-ahead log into the database and give its space back, if it can now."""
+    with engine.connect() as connection, suppress(sqlite3.OperationalError):
+        driver = driver_of(connection)
+        # While it waits for a long reader, nobody can save a label.
+        driver.execute("PRAGMA busy_timeout = 1000")
+        try:
+            driver.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            driver.execute(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
 
 
 def companions_of(file: Path) -> list[Path]:

@@ -79,10 +79,14 @@ class RunningImport:
 
     def give_up(self) -> None:
         """Release the lock, and delete what this import has written."""
-        with self.access.write(OWNERS, changes_figures=False) as session:
-            if (record := session.get(Import, self.id)) and record.is_held:
-                record.revoke()
-        delete_abandoned_imports(self.access)
+        self.access.database.free_log_space()  # If the disk is full, deleting needs that room.
+        try:
+            with self.access.write(OWNERS, changes_figures=False) as session:
+                if (record := session.get(Import, self.id)) and record.is_held:
+                    record.revoke()
+            delete_abandoned_imports(self.access)
+        finally:
+            self.access.database.free_log_space()
 
 
 def running_import(session: Session, study_id: int) -> Import | None:

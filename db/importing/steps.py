@@ -115,6 +115,7 @@ def import_staged(
         is_repeat &= not writer.summary.changed
         if dry_run or is_repeat:
             return replace(writer.summary, dry_run=dry_run, is_repeat=is_repeat)
+    access.database.require_room(staged.stored_size())
     running = RunningImport(access, staged.files)
     try:
         on_its_turn()

@@ -50,6 +50,8 @@ class Facets:
 
     models: list[str]
     sets: list[str]
+    # The sets that each model has responses to.
+    sets_of: dict[str, list[str]]
 
     def require(self, chosen: ItemFilter) -> None:
         """Raise if the filter names a model or set that the study does not have."""
@@ -143,7 +145,10 @@ def list_facets(access: Access) -> Facets:
     query = select(Model.name, Pool.set_name).join(Pool).where(Pool.study_id == access.study_id)
     with access.read(READERS) as session:
         pairs = session.exec(query).all()
-    return Facets(sorted({model for model, _ in pairs}), sorted({name for _, name in pairs}))
+    sets_of: dict[str, list[str]] = {}
+    for model, set_name in sorted(pairs):
+        sets_of.setdefault(model, []).append(set_name)
+    return Facets(list(sets_of), sorted({name for _, name in pairs}), sets_of)
 
 
 def list_verdicts(access: Access, item_id: int) -> list[tuple[JudgeVersion, Verdict]]:

@@ -10,6 +10,7 @@ from db.errors import InputError
 from db.items.standings import wants_label_from
 from db.labelling.blindness import has_seen
 from db.labelling.cards import OwnLabel, covered_by_others, own_labels, with_keys
+from db.labelling.flagged_skips import dispute_if_flagged
 from db.labelling.gold import ComputedStanding, append_event, load_standing
 from db.labelling.guidelines import drop_if_contradicted, is_pinned, latest_guidelines
 from db.question import REFUSAL, Question
@@ -101,6 +102,7 @@ def skip_item(access: Access, key: int, note: str = "", *, flagged: bool = False
             return Receipt(Effect.STALE, mine.get((item.id, REFUSAL.number)))
         _let_go(session, access, item, Hold, Skip)
         session.add(Skip(item_id=item.id, person_id=access.me, note=note.strip(), flagged=flagged))
+        dispute_if_flagged(session, item)
         return Receipt(Effect.SAVED, None)
 
 
@@ -135,6 +137,7 @@ def _annotate(
     standing = append_event(session, item, annotation)
     if before is None:  # Revising an earlier answer leaves the rest skipped.
         _let_go(session, access, item, Skip)
+    dispute_if_flagged(session, item)
     others = {(item.id, q.number) for q in questions if not q.retired and q.number != number}
     if not _is_still_asked(session, access, item, others - mine.keys()):
         _let_go(session, access, item, Hold)

@@ -33,6 +33,7 @@ from db.tables import (
     ItemText,
     JudgeVersion,
     Shown,
+    Skip,
     Standing,
     State,
     Study,
@@ -77,6 +78,8 @@ def count_unblinded(
             queries += [_with_new_gold(access, w) for w in {Shown.LABELS, Shown.GOLD} & {*shown}]
         if Shown.METADATA in shown:
             queries.append(_with_new_metadata(session, access))
+        if Shown.NOTES in shown:
+            queries.append(_with_new_notes(access))
         if Shown.LABELS in shown:
             unseen = _unseen(access, Shown.LABELS, Annotation)
             labelled = select(CurrentLabel.item_id).join(Item).join(Annotation, HOLDS_CURRENT_LABEL)
@@ -100,15 +103,19 @@ def disclose(
     """Record a disclosure. Call it after reading what will be shown, and before showing it."""
     if access.person_id is None:
         return
-    news: list[tuple[Shown, int | None]] = [(what, None) for what in shown]
-    if item_ids is not None:
-        # A page reruns at every click, and mostly shows what it has shown before.
-        with access.read(EVERYONE) as session:
-            news = [
-                (what, item_id)
-                for what in shown
-                for item_id in _changed_since_seen(session, access, what, item_ids)
-            ]
+    news: list[tuple[Shown, int | None]] = []
+    # A page reruns at every click, and mostly shows what it has shown before.
+    with access.read(EVERYONE) as session:
+        for what in shown:
+            if what == Shown.NOTES:
+                # Always by item, since a skip may be replaced, and leaves no history to look in.
+                noted = _with_new_notes(access).where(also_in_study(access.study_id))
+                noted = noted if item_ids is None else noted.where(col(Item.id).in_(item_ids))
+                news += [(what, item_id) for item_id in session.exec(noted)]
+            elif item_ids is None:
+                news.append((what, None))
+            else:
+                news += [(what, i) for i in _changed_since_seen(session, access, what, item_ids)]
     if news:
         with access.write(EVERYONE, changes_figures=False) as session:
             session.add_all(
@@ -206,6 +213,8 @@ def _saw_labels(
 ) -> bool:
     if looks.keys() <= {Shown.VERDICTS}:
         return False
+    if Shown.NOTES in looks:
+        return True
     if Shown.METADATA in looks and may_hold_labels(session, item.study_id, item.import_id):
         arrived = session.get_one(Import, item.import_id).finished_at
         if arrived and arrived <= max(looks[Shown.METADATA]):
@@ -249,6 +258,14 @@ def _with_new_gold(access: Access, shown: Shown) -> SelectOfScalar[int]:
     )
     gold = (Standing.study_id == access.study_id, Standing.state == State.GOLD)
     return select(Item.id).join(Standing).where(*gold, or_(*news)).distinct()
+
+
+def _with_new_notes(access: Access) -> SelectOfScalar[int]:
+    """Select the items that someone else skipped with a note or a flag, unless one was seen."""
+    seen = exists().where(_disclosed_to(access, col(Item.id)), col(Disclosure.shown) == Shown.NOTES)
+    says_something = or_(col(Skip.note) != "", col(Skip.flagged))
+    noted = select(Skip.item_id).where(says_something, Skip.person_id != access.me)
+    return select(Item.id).where(col(Item.id).in_(noted), ~seen.correlate_except(Disclosure))
 
 
 def _with_new_metadata(session: Session, access: Access) -> SelectOfScalar[int]:

@@ -12,7 +12,7 @@ from db.items.filters import also_in_study
 from db.items.standings import IS_EXCLUDED, in_state, with_standing
 from db.people.members import labeller_ids
 from db.question import Question
-from db.tables import Action, CurrentLabel, Decision, GoldSource, Item, Role, Standing, State
+from db.tables import Action, CurrentLabel, Decision, GoldSource, Item, Role, Skip, Standing, State
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,8 @@ def _disputes(session: Session, access: Access, which: ColumnElement[bool]) -> l
     on_the_label = col(Decision.action).not_in([Action.EXCLUDE, Action.RESTORE])
     decisions = decisions.where(col(Decision.item_id).in_(ids), on_the_label)
     latest = {decision.item_id: decision for decision in session.exec(decisions)}
+    flagged = select(Skip.item_id).where(col(Skip.item_id).in_(ids), col(Skip.flagged))
+    skip_flags = set(session.exec(flagged))
     members = labeller_ids(session, access.study_id)
 
     def waiting_for_me(item_id: int) -> bool:
@@ -99,16 +101,23 @@ def _disputes(session: Session, access: Access, which: ColumnElement[bool]) -> l
         return access.person_id in to_answer if to_answer else access.role == Role.OWNER
 
     return [
-        Dispute(item, key, question, _kind(question, positions[item]), waiting_for_me(item))
+        Dispute(
+            item,
+            key,
+            question,
+            _kind(question, positions[item], item in skip_flags),
+            waiting_for_me(item),
+        )
         for item, key in session.exec(
             select(Item.id, Item.key).where(chosen).order_by(col(Item.key))
         )
     ]
 
 
-def _kind(question: Question, positions: list[CurrentLabel]) -> str:
+def _kind(question: Question, positions: list[CurrentLabel], has_flagged_skip: bool) -> str:
     given = {position.label for position in positions}
     if len(given) > 1:
         in_order = sorted(given, key=float if question.is_scale else question.code)
         return " / ".join(map(question.shown, in_order))
-    return "Flagged" if any(position.flagged for position in positions) else "Reopened or excluded"
+    is_flagged = has_flagged_skip or any(position.flagged for position in positions)
+    return "Flagged" if is_flagged else "Reopened or excluded"

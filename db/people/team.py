@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement
 from sqlmodel import Session, col, delete, select
 
-from db.access import OWNERS, Access, signed_in_members
+from db.access import LABELLERS, OWNERS, Access, signed_in_members
 from db.errors import InputError
 from db.languages.names import checked_code
 from db.languages.stored import in_languages
@@ -55,7 +55,7 @@ def invite(access: Access, name: str, role: Role | None = None) -> str:
                 Member(study_id=access.study_id, person_id=person.id, role=role or Role.ANNOTATOR)
             )
         elif role:
-            _change_role(access, member, role)
+            _change_role(session, access, member, role)
         if person.id != access.person_id:
             end_sign_ins(session, access.study_id, person.id)
         return new_link(session, access.study_id, person.id)
@@ -63,7 +63,7 @@ def invite(access: Access, name: str, role: Role | None = None) -> str:
 
 def set_role(access: Access, name: str, role: Role) -> None:
     with access.write(OWNERS, changes_figures=False) as session:
-        _change_role(access, _member(session, access, name), role)
+        _change_role(session, access, _member(session, access, name), role)
 
 
 def set_languages(access: Access, name: str, languages: Iterable[str]) -> list[str]:
@@ -94,10 +94,12 @@ def _release_holds(session: Session, member: Member, *which: ColumnElement[bool]
     )
 
 
-def _change_role(access: Access, member: Member, role: Role) -> None:
+def _change_role(session: Session, access: Access, member: Member, role: Role) -> None:
     if role != Role.OWNER:
         _keep_an_owner(access, member)
     member.role = role
+    if role not in LABELLERS:
+        _release_holds(session, member)
 
 
 def _keep_an_owner(access: Access, member: Member) -> None:

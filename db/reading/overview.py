@@ -11,7 +11,6 @@ from sqlmodel import Session, case, col, func, select
 
 from db.access import EVERYONE, OWNERS, Access
 from db.collecting.gaps import count_gaps
-from db.formatting import with_flag
 from db.items.filters import also_in_study
 from db.items.standings import in_state, waiting_examples
 from db.labelling.annotator_languages import readers_of
@@ -54,8 +53,8 @@ class StuckItem:
 
     item_id: int
     prompt: str
-    # Who skipped it, and their note.
-    skips: list[tuple[str, str]]
+    # Who skipped it, their note, and whether they flagged it.
+    skips: list[tuple[str, str, bool]]
     labels_missing: int
     # The study's labellers who read it, and have neither labelled nor skipped it.
     people_left: int
@@ -144,7 +143,7 @@ def list_stuck_items(access: Access, labels_per_item: int) -> list[StuckItem]:
                 StuckItem(
                     item_id=item_id,
                     prompt=session.get_one(ItemText, item_id).prompt,
-                    skips=[(with_flag(names[s.person_id], s.flagged), s.note) for s in skips],
+                    skips=[(names[s.person_id], s.note, s.flagged) for s in skips],
                     labels_missing=labels_per_item - len(labellers),
                     people_left=len(members - labellers - {skip.person_id for skip in skips}),
                 )

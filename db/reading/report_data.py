@@ -41,6 +41,7 @@ from db.question import Question
 from db.questions.reading import load_questions
 from db.responses import Expect, Outcome
 from db.sampling.members import Samples, exported_samples, load_samples
+from db.sampling.queue_draws import list_drawn_ahead
 from db.sampling.samples import has_uneven_sample
 from db.tables import (
     FINISHED,
@@ -222,6 +223,8 @@ class StudyData:
     labels: PeoplesLabels
     gaps: Counter[Gap]
     samples: Samples
+    # The ids of items that a card has fetched ahead, which a new sample may still draw.
+    drawn_ahead: list[int]
     question: Question
     # The study's other questions, each with a gold code per item.
     other_gold: list[tuple[Question, Array]]
@@ -257,7 +260,7 @@ def load_study_data(access: Access, *, gold_only: bool = False) -> StudyData:
         languages, arrays["language"] = books["language"].in_order(arrays["language"])
         codes, arrays["language_code"] = books["language_code"].in_order(arrays["language_code"])
         if has_others := has_other_languages(session, access.study_id):
-            languages, arrays["language"] = _with_detected(languages, codes, arrays)
+            languages, arrays["language"] = with_detected(languages, codes, arrays)
 
         used = sorted(
             (p for p in pools if p.id in books["pool"]), key=lambda p: books["pool"][p.id]
@@ -284,6 +287,7 @@ def load_study_data(access: Access, *, gold_only: bool = False) -> StudyData:
             labels=_labels(session, access),
             gaps=load_gaps(session, access.study_id),
             samples=samples,
+            drawn_ahead=list_drawn_ahead(session, access.study_id),
             question=access.question,
             other_gold=_other_gold(session, access, items),
             benchmarks={
@@ -363,7 +367,7 @@ def _other_gold(session: Session, access: Access, items: Items) -> list[tuple[Qu
     return found
 
 
-def _with_detected(
+def with_detected(
     stated: list[str | None], codes: list[str], arrays: Mapping[str, Array]
 ) -> tuple[list[str | None], Array]:
     """Name each item's language: as stated, or by the study's one spelling, or by its code."""

@@ -1,22 +1,27 @@
 """What the queue draws while no sample is open: evenly across models, then across their sets."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from sqlmodel import Session, col, func, select, update
 
 from db.access import OWNERS, Access
-from db.errors import InputError
+from db.chunks import chunks
+from db.errors import InputError, StaleError
 from db.identity import item_key
 from db.items.browsing import get_item
 from db.items.filters import in_study, visible
 from db.languages.names import ENGLISH
 from db.languages.stored import in_languages
 from db.sampling.members import SampleMembers, add_sample, with_finished_items
-from db.tables import FINISHED, Import, Item, Pool, Sample, SampleKind, State, Study
+from db.tables import FINISHED, Import, Item, Pool, Sample, SampleKind, Skip, State, Study
 
 _LAST_KEY = 2**63 - 1
 _UNDRAWN = (col(Item.state) == State.UNLABELLED) & col(Item.draw_rank).is_(None)
+# Naming every state lets the database seek to the ranks in its index.
+_IS_DRAWN = col(Item.state).in_(list(State)) & (col(Item.draw_rank) > 0)
 
 
 def draw_items(
@@ -118,6 +123,13 @@ def _pools(session: Session, study: Study) -> tuple[list[Pool], Counter[int]]:
     drawn: Counter[int] = Counter()
     for pool in pools:
         drawn[pool.model_id] += pool.drawn
+    if study.queue_cap is not None:  # It also counts the items that samples have served.
+        samples = select(Sample.id).filter_by(study_id=study.id, kind=SampleKind.DRAWN)
+        served = select(Pool.model_id, func.count()).join(Item).group_by(col(Pool.model_id))
+        served = served.where(
+            Item.study_id == study.id, _IS_DRAWN, col(Item.sample_id).in_(samples)
+        )
+        drawn.update(dict(session.exec(served).all()))
     return pools, drawn
 
 
@@ -130,6 +142,37 @@ def _next_undrawn(session: Session, pool: Pool, languages: list[str] | None) -> 
     return (
         list(session.exec(query.where(Item.key <= first[0].key))) if first and languages else first
     )
+
+
+def list_drawn_ahead(session: Session, study_id: int) -> list[int]:
+    """Return the items that the queue drew for a card, beyond the last one that anyone touched.
+
+    The queue's order alone decides which these are, so its sample stays random without them.
+    """
+    of_queue = select(Sample.id).filter_by(study_id=study_id, kind=SampleKind.QUEUE)
+    is_touched = (col(Item.state) != State.UNLABELLED) | col(Item.id).in_(select(Skip.item_id))
+    query = select(Item.id, Item.pool_id, Item.sample_id, is_touched).where(
+        Item.study_id == study_id, _IS_DRAWN, col(Item.sample_id).in_(of_queue)
+    )
+    ahead: defaultdict[tuple[int, int | None], list[int]] = defaultdict(list)
+    for item_id, pool_id, sample_id, touched in session.exec(query.order_by(col(Item.key))):
+        own = ahead[pool_id, sample_id]
+        if touched:
+            own.clear()
+        else:
+            own.append(item_id)
+    return sorted(chain.from_iterable(ahead.values()))
+
+
+def undo_draws_ahead(session: Session, study_id: int, item_ids: Sequence[int]) -> None:
+    """Free these items from `list_drawn_ahead`, or raise if someone has come to one since."""
+    if not set(item_ids) <= set(list_drawn_ahead(session, study_id)):
+        raise StaleError("Someone labelled during the draw. Nothing was drawn: try again.")
+    for some in chunks(item_ids):
+        for item in session.exec(select(Item).where(col(Item.id).in_(some))).all():
+            item.sample_id = item.draw_rank = None
+            session.get_one(Pool, item.pool_id).drawn -= 1
+    rewind_pools(session, study_id)
 
 
 def rewind_pools(session: Session, study_id: int) -> None:

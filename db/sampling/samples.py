@@ -1,6 +1,6 @@
 """Store a drawn sample for the queue to serve, list a study's samples, and close them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from sqlmodel import Session, col, func, select, update
 from db.access import EVERYONE, OWNERS, READERS, Access
 from db.chunks import chunks
 from db.errors import StaleError
-from db.items.filters import also_in_study, in_study
+from db.items.filters import also_in_study
 from db.items.standings import in_state
 from db.sampling.members import (
     ExportedDraw,
@@ -19,7 +19,7 @@ from db.sampling.members import (
     add_sample,
     with_finished_items,
 )
-from db.sampling.queue_draws import rewind_pools
+from db.sampling.queue_draws import rewind_pools, undo_draws_ahead
 from db.tables import (
     FINISHED,
     NEEDS_LABELS,
@@ -51,9 +51,17 @@ class SampleProgress:
 
 
 def store_sample(
-    access: Access, sample: Sample, membership: SampleMembers, *, newest_seen: int
+    access: Access,
+    sample: Sample,
+    membership: SampleMembers,
+    *,
+    newest_seen: int,
+    drawn_ahead: Sequence[int] = (),
 ) -> None:
-    """Store a sample, unless another was drawn after the one with the id `newest_seen`."""
+    """Store a sample, unless another was drawn after the one with the id `newest_seen`.
+
+    `drawn_ahead` are the items of `list_drawn_ahead`, which were free for this sample to draw.
+    """
     members = membership.members.tolist()
     turns = {item_id: turn for turn, item_id in enumerate(members)}
     with access.read(OWNERS) as session:
@@ -70,6 +78,7 @@ def store_sample(
             select(exists().where(*_drawn(access.study_id), col(Sample.id) > newest_seen))
         ):
             raise StaleError("A sample was drawn meanwhile, so no second one was. Look again.")
+        undo_draws_ahead(session, access.study_id, drawn_ahead)
         add_sample(session, sample, packed)
         last_turn = select(func.max(Item.draw_rank)).where(Item.study_id == access.study_id)
         first_turn = (session.exec(last_turn).one() or 0) + 1
@@ -177,22 +186,6 @@ def list_samples(access: Access, *, on_question: bool = False) -> list[SamplePro
             SampleProgress(sample, labelled.get(sample.id, 0), left.get(sample.id, 0))
             for sample in session.exec(samples)
         ]
-
-
-def labelling_has_not_begun(access: Access) -> bool:
-    """Whether items wait for labels, and the study has neither a label nor a drawn sample."""
-    with access.read(EVERYONE) as session:
-
-        def has(*conditions: ColumnElement[bool]) -> bool:
-            return bool(session.scalar(select(exists().where(*conditions))))
-
-        return (
-            not has(
-                also_in_study(access.study_id), in_state(access, State.PARTLY_LABELLED, *FINISHED)
-            )
-            and has(in_study(access.study_id), col(Item.state) == State.UNLABELLED)
-            and not has(*_drawn(access.study_id))
-        )
 
 
 def open_sample_ids(session: Session, study_id: int) -> list[int]:

@@ -33,6 +33,8 @@ class Shown(StrEnum):
     VERDICTS = "verdicts"
     # A file's other columns: see `db.labelling.blindness`.
     METADATA = "metadata"
+    # The notes and flags that others left when they skipped an item.
+    NOTES = "notes"
 
 
 class Annotation(SQLModel, table=True):

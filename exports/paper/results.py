@@ -11,13 +11,14 @@ from itertools import groupby
 from exports.document.blocks import Column, Entry, Table, Value
 from exports.document.boards import boards_by_interest
 from exports.document.charts import Dot, DotPlot, Spec, domain_of
-from exports.document.columns import MODEL, rate_column
+from exports.document.columns import MODEL, gap_column, rate_column
 from exports.document.methods.naming import labeller, rate_meanings, unit_of
 from exports.document.rate_words import (
     CORRECTED_NOTE,
     MISSING,
     RESTS_ON,
     both_sides,
+    doubt_sentence,
     missing_cell,
     missing_counts,
     missing_text,
@@ -27,7 +28,15 @@ from exports.document.rate_words import (
 )
 from exports.document.sections import best_of, summary
 from exports.document.sections.conditions import grid, grid_notes, paired_table
-from exports.formatting import Unit, capitalised, expect_text, listed, or_unknown, span_text
+from exports.formatting import (
+    Unit,
+    capitalised,
+    expect_text,
+    listed,
+    or_unknown,
+    prompts_title,
+    span_text,
+)
 from exports.paper import plots
 from exports.paper.captions import label_of, meaning, on_sets, sentences
 from exports.paper.folder import stem
@@ -67,6 +76,8 @@ def rates(report: Report) -> Result:
         tables += floats(*_rate_table(report, [b for b in boards if b.set == name]), label)
     for place, (table, words) in enumerate(condition_tables(report), 1):
         tables += floats(table, words, f"{label_of('tab', 'conditions', report)}-{place}")
+    if report.leaderboard.choices.compare:
+        tables += floats(*comparison_table(report), label_of("tab", "comparison", report))
     for place, (table, words) in enumerate(best_of_tables(report), 1):
         tables += floats(table, words, f"{label_of('tab', 'best-of', report)}-{place}")
 
@@ -123,6 +134,41 @@ def condition_tables(report: Report) -> Iterator[tuple[Table, str]]:
         # The caption names the set and the kind of prompt.
         table = replace(table, columns=table.columns[2:], rows=[row[2:] for row in table.rows])
         yield table, sentences((opening, *table.notes, *common))
+
+
+def comparison_table(report: Report) -> tuple[Table, str]:
+    """Return the table of `--compare`, with its caption."""
+    terms, rows = Terms(report.asked), report.leaderboard.head_to_head
+    first, second = report.leaderboard.choices.compare or ("", "")
+    sides = [side for row in rows for side in (row.first, row.second)]
+    table = Table(
+        "",
+        [
+            *(Column("Prompts"), Column("Shared")),
+            *(Column("A", terms.unit), Column("B", terms.unit), gap_column(terms, "A − B")),
+        ],
+        [
+            [
+                *(prompts_title(row.set, row.expect), row.shared_prompts),
+                *(rate_entry(row.first), rate_entry(row.second)),
+                Entry(row.difference, strong=row.told_apart),
+            ]
+            for row in rows
+        ],
+    )
+    caption = [
+        f"{capitalised(terms.rate)} of {first} (A) and {second} (B), on the prompts that both "
+        "were given."
+        if rows
+        else f"{first} and {second} share no prompt, so they cannot be compared.",
+        meaning(report),
+        "The difference is paired, and is given only where gold labels have checked both sides. "
+        "It is bold if it is significant, however the missing responses turn out.",
+        _BRACKETS,
+        _DAGGER if any(not side.published for side in sides) else "",
+        *(doubt_sentence(terms, side, with_set=True) for side in sides if side.is_in_doubt),
+    ]
+    return table, sentences(caption)
 
 
 def best_of_tables(report: Report) -> Iterator[tuple[Table, str]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup
 
+from db.formatting import without_overrides
 from exports.document.blocks import Block, Chart, Section, Table, section
 from exports.document.sections import compose
 from exports.drawing import draw
@@ -21,7 +22,8 @@ _NAMESPACES = re.compile(r' xmlns(:xlink)?="[^"]*"')
 def to_html(report: Report, *, brief: bool = False) -> bytes:
     document = compose(report, brief=brief)
     sections, fingerprint = _with_appendix(document.sections), report.provenance.fingerprint
-    return _rendered("report", sections, document=document, fingerprint=fingerprint).encode()
+    page = _rendered("report", sections, document=document, fingerprint=fingerprint)
+    return without_overrides(page).encode()
 
 
 def summary_html(report: Report) -> str:

@@ -5,6 +5,7 @@ from io import BytesIO
 from operator import attrgetter
 from typing import Any
 
+from db.formatting import without_overrides
 from exports.document.blocks import Document, Entry, Table, Text
 from exports.document.sections import compose
 from exports.formatting import Unit
@@ -48,7 +49,7 @@ def _write_sentences(book: Book, document: Document) -> None:
             elif isinstance(block, Table) and block.note:
                 lines.append((f"{block.title}: {block.note}", wrapped))
     for row, (words, style) in enumerate(lines):
-        book.write(sheet, row, 0, words, style)
+        book.write(sheet, row, 0, without_overrides(words), style)
 
 
 def _write_table(book: Book, table: Table, styles: dict[Unit, Any]) -> None:
@@ -62,10 +63,12 @@ def _write_table(book: Book, table: Table, styles: dict[Unit, Any]) -> None:
         longest = max(len(cell) if isinstance(cell, str) else 8 for cell in (name, *cells))
         sheet.set_column(place, place, min(longest + 2, 60))
     sheet.freeze_panes(1, 0)
-    book.write_row(sheet, 0, [name for name, _, _ in columns], book.bold)
+    book.write_row(sheet, 0, [without_overrides(name) for name, _, _ in columns], book.bold)
     for row in range(len(table.rows)):
         for place, (_, cells, style) in enumerate(columns):
-            book.write(sheet, row + 1, place, cells[row], style)
+            cell = cells[row]
+            shown = without_overrides(cell) if isinstance(cell, str) else cell
+            book.write(sheet, row + 1, place, shown, style)
 
 
 def _parts(entries: tuple[Entry, ...]) -> dict[str, Callable[[Entry], Cell]]:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from db.errors import InputError, Note
+from db.formatting import without_overrides
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 
 if TYPE_CHECKING:
@@ -78,7 +79,7 @@ def command_for(db: str, study: str, *words: str) -> str:
 
 def printable(text: str) -> str:
     """Spell out the control characters in users' text, so that it cannot drive the terminal."""
-    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", without_overrides(text))
 
 
 def say(text: str) -> None:

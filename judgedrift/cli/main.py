@@ -1,6 +1,7 @@
 """The `judgedrift` command: its subcommands, and how errors end it."""
 
 import atexit
+import codecs
 import gc
 import io
 import os
@@ -30,8 +31,16 @@ from judgedrift.cli import (
     sample,
     serve,
     status,
+    studies,
 )
 from judgedrift.cli.common import say, warn
+
+_ASCII_SIGNS = str.maketrans(
+    dict.fromkeys("−–—·─", "-")
+    | dict.fromkeys("‘’", "'")
+    | dict.fromkeys("“”", '"')
+    | {"±": "+/-", "×": "x", "…": "...", "≤": "<=", "≥": ">=", "→": "->", "†": "+", "\xa0": " "}
+)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -60,6 +69,7 @@ app.command("backup")(backup.backup)
 app.command("restore")(backup.restore)
 app.add_typer(judge.app, name="judge")
 app.add_typer(people.app, name="people")
+app.add_typer(studies.app, name="studies")
 
 
 def _print_version(wanted: bool) -> None:
@@ -101,13 +111,20 @@ def options(
         atexit.register(gc.freeze)
 
 
+def _in_ascii(error: UnicodeError) -> tuple[str, int]:
+    """Write what a legacy console cannot show: our own signs in ASCII, and the rest as escapes."""
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end].translate(_ASCII_SIGNS)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
+
+
 def main() -> None:
     # After each product NumPy's idle threads would spin, on cores that other processes need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    codecs.register_error("judgedrift", _in_ascii)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            # A legacy console cannot show every character in users' text.
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(errors="judgedrift")
     try:
         app(prog_name="judgedrift")
     except JudgedriftError as error:

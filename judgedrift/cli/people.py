@@ -42,12 +42,17 @@ def invite_person(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Print a single-use link. It ends the person's earlier links and sign-ins."""
+    from db.people.members import fold
     from db.people.sign_in import LINK_LIFE
-    from db.people.team import invite
+    from db.people.team import invite, list_team
     from judgedrift.web.server.sign_in import link_to
 
     with opened_study(db, study) as access:
+        were_in = [m.name for m in list_team(access) if m.status == "signed in"]
         say(link_to(url, invite(access, name, role)))
+    for member in were_in:
+        if fold(member) == fold(name):
+            warn(f"{member} was signed in, and is now signed out until they open this link.")
     warn(f"It works once, within {LINK_LIFE.days} days, on a server started with --team.")
 
 

@@ -2,11 +2,12 @@
 
 import socket
 import sys
+from contextlib import closing
 from typing import Annotated
 
 import typer
 
-from judgedrift.cli.common import DbOption, StudyOption, opened_study, say, warn
+from judgedrift.cli.common import DbOption, StudyOption, command_for, say, warn
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_PORT, DEFAULT_STUDY
 
 
@@ -41,17 +42,22 @@ def serve(
 
 
 def _announce(db: str, study: str, host: str, port: int) -> None:
+    from db.engine.database import Database
     from db.people.sign_in import LINK_LIFE, first_owner_link
+    from db.studies import list_studies, open_study, study_to_open
     from judgedrift.web.server.sign_in import link_to
 
     name = socket.gethostname() if host in ("0.0.0.0", "::") else host
     address = f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"
-    with opened_study(db, study, create=True) as access:
-        secret = first_owner_link(access)
+    with closing(Database(db)) as database:
+        found = study_to_open(list_studies(database), study, is_default=study == DEFAULT_STUDY)
+        study = found.name if found else study
+        secret = first_owner_link(open_study(database, study, create=True))
     warn(f"Serving {address}, with sign-in. Behind a proxy, put its address in place of this one.")
     if secret:
         warn(f"The owner's link to the study {study}, good once within {LINK_LIFE.days} days:")
         say(link_to(address, secret))
         sys.stdout.flush()
     else:
-        warn("An owner who is locked out gets a link with: judgedrift people invite NAME")
+        inviting = command_for(db, study, "people", "invite", "NAME")
+        warn(f"An owner who is locked out gets a link with: {inviting}")

@@ -9,9 +9,11 @@ from judgedrift.cli.common import (
     DbOption,
     QuestionOption,
     StudyOption,
+    command_for,
     mention_other_questions,
     opened_study,
     say,
+    warn,
 )
 from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 
@@ -25,10 +27,11 @@ def status(
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
-    """Count the study's items by state, and what is missing from its rates."""
+    """Count the study's items by state, and say what is missing and what to do next."""
     from db.labelling.annotator_languages import list_stuck_languages
     from db.reading.overview import count_missing
     from db.studies import count_states
+    from judgedrift.stages import find_position
 
     with opened_study(db, study, question=question) as access:
         states, missing = count_states(access), count_missing(access)
@@ -46,6 +49,13 @@ def status(
         if (stuck or any(missing.values()) or any(unsettled)) and (words := _widest_range(access)):
             say(f"\n{words}")
         mention_other_questions(access, question)
+        position = find_position(access)
+    asked = (
+        ("--question", question) if question and position.command[0] in ("plan", "report") else ()
+    )
+    command = command_for(db, study, *position.command, *asked)
+    step = f" Next: {position.step}, with `{command}`." if position.step else ""
+    warn(position.situation + step)
 
 
 def _widest_range(access: "Access") -> str:

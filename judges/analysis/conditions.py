@@ -10,7 +10,7 @@ from db.collecting.gaps import Gap
 from db.engine.arrays import Codebook
 from db.errors import InputError
 from db.formatting import listed
-from db.reading.report_data import Array
+from db.reading.report_data import Array, with_detected
 from judges.analysis.rates.responses import Responses, responses_by_cell
 from judges.analysis.sampling import places_by_code
 from judges.analysis.schema.report import OWN_COLUMNS
@@ -34,7 +34,10 @@ class Conditions:
         """Whether a call without a response could be of this condition. It has no metadata."""
         pairs = zip(self.columns, values, strict=True)
         return all(
-            getattr(gap, column) == value for column, value in pairs if column in OWN_COLUMNS
+            getattr(gap, column) == value
+            for column, value in pairs
+            # Its language is detected only once it has a response.
+            if column in OWN_COLUMNS and (column, getattr(gap, column)) != ("language", None)
         )
 
     def values_of(self, gap: Gap) -> Values:
@@ -93,6 +96,8 @@ def items_with(scope: Scope, column: str, value: str) -> Array:
 
 def _column(scope: Scope, column: str) -> tuple[Sequence[str | None], Array]:
     items, data = scope.items, scope.data
+    if column == "language" and None in data.languages:
+        return with_detected(data.languages, data.language_codes, vars(items))
     if column in OWN_COLUMNS:
         names: dict[str, Sequence[str | None]] = {
             "set": data.sets,

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
+from unicodedata import normalize
 
 from db.steps import CALL, ERROR, FROM_A_TOOL, MESSAGE, RESULT, Step
 from judges.client.json_values import as_text, is_blank, mapping, objects, parsed
@@ -43,7 +44,7 @@ def role_of(message: Message) -> str:
     """
     role = as_text(message.get("role") or message.get("from")).strip().lower()
     if role:
-        return _ROLES.get(role, role)
+        return _ROLES.get(role) or _ROLES.get(normalize("NFKC", role).strip(".:"), role)
     kind = as_text(message.get("type"))
     if _IS_RESULT.search(kind):
         return RESULT

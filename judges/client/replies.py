@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
 
+from db.errors import InputError
 from db.responses import Outcome
-from db.steps import MESSAGE, Step, own_words, stored_response, uses_tools
+from db.steps import MESSAGE, ROLES, Step, own_words, stored_response, uses_tools
 from judges.client.conversations import Conversation, Unit, has_tool_calls, read_conversation
 from judges.client.endings import Ending, ending_of, unknown_ending
 from judges.client.faults import Cause, Fault, read_fault
@@ -134,6 +135,13 @@ def read_run(
     asked, response = read_conversation(messages).divided(unit or Unit.WHOLE)
     if isinstance(last, Fault):
         return asked, last
+    for step in response.steps:
+        if step["role"] not in ROLES:
+            raise InputError(
+                f'A message of this run has the role "{step["role"][:60]}", so it is not clear '
+                "whether the model wrote it.",
+                "Change that role to assistant, user, system or tool.",
+            )
     whole = reply_of(response)
     outcome = whole.outcome if last.outcome is Outcome.ANSWERED else last.outcome
     own: dict[str, Any] = {name: getattr(whole, name) for name in ("text", "steps", "reasoning")}

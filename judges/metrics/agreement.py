@@ -182,12 +182,17 @@ def _fleiss_kappa(
     return from_draws(tables.kappa(table), clusters, ONE_LABEL)
 
 
+def main_pair(pairs: list[PairAgreement]) -> PairAgreement | None:
+    """Return the pair who labelled at least twice as many items together as all other pairs did."""
+    most = max(pairs, key=lambda pair: pair.n, default=None)
+    return most if most and 3 * most.n >= 2 * sum(pair.n for pair in pairs) else None
+
+
 def _headline_kappa(pairs: list[PairAgreement], people: int) -> Estimate:
-    if not pairs:
-        return Estimate.undefined(NO_PAIRS)
-    if people > 2:
-        return Estimate.undefined(f"It is for two people, and {people} labelled: see each pair.")
-    return pairs[0].cohen_kappa
+    if pair := main_pair(pairs):
+        return pair.cohen_kappa
+    several = f"It is for two people, and {people} shared the labelling: see each pair."
+    return Estimate.undefined(several if pairs else NO_PAIRS)
 
 
 def _pairs(

@@ -333,3 +333,9 @@ def test_a_runs_language_is_that_of_its_task_and_the_models_words(load, study):
         study, [calls("read"), result("read", "This is the menu. " * 30), says(german)], model="b"
     )
     assert values(study, "language_code") == [None, "de"]
+
+
+def test_a_run_with_a_role_that_may_be_the_models_is_refused(load):
+    message = load.refusal([{"messages": [*CHAT, {"role": "planner", "content": "No."}]}])
+    assert '"planner"' in message
+    assert load([{"messages": [*CHAT[:-1], {"role": "Assistant:", "content": "Done."}]}]).added == 1

@@ -141,7 +141,7 @@ def test_a_skipped_item_can_be_returned_to_and_the_owner_sees_why_it_is_stuck(an
     assert [card.skip_note for card in list_own_skips(first)] == ["I cannot read it"]
     (stuck,) = list_stuck_items(any_study, 2)
     assert (stuck.skips, stuck.labels_missing, stuck.people_left) == (
-        [("A", "I cannot read it")],
+        [("A", "I cannot read it", False)],
         1,
         0,
     )

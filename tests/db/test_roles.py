@@ -28,12 +28,13 @@ from tests.support.team import sign_in
 TOTALS = """disclose count_unblinded get_guidelines list_guidelines progress_by_person get_name
     list_members get_study has_items count_states load_labels sign_out list_open_disputes
     list_closed_disputes list_own_differences labels_with_others count_missing labelling_pace
-    list_samples labelling_has_not_begun revisions_learnt_from list_questions find_question
+    list_samples revisions_learnt_from list_questions find_question
     own_languages study_languages list_stuck_languages practice_examples
     access_to_matching_question require_matching_question hides_responses set_hides_responses"""
 ALLOWED = {
     Role.ANNOTATOR: f"""{TOTALS} save_label skip_item list_own_labels list_own_skips next_items
-        no_longer_wanted release_items get_progress count_awaiting_others served_samples""",
+        no_longer_wanted release_items get_progress count_awaiting_others served_samples
+        step_content""",
     Role.VIEWER: f"""{TOTALS} get_thread snapshot count_items list_items list_facets list_verdicts
         list_item_ids search_items index_is_behind index_more
         count_judgeable coverage gold_labels gold_cases has_tuning_gold
@@ -46,6 +47,7 @@ ALLOWED = {
 }
 # Parts of a function that is tried here, which cannot be called alone.
 INNER = {"items_by_id", "match", "still_skipped", "import_staged", "name_judges_apart"}
+INNER |= {"find_cut_short"}
 INNER |= {"in_state", "with_gold", "with_standing", "require_question", "in_pool"}
 
 JUDGE = JudgeVersion(id=1, study_id=1, name="judge", kind="keyword")

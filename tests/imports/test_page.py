@@ -81,7 +81,7 @@ def test_correct_a_file_import_it_and_remove_it(visit, study, tmp_path):
     expect(page.get_by_text("has no prompts")).to_be_visible()
     pick(page, "File of prompts to join", "batch_input.jsonl")
     press_import(page, "No response in 1 row")
-    expect(page.get_by_role("link", name="Start labelling")).to_be_visible()
+    expect(page.locator(".st-key-next-step")).to_contain_text("Next")
 
     pick(page, "Remove a mistaken import", "1: numeric_labels.csv")
     page.get_by_role("button", name="Remove import 1").click()

@@ -50,8 +50,7 @@ def test_disputes_are_settled_with_a_key_each(study, visit):
     answer(bo, "1", "1 open")
     bo.get_by_text("Decide as owner").click()
     answer(bo, "3", "No open disputes")
-    expect(bo.get_by_role("link", name="Run judges")).to_be_visible()
-    expect(bo.get_by_role("link", name="Label more items")).to_have_count(0)
+    expect(bo.get_by_role("button", name="run a keyword judge")).to_be_visible()
 
     assert [row.gold for row in sorted(rows(study, Item), key=lambda item: item.key)] == [
         PARTIAL,
@@ -116,7 +115,6 @@ def test_an_empty_page_says_whose_turn_it_is(study, open_page):
     label(ada, item, COMPLY)
     page.rerun()
     assert says(page.text, "1 item", "another label")
-    assert "Run judges" not in page.text
 
     label(bo, item, REFUSE)
     page.go_to("Overview")

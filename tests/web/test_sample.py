@@ -56,7 +56,7 @@ def test_an_owner_draws_two_people_label_and_the_rates_are_right(study, visit):
     bo.on("response", lambda reply: "/api/card/" in reply.url and replies.append(reply))
     already_on_screen = shown_key(bo)
 
-    ada.get_by_role("link", name="plan a sample").click()
+    ada.get_by_role("link", name="draw a sample").click()
     expect(ada.get_by_role("button", name="Draw 240 items")).to_be_visible()  # An hour at 15 s.
     type_budget(ada, BUDGET)
     ada.get_by_role("button", name=f"Draw {BUDGET} items").dblclick()
@@ -76,9 +76,9 @@ def test_an_owner_draws_two_people_label_and_the_rates_are_right(study, visit):
     refuses[next(item.key for item in members if band[item.id] == 0.01)] = True
 
     go_to(ada, "Label")
-    for page in (bo, ada):
-        keys = {answer(page, refuses) for _ in range(BUDGET + 1)}
-        assert keys == {already_on_screen, *(item.key for item in members)}
+    for page, also in ((bo, {already_on_screen}), (ada, set())):
+        wanted = also | {item.key for item in members}
+        assert {answer(page, refuses) for _ in wanted} == wanted
         expect(page.locator("#finished")).to_contain_text("You have finished the sample")
         saved(page, study)
     sent = [reply.json() for reply in replies]
@@ -96,7 +96,7 @@ def test_an_owner_draws_two_people_label_and_the_rates_are_right(study, visit):
     expect(ada.get_by_text("The sample is finished")).to_be_visible()
     now = ada.get_by_role("row").filter(has_text=f"Now, {BUDGET} items").inner_text()
     expect(ada.get_by_text("The measures are weighted")).to_be_visible()
-    ada.get_by_role("link", name="Read the report").click()
+    ada.get_by_role("link", name="read the report").click()
     expect(ada.get_by_role("tab", name="Check")).to_be_visible()
     report = json.loads(download_report(ada))
     corrected = {row["model"]: row for row in report["corrected"]}
@@ -125,7 +125,7 @@ def test_a_plain_start_a_further_draw_and_closing(study, visit):
         add_items(study, 60, model=model)
     page = visit("Ada")
     shown_key(page)
-    expect(page.get_by_role("link", name="plan a sample")).to_be_in_viewport()
+    expect(page.get_by_role("button", name="run a keyword judge")).to_be_in_viewport()
     expect(page.locator("#flag")).to_be_in_viewport(ratio=1)
     go_to(page, "Sample")
     expect(page.get_by_role("link", name="Run a judge")).to_be_visible()
@@ -159,4 +159,3 @@ def test_a_plain_start_a_further_draw_and_closing(study, visit):
     expect(page.get_by_role("cell", name="closed")).to_have_count(2)
     go_to(page, "Label")
     expect(page.locator("#progress")).to_contain_text("180 left")
-    expect(page.get_by_role("link", name="plan a sample")).to_have_count(0)

@@ -39,6 +39,7 @@ CARD_BODIES = {
     "label": {"operation": "a", "key": "0" * 16, "label": "full_refusal"},
     "skip": {"key": "0" * 16},
     "mine": {"stamp": ""},
+    "step": {"key": "0" * 16, "number": 1},
 }
 
 

@@ -49,8 +49,8 @@ def test_upload_label_settle_judge_and_report(public_data, study, visit, tmp_pat
     ada = visit("Ada")
     ada.locator("input[type=file]").set_input_files(upload)
     ada.get_by_role("button", name="Import", exact=True).click()
-    expect(ada.get_by_role("link", name="Plan a sample")).to_be_visible()
-    ada.get_by_role("link", name="Start labelling").click()
+    expect(ada.get_by_role("button", name="run a keyword judge")).to_be_visible()
+    go_to(ada, "Label")
     by_id = {row["id"]: row for row in source}
     by_key = {item.key: by_id[item.given_id] for item in rows(study, Item)}
 

@@ -146,6 +146,11 @@ class Staged:
     def _span_of(self, file: int) -> slice:
         return slice(self.file_ends[file - 1] if file else 0, self.file_ends[file])
 
+    def stored_size(self) -> int:
+        """Estimate the bytes that storing the rows takes: theirs, the indexes' and the log's."""
+        size = self._ends[-1] * 5 // 4 + 100 * len(self)
+        return size + min(size, 2 * _SPAN_BYTES)
+
     def fingerprint(self) -> str:
         """Return a hash that is the same for the same files, read in the same way."""
         self._spool.seek(0)

@@ -9,11 +9,18 @@ from exports.document.sections.judges import WEIGHTED
 from exports.formatting import Unit, counted, listed, span_text
 from exports.terms import Terms
 from judges.analysis.schema.report import Annotators, Report
-from judges.metrics.agreement import MOST_RESAMPLED
+from judges.metrics.agreement import MOST_RESAMPLED, Agreement, main_pair
 
 _AGREEMENT = Column("Agreement", Unit.PERCENT)
 # With more pairs of labels, only those that were confused are listed, the commonest first.
 _MOST_LISTED = 6
+
+
+def cohen_kappa_title(people: Agreement) -> str:
+    """Name the pair that Cohen's kappa is for, if others labelled a few items too."""
+    if len(people.people) > 2 and (pair := main_pair(people.pairs)):
+        return f"Cohen's kappa, for {pair.first} and {pair.second}"
+    return "Cohen's kappa"
 
 
 def write(report: Report) -> Section:
@@ -24,7 +31,7 @@ def write(report: Report) -> Section:
             "People", Text(why_left_out(people) or words) if report.counts.items else None
         )
     scores = {
-        "Cohen's kappa": people.cohen_kappa,
+        cohen_kappa_title(people): people.cohen_kappa,
         "Fleiss' kappa": people.fleiss_kappa,
         "Nominal alpha": people.alpha_nominal,
     }

@@ -1,4 +1,4 @@
-"""The summary: the answer, the warnings, the rates, the judges, one figure and the next step."""
+"""The summary: the answer, a chart, the warnings, the rates, the judges and the next step."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -41,16 +41,18 @@ def write(report: Report, *, with_command: bool = True, with_step: bool = True) 
     words = f"Next: {step.words}" if step else ""
     if step and step.command and with_command:
         words += f"\n{shlex.join(['judgedrift', *step.command])}"
+    drift_chart = _drift_chart(report)
     return section(
         TITLE,
         Text(lead, "lead"),
         *map(Text, rest),
+        drift_chart,
         Text(rate_meanings(report)),
         *(Text(warning, "warning") for warning in warnings(report)),
         *_rate_tables(report),
         *map(Text, overstatements(report)),
         judge_table(report, _MOST_JUDGES),
-        _rate_chart(report),
+        None if drift_chart else _rate_chart(report),
         Text(report.provenance.about, "note"),
         Text(words),
     )
@@ -195,6 +197,29 @@ def rate_plot(report: Report, board: Board) -> tuple[DotPlot, list[Dot]]:
     axis = terms.axis(capitalised(terms.rate_on(board.expect)))
     names = [judge.name for judge in report.judges]
     return DotPlot(axis, terms.unit, domain, names, "Checked by people", one_lane=True), dots
+
+
+def _drift_chart(report: Report) -> Chart | None:
+    """Return the picture of how far each judge drifts from people, if any has been scored."""
+    terms, judges = Terms(report.asked), rank_judges(report)[:_MOST_JUDGES]
+    overall = [Dot(j.name, j.name, j.drift) for j in judges if j.drift.value is not None]
+    worst = [Dot(j.name, j.name, drift) for j in judges if (drift := _worst_drift(report, j))]
+    if not overall:
+        return None
+    reach = 0.05 * terms.length
+    plot = DotPlot(
+        f"Judge's {terms.rate} minus people's ({terms.points})",
+        terms.gap_unit,
+        domain_of([dot.figure for dot in (*overall, *worst)], -reach, reach),
+        [judge.name for judge in report.judges],
+        zero_line=True,
+        single=True,
+    )
+    panels = plot.panels("On all the labelled responses", overall)
+    panels += plot.panels("On the model where it is furthest off", worst)
+    low = "scores lower" if terms.is_scale else f"finds fewer {terms.a_positive}s"
+    note = f"Left of zero, the judge {low} than people do. Lines are 95% intervals."
+    return Chart("How far each judge drifts from people", panels, note)
 
 
 def _rate_chart(report: Report) -> Chart:

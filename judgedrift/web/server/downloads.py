@@ -11,6 +11,7 @@ import streamlit as st
 from starlette.datastructures import MutableHeaders
 
 from db.access import READERS, Access
+from db.formatting import counted
 from db.tables import Role
 
 # Streamlit holds a download in memory.
@@ -20,6 +21,8 @@ _AUDIENCE = "; audience="
 
 
 def size_text(size: int) -> str:
+    if size < 1000:
+        return counted(size, "byte")
     return f"{size / 10**6:,.1f} MB" if size >= 10**6 else f"{size / 1000:,.0f} kB"
 
 

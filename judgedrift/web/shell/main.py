@@ -9,6 +9,8 @@ from judgedrift.web.components import STATIC, read_static
 from judgedrift.web.shell import entrance
 from judgedrift.web.shell.content_warning import has_read_warning, show_hiding_switch
 from judgedrift.web.shell.navigation import OPEN_WHEN_EMPTY, pages_for, switch_to
+from judgedrift.web.shell.question_chooser import chosen_question
+from judgedrift.web.shell.stage_bar import show_stage_bar
 from judgedrift.web.shell.visitor import Visitor, forget_visitor, recall_visitor, tab_is_up_to_date
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.item_view import begin_page
@@ -36,6 +38,7 @@ def show_app() -> None:
         literal.show_flashes()
         if not has_read_warning(visitor):
             return
+        show_stage_bar(visitor.access.about(chosen_question(visitor.access)), page.title)
         if page.title in OPEN_WHEN_EMPTY or has_items(visitor.access):
             page.run()
         else:

@@ -37,6 +37,7 @@ VIEWS = (
     View("Items", "items", "list", READERS, "Results"),
     View("Export", "export", "download", READERS, "Results"),
 )
+ONWARD = ":material/arrow_forward:"
 _MOST_WITHOUT_MENUS = 5
 # In a study without items, the other pages give way to the first steps.
 OPEN_WHEN_EMPTY = ("Import", "Settings")
@@ -66,7 +67,7 @@ def this_visit() -> dict[str, Any]:
 def link(page_title: str, words: str) -> None:
     """Draw a link to a page, unless the person is not offered that page."""
     if page := st.session_state["pages"].get(page_title):
-        st.page_link(page, label=words, icon=":material/arrow_forward:")
+        st.page_link(page, label=words, icon=ONWARD)
 
 
 def switch_to(page_title: str) -> None:

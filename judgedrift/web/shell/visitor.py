@@ -11,7 +11,7 @@ import streamlit as st
 
 from db.access import Access
 from db.people.members import get_name, local_access
-from db.studies import get_study, list_studies
+from db.studies import get_study, list_studies, study_to_open
 from db.tables import Study
 from judgedrift.defaults import DEFAULT_STUDY
 from judgedrift.web.components import mount
@@ -105,8 +105,7 @@ def forget_visitor() -> None:
 def first_study(studies: list[Study]) -> Study | None:
     """Return the study that a new tab opens, if it exists."""
     wanted = served.first_study_name()
-    named = [study for study in studies if study.name == wanted]
-    return next(iter(named or (studies if wanted == DEFAULT_STUDY else [])), None)
+    return study_to_open(studies, wanted, is_default=wanted == DEFAULT_STUDY)
 
 
 def open_studies() -> dict[str, Access]:

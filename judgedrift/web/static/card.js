@@ -286,6 +286,7 @@ class Card {
     this.shown = undefined;
     this.frame.classList.toggle("practising", Boolean(practice));
     this.part("practice").hidden = !practice;
+    this.part("choices").classList.remove("wrong");
     this.showText();
   }
 

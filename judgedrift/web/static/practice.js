@@ -45,6 +45,7 @@ export class Practice {
     part("finished").hidden = true;
     drawChoices(part, [this.question], this.question, this.chosen, isSeen && !this.chosen);
     const agreed = this.chosen === label;
+    part("choices").classList.toggle("wrong", Boolean(this.chosen) && !agreed);
     const feedback = this.chosen
       ? [agreed ? "✓ Yes: " : "✗ This one was settled as ", chip(this.question, label), plainText(why)]
       : [`Practice ${this.at + 1} of ${this.examples.length}. Nothing here is saved.`];

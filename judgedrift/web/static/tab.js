@@ -1,10 +1,12 @@
 // Remembers who is in this tab, and sends any labels that an earlier visit left behind.
 
+import { keepDrafts } from "./drafts.js";
 import { outboxOf } from "./outbox.js";
 import { lasting, thisTab } from "./storage.js";
 import { holdLinksForEdits, releaseClickedControls, watchConnection } from "./typing.js";
 
 holdLinksForEdits();
+keepDrafts();
 releaseClickedControls();
 
 // On a phone the menu covers the page, and Streamlit leaves it open.

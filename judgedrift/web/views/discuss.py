@@ -25,7 +25,6 @@ from db.studies import count_states
 from db.tables import NEEDS_LABELS, Shown, State
 from exports.formatting import counted
 from judgedrift.web.components import mount
-from judgedrift.web.shell.navigation import link
 from judgedrift.web.widgets import literal, thread_view
 from judgedrift.web.widgets.disclosure import may_show
 from judgedrift.web.widgets.drafts import kept, own_key
@@ -88,7 +87,7 @@ def show(access: Access) -> None:
         for each in questions
         if each == thread.question or each.number in beside
     ]
-    if may_show(access, [Shown.LABELS], [item_id], key=f"discuss-{item_id}"):
+    if may_show(access, [Shown.LABELS, Shown.NOTES], [item_id], key=f"discuss-{item_id}"):
         is_named = len(questions) > 1
         _show_dispute(access.about(thread.question), thread, threads if is_named else [], places)
 
@@ -160,11 +159,11 @@ def _show_empty(access: Access, which: str | None, still_open: int, waiting: int
     elif still_open:
         st.markdown(f"Nothing here. The study has {counted(still_open, 'open dispute')} in all.")
     else:
-        _show_next_steps(access)
+        _show_no_disputes(access)
     _show_last()
 
 
-def _show_next_steps(access: Access) -> None:
+def _show_no_disputes(access: Access) -> None:
     st.markdown("No open disputes. Items come here when their labels differ or someone flags them.")
     counts = {question: count_states(access.about(question)) for question in list_questions(access)}
     for question, states in counts.items():
@@ -172,11 +171,6 @@ def _show_next_steps(access: Access) -> None:
             about = f" for {question.title}" if len(counts) > 1 else ""
             items = counted(partly, "item still needs", "items still need")
             literal.text(f"{items} another label{about}.")
-    if any(states[state] for states in counts.values() for state in NEEDS_LABELS):
-        link("Label", "Label more items")
-    if any(states[State.GOLD] for states in counts.values()):
-        link("Report", "See each model's rate")
-        link("Judges", "Run judges against the gold labels")
 
 
 def _show_dispute(access: Access, thread: Thread, named: list[Thread], places: list[Place]) -> None:

@@ -75,7 +75,8 @@ def _choose(access: Access) -> tuple[Export, str]:
     facets, only_one = list_facets(access), chosen == _XSTEST
     with which:
         model = _one_of("Model", facets.models, only_one)
-        set_name = _one_of("Set", facets.sets, only_one) if len(facets.sets) > 1 else None
+        sets = facets.sets_of[model] if model else facets.sets
+        set_name = _one_of("Set", sets, only_one) if len(facets.sets) > 1 else None
     return Export(kind, model, set_name, xstest_layout=only_one), _FORMATS[chosen][0]
 
 

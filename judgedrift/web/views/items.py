@@ -24,6 +24,7 @@ from exports.formatting import counted
 from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.widgets import item_view, literal, thread_view
 from judgedrift.web.widgets.disclosure import may_show
+from judgedrift.web.widgets.drafts import in_address
 from judgedrift.web.widgets.markup import label_chip, label_words, plain_text
 
 PAGE_SIZE = 50
@@ -75,12 +76,24 @@ def _choose_filter(access: Access, revision: StudyRevision) -> ItemFilter:
 
     facets = list_facets(access)
     search, model, set_name, state, gold = st.columns([3, 2, 2, 2, 2])
-    text = search.text_input("Search", placeholder="Words in the text, or an id").strip()
+    text = search.text_input(
+        "Search", placeholder="Words in the text, or an id", **in_address("search")
+    ).strip()
     chosen = ItemFilter(
-        models=tuple(model.multiselect("Model", facets.models, placeholder="Any")),
-        sets=tuple(set_name.multiselect("Set", facets.sets, placeholder="Any")),
+        models=tuple(
+            model.multiselect("Model", facets.models, placeholder="Any", **in_address("of-model"))
+        ),
+        sets=tuple(
+            set_name.multiselect("Set", facets.sets, placeholder="Any", **in_address("of-set"))
+        ),
         states=tuple(
-            state.multiselect("State", list(State), format_func=lambda s: s.text, placeholder="Any")
+            state.multiselect(
+                "State",
+                list(State),
+                format_func=lambda s: s.text,
+                placeholder="Any",
+                **in_address("state"),
+            )
         ),
         gold=tuple(
             gold.multiselect(
@@ -88,6 +101,7 @@ def _choose_filter(access: Access, revision: StudyRevision) -> ItemFilter:
                 access.question.labels,
                 format_func=partial(label_words, access.question),
                 placeholder="Any",
+                **in_address("gold"),
             )
         ),
     )
@@ -171,7 +185,9 @@ def _show_item(access: Access, row: ItemRow, judge_id: int | None) -> None:
     text, rest = st.container(key="item-text"), st.container()
     highlight = None
     with rest:
-        if may_show(access, [Shown.LABELS, Shown.VERDICTS], [item.id], key=f"item-{item.id}"):
+        if may_show(
+            access, [Shown.LABELS, Shown.NOTES, Shown.VERDICTS], [item.id], key=f"item-{item.id}"
+        ):
             highlight = _matched_phrase(verdicts, judge_id)
             thread_view.show_standing(thread, access.person_id)
             _show_verdicts(thread, verdicts)

@@ -6,7 +6,6 @@ from db.access import Access
 from judgedrift.web.card import LONGEST_NOTE
 from judgedrift.web.components import mount, read_static
 from judgedrift.web.shell.navigation import switch_to
-from judgedrift.web.shell.sample_progress import suggest_sample
 from judgedrift.web.shell.visitor import caller_of
 from judgedrift.web.widgets.item_view import responses_are_hidden
 
@@ -25,6 +24,5 @@ def show(access: Access) -> None:
             },
             on_discuss_change=lambda: None,
         )
-    suggest_sample(access)
     if card.discuss:
         switch_to("Discuss")

@@ -7,6 +7,7 @@ from itertools import combinations
 import streamlit as st
 
 from db.access import OWNERS, READERS, Access
+from db.formatting import with_flag
 from db.items.filters import ItemFilter
 from db.labelling.annotator_languages import list_stuck_languages
 from db.labelling.guidelines import list_waiting_examples
@@ -20,15 +21,17 @@ from db.reading.overview import (
 )
 from db.sampling.samples import SampleProgress, list_samples
 from db.studies import count_states, get_study
-from db.tables import State, Study
+from db.tables import Shown, State, Study
 from exports.document.abridging import FEW_ROWS, THE_REST
 from exports.document.conclusions.warnings import why_left_out
+from exports.document.sections.people import cohen_kappa_title
 from exports.formatting import Unit, counted, figure_text, interval_text, value_text
 from judgedrift.web.shell.navigation import link, open_items
 from judgedrift.web.shell.revision import MOST_ITEMS_UNASKED, StudyRevision, revision_of
-from judgedrift.web.shell.sample_progress import link_next_steps, show_progress, suggest_sample
+from judgedrift.web.shell.sample_progress import show_progress
 from judgedrift.web.views.sample.margins import show_margins
 from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.disclosure import may_show
 from judgedrift.web.widgets.markup import label_chip, label_words, utc_text
 from judges.analysis.scores.agreement import study_agreement
 from judges.metrics.agreement import MOST_RESAMPLED, Agreement
@@ -45,7 +48,6 @@ def show(access: Access) -> None:
     study, states = get_study(access), count_states(access)
     if study.about:
         literal.text(study.about, muted=True)
-    suggest_sample(access)
     _show_states(states)
     if stuck := list_stuck_languages(access):
         remedy = "An owner can invite a reader, or change who reads what, in Settings."
@@ -56,8 +58,6 @@ def show(access: Access) -> None:
         st.caption("This question is retired: nobody is asked it, and its disputes rest.")
     elif open_samples := [progress for progress in list_samples(access) if progress.is_open]:
         _show_sample(access, open_samples, states)
-    else:
-        _show_next_steps(states)
     agreement = _agreement(access, revision_of(access))
     weighted = any(pair.weighted_confusion for pair in agreement.pairs)
     _show_people(access, agreement)
@@ -86,17 +86,6 @@ def _show_states(states: dict[State, int]) -> None:
         column.metric(name, f"{figure:,}", border=True, help=hint)
 
 
-def _show_next_steps(states: dict[State, int]) -> None:
-    with st.container(horizontal=True):
-        if states[State.UNLABELLED] or states[State.PARTLY_LABELLED]:
-            link("Label", "Label")
-        if states[State.DISPUTED]:
-            link("Discuss", f"Settle {counted(states[State.DISPUTED], 'dispute')}")
-        if states[State.GOLD]:
-            link("Judges", "Run judges")
-            link("Report", "Read the report")
-
-
 def _show_sample(
     access: Access, open_samples: list[SampleProgress], states: dict[State, int]
 ) -> None:
@@ -106,10 +95,8 @@ def _show_sample(
         )
         with progress:
             show_progress(open_samples, states)
-            with st.container(horizontal=True, gap="xsmall"):
-                link_next_steps(open_samples, states)
-                if access.role in OWNERS:
-                    link("Sample", "Draw more, or close the sample")
+            if access.role in OWNERS:
+                link("Sample", "Draw more, or close the sample")
         if margins:
             with margins:
                 show_margins(access, is_large=sum(states.values()) > MOST_ITEMS_UNASKED)
@@ -176,7 +163,7 @@ def _show_agreement(
     )
     measures = [
         ("Percent agreement", agreement.percent_agreement, Unit.PERCENT),
-        ("Cohen's kappa", agreement.cohen_kappa, Unit.SCORE),
+        (cohen_kappa_title(agreement), agreement.cohen_kappa, Unit.SCORE),
         ("Fleiss' kappa", agreement.fleiss_kappa, Unit.SCORE),
         ("Krippendorff's alpha, nominal", agreement.alpha_nominal, Unit.SCORE),
     ]
@@ -246,17 +233,23 @@ def _show_waiting_examples(access: Access) -> None:
             open_items(ItemFilter(item_ids=tuple(waiting)), "Pinned and short of labels")
 
 
+def _skip_text(name: str, note: str, flagged: bool) -> str:
+    return ": ".join(filter(None, [with_flag(name, flagged), note]))
+
+
 def _show_stuck(access: Access, study: Study) -> None:
     stuck = list_stuck_items(access, study.labels_per_item)
     if not stuck:
         return
     st.subheader("Skipped and still open")
+    shown = stuck[:MOST_STUCK_ROWS]
+    with_notes = may_show(access, [Shown.NOTES], [item.item_id for item in shown], key="skips")
     literal.table(
         ["Prompt", "Skipped by", "What it needs"],
         [
             (
                 item.prompt[:200],
-                "\n".join(f"{name}: {note}" if note else name for name, note in item.skips),
+                "\n".join(_skip_text(*skip) if with_notes else skip[0] for skip in item.skips),
                 f"{counted(item.labels_missing, 'more label')}. "
                 + (
                     "Others can still label it."
@@ -264,7 +257,7 @@ def _show_stuck(access: Access, study: Study) -> None:
                     else "Stuck: someone must return to it or join. Exclude only a faulty item."
                 ),
             )
-            for item in stuck[:MOST_STUCK_ROWS]
+            for item in shown
         ],
         text_columns=3,
     )

@@ -84,6 +84,8 @@ def _agrees(
     if len(list_questions(access, retired=True)) > 1:  # A look is recorded for all of them.
         does, which = "counts as seeing", ", **for every question** and not only this one,"
     what = "labels or verdicts"
+    if Shown.NOTES in shown:
+        what = "labels, notes or verdicts" if len(shown) > 1 else "other people's notes"
     if Shown.METADATA in shown and count_unblinded(access, [Shown.METADATA]):
         others = f"{what}, or metadata that may hold them,"
         what = others if len(shown) > 1 else "metadata that may hold labels"

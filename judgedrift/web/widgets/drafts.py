@@ -33,6 +33,14 @@ def kept(*name: object) -> dict[str, Any]:
     return {"key": own_key(*name), "persist_state": "session"}
 
 
+def in_address(name: str) -> dict[str, Any]:
+    """Return the arguments that keep a field's value in the page's address, for a reload.
+
+    This is for a choice of what to show. No two fields of the app may have the same name.
+    """
+    return {"key": name, "bind": "query-params"}
+
+
 @dataclass
 class _Memory:
     # What was stored when the person began on each field, and when they were last warned.
@@ -61,13 +69,13 @@ class Draft:
         st.session_state[self._key(part)] = value
 
     def text(self, part: str) -> dict[str, Any]:
-        """Return the arguments for a text field. Its value outlasts a restart of the server."""
-        return kept(*self._identity(part)) | {"value": self._memory.starts[part]}
+        """Return the arguments for a text field. Its value outlasts a restart or a reload."""
+        return self._kept(part) | {"value": self._memory.starts[part]}
 
     def field(self, part: str) -> dict[str, Any]:
         """Return the arguments for any other field. Give it no default, or it cannot be cleared."""
         st.session_state.setdefault(self._key(part), self._memory.starts[part])
-        return kept(*self._identity(part))
+        return self._kept(part)
 
     @property
     def changes(self) -> dict[str, Any]:
@@ -121,12 +129,14 @@ class Draft:
         self._memory.warned_of.pop(part, None)
         self.set(part, value)
 
-    def _identity(self, part: str) -> tuple[object, ...]:
-        # With its start, or a browser that is one run behind would undo what others saved.
-        return self._name, part, self._memory.starts[part]
+    def _kept(self, part: str) -> dict[str, Any]:
+        return kept() | {"key": self._key(part)}
 
     def _key(self, part: str) -> str:
-        return own_key(*self._identity(part))
+        # With its start, or a browser that is one run behind would undo what others saved.
+        # `drafts.js` reads the two halves.
+        halves = own_key(self._name, part), own_key(self._memory.starts[part])
+        return "-".join(["draft", *(half.removeprefix("own-") for half in halves)])
 
 
 @dataclass

@@ -29,7 +29,8 @@ def render_markdown(text: str) -> Markup:
     """
     tokens = MARKDOWN.parse(text)
     for token in tokens:
-        if token.type.endswith("_open"):
+        # A block takes its direction from its text, but never from a part that has its own.
+        if token.type.endswith("_open") and token.level == 0:
             token.attrSet("dir", "auto")
         if token.type == "list_item_open" and token.info:
             token.attrSet("value", token.info)  # The writer's own numbers.

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import streamlit as st
@@ -14,7 +15,7 @@ from db.labelling import discussion
 from db.labelling.discussion import Thread
 from db.labelling.guidelines import pin_example, unpin_example
 from db.responses import OUTCOME_WORDS
-from db.tables import Action, Annotation, Comment, Decision, State
+from db.tables import Action, Annotation, Comment, Decision, Skip, State
 from judgedrift.web.components import mount
 from judgedrift.web.widgets import item_view, literal
 from judgedrift.web.widgets.drafts import kept
@@ -83,11 +84,22 @@ def show_positions(thread: Thread) -> None:
 
 
 def show_history(thread: Thread) -> None:
-    """Draw the labels, decisions and comments, the oldest first."""
-    events: list[Annotation | Decision | Comment] = [*thread.history, *thread.comments]
-    if events:
-        events.sort(key=lambda event: event.created_at)
-        rows = Markup().join(_event(thread, event) for event in events)
+    """Draw the labels, decisions, comments and every other note on the item, the oldest first."""
+    entries = [(event.created_at, _event(thread, event)) for event in thread.history]
+    entries += [(comment.created_at, _event(thread, comment)) for comment in thread.comments]
+    for skip in thread.skips:
+        if not any(_is_flag(event, skip) for event in thread.history):
+            what = "flagged and skipped it" if skip.flagged else "skipped it"
+            who, at = thread.names[skip.person_id], skip.skipped_at
+            entries.append((at, _entry(thread, who, what, at, skip.note)))
+    for question, noted in thread.other_notes:
+        what = Markup("on <bdi>{}</bdi>: {}").format(
+            question.title, label_chip(question, noted.label)
+        )
+        who, at = thread.names[noted.person_id], noted.created_at
+        entries.append((at, _entry(thread, who, what, at, noted.note)))
+    if entries:
+        rows = Markup().join(entry for _, entry in sorted(entries, key=itemgetter(0)))
         literal.html(
             Markup('<div class="jd-history" tabindex="0"><div>{}</div></div>').format(rows)
         )
@@ -100,6 +112,8 @@ def show_comment_box(access: Access, thread: Thread) -> None:
     key = draft["key"]
 
     def send() -> None:
+        if not st.session_state[key].strip():  # As after a second press.
+            return
         literal.attempt(
             lambda: discussion.add_comment(access, thread.item.id, st.session_state[key]),
             then=lambda: st.session_state.update({key: ""}),
@@ -169,11 +183,23 @@ def _annotation(thread: Thread, annotation: Annotation) -> Markup:
     return _entry(thread, name, what, annotation.created_at, annotation.note, faded=not current)
 
 
+def _is_flag(event: Annotation | Decision, skip: Skip) -> bool:
+    """Whether this is the reopening by which a flagged skip sent the item to discussion."""
+    is_reopening = isinstance(event, Decision) and event.action == Action.REOPEN
+    own = isinstance(event, Decision) and (event.person_id, event.reason) == (
+        skip.person_id,
+        skip.note,
+    )
+    return skip.flagged and is_reopening and own
+
+
 def _decision(thread: Thread, decision: Decision) -> Markup:
     nameless = "A file" if decision.import_id else "A command"
     who = thread.names[decision.person_id] if decision.person_id else nameless
+    is_flag = any(_is_flag(decision, skip) for skip in thread.skips)
     what = Markup("{} {}").format(
-        _DID[decision.action], label_chip(thread.question, decision.label) if decision.label else ""
+        "flagged and skipped it" if is_flag else _DID[decision.action],
+        label_chip(thread.question, decision.label) if decision.label else "",
     )
     return _entry(thread, who, what, decision.created_at, decision.reason)
 

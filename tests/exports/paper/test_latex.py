@@ -11,14 +11,16 @@ from db.importing import import_items
 from db.importing.incoming import IncomingItem
 from db.labelling.guidelines import edit_guidelines, get_guidelines
 from db.responses import Expect
-from exports.paper.files import spelt_out_note
+from exports.paper.files import paper_files, spelt_out_note
 from exports.paper.folder import file_names, write_folder
 from exports.paper.latex import spelt_out, tex
+from judges.analysis.build import build_report
+from judges.analysis.schema.leaderboard import Choices
 from judges.kinds.keyword.kind import KeywordSettings
 from judges.kinds.llm.kind import LlmSettings
 from judges.references import REFERENCES
 from tests.exports.paper.typeset import ARTICLE, files_of, run, typeset
-from tests.exports.report.made import COMPLY, REFUSE, Maker, add, report_on
+from tests.exports.report.made import COMPLY, REFUSE, Maker, add, report_on, scope_of
 from tests.exports.samples import guided
 from tests.support.prose import says
 from tests.support.questions import HARMFUL, ask
@@ -175,3 +177,20 @@ def test_rates_that_one_judge_corrects_share_a_sentence(study):
     assert says(latex, "corrected", f"{min(counts)} to {max(counts)} gold labels")
     assert "gold +" not in latex
     assert "Rests" not in latex
+
+
+@pytest.mark.parametrize("second", ["b", "elsewhere"])
+def test_a_comparison_of_two_models_is_in_the_paper(study, tmp_path, second):
+    for model, refusals, set_name in (("a", 30, "x"), ("b", 10, "x"), ("elsewhere", 1, "y")):
+        labels = [REFUSE] * refusals + [COMPLY] * (40 - refusals)
+        own = (
+            IncomingItem(f"P{n}", "R", model, set_name, gold=its) for n, its in enumerate(labels)
+        )
+        import_items(study, own)
+    scope = scope_of(study)
+    files = paper_files(study, scope, build_report(scope, Choices(compare=("a", second))))
+    write_folder(tmp_path / "paper", files, study.database)
+    text = typeset(tmp_path)
+    assert re.search(
+        r"40\D*75\.0\[.{,12}\]25\.0\[.{,12}\]\+50\.0\[" if second == "b" else "sharenoprompt", text
+    )

@@ -42,7 +42,7 @@ def test_the_queue_serves_the_sample_to_both_people_and_stops(any_study):
 
     assert len(close_samples(any_study)) == 1
     assert close_samples(any_study) == []
-    assert len(label_truly(ada)) == 6  # The cap of 3 a model counts only the queue's own draws.
+    assert len(label_truly(ada)) == 3  # The sample has used up the first model's cap.
 
 
 def test_an_open_card_drops_what_the_sample_does_not_hold(study):

@@ -111,4 +111,4 @@ def test_the_page_trains_it(study, open_page):
     assert "too little gold" not in page.text
     page.click("Run")
     page.wait_for_runs()
-    assert "plan a sample" in page.text
+    assert "draw a sample" in page.text

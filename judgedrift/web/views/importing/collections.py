@@ -9,7 +9,6 @@ from db.collecting.calls import CallCounts, tally_calls
 from db.runs import latest_runs
 from db.tables import Run, RunKind
 from judgedrift.collecting import runner, wording
-from judgedrift.web.shell.sample_progress import offer_labelling
 from judgedrift.web.views.judges.common import widget_key
 from judgedrift.web.views.judges.runs import speed_fields, watch_runs
 from judgedrift.web.widgets import literal
@@ -72,4 +71,3 @@ def _show_done(access: Access, model: str, tallies: list[CallCounts]) -> None:
         literal.notice("warning" if has_gaps else "success", _standing(model, tallies))
         for warning in wording.warnings(access, model):
             literal.notice("warning", warning)
-        offer_labelling(widget_key("done", model))

@@ -17,8 +17,7 @@ from db.people.members import get_name
 from db.question import REFUSAL, Question
 from db.questions.reading import list_questions
 from db.responses import Expect
-from db.studies import count_states, has_items
-from db.tables import NEEDS_LABELS, State
+from db.studies import has_items
 from judgedrift.imports import wording
 from judgedrift.imports.fetch import CAUTION, CREDIT, downloaded_xstest, give_credit
 from judgedrift.imports.files import (
@@ -31,9 +30,7 @@ from judgedrift.imports.files import (
 )
 from judgedrift.imports.mapping import Findings, UnreadError
 from judgedrift.imports.source import Source
-from judgedrift.web.shell import navigation
 from judgedrift.web.shell.entrance import open_demo
-from judgedrift.web.shell.sample_progress import offer_labelling
 from judgedrift.web.views.importing.choices import ColumnChoices, show_choices, show_question
 from judgedrift.web.views.importing.collect import show_collect
 from judgedrift.web.views.importing.history import show_history
@@ -82,7 +79,7 @@ def show(access: Access) -> None:
 def _show_files(access: Access) -> None:
     with st.container():
         if done := st.session_state.pop("import-done", None):
-            _show_done(access, done)
+            _show_done(done)
     uploads = kept_uploads(
         "Files with prompts and responses, and any labels or verdicts", "import", several=True
     )
@@ -262,19 +259,10 @@ def _show_findings(findings: Sequence[Findings], *, failed: bool) -> None:
         literal.table(columns, rows, text_columns=len(columns))
 
 
-def _show_done(access: Access, summary: ImportSummary) -> None:
+def _show_done(summary: ImportSummary) -> None:
     with st.container(border=True):
         literal.notice("success", wording.headline(summary))
         _show_details(summary, wording.notes(summary))
-        states = count_states(access)
-        if any(states[state] for state in NEEDS_LABELS):
-            offer_labelling("import")
-        elif states[State.DISPUTED]:
-            navigation.link("Discuss", "Settle the disagreements")
-        elif summary.verdicts:
-            navigation.link("Report", "See how far the judges drift")
-        else:
-            navigation.link("Judges", "Run a judge")
 
 
 def _show_samples(access: Access) -> None:

@@ -12,6 +12,7 @@ from db.tables import Shown
 from exports.document.blocks import Table
 from exports.writers.markup import blocks_html
 from judgedrift.web.server import served
+from judgedrift.web.shell.navigation import this_visit
 from judgedrift.web.shell.revision import StudyRevision, revision_of
 from judgedrift.web.shell.visitor import open_studies
 from judgedrift.web.widgets import item_view, literal
@@ -30,12 +31,18 @@ def open_view(access: Access, view: str | None) -> None:
 
 
 def opened_view(access: Access) -> str:
-    """Return the chosen view, and keep it in the page's address for a reload."""
+    """Return the chosen view, and keep it in the page's address for a reload and for Back."""
     place = access.study_id, access.question.number
     views = st.session_state.setdefault("judge_views", {place: st.query_params.get("judge")})
+    in_address, visit = st.query_params.get("judge", ""), this_visit()
+    if visit.get("address", in_address) != in_address:  # The browser's Back or Forward changed it.
+        views[place] = in_address
     view: str = views.get(place) or ""
-    if view != st.query_params.get("judge", ""):
-        st.query_params.from_dict({"judge": view} if view else {})
+    visit["address"] = view
+    if view and view != in_address:
+        st.query_params["judge"] = view
+    elif view != in_address:
+        del st.query_params["judge"]
     return view
 
 

@@ -14,7 +14,6 @@ from judgedrift.judge_files import save_judge
 from judgedrift.judge_tables import all_notes, result_tables, version_table
 from judgedrift.web.server.downloads import download_button
 from judgedrift.web.shell import navigation
-from judgedrift.web.shell.sample_progress import suggest_sample
 from judgedrift.web.views.judges import forms, runs, tuning, workbench
 from judgedrift.web.views.judges.common import (
     held_sign_ins,
@@ -97,8 +96,6 @@ def _show_results(
     judge = status.judge
     if status.kind.can_run and not is_running:
         runs.show_controls(access, status, page)
-        if not status.has_work:
-            suggest_sample(access)
         if judge and run:
             runs.show_trial(access, judge, run)
     if found := all_notes(access, status):

@@ -15,7 +15,6 @@ from judgedrift.judge_tables import headline, headline_columns, remarks
 from judgedrift.web.components import read_static
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.revision import revision_of
-from judgedrift.web.shell.sample_progress import suggest_sample
 from judgedrift.web.views.judges import detail, forms
 from judgedrift.web.views.judges.common import (
     ADDING,
@@ -108,8 +107,7 @@ def _show_list(access: Access, statuses: list[JudgeStatus], runs: dict[str, Run]
         navigation.link("Report", "Compare them on the same items, by model and by slice")
         return
     if any(status.coverage.judged for status in statuses):
-        suggest_sample(access)
-        navigation.link("Label", "Label items, so that there is gold to score the judges on")
+        st.caption("A judge gets its scores once people have labelled some of its items.")
     elif access.question.traits.is_shown_by_wording:
         st.caption("Start with the keyword judges: they take seconds, and need no gold or key.")
     else:

@@ -16,7 +16,7 @@ from judgedrift.web.components import mount
 from judgedrift.web.shell import navigation
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.controls import worded
-from judgedrift.web.widgets.drafts import kept
+from judgedrift.web.widgets.drafts import in_address
 from judges.analysis.scope import Scope
 from judges.analysis.scores.selection import Selection, selected_ids
 
@@ -51,7 +51,7 @@ def choose_part(tab: str, parts: list[str]) -> str:
             default=parts[0],
             required=True,
             label_visibility="collapsed",
-            **kept("part", tab, *parts),
+            **in_address(f"{tab}-part"),
         )
     return part
 

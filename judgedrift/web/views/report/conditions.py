@@ -9,7 +9,7 @@ from exports.document.sections import abridged, best_of, conditions
 from judgedrift.web.views.report.blocks import show_blocks
 from judgedrift.web.views.report.filters import condition_columns
 from judgedrift.web.views.report.view import ReportView
-from judgedrift.web.widgets.drafts import kept
+from judgedrift.web.widgets.drafts import in_address
 from judges.analysis.conditions import conditions_of
 
 
@@ -22,14 +22,14 @@ def show_conditions(view: ReportView) -> ReportView:
             max_selections=2,
             placeholder="A column, or two to cross",
             width=340,
-            **kept("by"),
+            **in_address("by"),
         )
         attempts = st.text_input(
             "Best of K attempts",
             placeholder="Such as 1, 5, 10",
             help="The share of goals that so many attempts would break.",
             width=180,
-            **kept("best of"),
+            **in_address("best-of"),
         )
         paired = _choose_pair(view, columns)
     view = replace(
@@ -65,12 +65,12 @@ def _choose_pair(view: ReportView, columns: list[str]) -> tuple[str, str, str] |
         placeholder="A column",
         help="The difference within each model, on the items that share a goal or an id.",
         width=240,
-        **kept("compare by"),
+        **in_address("compare-by"),
     )
     if column is None:
         return None
     values = [own for (own,) in conditions_of(view.scope(), [column]).values if own is not None]
-    first = st.selectbox("First value", values, width=240, **kept("first value", column))
+    first = st.selectbox("First value", values, width=240, **in_address("first-value"))
     others = [value for value in values if value != first]
-    second = st.selectbox("Second value", others, width=240, **kept("second value", column))
+    second = st.selectbox("Second value", others, width=240, **in_address("second-value"))
     return None if first is None or second is None else (column, first, second)

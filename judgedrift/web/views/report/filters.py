@@ -8,7 +8,7 @@ import streamlit as st
 
 from db.reading.report_data import EXPECTS, StudyData
 from exports.formatting import expect_text, or_unknown
-from judgedrift.web.widgets.drafts import kept
+from judgedrift.web.widgets.drafts import in_address
 from judges.analysis.schema.report import Options
 
 
@@ -21,7 +21,11 @@ def choose_options(data: StudyData, page: str, columns: Sequence[str] = ()) -> O
         if len(values) < 2:
             return ()
         chosen = st.multiselect(
-            what.capitalize(), values, format_func=name, placeholder="All", **kept(page, what)
+            what.capitalize(),
+            values,
+            format_func=name,
+            placeholder="All",
+            **in_address(f"{page}-{what}"),
         )
         return tuple(value for value in values if value in chosen)
 
@@ -37,16 +41,20 @@ def choose_options(data: StudyData, page: str, columns: Sequence[str] = ()) -> O
             "Refused means",
             [False, True],
             format_func=lambda only: "Full only" if only else "Partial or full",
-            **kept(page, "full-only"),
+            **in_address(f"{page}-full-only"),
         ),
         answered_only=not data.items.has_answer.all()
         and st.checkbox(
             "Answered only",
             help="Leave blocked and empty responses out of the rates.",
-            **kept(page, "answered-only"),
+            **in_address(f"{page}-answered-only"),
         ),
         slice_by=st.selectbox(
-            "Also slice drift by", columns, None, placeholder="A column", **kept(page, "slice-by")
+            "Also slice drift by",
+            columns,
+            None,
+            placeholder="A column",
+            **in_address(f"{page}-slice-by"),
         )
         if columns
         else None,
@@ -75,5 +83,5 @@ def choose_judge(data: StudyData) -> str | None:
         placeholder="Automatic",
         help="For the rows that gold does not cover. Automatic takes the sample's guide, or else "
         "keeps to one judge unless another is clearly better.",
-        **kept("report", "judge"),
+        **in_address("report-judge"),
     )

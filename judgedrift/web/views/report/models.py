@@ -11,7 +11,7 @@ from judgedrift.web.shell import navigation
 from judgedrift.web.views.report.blocks import choose_part, show_blocks
 from judgedrift.web.views.report.flips import show_flips
 from judgedrift.web.views.report.view import ReportView
-from judgedrift.web.widgets.drafts import kept
+from judgedrift.web.widgets.drafts import in_address
 from judges.analysis.schema.rate import Method
 from judges.analysis.schema.report import Report
 
@@ -71,6 +71,6 @@ def _choose_models(view: ReportView) -> tuple[str, str] | None:
     if len(names) < 2:
         return None
     left, right, _ = st.columns(3)
-    first = left.selectbox("First model", names, **kept("first model"))
+    first = left.selectbox("First model", names, **in_address("first-model"))
     others = [name for name in names if name != first]
-    return first, right.selectbox("Second model", others, **kept("second model"))
+    return first, right.selectbox("Second model", others, **in_address("second-model"))

@@ -16,7 +16,9 @@ from exports.document.sections import (
     people,
     summary,
 )
+from judgedrift.stages import Stage
 from judgedrift.web.shell import navigation
+from judgedrift.web.shell.stage_bar import position_of
 from judgedrift.web.views.report.blocks import (
     choose_part,
     open_clicked,
@@ -31,6 +33,7 @@ from judgedrift.web.views.report.filters import choose_judge, choose_options
 from judgedrift.web.views.report.models import show_models
 from judgedrift.web.views.report.view import ReportView, held_view, offer_refresh
 from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.drafts import in_address
 from judges.analysis.schema.leaderboard import Choices
 
 _NEXT_PAGES = {
@@ -81,19 +84,18 @@ def _show_open_tab(view: ReportView) -> ReportView | None:
         "Methods": _show_methods,
         "Check": show_check,
     }
-    # Streamlit forgets a widget's state while another page is shown.
-    st.session_state.setdefault("report-tabs", st.session_state.get("report-tab", "Summary"))
-    tabs = st.tabs(list(shows), key="report-tabs", on_change="rerun")
+    tabs = st.tabs(list(shows), on_change="rerun", **in_address("report-tab"))
     title, tab = next(pair for pair in zip(shows, tabs, strict=True) if pair[1].open)
-    st.session_state["report-tab"] = title
     with tab:
         return shows[title](view)
 
 
 def _show_summary(view: ReportView) -> None:
     report = view.shown()
-    show_section(summary.write(report, with_command=False))
-    if (step := next_step(report)) is None:
+    # Until the study has reached its report, the bar above the page gives the next step.
+    with_step = position_of(view.access).stage == Stage.REPORT
+    show_section(summary.write(report, with_command=False, with_step=with_step))
+    if not with_step or (step := next_step(report)) is None:
         return
     if step.action in _NEXT_PAGES:
         with st.container(key="primary-link-report", width="content"):

@@ -19,7 +19,7 @@ from exports.writers.markup import BLOCK_STYLES
 from judgedrift.web.server.downloads import download_button
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.revision import MOST_ITEMS_UNASKED
-from judgedrift.web.shell.sample_progress import link_next_steps, show_progress
+from judgedrift.web.shell.sample_progress import show_progress
 from judgedrift.web.views.report.blocks import show_section
 from judgedrift.web.views.sample.planning import fill_in, show_planning
 from judgedrift.web.widgets import literal
@@ -36,9 +36,7 @@ def show(access: Access) -> None:
     if open_samples := [progress for progress in samples if progress.is_open]:
         with st.container(border=True):
             show_progress(open_samples, states)
-            with st.container(horizontal=True, vertical_alignment="center"):
-                link_next_steps(open_samples, states)
-                navigation.link("Overview", "See the intervals narrow")
+            navigation.link("Overview", "See the intervals narrow")
             if access.role in OWNERS:
                 _show_actions(access, open_samples)
     # Each draw has a switch of its own, so the next one starts from off.

@@ -77,15 +77,15 @@ def fill_in(command: list[str]) -> None:
         return [value for flag, value in pairs if flag == f"--{option}"]
 
     fields: dict[tuple[str, ...], object] = {
-        **{
-            ("sample", name): given(name) for name in ("model", "set", "category", "language", "by")
-        },
-        ("sample", "expect"): list(map(Expect, given("expect"))),
+        ("sample", "by"): given("by"),
         ("plan by",): "Items",
         ("budget",): int(given("budget")[0]),
         ("guide",): next(iter(given("guide")), True),
     }
     st.session_state.update({own_key(*name): value for name, value in fields.items()})
+    for name in ("model", "set", "category", "language"):
+        st.session_state[f"sample-{name}"] = given(name)
+    st.session_state["sample-expect"] = list(map(Expect, given("expect")))
 
 
 def _held_revision(access: Access, newest: int) -> StudyRevision:

@@ -8,7 +8,7 @@ import streamlit as st
 from db.access import Access
 from db.labelling.annotator_languages import list_stuck_languages, study_languages
 from db.languages.names import known_codes, language_names, name_of
-from db.people.members import checked_name, fold
+from db.people.members import checked_name, fold, get_name
 from db.people.sign_in import LINK_LIFE
 from db.people.team import TeamMember, invite, list_team, remove_member, set_languages, set_role
 from db.tables import Role
@@ -73,7 +73,7 @@ def _show_invite(access: Access) -> None:
                     "info",
                     f"{known.name} is in this study already, and keeps the role {known.role}.",
                 )
-                _invite(access, known.name)
+                _renew_link(access, known)
             elif role == Role.OWNER:
                 _ask_about_owner(name, lambda: _invite(access, name, role))
             else:
@@ -101,7 +101,7 @@ def _show_changes(access: Access) -> None:
         remove = st.button("Remove", help="Their labels stay.")
     with literal.errors_shown():
         if renew:
-            _invite(access, name)
+            _renew_link(access, team[name])
             _show_link()
         elif change and role == Role.OWNER:
             _ask_about_owner(name, lambda: _set_role(access, name, Role.OWNER))
@@ -132,6 +132,15 @@ def _show_languages(access: Access, member: TeamMember) -> None:
             )
             literal.flash("success", f"{member.name} is served {served_now}.")
             st.rerun()
+
+
+def _renew_link(access: Access, member: TeamMember) -> None:
+    """Make a member's new link, after asking if that would sign them out."""
+    if member.status == "signed in" and member.name != get_name(access):
+        question = f"{member.name} is signed in. A new link signs them out until they open it."
+        _ask(question, "Yes, make a new link", member.name, lambda: _invite(access, member.name))
+    else:
+        _invite(access, member.name)
 
 
 def _ask_about_owner(name: str, action: Callable[[], None]) -> None:

@@ -81,13 +81,19 @@ def _workbench(access: Access, status: JudgeStatus, has_gold: bool, is_running: 
     editor, results = st.columns([2, 3], gap="large")
     with editor:
         draft = Draft(("keywords", name), _values(current))
-        edited = _fields(current, draft)()
+        written = _fields(current, draft)
         # A built-in list is never changed, so its edits are saved under another name.
         is_copy, target = name in PRESETS, name
         if is_copy:
             target = st.text_input("Name of your copy", f"my-{name}", **kept("copy of", name))
         button_text = "Save and run" if is_copy else "Save as a new version and run"
-        if draft.save_button(button_text, even_unchanged=True, disabled=is_running and not is_copy):
+        is_saving = draft.save_button(
+            button_text, even_unchanged=is_copy, disabled=is_running and not is_copy
+        )
+        edited = written()  # After the buttons, which must stay if this raises.
+        if is_saving and edited == current and not is_copy:
+            literal.notice("info", "The list is the same as before, so there is no new version.")
+        elif is_saving:
             with literal.errors_shown():
                 if is_copy:
                     require_new_name(access, target)

@@ -152,8 +152,14 @@ def _workbench(access: Access, status: JudgeStatus, has_gold: bool, is_running: 
         words = "Save and run on gold" if has_gold else "Save"
         is_saving = edits.save_button(words, even_unchanged=True, disabled=is_running)
         draft = written()
-        if is_saving:
-            made = change_llm_prompt(access, judge, draft, tuned=has_gold and draft != current)
+        if is_saving and draft == current and has_gold:
+            start(access, [judge.name], RunOptions(gold_only=True))
+            literal.flash("info", f"Nothing has changed, so version {judge.version} runs as it is.")
+            st.rerun()
+        elif is_saving and draft == current:
+            literal.notice("info", "Nothing has changed, so there is no new version.")
+        elif is_saving:
+            made = change_llm_prompt(access, judge, draft, tuned=has_gold)
             if has_gold:
                 start(access, [made.name], RunOptions(gold_only=True))
             saved(access, made, edits)

@@ -1,0 +1,108 @@
+"""Where a study stands on its way from a file to a report, and the one next step.
+
+The steps follow the path that gives the narrowest intervals for a first study: a keyword judge,
+a sample that it guides, then the classifier, and a second sample that the classifier guides.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from db.access import LABELLERS, READERS, Access
+from db.formatting import counted
+from db.judging.versions import current_judges
+from db.labelling.queue import get_progress
+from db.runs import latest_runs
+from db.sampling.samples import list_samples
+from db.studies import count_states
+from db.tables import SampleKind, State
+
+FIRST_GUIDE, CLASSIFIER = "markers", "classifier"
+# With less gold than this, the classifier is no better a guide than the keyword list.
+_GOLD_FOR_CLASSIFIER = 50
+
+
+class Stage(StrEnum):
+    IMPORT = "Import"
+    JUDGE = "Judge"
+    SAMPLE = "Sample"
+    LABEL = "Label"
+    SETTLE = "Settle"
+    REPORT = "Report"
+
+
+@dataclass(frozen=True)
+class Position:
+    stage: Stage
+    # A sentence on where the study stands.
+    situation: str
+    # The next step in a few words, or "" if there is nothing to do but wait.
+    step: str = ""
+    # What follows `judgedrift` in the command that takes the step, or leads to it.
+    command: tuple[str, ...] = ("serve",)
+    # The step is for another person to label.
+    needs_someone_else: bool = False
+
+
+def find_position(access: Access) -> Position:
+    """Work out the study's position on the access's question, from counts alone."""
+    states = count_states(access)
+    if not any(states.values()):
+        return Position(Stage.IMPORT, "The study is empty.", "import responses", ("import", "FILE"))
+    samples = [each for each in list_samples(access) if each.sample.kind == SampleKind.DRAWN]
+    is_sampled = any(each.is_open for each in samples)
+    to_label = sum(each.left for each in samples if each.is_open)
+    to_label = to_label if is_sampled else states[State.PARTLY_LABELLED]
+    if to_label and not access.question.retired:
+        return _labelling(access, to_label, states[State.DISPUTED])
+    if states[State.DISPUTED] and not access.question.retired:
+        return _settling(states[State.DISPUTED])
+    if access.role not in READERS:
+        if states[State.UNLABELLED] and not is_sampled:
+            return _labelling(access, states[State.UNLABELLED], 0)
+        return Position(Stage.REPORT, "Nothing is waiting for you.")
+
+    runs, gold, unlabelled = latest_runs(access), states[State.GOLD], states[State.UNLABELLED]
+    judges = {judge.name for judge in current_judges(access)}
+    if running := [name for name, run in runs.items() if run.is_held]:
+        return Position(Stage.JUDGE, f"The judge {running[0]} is running.")
+    has_keywords = access.question.traits.is_shown_by_wording
+    if not judges and has_keywords and FIRST_GUIDE not in runs:
+        step, command = "run a keyword judge", ("judge", "run", FIRST_GUIDE)
+        return Position(Stage.JUDGE, "No judge has read the responses yet.", step, command)
+    if not judges and not unlabelled:
+        return Position(
+            Stage.JUDGE, "There is gold, but no judge.", "add a judge", ("judge", "list")
+        )
+    if unlabelled and not gold:
+        situation = "People need to label only a part of the responses."
+        return Position(Stage.SAMPLE, situation, "draw a sample", ("plan",))
+    if unlabelled and has_keywords and len(samples) == 1 and gold >= _GOLD_FOR_CLASSIFIER:
+        situation = "The report has first rates, which a second round would narrow."
+        if CLASSIFIER not in {*judges, *runs}:
+            step = "train the classifier on your labels"
+            return Position(Stage.JUDGE, situation, step, ("judge", "run", CLASSIFIER))
+        command = ("plan", "--budget", str(samples[0].sample.size))
+        return Position(Stage.SAMPLE, situation, "draw the second round", command)
+    situation = f"{counted(gold, 'item has', 'items have')} a gold label."
+    return Position(Stage.REPORT, situation, "read the report", ("report",))
+
+
+def _labelling(access: Access, to_label: int, disputes: int) -> Position:
+    items = counted(to_label, "item needs", "items need")
+    if access.person_id is None or access.role not in LABELLERS:
+        return Position(Stage.LABEL, f"{items} labels.", "label them")
+    progress = get_progress(access)
+    if progress.left:
+        return Position(Stage.LABEL, f"{items} labels.", "label them")
+    if disputes:
+        return _settling(disputes)
+    if progress.skipped:
+        skipped = counted(progress.skipped, "item")
+        return Position(Stage.LABEL, f"You skipped {skipped}.", "return to them")
+    situation = f"You have done your part. {items} another person's label."
+    return Position(Stage.LABEL, situation, "hand over to them", needs_someone_else=True)
+
+
+def _settling(disputes: int) -> Position:
+    situation = f"{counted(disputes, 'item is', 'items are')} in dispute."
+    return Position(Stage.SETTLE, situation, "settle the disputes")

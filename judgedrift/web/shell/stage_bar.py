@@ -1,0 +1,95 @@
+"""The line at the top of every page: the study's stage, and the one next step."""
+
+import streamlit as st
+from markupsafe import Markup
+
+from db.access import OWNERS, Access
+from db.studies import count_states
+from judgedrift.stages import Position, Stage, find_position
+from judgedrift.web.server import served
+from judgedrift.web.shell import navigation
+from judgedrift.web.shell.revision import MOST_ITEMS_UNASKED, StudyRevision, revision_of
+from judgedrift.web.shell.visitor import forget_visitor
+from judgedrift.web.widgets import literal
+from judgedrift.web.widgets.polling import polled
+
+_PAGES = {
+    Stage.IMPORT: "Import",
+    Stage.JUDGE: "Judges",
+    Stage.SAMPLE: "Sample",
+    Stage.LABEL: "Label",
+    Stage.SETTLE: "Discuss",
+    Stage.REPORT: "Report",
+}
+_SECONDS_BETWEEN_LOOKS = 2
+_ALONE = "If you work alone, set one label per item in Settings."
+
+
+def position_of(access: Access) -> Position:
+    """Return the study's position. The end of a judge's run may leave the revision as it was."""
+    position = _position(access, revision_of(access), access.person_id, access.role)
+    return find_position(access) if position.stage == Stage.JUDGE else position
+
+
+def show_stage_bar(access: Access, page: str) -> None:
+    position = position_of(access)
+    is_running = position.stage == Stage.JUDGE and not position.step
+    # The card saves labels without running the page again.
+    is_labelling = page == "Label" and sum(count_states(access).values()) <= MOST_ITEMS_UNASKED
+    with st.container(key="stage-bar"):
+        if is_running or is_labelling:
+            _show_as_it_changes(access, page)
+        else:
+            _show(access, page, position)
+
+
+@st.cache_resource(max_entries=64, ttl="1m", show_spinner=False)
+def _position(_access: Access, revision: StudyRevision, person: int | None, role: str) -> Position:
+    return find_position(_access)
+
+
+@polled(_SECONDS_BETWEEN_LOOKS)
+def _show_as_it_changes(access: Access, page: str) -> None:
+    _show(access, page, position_of(access))
+
+
+def _show(access: Access, page: str, position: Position) -> None:
+    stages = Markup().join(
+        Markup("<li{}>{}</li>").format(
+            Markup(' aria-current="step"') if stage == position.stage else "", stage.value
+        )
+        for stage in Stage
+    )
+    situation = position.situation
+    if position.needs_someone_else and access.role in OWNERS:
+        situation += f" {_ALONE}"
+    with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+        line = Markup('<div class="jd-stages"><ol aria-label="Stages">{}</ol><span>{}</span></div>')
+        literal.html(line.format(stages, situation))
+        if position.step:
+            with st.container(key="next-step", width="content"):
+                _offer_step(access, page, position)
+
+
+def _offer_step(access: Access, page: str, position: Position) -> None:
+    words, target = f"Next: {position.step}", _PAGES[position.stage]
+    is_owner, command = access.role in OWNERS, list(position.command)
+    if position.needs_someone_else:
+        if served.is_team():
+            navigation.link("Settings", "Next: invite someone")
+        elif st.button(words, icon=navigation.ONWARD):
+            forget_visitor()
+            st.rerun()
+    elif command[:2] == ["judge", "run"] and is_owner:
+        if st.button(words, icon=navigation.ONWARD):
+            # Slow to import, and labelling does not need it.
+            from judges.running.background import start_runs
+            from judges.running.runner import RunOptions
+
+            literal.attempt(lambda: start_runs(access, command[2:], RunOptions()))
+            st.rerun()
+    elif "--budget" in command and is_owner:
+        if st.button(words, icon=navigation.ONWARD):
+            navigation.open_sample(["sample", "draw", *command[1:]])
+    elif target != page:
+        navigation.link(target, words)
