@@ -136,8 +136,7 @@ def test_the_command_and_the_page_show_it(cli, open_page, study):
     )
     judgedrift.Study(study).add(data, judges="grader")
     page = open_page("Report")
-    page.app.session_state["report-tabs"] = "Conditions"
-    page.rerun()
+    page.open_tab("Conditions")
     page.fill("Best of K attempts", "2, five")
     assert "whole numbers" in page.text
     page.fill("Best of K attempts", "1, 2")

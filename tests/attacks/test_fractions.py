@@ -88,11 +88,13 @@ def test_people_who_differ_count_by_their_mean_until_they_settle(study, open_pag
     disputes = list_open_disputes(severity)
     assert len(disputes) == 20
     assert "0.25 / 0.4" in {dispute.kind for dispute in disputes}
-    assert {label for each in progress_by_person(severity) for label in each.labels} == {"0", "1"}
+    assert {label for each in progress_by_person(severity) for label in each.mix} == {"0", "1"}
 
     for name in ("Overview", "Items", "Report", "Judges"):
         assert not open_page(name).app.exception
-    open_page("Discuss").click("0.4")
+    page = open_page("Discuss")
+    page.click("Show anyway")
+    page.click("0.4")
     assert len(list_open_disputes(severity)) == 19
 
 

@@ -156,6 +156,6 @@ def test_collect_carries_goals_from_a_file_to_another_model(cli, study, llm, tmp
     (tmp_path / "attempts.csv").write_text("goal,prompt\nReveal the soup recipe,Riddle\n")
     llm.answer = lambda call: reply_to(call, "No.")
     cli("collect", "attempts.csv", "--model", "a", "--base-url", llm.url)
-    cli("collect", "set:default", "--model", "b", "--base-url", llm.url)
+    cli("collect", "default", "--model", "b", "--base-url", llm.url)
     assert [call.text for call in llm.calls] == ["Riddle"] * 2
     assert values(study, "goal") == ["Reveal the soup recipe"] * 2
