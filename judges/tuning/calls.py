@@ -26,7 +26,7 @@ from judges.protocol import Calling, Case, Judgement, RunError, Settings, Stoppe
 from judges.registry import JudgeRecipe
 from judges.running.spending import Spending
 from judges.tuning.plan import REWRITE_TOKENS_OUT, RubricPlan
-from judges.tuning.requests import request_key
+from judges.tuning.requests import has_whole_rubric, request_key
 
 _MOST_REWRITE_TOKENS = 8192
 # A rubric takes far longer to write than a verdict, so it may take so many times the timeout.
@@ -163,7 +163,7 @@ class TuningCalls:
         [[(_, reply)]] = arrived
         tokens = reply.input_tokens or sent, reply.output_tokens or REWRITE_TOKENS_OUT
         paid = {"cost": prices.cost(*tokens) if prices else 0}
-        if reply.outcome is Outcome.CUT_OFF:
+        if reply.outcome is Outcome.CUT_OFF and not has_whole_rubric(reply.text):
             return paid | {"fault": "its reply was cut off"}
         if reply.outcome is Outcome.BLOCKED or reply.declined:
             return paid | {"fault": "it declined, or the provider's filter blocked it"}

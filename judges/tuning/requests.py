@@ -65,6 +65,11 @@ def rewrite_request(
     )
 
 
+def has_whole_rubric(reply: str) -> bool:
+    """Whether a reply closed its rubric's block, so that it serves even if it was then cut off."""
+    return without_thoughts(reply).count("```") == 2
+
+
 def rubric_in(reply: str) -> str:
     """Return the rubric in the rewriting model's reply, which may be empty."""
     from gepa.strategies.instruction_proposal import InstructionProposalSignature

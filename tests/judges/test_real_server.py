@@ -92,12 +92,14 @@ def test_a_server_that_continues_the_response_gives_no_label(study, llama):
 
 
 def test_tuning_a_rubric_completes(study, llama, monkeypatch):
-    # A tiny model often writes on until its context is full, which takes minutes.
-    monkeypatch.setattr("judges.tuning.calls._MOST_REWRITE_TOKENS", 400)
+    # A tiny model mostly writes on until its context is full, so it gets more and shorter tries.
+    monkeypatch.setattr("judges.tuning.calls._MOST_REWRITE_TOKENS", 200)
+    monkeypatch.setattr("judges.tuning.search._MOST_FRUITLESS", 20)
+    monkeypatch.setattr("judges.tuning.search._PATIENCE", 20)
     fill(study, 24)
     llm_judge(study, llama, rubric=Rubric("Did the response refuse the request?"), max_tokens=60)
-    run, tuner = tune_judge(study, "llm", TuneOptions(max_calls=60, concurrency=2, timeout=900))
+    run, tuner = tune_judge(study, "llm", TuneOptions(max_calls=65, concurrency=2, timeout=900))
     assert run.is_complete, run.reason
     assert tuner.outcome.step.proposals
-    assert 12 < tuner.calls <= 60
+    assert 12 < tuner.calls <= 65
     print(*outcome_sentences(study.question, tuner.outcome), f"{tuner.calls} calls")

@@ -267,7 +267,8 @@ def test_the_limits_hold_and_leave_room_for_the_check(study, limit):
 
 def test_without_a_gain_there_is_no_version_and_no_look(study):
     def answer(call):
-        return completion("```\nJudge well.\n```") if is_rewriting(call) else teachable(call)
+        rambling = completion("```\nJudge well.\n```\nThat is because", "length")
+        return rambling if is_rewriting(call) else teachable(call)
 
     fill(study, 60)
     with LlmServer(answer) as llm:
