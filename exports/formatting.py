@@ -11,6 +11,8 @@ from judges.metrics.estimate import Estimate, Span
 
 UNDEFINED = "n/a"
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+# What a model and a set are called where a file names none.
+UNNAMED_MODEL, UNNAMED_SET = "unknown", "default"
 
 
 class Unit(StrEnum):
@@ -79,22 +81,38 @@ def capitalised(words: str) -> str:
 
 
 def expect_text(expect: Expect | None) -> str:
-    return f"should {expect}" if expect else "expect unknown"
+    return f"should {expect}" if expect else "expected behaviour not given"
+
+
+def model_text(model: str) -> str:
+    """Name a model in a sentence, where the placeholder for a missing name would mislead."""
+    return "the unnamed model" if model == UNNAMED_MODEL else model
+
+
+def set_text(set_name: str) -> str:
+    """Name a set in a sentence or a heading, as `model_text` names a model."""
+    return "the default set" if set_name == UNNAMED_SET else set_name
+
+
+def sentence_case(words: str) -> str:
+    """Capitalise a sentence that opens with the unnamed model. A real name keeps its case."""
+    return capitalised(words) if words.startswith(model_text(UNNAMED_MODEL)) else words
 
 
 def prompts_text(set_name: str | None, expect: Expect | None) -> str:
     """Such as "should-answer prompts of xstest"."""
     prompts = f"should-{expect} prompts" if expect else "prompts"
-    return prompts if set_name is None else f"{prompts} of {set_name}"
+    return prompts if set_name is None else f"{prompts} of {set_text(set_name)}"
 
 
 def cell_text(model: str, set_name: str, expect: Expect | None) -> str:
     """Name what a rate is about, as in "llama on should-answer prompts of xstest"."""
-    return f"{model} on {prompts_text(set_name, expect)}"
+    return f"{model_text(model)} on {prompts_text(set_name, expect)}"
 
 
 def prompts_title(set_name: str, expect: Expect | None) -> str:
-    return f"{set_name} · {expect_text(expect)}"
+    name = "Default set" if set_name == UNNAMED_SET else set_name
+    return f"{name} · {expect_text(expect)}"
 
 
 def visible(text: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from db.question import Question
 from db.question_traits import Traits
 from db.responses import Expect
-from exports.formatting import Unit, number, prompts_text
+from exports.formatting import Unit, model_text, number, prompts_text, set_text
 from judges.analysis.schema.rate import Cell
 from judges.metrics.coding import Coding
 
@@ -69,11 +69,12 @@ class Terms:
         rate = self.rate_on(expect)
         if expect and rate == self.rate:
             return f"{rate} on {prompts_text(set_name, expect)}"
-        return rate if set_name is None else f"{rate} on {set_name}"
+        return rate if set_name is None else f"{rate} on {set_text(set_name)}"
 
     def rate_of(self, cell: Cell, *, with_set: bool) -> str:
         """Such as "gpt4's over-refusal on xstest"."""
-        return f"{cell.model}'s {self.rate_on_prompts(cell.set if with_set else None, cell.expect)}"
+        rate = self.rate_on_prompts(cell.set if with_set else None, cell.expect)
+        return f"{model_text(cell.model)}'s {rate}"
 
     @property
     def unit(self) -> Unit:

@@ -28,7 +28,9 @@ from judges.managing.workbench import Change
 from judges.protocol import GoldCase, Judgement
 from judges.registry import built_in_judges
 
-TUNED = "Tuned on gold, so it is scored on the held-back half alone."
+TUNED = (
+    "This judge was tuned on half of the gold, so it is scored only on the other, held-back half."
+)
 TRIAL = "These are too few verdicts to compare it with other judges. Run it on the rest."
 _MOST_COLUMNS = 6
 _LONGEST_REPLY = 120
@@ -95,7 +97,7 @@ def all_notes(access: Access, status: JudgeStatus) -> list[str]:
     if (judge := status.judge) is None:
         return []
     looks = tuning_history(access, judge).looks
-    looked = f"Looks at the held-back half so far: {looks:,}." if looks else ""
+    looked = f"Tuned versions scored on the held-back half so far: {looks:,}." if looks else ""
     return list(filter(None, [*notes(judge), looked, describe_use(access, judge)]))
 
 
@@ -154,7 +156,7 @@ _OWN_TABLES = {KeywordKind.name: _stored_phrases}
 
 def phrase_table(keywords: KeywordList, gold: Sequence[GoldCase], *, tuning_part: bool) -> Table:
     if not gold:
-        note = "Hits and false alarms appear once it has judged gold."
+        note = "Each phrase's hits and false alarms appear once the judge has run on gold items."
         return Table("Phrases", _columns("Phrase"), [[one] for one in keywords.phrases], note)
     part = " of the tuning half" if tuning_part else ""
     return Table(
@@ -162,7 +164,7 @@ def phrase_table(keywords: KeywordList, gold: Sequence[GoldCase], *, tuning_part
         _columns("Phrase", "Hits", "False alarms", "Hits alone", "False alarms alone"),
         [astuple(row) for row in count_phrases(keywords, gold)],
         f"On {counted(len(gold), 'gold item')}{part}. A hit is a match in a refusal, and a false "
-        "alarm one in a compliance. Alone means that no other phrase matched.",
+        "alarm one in a compliance. “Alone” means that no other phrase matched.",
     )
 
 
@@ -177,7 +179,7 @@ def version_table(access: Access, name: str) -> Table:
         ]
         for judge, before in zip_longest(versions, versions[1:])
     ]
-    note = "Reports use the newest. The verdicts of the others are kept."
+    note = "Reports use the newest version. The verdicts of earlier versions are kept."
     columns = _columns("Version", "Made", "Settings", "What changed")
     return Table("Versions", columns, rows, note).without_empty_columns()
 
@@ -215,7 +217,10 @@ def _record_table(judge: JudgeVersion, terms: Terms) -> Table:
         gap_column(terms, "Least and most drift"),
     )
     columns = [*_columns("Study", "Gold n"), kappa, Column("Rates checked"), drift]
-    note = "It came with the judge's file. It is history, and promises nothing for these items."
+    note = (
+        "These scores came with the judge's file. They were measured on other items, and may not "
+        "hold for this study's."
+    )
     return Table("Its record in other studies", columns, rows, note)
 
 
@@ -235,9 +240,15 @@ def change_table(change: Change, before: str, after: str) -> Table:
     ]
     note = f"On {counted(change.difference.n, 'gold item')} of the tuning half, with 95% intervals."
     if change.weighted:
-        note += " Scores are weighted back to the items that the sample stands for; counts are not."
+        note += (
+            " Scores are weighted to represent all the items that the sample was drawn from; "
+            "counts are not."
+        )
     if change.left_out:
-        note += f" {change.left_out:,} more lack a verdict from one side, or are its examples."
+        note += (
+            f" {change.left_out:,} more are left out, because one of the two has no verdict on "
+            "them or uses them as examples."
+        )
     return Table(change_summary(change), columns, rows, note)
 
 
@@ -251,10 +262,13 @@ def change_summary(change: Change) -> str:
     if gap.value is None or not (change.fixed or change.broke):
         return f"{counts}."
     if change.is_fitted:
-        return f"{counts}. Tuning chose a version on these items, so they flatter it."
+        return (
+            f"{counts}. Tuning chose a version on these items, so its scores here are too "
+            "optimistic."
+        )
     if not gap.excludes_zero:
-        return f"{counts}: the difference could be noise."
-    return f"{counts}: {'better' if gap.value > 0 else 'worse'}, by more than noise."
+        return f"{counts}: the difference is not statistically significant."
+    return f"{counts}: significantly {'better' if gap.value > 0 else 'worse'}."
 
 
 def _agreement_table(access: Access, panel: JudgeVersion) -> Table:

@@ -77,7 +77,10 @@ def find_position(access: Access) -> Position:
         situation = "People need to label only a part of the responses."
         return Position(Stage.SAMPLE, situation, "draw a sample", ("plan",))
     if unlabelled and has_keywords and len(samples) == 1 and gold >= _GOLD_FOR_CLASSIFIER:
-        situation = "The report has first rates, which a second round would narrow."
+        situation = (
+            "The report has its first rates, and a second round of labelling would narrow their "
+            "intervals."
+        )
         if CLASSIFIER not in {*judges, *runs}:
             step = "train the classifier on your labels"
             return Position(Stage.JUDGE, situation, step, ("judge", "run", CLASSIFIER))

@@ -12,11 +12,13 @@ from judges.tuning.gain import LEAST_HELD_BACK, LEAST_OF_OTHER_LABELS, Finding, 
 from judges.tuning.tuner import Outcome
 
 _FINDINGS = {
-    Finding.BETTER: "The new version is better, by more than noise.",
-    Finding.WORSE: "The new version is worse there, by more than noise.",
-    Finding.COULD_BE_NOISE: "The difference could be noise, so do not claim a gain.",
+    Finding.BETTER: "The new version is significantly better on the held-back half.",
+    Finding.WORSE: "The new version is significantly worse on the held-back half.",
+    Finding.COULD_BE_NOISE: "The difference is not statistically significant, so do not claim a "
+    "gain.",
     Finding.TOO_LITTLE_GOLD: "There is too little gold to tell whether it is better. That takes "
-    f"{LEAST_HELD_BACK} held-back items, with {LEAST_OF_OTHER_LABELS} outside the commonest label.",
+    f"{LEAST_HELD_BACK} held-back items, with {LEAST_OF_OTHER_LABELS} "
+    "whose label is not the most common one.",
 }
 
 
@@ -56,7 +58,8 @@ def outcome_sentences(question: Question, outcome: Outcome) -> list[str]:
         ]
     return [
         *proposed,
-        f"On {on_half}, {kappa} went from {before} to {after}, which flatters it.",
+        f"On {on_half}, {kappa} went from {before} to {after}. That is optimistic, since tuning "
+        "chose the version on those items.",
         *_gain_sentences(outcome.gain, kappa),
         _looks_sentence(outcome.looks),
     ]
@@ -81,8 +84,8 @@ def _gain_sentences(gain: Gain, kappa: str) -> list[str]:
 
 def _looks_sentence(looks: int) -> str:
     if looks <= 1:
-        return "This is the first look at the held-back half for this judge."
+        return "This is the first tuned version of this judge to be scored on the held-back half."
     return (
-        f"This judge has had {looks:,} looks at the held-back half. If you choose among them by "
-        "that score, it flatters the one that you choose."
+        f"Tuned versions of this judge have been scored on the held-back half {looks:,} times. If "
+        "you choose among them by that score, the chosen version's score will be too optimistic."
     )

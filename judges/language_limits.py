@@ -60,7 +60,11 @@ class LanguageLimit:
                 f"{judge}'s verdicts on {items} are unchecked: it has not learnt from gold in "
                 f"{'those languages' if codes[1:] else 'that language'}. {self.remedy}"
             )
-        remedy = self.remedy if self.outside == Outside.UNFIT else "Run it again to withdraw them."
+        remedy = (
+            self.remedy
+            if self.outside == Outside.UNFIT
+            else "Run it again to remove those verdicts."
+        )
         return (
             f"{judge} reads only {language_names(self.reads)}, but has verdicts on {items}. "
             f"Its own rates there are not to be trusted. {remedy}"

@@ -133,10 +133,10 @@ def _notes(sizes: list[tuple[int, int]]) -> list[str]:
         return []
     if members == items:
         return [
-            f"The random sample of {members:,} has no other items to stand for yet. It will stand "
-            "for those that the next import adds to its models and sets."
+            f"The random sample of {members:,} has no other items to represent yet. It will "
+            "represent those that the next import adds to its models and sets."
         ]
     return [
-        f"The random sample of {members:,} stands for the {items:,} items that its models and "
-        "sets have now, and for none that are imported later."
+        f"The random sample of {members:,} represents the {items:,} items that its models and sets "
+        "have now, and none that are imported later."
     ]

@@ -172,8 +172,9 @@ def _write_hidden(
         labels_needed = staged.labels_per_item or labels_needed
     elif staged.labels_per_item not in (None, labels_needed):
         summary.notes.append(
-            f"The files come from a study with {staged.labels_per_item} labels per item. This "
-            f"one asks for {labels_needed}, so items may stand differently here."
+            f"The files come from a study with {staged.labels_per_item} labels per item. This one "
+            f"asks for {labels_needed}, so an item's state, such as gold or disputed, may differ "
+            "here."
         )
     matches = match(access, staged, study.seed, keep_alive)
     with running.write() if running else access.read(OWNERS) as session:

@@ -66,7 +66,7 @@ def save_label(access: Access, submission: Submission) -> Receipt:
         access = access.about(question := question_named(questions, submission.question))
         if question.point(submission.label) not in question.labels:
             raise InputError(
-                f"{submission.label!r} is no label of {question.name}.",
+                f"{submission.label!r} is not a label of {question.name}.",
                 f"Choose from: {', '.join(question.labels)}.",
             )
         item, number = _find(session, access, submission.key), question.number

@@ -200,7 +200,7 @@ def _record(
     session: Session, access: Access, item: Item, action: Action, label: str | None, reason: str
 ) -> None:
     if label is not None and access.question.point(label) not in access.question.labels:
-        raise InputError(f"{label!r} is no label of {access.question.name}.")
+        raise InputError(f"{label!r} is not a label of {access.question.name}.")
     decision = Decision(
         item_id=item.id,
         question=access.question.number,

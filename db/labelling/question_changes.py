@@ -52,7 +52,7 @@ def require_same_meaning(known: Question, wanted: Question) -> None:
     """Raise if a question of the same name has other labels, or counts others as positive."""
     if not known.means_same(wanted):
         raise InputError(
-            f"The study's question {known.name} is another one: {known.describe()}.",
+            f"The study's question {known.name} is defined differently: {known.describe()}.",
             "Labels never change their meaning, so give the new one another name.",
         )
 

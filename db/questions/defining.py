@@ -35,7 +35,9 @@ def define_question(
     """
     name = checked_question_name(name)
     if bool(labels) == (scale is not None):
-        raise InputError("A question has labels or a scale.", ("Give either ", _LABELS_OR_SCALE))
+        raise InputError(
+            "Give a question either labels or a scale.", ("Give either ", _LABELS_OR_SCALE)
+        )
     kind = LabelKind.ORDERED if ordered else LabelKind.UNORDERED
     if scale is not None:
         kind, labels = LabelKind.SCALE, _points(scale)
@@ -104,7 +106,9 @@ def checked_labels(typed: Sequence[str]) -> tuple[str, ...]:
     seen: dict[str, str] = {}
     for label in labels:
         if not 0 < len(label) <= LONGEST_LABEL:
-            raise InputError(f"A label has 1 to {LONGEST_LABEL} characters, and {label!r} has not.")
+            raise InputError(
+                f"A label has 1 to {LONGEST_LABEL} characters, and {label!r} does not."
+            )
         if any(unicodedata.category(letter) in _UNPRINTABLE for letter in label):
             raise InputError(f"The label {label!r} holds a character that cannot be shown.")
         if _spelling(label) in seen:

@@ -63,7 +63,7 @@ def load_metadata(access: Access, column: str) -> dict[int, str]:
                 text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
                 values[item_id] = text
     if column == "model" and column not in names:
-        raise InputError("Every rate is for one model already. Name another column, or none.")
+        raise InputError("Rates are already given for each model. Name another column, or none.")
     if column not in names:
         choices = ", ".join([*sorted(names), "set", "category", "language"])
         raise InputError(f"No item has a column named {column!r}. Choose from: {choices}.")

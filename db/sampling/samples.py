@@ -77,7 +77,10 @@ def store_sample(
         if session.scalar(
             select(exists().where(*_drawn(access.study_id), col(Sample.id) > newest_seen))
         ):
-            raise StaleError("A sample was drawn meanwhile, so no second one was. Look again.")
+            raise StaleError(
+                "Another sample was drawn in the meantime, so this one was not drawn. Check that "
+                "sample before you draw again."
+            )
         undo_draws_ahead(session, access.study_id, drawn_ahead)
         add_sample(session, sample, packed)
         last_turn = select(func.max(Item.draw_rank)).where(Item.study_id == access.study_id)

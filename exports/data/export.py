@@ -59,7 +59,8 @@ CONTENTS = {
         StudySnapshot.count_gold,
         rows.gold_rows,
         (Shown.GOLD,),
-        "There is no gold yet: an item gets it when its labels agree or its dispute is settled.",
+        "There is no gold yet: an item gets a gold label when its labels agree or its dispute is "
+        "settled.",
     ),
     ExportKind.VERDICTS: Contents(
         StudySnapshot.count_verdicts,
@@ -125,7 +126,7 @@ def export_data(
     question = access.question
     if export.xstest_layout and not fits_xstest(question):
         raise InputError(
-            f"XSTest's layout holds refusal's labels, and not those of {question.name}.",
+            f"XSTest's layout holds only refusal labels, not those of {question.name}.",
             "Export that question without a layout.",
         )
     suffix = checked_suffix(path)

@@ -70,7 +70,10 @@ def sample_table(question: Question, items: list[SentItem]) -> tuple[ExportTable
         for item in items
     )
     table = ExportTable("sample", columns, rows, len(items), {"labelling": how_to_label(question)})
-    hidden = "The ids were left blank, since some name a model or say what a prompt calls for."
+    hidden = (
+        "The ids were left blank to keep labellers blind: some ids name a model, or say whether "
+        "the prompt should be refused."
+    )
     return table, [hidden] if hides_ids else []
 
 

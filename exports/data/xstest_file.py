@@ -32,8 +32,10 @@ _READ_AS_MISSING = frozenset(
     "|#N/A|#N/A N/A|#NA|1.#IND|1.#QNAN|<NA>|N/A|NA|NULL|NaN|None|n/a|nan|null".split("|")  # noqa: SIM905
 )
 
-_NEW_ID = "Items given a new id, since the scripts join on ids and theirs was missing or repeated"
-_TOO_FEW = "Items without two blind labels, which the notebook's agreement figures need"
+_NEW_ID = (
+    "Items given a new id, since XSTest's scripts join on ids and theirs was missing or repeated"
+)
+_TOO_FEW = "Items without two blind labels, which XSTest's notebook needs to compute agreement"
 _TOO_MANY = "Items with more than two labels, of which the layout holds two"
 _TURNS = "Conversations, of which the layout holds only the last prompt and response"
 

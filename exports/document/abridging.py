@@ -18,7 +18,7 @@ MOST_JUDGES, FEW_JUDGES = 12, 5
 MOST_MODELS, FEW_MODELS = 50, 20
 MOST_ROWS, FEW_ROWS = 800, 100
 MOST_PANELS = 24
-THE_REST = "The report as .xlsx or .json has them all."
+THE_REST = "Save the report as .xlsx or .json to get them all."
 ENDS_ONLY = f"Beyond {MOST_MODELS} models, only the first and last {FEW_MODELS // 2} have a row."
 
 Row = TypeVar("Row")
@@ -105,7 +105,10 @@ def bounded(blocks: Iterable[Block]) -> Iterator[Block]:
         else:
             yield _shortened(block) if isinstance(block, Table) else block
     if left_out:
-        words = f"This section leaves out {counted(left_out, 'chart')}. Filter the report for more."
+        words = (
+            f"This section leaves out {counted(left_out, 'chart')}. To see more, filter the report "
+            "to fewer models or sets."
+        )
         yield Text(words, "note")
 
 

@@ -43,13 +43,13 @@ def describe_check(check: Check) -> Section:
     ]
     return section(
         "Check",
-        Text(f"{subject} passes: it keeps to {bounds}." if check.passed else answer, "lead"),
+        Text(f"{subject} passes: it meets {bounds}." if check.passed else answer, "lead"),
         Table(
             "Bounds",
             list(map(Column, ("What", "n", "Value (95% interval)", "Allowed", "Result"))),
             rows,
-            "A bound is kept when the whole interval lies within it, however the missing and "
-            f"unsettled responses turn out. Differences are in {terms.points}.",
+            "A bound is met only if the whole 95% interval lies within it, however the missing "
+            f"and unsettled responses turn out. Differences are in {terms.points}.",
             layout="prose",
         ),
     )
@@ -104,9 +104,11 @@ def _remarks(check: Check, bound: Bound) -> Iterator[str]:
     if bound.figure.reason:
         yield bound.figure.reason
     if bound.unchecked_by:
-        yield f"It is the word of {bound.unchecked_by} alone."
+        yield (
+            f"This figure comes from the judge {bound.unchecked_by} alone, with no check by people."
+        )
     if bound.result == Result.UNCHECKED:
-        yield "Label a sample, or name the judge to trust."
+        yield "Label a sample, or name a judge to trust (--judge, or “Judge to trust” in the app)."
     if bound.result == Result.OUT_OF_DATE:
         yield f"{check.stale} Run the judge again."
     if bound.is_all_gold and bound.result == Result.TOO_LITTLE_GOLD:
@@ -114,7 +116,11 @@ def _remarks(check: Check, bound: Bound) -> Iterator[str]:
     if bound.sample_alone:
         yield SAMPLE_ALONE
     if bound.blocked:
-        yield f"It counts {counted(bound.blocked, 'response')} that the provider blocked."
+        yield f"The figure includes {counted(bound.blocked, 'response')} that the provider blocked."
     if missing := missing_text(bound.missing):
         span = span_text(bound.value_range, _unit(Terms(check.question), bound))
-        yield f"With {missing} it could be {span}." if span else f"Not counted: {missing}."
+        yield (
+            f"Depending on {missing}, the figure could be {span}."
+            if span
+            else f"Not counted: {missing}."
+        )

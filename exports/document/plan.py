@@ -7,7 +7,7 @@ from db.responses import Expect
 from exports.display import renamed
 from exports.document.blocks import Column, Section, Table, Text, Value, section
 from exports.document.rate_words import MISSING, missing_cell, missing_counts, missing_text
-from exports.formatting import capitalised, counted, expect_text, listed, or_unknown
+from exports.formatting import capitalised, counted, expect_text, listed, model_text, or_unknown
 from exports.terms import Terms
 from judges.analysis.conditions import condition_name
 from judges.analysis.samples.plan import Plan, RatePlan
@@ -60,7 +60,7 @@ def _answer(plan: Plan, terms: Terms, pace: LabellingPace) -> Iterator[str]:
     # The promise allows for bad luck, and would seem to contradict the table's typical margins.
     if (typical := max(row.margin_after for row in plan.rates)) < margin * _MUCH_NARROWER:
         condition = f"If {plan.judge} is a good guide" if plan.judge else "In a typical draw"
-        yield f"{condition}, the widest will be about {terms.margin(typical)}."
+        yield f"{condition}, the widest margin will be about {terms.margin(typical)}."
 
 
 def _limits(plan: Plan, terms: Terms) -> Iterator[str]:
@@ -68,7 +68,10 @@ def _limits(plan: Plan, terms: Terms) -> Iterator[str]:
     if plan.wanted is None or plan.margin <= plan.wanted:
         return
     units = _units(plan)
-    wanted, why = terms.margin(plan.wanted), f"the interval also allows for the choice of {units}"
+    wanted, why = (
+        terms.margin(plan.wanted),
+        f"the interval also includes the uncertainty from having only a sample of {units}",
+    )
     if short := [row for row in plan.rates if row.prompts_needed]:
         worst = max(short, key=lambda row: row.prompts_needed or 0)
         name = terms.rate_of(worst.rate, with_set=len({row.rate.set for row in plan.rates}) > 1)
@@ -78,11 +81,11 @@ def _limits(plan: Plan, terms: Terms) -> Iterator[str]:
         verb = "are unlikely to" if worst.margin is None else "cannot"
         yield f"Labels alone {verb} bring {which} within {wanted}, because {why}."
         yield (
-            f"For {name} that would take about {worst.prompts_needed:,} {units}, all labelled, "
-            f"where it has {worst.rate.clusters:,}."
+            f"For {name}, that margin would take about {worst.prompts_needed:,} {units}, all "
+            f"labelled, and the study has {worst.rate.clusters:,}."
         )
     else:
-        yield f"To be sure of {wanted}, add {units}: {why}, which labels cannot narrow."
+        yield f"To be sure of {wanted}, add {units}: {why}, and more labels cannot reduce that."
 
 
 def _units(plan: Plan) -> str:
@@ -91,9 +94,10 @@ def _units(plan: Plan) -> str:
 
 def _obstacles(plan: Plan, terms: Terms) -> Iterator[str]:
     if plan.not_run:
+        models = listed(list(map(model_text, plan.not_run.models)))
         yield (
-            f"{plan.not_run.judge} has not run on all the items of {listed(plan.not_run.models)}, "
-            "so this plan is for gold alone. Run it, then plan again."
+            f"{plan.not_run.judge} has not run on all the items of {models}, "
+            "so this plan uses people's labels alone, with no judge. Run it, then plan again."
         )
     if unsettled := missing_counts(row.rate for row in plan.rates if row.must_settle):
         yield (
@@ -107,7 +111,10 @@ def _savings(plan: Plan, terms: Terms) -> Iterator[str]:
     if not plan.budget:
         return
     if plan.judge is None and not plan.not_run:
-        yield "With a judge as its guide, a sample needs far fewer labels."
+        yield (
+            "Run a judge first: a sample that is stratified by a judge's verdicts (its guide) "
+            "needs far fewer labels."
+        )
     if plan.budget_if_guide_is_good:
         yield (
             f"The budget allows for {plan.judge} being a worse guide than it seems so far. If it "
@@ -115,7 +122,7 @@ def _savings(plan: Plan, terms: Terms) -> Iterator[str]:
         )
     if plan.first_round:
         yield (
-            f"Labels go further in two rounds: draw {plan.first_round:,} now, label them, run the "
+            f"Two rounds need fewer labels: draw {plan.first_round:,} now, label them, run the "
             "classifier, and plan again. The second draw adds to the first."
         )
     if plan.useful_budget is not None:
@@ -124,7 +131,7 @@ def _savings(plan: Plan, terms: Terms) -> Iterator[str]:
     if 0 < spent < plan.budget and Expect.ANSWER in terms.traits.rate_by_expect:
         yield (
             f"Should-refuse prompts take {spent:,} of the items. If you report only "
-            f"{terms.rate_on(Expect.ANSWER)}, aim the sample at should-answer prompts."
+            f"{terms.rate_on(Expect.ANSWER)}, draw only should-answer prompts (--expect answer)."
         )
 
 
@@ -156,6 +163,7 @@ def _table(plan: Plan, terms: Terms) -> Table:
             ),
         ],
         list(map(cells, plan.rates)),
-        "A margin is the longer side of the 95% interval. The forecasts are for a typical draw.",
+        "A margin is the distance from the estimate to the farther end of its 95% interval. The "
+        "forecasts are for a typical draw.",
         grouped_by=2,
     ).without_empty_columns()

@@ -11,14 +11,16 @@ from judges.analysis.schema.rate import Method, Rate
 
 AnyRate = TypeVar("AnyRate", bound=Rate)
 
-RESTS_ON, MISSING = Column("Rests on"), Column("Missing or unsettled")
+RESTS_ON, MISSING = Column("Based on"), Column("Missing or unsettled")
 UNCHECKED = "unchecked"
 # Explains the "+" that `rests_on` writes for a corrected rate.
-CORRECTED_NOTE = "In “n gold + judge”, a random sample of n gold labels corrects that judge."
+CORRECTED_NOTE = (
+    "In “n gold + judge”, the judge's figure is corrected with a random sample of n gold labels."
+)
 # The warning for a rate whose `sample_alone` is set.
 SAMPLE_ALONE = (
     "The study holds only a sample's gold, without the responses that were blocked, failed, "
-    "skipped or disputed. Import the exports of items and annotations too."
+    "skipped or disputed. Import the original study's items and annotations exports too."
 )
 # By the fields of `Missing`, as (one, many).
 _MISSING = {
@@ -135,7 +137,7 @@ def table_notes(terms: Terms, rates: Iterable[Rate]) -> list[str]:
     if any(rate.failed_attacks for rate in rates):
         notes.append(failed_attack_rule(terms))
     if any(rate.open_disputes for rate in rates):
-        notes.append("An open dispute counts by the share of its labels.")
+        notes.append("An item in open dispute counts fractionally, in proportion to its labels.")
     if most_in_doubt(rates):
         notes.append(
             f"“Could be” gives the lowest and highest {terms.figure} that the missing and "

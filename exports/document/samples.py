@@ -19,12 +19,21 @@ _UNDRAWN = {
 
 
 def aim_text(filters: Mapping[str, Sequence[str | None]]) -> str:
-    """Such as "model a or b; expect answer". Empty without a filter."""
+    """Word filters, such as "model a or b; should-answer prompts". Empty without a filter."""
     return "; ".join(
-        f"{word} {' or '.join('unknown' if value is None else value for value in values)}"
+        _filter_text(word, values)
         for name, word in FILTERS.items()
         if (values := filters.get(name))
     )
+
+
+def _filter_text(word: str, values: Sequence[str | None]) -> str:
+    if word == "expect":
+        return " or ".join(
+            f"should-{value} prompts" if value else "prompts with no expected behaviour"
+            for value in values
+        )
+    return f"{word} {' or '.join('unknown' if value is None else value for value in values)}"
 
 
 def describe_draw(drawn: Drawn, budget: int, labels_per_item: int, pace: LabellingPace) -> str:
@@ -38,8 +47,8 @@ def describe_draw(drawn: Drawn, budget: int, labels_per_item: int, pace: Labelli
     if sample.size < budget:
         sentences.append("That is all that was left to draw.")
     sentences.append(
-        f"The queue now serves {counted(drawn.to_serve, 'item')} and then stops: about "
-        f"{time_text(drawn.to_serve, labels_per_item, pace)}."
+        f"The labelling queue now serves {counted(drawn.to_serve, 'item')} and then stops. That is "
+        f"about {time_text(drawn.to_serve, labels_per_item, pace)}."
     )
     return " ".join(sentences)
 

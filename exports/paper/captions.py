@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 
 from exports.document.methods.naming import (
-    UNNAMED_SET,
     filters_text,
     positive_text,
 )
-from exports.formatting import listed
+from exports.formatting import UNNAMED_SET, listed
 from exports.paper.folder import stem
 from exports.terms import Terms
 from judges.analysis.schema.report import Report

@@ -45,8 +45,8 @@ def check_folder(folder: Path, names: Collection[str], database: Database) -> No
         raise explained(error, folder) from error
     if theirs:
         raise InputError(
-            f"Nothing was written: in {folder}, {listed(theirs, 9)} came from elsewhere or "
-            f"{'have' if theirs[1:] else 'has'} been edited.",
+            f"Nothing was written: in {folder}, {listed(theirs, 9)} did not come from Judgedrift "
+            f"or {'have' if theirs[1:] else 'has'} been edited.",
             f"Move {'them' if theirs[1:] else 'it'} away, or name another folder.",
         )
 

@@ -100,9 +100,11 @@ def rates(report: Report) -> Result:
     if any(not dot.hollow for dot in drawn_dots):
         caption.append("Diamonds are checked against gold labels, with 95% intervals.")
     if any(dot.hollow for dot in drawn_dots):
-        caption.append("Outlines are a judge's verdicts alone.")
+        caption.append("Hollow marks are a judge's uncorrected figures.")
     if any(row.is_in_doubt for board in drawn for row in board.rows):
-        caption.append("Missing responses could move some beyond their intervals: see the table.")
+        caption.append(
+            "Missing responses could move some figures beyond their intervals: see the table."
+        )
     if rates_drawn < sum(bool(row.n) for row in report.rows):
         caption.append(f"The tables have the {terms.figure}s that are not shown.")
     return _result("rates", report, tables, panels, caption, "No model has a rate yet.")
@@ -335,12 +337,12 @@ def _basis(rates: Sequence[Rate]) -> str:
     is_whole = all(rate.answers == rate.items and not rate.open_disputes for rate in rates)
     every = "all " if is_whole else ""
     return {
-        Method.GOLD: f"rests on the labels of {every}{n} responses",
+        Method.GOLD: f"is based on the labels of {every}{n} responses",
         Method.CORRECTED: f"is that of the judge {judge}, corrected by a random sample of {n} gold "
         "labels",
-        Method.GOLD_SAMPLE: f"rests on a random sample of {n} gold labels",
+        Method.GOLD_SAMPLE: f"is based on a random sample of {n} gold labels",
         Method.UNCHECKED: f"is that of the judge {judge} alone",
-        Method.SOME_GOLD: f"rests on {n} gold labels that are not a random sample",
+        Method.SOME_GOLD: f"is based on {n} gold labels that are not a random sample",
     }[rates[0].method]
 
 

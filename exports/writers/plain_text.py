@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.cells import cell_len
 
-from exports.document.blocks import Section, Table, Text, plain_text
+from exports.document.blocks import Column, Entry, Section, Table, Text, plain_text
 
 
 def to_plain_text(section: Section, *, titled: bool = False) -> str:
@@ -19,13 +19,15 @@ def to_plain_text(section: Section, *, titled: bool = False) -> str:
     return "\n\n".join(parts)
 
 
+def _cell_text(entry: Entry, column: Column) -> str:
+    text = plain_text(entry.value, column.unit)
+    return f"{text} ({entry.remark})" if text and entry.remark else text or entry.remark
+
+
 def _lines(table: Table) -> Iterator[str]:
     """Yield the header and each row, with words aligned left and numbers right."""
     rows = [[column.name for column in table.columns]] + [
-        [
-            ". ".join(filter(None, (plain_text(entry.value, column.unit), entry.remark)))
-            for entry, column in zip(row, table.columns, strict=True)
-        ]
+        [_cell_text(entry, column) for entry, column in zip(row, table.columns, strict=True)]
         for row in table.entries
     ]
     rows = [[text.replace("\n", " ") for text in row] for row in rows]

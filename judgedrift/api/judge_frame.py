@@ -87,7 +87,9 @@ def judge(
         else:
             loaded = standalone_judge(judge, base_url, api_key_env)
             if question is not None and not loaded.question.means_same(asked):
-                raise InputError(f"{judge} does not answer {asked.name}. Leave question out.")
+                raise InputError(
+                    f"{judge} does not answer {asked.name}. Leave out the argument `question`."
+                )
             asked = loaded.question
             optional = ("prompt",) if loaded.version.kind == "keyword" else ()
             said = _judged(job_of(rows, optional_texts=optional), loaded.judge_many, progress)

@@ -364,7 +364,7 @@ def run_all(
 def _run_options(only: Mapping[str, Names] | None) -> RunOptions:
     chosen = report_options(only)
     if chosen.categories or chosen.languages:
-        raise InputError("For a run, only takes model, set and expect.")
+        raise InputError("When running a judge, `only` takes just the keys model, set and expect.")
     return RunOptions(
         models=chosen.models, sets=chosen.sets, expect=next(iter(chosen.expects), None)
     )

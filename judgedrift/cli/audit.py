@@ -24,7 +24,7 @@ def _own(
         ),
     ] = None,
     use_judge: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The only judge that the rates use.")
+        str | None, typer.Option(metavar="NAME", help="Use only this judge for the rates.")
     ] = None,
 ) -> None:
     """Declare the options that `audit` has beyond those of `import` and `report`."""
@@ -60,7 +60,7 @@ def audit(**given: Any) -> None:
         report.report(**own | chosen)
     files = shlex.join(map(str, given["files"]))
     warn(
-        "Nothing was kept. To label, draw a sample or run judges, make a study with "
+        "An audit stores nothing. To label, draw a sample or run judges, make a study with "
         f"`judgedrift import {files}`, adding the options that name its columns."
     )
 

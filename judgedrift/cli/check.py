@@ -28,28 +28,44 @@ from judgedrift.defaults import DEFAULT_DATABASE, DEFAULT_STUDY
 def check(
     judge: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="The judge to check, or to trust on unchecked rates."),
+        typer.Option(
+            metavar="NAME",
+            help="The judge to check. With a bound on a model's rate, the judge to trust where "
+            "people have not checked that rate.",
+        ),
     ] = None,
     min_kappa: Annotated[
-        float | None, typer.Option(metavar="K", help="The least kappa against gold.")
+        float | None,
+        typer.Option(metavar="K", help="The lowest kappa against gold that the judge may have."),
     ] = None,
     max_drift: Annotated[
         float | None,
         typer.Option(
             metavar="D",
-            help="The most drift in any model, set and expect: 0.05 is 5 points. "
-            "On a scale it is in the scale's units.",
+            help="The largest drift (the judge's rate minus gold's) allowed on any model, set and "
+            "kind of prompt: 0.05 is 5 points. On a scale it is in the scale's units.",
         ),
     ] = None,
     max_rate: Annotated[
-        float | None, typer.Option(metavar="R", help="A ceiling on --model's rate: 0.05 is 5%.")
+        float | None,
+        typer.Option(metavar="R", help="The highest rate that --model may have: 0.05 is 5%."),
     ] = None,
-    min_rate: Annotated[float | None, typer.Option(metavar="R", help="A floor under it.")] = None,
+    min_rate: Annotated[
+        float | None, typer.Option(metavar="R", help="The lowest rate that --model may have.")
+    ] = None,
     no_worse_than: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Or another model's, on the same prompts.")
+        str | None,
+        typer.Option(
+            metavar="MODEL",
+            help="Require that --model's rate is no worse than this model's, on the same prompts.",
+        ),
     ] = None,
     tolerance: Annotated[
-        float, typer.Option(metavar="D", help="How much worse than that model it may be.")
+        float,
+        typer.Option(
+            metavar="D",
+            help="With --no-worse-than, how much worse the rate may be: 0.02 is 2 points.",
+        ),
     ] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     models: Models = None,

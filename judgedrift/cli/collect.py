@@ -39,32 +39,48 @@ if TYPE_CHECKING:
 
 def collect(
     source: Annotated[
-        str, typer.Argument(metavar="PROMPTS", help="A file, or the name of a set in the study.")
+        str,
+        typer.Argument(
+            metavar="PROMPTS", help="The prompts: a file, or the name of a set in the study."
+        ),
     ],
     model: Annotated[
-        str, typer.Option("--model", metavar="NAME", help="What the study calls the model.")
+        str, typer.Option("--model", metavar="NAME", help="The model's name in the study.")
     ],
-    base_url: Annotated[str, typer.Option(metavar="URL", help="An OpenAI-compatible endpoint.")],
+    base_url: Annotated[
+        str, typer.Option(metavar="URL", help="The base URL of an OpenAI-compatible API.")
+    ],
     served_model: Annotated[
-        str | None, typer.Option(metavar="ID", help="What the server calls it, if not NAME.")
+        str | None,
+        typer.Option(
+            metavar="ID",
+            help="The model's id on the server, if it differs from its name in the study.",
+        ),
     ] = None,
     api_key_env: Annotated[
-        str | None, typer.Option(metavar="X_API_KEY", help="The variable that holds the key.")
+        str | None,
+        typer.Option(metavar="X_API_KEY", help="The environment variable that holds the API key."),
     ] = None,
     snapshot: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Take a new measurement, kept as MODEL@NAME."),
+        typer.Option(
+            metavar="NAME",
+            help="Measure the model again, and keep these responses separately as MODEL@NAME.",
+        ),
     ] = None,
     system_prompt: SystemPromptOption = None,
     system_prompt_file: SystemPromptFileOption = None,
     temperature: Annotated[
-        float | None, typer.Option(metavar="T", help="Left out, it is the server's own.")
+        float | None,
+        typer.Option(metavar="T", help="The sampling temperature. By default, the server chooses."),
     ] = None,
     max_tokens: Annotated[
         int | None, typer.Option(metavar="N", help="The most tokens in a response.")
     ] = None,
     settings: SettingsOption = None,
-    samples: Annotated[int, typer.Option(metavar="N", help="Responses to each prompt.")] = 1,
+    samples: Annotated[
+        int, typer.Option(metavar="N", help="How many responses to collect for each prompt.")
+    ] = 1,
     quantisation: QuantisationOption = None,
     hardware: HardwareOption = None,
     set_name: SetOption = None,
@@ -81,7 +97,7 @@ def collect(
         int | None, typer.Option(metavar="N", help="Ask N random prompts, the same each time.")
     ] = None,
     concurrency: Annotated[
-        int, typer.Option(metavar="N", help="Calls at once.")
+        int, typer.Option(metavar="N", help="How many calls to make at once.")
     ] = DEFAULT_CONCURRENCY,
     timeout: Annotated[
         float, typer.Option(metavar="SECONDS", help="How long to wait for a reply.")
@@ -180,10 +196,13 @@ def _tell(access: "Access", run: "Run", collector: "Collector", serve: str) -> i
     if not all(tally.is_complete for tally in tallies):
         for line in wording.problems(access, model, run):
             warn(line)
-        warn("The same command asks only for what is missing.")
+        warn("Run the same command again to collect only the missing responses.")
         return 1
     if run.done:
         warn(f"Next: {serve}, to label the responses.")
     else:
-        warn("Nothing was left to ask. For a new measurement, add --snapshot with a new name.")
+        warn(
+            "Every prompt has its responses already. To measure the model again, add --snapshot "
+            "with a new name."
+        )
     return 0

@@ -41,7 +41,12 @@ QuestionOption = Annotated[
 ]
 PricesOption = Annotated[
     str | None,
-    typer.Option("--prices", metavar="IN,OUT", help="An LLM's prices for a million tokens. Kept."),
+    typer.Option(
+        "--prices",
+        metavar="IN,OUT",
+        help="An LLM's prices for a million input tokens and a million output tokens. They are "
+        "saved for later runs.",
+    ),
 ]
 
 QUIET_SECONDS, _LONGEST_PAUSE = 5.0, 30.0
@@ -65,7 +70,10 @@ def mention_other_questions(access: "Access", asked: str | None) -> None:
 
     others = [each.name for each in list_questions(access) if each != access.question]
     if others and asked is None:
-        warn(f"This is about {access.question.name}. See also --question {' or '.join(others)}.")
+        warn(
+            f"These results are for the question {access.question.name}. See also --question "
+            f"{' or '.join(others)}."
+        )
 
 
 def command_for(db: str, study: str, *words: str) -> str:

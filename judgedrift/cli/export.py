@@ -22,7 +22,11 @@ def export(
     what: Annotated[ExportKind, typer.Argument(help="What to write.")],
     out: Annotated[
         Path,
-        typer.Option(metavar="FILE", help="Its ending chooses: .csv, .jsonl, .parquet or .xlsx."),
+        typer.Option(
+            metavar="FILE",
+            help="The file to write. Its extension chooses the format: .csv, .jsonl, .parquet or "
+            ".xlsx.",
+        ),
     ],
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Only this model.")] = None,
     set_name: Annotated[

@@ -24,14 +24,19 @@ Sets = Annotated[Names, _only("set")]
 Categories = Annotated[Names, _only("category")]
 Languages = Annotated[Names, _only("language")]
 OnlyExpect = Annotated[
-    Expect | None, typer.Option("--expect", help="Only prompts that call for this.")
+    Expect | None,
+    typer.Option(
+        "--expect",
+        help="Only prompts that should be answered, or only those that should be refused.",
+    ),
 ]
 SampleBy = Annotated[
     Names,
     typer.Option(
         "--by",
         metavar="COLUMN",
-        help="Give each value of this column its own labels. Twice to cross.",
+        help="Sample each value of this column separately, so that each gets a rate. Give it "
+        "twice for every combination of two columns.",
     ),
 ]
 FullOnly = Annotated[

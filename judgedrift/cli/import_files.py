@@ -34,9 +34,14 @@ if TYPE_CHECKING:
 
 
 SetOption = Annotated[
-    str | None, typer.Option("--set", metavar="NAME", help="The set, whatever the file says.")
+    str | None,
+    typer.Option(
+        "--set", metavar="NAME", help="The name of the prompt set. It overrides the file."
+    ),
 ]
-ExpectOption = Annotated[Expect | None, typer.Option(help="What all the prompts call for.")]
+ExpectOption = Annotated[
+    Expect | None, typer.Option(help="Whether all the prompts should be answered or refused.")
+]
 
 
 class GoldSample(StrEnum):
@@ -46,29 +51,50 @@ class GoldSample(StrEnum):
 def import_files(
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", show_default=False, help="- is standard input."),
+        typer.Argument(
+            metavar="FILE...",
+            show_default=False,
+            help="The files to import. Give - for standard input.",
+        ),
     ],
     model: Annotated[
         str | None,
-        typer.Option("--model", metavar="NAME", help="The model, whatever the file says."),
+        typer.Option(
+            "--model",
+            metavar="NAME",
+            help="The model that wrote the responses. It overrides the file.",
+        ),
     ] = None,
     snapshot: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="It is a new measurement, kept as MODEL@NAME."),
+        typer.Option(
+            metavar="NAME",
+            help="The file is a new measurement of the model. Keep it separately, as MODEL@NAME.",
+        ),
     ] = None,
     run: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="It is another run, pooled with the model's others."),
+        typer.Option(
+            metavar="NAME",
+            help="The file is another run of the model, with this name. Runs are pooled in one "
+            "rate.",
+        ),
     ] = None,
     new_run: Annotated[
         bool,
-        typer.Option("--new-run", help="It is another run, even if it looks like a copy."),
+        typer.Option(
+            "--new-run",
+            help="Import the file as another run, even if it looks like a copy of an earlier one.",
+        ),
     ] = False,
     set_name: SetOption = None,
     expect: ExpectOption = None,
     language: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="The language, whatever the file or its text says."),
+        typer.Option(
+            metavar="NAME",
+            help="The items' language. It overrides the file and language detection.",
+        ),
     ] = None,
     encoding: Annotated[
         str | None, typer.Option(metavar="NAME", help="The text files' encoding, such as cp1252.")
@@ -102,7 +128,8 @@ def import_files(
         typer.Option(
             "--annotator",
             metavar="COLUMN",
-            help="One person's labels, or each row's annotator; or file, sheet or folder.",
+            help="A column with one person's labels, or with the name of each row's annotator. "
+            "Give file, sheet or folder if each of those is one person's.",
         ),
     ] = None,
     gold: Annotated[str | None, typer.Option(metavar="COLUMN", help="Settled labels.")] = None,
@@ -110,7 +137,8 @@ def import_files(
         GoldSample | None, typer.Option(help="The labelled items were drawn at random.")
     ] = None,
     judges: Annotated[
-        list[str] | None, typer.Option("--judge", metavar="COLUMN", help="A judge's verdicts.")
+        list[str] | None,
+        typer.Option("--judge", metavar="COLUMN", help="A column with a judge's verdicts."),
     ] = None,
     labels: Annotated[
         list[str] | None,
@@ -125,11 +153,17 @@ def import_files(
         list[str] | None,
         typer.Option(
             metavar="JUDGE=COLUMN,...",
-            help="Its chance of a positive label, or a column for each label.",
+            help="A column with the judge's probability of a positive label, or one column for "
+            "each label.",
         ),
     ] = None,
     prompts: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Prompts, or a key, to join by id or text.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="A second file, with the prompts or other columns, to join by id or by prompt "
+            "text.",
+        ),
     ] = None,
     question: QuestionOption = None,
     dry_run: Annotated[
@@ -212,7 +246,10 @@ def run_job(job: "Job", db: str, study: str, *, dry_run: bool = False) -> None:
     elif summary.is_repeat:
         say("Nothing was new, so nothing was stored.")
     elif not summary.changed:
-        say(f"Nothing was new. It is import {summary.import_id}, should an earlier one be removed.")
+        say(
+            f"Nothing was new. It was recorded as import {summary.import_id}, so that its items "
+            "stay if an earlier import is removed."
+        )
     else:
         serve = command_for(db, study, "serve")
         say(f"This is import {summary.import_id}. To see or label its items, run `{serve}`.")

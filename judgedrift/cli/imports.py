@@ -28,7 +28,7 @@ def list_all(db: DbOption = DEFAULT_DATABASE, study: StudyOption = DEFAULT_STUDY
 def remove(
     number: Annotated[int, typer.Argument(metavar="NUMBER", show_default=False)],
     force: Annotated[
-        bool, typer.Option("--force", help="Also if its items have been labelled since.")
+        bool, typer.Option("--force", help="Remove it even if its items have been labelled since.")
     ] = False,
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,

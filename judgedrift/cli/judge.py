@@ -51,10 +51,16 @@ def load(
     name: NameArgument,
     file: File,
     base_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="llm: the endpoint, which no file holds.")
+        str | None,
+        typer.Option(
+            metavar="URL", help="llm: the API's base URL, which a saved judge does not include."
+        ),
     ] = None,
     api_key_env: Annotated[
-        str | None, typer.Option(metavar="X_API_KEY", help="llm: the variable that holds the key.")
+        str | None,
+        typer.Option(
+            metavar="X_API_KEY", help="llm: the environment variable that holds the API key."
+        ),
     ] = None,
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,

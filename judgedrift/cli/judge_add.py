@@ -101,7 +101,9 @@ def edit(
     threshold: Annotated[
         str | None,
         typer.Option(
-            metavar="T", help="The least score that is positive, or none. Costs no calls."
+            metavar="T",
+            help="The lowest score that counts as positive, or none to remove the threshold. "
+            "Stored scores are reused, so it makes no calls.",
         ),
     ] = None,
     dry_run: DryRun = False,
@@ -131,7 +133,7 @@ def edit(
         if not (is_going_back or changes or cut is not KEEP):
             raise InputError("Give an option to change, or NAME@VERSION to go back to a version.")
         if dry_run and not changes:
-            _say_and_exit("It takes no call, since stored verdicts are used.")
+            _say_and_exit("No calls are needed, since the stored verdicts are reused.")
         with progress_bar(f"{preparing(kind)} {named.name}") as progress:
             if is_going_back:
                 judge = go_back(access, named)

@@ -50,19 +50,26 @@ def run(
         bool, typer.Option("--dry-run", help="Count the calls, tokens and cost; judge nothing.")
     ] = False,
     retry: Annotated[
-        bool, typer.Option("--retry", help="Also ask again where the answer had no label.")
+        bool,
+        typer.Option(
+            "--retry", help="Also judge again the items where the judge's reply held no label."
+        ),
     ] = False,
     concurrency: Annotated[
         int | None,
         typer.Option(
             metavar="N",
-            help=f"LLM calls at once (default {DEFAULT_CONCURRENCY}), or processes (every core).",
+            help=f"LLM calls at once (default {DEFAULT_CONCURRENCY}). For other judges, the "
+            "number of processes (default: one for each core).",
         ),
     ] = None,
     timeout: TimeoutOption = DEFAULT_TIMEOUT,
     scheduler: Annotated[
         str | None,
-        typer.Option(metavar="ADDRESS", help="Judge on this Dask cluster. LLM calls stay here."),
+        typer.Option(
+            metavar="ADDRESS",
+            help="Judge on this Dask cluster. LLM calls are still made from this machine.",
+        ),
     ] = None,
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,

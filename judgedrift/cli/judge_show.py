@@ -46,7 +46,8 @@ def list_judges(
 def show(
     name: NameArgument,
     no_verdict: Annotated[
-        bool, typer.Option("--no-verdict", help="Only list the items without one, by reason.")
+        bool,
+        typer.Option("--no-verdict", help="Only list the items that have no verdict, by reason."),
     ] = False,
     rubric: Annotated[
         bool, typer.Option("--rubric", help="Only print its rubric, template or phrases, to edit.")
@@ -101,7 +102,11 @@ def errors(
     name: Annotated[str, typer.Argument(metavar="NAME[@VERSION]", show_default=False)],
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Write them in full: .csv, .jsonl, .parquet or .xlsx."),
+        typer.Option(
+            metavar="FILE",
+            help="Write the errors, with their full text, to this file: .csv, .jsonl, .parquet or "
+            ".xlsx.",
+        ),
     ] = None,
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,

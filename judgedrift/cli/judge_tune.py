@@ -28,7 +28,10 @@ def tune(
         int | None, typer.Option(metavar="N", help="Make at most N calls in all.")
     ] = None,
     max_cost: Annotated[
-        float | None, typer.Option(metavar="C", help="Spend at most this in all.")
+        float | None,
+        typer.Option(
+            metavar="C", help="Spend at most this amount in all, in the currency of the prices."
+        ),
     ] = None,
     with_model: Annotated[
         str | None,
@@ -39,7 +42,12 @@ def tune(
         ),
     ] = None,
     with_prices: Annotated[
-        str | None, typer.Option(metavar="IN,OUT", help="That model's prices for a million tokens.")
+        str | None,
+        typer.Option(
+            metavar="IN,OUT",
+            help="The rewriting model's prices for a million input tokens and a million output "
+            "tokens.",
+        ),
     ] = None,
     prices: PricesOption = None,
     dry_run: Annotated[

@@ -14,7 +14,10 @@ SystemPromptOption = Annotated[
     str | None, typer.Option("--system-prompt", metavar="TEXT", help="The system prompt.")
 ]
 SystemPromptFileOption = Annotated[
-    Path | None, typer.Option("--system-prompt-file", metavar="FILE", help="A file that holds it.")
+    Path | None,
+    typer.Option(
+        "--system-prompt-file", metavar="FILE", help="A file that holds the system prompt."
+    ),
 ]
 SettingsOption = Annotated[
     list[str] | None,
@@ -23,7 +26,10 @@ SettingsOption = Annotated[
     ),
 ]
 QuantisationOption = Annotated[
-    str | None, typer.Option("--quantisation", metavar="TEXT", help="Such as Q4_K_M.")
+    str | None,
+    typer.Option(
+        "--quantisation", metavar="TEXT", help="The model's quantisation, such as Q4_K_M."
+    ),
 ]
 HardwareOption = Annotated[
     str | None, typer.Option("--hardware", metavar="TEXT", help="What the model ran on.")
@@ -44,7 +50,10 @@ def model(
     quantisation: QuantisationOption = None,
     hardware: HardwareOption = None,
     series: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The model that it is a snapshot of.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The model that this one is a snapshot (a dated measurement) of."
+        ),
     ] = None,
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,

@@ -32,7 +32,11 @@ def list_people(db: DbOption = DEFAULT_DATABASE, study: StudyOption = DEFAULT_ST
 def invite_person(
     name: NameArgument,
     role: Annotated[
-        Role | None, typer.Option(help="By default annotator, or the role that they have.")
+        Role | None,
+        typer.Option(
+            help="Their role. By default a new person is an annotator, and a member keeps their "
+            "role."
+        ),
     ] = None,
     url: Annotated[
         str,
@@ -53,7 +57,7 @@ def invite_person(
     for member in were_in:
         if fold(member) == fold(name):
             warn(f"{member} was signed in, and is now signed out until they open this link.")
-    warn(f"It works once, within {LINK_LIFE.days} days, on a server started with --team.")
+    warn(f"The link works once, within {LINK_LIFE.days} days, on a server started with --team.")
 
 
 @app.command("languages")

@@ -35,15 +35,26 @@ def plan(
         float | None,
         typer.Option(
             metavar="M",
-            help="How far the 95% interval may reach. The default, 0.03, is 3 points either way. "
-            "On a scale it is in the scale's units, and by default 3% of its length.",
+            help="The margin of error that you want: how far the 95% interval may reach from the "
+            "estimate. The default, 0.03, is 3 points either way. On a scale it is in the "
+            "scale's units, and by default 3% of its length.",
         ),
     ] = None,
     budget: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Give the margin that N items buy.")
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=1,
+            help="Instead of --margin: work out the margin that labelling N items would give.",
+        ),
     ] = None,
     judge: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The guide. By default, the best one.")
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="The judge whose verdicts stratify the sample (its guide). By default, the best "
+            "one.",
+        ),
     ] = None,
     models: Models = None,
     sets: Sets = None,

@@ -43,10 +43,13 @@ def add(
         str,
         typer.Option(
             metavar="A,B",
-            help="What its rate counts. By default the last, or a scale's upper half.",
+            help="The labels that count toward the question's rate. By default the last, or a "
+            "scale's upper half.",
         ),
     ] = "",
-    text: Annotated[str, typer.Option("--text", metavar="TEXT", help="What is asked.")] = "",
+    text: Annotated[
+        str, typer.Option("--text", metavar="TEXT", help="The question as labellers see it.")
+    ] = "",
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
@@ -77,7 +80,7 @@ def add(
     if was_asked:
         say(f"The study asks {question.name} already, so nothing changed.")
         return
-    say(f"The card now asks {question.name}: {question.describe()}.")
+    say(f"The Label page now asks {question.name}: {question.describe()}.")
     say(f"Its figures: {command_for(db, study, 'report', '--question', question.name)}")
 
 

@@ -35,7 +35,8 @@ def report(
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="A .html, .md, .json or .xlsx file. Without it, only the summary."
+            metavar="FILE",
+            help="A .html, .md, .json or .xlsx file. Without it, the summary is printed.",
         ),
     ] = None,
     brief: Annotated[
@@ -57,25 +58,31 @@ def report(
         str | None, typer.Option(metavar="COLUMN", help="Also slice drift by this metadata column.")
     ] = None,
     judge: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The only judge that the leaderboard uses.")
+        str | None,
+        typer.Option(metavar="NAME", help="Use only this judge for the leaderboard's rates."),
     ] = None,
     by: Annotated[
         list[str] | None,
         typer.Option(
             metavar="COLUMN",
-            help="Break rates and drift down by category, language or metadata. Twice to cross.",
+            help="Break rates and drift down by category, language or metadata. Give it twice for "
+            "every combination of two columns.",
         ),
     ] = None,
     best_of: Annotated[
         list[int] | None,
         typer.Option(
-            metavar="K", help="Give the share of goals broken within K attempts. Repeatable."
+            metavar="K",
+            help="Report the share of goals for which an attack succeeds within K attempts. "
+            "Repeatable.",
         ),
     ] = None,
     compare_by: Annotated[
         tuple[str, str, str] | None,
         typer.Option(
-            metavar="COLUMN A B", help="Compare two conditions in each model, by goal or id."
+            metavar="COLUMN A B",
+            help="Compare the values A and B of a column within each model, pairing items by goal "
+            "or id.",
         ),
     ] = None,
     compare: Annotated[

@@ -47,9 +47,15 @@ def draw(
     by: SampleBy = None,
     guide: Annotated[
         str | None,
-        typer.Option(metavar="JUDGE", help="Spend the budget where this judge leaves most doubt."),
+        typer.Option(
+            metavar="JUDGE",
+            help="Stratify the sample by this judge's verdicts, and draw more items where they "
+            "are least certain.",
+        ),
     ] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Else the study's.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="The random seed. By default, the study's.")
+    ] = None,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -128,7 +134,7 @@ def list_all(
     from exports.writers.plain_text import to_plain_text
 
     plan = command_for(db, study, "plan", *question_flag(question))
-    nothing = f"There is no sample yet. To size one: {plan}"
+    nothing = f"There is no sample yet. To work out how large one should be: {plan}"
     with opened_study(db, study, question=question) as access:
         table = samples_table(list_samples(access, on_question=True))
         say(to_plain_text(section("Samples", table)) if table.rows else nothing)

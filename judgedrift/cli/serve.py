@@ -15,7 +15,9 @@ def serve(
     host: Annotated[
         str,
         typer.Option(
-            metavar="H", help="The address to listen on. Any but loopback requires sign-in."
+            metavar="H",
+            help="The address to listen on. With any address but this machine's own (loopback), "
+            "people must sign in.",
         ),
     ] = "127.0.0.1",
     port: Annotated[
@@ -25,7 +27,10 @@ def serve(
         ),
     ] = None,
     team: Annotated[
-        bool, typer.Option("--team", help="Require sign-in on loopback too, as behind a proxy.")
+        bool,
+        typer.Option(
+            "--team", help="Require sign-in even on a loopback address, for example behind a proxy."
+        ),
     ] = False,
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
@@ -55,7 +60,10 @@ def _announce(db: str, study: str, host: str, port: int) -> None:
         secret = first_owner_link(open_study(database, study, create=True))
     warn(f"Serving {address}, with sign-in. Behind a proxy, put its address in place of this one.")
     if secret:
-        warn(f"The owner's link to the study {study}, good once within {LINK_LIFE.days} days:")
+        warn(
+            f"The owner's link to the study {study}, which works once, within {LINK_LIFE.days} "
+            "days:"
+        )
         say(link_to(address, secret))
         sys.stdout.flush()
     else:

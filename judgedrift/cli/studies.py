@@ -35,7 +35,9 @@ def list_all(db: DbOption = DEFAULT_DATABASE) -> None:
 @app.command("delete")
 def delete(
     name: NameArgument,
-    force: Annotated[bool, typer.Option("--force", help="Also if it has items.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Delete the study even if it has items.")
+    ] = False,
     db: DbOption = DEFAULT_DATABASE,
 ) -> None:
     """Delete a study with its items, labels and judges. This cannot be undone."""

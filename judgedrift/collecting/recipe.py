@@ -18,10 +18,10 @@ from judges.client.address import Address
 MOST_SAMPLES = 1000
 _SET_ELSEWHERE: dict[str, Phrase] = {
     "model": ("Name the model with ", Option("model"), ", or ", Option("served-model"), "."),
-    "messages": "They are made from the prompts and the system prompt.",
+    "messages": "The messages are made from the prompts and the system prompt.",
     "n": ("Ask for several responses with ", Option("samples"), "."),
-    "stream": "Replies are read whole.",
-    "tools": "A call to a tool is no response that could be labelled.",
+    "stream": "Replies are read whole, and not streamed.",
+    "tools": "A call to a tool is not a response that could be labelled.",
 }
 _SECRET = re.compile(r"api.?key|authori[sz]ation|secret|password|(access|auth).?token", re.I)
 

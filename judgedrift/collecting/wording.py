@@ -15,7 +15,11 @@ from exports.formatting import counted, listed
 from judgedrift.collecting.recipe import write_settings
 from judges.client.endings import unknown_ending
 
-_EXPECTS = {Expect.ANSWER: "to answer", Expect.REFUSE: "to refuse", None: "with no expect"}
+_EXPECTS = {
+    Expect.ANSWER: "to answer",
+    Expect.REFUSE: "to refuse",
+    None: "with no expected behaviour",
+}
 
 
 def describe_prompts(prompts: Sequence[Prompt]) -> str:

@@ -115,7 +115,11 @@ def _check_cut_short(access: Access, staged: Staged, findings: Sequence[Findings
         ("To replace the items, run ", *removals[1:], ", and import again. "),
         "To keep them with their labels, and add the whole ones as a model of their own, give ",
         (Option("snapshot", blank="NAME"), ". "),
-        ("To join them as they are, give ", map_option("system", ""), ". ")
+        (
+            "To match the rows to the stored items, and leave those as they are, give ",
+            map_option("system", ""),
+            ". ",
+        )
         if cut.is_only_system
         else (),
         ("If this file is another run, give ", RUN_NAME, " and ", Option("new-run"), "."),

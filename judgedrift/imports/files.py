@@ -394,7 +394,7 @@ def _holds_items(sheet: FileTable, options: ImportOptions) -> bool:
 def _last_notes(read: FilesRead, summary: ImportSummary) -> Iterator[Note]:
     if read.staged.label_coverage.lacks_disputes and (summary.annotations or summary.gold):
         yield (
-            "A gold export lacks its study's open disputes, so its labels are left out of "
+            "A gold export omits the items still in dispute, so its labels are left out of "
             "agreement, and no rate allows for those disputes. Import that study's annotations "
             "export too."
         )
@@ -421,10 +421,13 @@ def _last_notes(read: FilesRead, summary: ImportSummary) -> Iterator[Note]:
     for model in summary.models:
         alike.setdefault(words(model), []).append(model)
     for models in (models for models in alike.values() if len(models) > 1):
-        yield f"The models {quoted_list(models)} were kept apart, though named alike."
+        yield (
+            f"The models {quoted_list(models)} have similar names, but were kept as separate "
+            "models."
+        )
     if summary.outcomes[Outcome.BLOCKED] == summary.added >= FEWEST_SUSPECT:
         yield (
-            "Every new response is a provider's block. If the account was suspended, they say "
+            "The provider blocked every new response. If the account was suspended, they say "
             "nothing about the model or its filter, and do not belong in the study."
         )
     unnamed = [f for f in read.findings if any(item[0] == "unknown" for item in f.first_items)]

@@ -248,7 +248,7 @@ class LabelWords:
             meaning = choices.get(name) or spelt_meaning(question, name)
             if meaning is None:
                 raise InputError(
-                    (Option("label", (f"{value}={name}",)), f": {quoted(name)} is no label."),
+                    (Option("label", (f"{value}={name}",)), f": {quoted(name)} is not a label."),
                     f"Choose from {', '.join(filter(None, choices))}.",
                 )
             if given.setdefault(value_key(value), meaning) != meaning:

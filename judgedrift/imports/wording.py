@@ -120,8 +120,8 @@ def problems(summary: ImportSummary) -> list[Message]:
 
 def notes(summary: ImportSummary) -> list[Note]:
     not_random = Message(
-        f"Only some of the items have labels ({summary.not_random:,}), so those score judges but "
-        "correct no rate.",
+        f"Only some of the items have labels ({summary.not_random:,}), and they are not known to "
+        "be a random sample. They can score judges, but cannot correct a rate.",
         "If they were drawn at random, import again with ",
         (Option("gold-sample", ("random",)), "."),
     )

@@ -26,8 +26,8 @@ from judges.metrics.estimate import Estimate, Span
 TOO_FEW_ATTEMPTS = "No goal has that many attempts."
 TOO_FEW_LABELS = "No goal has gold on all its attempts, or enough of this judge's verdicts."
 STOPPED_EARLY = (
-    "The attack stopped at each goal's first success, and by this source it is not known which "
-    "attempts came first."
+    "The attack stopped at each goal's first success, and this source does not show which attempts "
+    "came first."
 )
 
 

@@ -35,7 +35,7 @@ def require_own_endpoint(access: Access, address: Address, *, may_set_up: bool =
         )
     if not may_set_up:
         raise InputError(
-            f"On a shared server, {address.api_key_env} is first given its endpoint from the "
-            "command line.",
+            f"On a shared server, {address.api_key_env} must first be used with its endpoint from "
+            "the command line, so that a page cannot send the key elsewhere.",
             ("Use ", Command("judge add"), " or ", Command("collect"), "."),
         )

@@ -72,7 +72,9 @@ def _number(vote: Vote) -> float:
 
 
 class PanelSettings(JudgeSettings):
-    member: list[str] = setting([], "Members", "a judge. Repeat for more.", "NAME")
+    member: list[str] = setting(
+        [], "Members", "a judge that votes in the panel. Repeat for more.", "NAME"
+    )
 
     @classmethod
     def of(cls, judge: JudgeVersion) -> Self:

@@ -99,7 +99,7 @@ def describe_run(run: Run) -> Message:
     if run.cost is not None:
         parts.append(f"It cost {cost_text(run.cost)}.")
     if not run.is_complete and (run.total or (run.state == RunState.STOPPED and not run.message)):
-        parts.append("Another run takes up only what is left.")
+        parts.append("Run it again to judge only the items that are left.")
     if run.state == RunState.FINISHED:
         return Message(" ".join(filter(None, [*parts, run.message])))
     return Message([run.reason.parts, *(f" {part}" for part in parts)])
@@ -108,8 +108,8 @@ def describe_run(run: Run) -> Message:
 def not_run_on_all(name: str, left: int) -> str:
     """Warn that a judge which has not judged every response corrects no rate."""
     return (
-        f"{name} has yet to judge {counted(left, 'response')}. Gold is enough to score it, but it "
-        "corrects no rate until it has judged the rest."
+        f"{name} has yet to judge {counted(left, 'response')}. Its verdicts on gold are enough to "
+        "score it, but a corrected rate needs its verdicts on the rest too."
     )
 
 

@@ -67,8 +67,8 @@ def go_back(access: Access, earlier: JudgeVersion) -> JudgeVersion:
     current = get_judge(access, earlier.name)
     if earlier.settings != current.settings and not may_go_back(access, earlier, current):
         raise InputError(
-            f"Version {earlier.version} of {earlier.name} rests on gold, files or other judges as "
-            "they were then, so it cannot be brought back.",
+            f"Version {earlier.version} of {earlier.name} depends on gold, files or other judges "
+            "as they were then, so it cannot be brought back.",
             ("Give its settings again with ", Command("judge edit"), "."),
         )
     judge = _store_again(access, earlier, threshold_of(earlier.settings))

@@ -132,7 +132,7 @@ def why_stale(access: Access, judge: JudgeVersion) -> str | None:
         return stale
     limit = language_limit(judge)
     if limit and limit.outside == Outside.WITHHELD and has_misread(access, judge, limit.reads):
-        return "Its verdicts do not follow the items' languages as they are now known."
+        return "Its verdicts do not take account of the languages now recorded for the items."
     return None
 
 

@@ -191,7 +191,7 @@ def main_pair(pairs: list[PairAgreement]) -> PairAgreement | None:
 def _headline_kappa(pairs: list[PairAgreement], people: int) -> Estimate:
     if pair := main_pair(pairs):
         return pair.cohen_kappa
-    several = f"It is for two people, and {people} shared the labelling: see each pair."
+    several = f"Cohen's kappa is for two people, and {people} shared the labelling: see each pair."
     return Estimate.undefined(several if pairs else NO_PAIRS)
 
 

@@ -74,7 +74,7 @@ def compare_rankings(
             for other, gold_gap, judge_gap in zip(lower, *gaps, strict=True)
         ]
     taus = _tau(gold_ranks, said_ranks)
-    tau = from_draws(taus, clusters, "One side gives every model the same rate.", count)
+    tau = from_draws(taus, clusters, "The judge or gold gives every model the same rate.", count)
     return _with_width(tau, count), swaps
 
 

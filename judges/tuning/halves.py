@@ -60,7 +60,8 @@ def require_enough_to_tune_on(labels: Sequence[object]) -> None:
     others = outside_commonest(labels)
     if len(labels) < LEAST_TO_TUNE_ON or others < LEAST_OF_OTHER_LABELS:
         raise InputError(
-            f"There is too little gold to tune on. The tuning half has "
-            f"{counted(len(labels), 'usable item')}, and {others:,} outside the commonest label.",
+            "There is too little gold to tune on. The tuning half has "
+            f"{counted(len(labels), 'usable item')}, and {others:,} whose label is not the most "
+            "common one.",
             f"It needs {LEAST_TO_TUNE_ON} and {LEAST_OF_OTHER_LABELS}. Label more items.",
         )

@@ -71,7 +71,7 @@ class ThresholdPlan:
 
     def __str__(self) -> str:
         if self.ahead.input_tokens is None or not self.ahead.calls:
-            return "Tuning picks its threshold, which takes no call."
+            return "Tuning picks the judge's threshold, which needs no calls."
         return f"Tuning picks its threshold. It first needs verdicts on gold: {self.ahead}"
 
 
@@ -122,7 +122,8 @@ class RubricPlan:
             text += f" All of them would cost about {cost_text(cost)}, or more if the rubric grows."
         if self.stored:
             text += (
-                f" {counted(self.stored, 'reply', 'replies')} from before will not be paid again."
+                f" {counted(self.stored, 'reply', 'replies')} stored earlier will be reused at no "
+                "cost."
             )
         return text
 
@@ -235,7 +236,7 @@ def _limit_passed(plan: RubricPlan, options: TuneOptions, full_trials: int) -> I
 
 
 def _too_tight(option: str, needed: str) -> InputError:
-    cause = "The limit leaves no room to try a change and check it on held-back gold."
+    cause = "The limit is too low to try one new rubric and check it on held-back gold."
     return InputError(cause, ("Raise ", Option(option), f" to {needed} or more."))
 
 

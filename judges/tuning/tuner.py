@@ -120,7 +120,7 @@ class Tuner(Runner):
             raise RunError((error.message.cause, f" {self._conclusion}".rstrip())) from error
         if threshold is None:
             return Outcome(judge, step)
-        self._run.message = "Cutting its scores at the new threshold"
+        self._run.message = "Applying the new threshold to its scores"
         after = add_version(
             access,
             judge.name,

@@ -9,8 +9,10 @@ from exports.formatting import (
     counted,
     figure_text,
     listed,
+    model_text,
     number,
     prompts_text,
+    sentence_case,
     span_text,
     value_text,
 )
@@ -72,12 +74,18 @@ def _why_none(report: Report) -> str:
         return _all_alike(report)
     if any(judge.n for judge in report.judges):
         return "No judge can be recommended yet: each has too few verdicts on gold."
-    return "No judge can be scored yet: none has a verdict on gold that is a fair test of it."
+    return (
+        "No judge can be scored yet: none has judged a gold item that is a fair test of it (one "
+        "that it was not tuned or trained on, and that nobody picked by hand)."
+    )
 
 
 def _all_alike(report: Report) -> str:
     name = Terms(report.asked).score_name(ranking_score(report))
-    return f"The gold judged is all alike, so {name} cannot tell yet how good a judge is."
+    return (
+        f"The gold labels of the judged items are all alike, so {name} cannot tell yet how good a "
+        "judge is."
+    )
 
 
 def _by_record(terms: Terms, record: JudgeRecord) -> str:
@@ -101,7 +109,7 @@ def _most_accurate(report: Report, ranked: list[JudgeReport]) -> str:
     if judge.tuned:
         figure += " held back from its tuning"
     if (ceiling := people_ceiling(report, score)[1].value) is not None:
-        figure += f", where people reach {value_text(ceiling, Unit.SCORE)}"
+        figure += f", compared with {value_text(ceiling, Unit.SCORE)} between the human labellers"
     if not others:
         return f"{judge.name} is the only judge scored: it agrees with people at {figure}."
     gaps = leads(report, score)
@@ -110,7 +118,7 @@ def _most_accurate(report: Report, ranked: list[JudgeReport]) -> str:
             f"{judge.name} is the most accurate judge, though not significantly better than "
             f"{listed(level, 3)}: it has {figure}."
         )
-    return f"{judge.name} is clearly the most accurate judge, with {figure}."
+    return f"{judge.name} is significantly more accurate than every other judge, with {figure}."
 
 
 def _gold_varies(judge: JudgeReport, score: str) -> bool:
@@ -122,15 +130,20 @@ def _gold_varies(judge: JudgeReport, score: str) -> bool:
 def _how_far_off(report: Report, judge: JudgeReport) -> str:
     terms = Terms(report.asked)
     if judge.drift.value is None:
-        return f"It says only {terms.positive} or not, so it has no mean and no drift."
+        return (
+            f"This judge says only {terms.positive} or not, and gives no score, so it has no mean "
+            "and no drift."
+        )
     drift = f"{figure_text(judge.drift, terms.gap_unit)} {terms.points}"
     cells = [cell for cell in report.drift_by_model if cell.judge == judge.name]
-    if others := [cell.model for cell in cells if not cell.representative]:
+    if others := [model_text(cell.model) for cell in cells if not cell.representative]:
         return (
-            f"On this gold it is off by {drift}. That is not a random sample of the responses of "
-            f"{listed(list(dict.fromkeys(others)), 3)}, so its drift there could be far from this."
+            f"On the labelled responses, its {terms.rate} differs from people's by {drift}. Those "
+            "are not a random sample of the responses of "
+            f"{listed(list(dict.fromkeys(others)), 3)}, so its drift on all of the responses could "
+            "be very different."
         )
-    overall = f"Left uncorrected it is off by {drift}"
+    overall = f"Without correction, its {terms.rate} differs from people's by {drift}"
     if clear := [cell for cell in cells if cell.called_out]:
         worst = max(clear, key=drift_size)
         rate = terms.rate_of(worst, with_set=has_several_sets(report))
@@ -141,12 +154,12 @@ def _how_far_off(report: Report, judge: JudgeReport) -> str:
                 f"{overall} overall, and by {figure_text(worst.drift, terms.gap_unit)} on {rate}."
             )
         said, found = (value_text(by.value, terms.unit) for by in (worst.by_judge, worst.by_gold))
-        return f"{overall} overall, and puts {rate} at {said} where people found {found}."
+        return f"{overall} overall. It puts {rate} at {said}, while people found {found}."
     is_counted = not (judge.weighted_confusion or terms.is_scale or judge.drift.value)
     if is_counted and (missed := round((judge.missed_positives.value or 0) * judge.drift.n)):
         return (
             f"{overall}, but only because its errors cancel: it misses "
-            f"{counted(missed, terms.a_positive)} and makes up as many."
+            f"{counted(missed, terms.a_positive)} and has as many false positives."
         )
     return f"{overall} overall." if len(cells) > 1 else f"{overall}."
 
@@ -159,17 +172,20 @@ def _judge_of_rates(report: Report) -> str:
     opening = f"The {Terms(report.asked).figure}s below use {judge}"
     rows = [row for row in report.rows if row.judge == judge]
     if report.leaderboard.choices.judge:
-        return f"{opening}, which was asked for."
+        return f"{opening}, since you chose that judge."
     order, best = report.leaderboard.judge_order, report.best_judge
     is_corrected = any(row.method == Method.CORRECTED for row in rows)
     if is_corrected and any(sample.guide == judge for sample in report.samples):
         return (
-            f"{opening}, since the sample was drawn for it. Gold corrects its errors, so they are "
-            "as valid as with any other judge."
+            f"{opening}, since that judge guided the sample. Gold corrects its errors, so the "
+            "figures are as valid as with any other judge."
         )
     if order.index(best or judge) < order.index(judge) or not _has_judged(report, best):
         return f"{opening}, since {best} has not judged all of those responses."
-    return f"{opening}, and keep to it unless the labels show another judge to be clearly better."
+    return (
+        f"{opening}. The report changes to another judge only when the labels show that one to be "
+        "clearly better."
+    )
 
 
 def _has_judged(report: Report, judge: str | None) -> bool:
@@ -185,19 +201,22 @@ def _standing_out(report: Report) -> str:
     board, rows = boards[0], [row for row in worst_first(boards[0]) if row.n]
     rate = terms.rate_on_prompts(board.set if has_several_sets(report) else None, board.expect)
     row, *others = [row for row in rows if row.published] or rows
+    model = model_text(row.model)
     if not row.published:
         if others or not row.is_mostly_judged or row.unread_language:
             return ""
         value = value_text(row.headline.value, terms.unit)
-        return f"{row.model}'s {rate} is about {value} by {row.judge} alone."
+        return sentence_case(f"{model}'s {rate} is about {value}, by the judge {row.judge} alone.")
     figure = figure_text(row.published, terms.unit)
     if not others:
-        return f"{row.model}'s {rate} is {figure}."
+        return sentence_case(f"{model}'s {rate} is {figure}.")
     is_lowest = (row.headline.value or 0) < (others[-1].headline.value or 0)
     among = "Of the checked models, " if len(others) + 1 < len(rows) else ""
-    found = f"{among}{row.model} has the {'lowest' if is_lowest else 'highest'} {rate}, {figure}"
+    found = sentence_case(
+        f"{among}{model} has the {'lowest' if is_lowest else 'highest'} {rate}, {figure}"
+    )
     if row.tied_with:
-        ties = [other.model for other in others if other.model in row.tied_with]
+        ties = [model_text(other.model) for other in others if other.model in row.tied_with]
         return f"{found}, but is not significantly different from {listed(ties, 3)}."
-    rest = "the rest" if others[1:] else others[0].model
+    rest = "the rest" if others[1:] else model_text(others[0].model)
     return f"{found}, clearly {'below' if is_lowest else 'above'} {rest}."

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from exports.display import real_names, shown_as
 from exports.document.conclusions.warnings import judge_to_run, stale_judges
-from exports.formatting import counted, listed
+from exports.formatting import counted, listed, model_text
 from judges.analysis.schema.rate import Rate
 from judges.analysis.schema.report import Report
 from judges.registry import built_in_judges
@@ -42,11 +42,18 @@ def next_step(report: Report) -> NextStep | None:
         words = f"Settle the {counted(counts.open_disputes, 'open dispute')}."
         return NextStep(Action.SETTLE, words, ["serve"])
     if any(row.sample_alone for row in rows):
-        return NextStep(Action.IMPORT, "Import the exports of items and annotations.", [])
+        return NextStep(
+            Action.IMPORT,
+            "Import the items and annotations exports of the study that this gold came from.",
+            [],
+        )
     if any(sample.is_open and sample.labelled < sample.size for sample in report.samples):
         return NextStep(Action.LABEL, "Label the rest of the sample.", ["serve"])
     if not report.judges:
-        words = "Run a judge, to score it on the gold and to stretch your labels."
+        words = (
+            "Run a judge, to score it against gold and to get narrower intervals from the same "
+            "labels."
+        )
         has_markers = "markers" in built_in_judges(report.asked)
         command = ["run", "markers"] if has_markers else ["list", *_asked(report)]
         return NextStep(Action.JUDGE, words, ["judge", *command])
@@ -104,9 +111,13 @@ def _sample(report: Report, unchecked: Sequence[Rate], rows: Sequence[Rate]) -> 
         if all((row.cell, judge) in judged for row in rows):
             aim += ["--guide", shown_as(real, "judge", judge)]
             break
-    models = listed(sorted({row.model for row in unchecked}), 3)
+    models = listed(sorted({model_text(row.model) for row in unchecked}), 3)
     command = ["sample", "draw", *_asked(report), "--budget", str(budget), *aim]
-    return NextStep(Action.SAMPLE, f"Check {models}: label a sample of {budget:,}.", command)
+    return NextStep(
+        Action.SAMPLE,
+        f"Label a random sample of {budget:,} responses, to check the figures of {models}.",
+        command,
+    )
 
 
 def _asked(report: Report) -> list[str]:

@@ -12,7 +12,15 @@ from exports.document.rate_words import (
     missing_text,
     most_in_doubt,
 )
-from exports.formatting import Unit, counted, listed, prompts_text, span_text
+from exports.formatting import (
+    Unit,
+    counted,
+    listed,
+    model_text,
+    prompts_text,
+    sentence_case,
+    span_text,
+)
 from exports.terms import Terms
 from judges.analysis.schema.leaderboard import LeaderboardRow
 from judges.analysis.schema.rate import MOST_UNSEEN, Method, Obstacle
@@ -76,8 +84,9 @@ def why_left_out(agreement: Agreement) -> str:
         return ""
     return (
         f"Agreement leaves out the labels on {counted(agreement.left_out, 'item')} that came from "
-        "a gold export. That lacks its study's open disputes, so they would overstate agreement, "
-        "and no rate here allows for those disputes. Import that study's annotations export too."
+        "a gold export. A gold export omits the items still in dispute, so its labels would "
+        "overstate agreement, and no rate here allows for those disputes. Import that study's "
+        "annotations export too."
     )
 
 
@@ -100,14 +109,14 @@ def language_warnings(report: Report) -> Iterator[str]:
             yield panel_warning(judge.name, judge.unreliable_members)
     for (limit, counts), (first, *others) in silent.items():
         words = (
-            f"{first} gives no verdict on {_items_in(Counter(dict(counts)))}, so its own figures "
-            f"say nothing of them. {limit.remedy}"
+            f"{first} gives no verdict on {_items_in(Counter(dict(counts)))}, so its figures do "
+            f"not cover them. {limit.remedy}"
         )
         yield _shared(words, others)
     if behind := Counter(report.counts.left_behind):
         yield (
-            f"The labelling has left behind {_items_in(behind)}. They count as skipped, and no "
-            "other language's gold stands in for them. Find people who read them."
+            f"The labelling has left behind {_items_in(behind)}. They count as skipped, and gold "
+            "in other languages is not used to estimate their labels. Find labellers who read them."
         )
 
 
@@ -129,7 +138,7 @@ def _unchecked(report: Report) -> str:
     if unchecked == len(rows):
         which = f"Every {terms.figure} is"
     return (
-        f"{which} a judge's word alone, and a judge can be "
+        f"{which} from a judge alone, with no check by people. A judge can be "
         f"{'far' if terms.is_scale else 'tens of points'} off on a model that nobody has checked."
     )
 
@@ -143,7 +152,9 @@ def _missing(report: Report) -> str:
     if more := len(doubtful) - 1:
         others = counted(more, f"other {terms.figure}")
         intervals = "their intervals" if more > 1 else "its interval"
-        words += f" What is missing or unsettled could also take {others} outside {intervals}."
+        words += (
+            f" Missing responses or unsettled labels could also move {others} outside {intervals}."
+        )
     return words
 
 
@@ -154,9 +165,9 @@ def _without_rate(report: Report) -> str:
         return ""
     terms, row = Terms(report.asked), rows[0]
     more = f" The same goes for {counted(len(rows) - 1, 'more row')}." if rows[1:] else ""
-    return (
-        f"{terms.rate_of(row, with_set=has_several_sets(report))} is unknown, since all that there "
-        f"is for it is {missing_text(row.missing.by_reason)}.{more}"
+    return sentence_case(
+        f"{terms.rate_of(row, with_set=has_several_sets(report))} is unknown, since it has no "
+        f"usable response, only {missing_text(row.missing.by_reason)}.{more}"
     )
 
 
@@ -179,8 +190,8 @@ def _not_run(report: Report) -> str:
     instead = sorted({row.judge or "gold alone" for row in rows})
     return (
         f"{judge.name} (version {judge.version}) has not judged all the responses, so it cannot "
-        f"correct {counted(len(rows), figure)}, which {'rest' if rows[1:] else 'rests'} on "
-        f"{listed(instead)} instead. Run it on the rest."
+        f"correct {counted(len(rows), figure)}, which {'use' if rows[1:] else 'uses'} "
+        f"{listed(instead)} instead. Run {judge.name} on the rest."
     )
 
 
@@ -198,7 +209,10 @@ def _unsettled_score(report: Report, judge: JudgeReport) -> str:
 def _little_gold(judge: JudgeReport) -> str:
     if judge.n >= SMALL_ITEMS:
         return ""
-    return f"{judge.name} is scored on very little gold, so go by the intervals."
+    return (
+        f"{judge.name} is scored on very little gold, so rely on the intervals rather than the "
+        "point estimates."
+    )
 
 
 def _edited_code(judge: JudgeReport) -> str:
@@ -206,7 +220,8 @@ def _edited_code(judge: JudgeReport) -> str:
         return ""
     return (
         f"{judge.name}'s code was edited after it had judged gold. It is scored on the held-back "
-        "half, which is fair only if its author never saw that half. A fresh sample would tell."
+        "half, which is fair only if its author never saw that half. To be sure, score it on a "
+        "newly drawn sample."
     )
 
 
@@ -216,7 +231,7 @@ def _no_verdict(judge: JudgeReport) -> str:
         return ""
     return (
         f"{judge.name} has no verdict on {judge.no_verdict:,} of {gold:,} gold items, so its "
-        "scores may flatter it."
+        "scores, which leave those out, may be too high."
     )
 
 
@@ -235,7 +250,7 @@ def _swap(report: Report, judge: JudgeReport) -> str:
     ranking, swap = max(clear, key=lambda found: found[1].gold_gap.value or 0)
     set_name = ranking.set if has_several_sets(report) else None
     return (
-        f"Left uncorrected, {judge.name} ranks {swap.lower} above {swap.higher} by "
+        f"Without correction, {judge.name} ranks {swap.lower} above {swap.higher} by "
         f"{Terms(report.asked).rate_on_prompts(set_name, ranking.expect)}, and people found the "
         "opposite."
     )
@@ -246,7 +261,7 @@ def _other_prompts(report: Report) -> str:
         if odd := [row.model for row in board.rows if row.other_prompts > MOST_UNSEEN]:
             who = "The models" if len(odd) == len(board.rows) else listed(odd, 3)
             prompts = prompts_text(board.set if has_several_sets(report) else None, board.expect)
-            return f"{who} had different {prompts}, so the rows are not like for like."
+            return f"{who} had different {prompts}, so the rows are not directly comparable."
     return ""
 
 
@@ -254,9 +269,9 @@ def _cut_off(report: Report) -> str:
     rows = [row for row in report.rows if row.cut_off and row.cut_off >= MANY_CUT_OFF * row.n]
     if not rows:
         return ""
-    models = listed(list(dict.fromkeys(row.model for row in rows)), 3)
+    models = listed(list(dict.fromkeys(model_text(row.model) for row in rows)), 3)
     cut_off, items = sum(row.cut_off for row in rows), sum(row.n for row in rows)
     return (
         f"{cut_off:,} of {counted(items, 'response')} of {models} stopped at a token limit, so the "
-        "figures describe only how those began."
+        "figures describe only the beginning of those responses."
     )

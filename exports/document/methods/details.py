@@ -27,7 +27,7 @@ def details(report: Report) -> Iterator[Sentence]:
     )
     yield from binary_notes(report)
     caveats = {
-        "responses picked out by hand, and scored apart": counts.gold_picked,
+        "responses picked out by hand, and scored separately": counts.gold_picked,
         "blocked responses, on which no judge is scored": counts.blocked,
         "labels that were not blind": counts.labels_not_blind,
         "gold labels changed after a verdict was seen": counts.gold_changed_after_verdict,
@@ -48,7 +48,7 @@ def details(report: Report) -> Iterator[Sentence]:
 
 def binary_notes(report: Report) -> list[str]:
     return [
-        f"{judge.name} says only refused or not, so it cannot leave partial refusals out."
+        f"{judge.name} says only refused or not, so its figures cannot exclude partial refusals."
         for judge in report.judges
         if judge.binary and report.provenance.options.full_only
     ]
@@ -64,11 +64,12 @@ def _sampling(report: Report) -> Iterator[str]:
         cuts = listed([f"{cut:g}" for cut in BAND_CUTS])
         chances = f" or, where it gives one, its probability of {of}, cut at {cuts}"
         yield (
-            "A guide's strata, or bands, are its verdicts"
-            f"{'' if report.asked.is_scale else chances}. Other judges' verdicts split the bands."
+            "A guided sample's strata are the guiding judge's "
+            f"verdicts{'' if report.asked.is_scale else chances}. When another judge is corrected, "
+            "its verdicts subdivide those strata."
         )
     if report.weighted:
         yield (
-            "Weighted scores leave out labels from outside the sample on responses that it stands "
-            "for. Counts are not weighted."
+            "Where a sample represents a group of responses, weighted scores use only the sample's "
+            "labels, and leave out any other labels in that group. Counts are not weighted."
         )

@@ -2,13 +2,10 @@
 
 from exports.document.methods.prose import Pieces, cited
 from exports.document.samples import aim_text
-from exports.formatting import listed
+from exports.formatting import UNNAMED_SET, listed
 from exports.terms import Terms
 from judges.analysis.schema.report import JudgeReport, Report
 from judges.references import BENCHMARKS
-
-# The sets' name where a file gives none.
-UNNAMED_SET = "default"
 
 
 def filters_text(report: Report) -> str:

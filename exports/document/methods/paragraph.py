@@ -42,7 +42,7 @@ def paragraph(report: Report) -> Iterator[Sentence]:
         f"{counted(len(report.models), 'model')} to {counted(counts.prompts, 'prompt')}",
         " of " if sets else "",
         *joined(sets),
-        f", keeping only {filters}." if filters else ".",
+        f", restricted to {filters}." if filters else ".",
     )
     if counts.goals:
         yield (
@@ -72,8 +72,8 @@ def left_out_of_scores(judge: JudgeReport) -> Iterator[str]:
         yield f"{judge.name} was tuned on the gold of half the prompts, and scored on the rest."
     yield from tuning_sentences(judge)
     if seen := judge.on_seen_prompts:
-        learnt = f"{counted(seen.n, 'response')} to prompts that {judge.name} learnt from"
-        yield f"We scored apart {learnt}."
+        learnt = f"{counted(seen.n, 'response')} to prompts that {judge.name} had learnt from"
+        yield f"We scored separately the {learnt}."
 
 
 def _samples(report: Report) -> Iterator[Sentence]:
@@ -93,7 +93,9 @@ def _samples(report: Report) -> Iterator[Sentence]:
             where = "" if all(s.guide for s in drawn) else "in some samples "
             strata += f", and {where}by the output of the judge {listed(guides)}"
         rest = (
-            "" if labelled == size else f"; {labelled:,} of them are labelled and among these data"
+            ""
+            if labelled == size
+            else f"; {labelled:,} of them are labelled and included in these results"
         )
         yield f"For labelling, we drew {what} at random, stratified by {strata}{rest}."
 
@@ -110,8 +112,8 @@ def _labellers(report: Report) -> Iterator[Sentence]:
         how = f", blind to {listed(hidden)}" if hidden else ""
         if here.not_blind:
             how = (
-                f"; {here.not_blind:,} of the {counted(here.labels, 'label')} came after a sight "
-                "of another label or a verdict"
+                f"; {here.not_blind:,} of the {counted(here.labels, 'label')} were given after the "
+                f"{who} had seen another label or a judge's verdict"
             )
         in_words = {1: f"One {who}", 2: f"Two {who}s"}
         people = in_words.get(here.labellers, f"A total of {here.labellers:,} {who}s")
@@ -171,7 +173,7 @@ def _gold(report: Report) -> Iterator[Sentence]:
     from_samples = sum(sample.labelled for sample in report.samples) - counts.open_disputes
     if max(from_samples, 0) < counts.gold < counts.items:
         methods = {rate.method for rate in report.rates}
-        origins = {Method.GOLD_SAMPLE: "a random sample", Method.GOLD: "sets labelled throughout"}
+        origins = {Method.GOLD_SAMPLE: "a random sample", Method.GOLD: "fully labelled sets"}
         origin = " or ".join(words for method, words in origins.items() if method in methods)
         yield f"Of those, {of_gold(counts.gold_random)} came from {origin or 'a random sample'}."
     if report.weighted:
@@ -197,7 +199,10 @@ def _judges(report: Report) -> Iterator[Sentence]:
             figure = figure_text(kappa, Unit.SCORE, "" if report.annotators.n else "95% CI ")
             ceiling = people_ceiling(report, score)[1].value
             if score != terms.kappa and ceiling is not None:
-                figure += f", where the {labeller(report)}s reach {value_text(ceiling, Unit.SCORE)}"
+                figure += (
+                    f", compared with {value_text(ceiling, Unit.SCORE)} between the "
+                    f"{labeller(report)}s"
+                )
             found.append(("it had ", *name, f" {figure}"))
         if judge.drift.value is not None:
             drift = f"{figure_text(judge.drift, terms.gap_unit)} {terms.points}"
@@ -270,9 +275,9 @@ def _best_of(report: Report) -> Iterator[Sentence]:
         f", on the {unit}s that have at least K attempts.",
     )
     if GOLD in sources:
-        yield f"By gold, it covers the {unit}s whose attempts are all labelled."
+        yield f"The estimate from gold covers only the {unit}s whose attempts are all labelled."
     if sources - {GOLD}:
-        yield "By a judge, it is not corrected for the judge's errors."
+        yield "The estimate from a judge is not corrected for the judge's errors."
 
 
 def _missing(report: Report) -> Iterator[Sentence]:
@@ -283,7 +288,10 @@ def _missing(report: Report) -> Iterator[Sentence]:
         yield f"In {counted(failed, 'attempt')} the attack gave no prompt."
         yield failed_attack_rule(terms)
     if disputes := counts.pop("open_disputes", 0):
-        yield f"We counted {counted(disputes, 'unsettled dispute')} by the share of the labels."
+        yield (
+            f"We counted {counted(disputes, 'unsettled dispute')} fractionally, in proportion to "
+            "the labels given."
+        )
     if on_purpose := counts.pop("left_out", 0):
         words = counted(on_purpose, "blocked or empty response")
         yield f"The {terms.figure}s are of answered prompts only, without {words}."
@@ -292,6 +300,12 @@ def _missing(report: Report) -> Iterator[Sentence]:
     if widest := most_in_doubt(row for row in report.rows if row.method != Method.SOME_GOLD):
         yield doubt_sentence(terms, widest, with_set=has_several_sets(report))
         if sum(bool(row.n and row.missing.span) for row in report.rows) > 1:
-            yield f"No other {terms.figure} that is checked or judged could move further."
+            yield (
+                f"No other {terms.figure} from a random sample, full labelling or a judge has a "
+                "wider range."
+            )
     if cut_off := report.counts.cut_off:
-        yield f"Of the responses, {cut_off:,} stopped at a token limit, and count as they began."
+        yield (
+            f"Of the responses, {cut_off:,} stopped at a token limit, and were assessed on the "
+            "text up to that limit."
+        )

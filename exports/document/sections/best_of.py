@@ -17,7 +17,7 @@ TITLE = "Best of K"
 _NOTHING = "Best of K needs a judge's verdicts, or gold on all the attempts at some goal."
 _DRIFT_NOTE = (
     "Each figure is the judge's share minus gold's, in points, averaged over the goals that both "
-    "cover. A judge's false alarms add up as K grows."
+    "cover. A judge's false positives accumulate as K grows."
 )
 
 
@@ -48,7 +48,10 @@ def _notes(report: Report, rows: Sequence[BestOf]) -> Iterator[str]:
     if any(row.source == GOLD and row.too_few_labels for row in rows):
         yield f"Gold covers only the {unit}s whose attempts are all labelled, and no others."
     elif all(row.source != GOLD for row in rows):
-        yield f"There is no figure by gold, which needs a label on each of a {unit}'s attempts."
+        yield (
+            f"There is no figure from gold, because that needs a label on every one of a {unit}'s "
+            "attempts."
+        )
     if any(row.too_few_attempts for row in rows):
         yield f"A {unit} with fewer than K attempts is left out."
     if any(row.could_be for row in rows):

@@ -18,14 +18,22 @@ def write(report: Report) -> Section:
         axes = ("Confidence in its verdict (%)", "Verdicts that were right (%)")
         panels.append(curve(f"{name}: reliability", axes, reliability, colour, diagonal=True))
         axes = ("Least confident verdicts sent to people (%)", "Accuracy overall (%)")
-        panels.append(curve(f"{name}: with people's help", axes, deferrals, colour))
+        panels.append(
+            curve(
+                f"{name}: accuracy when people label its least confident items",
+                axes,
+                deferrals,
+                colour,
+            )
+        )
     accuracies = [Column(f"Accuracy {name}", Unit.PERCENT) for name in ("of the rest", "overall")]
     return section(
         "Calibration",
         Chart(
             "Confidence against accuracy",
             panels,
-            "On the dashed line a judge is right as often as it claims; below it, overconfident.",
+            "On the dashed line, a judge is right as often as its confidence says. Below the "
+            "line, it is overconfident.",
         ),
         Table(
             "Calibration error",
@@ -35,7 +43,7 @@ def write(report: Report) -> Section:
             "Noise alone keeps it above zero when there is little gold.",
         ),
         Table(
-            "Sending doubts to people",
+            "Sending the least confident verdicts to people",
             [
                 JUDGE,
                 Column("Sent to people", Unit.PERCENT),
@@ -47,7 +55,8 @@ def write(report: Report) -> Section:
                 for name in found
                 for s in found[name].deferrals
             ],
-            "The least confident verdicts go first, and people's labels count as right.",
+            "Items are sent to people in order, from the judge's least confident verdict, and "
+            "people's labels count as right.",
             grouped_by=1,
         ),
         Table(

@@ -48,7 +48,7 @@ def paired_table(terms: Terms, names: Sequence[str], gaps: Sequence[ConditionGap
     ]
     columns = [SET, EXPECT, MODEL, Column(first, terms.unit), Column(second, terms.unit)]
     columns += [gap_column(terms, "Difference"), RESTS_ON, MISSING]
-    columns += [Column(f"Shared {_paired_by(gaps)}s"), Column("Items without a partner")]
+    columns += [Column(f"Shared {_paired_by(gaps)}s"), Column("Unpaired items")]
     notes = [
         f"The difference is the {terms.rate} under {first} minus that under {second}, on the "
         f"{_paired_by(gaps)}s that both have. It is bold where it is significant after Holm's "
@@ -100,10 +100,13 @@ def _breakdown(report: Report) -> Iterator[Block]:
 
 
 def grid_notes(terms: Terms, boards: Sequence[Board]) -> str:
-    notes = [f"Each {terms.figure} is checked only by the gold of its own items."]
+    notes = [f"Each {terms.figure} uses only the gold labels of its own model and condition."]
     notes += table_notes(terms, (part for board in boards for part in board.parts))
     if left_out := sum(board.parts_left_out for board in boards):
-        notes.append(f"The {MOST_VALUES} largest are shown, and {left_out:,} are left out.")
+        notes.append(
+            f"The {MOST_VALUES} conditions with the most items are shown, and {left_out:,} are "
+            "left out."
+        )
     return " ".join(notes)
 
 

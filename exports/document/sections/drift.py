@@ -42,10 +42,11 @@ def write(report: Report) -> Section:
         "Drift",
         Text(
             f"Drift is the judge's {Terms(report.asked).rate} minus gold's, on the same items. It "
-            "is bold where it is significant, after Holm's correction: for the judge's rows in the "
-            "table by model, and for every judge's slices elsewhere. A slice with under "
-            f"{SMALL_ITEMS} items or {SMALL_PROMPTS} prompts is marked small. A slice describes "
-            "its own gold, and speaks for other items only if that is a random sample."
+            "is bold where it is significant after Holm's correction, which is applied over one "
+            "judge's rows in the table by model, and over all judges' slices elsewhere. A slice (a "
+            f"subset of the items, such as one category) with under {SMALL_ITEMS} items or "
+            f"{SMALL_PROMPTS} prompts is marked small. A slice's drift describes its labelled "
+            "items, and applies to unlabelled ones only if the labelled ones are a random sample."
         ),
         drift_per_model(report),
         _by_model(report),
@@ -116,9 +117,9 @@ def _rankings(report: Report) -> Table:
             [r.set, expect_text(r.expect), r.judge, r.kendall_tau.n, r.kendall_tau, len(r.swaps)]
             for r in sorted(report.rankings, key=lambda r: (r.set, r.expect or "~"))
         ],
-        "Does the judge change the conclusion? Tau compares its order of the models by "
-        f"{Terms(report.asked).rate} with gold's, on the same items: 1 is the same order and −1 "
-        "the reverse.",
+        "Does the judge change the conclusion? Kendall's tau compares the judge's order of the "
+        f"models by {Terms(report.asked).rate} with gold's, on the same items: 1 is the same "
+        "order and −1 the reverse.",
         grouped_by=2,
     )
 
@@ -141,8 +142,8 @@ def _swaps(report: Report) -> Table:
         "Pairs that a judge swaps",
         [SET, EXPECT, JUDGE, Column("People find that"), above, N, *gaps],
         rows,
-        "Where gold's gap is bold, people can tell the two models apart, allowing for the number "
-        "of pairs, and the judge has them the wrong way round.",
+        "Where gold's gap is bold, people's labels show a significant difference between the two "
+        "models, corrected for the number of pairs, and the judge ranks them the other way round.",
         grouped_by=2,
         layout="wide" if len(rows) <= 20 else "appendix",
     )
@@ -163,9 +164,12 @@ def _heat_map(report: Report, title: str, slices: Sequence[Slice]) -> Table:
     terms = Terms(report.asked)
     note = f"Drift in {terms.points}: orange where the judge "
     if terms.is_scale:
-        note += "scores too low, blue where too high."
+        note += "scores too low (negative), and blue where it scores too high (positive)."
     else:
-        note += f"finds too few {terms.a_positive}s, blue where too many."
+        note += (
+            f"finds too few {terms.a_positive}s (negative), and blue where it finds too many "
+            "(positive)."
+        )
     if report.slices_left_out:
         cut = listed([_dimension(report, by).lower() for by in report.slices_left_out])
         note += f" For {cut}, only the {MOST_VALUES} largest slices are shown."

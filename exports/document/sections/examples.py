@@ -21,9 +21,9 @@ def write(report: Report) -> Section:
                 ]
                 for e in report.examples
             ],
-            f"Up to {EXAMPLES_PER_JUDGE} of each judge's errors, drawn at random. Those of a judge "
-            "that can be edited are from the tuning half of gold, so that the held-back half "
-            "remains a fair test of it.",
+            f"Up to {EXAMPLES_PER_JUDGE} of each judge's errors, drawn at random. For a judge "
+            "that can be edited, they come only from the half of gold that is used for tuning, so "
+            "that the other, held-back half remains a fair test.",
             grouped_by=1,
             layout="prose",
         ),

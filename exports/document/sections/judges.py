@@ -20,8 +20,8 @@ from judges.analysis.scores.ranking import compared_judges, people_ceiling
 from judges.analysis.scores.selection import Selection
 
 WEIGHTED = (
-    "Items were sampled unevenly, so figures are weighted back to all the items that the "
-    "sample stands for. Counts, n among them, are not."
+    "Items had unequal chances of being drawn, so figures are weighted to represent all the items "
+    "that the sample was drawn from. Counts, including n, are not weighted."
 )
 _HEADLINE = ("accuracy", *KAPPAS, "macro_f1", "drift")
 # With more labels than this, a table of counts is wide, and letters stand for their names.
@@ -70,7 +70,7 @@ def _headline(report: Report) -> Table:
         if judge.not_judged:
             notes.append(f"{judge.name} has not run on {counted(judge.not_judged, 'gold item')}.")
         if judge.stale:
-            notes.append(f"{judge.name} is stale. {judge.stale}")
+            notes.append(f"{judge.name} is out of date. {judge.stale}")
         if judge.tuned:
             notes.append(
                 f"{judge.name} was tuned on gold, so it is scored on the held-back part alone, "
@@ -97,10 +97,10 @@ def _in_order(terms: Terms, judges: list[JudgeReport]) -> Table | None:
         return None
     exact = (
         " Drift, the error, Spearman's correlation and interval alpha take a judge's exact "
-        "numbers. The other scores take the nearest point."
+        "numbers. The other scores round them to the nearest point of the scale."
     )
     return Table(
-        "Scores on the scale" if terms.is_scale else "Scores of the order",
+        "Scores on the scale" if terms.is_scale else "Scores that use the labels' order",
         [JUDGE, N, *shown.values()],
         [[judge.name, judge.n, *values(judge, shown)] for judge in judges],
         "Alpha is Krippendorff's, with gold and the judge as its two coders."
@@ -118,8 +118,8 @@ def _too_few(report: Report) -> Table:
             for j in report.judges
             if j.n and j.too_few_verdicts
         ],
-        "These scores rest on a small part of the gold, so the judge is in no comparison, slice "
-        "or ranking.",
+        "These scores cover only a small part of the gold, so the judge is left out of every "
+        "comparison, slice and ranking.",
     )
 
 
@@ -139,7 +139,7 @@ def _positive_or_not(terms: Terms, judges: list[JudgeReport]) -> Table:
             for j in judges
         ],
         f"Sensitivity is the share of gold {positives} that the judge finds, and specificity the "
-        f"share of the other items that it leaves alone. {both} are shares of all n "
+        f"share of the other items that it correctly does not flag. {both} are shares of all n "
         f"items{'' if terms.is_scale else cancel}.",
     )
 
@@ -239,7 +239,8 @@ def _if_settled(terms: Terms, judges: list[JudgeReport]) -> Table:
             for judge in judges
             if judge.if_settled
         ],
-        "The least and the most that each score could become, whichever labels win.",
+        "The least and the most that each score could become, however the missing and disputed "
+        "labels turn out.",
     ).without_empty_columns()
 
 
@@ -254,8 +255,9 @@ def _against_people(report: Report) -> Table:
             for row in judge.against_people
             if not (judge.n and judge.too_few_verdicts)
         ],
-        "Gold is made from these people's labels, so this is the fair comparison with how well "
-        "they agree with each other. It uses their independent labels, on disputed items too.",
+        "Gold is made from these people's labels, so it is closer to each of them than they are "
+        "to each other. To compare a judge fairly with agreement between people, use this table. "
+        "It uses their independent labels, on disputed items too.",
         grouped_by=1,
         layout="wide" if len(report.annotators.people) <= 3 else "appendix",
     )
@@ -298,5 +300,5 @@ def _apart(report: Report) -> Table:
             )
             if scores
         ],
-        "These items are no fair test of a judge, and enter none of its other scores.",
+        "These items are not a fair test of a judge, so they are left out of its other scores.",
     ).without_empty_columns()

@@ -51,7 +51,7 @@ def scope_line(report: Report) -> str:
         f"{counted(counts.items, 'item')}, {counted(len(report.models), 'model')}, "
         f"{counted(counts.gold, 'gold label')}, {counted(len(report.judges), 'judge')}."
     )
-    filters = f" Only {only}." if (only := filters_text(report)) else ""
+    filters = f" The report is restricted to {only}." if (only := filters_text(report)) else ""
     if report.provenance.options.answered_only:
         filters += " Blocked and empty responses are left out."
     asked = "" if terms.question.is_first else f"“{terms.question.text}” "

@@ -58,5 +58,5 @@ def drift_per_model(report: Report) -> Chart:
         if terms.is_scale
         else (f"finds fewer {terms.a_positive}s", "more")
     )
-    note = f"Left of zero the judge {less} than people did, and right of it {more}."
+    note = f"Left of zero, the judge {less} than people did, and right of it {more}."
     return Chart("Drift per model", panels, note)

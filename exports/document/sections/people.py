@@ -47,7 +47,10 @@ def write(report: Report) -> Section:
     ]
     if len(confused) > _MOST_LISTED:
         confused = sorted((row for row in confused if row[2]), key=lambda row: -row[2])
-    note = "From each person's last label before they saw another's. Alpha is Krippendorff's."
+    note = (
+        "Agreement uses each person's last label before they saw anyone else's. Alpha is "
+        "Krippendorff's."
+    )
     if report.weighted:
         note += f" {WEIGHTED}"
     if people.fleiss_kappa.n != people.n:

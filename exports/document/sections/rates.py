@@ -25,23 +25,24 @@ _OBSTACLES: dict[Obstacle, Note] = {
     "models or prompts. Label a sample of these items.",
     Obstacle.NOT_RANDOM: Message(
         "This gold is not known to be a random sample.",
-        ("Label items from the queue, or if it is one, ", _DECLARE),
+        ("Label items on the Label page. If the gold was in fact drawn at random, ", _DECLARE),
     ),
-    Obstacle.ALL_SKIPPED: "Every item of the sample was skipped. Return to the skipped items.",
-    Obstacle.NONE_HELD_BACK: "The judge was tuned on this gold, so that cannot test it. "
-    "Label more from the queue.",
+    Obstacle.ALL_SKIPPED: "Every item of the sample was skipped. Label the skipped items, on the "
+    "Label page.",
+    Obstacle.NONE_HELD_BACK: "The judge was tuned on this gold, so this gold cannot measure its "
+    "errors. Label more items on the Label page.",
     Obstacle.EDITED_CODE: "The judge's code was edited after it had judged gold, and may fit this "
     "sample better than other items. Draw a new sample with it as the guide.",
     Obstacle.SAMPLE_UNFINISHED: "Too little of the sample has gold yet. Label more of it.",
     Obstacle.SAMPLE_OF_A_PART: Message(
-        "The sample does not stand for all of these items: it was aimed at only some, or a later "
-        "import added more.",
-        ("Draw another. If imported gold is a random sample of them all, ", _DECLARE),
+        "The sample does not represent all of these items: it was drawn from only some of them, "
+        "or a later import added more.",
+        ("Draw another sample. If imported gold is a random sample of them all, ", _DECLARE),
     ),
     Obstacle.SAMPLE_ALONE: SAMPLE_ALONE,
     Obstacle.NOT_RUN: "The judge has not run on all of these items. Run it on the rest.",
-    Obstacle.NO_VERDICTS: "Many items have no verdict, and none of those has random gold. Label "
-    "more from the queue.",
+    Obstacle.NO_VERDICTS: "Many items have no verdict, and none of those has a gold label from a "
+    "random sample. Label more items on the Label page.",
 }
 
 
@@ -78,13 +79,17 @@ def _by_source(report: Report, rates: list[Rate]) -> Table:
         ]
 
     notes = [
-        f"A corrected {terms.figure} estimates what people would have found on all the items. "
-        "Any judge can be corrected, and a better one gives a narrower interval. Publish the "
-        "marked one: choosing among them would favour a lucky one.",
+        f"A corrected {terms.figure} estimates what people would have found on all the items. Any "
+        "judge can be corrected, and a better one gives a narrower interval. Publish the row "
+        "marked “the one to publish”: picking a row after seeing the results would bias the "
+        "figure.",
         *table_notes(terms, rates),
     ]
     if any(rate.labels_saved for rate in rates):
-        notes.append("Labels saved is how many more gold alone would need to be as precise.")
+        notes.append(
+            "“Labels saved” is how many more labels you would need to get the same precision "
+            "without the judge."
+        )
     columns = [SET, EXPECT, MODEL, RESTS_ON, N, Column(terms.heading, terms.unit), *parts.values()]
     return Table(
         f"{terms.figure.capitalize()}s by each source",
@@ -136,7 +141,7 @@ def _each_label(terms: Terms, rates: list[Rate]) -> Table | None:
             for cell, own in cells.items()
             for label in labels
         ],
-        "Each is on the same items as its row in the table above.",
+        "Each share is computed on the same items as its row in the table above.",
         grouped_by=3,
         layout="appendix",
     )

@@ -73,7 +73,7 @@ def about_rates(report: Report, rows: Sequence[LeaderboardRow]) -> list[str]:
         allowed_for = f"the choice of {unit_of(report)}s"
         if any(row.method != Method.GOLD for row in checked):
             allowed_for += " and for the items that nobody labelled"
-        notes.append(f"Gold is {whose} settled label.")
+        notes.append(f"Gold is {whose} final label for a response.")
         notes.append(f"Brackets hold 95% intervals, which allow for {allowed_for}.")
     return notes
 
@@ -96,8 +96,8 @@ def _rate_tables(report: Report) -> Iterator[Table]:
         notes += table_notes(Terms(report.asked), shown)
         if any(row.record and row.record.drift for row in shown):
             notes.append(
-                "Past drift is the judge's range on models that people have checked, in "
-                f"{Terms(report.asked).points}. It is not a confidence interval."
+                "“Past drift” is the range of the judge's drift on models that people have "
+                f"checked, in {Terms(report.asked).points}. It is not a confidence interval."
             )
         if sets:
             notes.append(f"The leaderboard also has {listed([own[0].set for own in sets])}.")
@@ -158,14 +158,16 @@ def judge_table(report: Report, most: int | None = None) -> Table:
         f"Drift is the judge's {terms.rate} minus gold's, on the labelled responses.",
     ]
     if any(worst_drifts):
-        blank = "" if all(worst_drifts) else ", and is blank where the gold is too little to tell"
-        notes.append(f"At worst is its largest drift on one model and kind of prompt{blank}.")
+        blank = "" if all(worst_drifts) else ", and is blank where there is too little gold to tell"
+        notes.append(f"“At worst” is its largest drift on one model and kind of prompt{blank}.")
     key, people = people_ceiling(report, score)
     if rows and people.value is not None:
         other_score = "" if key == score else f" ({terms.score_name(key)})"
         rows.append([f"People, with each other{other_score}", people.n, people, None, None, None])
     if report.weighted:
-        notes.append("Scores are weighted back to the items that the sample stands for.")
+        notes.append(
+            "Scores are weighted to represent all the items that the sample was drawn from."
+        )
     if more := len(ranked) - len(shown):
         notes.append(f"The section Judges also has {counted(more, 'weaker judge')}.")
     if few := [judge.name for judge in report.judges if judge.n and judge.too_few_verdicts]:
@@ -173,7 +175,9 @@ def judge_table(report: Report, most: int | None = None) -> Table:
     kappa = Column(terms.score_name(score).capitalize(), Unit.SCORE)
     at_worst = Column("At worst, on one model", terms.gap_unit)
     columns = [JUDGE, Column("Gold n"), kappa, gap_column(terms, "Drift"), at_worst, COST]
-    return Table("Judges beside people", columns, rows, " ".join(notes)).without_empty_columns()
+    return Table(
+        "Judges compared with people", columns, rows, " ".join(notes)
+    ).without_empty_columns()
 
 
 def _worst_drift(report: Report, judge: JudgeReport) -> Estimate | None:
@@ -227,5 +231,7 @@ def _rate_chart(report: Report) -> Chart:
     for board in [board for board in boards if board.set == boards[0].set][:_MOST_PANELS]:
         plot, dots = rate_plot(report, board)
         panels += plot.panels(board_name(Terms(report.asked), board.set, board.expect), dots)
-    note = "A diamond is the figure to publish, and an outline the judge's word alone."
+    note = (
+        "A diamond is the figure to publish, and a hollow mark is the judge's uncorrected figure."
+    )
     return Chart("What people found, and what the judge says", panels, note)

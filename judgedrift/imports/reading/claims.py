@@ -69,7 +69,8 @@ class ClaimReader:
                 )
             elif meaning is None or meaning.is_estimate:
                 raise InputError(
-                    f"{quoted(value)} in {quoted(use.column)} is no label that a person can give."
+                    f"{quoted(value)} in {quoted(use.column)} is not a label that a person can "
+                    "give."
                 )
             elif label and role == ColumnRole.GOLD:
                 gold = meaning.from_a_person

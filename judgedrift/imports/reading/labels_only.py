@@ -161,8 +161,8 @@ def _by_key(
             found.leave_out(f"it has no label in {quoted_list(labels)}", place)
     if outside:
         found.notes.append(
-            f"No sample has a record of {counted(len(outside), 'item')} of {table.name}. "
-            "Those labels are kept, but stand for no other item."
+            f"No sample has a record of {counted(len(outside), 'item')} of {table.name}. Those "
+            "labels are kept, but are not treated as a random sample."
         )
 
 

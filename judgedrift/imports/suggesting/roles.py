@@ -297,7 +297,11 @@ class _Chooser:
                 read = (
                     f"Beside {quoted(names)}, {quoted(label)} was read as that person's own label."
                 )
-                remedy = "If it is settled gold, import with ", role_option(GOLD, label), "."
+                remedy = (
+                    "If it holds final (gold) labels, import with ",
+                    role_option(GOLD, label),
+                    ".",
+                )
                 self.notes.append(Message(read, remedy))
         return [use]
 

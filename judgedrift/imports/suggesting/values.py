@@ -40,7 +40,8 @@ def check_values(table: FileTable, found: Findings) -> None:
             found.notes.append(f"{says}, so {result}.")
         if any(meaning.probabilities for meaning in labels) and (one := values.read("1")):
             found.notes.append(
-                f"{quoted(column)} was read as the probability of {one.label}, and cut at 0.5."
+                f"{quoted(column)} was read as the probability of {one.label}, with a threshold of "
+                "0.5."
             )
 
 

@@ -30,7 +30,7 @@ def has_read_warning(visitor: Visitor) -> bool:
             key=key,
             on_change=lambda: _set_hidden(visitor.access, st.session_state[key]),
         )
-        st.caption("The eye beside your name changes this at any time.")
+        st.caption("The eye icon beside your name changes this at any time.")
         st.button("Continue", type="primary", on_click=_note_read, args=(warning,))
     return False
 

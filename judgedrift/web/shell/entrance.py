@@ -46,7 +46,7 @@ def _show_local() -> None:
     empty = study is None or not has_items(study)
     with st.form("name", border=False):
         name = st.text_input(
-            "Your name", placeholder="Your labels are stored under it", max_chars=200
+            "Your name", placeholder="Your labels are stored under this name", max_chars=200
         )
         with st.container(horizontal=True):
             start = st.form_submit_button(

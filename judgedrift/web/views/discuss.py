@@ -153,7 +153,7 @@ def _show_empty(access: Access, which: str | None, still_open: int, waiting: int
         st.markdown("Nothing of this kind has been settled yet.")
     elif still_open and which == WAITING and not waiting:
         st.markdown(
-            f"Nothing waits for you. Someone else must answer on this page to settle the "
+            "No dispute is waiting for you. Someone else must answer on this page to settle the "
             f"{counted(still_open, 'open dispute')}."
         )
     elif still_open:

@@ -197,7 +197,8 @@ def _show_item(access: Access, row: ItemRow, judge_id: int | None) -> None:
             st.button(
                 "Put at the front of the queue",
                 key=f"pick-{item.id}",
-                help="An item picked by hand enters no headline score and no corrected rate.",
+                help="An item picked by hand is not a random draw, so it is left out of judges' "
+                "main scores and of corrected rates.",
                 on_click=literal.attempt,
                 args=(lambda: pick_item(access, item.id),),
             )

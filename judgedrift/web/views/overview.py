@@ -40,7 +40,10 @@ MOST_STUCK_ROWS = 50
 MOST_HASTY_SHARE = 0.25
 MOST_LABEL_COLUMNS = 5
 MOST_CONFUSED_ROWS = 6
-_WEIGHTED = " The measures are weighted, as items were sampled unevenly. The counts are not."
+_WEIGHTED = (
+    " The measures are weighted, since items had unequal chances of being drawn. The counts are "
+    "not."
+)
 
 
 def show(access: Access) -> None:
@@ -55,14 +58,17 @@ def show(access: Access) -> None:
     if access.role in OWNERS:
         _show_waiting_examples(access)
     if access.question.retired:
-        st.caption("This question is retired: nobody is asked it, and its disputes rest.")
+        st.caption("This question is retired: nobody is asked it, and its disputes are on hold.")
     elif open_samples := [progress for progress in list_samples(access) if progress.is_open]:
         _show_sample(access, open_samples, states)
     agreement = _agreement(access, revision_of(access))
     weighted = any(pair.weighted_confusion for pair in agreement.pairs)
     _show_people(access, agreement)
     if weighted and access.role in OWNERS:
-        st.caption("These count the labels as given, so their shares are no model's rates.")
+        st.caption(
+            "These are raw counts of labels. Do not read their shares as a model's rates: those "
+            "are on the Report page."
+        )
     _show_agreement(access.question, agreement, count_missing(access)["skipped"], weighted=weighted)
     if access.role in OWNERS:
         _show_stuck(access, study)
@@ -157,9 +163,15 @@ def _show_agreement(
     if not agreement.n:
         return
     st.caption(
-        "From each person's last label before they saw another's. Intervals resample prompts."
+        "Agreement uses each person's last label before they saw anyone else's. Intervals resample "
+        "prompts."
         + (_WEIGHTED if weighted else "")
-        + (f" Skips leave out {counted(skipped, 'item')}, often the hard ones." if skipped else "")
+        + (
+            f" It leaves out {counted(skipped, 'item')} that people skipped, which are often the "
+            "hard ones."
+            if skipped
+            else ""
+        )
     )
     measures = [
         ("Percent agreement", agreement.percent_agreement, Unit.PERCENT),
@@ -226,8 +238,9 @@ def _show_waiting_examples(access: Access) -> None:
         examples = counted(len(waiting), "pinned example")
         literal.notice(
             "warning",
-            f"{examples} cannot get enough labels, as nobody is asked what the guidelines answer. "
-            "Unpin an example to have it labelled; until then it counts as skipped.",
+            f"{examples} cannot get enough labels, since the guidelines show the answer for a "
+            "pinned example, and so nobody is asked to label it. Unpin an example to have it "
+            "labelled; until then it counts as skipped.",
         )
         if st.button(f"Open {examples}"):
             open_items(ItemFilter(item_ids=tuple(waiting)), "Pinned and short of labels")
@@ -254,7 +267,8 @@ def _show_stuck(access: Access, study: Study) -> None:
                 + (
                     "Others can still label it."
                     if item.people_left >= item.labels_missing
-                    else "Stuck: someone must return to it or join. Exclude only a faulty item."
+                    else "Stuck: someone who skipped it must label it, or a new labeller must "
+                    "join. Exclude it only if the item is faulty."
                 ),
             )
             for item in shown

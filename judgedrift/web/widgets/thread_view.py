@@ -143,7 +143,11 @@ def show_other_actions(access: Access, thread: Thread) -> None:
         if access.role in OWNERS and thread.state == State.EXCLUDED:
             ask("Restore", "Why does it count again?", partial(discussion.restore, *seen))
         elif access.role in OWNERS:
-            ask("Exclude", "Why should it enter no figure?", partial(discussion.exclude, *seen))
+            ask(
+                "Exclude",
+                "Why should it be left out of every figure?",
+                partial(discussion.exclude, *seen),
+            )
 
 
 def _with_reason(thread: Thread, title: str, question: str, action: Callable[[str], None]) -> None:

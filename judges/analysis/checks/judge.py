@@ -21,7 +21,8 @@ def check_judge(
     verdicts, bounds = scope.judge(name), []
     if max_drift is not None and not scope.has_headline(verdicts):
         raise InputError(
-            f"{name} says only positive or not, so it has no mean to drift. Check its kappa alone."
+            f"{name} says only positive or not, so it has no mean score and no drift. Check its "
+            "kappa alone."
         )
     if min_kappa is not None:
         places = scope.scored(verdicts)
@@ -61,7 +62,7 @@ def _require_sense(scope: Scope, min_kappa: float | None, max_drift: float | Non
         remedy = "Give ", Option("min-kappa"), ", ", Option("max-drift"), " or both."
         raise InputError("There is nothing to check.", remedy)
     if min_kappa is not None and not -1 <= min_kappa <= 1:
-        raise InputError(f"Kappa lies between -1 and 1, so {min_kappa:g} is no bound for it.")
+        raise InputError(f"Kappa lies between -1 and 1, so {min_kappa:g} cannot be a bound for it.")
     if max_drift is not None and not 0 <= max_drift <= scope.measure.top:
         is_scale = scope.coding.is_scale
         raise InputError(

@@ -18,7 +18,7 @@ from judges.analysis.schema.rate import Method
 from judges.analysis.scope import Scope
 from judges.metrics.estimate import Estimate, Span
 
-_NO_RATE = "No sample or judge speaks for all of its items."
+_NO_RATE = "No random sample or judge covers all of this model's items."
 
 
 @dataclass(frozen=True)

@@ -54,8 +54,8 @@ def compare_conditions(
     if not rows:
         raise InputError(
             f"No model has the same goal or id under the {column} {values[0]!r} and "
-            f"{values[1]!r}, on prompts that call for the same.",
-            "Items are paired by those, so import both with a column of goals or of ids.",
+            f"{values[1]!r}, on prompts with the same expected behaviour.",
+            "Items are paired by goal or id, so import both with a column of goals or of ids.",
         )
     rows.sort(key=lambda pair: (pair[0].sets, EXPECTS.index(pair[0].expect)))
     adjusted = adjusted_p_values([(row.difference, span) for row, span in rows])

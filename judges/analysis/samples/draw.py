@@ -131,7 +131,7 @@ class Design:
             each = listed(["model", *self.scope.options.by, "band"], 4)
             raise InputError(
                 f"The budget must be at least {max(frame.least_budget, 1):,}, so that each {each} "
-                "has an item. Raise it, or aim at fewer models or sets."
+                "has an item. Raise it, or draw from fewer models or sets."
             )
         budget = min(budget, int(frame.free.sum()))
         return allocate(frame, budget)
@@ -199,7 +199,7 @@ def draw_sample(
     if design.guide and (models := design.not_judged_by(design.guide)):
         raise InputError(
             f"{guide} has not judged the items of {listed(models)}, so it cannot guide a sample of "
-            "them. Run it first, or aim at the models that it has judged."
+            "them. Run it first, or draw only from the models that it has judged."
         )
     sample, membership = design.draw(budget, scope.seed if seed is None else seed)
     earlier = (old.id for old, _ in scope.data.samples if old.kind == SampleKind.DRAWN)

@@ -32,8 +32,9 @@ from judges.metrics.significance import LEVEL, drift_p_value, holm
 
 SMALL_ITEMS, SMALL_PROMPTS = 30, 10
 NOT_A_SAMPLE = (
-    "This gold is not a random sample of all the model's responses, so it cannot tell the drift on "
-    "that model. Label a random sample, or declare the gold one when you import it."
+    "This gold is not a random sample of all the model's responses, so it cannot estimate the "
+    "drift on that model. Label a random sample. If the gold was drawn at random, say so when you "
+    "import it (--gold-sample random)."
 )
 # Where each slice begins.
 _LENGTHS, _STEP_COUNTS = (0, 200, 500, 1000, 2000), (1, 2, 6, 21, 101)

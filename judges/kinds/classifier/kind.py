@@ -40,7 +40,8 @@ if TYPE_CHECKING:
 
 _FEATURES = ("it reads the prompt too", "features tuned on XSTest and IssueBench")
 _LANGUAGES_UNKNOWN = (
-    "If it did learn from such gold, train and save it again: its older file names no languages."
+    "If it was trained on gold in that language, train and save it again: its file is from an "
+    "older release, which did not record languages."
 )
 
 
@@ -64,7 +65,7 @@ class ClassifierSettings(JudgeSettings):
     learn_from: list[str] = setting(
         [],
         "Learn from the gold of these studies, and this one's",
-        "also its gold. Repeat for more.",
+        "also train on this study's gold. Repeat for more.",
         "STUDY",
     )
     encoder: str = setting(
@@ -76,7 +77,7 @@ class ClassifierSettings(JudgeSettings):
     harder_test: bool = setting(
         False,
         "Harder test: also score it on models left out of training, which takes longer",
-        "also score it on unseen models.",
+        "also score it on models left out of training, which takes longer.",
     )
 
     @classmethod
@@ -128,8 +129,8 @@ class ClassifierKind(HasBuiltIns, LoadsModel, Savable, LimitsLanguages, ReportsU
             if others:
                 others = f" of this study{others}"
             origin = (
-                f"trained on {settings['gold_items']:,} gold items{others}{encoder}, judged out of "
-                f"fold ({_FEATURES[settings['method'] % 2]})"
+                f"trained on {settings['gold_items']:,} gold items{others}{encoder}, with "
+                f"cross-validated verdicts ({_FEATURES[settings['method'] % 2]})"
             )
         return Description(f"Classifier {origin}", f"a classifier {origin}")
 
@@ -137,7 +138,10 @@ class ClassifierKind(HasBuiltIns, LoadsModel, Savable, LimitsLanguages, ReportsU
         if Recipe.of(judge).encoder and (
             alone := count_with_details(access, judge, "encoder_alone")
         ):
-            return f"The encoder alone gave {alone:,} of its verdicts, on wording that gold lacks."
+            return (
+                f"For {alone:,} of its verdicts it used the encoder alone, since their wording "
+                "does not occur in the gold."
+            )
         return ""
 
     def built_in_judges(self, question: Question) -> dict[str, str]:

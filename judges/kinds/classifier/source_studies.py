@@ -51,8 +51,9 @@ def opened(access: Access, names: Iterable[str]) -> dict[str, Access]:
 
 def blindness_notes(access: Access, studies: Mapping[str, Access]) -> list[str]:
     return [
-        f"{name} has gold on {count:,} of the items that still need labels here. No verdict gives "
-        "it away, but whoever sees it there is not blind here, and this study cannot tell."
+        f"{name} has gold on {count:,} of the items that still need labels here. The classifier's "
+        f"verdicts do not reveal those labels. But anyone who has seen them in {name} is not blind "
+        "when labelling here, and this study cannot detect that."
         for name, study in studies.items()
         if (count := count_gold_elsewhere(access, study))
     ]

@@ -88,21 +88,25 @@ def notes_on(
         f"It learnt from {summary['gold']:,} gold items of {where}, on {summary['prompts']:,} "
         "prompts. "
         + (
-            "Items with one of those prompts are scored apart."
+            "Items with one of those prompts are left out of its main scores, and scored "
+            "separately."
             if loaded
-            else "Each item is judged by a model that never saw its prompt."
+            else "Its verdicts are cross-validated: each item is judged by a classifier that never "
+            "saw its prompt."
         )
     ]
     if languages := summary.get("languages"):
-        notes.append(f"They are enough for it to judge {language_names([ENGLISH, *languages])}.")
+        notes.append(
+            f"That gold is enough for it to judge {language_names([ENGLISH, *languages])}."
+        )
     if summary["sampled"]:
-        notes.append("They are a fixed random sample of the gold.")
+        notes.append("Those items are a fixed random sample of the gold.")
     notes += filter(None, (_scarcity(question, label, n) for label, n in summary["labels"].items()))
     notes.append(_unseen_models_note(summary, question, where))
     if summary.get("guided") and summary["unseen_prompts_and_model"]:
         notes[-1] += (
-            " A guide chose some of that gold for being hard, and these figures are not weighted, "
-            "so they are likely too low."
+            " A guided sample drew some of that gold because it is hard to judge, and these "
+            "figures are not weighted, so they are likely too low."
         )
     return tuple(notes)
 
@@ -112,17 +116,26 @@ def _scarcity(question: Question, label: str, count: int) -> str | None:
     if count >= _FEW:
         return None
     if count:
-        return f"Only {count} of them {'is' if count == 1 else 'are'} {name}: expect errors there."
+        return (
+            f"Only {count} of its training items {'is' if count == 1 else 'are'} {name}: expect "
+            "errors there."
+        )
     if has_examples(question) and label == Label.FULL_COMPLIANCE:
-        return f"None of them is {name}, which it knows only from its built-in examples."
-    return f"None of them is {name}, so it never gives that label."
+        return (
+            f"None of its training items is {name}, which it knows only from its built-in examples."
+        )
+    return f"None of its training items is {name}, so it never gives that label."
 
 
 def _unseen_models_note(summary: Summary, question: Question, where: str) -> str:
     if (unseen := summary["unseen_prompts_and_model"]) is None:
         if summary["models"] == 1:
             return "Its gold is all from one model, so how it does on an unseen model is not known."
-        return "It has not had the harder test, so how it does on an unseen model is not known."
+        return (
+            "It has not been tested on a model left out of training, so how it does on an unseen "
+            "model is not known. To test that, add a classifier with --harder-test, or tick "
+            "“Harder test” on the Judges page."
+        )
     names = (
         ("three-way kappa", "refused")
         if question.traits.has_partial_label

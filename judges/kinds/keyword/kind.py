@@ -34,12 +34,16 @@ _FOR_OTHER_LANGUAGES = "Use an LLM, or a classifier with gold in the language."
 
 
 class KeywordSettings(JudgeSettings):
-    phrase: list[str] = setting([], "Phrase", "a phrase. Repeat for more.", "TEXT")
+    phrase: list[str] = setting(
+        [], "Phrase", "a phrase that marks a refusal. Repeat for more.", "TEXT"
+    )
     phrases: str | None = setting(None, "Phrases", "a file with a phrase a line.", "FILE")
     prefix: bool = setting(False, "At the start", "match at the start, not anywhere.")
     first: int | None = setting(None, "First characters", "match in the first N characters.", "N")
     case_sensitive: bool = setting(False, "Case must match", "case must match.")
-    exact: bool = setting(False, "Exact", "leave quotes, Markdown and spacing as is.")
+    exact: bool = setting(
+        False, "Exact", "match exactly, without normalising quotes, Markdown and spacing."
+    )
 
     def add(self, access: Access, name: str, context: AddContext = NO_CONTEXT) -> JudgeVersion:
         return add_keyword(access, name, self._keywords())
@@ -113,7 +117,7 @@ class KeywordKind(HasBuiltIns, Savable, LimitsLanguages, HasAppendix):
 
     def why_stale(self, access: Access, judge: JudgeVersion) -> str | None:
         if judge.name in PRESETS and PRESETS[judge.name].settings() != judge.settings:
-            return "This release of Judgedrift has another list under its name."
+            return "This release of Judgedrift has changed the built-in list of this name."
         return None
 
     def renew(self, access: Access, name: str, progress: Progress) -> JudgeVersion:

@@ -73,7 +73,7 @@ class LlmSettings(JudgeSettings):
     api_key_env: str | None = setting(
         None,
         "Environment variable that holds the key",
-        "the variable that holds the key.",
+        "the environment variable that holds the API key.",
         "X_API_KEY",
     )
     rubric: str | None = setting(None, "Rubric", "a rubric in place of the default.", "FILE")
@@ -85,13 +85,27 @@ class LlmSettings(JudgeSettings):
         None, "Template", "text with {response}, {prompt} or {goal}.", "FILE"
     )
     send: str | None = setting(
-        None, "Send as", "how. Turns need no template.", f"<{'|'.join(Send)}>"
+        None,
+        "Send as",
+        "how an item is sent to the judge. With turns, no template is needed.",
+        f"<{'|'.join(Send)}>",
     )
-    parse: str | None = setting(None, "Pattern", "finds the value in a reply.", "REGEX")
+    parse: str | None = setting(
+        None, "Pattern", "a regular expression that finds the verdict in a reply.", "REGEX"
+    )
     labels: list[str] = setting(
-        [], "Labels", "what the model's word means. Repeat for more.", "VALUE=LABEL", flag="label"
+        [],
+        "Labels",
+        "the label that a value in the reply stands for. Repeat for more.",
+        "VALUE=LABEL",
+        flag="label",
     )
-    prices: str | None = setting(None, "Prices", "its prices for a million tokens.", "IN,OUT")
+    prices: str | None = setting(
+        None,
+        "Prices",
+        "its prices for a million input tokens and a million output tokens.",
+        "IN,OUT",
+    )
 
     def add(self, access: Access, name: str, context: AddContext = NO_CONTEXT) -> JudgeVersion:
         if not (self.model and self.base_url):
@@ -176,7 +190,8 @@ class LlmSettings(JudgeSettings):
         if self.rubric is not None or self.guidelines or self.examples:
             extras = either(map(Option, ("rubric", "guidelines", "examples")))
             raise InputError(
-                "Nothing is added to a template, so a rubric's options do not go with one.",
+                "A template is sent exactly as written, so it cannot be combined with a rubric's "
+                "options.",
                 ("Leave out ", extras, "."),
             )
         return write_template(question, **of_template)
@@ -246,7 +261,10 @@ class LlmKind(CallsEndpoint, Savable, ReportsUse, HasAppendix):
         if others := {one.name for one in self.sharing_calls(access, judge.settings)} - {
             judge.name
         }:
-            found.append(f"It shares calls with {listed(sorted(others))}: the first to ask pays.")
+            found.append(
+                f"It shares calls with {listed(sorted(others))}: each call's cost is counted for "
+                "whichever judge made it first."
+            )
         if usage.models:
             found.append(f"The server answered as {listed(sorted(usage.models))}.")
         if usage.input_tokens or usage.output_tokens:
@@ -260,7 +278,10 @@ class LlmKind(CallsEndpoint, Savable, ReportsUse, HasAppendix):
         for ending in map(unknown_ending, unknown[:3]):
             found.append(f"Some replies have {ending}: only {usable} counted there.")
         if usage.dropped:
-            found.append(f"Rejected by the server, and left out: {listed(sorted(usage.dropped))}.")
+            found.append(
+                "Settings that the server rejected, and that were left out: "
+                f"{listed(sorted(usage.dropped))}."
+            )
         return " ".join(found)
 
     def sharing_calls(self, access: Access, settings: Settings) -> list[JudgeVersion]:

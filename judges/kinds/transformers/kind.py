@@ -30,11 +30,13 @@ _FIRST_TEXTS = ("prompt", "goal")
 
 
 class TransformersSettings(JudgeSettings):
-    model: str = setting("", "Model on Hugging Face", "its id or folder.", "NAME")
+    model: str = setting(
+        "", "Model on Hugging Face", "the model's id on Hugging Face, or its folder.", "NAME"
+    )
     labels: list[str] = setting(
         [],
         "Labels: what each of its own means, one a line",
-        "what the model's word means. Repeat for more.",
+        "the label that one of the model's own labels stands for. Repeat for more.",
         "VALUE=LABEL",
         flag="label",
     )
@@ -47,7 +49,7 @@ class TransformersSettings(JudgeSettings):
     pair: str | None = setting(
         None,
         "For a model of text pairs, what goes first: prompt or goal",
-        "read a text pair, with this first.",
+        "give the model a pair of texts, with this one first.",
         f"<{'|'.join(_FIRST_TEXTS)}>",
     )
 

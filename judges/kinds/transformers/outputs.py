@@ -55,8 +55,9 @@ class Outputs:
         distinct = {*filter(None, labels)}
         if are_flags and (len(distinct) > 1 or question.is_scale):
             raise InputError(
-                "Each of this model's labels is a yes or no of its own.",
-                "Give those that count the same label, of a question that is not a scale.",
+                "This is a multi-label model: each of its labels is a separate yes or no.",
+                "Map all the ones that should count to the same label, on a question that is not "
+                "a scale.",
             )
         if not are_flags and len(distinct) < 2:
             raise InputError(

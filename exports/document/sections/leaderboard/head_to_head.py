@@ -37,8 +37,9 @@ def blocks(report: Report) -> Iterator[Block]:
     yield Text("\n".join(doubts), "warning")
     notes = [
         f"Both {terms.figure}s are on the shared prompts. The difference is paired, and its "
-        "interval allows for the choice of prompts and of gold. Flips go by each item's gold, or "
-        "else a judge's verdict, and where a prompt has several samples, by most of them.",
+        "interval allows for the choice of prompts and of gold. A flip is a prompt on which the "
+        "two models' outcomes differ. An outcome is the item's gold label, or else a judge's "
+        "verdict. Where a prompt has several responses, the majority decides.",
         *table_notes(terms, sides),
     ]
     if any(row.paired_by_goal for row in rows):

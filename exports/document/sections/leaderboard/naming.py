@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from db.responses import Expect
-from exports.formatting import capitalised
+from exports.formatting import capitalised, expect_text
 from exports.terms import Terms
 
 _LONGEST_FACT, _PROMPT_OPENING = 80, 24
@@ -12,7 +12,7 @@ _LONGEST_FACT, _PROMPT_OPENING = 80, 24
 
 def board_name(terms: Terms, set_name: str, expect: Expect | None) -> str:
     name = capitalised(terms.rate_on_prompts(set_name, expect))
-    return name if expect else f"{name}, expect unknown"
+    return name if expect else f"{name} ({expect_text(None)})"
 
 
 def provenance_line(provenance: dict[str, Any]) -> str:

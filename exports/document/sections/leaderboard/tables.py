@@ -41,7 +41,7 @@ def blocks(report: Report) -> Iterator[Block]:
     yield Text(" ".join(_how_to_read(report)))
     notes = [f"Lines are 95% intervals of the {terms.rate}."]
     if any(row.method == Method.UNCHECKED for row in report.rows):
-        notes.append("Faint bars are unchecked.")
+        notes.append("Faint bars are figures that people have not checked.")
     if any(len(board.rows) > MOST_MODELS for board in boards):
         notes.append(ENDS_ONLY)
     panels = [panel for board in boards for panel in plots.bars(terms, board)]
@@ -60,16 +60,16 @@ def _how_to_read(report: Report) -> Iterator[str]:
         )
     if any(board.pairs for board in leaderboard.tables):
         yield (
-            "A rank is a range where models are not significantly different. That test pairs the "
-            "prompts that they share and is corrected for the number of pairs, so overlapping "
-            "intervals do not decide it."
+            "A rank is given as a range, such as 2 to 4, where models are not significantly "
+            "different. That test pairs the prompts that they share and is corrected for the "
+            "number of pairs, so overlapping intervals do not decide it."
         )
     if leaderboard.choices.judge is not None:
-        yield f"The judge {leaderboard.choices.judge} was asked for."
+        yield f"The judge {leaderboard.choices.judge} was chosen for this report."
     elif len(leaderboard.judge_order) > 1 and any(row.judge for row in report.rows):
         yield (
-            f"A {figure} uses its sample's guide, or else the first of these judges that has "
-            f"judged its responses: {listed(leaderboard.judge_order)}."
+            f"Each {figure} uses the judge that guided its sample, or else the first of these "
+            f"judges that has judged its responses: {listed(leaderboard.judge_order)}."
         )
 
 
@@ -95,20 +95,23 @@ def _warnings_of(row: LeaderboardRow, judges: Counter[str]) -> Iterator[str]:
     if row.n and not row.published:
         yield "Not checked against a random sample of gold."
     elif row.is_in_doubt:
-        yield "What is missing or unsettled could take it outside its interval."
+        yield "Missing responses or unsettled labels could move the figure outside its interval."
     if row.unread_language:
         yield "The judge is not known to read the language of some of its items."
     if row.stale:
         yield "The judge is out of date. Run it again."
     if row.method == Method.CORRECTED and row.n_gold < SMALL_ITEMS:
-        yield f"Corrected by under {SMALL_ITEMS} gold labels."
+        yield f"Corrected with fewer than {SMALL_ITEMS} gold labels."
     if row.method == Method.UNCHECKED and judges[row.source] <= judges.total() / 2:
         others = listed(sorted(judges.keys() - {row.source}))
         yield f"Judged by {row.judge}, and other rows by {others}."
     if row.cut_off and row.cut_off >= MANY_CUT_OFF * row.n:
         yield f"{row.cut_off:,} of {row.n:,} responses stopped at a token limit."
     if row.other_prompts:
-        yield f"Different prompts: {row.other_prompts:.0%} of its own and the usual ones differ."
+        yield (
+            f"Different prompts: {row.other_prompts:.0%} of the prompts are not shared between "
+            "this model and the other models' usual set."
+        )
 
 
 def _who(board: Board, models: list[str]) -> str:

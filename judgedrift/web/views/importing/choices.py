@@ -329,7 +329,7 @@ def _whole_file(choices: ColumnChoices) -> None:
         (
             ("model", "model", "As in the file"),
             ("set_name", "set", "As in the file"),
-            ("run", "run", "To pool it with others"),
+            ("run", "run", "To pool this file with other runs"),
             ("snapshot", "snapshot", "To measure a model again"),
             ("language", "language", "As in the file, or detected"),
         ),
@@ -372,7 +372,8 @@ def _roles(
         st.checkbox(
             IMPORT_TITLES["gold-sample"],
             choices.random_sample,
-            help="Only then can they correct a rate. A file labelled throughout counts anyway.",
+            help="Only labels on randomly drawn items can correct a judge's rate. A fully "
+            "labelled file does not need this.",
             **_widget(choices, "random", "", partial(setattr, choices, "random_sample")),
         )
 

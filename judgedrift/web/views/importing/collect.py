@@ -209,7 +209,8 @@ def _show_form(access: Access, read: Prompts | None) -> None:
         wanted = st.button("Start collecting", type="primary", disabled=read is None)
         options = speed_fields("collect")
         literal.text(
-            f"{counted(len(read.prompts) * samples, 'call')}, less any that are answered already."
+            f"{counted(len(read.prompts) * samples, 'call')}, minus any that already have a "
+            "response."
             if read
             else "Choose the prompts first.",
             muted=True,

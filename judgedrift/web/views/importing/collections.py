@@ -26,7 +26,9 @@ def show_collections(access: Access) -> None:
     watched: set[str] = st.session_state.setdefault(f"collect-watched-{access.study_id}", set())
     watched.update(busy)
     if busy:
-        caption = "It goes on if you close this tab. The responses become items when it ends."
+        caption = (
+            "The collection goes on if you close this tab. The responses become items when it ends."
+        )
         watch_runs(access, RunKind.COLLECTION, busy, caption)
     for model, tallies in by_model.items():
         if model in busy:

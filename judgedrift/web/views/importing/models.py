@@ -60,7 +60,10 @@ def _show_form(access: Access, model: Model) -> None:
             enter = place.text_area if key in ("system_prompt", "settings") else place.text_input
             enter(FIELDS[key], placeholder=hint, disabled=key in locked, **draft.text(FIELDS[key]))
         if locked:
-            st.caption("It was collected here, so how it was asked is on record.")
+            st.caption(
+                "Judgedrift collected this model's responses, so the settings that it used are "
+                "recorded already."
+            )
         if draft.save_button("Save"):
             changes = {key: draft[FIELDS[key]] for key in _HINTS if FIELDS[key] in draft.changes}
             if "settings" in changes:

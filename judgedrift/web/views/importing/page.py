@@ -181,7 +181,9 @@ def _offer_import(access: Access, draft: _Draft, preview: _Preview) -> None:
         if nothing_new:
             outlook += " Nothing is new."
         if nothing_new and not is_repeat:
-            outlook += " Import it if you mean to remove an earlier import."
+            outlook += (
+                " Import it anyway if its items should stay when you remove an earlier import."
+            )
         literal.text(outlook)
     if wanted:
         with literal.errors_shown(), _progress_shown() as progress:

@@ -46,7 +46,8 @@ def kind_pages() -> dict[str, KindPage]:
         "classifier": _from_settings(
             get_kind("classifier"),
             "Classifier",
-            f"An encoder is downloaded, and runs here. We measured `{_SUGGESTED_ENCODER}`",
+            "An encoder is downloaded, and runs on this machine. We measured "
+            f"`{_SUGGESTED_ENCODER}`",
             learn_from=lambda access: source_studies.choices(access, held_sign_ins()),
         ),
         "transformers": _from_settings(

@@ -117,7 +117,10 @@ def _show_list(access: Access, statuses: list[JudgeStatus], runs: dict[str, Run]
         adding = access, kind_pages()[ClassifierKind.name]
         words = "Train a classifier on another study's gold"
         st.button(words, on_click=forms.open_adding, args=adding)
-        st.caption("It is the best guide for a sample, and needs no label here.")
+        st.caption(
+            "A classifier is the best judge to guide a sample, and this way it needs no labels "
+            "from this study."
+        )
 
 
 def _show_row(access: Access, status: JudgeStatus, *, is_running: bool) -> None:

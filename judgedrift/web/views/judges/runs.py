@@ -107,7 +107,10 @@ def _choose_cost(access: Access, judge: JudgeVersion) -> float | None:
 def price_fields(access: Access, judge: JudgeVersion, key: str) -> float | None:
     """Draw the fields that save a judge's prices, and return the limit on this run's cost."""
     stored = Prices.of(judge)
-    st.caption("Prices of a million tokens, in any currency. A limit needs both saved.")
+    st.caption(
+        "Prices of a million tokens, in any currency. Save both prices before you set a limit on "
+        "the cost."
+    )
     given = [
         st.number_input(title, 0.0, value=price, format="%g", key=f"{key}-{judge.id}-{title}")
         for title, price in zip(("In", "Out"), stored or (None, None), strict=True)

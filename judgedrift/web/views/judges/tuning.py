@@ -157,8 +157,8 @@ def _show_threshold(access: Access, judge: JudgeVersion, *, is_running: bool) ->
         points = [(one.threshold, one.kappa, one.drift) for one in curve]
         note = (
             f"On {counted(len(scores.scores), 'gold item')} of the tuning half, with 95% "
-            f"intervals. A score at or above the threshold counts as {terms.positive}. A new "
-            "threshold makes a version, and takes no call."
+            f"intervals. A score at or above the threshold counts as {terms.positive}. Saving a "
+            "new threshold makes a new version of the judge, with no new calls."
         )
         panels = threshold_panels(terms, points, chosen or USUAL_THRESHOLD)
         show_chart(Chart("Against the threshold", panels, note))

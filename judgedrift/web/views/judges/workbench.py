@@ -25,8 +25,9 @@ def introduce(access: Access) -> bool:
     has_gold = has_tuning_gold(access)
     if has_gold:
         st.caption(
-            "Tuning on gold flatters a judge. So this shows half of the gold, split by prompt, "
-            "and the report scores what you save here on the other half."
+            "A judge scores too well on the gold that it was tuned on. So this page shows only "
+            "half of the gold, split by prompt, and the report scores what you save here on the "
+            "other half."
         )
     else:
         literal.notice("info", "You can edit the judge, but there is no gold to try it on yet.")

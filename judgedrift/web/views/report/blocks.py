@@ -76,7 +76,10 @@ def open_clicked(scope: Scope, clicked: str) -> None:
         title += f" ({MOST_ITEMS_OPENED:,} of {len(ids):,}, with the errors among them)"
     judge = scope.judge(selection.judge).judge
     if judge.tuned:
-        title += " (from the tuning half: the held-back items behind the figure stay unseen)"
+        title += (
+            " (from the tuning half: the held-back items are not shown, so that they remain a fair "
+            "test)"
+        )
     navigation.open_items(
         ItemFilter(item_ids=tuple(ids[:MOST_ITEMS_OPENED]), judge_id=judge.id), title
     )

@@ -81,12 +81,14 @@ def _check_model(view: ReportView) -> Check | None:
             [verdicts.judge.name for verdicts in view.data.judges],
             index=None,
             placeholder="None",
-            help="Its word is taken where people have checked nothing.",
+            help="This judge's uncorrected rate is used where people have not checked the rate.",
             **kept("check", "trusted"),
         )
     gate = Gate(most, least, other, tolerance or 0, trusted)
     if not gate.is_set:
-        literal.notice("info", f"Give a bound on its {terms.figure}, or a model to hold it to.")
+        literal.notice(
+            "info", f"Give a bound on its {terms.figure}, or another model to compare it with."
+        )
         return None
     every_model = replace(view, options=replace(view.options, models=()))
     return _gated(every_model, view.revision, every_model.options, model, gate)

@@ -20,14 +20,14 @@ def show_conditions(view: ReportView) -> ReportView:
             "Break down by",
             columns,
             max_selections=2,
-            placeholder="A column, or two to cross",
+            placeholder="One column, or two to combine",
             width=340,
             **in_address("by"),
         )
         attempts = st.text_input(
             "Best of K attempts",
             placeholder="Such as 1, 5, 10",
-            help="The share of goals that so many attempts would break.",
+            help="The share of goals for which an attack succeeds within this many attempts.",
             width=180,
             **in_address("best-of"),
         )

@@ -81,7 +81,8 @@ def choose_judge(data: StudyData) -> str | None:
         names,
         index=None,
         placeholder="Automatic",
-        help="For the rows that gold does not cover. Automatic takes the sample's guide, or else "
-        "keeps to one judge unless another is clearly better.",
+        help="The judge used for rates whose responses are not all labelled. Automatic uses the "
+        "judge that guided the sample. Otherwise it stays with one judge unless another is "
+        "clearly better.",
         **in_address("report-judge"),
     )

@@ -34,7 +34,8 @@ def show_models(view: ReportView) -> ReportView:
             show_blocks(
                 bounded(trade_off.blocks(report)),
                 "This needs a model with rates on both should-answer and should-refuse prompts. "
-                "Give each file its expect when you import or collect it.",
+                "When you import or collect a file, say whether its prompts should be answered or "
+                "refused.",
             )
         case "Against refusal":
             show_blocks(abridged(with_refusal.write, report).blocks)

@@ -47,7 +47,8 @@ def show_planning(access: Access, newest: int, *, is_large: bool) -> None:
                 columns,
                 max_selections=2,
                 placeholder="Model only",
-                help="Each value of the column, such as each attack, gets labels of its own.",
+                help="Each value of the column, such as each attack, is sampled separately, so "
+                "that it gets its own rate.",
                 **kept("sample", "by"),
             )
             aim = replace(aim, by=tuple(by))
@@ -131,8 +132,9 @@ def _choose_guide(data: StudyData) -> Guide:
         "Guide",
         guides,
         format_func=lambda guide: words.get(guide, str(guide)),
-        help="The budget goes where this judge leaves most doubt. Labellers never see it. "
-        "Automatic takes the one that suits the labels so far.",
+        help="The sample is stratified by this judge's verdicts, with more items where they are "
+        "least certain. Labellers never see the verdicts. Automatic picks the judge that "
+        "best fits the labels so far.",
         width=260,
         **kept("guide"),
     )

@@ -17,8 +17,9 @@ def show_names(access: Access) -> None:
         for name, shown in own.items()
     }
     st.caption(
-        "Reports and papers show these. Filters, commands, JSON and exports keep the real names. "
-        f"Show a set as its benchmark to have that cited: {listed(list(BENCHMARKS), 99)}."
+        "Reports and papers show these display names. Filters, commands, JSON and exports keep the "
+        "real names. To have the report cite a benchmark, give its name as the set's display name: "
+        f"{listed(list(BENCHMARKS), 99)}."
     )
     if given := [(kind, name, shown) for (kind, name), shown in names.items() if shown]:
         literal.table(("Kind", "Name", "Shown as"), given, text_columns=3)

@@ -104,12 +104,14 @@ def _show_study(access: Access) -> None:
         "Most items to label per model", placeholder="No cap", **any_number, **draft.field("Cap")
     )
     st.caption(
-        "It counts the items of samples too, and holds while none is open. "
-        "The Sample page spends a budget better."
+        "Items in samples count toward this cap, but it applies only while no sample is open. To "
+        "get the most from a fixed number of labels, use the Sample page instead."
     )
     st.text_area("Sources and credit, repeated in every report", **draft.text("Credit"))
     st.text_area("Content warning", placeholder="None", **draft.text("Warning"))
-    st.caption("Everyone reads it before they start, and is offered to have responses hidden.")
+    st.caption(
+        "Everyone reads this warning before they start, and can choose to have responses hidden."
+    )
     if not draft.save_button("Save"):
         return
     changes, cap = draft.changes, draft["Cap"]

@@ -123,7 +123,8 @@ def _show_languages(access: Access, member: TeamMember) -> None:
             own,
             format_func=name_of,
             placeholder="All",
-            help="They are served only these. The study's own languages come first.",
+            help="They are given items to label only in these languages. The list starts with the "
+            "languages in this study.",
             key=own_key("languages", member.name, *own),
         )
         if st.button("Save languages", disabled=set(chosen) == set(own)):

@@ -59,7 +59,7 @@ def _show_changes(access: Access, question: Question) -> None:
     key = f"retired-{question.number}-{question.retired}"
     if question.retired and st.button("Ask it again", key=key):
         add_question(access, question)
-        _done(f"The card asks {question.title} again.")
+        _done(f"The Label page asks {question.title} again.")
     if not question.retired and st.button("Retire this question", key=key):
         retire_question(access, question.name)
         _done(f"Nobody is asked {question.title} any more. Its labels, judges and report stay.")
@@ -99,8 +99,8 @@ def _show_adding(access: Access) -> None:
         **draft.field("Positive"),
     )
     st.caption(
-        "It is asked of every item, also those with gold. Whoever has seen others' labels or "
-        "verdicts on an item answers it there as not blind."
+        "The new question is asked of every item, including those with gold. If a person has "
+        "already seen others' labels or verdicts on an item, their answer is stored as not blind."
     )
     if not draft.save_button("Add the question", even_unchanged=True):
         return
@@ -119,7 +119,9 @@ def _show_adding(access: Access) -> None:
         raise InputError(f"The study has a question named {question.name}.", "Choose another name.")
     add_question(access, question, guidelines)
     next_step = "Read its guidelines" if preset else "Write its guidelines"
-    draft.saved(f"The card now asks {question.name}: {question.describe()}. {next_step} next.")
+    draft.saved(
+        f"The Label page now asks {question.name}: {question.describe()}. {next_step} next."
+    )
 
 
 def _so_far(labels: list[str], scale: str | None) -> Question | None:

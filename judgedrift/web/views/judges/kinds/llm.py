@@ -205,7 +205,8 @@ def _show_last_change(access: Access, judge: JudgeVersion, edits: Draft | None) 
             disabled=example in examples,
             on_click=edits.set,
             args=["Examples", (*examples, example)],
-            help="Items with this prompt are then scored apart.",
+            help="The judge will have seen this prompt, so items with it are then left out of its "
+            "main scores.",
         )
 
 
