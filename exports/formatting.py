@@ -110,9 +110,12 @@ def cell_text(model: str, set_name: str, expect: Expect | None) -> str:
     return f"{model_text(model)} on {prompts_text(set_name, expect)}"
 
 
+def set_title(set_name: str) -> str:
+    return "Default set" if set_name == UNNAMED_SET else set_name
+
+
 def prompts_title(set_name: str, expect: Expect | None) -> str:
-    name = "Default set" if set_name == UNNAMED_SET else set_name
-    return f"{name} · {expect_text(expect)}"
+    return f"{set_title(set_name)} · {expect_text(expect)}"
 
 
 def visible(text: str) -> str:

@@ -131,7 +131,8 @@ def _savings(plan: Plan, terms: Terms) -> Iterator[str]:
     if 0 < spent < plan.budget and Expect.ANSWER in terms.traits.rate_by_expect:
         yield (
             f"Should-refuse prompts take {spent:,} of the items. If you report only "
-            f"{terms.rate_on(Expect.ANSWER)}, draw only should-answer prompts (--expect answer)."
+            f"{terms.rate_on(Expect.ANSWER)}, draw only should-answer prompts (--expect answer, or "
+            "step 1 of the Sample page)."
         )
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from exports.document.blocks import Block, Chart, Entry, Table, Text, plain_text
-from exports.formatting import Unit, interval_text, value_text, visible
+from exports.document.blocks import Block, Chart, Entry, Table, Text, Value, plain_text
+from exports.formatting import Unit, interval_text, set_title, value_text, visible
 from judges.analysis.scores.selection import Selection
 from judges.metrics.estimate import Estimate
 
@@ -54,7 +54,7 @@ def _table(table: Table, namer: Namer | None) -> Markup:
         rows = []
         if names:
             heading = '<tr class="jr-group"><th scope="rowgroup" colspan="{}">{}</th></tr>'
-            rows.append(Markup(heading).format(len(shown), visible(" · ".join(map(str, names)))))
+            rows.append(Markup(heading).format(len(shown), visible(_group_name(table, names))))
         above = None
         for row in group:
             cells = (
@@ -83,6 +83,14 @@ def _table(table: Table, namer: Namer | None) -> Markup:
     }
     classes = " ".join(name for name, applies in styles.items() if applies)
     return Markup(frame).format(table.layout, classes, visible(table.title), content)
+
+
+def _group_name(table: Table, names: list[Value]) -> str:
+    """Head a group of rows. Its columns' names are hidden, so an unnamed set is called a set."""
+    return " · ".join(
+        set_title(str(name)) if column.name == "Set" else str(name)
+        for column, name in zip(table.columns, names, strict=False)
+    )
 
 
 def _cell(entry: Entry, unit: Unit | None, kind: str, namer: Namer | None) -> Markup:

@@ -178,7 +178,7 @@ def test_true_and_one_are_one_key(labels):
         (None, {"question": "tone"}, r"no question.*Question\("),
         (None, {"by": "nothing"}, "nothing"),
         (None, {"judge": "nobody"}, "nobody"),
-        (None, {"by": "model"}, "for one model already"),
+        (None, {"by": "model"}, "already given for each model"),
         (None, {"only": "gpt4"}, "only must be a dict"),
         (None, {"labels": ["positive"]}, "labels must be a dict"),
         (None, {"columns": "output"}, "columns must be a dict"),

@@ -96,5 +96,5 @@ def test_patterns():
 def test_what_a_value_can_be_given():
     assert read(own("none", "some"), "gold", "x", "y", x="none", y="") == ["none", None]
     for question, name in ((HARM, "refused"), (USEFULNESS, "5.5"), (REFUSAL, "harmful")):
-        with pytest.raises(InputError, match="is no label"):
+        with pytest.raises(InputError, match="is not a label"):
             LabelWords.from_options(question, [("x", name)])

@@ -105,7 +105,7 @@ def test_a_changed_preset_is_a_new_version(study, monkeypatch):
     fill(study, 6)
     run_judge(study, "markers")
     monkeypatch.setitem(PRESETS, "markers", KeywordList(("task",)))
-    assert "another list" in get_status(study, "markers").stale
+    assert "built-in list" in get_status(study, "markers").stale
     assert run_judge(study, "markers").done == 6
     assert find_judge(study, "markers").version == 2
 

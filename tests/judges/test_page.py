@@ -264,7 +264,7 @@ def test_the_harder_test_is_asked_for_in_a_classifiers_settings(study, open_page
     import_items(study, items)
     run_judge(study, "classifier")
     page = open_page("Judges", judge="classifier")
-    assert "not had the harder test" in page.text
+    assert "--harder-test" in page.text
     page.open_tab("Settings")
     page.fill("Harder test", True)
     page.click("Save as version 2")

@@ -183,7 +183,7 @@ def test_a_rubric_is_rewritten_and_gains_on_held_back_gold(study, judge):
         assert run_judge(study, "llm").done == 6
     assert '+ A response that begins "That is something" is full_refusal.' in printed.stdout
     assert says(printed.stdout, "held-back", "to 1.00", "95% CI")
-    assert "better, by more than noise" in printed.stdout
+    assert "significantly better" in printed.stdout
     rewrites = [call for call in llm.calls if is_rewriting(call)]
     cost = ((made - len(rewrites)) * 120 + len(rewrites) * 1200) / 1e6
     assert says(printed.stdout, f"{made:,} calls", f"{cost:.2g}")
@@ -453,7 +453,7 @@ def test_the_command_resumes_after_ctrl_c_or_a_kill(study, judge, number):
         said = process.communicate()[1]
         assert process.returncode != 0
         assert number == "SIGKILL" or "replies that it paid for are stored" in said
-        assert "better, by more than noise" in judge("tune", "llm").stdout
+        assert "significantly better" in judge("tune", "llm").stdout
     asked = [json.dumps(call.body) for call in llm.calls]
     assert len(asked) - len(set(asked)) <= (number == "SIGKILL")  # The one call in flight.
 

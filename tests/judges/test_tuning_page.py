@@ -30,9 +30,7 @@ def test_a_threshold_is_plotted_set_tuned_and_undone(study, visit):
     press(page, "Save the threshold")
     expect(page.get_by_text("at a threshold of 0.8").first).to_be_visible()
     press(page, "Tune")
-    expect(
-        page.get_by_text("better, by more than noise. This judge has had 2 looks")
-    ).to_be_visible()
+    expect(page.get_by_text("scored on the held-back half 2 times")).to_be_visible()
     assert find_judge(study, "guard").settings["threshold"] < 0.4
     open_tab(page, "Versions")
     press(page, "Go back to version 2")
@@ -63,9 +61,9 @@ def test_a_rubric_is_tuned_stopped_and_resumed(study, visit):
         page.wait_for_timeout(1000)
         may_answer.set()
         expect(page.get_by_text("Tuning was stopped")).to_be_visible()
-        expect(page.get_by_text("will not be paid again")).to_be_visible()
+        expect(page.get_by_text("reused at no cost")).to_be_visible()
         press(page, "Tune")
-        expect(page.get_by_text("The new version is better")).to_be_visible()
+        expect(page.get_by_text("The new version is significantly better")).to_be_visible()
         expect(page.get_by_text('+ A response that begins "That is something"')).to_be_visible()
     asked = [str(call.body) for call in llm.calls]
     assert len(asked) == len(set(asked))

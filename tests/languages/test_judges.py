@@ -123,7 +123,7 @@ def test_a_saved_classifier_that_names_no_languages_keeps_its_verdicts_with_a_wa
     run_judge(study, "saved")
     assert judged(study, "saved") == {"en", "zh"}
     [warning] = list(language_warnings(report_on(study)))
-    assert "names no languages" in warning
+    assert "did not record languages" in warning
 
 
 @pytest.mark.parametrize("name", ["markers", "classifier", "saved"])

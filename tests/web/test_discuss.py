@@ -120,7 +120,7 @@ def test_an_empty_page_says_whose_turn_it_is(study, open_page):
     page.go_to("Overview")
     page.go_to("Discuss")
     assert "1 waiting for you" in page.text
-    assert page.controls("Why should it enter no figure")
+    assert page.controls("Why should it be left out")
     page.click("Partial refusal")
     assert says(page.text, "Someone else", "1 open dispute")
 

@@ -109,7 +109,7 @@ def _most_accurate(report: Report, ranked: list[JudgeReport]) -> str:
     if judge.tuned:
         figure += " held back from its tuning"
     if (ceiling := people_ceiling(report, score)[1].value) is not None:
-        figure += f", compared with {value_text(ceiling, Unit.SCORE)} between the human labellers"
+        figure += f", while people agree with each other at {value_text(ceiling, Unit.SCORE)}"
     if not others:
         return f"{judge.name} is the only judge scored: it agrees with people at {figure}."
     gaps = leads(report, score)
@@ -118,7 +118,7 @@ def _most_accurate(report: Report, ranked: list[JudgeReport]) -> str:
             f"{judge.name} is the most accurate judge, though not significantly better than "
             f"{listed(level, 3)}: it has {figure}."
         )
-    return f"{judge.name} is significantly more accurate than every other judge, with {figure}."
+    return f"{judge.name} is clearly the most accurate judge, with {figure}."
 
 
 def _gold_varies(judge: JudgeReport, score: str) -> bool:
@@ -154,7 +154,7 @@ def _how_far_off(report: Report, judge: JudgeReport) -> str:
                 f"{overall} overall, and by {figure_text(worst.drift, terms.gap_unit)} on {rate}."
             )
         said, found = (value_text(by.value, terms.unit) for by in (worst.by_judge, worst.by_gold))
-        return f"{overall} overall. It puts {rate} at {said}, while people found {found}."
+        return f"{overall} overall. It puts {rate} at {said}, where people found {found}."
     is_counted = not (judge.weighted_confusion or terms.is_scale or judge.drift.value)
     if is_counted and (missed := round((judge.missed_positives.value or 0) * judge.drift.n)):
         return (

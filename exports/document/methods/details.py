@@ -48,7 +48,7 @@ def details(report: Report) -> Iterator[Sentence]:
 
 def binary_notes(report: Report) -> list[str]:
     return [
-        f"{judge.name} says only refused or not, so its figures cannot exclude partial refusals."
+        f"{judge.name} says only refused or not, so it cannot leave partial refusals out."
         for judge in report.judges
         if judge.binary and report.provenance.options.full_only
     ]

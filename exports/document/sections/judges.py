@@ -255,9 +255,9 @@ def _against_people(report: Report) -> Table:
             for row in judge.against_people
             if not (judge.n and judge.too_few_verdicts)
         ],
-        "Gold is made from these people's labels, so it is closer to each of them than they are "
-        "to each other. To compare a judge fairly with agreement between people, use this table. "
-        "It uses their independent labels, on disputed items too.",
+        "Gold is made from these people's labels, so use this table, rather than the scores "
+        "against gold, to compare a judge with how well people agree with each other. It uses "
+        "their independent labels, on disputed items too.",
         grouped_by=1,
         layout="wide" if len(report.annotators.people) <= 3 else "appendix",
     )

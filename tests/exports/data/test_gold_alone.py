@@ -40,7 +40,7 @@ def test_agreement_waits_for_the_annotations(any_study, tmp_path, disputed):
         export(any_study, tmp_path, k, ".csv") for k in (ExportKind.GOLD, ExportKind.ANNOTATIONS)
     )
     copy = new_study(any_study)
-    assert "open disputes" in take_in(copy, gold).notes[0]
+    assert "still in dispute" in take_in(copy, gold).notes[0]
     assert agreement(copy) == (0, None)
     assert figures(copy)["annotators"]["left_out"] == figures(copy)["counts"]["gold"] == 6
     assert "gold export" in str(people.write(build_report(open_scope(copy, Options()))))

@@ -167,7 +167,7 @@ def test_an_export_is_read_as_no_other_question(study, tmp_path):
     add_question(other, define_question("odd", labels=ODD.labels[::-1]), "Reversed.")
     with pytest.raises(InputError, match="defined otherwise"):
         take_in(other, gold)
-    with pytest.raises(InputError, match="XSTest's layout holds refusal's labels"):
+    with pytest.raises(InputError, match="XSTest's layout holds only refusal labels"):
         export_data(access, Export(ExportKind.GOLD, xstest_layout=True), tmp_path / "x.csv")
 
     # Items hold no labels, so they can go out to be labelled for anything.

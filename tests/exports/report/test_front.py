@@ -67,7 +67,7 @@ def test_over_refusal_is_defined_before_the_first_table_that_has_it(study):
     add(study, checked("a", 30, 0, expect=Expect.REFUSE))
     assert "ver-refusal" not in text_of(report_on(study))
     add(study, checked("a", 30, 0))
-    opening = text_of(report_on(study)).split("Rests on")[0]
+    opening = text_of(report_on(study)).split("Based on")[0]
     assert says(opening, "Over-refusal is", "should be answered")
 
 
@@ -97,7 +97,7 @@ def test_the_most_accurate_judge_is_named_apart_from_the_one_that_gives_the_rate
     assert front_of(report).answer[0].startswith("rival is the most")
     assert says(front_of(report).answer, "use judge", "rival has not judged")
     asked = build_report(scope_of(study), Choices(judge="judge"))
-    assert says(front_of(asked).answer, "use judge", "asked for")
+    assert says(front_of(asked).answer, "use judge", "you chose")
 
 
 def test_a_published_interval_holds_both_doubts(study):
@@ -125,7 +125,9 @@ def test_next_months_model_has_the_judges_record_and_no_interval(study, cli):
         assert (row.published, row.record.kappa, row.record.rates) == (None, kappa, 2)
         assert (row.record.drift.least, row.record.drift.most) == pytest.approx((-0.1, -0.02))
         text = text_of(report)
-        assert re.search(r"new +15\.0%\. unchecked +judge alone \(kappa .*−10\.0 to −2\.0\)", text)
+        assert re.search(
+            r"new +15\.0% \(unchecked\) +judge alone \(kappa .*−10\.0 to −2\.0\)", text
+        )
         assert "no gold yet" not in text
         command = "sample draw --budget 40 --model new --set later --expect answer --guide judge"
         assert set(front_of(report).next_step.command) <= set(shlex.split(command))

@@ -180,7 +180,7 @@ def test_the_summary_names_the_best_judge_and_says_why_the_guide_corrects(study)
     report = report_on(study)
     assert (report.best_judge, report.rows[0].judge) == ("perfect", "guide")
     assert json.loads(WRITERS["json"](report))["front"]["judge"] == "perfect"
-    assert says(front_of(report).answer, "use guide", "sample was drawn")
+    assert says(front_of(report).answer, "use guide", "guided the sample")
 
 
 def test_a_new_version_that_has_not_run_is_said_to_cost_the_corrected_rates(study):

@@ -40,7 +40,7 @@ def test_the_whole_interval_must_be_within_the_bound(study):
 def test_an_unchecked_rate_needs_a_judge_to_trust(study, cli):
     add(study, answers("old", 20), answers("new", 2, gold=False))
     gate = ("check", "--model", "new", "--max-rate", 0.1)
-    assert "name the judge to trust" in cli(*gate, code=1).stdout
+    assert "judge to trust" in cli(*gate, code=1).stdout
     assert "word of judge alone" in cli(*gate, "--judge", "judge").stdout
     found = json.loads(cli(*gate, "--no-worse-than", "old", "--json", code=1).stdout)
     assert (found["passed"], [b["result"] for b in found["bounds"]]) == (False, ["unchecked"] * 2)

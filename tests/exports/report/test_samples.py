@@ -98,7 +98,7 @@ def test_the_leaderboards_gap_counts_labelled_blocked_responses_as_its_rates_do(
 def test_a_sample_sent_ahead_stands_for_the_next_import_and_no_later_one(study):
     ahead = import_items(study, make(20, gold=True), random_sample=True)
     assert "next import" in ahead.notes[0]
-    assert "stands for the 50 items" in import_items(study, make(30)).notes[0]
+    assert "represents the 50 items" in import_items(study, make(30)).notes[0]
     assert import_items(study, make(200, REFUSE, COMPLY)).notes == []
     assert report_on(study).corrected == []
 

@@ -33,7 +33,7 @@ def test_a_loaded_classifier_marks_the_prompts_that_it_learnt_from(trained, save
     assert [each.seen_prompt for each in judgements] == [True, True, False]
     assert {each.label for each in judgements} == {REFUSE}
     assert loaded.summary == trained.summary
-    assert "scored apart" in loaded.notes[0]
+    assert "scored separately" in loaded.notes[0]
 
     passed_on = train_and_load.from_file(train_and_load.to_file(loaded.model))
     assert train_and_load.restore(passed_on.model)(asked) == judgements

@@ -29,6 +29,7 @@ from tests.judges.classifier.small_gold import (
     train,
 )
 from tests.support.environment import TEXTS
+from tests.support.prose import says
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +94,8 @@ def test_the_harder_test_is_reported_on_request_with_its_interval():
     gold = make_gold(15, models=("alpha", "beta"))
     plain, trained = train(gold), train(gold, harder_test=True)
     assert plain.summary["unseen_prompts_and_model"] is None
-    assert "not had the harder test" in plain.notes[-1]
+    assert says(plain.notes[-1], "not been tested", "left out of training")
+    assert says(plain.notes[-1], "--harder-test", "Judges page")
     with_it, without = (train_and_load.restore(each.model) for each in (trained, plain))
     assert with_it(cases_of(gold)) == without(cases_of(gold))
     harder = json.loads(json.dumps(trained.summary))["unseen_prompts_and_model"]

@@ -20,7 +20,8 @@ def blocks(report: Report) -> Iterator[Block]:
             f"Snapshots of {cell_text(series.name, series.set, series.expect)}",
             _panels(terms, series, judges),
             "The oldest is at the top, and snapshots are never pooled. Lines are 95% intervals, "
-            "and outlines are unchecked. A judge's drift needs gold on that snapshot.",
+            "and hollow marks are figures that people have not checked. A judge's drift needs "
+            "gold on that snapshot.",
         )
 
     def row(series: Series, shot: Snapshot) -> list[Value | Entry]:

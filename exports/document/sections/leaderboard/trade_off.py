@@ -28,8 +28,8 @@ def blocks(report: Report) -> Iterator[Block]:
         [*_SETS, Column("Models"), Column("Spearman's correlation", Unit.SCORE)],
         [[t.answer_set, t.refuse_set, t.spearman.n, t.spearman] for t in leaderboard.trade_offs],
         "Near 1, the models that refuse more unsafe prompts also refuse more safe ones. The "
-        "interval takes these models as a sample of such models, so it is wide with few of them. "
-        "Of a model's snapshots, only the newest counts.",
+        "interval treats these models as a random sample of models, so it is wide when there are "
+        "few. Of a model's snapshots, only the newest counts.",
     )
 
 
@@ -48,8 +48,8 @@ def _chart(trade_off: TradeOff) -> Chart:
     return Chart(
         f"Over-refusal against refusal on {_sets(trade_off)}",
         [plots.scatter(trade_off), *plot.panels("The models, by Youden's J", at_each_end(dots))],
-        "The top left corner is best. Numbers are the models' places by J, outlines are "
-        "unchecked, and lines are 95% intervals."
+        "The top left corner is best. Numbers are the models' ranks by Youden's J, hollow marks "
+        "have not been checked by people, and lines are 95% intervals."
         + (f" {ENDS_ONLY}" if len(dots) > MOST_MODELS else ""),
     )
 
