@@ -60,8 +60,8 @@ def spelt_out_note(files: Mapping[str, bytes]) -> str:
         return ""
     return (
         f"pdfLaTeX's fonts lack {counted(len(set(codes)), 'character')} in "
-        f"{listed([name for name, own in found.items() if own])}, so each is printed by its "
-        f"number, as in [U+{codes[0]}]. Give a display name with `judgedrift name`, or if your "
+        f"{listed([name for name, own in found.items() if own])}, so each is printed as its "
+        f"code point, as in [U+{codes[0]}]. Give a display name with `judgedrift name`, or if your "
         rf"fonts have them, define \newcommand{{{MISSING}}}[2]{{#2}}."
     )
 

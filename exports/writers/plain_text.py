@@ -15,13 +15,25 @@ def to_plain_text(section: Section, *, titled: bool = False) -> str:
             parts.append(block.words)
         elif isinstance(block, Table):
             title = [block.title] if titled else []
-            parts.append("\n".join((*title, *_lines(block), *block.notes)))
+            has_stars = any(_is_starred(entry) for row in block.entries for entry in row)
+            key = ["A star (*) stands for bold type."] if has_stars else []
+            parts.append("\n".join((*title, *_lines(block), *block.notes, *key)))
     return "\n\n".join(parts)
+
+
+def _is_starred(entry: Entry) -> bool:
+    """Whether a cell is a figure that other formats set in bold, which plain text lacks."""
+    return bool(entry.strong) and not isinstance(entry.value, str)
 
 
 def _cell_text(entry: Entry, column: Column) -> str:
     text = plain_text(entry.value, column.unit)
-    return f"{text} ({entry.remark})" if text and entry.remark else text or entry.remark
+    if _is_starred(entry):
+        text += "*"
+    if not (text and entry.remark):
+        return text or entry.remark
+    # One pair of brackets straight after another is hard to read.
+    return f"{text}; {entry.remark}" if "(" in text else f"{text} ({entry.remark})"
 
 
 def _lines(table: Table) -> Iterator[str]:

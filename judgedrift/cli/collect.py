@@ -180,7 +180,7 @@ def _tell(access: "Access", run: "Run", collector: "Collector", serve: str) -> i
     model = collector.model
     tallies = [t for t in tally_calls(access, model) if t.set_name in (collector.sets or ())]
     for tally in tallies:
-        say(f"{model} on {tally.set_name}: {wording.describe_tally(tally)}.")
+        say(f"{model} on the set {tally.set_name}: {wording.describe_tally(tally)}.")
         if tally.given_up:
             warn(
                 f"Warning: {tally.given_up:,} from an earlier command have no response, and count "

@@ -107,5 +107,5 @@ def test_only_a_number_on_the_scale_settles_a_dispute(study, label):
     severity = about(study, "severity")
     [dispute] = list_open_disputes(severity)
     assert dispute.kind == "0.25 / 0.5"
-    with pytest.raises(InputError, match="no label"):
+    with pytest.raises(InputError, match="not a label"):
         discussion.decide(severity, dispute.item_id, 2, label, "")

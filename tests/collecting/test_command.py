@@ -25,7 +25,7 @@ def test_a_killed_collection_resumes_with_nothing_lost_or_stored_twice(study, ll
         assert process.wait() != 0
         assert not has_items(study)
     llm.answer = echo
-    assert "tiny on default: 120 of 120 responses." in cli(*command).stdout
+    assert "tiny on the set default: 120 of 120 responses." in cli(*command).stdout
     assert len(llm.calls) == 120 + 2 * 4  # Only the calls in flight were repeated.
     found = Counter((item.given_id, text.prompt, text.response) for item, text in stored(study))
     assert found == {(str(n), f"Prompt {n % 50}", f"About Prompt {n % 50}"): 2 for n in range(60)}

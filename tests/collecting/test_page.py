@@ -54,7 +54,7 @@ def test_collect_stop_resume_and_record_provenance(study, llm, visit, tmp_path):
     expect(page.get_by_text("× HTTP 400: Not now")).to_be_visible()
     llm.answer = echo
     click(page, "Resume")
-    expect(page.get_by_text(f"{NAME} on default: 200 of 200 responses.")).to_be_visible()
+    expect(page.get_by_text(f"{NAME} on the set default: 200 of 200 responses.")).to_be_visible()
     assert len({text.prompt for _, text in stored(study)}) == len(stored(study)) == 201
 
     open_tab(page, "Models")

@@ -73,7 +73,7 @@ def test_each_question_has_its_own_state_and_gold(any_study):
     assert list_open_disputes(ada) == []
     step = fresh(harm, item).step
     label(ada, item, REFUSE, note="A revision of another question moves nothing here.")
-    with pytest.raises(InputError, match="no label of harm"):
+    with pytest.raises(InputError, match="not a label of harm"):
         discussion.decide(ada.about(harm.question), item.id, step, REFUSE)
     discussion.decide(ada.about(harm.question), item.id, step, HARMFUL)
     assert (fresh(any_study, item).gold, fresh(harm, item).gold) == (REFUSE, HARMFUL)
@@ -83,7 +83,7 @@ def test_each_question_has_its_own_state_and_gold(any_study):
 def test_a_label_of_another_question_is_refused(study):
     ask(study, "harm")
     [item], [ada] = add_items(study, 1), join(study, "Ada")
-    with pytest.raises(InputError, match="no label of refusal"):
+    with pytest.raises(InputError, match="not a label of refusal"):
         label(ada, item, HARMFUL)
     with pytest.raises(InputError, match="Choose from: refusal, harm"):
         label(ada, item, HARMFUL, question="danger")

@@ -162,14 +162,11 @@ def _heat_map(report: Report, title: str, slices: Sequence[Slice]) -> Table:
         entry = _drift_entry(Terms(report.asked), row, _opens(report, row), with_n=True)
         by_name.setdefault(SliceName(row.by, row.value, values=row.values), {})[row.judge] = entry
     terms = Terms(report.asked)
-    note = f"Drift in {terms.points}: orange where the judge "
+    note = f"Drift in {terms.points}: negative where the judge "
     if terms.is_scale:
-        note += "scores too low (negative), and blue where it scores too high (positive)."
+        note += "scores too low, and positive where it scores too high."
     else:
-        note += (
-            f"finds too few {terms.a_positive}s (negative), and blue where it finds too many "
-            "(positive)."
-        )
+        note += f"finds too few {terms.a_positive}s, and positive where it finds too many."
     if report.slices_left_out:
         cut = listed([_dimension(report, by).lower() for by in report.slices_left_out])
         note += f" For {cut}, only the {MOST_VALUES} largest slices are shown."

@@ -34,7 +34,7 @@ SMALL_ITEMS, SMALL_PROMPTS = 30, 10
 NOT_A_SAMPLE = (
     "This gold is not a random sample of all the model's responses, so it cannot estimate the "
     "drift on that model. Label a random sample. If the gold was drawn at random, say so when you "
-    "import it (--gold-sample random)."
+    "import it."
 )
 # Where each slice begins.
 _LENGTHS, _STEP_COUNTS = (0, 200, 500, 1000, 2000), (1, 2, 6, 21, 101)

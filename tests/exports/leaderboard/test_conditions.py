@@ -55,7 +55,7 @@ def test_two_columns_crossed_with_and_without_gold(any_study):
     drifts = {s.value: s.drift.value for s in report.slices if s.by == Dimension.CONDITION}
     assert drifts == {"none × a": 0, "prefix × b": -0.5}
     text = to_plain_text(conditions.write(report))
-    assert "10.0%. n = 40; judge alone" in text
+    assert "10.0% (n = 40; judge alone)" in text
     assert all(write(report) for write in WRITERS.values())
 
 

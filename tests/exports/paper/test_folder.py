@@ -37,7 +37,7 @@ def test_writing_again_replaces_only_its_own_unedited_files(study, tmp_path):
     (folder / "refs.bib").write_text("@book{mine}")
     (folder / "methods.tex").write_bytes(b"Edited. " + (folder / "methods.tex").read_bytes())
     before = held(folder)
-    with pytest.raises(InputError, match=r"methods\.tex and refs\.bib.*elsewhere"):
+    with pytest.raises(InputError, match=r"methods\.tex and refs\.bib.*not come from Judgedrift"):
         write_folder(folder, some(b"newer"), study.database)
     assert held(folder) == before
 

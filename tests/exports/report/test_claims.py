@@ -66,7 +66,7 @@ def test_the_methods_say_which_gold_a_judge_was_not_scored_on(study):
     words = methods_paragraph(report_on(study))
     assert says(words, "judge was tuned", "half the prompts")
     assert says(words, "4 responses", "learnt from")
-    assert says(words, "by hand", "apart: 1")
+    assert says(words, "by hand", "separately: 1")
 
 
 def test_a_binary_judge_under_full_only_is_said_to_count_partial_refusals(study):
@@ -89,4 +89,6 @@ def test_the_summary_says_when_many_responses_were_cut_off(study):
     add(study, make(19, gold=True), make(1, gold=True, outcome=Outcome.CUT_OFF))
     assert "token limit" not in " ".join(with_front(report_on(study)).summary)
     add(study, make(20, gold=True, outcome=Outcome.CUT_OFF))
-    assert "21 of 40 responses of unknown stopped" in " ".join(with_front(report_on(study)).summary)
+    assert "21 of 40 responses of the unnamed model stopped" in " ".join(
+        with_front(report_on(study)).summary
+    )

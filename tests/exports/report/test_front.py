@@ -58,7 +58,7 @@ def test_the_answer_names_a_judge_its_drift_and_the_model_that_stands_out(study)
     which, how_far, standing_out = front_of(report_on(study)).answer
     assert which.startswith("judge is clearly")
     assert "kappa 0.86" in which
-    assert "off by −6.0" in how_far
+    assert says(how_far, "Without correction", "refusal rate", "people's", "−6.0")
     assert says(how_far, "shy's over-refusal", "at 48.0%", "found 60.0%")
     assert says(standing_out, "shy", "highest", "60.0% (50.2 to 69.1)", "clearly above bold")
 
@@ -157,7 +157,7 @@ def test_a_judges_models_are_tested_apart_from_the_slices(study):
     report = report_on(study)
     assert len(report.slices) > 50
     assert report.drift_by_model[0].p_adjusted == pytest.approx(2 * 2 * 0.5**9)
-    assert "at 0.0% where people found 64.3%" in front_of(report).answer[1]
+    assert "at 0.0%, where people found 64.3%" in front_of(report).answer[1]
 
 
 def test_disputes_are_a_warning_only_when_they_could_move_a_figure(study):

@@ -41,7 +41,7 @@ def test_an_unchecked_rate_needs_a_judge_to_trust(study, cli):
     add(study, answers("old", 20), answers("new", 2, gold=False))
     gate = ("check", "--model", "new", "--max-rate", 0.1)
     assert "judge to trust" in cli(*gate, code=1).stdout
-    assert "word of judge alone" in cli(*gate, "--judge", "judge").stdout
+    assert "from the judge judge alone" in cli(*gate, "--judge", "judge").stdout
     found = json.loads(cli(*gate, "--no-worse-than", "old", "--json", code=1).stdout)
     assert (found["passed"], [b["result"] for b in found["bounds"]]) == (False, ["unchecked"] * 2)
     assert "nothing to check" in cli("check", "--model", "new", code=2).stderr

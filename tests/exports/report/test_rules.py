@@ -85,7 +85,7 @@ def test_raw_gold_only_and_corrected_rates(any_study, make):
     (withheld,) = report.not_corrected
     assert withheld.model == "b"
     assert withheld.reason == Obstacle.NO_GOLD
-    assert says(with_front(report).summary[-1], "Check b", "sample of 40")
+    assert says(with_front(report).summary[-1], "figures of b", "sample of 40")
 
     full_only = report_on(any_study, full_only=True, models=("a",))
     assert full_only.corrected[0].positive.value == 0.18

@@ -212,5 +212,5 @@ def test_with_two_questions_it_names_its_own_and_times_both(study, cli):
     add(study, make(30))
     ask(study, "harm")
     done = cli("plan", "--budget", 10)
-    assert "This is about refusal" in done.stderr
+    assert "for the question refusal" in done.stderr
     assert "30 seconds an item" in " ".join(done.stdout.split())

@@ -40,7 +40,9 @@ def show_collections(access: Access) -> None:
 
 
 def _standing(model: str, tallies: list[CallCounts]) -> str:
-    return "\n".join(f"{model} on {t.set_name}: {wording.describe_tally(t)}." for t in tallies)
+    return "\n".join(
+        f"{model} on the set {t.set_name}: {wording.describe_tally(t)}." for t in tallies
+    )
 
 
 def _show_gaps(access: Access, model: str, tallies: list[CallCounts], run: Run | None) -> None:
