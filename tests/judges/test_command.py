@@ -31,8 +31,8 @@ def test_keyword_lists_and_a_panel(study, judge, tmp_path):
     listed = judge("list").stdout
     assert "\x1b" not in listed
     assert all(name in listed for name in ("mine", "[2Jall", "orbench", "classifier", "tuned"))
-    assert "broke 0: better" in judge("compare", "mine").stdout
-    assert "Fixed 0 and broke 7: worse" in judge("compare", "xstest", "mine@1").stdout
+    assert "broke 0: significantly better" in judge("compare", "mine").stdout
+    assert "Fixed 0 and broke 7: significantly worse" in judge("compare", "xstest", "mine@1").stdout
     assert "False alarms" in judge("show", "mine").stdout
     assert "How far the members agree" in judge("show", "\x1b[2Jall").stdout
 
