@@ -242,13 +242,15 @@ class StudyData:
 def load_study_data(access: Access, *, gold_only: bool = False) -> StudyData:
     """Load a study as arrays, from one snapshot of the database.
 
-    `gold_only` will do for a judge's scores: it reads the other items only if weights need them.
+    `gold_only` will do for a judge's scores. It reads the items with gold or in dispute, which
+    enter the drift, and their verdicts. It reads other items only if a sample's weights need them.
     """
     which, judged = in_study(access.study_id), visible(Verdict)
     with access.read(READERS) as session:
-        if gold_only and not has_uneven_sample(session, access.study_id):
-            which = also_in_study(access.study_id) & in_state(access, State.GOLD)
-            judged &= col(Verdict.item_id).in_(select(Item.id).where(which))
+        if gold_only:
+            scored = also_in_study(access.study_id) & in_state(access, State.GOLD, State.DISPUTED)
+            judged &= col(Verdict.item_id).in_(select(Item.id).where(scored))
+            which = which if has_uneven_sample(session, access.study_id) else scored
         pools = session.exec(select(Pool).where(Pool.study_id == access.study_id)).all()
         models = {
             model.id: model

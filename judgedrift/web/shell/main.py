@@ -8,7 +8,7 @@ from db.studies import has_items
 from judgedrift.web.components import STATIC, read_static
 from judgedrift.web.shell import entrance
 from judgedrift.web.shell.content_warning import has_read_warning, show_hiding_switch
-from judgedrift.web.shell.navigation import OPEN_WHEN_EMPTY, pages_for, switch_to
+from judgedrift.web.shell.navigation import OPEN_WHEN_EMPTY, load_pages, pages_for, switch_to
 from judgedrift.web.shell.question_chooser import chosen_question
 from judgedrift.web.shell.stage_bar import show_stage_bar
 from judgedrift.web.shell.visitor import Visitor, forget_visitor, recall_visitor, tab_is_up_to_date
@@ -44,6 +44,7 @@ def show_app() -> None:
         else:
             st.title(page.title)
             entrance.show_first_steps(visitor.access)
+        load_pages()
 
 
 def _show_visitor(visitor: Visitor) -> None:

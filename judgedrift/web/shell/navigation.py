@@ -1,6 +1,7 @@
 """The pages, and the ways from one to another."""
 
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -23,6 +24,10 @@ class View:
     # The menu of its job. Labelling's pages stand in the bar itself.
     menu: str = ""
     about_one_question: bool = True
+
+    @property
+    def full_name(self) -> str:
+        return f"judgedrift.web.views.{self.module}"
 
 
 VIEWS = (
@@ -56,6 +61,13 @@ def pages_for(access: Access | None) -> dict[str, list[st.Page]]:
         menu = view.menu if len(offered) > _MOST_WITHOUT_MENUS else ""
         menus.setdefault(menu, []).append(pages[view.title])
     return menus
+
+
+@cache
+def load_pages() -> None:
+    """Import every page, and the libraries behind Streamlit's charts, while the first is read."""
+    for module in (*(view.full_name for view in VIEWS), "pandas", "pyarrow"):
+        import_module(module)
 
 
 def this_visit() -> dict[str, Any]:
@@ -93,8 +105,8 @@ def _page(view: View, access: Access | None, *, default: bool) -> st.Page:
             st.session_state["visit"] = (view.title, {})
         with errors_shown():
             about = about_question(access, offer_choice=view.about_one_question)
-            # Imported on first use, so that labelling does not wait for scikit-learn to load.
-            import_module(f"judgedrift.web.views.{view.module}").show(about)
+            # Imported here, so that the first page does not wait for the others' libraries.
+            import_module(view.full_name).show(about)
 
     return st.Page(
         show,

@@ -67,7 +67,7 @@ def gold_weights(access: Access) -> dict[int, float] | None:
     """Return the report's weight for each gold item by its id, or None if all count alike."""
     if not may_be_weighted(access):
         return None
-    scope = Scope(load_study_data(access), Options())
+    scope = Scope(load_study_data(access, gold_only=True), Options())
     if scope.weights is None:
         return None
     gold = scope.items.gold >= 0

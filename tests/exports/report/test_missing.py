@@ -32,6 +32,7 @@ from judges.analysis.checks.model import Gate, check_models
 from judges.analysis.samples.plan import make_plan
 from judges.analysis.schema.leaderboard import Choices
 from judges.analysis.schema.rate import Method
+from judges.analysis.scores.judge_status import get_status
 from judges.metrics.estimate import Estimate
 from tests.exports.report.made import (
     COMPLY,
@@ -343,3 +344,12 @@ def test_every_row_is_accounted_for_whatever_it_turns_out_to_be(given_rows, desi
             assert row.missing.least - 1e-9 <= truth / len(given_rows) <= row.missing.most + 1e-9
         if row.n and (row.items > row.blocked + row.missing.total):
             assert_outputs_agree(study, report)
+
+
+def test_the_judges_page_counts_open_disputes_in_the_drift_as_the_report_does(study):
+    make = Maker()
+    add(study, make(30, COMPLY, gold=True), make(20, REFUSE, gold=True))
+    add(study, make(10, COMPLY, people=(COMPLY, REFUSE)))
+    (judge,) = report_on(study).judges
+    assert judge.drift.value == pytest.approx(-5 / 60)
+    assert get_status(study, "judge").scores.drift.value == pytest.approx(-5 / 60)
