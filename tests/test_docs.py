@@ -1,5 +1,6 @@
 import re
 import shlex
+import shutil
 
 import pytest
 
@@ -42,3 +43,16 @@ def test_links_benchmarks_and_commands_exist(page):
         assert path, line
         options = {name for parameter in known[path].params for name in parameter.opts}
         assert {word for word in words if word.startswith("--")} <= options, line
+
+
+def test_the_readmes_example_prints_what_it_shows(cli, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    readme = PAGES[0].read_text(encoding="utf-8")
+    commands, shown = re.search(
+        r"(?s)```sh\n(judgedrift .*?)```\n\n```text\n(.*?)```", readme
+    ).groups()
+    for command in commands.splitlines():
+        printed = cli(*shlex.split(command)[1:]).stdout
+    figures = re.findall(r"−?[\d.]+%? \(.*?\)", shown)
+    assert len(figures) > 10
+    assert [figure for figure in figures if figure not in printed] == []
