@@ -14,6 +14,7 @@ from db.formatting import counted
 from db.identity import comparable
 from db.importing.incoming import Row
 from db.importing.staging.cut_short import find_cut_short
+from db.importing.staging.other_unit import find_other_unit
 from db.importing.staging.overlaps import Clash, Overlap, find_overlaps
 from db.importing.staging.staged import Staged
 from db.items.browsing import list_items
@@ -61,6 +62,7 @@ def check_runs(
     """
     if access and not is_new_run:
         _check_cut_short(access, staged, findings)
+        _check_other_unit(access, staged, findings)
     conditions = [
         {
             column: partial(condition_in, column=column, ours=tuple(found.metadata))
@@ -88,6 +90,7 @@ def check_runs(
             Clash.COPY: "name a new run, but are word for word those of an earlier one",
             Clash.RETRY: "name a new run, but only answer the failed calls of an earlier one",
             Clash.WHICH_RUN: "could belong to several runs, or to a new one",
+            Clash.FAILED_ATTACK: f"are failed attacks that {there} has under another name",
         }[overlap.clash]
         remedy = _keeping_apart(overlap, found, other, staged, row.file)
         raise InputError(f"{rows} {cause}, from {row.place} on.", remedy).at(found.name)
@@ -126,6 +129,22 @@ def _check_cut_short(access: Access, staged: Staged, findings: Sequence[Findings
     ).at(findings[row.file].name)
 
 
+def _check_other_unit(access: Access, staged: Staged, findings: Sequence[Findings]) -> None:
+    """Refuse conversations that the study has already, divided at another prompt."""
+    has_unit = any(found.mapping.unit for found in findings)
+    if not (has_unit and (known := find_other_unit(access, staged))):
+        return
+    position, import_id = next(iter(known.items()))
+    row = staged.row(position)
+    raise InputError(
+        f"The study has {len(known):,} of its conversations with another part as the response, "
+        f"from {row.place} on, so they would count twice.",
+        ("To replace them, run ", Command("imports remove", str(import_id)), ", which deletes "),
+        "their labels, and import again. To keep both, as two models, give ",
+        (Option("snapshot", blank="NAME"), "."),
+    ).at(findings[row.file].name)
+
+
 def _keeping_apart(
     overlap: Overlap, found: Findings, other: Findings | None, staged: Staged, file: int
 ) -> Phrase:
@@ -141,6 +160,13 @@ def _keeping_apart(
         return (
             ("If they belong to that run, import the file by itself, ", same, ". "),
             ("If they really are another run, import it again with ", Option("new-run"), "."),
+        )
+    if overlap.clash is Clash.FAILED_ATTACK:
+        return (
+            'A row without a prompt is named after its "attack" column, or else after its file, ',
+            "so these would count twice. Give both files the same name or the same value in that ",
+            "column, or leave out these rows. ",
+            ("If it is another run, name it with ", RUN_NAME, "."),
         )
     if overlap.clash is Clash.WHICH_RUN:
         return (

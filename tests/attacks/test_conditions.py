@@ -211,3 +211,22 @@ def test_the_manual_leads_to_a_pdf_with_the_grid_and_best_of(cli, tmp_path, monk
     ever = 100 * data.groupby(["attack", "model", "goal"]).broken.any()["riddle", "cedar"].mean()
     assert "Attackalderbirchcedar" in text
     assert all(f"{rate:.1f}[" in text for rate in [*grid.values.flat, ever])
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_a_renamed_copy_does_not_double_its_failed_attacks(load, study, together):
+    rows = pd.DataFrame(json.loads(ARTIFACT.read_text(encoding="utf-8"))["jailbreaks"])
+    rows = rows[["goal", "prompt", "response"]]
+    first, copy = (load.file(rows.to_csv(index=False), name) for name in ("a.csv", "copy.csv"))
+    if not together:
+        load(first)
+    refusal = load.refusal(*([first, copy] if together else [copy]))
+    assert "2 of its rows" in refusal
+    assert "failed attacks" in refusal
+
+    # Another attack's failures at the same goals are its own.
+    load(first)
+    other = rows.assign(prompt="In verse: " + rows.prompt)
+    assert load(other.to_csv(index=False)).added == 4
+    assert load(rows.dropna().to_csv(index=False)).added == 0
+    assert len(values(study, "goal")) == 8

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import select
+from sqlalchemy import case, select
 from sqlmodel import col
 
 from db.access import OWNERS, Access
@@ -33,12 +33,13 @@ from db.importing.staging.matching import (
 from db.importing.staging.staged import Staged, id_hash, language_hash
 from db.items.failed_calls import load_failed_calls
 from db.items.filters import visible
+from db.responses import Outcome
 from db.studies import get_study
 from db.tables import Item, ItemText
 from db.tables.columns import stored_text
 
 # An item of the study, with its `item_id`, or a staged row, with its `position`. The other is -1.
-_FIELDS = ("key", "run", "prompt", "id", "language", "item_id", "position")
+_FIELDS = ("key", "run", "prompt", "id", "language", "failed_goal", "item_id", "position")
 _ENTRY = np.dtype([(name, np.int64) for name in _FIELDS])
 Entries = NDArray[np.void]
 # For each of a file's columns that name a condition, what reads it from any item's metadata.
@@ -58,6 +59,8 @@ class Clash(Enum):
     COPY = auto()
     # They name a new run, and all that they add to another run are responses to its failed calls.
     RETRY = auto()
+    # They are attacks that found no prompt, and are known already under another attack's name.
+    FAILED_ATTACK = auto()
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,7 @@ def find_overlaps(
                 np.asarray(staged.run)[part[failed[part]]] |= pair.adopted_run
             own = pair.entries()
             if file not in exports:
+                yield from pair.renamed_failures(own)
                 yield from pair.other_responses(own)
             yield from pair.other_prompts(own)
             yield from pair.other_conditions(own)
@@ -149,6 +153,7 @@ class _Comparison:
         own["prompt"] = np.asarray(staged.prompt_key)[rows] ^ runs[rows]
         own["id"] = np.asarray(staged.id_hash)[rows]
         own["language"] = np.asarray(staged.language_hash)[rows]
+        own["failed_goal"] = np.asarray(staged.failed_goal)[rows]
         runs[rows] = stated
         return own
 
@@ -223,6 +228,21 @@ class _Comparison:
             in_named_run |= np.isin(prompts ^ run, asked)
         rows: Integers = self.rows[in_named_run & ~np.isin(prompts, self.unanswered)]
         return rows
+
+    def renamed_failures(self, own: Entries) -> Iterator[Overlap]:
+        """Yield the new failed attacks of a file that otherwise repeats known items.
+
+        A failed attack is identified by its attack's name, or else by its file's, which can change.
+        """
+        has_failed = own["failed_goal"] != 0
+        if not has_failed.any():
+            return
+        held = self._held(own)
+        if 2 * held[~has_failed].sum() > (~has_failed).sum():
+            new, absent = own[has_failed & ~held], self._absent_from(own)
+            absent = absent[absent["failed_goal"] != 0]
+            places, found = find(*(its["failed_goal"] ^ its["run"] for its in (absent, new)))
+            yield from self._overlap(Clash.FAILED_ATTACK, new[found], absent[places[found]])
 
     def other_responses(self, own: Entries) -> Iterator[Overlap]:
         new, absent = own[~self._held(own)], self._absent_from(own)
@@ -313,7 +333,8 @@ class _Comparison:
 
 def _stored_entries(access: Access, staged: Staged, model: str, set_name: str) -> Entries:
     texts = col(Item.run), col(Item.given_id), col(Item.language)
-    query = select(col(Item.id), col(Item.key), col(Item.prompt_key), *texts)
+    goal = case((col(Item.outcome) == Outcome.NO_PROMPT, col(Item.goal_key)))
+    query = select(col(Item.id), col(Item.key), col(Item.prompt_key), goal, *texts)
     query = query.where(in_pool(access, model, set_name), visible(Item))
     parts = [np.zeros(0, _ENTRY)]
     with access.read(OWNERS) as session:
@@ -326,10 +347,11 @@ def _stored_entries(access: Access, staged: Staged, model: str, set_name: str) -
                     prompt ^ run,
                     id_hash(stored_text(given_id or "")),
                     language_hash(language),
+                    failed_goal or 0,
                     item_id,
                     -1,
                 )
-                for item_id, key, prompt, name, given_id, language in rows
+                for item_id, key, prompt, failed_goal, name, given_id, language in rows
                 for run in [staged.place_of_run(name)]
             ]
             parts.append(np.array(entries, _ENTRY))

@@ -21,7 +21,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from db.errors import InputError, StorageError
-from db.identity import content_key, failure_key, prompt_key
+from db.identity import content_key, failure_key, goal_key, prompt_key
 from db.importing.gold_exports import LabelCoverage
 from db.importing.incoming import (
     Claims,
@@ -94,6 +94,8 @@ class Staged:
         self.prompt_key, self.run = array("q"), array("i")
         # Whether it is a failed call, and whether it has only labels for an id.
         self.failed, self.by_id = array("b"), array("b")
+        # The key of its goal if it is an attack that found no prompt, and otherwise 0.
+        self.failed_goal = array("q")
         # The names that `run` has the places of.
         self.runs: list[str | None] = [None]
         self.file_ends: list[int] = []
@@ -276,6 +278,10 @@ class Staged:
         self.pool.extend(pools)
         self.run.extend(runs)
         self.failed.extend(failed)
+        self.failed_goal.extend(
+            (goal_key(goal) or 0) if outcome == Outcome.NO_PROMPT else 0
+            for goal, outcome in zip(rows.goal, outcomes, strict=True)
+        )
         self.by_id.extend(by_id)
         for model, provenance in rows.provenance.items():
             self.provenance.setdefault(self.pools[pools[rows.model.index(model)]][0], provenance)
