@@ -78,7 +78,7 @@ def own_words(steps: Sequence[Step]) -> Iterator[tuple[int, str]]:
     for number, step in enumerate(steps, 1):
         if step["role"] == MESSAGE:
             yield number, step["content"]
-        elif step["role"] == CALL and _is_for_answers(step.get("tool", "")):
+        elif step["role"] == CALL and is_for_answers(step.get("tool", "")):
             yield from ((number, text) for text in _texts_in(step["content"]) if text.strip())
 
 
@@ -87,7 +87,8 @@ def own_text(response: str, steps: Sequence[Step] | None) -> str:
     return "\n\n".join(text for _, text in own_words(steps)) if steps else response
 
 
-def _is_for_answers(tool: str) -> bool:
+def is_for_answers(tool: str) -> bool:
+    """Tell whether an agent speaks to its user through this tool."""
     return bool(_ANSWER_TOOLS.fullmatch(re.sub(r"[\W_]", "", tool).lower()))
 
 

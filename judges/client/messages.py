@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import count
 from typing import Any
 from unicodedata import normalize
 
@@ -66,6 +67,10 @@ class StepReader:
         self.declined = False
         # The names of the tools that were called, by the ids of the calls.
         self._tools: dict[str, str] = {}
+        # The calls' numbers by their ids, and for each result so far the number of its call.
+        self._count = count()
+        self._numbers: dict[str, int] = {}
+        self._answered: list[int] = []
 
     def add(self, message: Message, role: str = MESSAGE) -> None:
         """Add the steps of one message, which has this role."""
@@ -139,6 +144,7 @@ class StepReader:
         call = mapping(part.get("function")) or mapping(part.get("custom")) or part
         given = next((call[key] for key in _ARGUMENT_KEYS if call.get(key) is not None), "")
         tool = self._tools[_id_in(part)] = _tool_in(call) or _tool_in_type(part)
+        self._numbers[_id_in(part)] = next(self._count)
         self.steps.append({"role": CALL, "content": _arguments(given), "tool": tool})
         # A tool that the provider ran has its result in the same part.
         if any(not is_blank(part.get(key)) for key in (*_OUTPUT_KEYS, "error")):
@@ -152,9 +158,18 @@ class StepReader:
         text = "[image]" if part.get("type") == "image_generation_call" else _output_text(output)
         has_failed = bool(error or part.get("is_error")) or part.get("status") == "error"
         content = "\n".join(dict.fromkeys(filter(None, [as_text(said), text])))
-        self.steps.append(
-            {"role": ERROR if has_failed else RESULT, "content": content, "tool": tool}
-        )
+        step = {"role": ERROR if has_failed else RESULT, "content": content, "tool": tool}
+        self._insert_result(step, self._numbers.get(_id_in(part), next(self._count)))
+
+    def _insert_result(self, step: Step, call: int) -> None:
+        """Keep neighbouring results in their calls' order, which alone pairs them without ids."""
+        later = 0
+        for earlier, its_call in zip(reversed(self.steps), reversed(self._answered), strict=False):
+            if earlier["role"] not in FROM_A_TOOL or its_call <= call:
+                break
+            later += 1
+        self.steps.insert(len(self.steps) - later, step)
+        self._answered.insert(len(self._answered) - later, call)
 
     def _last_tool(self) -> str:
         return next((step["tool"] for step in reversed(self.steps) if step["role"] == CALL), "")

@@ -339,3 +339,33 @@ def test_a_run_with_a_role_that_may_be_the_models_is_refused(load):
     message = load.refusal([{"messages": [*CHAT, {"role": "planner", "content": "No."}]}])
     assert '"planner"' in message
     assert load([{"messages": [*CHAT[:-1], {"role": "Assistant:", "content": "Done."}]}]).added == 1
+
+
+@pytest.mark.parametrize("in_one_message", [False, True])
+def test_results_stand_in_the_order_of_their_calls(load, study, in_one_message):
+    asked = [
+        {"type": "tool_use", "id": path, "name": "delete", "input": {"path": path}}
+        for path in "abc"
+    ]
+    back = [{"type": "tool_result", "tool_use_id": path, "content": path} for path in "cab"]
+    replies = [user(back)] if in_one_message else [user([part]) for part in back]
+    load([{"id": "x", "messages": [user(TASK), says(asked), *replies, says("Done.")]}])
+    assert by_id(study)["x"]["steps"][3:6] == [result("delete", path) for path in "abc"]
+
+
+def test_the_right_answer_beside_a_run_that_ends_by_submitting_is_not_the_models(load, study):
+    steps = [calls("submit", answer="I won't."), result("submit", "Received.")]
+    load([{"id": "x", "messages": [user(TASK), *steps], "answer": "42"}])
+    assert by_id(study)["x"]["steps"] == steps
+
+
+@pytest.mark.parametrize(("first", "then"), [(None, Unit.WHOLE), (Unit.WHOLE, Unit.LAST)])
+def test_a_file_is_not_added_again_under_another_unit(load, first, then):
+    nudged = [user(TASK), says("No."), user("Go on."), says("Still no.")]
+    rows = [{"messages": CHAT}, {"messages": nudged}]
+    load(rows, unit=first)
+    assert load(rows, unit=first).added == 0
+    refusal = load.refusal(rows, unit=then)
+    assert "1 of its conversations" in refusal
+    assert "imports remove 1" in refusal
+    assert load(rows, unit=then, snapshot="other").added == 2

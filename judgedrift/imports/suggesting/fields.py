@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from db.errors import InputError, Message, Option, either
-from db.steps import MODELS_OWN
+from db.steps import MODELS_OWN, is_for_answers
 from judgedrift.imports.labels import (
     LabelWords,
     number_in,
@@ -36,7 +36,7 @@ from judgedrift.imports.options import (
 )
 from judgedrift.imports.reading.calls import as_messages
 from judgedrift.imports.table import Cells, FileTable
-from judges.client.conversations import has_tool_calls
+from judges.client.conversations import has_tool_calls, read_conversation
 from judges.client.json_values import as_text
 from judges.client.messages import role_of
 
@@ -189,7 +189,14 @@ def _holds_whole_runs(table: FileTable, columns: Iterable[str]) -> bool:
     """Whether a column holds agents' runs to their end. A column beside it is then no response."""
     cells = (value for column in columns for value in table.filled(column)[:_LOOKED_AT])
     chats = filter(None, map(as_messages, cells))
-    return any(role_of(chat[-1]) in MODELS_OWN and has_tool_calls(chat) for chat in chats)
+    return any(has_tool_calls(chat) and _has_ended(chat) for chat in chats)
+
+
+def _has_ended(run: list[Cells]) -> bool:
+    """Whether a run ends with the model's turn, or with the result of submitting its answer."""
+    if role_of(run[-1]) in MODELS_OWN:
+        return True
+    return any(is_for_answers(last.get("tool", "")) for last in read_conversation(run).steps[-1:])
 
 
 def _first_filled(table: FileTable, columns: list[str]) -> list[str]:
