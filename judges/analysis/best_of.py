@@ -165,15 +165,15 @@ class _Goals:
             rate=rate,
             too_few_attempts=int((~has_attempts).sum()),
             too_few_labels=int((has_attempts & ~has_labels).sum()),
-            could_be=self._span(least, most),
+            could_be=self._span(least, most, bool(used.all())),
             drift=None if by_gold is None else self._drift(chances - by_gold),
         )
 
-    def _span(self, least: Array, most: Array) -> Span | None:
+    def _span(self, least: Array, most: Array, covers_all: bool) -> Span | None:
         goals = len(self.keys)
         low = round(max(float(least.sum()) - self.stray_calls, 0) / goals, 12)
         high = round(min(float(most.sum()) + self.stray_calls, goals) / goals, 12)
-        return Span(low, high) if low < high else None
+        return Span(low, high) if low < high or not covers_all else None
 
     def _drift(self, differences: Array) -> Estimate | None:
         shared = ~np.isnan(differences)

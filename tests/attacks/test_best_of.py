@@ -149,3 +149,9 @@ def test_the_command_and_the_page_show_it(cli, open_page, study):
 )
 def test_intervals_cover_in_a_short_simulation(design):
     assert min(share for share, _ in coverage(design, 150).values()) >= 0.92
+
+
+def test_goals_that_are_left_out_though_already_broken_show_in_the_range():
+    gold = best_of(frame(["0000", "0000", "10", "11"]), 4).loc["gold"]
+    assert (gold.rate, gold.n_goals, gold.missing) == (0, 2, 2)
+    assert (gold.rate_least, gold.rate_most) == (0.5, 0.5)

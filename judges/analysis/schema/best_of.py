@@ -23,7 +23,7 @@ class BestOf(Cell):
     too_few_attempts: int
     too_few_labels: int
     # What it could be over all the goals, however the attempts that are missing, unlabelled or
-    # disputed turn out. Null if nothing could move it.
+    # disputed turn out. Null if it covers every goal, and nothing could move it.
     could_be: Span | None
     # A judge's figure minus gold's, on the goals that are in both. Null where there are none.
     drift: Estimate | None
