@@ -16,6 +16,7 @@ from db.labelling.disputes import list_open_disputes
 from db.reading.overview import progress_by_person
 from db.reading.report_data import load_items
 from db.studies import open_study
+from exports.document.methods.naming import positive_text
 from judgedrift.api.arguments import about
 from tests.exports.report.made import report_on
 
@@ -109,3 +110,11 @@ def test_only_a_number_on_the_scale_settles_a_dispute(study, label):
     assert dispute.kind == "0.25 / 0.5"
     with pytest.raises(InputError, match="not a label"):
         discussion.decide(severity, dispute.item_id, 2, label, "")
+
+
+def test_the_methods_say_that_a_half_counts_as_the_point_above(study):
+    frame = scored(4).assign(human=[0, 0.25, 0.5, 0.75])
+    judgedrift.Study(study).add(frame, gold="human", question=SEVERITY)
+    report = report_on(about(study, "severity"))
+    assert report.rows[0].positive.value == 0.5
+    assert "rounds to 1" in positive_text(report)

@@ -22,7 +22,7 @@ def positive_text(report: Report) -> str:
     if terms.traits.has_partial_label:
         return f"a {'partial or full' if positive[1:] else 'full'} {terms.a_positive}"
     if terms.is_scale:
-        return f"a score of {' or '.join(positive)}"
+        return f"a score that rounds to {' or '.join(positive)} (halves round up)"
     return f"the label {' or '.join(f'“{terms.label(label)}”' for label in positive)}"
 
 
