@@ -11,6 +11,8 @@ from judgedrift.imports.labels import choices_for, truth
 from judgedrift.imports.mapping import Findings
 from judgedrift.imports.options import ColumnRole, quoted, quoted_list
 
+_NO_EXPECT = "with no expected behaviour given"
+
 
 def how_read(findings: Findings) -> list[str]:
     """Say which column was read as what, and which way yes and no were read."""
@@ -69,7 +71,7 @@ def additions(summary: ImportSummary) -> list[tuple[str, str]]:
         if summary.outcomes[key]
     ]
     expects = [
-        f"{summary.expects[each]:,} {expect_text(each)}"
+        f"{summary.expects[each]:,} {expect_text(each) if each else _NO_EXPECT}"
         for each in (*Expect, None)
         if summary.expects[each]
     ]
