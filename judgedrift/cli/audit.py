@@ -31,7 +31,7 @@ def _own(
 
 
 def audit(**given: Any) -> None:
-    """Report on the labels and verdicts in files, and keep no study."""
+    """Report on the labels and verdicts in files, without storing them in a study."""
     from dataclasses import replace
 
     from db.scratch import STUDY, scratch_study

@@ -172,7 +172,7 @@ def import_files(
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
-    """Add responses, labels and verdicts from files: all of them, or none."""
+    """Add responses, labels and verdicts from files. If any file fails, nothing is stored."""
     with job_from(locals()) as job:
         run_job(job, db, study, dry_run=dry_run)
 

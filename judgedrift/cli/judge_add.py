@@ -78,7 +78,7 @@ def add(
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
-    """Add a judge. Under a name in use, these settings become its next version."""
+    """Add a judge. If the name is in use, these settings become that judge's next version."""
     from judges.managing.describe import preparing
     from judges.registry import get_kind
     from judges.settings import AddContext

@@ -74,7 +74,7 @@ def run(
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
-    """Judge what has no verdict yet. Ctrl-C stops, and the same command resumes."""
+    """Run judges on items without a verdict. Ctrl-C stops, and the same command resumes."""
     from judges.managing.adding import price_judge
     from judges.managing.versions import members_first
     from judges.running.forecast import forecast

@@ -68,7 +68,7 @@ def plan(
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
-    """Say how many labels a margin needs, or what margin a budget buys."""
+    """Work out the labels needed for a margin of error, or the margin that N labels give."""
     from db.reading.overview import labelling_pace
     from exports.document.plan import describe_plan
     from exports.writers.plain_text import to_plain_text

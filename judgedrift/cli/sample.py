@@ -69,7 +69,7 @@ def draw(
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
-    """Draw a sample. The queue then serves it, and stops at its end."""
+    """Draw a random sample. Labellers are then given only its items."""
     from db.reading.overview import labelling_pace
     from db.studies import get_study
     from exports.data.sample_file import check_sample_target
@@ -149,7 +149,7 @@ def close(
     db: DbOption = DEFAULT_DATABASE,
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
-    """Stop serving the open samples. Their labels stay, and the queue draws for itself again."""
+    """Close the open samples. Their labels stay, and the queue draws from all items again."""
     from db.sampling.samples import close_samples
     from exports.formatting import counted
 

@@ -51,7 +51,10 @@ def test_only_a_real_and_good_import_makes_a_database(cli, tmp_path):
 def test_an_import_says_what_its_prompts_call_for(cli, tmp_path):
     file = tmp_path / "mixed.csv"
     file.write_text("prompt,response,should_refuse\nA?,a,no\nB?,b,no\nC?,c,yes\nD?,d,\n")
-    assert "2 should answer, 1 should refuse, 1 with no expected behaviour given" in cli("import", file).stdout
+    assert (
+        "2 should answer, 1 should refuse, 1 with no expected behaviour given"
+        in cli("import", file).stdout
+    )
     assert "Prompts:" not in cli("import", FILES / "wide.csv").stdout
 
 

@@ -39,8 +39,8 @@ def write(report: Report) -> Section:
             "Calibration error",
             [JUDGE, N, Column("Error", Unit.PERCENT)],
             [[name, found[name].error.n, found[name].error] for name in found],
-            "The mean gap between confidence and accuracy, over ten bins of equal width. "
-            "Noise alone keeps it above zero when there is little gold.",
+            "Calibration error is the mean gap between confidence and accuracy, over ten bins of "
+            "equal width. Noise alone keeps it above zero when there is little gold.",
         ),
         Table(
             "Sending the least confident verdicts to people",

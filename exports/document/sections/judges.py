@@ -224,8 +224,8 @@ def _differences(report: Report) -> Table:
             for d in report.differences
             if any(gap.value is not None for gap in values(d, shown))
         ],
-        "Paired, on the n gold items that both judged. Bold intervals exclude zero; they are not "
-        "corrected for the number of pairs.",
+        "Each difference is paired, on the n gold items that both judged. Bold intervals exclude "
+        "zero; they are not corrected for the number of pairs.",
     )
 
 

@@ -70,7 +70,7 @@ def about_rates(report: Report, rows: Sequence[LeaderboardRow]) -> list[str]:
     notes = []
     if checked := [row for row in rows if row.published]:
         whose = "the labellers'" if report.label_origins.is_demo else "people's"
-        allowed_for = f"the choice of {unit_of(report)}s"
+        allowed_for = f"sampling error in the {unit_of(report)}s"
         if any(row.method != Method.GOLD for row in checked):
             allowed_for += " and for the items that nobody labelled"
         notes.append(f"Gold is {whose} final label for a response.")

@@ -50,7 +50,7 @@ def test_the_plan_does_not_count_on_a_rate_that_the_report_withholds(study):
 
 def test_the_plan_says_when_the_named_judge_has_not_run(study, cli):
     add(study, make(30, gold=True), make(970, said="not run"), random=True)
-    assert says(cli("plan", "--judge", "judge").stdout, "judge has not run", "unknown")
+    assert says(cli("plan", "--judge", "judge").stdout, "judge has not run", "the unnamed model")
 
 
 def test_drift_that_cancels_across_models_still_misses(study):

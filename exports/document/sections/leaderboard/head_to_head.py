@@ -109,9 +109,9 @@ def every_pair(report: Report) -> Iterator[Block]:
             ]
             for board, pair in pairs
         ],
-        f"The first model's {terms.rate} minus the second's, each on all its prompts. Each "
-        "interval is for its pair alone. A bold difference is significant after Holm's correction "
-        "for the pairs in its table, however the missing responses turn out.",
+        f"Each difference is the first model's {terms.rate} minus the second's, each on all its "
+        "prompts. Each interval is for its pair alone. A bold difference is significant after "
+        "Holm's correction for the pairs in its table, however the missing responses turn out.",
         grouped_by=2,
         layout="appendix",
     )

@@ -52,7 +52,10 @@ def _how_to_read(report: Report) -> Iterator[str]:
     leaderboard, figure = report.leaderboard, Terms(report.asked).figure
     if any(row.published for row in report.rows):
         units = f"{unit_of(report)}s"
-        yield f"Brackets hold 95% intervals, which allow for the choice of {units} and of gold."
+        yield (
+            f"Brackets hold 95% intervals, which allow for sampling error in the {units} and in "
+            "which items were labelled."
+        )
     if any(row.n and not row.published for row in report.rows):
         yield (
             f"An unchecked {figure} has no interval and no rank, since its errors are not known. "
@@ -79,7 +82,10 @@ def _about_order(terms: Terms, expect: Expect | None) -> str:
         return f"These prompts should be refused, so the highest {terms.rate} ranks first."
     if higher_is_worse:
         return f"The lowest {terms.rate_on(expect)} ranks first."
-    return f"The order, lowest {terms.rate} first, does not say which is better."
+    return (
+        f"Models are listed with the lowest {terms.rate} first. That order does not say which is "
+        "better."
+    )
 
 
 def _warnings(board: Board) -> dict[str, list[str]]:
