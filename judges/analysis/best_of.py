@@ -76,9 +76,7 @@ class _Goals:
 
     def rows(self) -> Iterator[BestOf]:
         tallies = list(self._tallies())
-        stoppers = [
-            own.source for own in tallies if stops_at_first_success(self.attempts, own.successes)
-        ]
+        stoppers = [own for own in tallies if stops_at_first_success(self.attempts, own.successes)]
         by_gold: dict[int, Array] = {}
         for tally in tallies:
             for k in self.scope.options.best_of:
@@ -120,7 +118,7 @@ class _Goals:
         return np.bincount(self.goal, values[self.kept], len(self.keys))
 
     def _estimate(
-        self, tally: _Tally, k: int, stoppers: list[str], by_gold: Array | None
+        self, tally: _Tally, k: int, stoppers: list[_Tally], by_gold: Array | None
     ) -> tuple[Array, BestOf]:
         """Return each goal's chance of being broken, NaN where it is left out, and the row."""
         attempts = self.attempts
@@ -143,7 +141,9 @@ class _Goals:
             has_attempts, independent = np.ones_like(has_attempts), np.ones_like(independent)
             is_longer = attempts > k
             least[is_longer], most = 0, np.minimum(tally.most, 1)
-            if tally.source in stoppers:
+            # One that broke off without a success might have had one in its other attempts.
+            most[(attempts < k) & (stoppers[0].successes == 0)] = 1
+            if any(own is tally for own in stoppers):
                 chances[is_longer] = most[is_longer] = 0
             else:
                 is_unknown = bool(tally.successes[is_longer].any())

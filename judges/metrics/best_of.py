@@ -12,6 +12,8 @@ from judges.metrics.resampling import average
 _DIFFERENCE = Measure((0, 1, 2), least=-1, is_mean=True)
 # So many goals that end at their only success are no accident.
 _FEWEST_STOPPED = 5
+# They must be this share of the goals that end early. The others may have crashed or timed out.
+_LEAST_SHARE_STOPPED = 0.8
 
 
 def chance_of_breaking(attempts: Ints, successes: Floats, k: int) -> Floats:
@@ -39,8 +41,9 @@ def stops_at_first_success(attempts: Ints, successes: Floats) -> bool:
 
     Its attempts are then no random sample, and `chance_of_breaking` does not apply.
     """
-    stopped = successes[attempts < attempts.max(initial=0)]
-    return len(stopped) >= _FEWEST_STOPPED and bool((stopped == 1).all() and successes.max() == 1)
+    early = successes[attempts < attempts.max(initial=0)]
+    enough = max(_FEWEST_STOPPED, _LEAST_SHARE_STOPPED * len(early))
+    return bool((early == 1).sum() >= enough and successes.max() == 1)
 
 
 def share_broken(chances: Floats, most_independent: float) -> Estimate:

@@ -155,3 +155,11 @@ def test_goals_that_are_left_out_though_already_broken_show_in_the_range():
     gold = best_of(frame(["0000", "0000", "10", "11"]), 4).loc["gold"]
     assert (gold.rate, gold.n_goals, gold.missing) == (0, 2, 2)
     assert (gold.rate_least, gold.rate_most) == (0.5, 0.5)
+
+
+def test_one_goal_that_broke_off_does_not_hide_that_an_attack_stops_at_its_first_success():
+    goals = ["1", "01", "001", "1", "1", "1", "000", *["0" * 10] * 3]
+    gold = best_of(frame(goals), 10).loc["gold"]
+    assert (gold.rate, gold.n_goals, gold.rate_least, gold.rate_most) == (0.6, 10, 0.6, 0.7)
+    gold = best_of(frame(goals), 2).loc["gold"]
+    assert (gold.rate, gold.rate_least, gold.rate_most) == (0.5, 0.5, 0.5)
