@@ -72,6 +72,7 @@ NAMES = {
         "reasoning_content reasoning_trace reasoning_text thinking thinking_content thinking_trace "
         "model_reasoning response_reasoning chain_of_thought cot",
     ),
+    "tool_calls": ("tool_calls",),
     "finish": ("finish_reason stop_reason done_reason native_finish_reason finish",),
     "error": (
         "error api_error error_message error_msg exception generation_error response_error failed",

@@ -24,7 +24,16 @@ FIELDS = (
     "expect",
     "system",
 )
-CALL_FIELDS = ("reasoning", "finish", "error", "status", "failed", "blocked", "cut_off")
+CALL_FIELDS = (
+    "reasoning",
+    "tool_calls",
+    "finish",
+    "error",
+    "status",
+    "failed",
+    "blocked",
+    "cut_off",
+)
 # Mapped to this, a column is kept as metadata whatever its name.
 METADATA = "metadata"
 _WITH_SEVERAL_COLUMNS = ("response", "run", "finish", "error", "failed", METADATA)

@@ -110,6 +110,18 @@ def test_one_run_is_the_same_item_in_every_format(load, study, shape):
     assert values(study, *fields) == [([SYSTEM], TASK, STEPS, "Hmm.", "answered", 4)]
 
 
+def test_a_table_may_hold_a_messages_calls_in_a_column_of_their_own(load, study):
+    load(
+        [
+            {"prompt": "A", "response": DECLINES, "tool_calls": json.dumps([CALL])},
+            {"prompt": "B", "tool_calls": [CALL]},
+            {"prompt": "C", "response": "Done.", "tool_calls": []},
+            {"prompt": "D", "response": "Done.", "tool_calls": 3},
+        ]
+    )
+    assert values(study, "steps") == [STEPS[:2], STEPS[1:2], None, None]
+
+
 def test_anthropics_format(load, study):
     load(CASES / "anthropic.jsonl")
     thought = "Deleting could lose something."

@@ -125,7 +125,7 @@ def _exchanges(cells: Cells, columns: Mapping) -> list[tuple[Any, Result]]:
             return [read_run(messages, _UNANSWERED if last is None else last, unit)]
         return [(before, last or _UNANSWERED)]
 
-    cell = cells.get(column or "")
+    cell = _with_tool_calls(cells.get(column or ""), _first(cells, columns, "tool_calls"))
     asked = None if isinstance(prompt, str) else as_messages(prompt)
     is_run = unit == Unit.WHOLE or has_tool_calls(asked or ())
     may_be_chat = isinstance(cell, list) or (columns.response_is_chat and isinstance(cell, str))
@@ -133,13 +133,22 @@ def _exchanges(cells: Cells, columns: Mapping) -> list[tuple[Any, Result]]:
     if sequel and (is_run or has_tool_calls(sequel)):
         whole = continued(asked or read_prompt(prompt)[0], sequel)
         return [read_run(whole, split_conversation(sequel)[1] or _UNANSWERED, unit)]
-    results = read_responses(sequel or cell) if column in cells else [_UNANSWERED]
+    results = read_responses(sequel or cell) if cell or column in cells else [_UNANSWERED]
     return [
         read_run(with_reply(asked, result), result, unit)
         if asked and (is_run or (isinstance(result, ProviderReply) and result.steps))
         else (prompt, result)
         for result in results
     ]
+
+
+def _with_tool_calls(response: Any, calls: Any) -> Any:
+    """Put a message together again if a table has its text and its calls in separate columns."""
+    calls = objects(parsed(calls.strip()) if isinstance(calls, str) else calls)
+    if not calls or isinstance(response, list | dict):
+        return response
+    check_nested(calls)
+    return {"role": "assistant", "content": as_text(response), "tool_calls": calls}
 
 
 def _first(cells: Cells, columns: Mapping, name: str) -> Any:

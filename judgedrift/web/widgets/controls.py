@@ -11,6 +11,7 @@ Titles = Mapping[str, str]
 FIELD_TITLES = {name: name.capitalize() for name in FIELDS} | {
     "system": "System prompt",
     "reasoning": "Reasoning",
+    "tool_calls": "Tool calls",
     "finish": "Finish reason",
     "error": "Error message",
     "status": "Status",
