@@ -15,7 +15,7 @@ from db.items.filters import also_in_study, in_study, visible
 from db.items.standings import GOLD, in_state, standing_on
 from db.judging.thresholds import with_threshold
 from db.judging.verdicts import FOR_TUNING
-from db.judging.versions import versions_named
+from db.judging.versions import before_tuning, versions_named
 from db.runs import require_holder
 from db.tables import (
     Annotation,
@@ -70,24 +70,33 @@ def tuning_history(access: Access, judge: JudgeVersion) -> TuningHistory:
 
 def load_tuning_history(session: Session, access: Access, judge: JudgeVersion) -> TuningHistory:
     """Return the history of all the judge's versions, whether tuned by hand or by command."""
-    if not judge.tuned:
+    if judge.version == 1 and not judge.tuned:
         return TuningHistory()
     versions = versions_named(session, access, judge.name, visible(JudgeVersion))[::-1]
-    scored = set()
-    for version in versions:
-        chosen = {key: value for key, value in version.settings.items() if key not in _FOLLOW_GOLD}
-        if version.tuned and _has_judged_held_back(session, access, version):
-            scored.add(json.dumps(chosen, sort_keys=True))
+    scored = {
+        json.dumps(chosen_settings(version.settings), sort_keys=True)
+        for version in versions
+        if version.tuned and _has_judged_held_back(session, access, version)
+    }
     steps = []
     for version in versions:
         if version.tuning:
             step = TuningStep(**version.tuning)
             is_kept = version.settings[step.changed] == judge.settings.get(step.changed)
             steps.append(replace(step, superseded=not is_kept))
-    untuned = [version for version in versions if not version.tuned]
-    since = [with_threshold(version.settings, None) for version in versions[len(untuned) - 1 :]]
-    only_threshold = bool(untuned) and all(settings == since[0] for settings in since)
+    untuned = before_tuning(versions[::-1])
+    since = [
+        with_threshold(version.settings, None)
+        for version in versions
+        if untuned and version.version >= untuned.version
+    ]
+    only_threshold = bool(since) and all(settings == since[0] for settings in since)
     return TuningHistory(len(scored), tuple(steps), only_threshold)
+
+
+def chosen_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings without those that change when a judge is renewed."""
+    return {key: value for key, value in settings.items() if key not in _FOLLOW_GOLD}
 
 
 def _has_judged_held_back(session: Session, access: Access, judge: JudgeVersion) -> bool:

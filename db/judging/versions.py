@@ -1,6 +1,6 @@
 """Judges and their versions."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, exists
@@ -57,6 +57,13 @@ def find_judge(access: Access, name: str) -> JudgeVersion | None:
     return next(iter(judge_versions(access, name)), None)
 
 
+def before_tuning(versions: Sequence[JudgeVersion]) -> JudgeVersion | None:
+    """Return the last untuned version of a judge that is tuned now. `versions` are newest first."""
+    if not (versions and versions[0].tuned):
+        return None
+    return next((version for version in versions if not version.tuned), None)
+
+
 def add_version(
     access: Access,
     name: str,
@@ -69,11 +76,12 @@ def add_version(
     tuning: dict[str, Any] | None = None,
     model: bytes | None = None,
     even_if_same: bool = False,
+    undoes_tuning: bool = False,
 ) -> JudgeVersion:
     """Store these settings as the judge's next version, unless its current version has them.
 
-    Once a version is tuned, so are all that follow it. A judge that has judged gold is also tuned
-    by a change of its threshold.
+    Once a version is tuned, so are all that follow it, until one `undoes_tuning` by restoring the
+    judge as it was before. A judge that has judged gold is also tuned by a change of its threshold.
     """
     name = checked_name(name, "judge")
     earlier = judge_versions(access, name)
@@ -87,7 +95,7 @@ def add_version(
             latest = versions[0]
             require_kind(latest, kind)
             require_question(access, latest)
-            if latest.settings == settings and not even_if_same:
+            if latest.settings == settings and not (even_if_same or undoes_tuning):
                 latest.tuned |= tuned
                 return latest
             # What was learnt from gold is not unlearnt by the next edit.
@@ -103,7 +111,7 @@ def add_version(
             kind=kind,
             settings=settings,
             binary=binary,
-            tuned=tuned,
+            tuned=tuned and not undoes_tuning,
             tuning=tuning,
             prices=prices,
             import_id=versions[0].import_id if versions else None,

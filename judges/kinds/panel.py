@@ -10,7 +10,7 @@ from db.access import Access
 from db.errors import InputError, Option
 from db.judging.cases import Vote
 from db.judging.results import has_judged_gold, has_late_votes
-from db.judging.versions import add_version, find_judge, judge_versions
+from db.judging.versions import add_version, before_tuning, find_judge, judge_versions
 from db.question import Question
 from db.tables import JudgeVersion
 from judges.managing.adding import checked_judge_name
@@ -140,11 +140,16 @@ def _add_version(
     access: Access, name: str, members: Sequence[JudgeVersion], *, even_if_same: bool = False
 ) -> JudgeVersion:
     settings, tuned = _settings(access, members), any(member.tuned for member in members)
+    names, undoes_tuning = {one.name for one in members}, False
     if (versions := judge_versions(access, name)) and not tuned:
-        is_regrouped = PanelKind().members(versions[0]).keys() != {one.name for one in members}
+        if untuned := before_tuning(versions):
+            undoes_tuning = PanelKind().members(untuned).keys() == names
+        is_regrouped = PanelKind().members(versions[0]).keys() != names
         tuned = is_regrouped and has_judged_gold(access, versions)
     traits = {"binary": settings["binary"], "tuned": tuned, "even_if_same": even_if_same}
-    return add_version(access, name, PanelKind.name, settings, **traits)
+    return add_version(
+        access, name, PanelKind.name, settings, undoes_tuning=undoes_tuning, **traits
+    )
 
 
 def _settings(access: Access, members: Sequence[JudgeVersion]) -> Settings:

@@ -9,7 +9,8 @@ from db.errors import Command, InputError
 from db.judging.costs import Prices, set_prices
 from db.judging.results import gives_scores
 from db.judging.thresholds import KEEP, NewThreshold, threshold_of, with_threshold
-from db.judging.versions import add_version, stored_model_if_any
+from db.judging.tuning import chosen_settings
+from db.judging.versions import add_version, before_tuning, judge_versions, stored_model_if_any
 from db.runs import require_idle
 from db.tables import JudgeVersion
 from judges.managing.adding import carry_over, is_tuning
@@ -89,8 +90,18 @@ def _store_again(access: Access, source: JudgeVersion, threshold: float | None) 
         source.settings,
         threshold=threshold,
         binary=source.binary,
-        tuned=is_tuning(access, source.name, judged_by),
+        tuned=source.tuned or is_tuning(access, source.name, judged_by),
+        undoes_tuning=_undoes_tuning(access, source, threshold),
         model=stored_model_if_any(access, current),
     )
     carry_over(access, judge)
     return judge
+
+
+def _undoes_tuning(access: Access, source: JudgeVersion, threshold: float | None) -> bool:
+    """Whether this is the judge as it was before tuning, which owes nothing to the tuning half."""
+    if (untuned := before_tuning(judge_versions(access, source.name))) is None:
+        return False
+    return chosen_settings(with_threshold(source.settings, threshold)) == chosen_settings(
+        untuned.settings
+    )

@@ -162,7 +162,8 @@ def test_a_classifier_keeps_its_model_and_its_threshold(study):
     edit_judge(study, "classifier", {}, 0.3)
     fill(study, 6, start=54)
     retrained = up_to_date(study, "classifier", no_progress)
-    assert (retrained.version, retrained.settings["threshold"]) == (5, 0.3)
+    assert (retrained.version, retrained.settings["threshold"], retrained.tuned) == (5, 0.3, True)
+    assert not edit_judge(study, "classifier", {}, None).tuned
 
 
 def test_an_imported_judge_follows_later_imports_and_their_removal(any_study):

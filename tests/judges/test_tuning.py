@@ -24,10 +24,12 @@ from db.question import REFUSAL
 from db.questions.presets import PRESETS
 from db.studies import open_study, set_labels_per_item
 from db.tables import Action, RunState, TuningCall
+from exports.document.methods.tuning import tuning_sentences
 from judgedrift import Study
 from judges.analysis.build import build_report, open_scope
 from judges.analysis.samples.draw import draw_sample
 from judges.analysis.schema.report import Options
+from judges.kinds.panel import add_panel
 from judges.managing.workbench import ComparedItem
 from judges.metrics.thresholds import best_threshold, kappa_at
 from judges.running.runner import run_judge
@@ -121,10 +123,36 @@ def test_tuning_an_imported_score_from_python(any_study):
     judge = reported(any_study, "guard")
     assert (judge.looks, [step.changed for step in judge.tuning]) == (2, ["threshold"])
     assert not judge.tuning[0].superseded
-    study.edit("guard", threshold=None)
+    study.edit("guard", threshold=0.9)
     assert reported(any_study, "guard").tuning[0].superseded
     with pytest.raises(InputError, match="no setting 'rubric'"):
         study.edit("guard", rubric="Text.")
+
+
+def test_going_back_to_the_untuned_version_gives_back_all_the_gold(study):
+    fill_scored(study, 1, 300, bias=-1.5)
+    api, names = Study(study), ("guard", "panel")
+    run_judge(study, "markers")
+    add_panel(study, "panel", ["guard", "markers"])
+
+    def scores():
+        run_judge(study, "panel")
+        return [(one.tuned, one.binary_kappa) for one in (reported(study, name) for name in names)]
+
+    untuned = scores()
+    api.tune("guard")
+    tuned = scores()
+    assert all(is_tuned and kappa.n < 200 for is_tuned, kappa in tuned)
+    api.edit("guard@1")
+    assert scores() == untuned
+    judge = reported(study, "guard")
+    assert judge.looks == 1
+    [sentence] = tuning_sentences(judge)
+    assert says(sentence, "undid", "1 tuned version")
+    api.edit("guard@2")
+    assert scores() == tuned
+    api.edit("guard", threshold=None)
+    assert scores() == untuned
 
 
 def test_a_scoring_template_is_first_run_on_gold_within_the_limit(study):

@@ -49,7 +49,7 @@ def test_a_tuned_judge_stays_tuned_and_is_scored_on_the_held_back_half(study):
     assert not add_keyword(study, "mine", SORRY).tuned  # It has not been scored yet.
     run_judge(study, "mine")
     assert add_keyword(study, "mine", CANNOT).tuned
-    assert go_back(study, first).tuned
+    assert go_back(study, first).tuned  # It is not the version that tuning began from.
     assert add_keyword(study, "mine", CANNOT).tuned
     for name in ("mine", "xstest"):
         run_judge(study, name)
@@ -89,7 +89,7 @@ def test_tuning_a_rubric(any_study):
         assert change.difference.accuracy.excludes_zero
 
         third = go_back(any_study, first)
-        assert (third.version, third.tuned) == (3, True)
+        assert (third.version, third.tuned) == (3, False)
         assert run_judge(any_study, "llm").done == 0
         assert len(verdicts(any_study, "llm")) == 60
         assert len(llm.calls) == 120

@@ -9,7 +9,8 @@ from judges.analysis.schema.report import JudgeReport
 def tuning_sentences(judge: JudgeReport) -> Iterator[str]:
     """Describe what `judge tune` did to the judge, and count the looks at the held-back half."""
     thresholds, rubrics = (
-        [step for step in judge.tuning if step.changed == what] for what in ("threshold", "rubric")
+        [step for step in judge.tuning if judge.tuned and step.changed == what]
+        for what in ("threshold", "rubric")
     )
     if rubrics:
         rewriters = listed(sorted({str(step.rewriter) for step in rubrics}))
@@ -33,6 +34,11 @@ def tuning_sentences(judge: JudgeReport) -> Iterator[str]:
 
 
 def looks_sentence(judge: JudgeReport) -> str:
+    if not judge.tuned:
+        return (
+            f"{judge.name} is as it was before tuning, which we undid after scoring "
+            f"{counted(judge.looks, 'tuned version')} on the held-back half."
+        )
     if judge.looks == 1:
         return "One tuned version was scored on the held-back half."
     return (
