@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -31,6 +31,8 @@ class AddContext:
     preview: Callable[[str], None] | None = None
     # For a judge that gives scores.
     threshold: NewThreshold = KEEP
+    # In an edit: the fields that the user did not give, which stay exactly as they are.
+    kept: frozenset[str] = frozenset()
 
 
 NO_CONTEXT = AddContext()
@@ -96,6 +98,7 @@ class JudgeSettings(BaseModel):
         """Store the judge's next version, with these fields changed and the rest as they are."""
         if (current := cls.of(judge)) is None:
             raise InputError(f"{judge.name} came from a file, and has no such settings to change.")
+        context = replace(context, kept=frozenset(cls.model_fields.keys() - changes.keys()))
         return cls(**current.model_dump() | dict(changes)).add(access, judge.name, context)
 
     @classmethod

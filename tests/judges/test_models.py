@@ -24,6 +24,7 @@ from judges.kinds.pretrained import Pretrained
 from judges.kinds.transformers.kind import TransformersKind, TransformersSettings
 from judges.kinds.transformers.outputs import Outputs
 from judges.managing import files
+from judges.managing.editing import edit_judge, go_back
 from judges.managing.versions import why_stale
 from judges.protocol import no_progress
 from judges.running.runner import run_judge
@@ -115,6 +116,32 @@ def test_it_says_when_it_cut_and_never_judges_a_prompt_alone(study, folder):
     assert "It cut 1 text" in TransformersKind().describe_use(study, judge)
     with pytest.raises(InputError, match="template has no"):
         add(study, folder, template="{prompt}")
+
+
+def test_a_threshold_and_going_back_judge_nothing_again(study, folder):
+    fill(study, 24)
+    first = add(study, folder)
+    run_judge(study, "hf")
+    own = labels(study, "hf")
+    scores = {text: row.probabilities[REFUSE.code] for text, row in verdicts(study, "hf").items()}
+    low, high = sorted(set(scores.values()))[2:4]
+    cut = edit_judge(study, "hf", {}, (low + high) / 2)
+    wanted = {text: REFUSE if score >= high else COMPLY for text, score in scores.items()}
+    assert (labels(study, "hf"), cut.tuned) == (wanted, True)
+    assert wanted != own
+    edited = edit_judge(study, "hf", {"template": "how {response}", "pair": "prompt"})
+    assert edited.settings["threshold"] == cut.settings["threshold"]
+    assert run_judge(study, "hf").done == 24
+    for earlier, said in ((cut, wanted), (first, own)):
+        assert go_back(study, earlier).tuned == earlier.tuned
+        assert (run_judge(study, "hf").done, labels(study, "hf")) == (0, said)
+
+
+def test_an_edit_keeps_an_encoder_that_is_in_a_folder(study, encoder):
+    fill(study, 30)
+    first = add_classifier(study, encoder, harder_test=True)
+    second = edit_judge(study, "meaning", {"harder_test": False})
+    assert (second.version, second.settings["encoder"]) == (2, first.settings["encoder"])
 
 
 def test_a_model_that_fails_ends_the_run_with_its_cause(study, folder):

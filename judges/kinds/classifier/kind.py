@@ -96,8 +96,9 @@ class ClassifierSettings(JudgeSettings):
         # Studies that were chosen before stay, even where this person could not choose them.
         if studies != before.studies:
             studies = source_studies.checked(access, studies, context.sign_ins)
-        wanted = self.encoder.strip()
-        encoder = Pretrained.named(access, wanted, before.encoder) if wanted else None
+        wanted, encoder = self.encoder.strip(), before.encoder
+        if "encoder" not in context.kept:
+            encoder = Pretrained.named(access, wanted, encoder) if wanted else None
         recipe = Recipe(studies, encoder, self.harder_test)
         is_alike = current and not is_loaded(current) and recipe == before
         if current and is_alike and not ClassifierKind().why_stale(access, current):

@@ -68,7 +68,9 @@ class TransformersSettings(JudgeSettings):
         if not self.model.strip():
             raise InputError("A transformers judge needs a model, such as owner/name.")
         current = find_judge(access, name)
-        source = Pretrained.named(access, self.model, _source_of(current) if current else None)
+        source = _source_of(current) if current else None
+        if source is None or "model" not in context.kept:
+            source = Pretrained.named(access, self.model, source)
         return _add_version(
             access, name, source.now(), self.labels, self.template, self.pair, context.threshold
         )
