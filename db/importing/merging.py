@@ -4,6 +4,7 @@ Nothing is overwritten: the first label, gold or verdict stands, and a different
 Importing and removing both use this.
 """
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple, Self
 from db.identity import goal_key
 from db.importing.incoming import Details, Draw, Event, Row, RowVerdict
 from db.importing.staging.lookup import Names
+from db.judging.thresholds import BEFORE_THRESHOLD
 from db.labelling.gold import ComputedStanding, replay
 from db.tables import Action, Annotation, Decision, DrawKind
 
@@ -301,6 +303,8 @@ class Merger:
             said = (known.get(judge_id), scores.get(judge_id, verdict.score))
             if judge_id in known and (not verdict.label or (verdict.label, verdict.score) == said):
                 continue
+            if known.get(judge_id) and known[judge_id] == _label_before_threshold(verdict):
+                continue
             if known.get(judge_id):
                 change.conflicts.append((OTHER_VERDICT, row))
             elif judge_id in self.names.own_judges:
@@ -308,3 +312,9 @@ class Merger:
             else:
                 known[judge_id], change.verdicts[judge_id] = verdict.label, verdict
                 scores[judge_id] = verdict.score
+
+
+def _label_before_threshold(verdict: RowVerdict) -> str | None:
+    """Return the judge's own label, if an export holds the one that a threshold changed it to."""
+    before = json.loads(verdict.details or "{}").get(BEFORE_THRESHOLD)
+    return before.get("label") if isinstance(before, dict) else None

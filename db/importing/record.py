@@ -16,7 +16,7 @@ from sqlmodel import Session, col, select
 from db.access import OWNERS, Access
 from db.engine.database import Database
 from db.judging.copies import IMPORTED
-from db.tables import Import, JudgeVersion, Model
+from db.tables import Import, JudgeVersion, Model, Verdict
 
 
 @dataclass
@@ -119,7 +119,21 @@ def update_imported_judges(session: Session, imports: Sequence[Import]) -> None:
         ids, binaries, tunings = zip(*said[judge.id], strict=True)
         judge.import_id = ids[0]
         judge.binary = True in binaries and False not in binaries
-        judge.tuned = any(tunings)
+        tuned_in = [past_id for past_id, tuned in zip(ids, tunings, strict=True) if tuned]
+        judge.tuned = bool(tuned_in) and not _only_repeat_its_tuning(session, judge, tuned_in)
+
+
+def _only_repeat_its_tuning(session: Session, first: JudgeVersion, import_ids: list[int]) -> bool:
+    """Whether the judge was tuned in this study, and these imports add no verdict to it.
+
+    The study's own export is such an import. It says nothing new of the judge's first version.
+    """
+    later = select(JudgeVersion).filter_by(study_id=first.study_id, name=first.name, tuned=True)
+    added = select(Verdict).where(
+        Verdict.judge_id == first.id, col(Verdict.import_id).in_(import_ids)
+    )
+    is_tuned_here = later.where(JudgeVersion.version > first.version).exists()
+    return bool(session.scalar(select(is_tuned_here & ~added.exists())))
 
 
 def _models(session: Session, study_id: int) -> Sequence[Model]:

@@ -9,6 +9,7 @@ from db.errors import InputError
 from db.importing.removal import list_imports, remove_import
 from db.judging.cases import Case, Judgement
 from db.judging.thresholds import at_threshold
+from db.judging.tuning import tuning_history
 from db.judging.versions import find_judge, judge_versions
 from db.question import REFUSAL
 from db.studies import open_study
@@ -31,6 +32,7 @@ from tests.judges.judging import (
     verdicts,
     with_responses,
 )
+from tests.judges.teachable import fill_scored
 from tests.support.llm_server import LlmServer, completion, reply_to
 from tests.support.studies import rows
 
@@ -185,6 +187,22 @@ def test_an_imported_judge_follows_later_imports_and_their_removal(any_study):
     remove_import(any_study, three)
     assert not judge_versions(any_study, "guard")
     assert not rows(any_study, Verdict)
+
+
+def test_a_studys_own_export_changes_nothing_of_a_judge_with_a_threshold(study, cli, tmp_path):
+    fill_scored(study, 1, 80)
+    first = find_judge(study, "guard")
+    judge = set_threshold(study, first, 0.2)
+    cli("export", "verdicts", "--out", path := str(tmp_path / "verdicts.csv"))
+    imported = cli("import", path)
+    assert "conflict" not in (imported.stdout + imported.stderr).lower()
+    assert [one.tuned for one in judge_versions(study, "guard")] == [True, False]
+    assert tuning_history(study, judge).looks == 1
+    assert not go_back(study, first).tuned
+
+    # The export's verdicts are all that is left, and those were cut at a tuned threshold.
+    remove_import(study, min(past.id for past in list_imports(study)))
+    assert all(one.tuned for one in judge_versions(study, "guard"))
 
 
 @pytest.mark.parametrize("typed", ["0", "1.5", "nan", "-1", "high"])
