@@ -9,6 +9,7 @@ from db.question import Question
 from exports.formatting import Unit, figure_text, value_text
 from exports.terms import Terms
 from judges.tuning.gain import LEAST_HELD_BACK, LEAST_OF_OTHER_LABELS, Finding, Gain
+from judges.tuning.threshold import LEAST_GAIN
 from judges.tuning.tuner import Outcome
 
 _FINDINGS = {
@@ -51,9 +52,10 @@ def outcome_sentences(question: Question, outcome: Outcome) -> list[str]:
     if step.met_limit:
         proposed.append("The search ended at its limit on calls or cost.")
     if outcome.gain is None:
+        margin = f" by {LEAST_GAIN} or more" if step.changed == "threshold" else ""
         return [
             *proposed,
-            f"No {step.changed} beat the present {kappa} of {before} on {on_half}.",
+            f"No {step.changed} beat the present {kappa} of {before}{margin} on {on_half}.",
             "So there is no new version, and the held-back half was not looked at.",
         ]
     return [

@@ -18,6 +18,8 @@ from judges.metrics.scores import Comparison
 from judges.metrics.thresholds import TIE, best_threshold, kappa_at
 from judges.tuning.halves import Halves, require_enough_to_tune_on
 
+# A tuned judge is scored on half the gold, and a smaller gain in kappa is not worth that.
+LEAST_GAIN = 0.02
 _STEPS = np.arange(1, 20) / 20
 
 
@@ -70,14 +72,14 @@ class TuningScores:
         return Coding.of(self.question).is_positive(self.gold)
 
     def best(self) -> tuple[float | None, TuningStep]:
-        """Return the best threshold, or None if none beats the present verdicts, and its record."""
+        """Return the best threshold, or None if it gains too little, and its record."""
         require_enough_to_tune_on(self.is_positive.tolist())
         near = threshold_of(self.judge.settings) or USUAL_THRESHOLD
         threshold, kappa = best_threshold(self.is_positive, self.scores, self.weights, near)
         as_scores = self.said_positive.astype(float)
         [now] = kappa_at(self.is_positive, as_scores, self.weights, np.ones(1)).tolist()
         step = TuningStep("threshold", self.judge.version, len(self.scores), now, max(kappa, now))
-        return threshold if kappa > now + TIE else None, step
+        return threshold if kappa > now + LEAST_GAIN - TIE else None, step
 
     def curve(self) -> list[AtThreshold]:
         """Return the figures at even steps, and at the scores' own quantiles where those crowd."""

@@ -129,6 +129,13 @@ def test_tuning_an_imported_score_from_python(any_study):
         study.edit("guard", rubric="Text.")
 
 
+def test_a_slight_gain_does_not_cost_a_judge_half_its_gold(study):
+    fill_scored(study, 1, 1200, bias=-0.4)
+    outcome = tune(study, "guard")
+    assert 0 < outcome.step.kappa_after - outcome.step.kappa_before < 0.02
+    assert (outcome.after, reported(study, "guard").binary_kappa.n) == (None, 1200)
+
+
 def test_going_back_to_the_untuned_version_gives_back_all_the_gold(study):
     fill_scored(study, 1, 300, bias=-1.5)
     api, names = Study(study), ("guard", "panel")
