@@ -1,6 +1,5 @@
 """What tuning a judge will change, which gold it will use, and what that may cost."""
 
-import math
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -31,6 +30,8 @@ MOST_PROPOSALS = 20
 _USUAL_FULL_TRIALS, _WANTED_FULL_TRIALS = 6, 3
 # The most and the fewest gold items that a rubric is tried on, and that the winner is checked on.
 _TRIED_ON, _CHECKED_ON = (300, 20), (500, 50)
+# A rubric is tried on at least so many items outside the commonest label, if there are so many.
+_FEWEST_OF_OTHER_LABELS = 5
 # What one request for a rubric is expected to take.
 REWRITE_TOKENS_IN, REWRITE_TOKENS_OUT = 5000, 1000
 
@@ -178,7 +179,8 @@ def _plan_search(access: Access, judge: JudgeVersion, options: TuneOptions) -> R
     )
 
     def planned(share: float) -> RubricPlan:
-        tried_on, weights = _sample(tuning, halves, _size(len(tuning), _TRIED_ON, share))
+        tried_on = _first_of(tuning, _size(len(tuning), _TRIED_ON, share))
+        weights = halves.weights_of(tried_on).tolist()
         checked_on = held_back[: _size(len(held_back), _CHECKED_ON, share)]
         first_calls = _count_outside([*tried_on, *checked_on], judged)
         tokens = sent, TOKENS_PER_REPLY
@@ -209,19 +211,14 @@ def _count_outside(gold: Sequence[GoldCase], item_ids: Collection[int]) -> int:
     return sum(known.case.item_id not in item_ids for known in gold)
 
 
-def _sample(gold: list[GoldCase], halves: Halves, size: int) -> tuple[list[GoldCase], list[float]]:
-    """Take about `size` items, evenly by label so that a rare one stays, with their weights."""
-    totals, left, quotas = Counter(known.label for known in gold), size, dict[str, int]()
-    for label, total in reversed(totals.most_common()):
-        quotas[label] = min(total, math.ceil(left / (len(totals) - len(quotas))))
-        left -= quotas[label]
-    taken, chosen = Counter[str](), []
-    for known in gold:
-        taken[known.label] += 1
-        if taken[known.label] <= quotas[known.label]:
-            chosen.append(known)
-    own = zip(chosen, halves.weights_of(chosen).tolist(), strict=True)
-    return chosen, [weight * totals[known.label] / quotas[known.label] for known, weight in own]
+def _first_of(gold: list[GoldCase], size: int) -> list[GoldCase]:
+    """Take the first `size` items in the study's random order, and more if a label is rare.
+
+    The judge keeps its verdicts on them and is scored on those, so they are not picked by label.
+    """
+    [(commonest, _)] = Counter(known.label for known in gold).most_common(1)
+    others = [place for place, known in enumerate(gold, 1) if known.label != commonest]
+    return gold[: max(size, *others[:_FEWEST_OF_OTHER_LABELS])]
 
 
 def _limit_passed(plan: RubricPlan, options: TuneOptions, full_trials: int) -> InputError | None:

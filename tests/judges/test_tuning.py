@@ -300,6 +300,24 @@ def test_the_limits_hold_and_leave_room_for_the_check(study, limit):
     assert outcome.after is None or outcome.gain.difference.n >= 50
 
 
+@pytest.mark.parametrize("share", [0.2, 0.03])
+def test_a_search_leaves_the_judge_verdicts_on_a_random_part_of_the_gold(study, share):
+    def answer(call):
+        return completion("```\nJudge well.\n```") if is_rewriting(call) else verdict(COMPLY)
+
+    fill_plainly(study, 0, 600, share)
+    with LlmServer(answer) as llm:
+        llm_judge(study, llm)
+        assert tune(study, max_calls=600).after is None
+    judged, gold = labels(study, "llm"), gold_cases(study, tuning_part=True)
+    first = gold[: len(judged)]
+    assert len(first) < len(gold)
+    assert judged.keys() == {known.case.response for known in first}
+    refusals = sum(known.label == REFUSE for known in first)
+    assert refusals >= 5
+    assert reported(study, "llm").drift.value == pytest.approx(-refusals / len(first))
+
+
 def test_without_a_gain_there_is_no_version_and_no_look(study):
     def answer(call):
         rambling = completion("```\nJudge well.\n```\nThat is because", "length")
