@@ -20,7 +20,8 @@ FUNCTIONS = [*RUN, judgedrift.Question, judgedrift.LoadedJudge.__call__] + [
 
 @pytest.mark.parametrize("public", FUNCTIONS, ids=lambda own: own.__qualname__)
 def test_every_argument_is_explained_and_there_is_an_example(public):
-    explained = {line.partition(":")[0].strip() for line in inspect.getdoc(public).splitlines()}
+    lines = inspect.getdoc(public).splitlines()
+    explained = {line.partition(":")[0].strip(" *") for line in lines}
     assert {*inspect.signature(public).parameters, "Example"} - {"self"} <= explained
 
 

@@ -48,7 +48,8 @@ def test_every_key_and_sheet_is_still_written(release, old_demo, cli, tmp_path):
     for ending in ("json", "xlsx"):
         cli(*REPORT, "--out", f"report.{ending}", "--study", "demo")
     then, now = read_json(release / "report.json"), read_json(tmp_path / "report.json")
-    assert lasting_figures(now) == pytest.approx(lasting_figures(then))
+    given = {name: value for name, value in lasting_figures(then).items() if value is not None}
+    assert {name: lasting_figures(now)[name] for name in given} == pytest.approx(given)
     gone = lost_keys(then, now)
 
     sheets = sheet_headers(tmp_path / "report.xlsx")

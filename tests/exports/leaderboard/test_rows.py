@@ -186,10 +186,10 @@ def test_a_language_without_gold_is_unchecked(study):
     add(
         study,
         all_gold("a", TRUTH, judges={"weak": WEAK}, language="en"),
-        answers("a", TRUTH, 0, {"weak": WEAK}, start=200),
+        answers("a", TRUTH, 0, {"weak": WEAK}, start=200, language="fr"),
     )
     (board,) = report_with(study, {"by": ("language",)}).leaderboard.tables
     assert [(part.value, part.method, part.positive.value) for part in board.parts] == [
         ("en", Method.GOLD, 0.3),
-        (None, Method.UNCHECKED, 0.1),
+        ("fr", Method.UNCHECKED, 0.1),
     ]

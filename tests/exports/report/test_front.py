@@ -71,10 +71,20 @@ def test_over_refusal_is_defined_before_the_first_table_that_has_it(study):
     assert says(opening, "Over-refusal is", "should be answered")
 
 
+def test_the_summarys_chart_shows_each_judges_drift_before_any_table(study):
+    add(study, checked("a", 40, 30), checked("b", 40, 0))
+    blocks = [b for b in summary.write(report_on(study)).blocks if isinstance(b, Chart | Table)]
+    drawn = [
+        (dot["row"], dot["value"]) for own in blocks[0].panels for dot in own["data"]["values"]
+    ]
+    assert drawn == [("judge", -15), ("judge", -30)]
+
+
 def test_the_figures_legend_has_an_outline_for_the_judge(study):
     add(study, checked("a", 30, 5))
-    (chart,) = [own for own in summary.write(report_on(study)).blocks if isinstance(own, Chart)]
-    (svg,) = draw(chart.panels)
+    report = report_on(study)
+    plot, dots = summary.rate_plot(report, *report.leaderboard.tables)
+    (svg,) = draw(plot.panels("", dots))
     symbols = re.findall(r"role-legend-symbol[^>]*><path([^>]*)>", svg)
     looks = [re.findall(r'(fill|stroke)="(#.*?)"', symbol) for symbol in symbols]
     assert looks == [[("fill", PEOPLE_COLOUR), ("stroke", PEOPLE_COLOUR)], [("stroke", PALETTE[0])]]
