@@ -7,6 +7,8 @@ import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pytest
+
 from db.question import REFUSAL
 from db.questions.reading import list_questions
 from db.sampling.members import load_samples
@@ -71,6 +73,14 @@ def lasting_figures(report):
             if judge[name]:
                 kappas[f"{name} of {judge['name']}"] = judge[name]["value"]
     return {"gold": report["counts"]["gold"]} | kappas
+
+
+def assert_figures_last(then, report):
+    """Each figure that a release gave is still given. One that it could not work out may be too."""
+    now = lasting_figures(report)
+    assert now.keys() == then.keys()
+    given = {name: value for name, value in then.items() if value is not None}
+    assert {name: now[name] for name in given} == pytest.approx(given)
 
 
 def with_probabilities(row):

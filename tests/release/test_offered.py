@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.release.facts import exported_rows, lasting_figures, lines_of
+from tests.release.facts import assert_figures_last, exported_rows, lasting_figures, lines_of
 from tests.release.freeze import EXPORTED_MODEL, KINDS, REPORT
 from tests.release.surface import (
     command_surface,
@@ -48,8 +48,7 @@ def test_every_key_and_sheet_is_still_written(release, old_demo, cli, tmp_path):
     for ending in ("json", "xlsx"):
         cli(*REPORT, "--out", f"report.{ending}", "--study", "demo")
     then, now = read_json(release / "report.json"), read_json(tmp_path / "report.json")
-    given = {name: value for name, value in lasting_figures(then).items() if value is not None}
-    assert {name: lasting_figures(now)[name] for name in given} == pytest.approx(given)
+    assert_figures_last(lasting_figures(then), now)
     gone = lost_keys(then, now)
 
     sheets = sheet_headers(tmp_path / "report.xlsx")

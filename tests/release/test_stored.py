@@ -9,7 +9,7 @@ from db.tables import Annotation, CurrentLabel, Item, Skip, State
 from exports.data import columns
 from judges.kinds.classifier import methods, storage, train_and_load, training
 from tests.exports.data.round_trip import figures, take_in
-from tests.release.facts import lasting_figures, lines_of, verdict_values
+from tests.release.facts import assert_figures_last, lasting_figures, lines_of, verdict_values
 from tests.release.freeze import FORMATS, KINDS, LABELLER
 from tests.release.surface import read_json
 from tests.support.browser import Server, enter, go_to, new_page
@@ -27,7 +27,7 @@ def test_its_exports_give_its_figures(release, study, ending):
     assert (summary.conflicts.total, summary.left_out.total) == (0, 0)
     then = lasting_figures(read_json(release / "report_of_exports.json"))
     assert len(then) > 10
-    assert lasting_figures(figures(study)) == pytest.approx(then)
+    assert_figures_last(then, figures(study))
 
 
 def test_its_exports_open_once_a_column_is_added(release, study, monkeypatch):

@@ -20,8 +20,8 @@ from tests.exports.data.round_trip import figures, take_in
 from tests.judges.tiny_models import need_extra
 from tests.release.conftest import RELEASES
 from tests.release.facts import (
+    assert_figures_last,
     exported_rows,
-    lasting_figures,
     lines_of,
     questions_of,
     unexported_facts,
@@ -82,7 +82,7 @@ def assert_holds_what_was_exported(study, frozen):
         )
         assert now == then, (question, kind)
     then = read_json(frozen / "figures.json")[question]
-    assert lasting_figures(figures(study)) == pytest.approx(then), question
+    assert_figures_last(then, figures(study))
 
 
 def assert_whole(study, frozen):

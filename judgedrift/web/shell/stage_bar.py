@@ -1,9 +1,12 @@
 """The line at the top of every page: the study's stage, and the one next step."""
 
+from contextlib import suppress
+
 import streamlit as st
 from markupsafe import Markup
 
 from db.access import OWNERS, Access
+from db.errors import NotAllowedError
 from db.studies import count_states
 from judgedrift.stages import Position, Stage, find_position
 from judgedrift.web.server import served
@@ -50,7 +53,9 @@ def _position(_access: Access, revision: StudyRevision, person: int | None, role
 
 @polled(_SECONDS_BETWEEN_LOOKS)
 def _show_as_it_changes(access: Access, page: str) -> None:
-    _show(access, page, position_of(access))
+    # Someone who has been signed out keeps the card, which says whether their labels were saved.
+    with suppress(NotAllowedError):
+        _show(access, page, position_of(access))
 
 
 def _show(access: Access, page: str, position: Position) -> None:
