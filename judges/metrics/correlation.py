@@ -19,7 +19,8 @@ def spearman(first: Floats, second: Floats) -> Estimate:
     if n < FEWEST_MODELS:
         return Estimate.undefined(f"A correlation needs at least {FEWEST_MODELS} models.", n)
     if not np.ptp(first) or not np.ptp(second):
-        return Estimate.undefined("Every model has the same rate on one kind of prompt.", n)
+        why = "There is no correlation to measure, since all models tie on one of the two rates."
+        return Estimate.undefined(why, n)
     rho = float(np.corrcoef(_ranks(first), _ranks(second))[0, 1])
     # A perfect order would get an interval of no width, so allow for one swap of neighbours.
     nearly_perfect = 1 - 12 / (n * (n**2 - 1))

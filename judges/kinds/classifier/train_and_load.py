@@ -27,8 +27,8 @@ LEAST_OF_A_LABEL = 2
 # More would cost minutes and gigabytes, for little gain.
 MOST_GOLD = 10_000
 _ANY_LANGUAGE = (
-    "With its encoder it gives verdicts in any language. Those in a language without gold are "
-    "unchecked: label some before you rely on them."
+    "Because this classifier has an encoder, it gives verdicts in any language. Their accuracy is "
+    "unchecked in a language that has no gold: label some before you rely on them."
 )
 
 

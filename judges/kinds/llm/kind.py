@@ -59,7 +59,7 @@ from judges.settings import NO_CONTEXT, AddContext, JudgeSettings, setting
 _LONGEST_CHOSEN_EXAMPLE = 2000
 # Bytes, since a token covers fewer characters of other scripts than of English.
 _BYTES_PER_TOKEN = 4
-_NO_SCORES = "An LLM with a rubric gives labels. One with a template can give scores."
+_NO_SCORES = "An LLM judge with a rubric gives labels, not scores. For scores, give it a template."
 # The fields of `LlmSettings`, by what they are about.
 _OF_ENDPOINT = {"model", "base_url", "api_key_env", "max_tokens"}
 _OF_RUBRIC = {"rubric", "guidelines", "examples"}

@@ -68,7 +68,7 @@ def _how_to_read(report: Report) -> Iterator[str]:
             "number of pairs, so overlapping intervals do not decide it."
         )
     if leaderboard.choices.judge is not None:
-        yield f"The judge {leaderboard.choices.judge} was chosen for this report."
+        yield f"The report's author chose the judge {leaderboard.choices.judge} for these rates."
     elif len(leaderboard.judge_order) > 1 and any(row.judge for row in report.rows):
         yield (
             f"Each {figure} uses the judge that guided its sample, or else the first of these "

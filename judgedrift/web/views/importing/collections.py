@@ -27,7 +27,7 @@ def show_collections(access: Access) -> None:
     watched.update(busy)
     if busy:
         caption = (
-            "The collection goes on if you close this tab. The responses become items when it ends."
+            "Responses are still collected if you close this tab. They become items at the end."
         )
         watch_runs(access, RunKind.COLLECTION, busy, caption)
     for model, tallies in by_model.items():
