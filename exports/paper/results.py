@@ -211,8 +211,9 @@ def _sizes(parts: Sequence[ConditionRate]) -> str:
 
 def _doubt(terms: Terms, widest: ConditionRate, parts: Sequence[ConditionRate]) -> str:
     return (
-        f"Missing or unsettled: {missing_text(missing_counts(parts))}. They matter most for "
-        f"{_cell_name(widest)}, which could be {span_text(widest.missing.span, terms.unit)}."
+        f"Missing or unsettled: {missing_text(missing_counts(parts))}. "
+        f"These responses matter most for {_cell_name(widest)}, "
+        f"which could be {span_text(widest.missing.span, terms.unit)}."
     )
 
 

@@ -132,7 +132,7 @@ def _how_far_off(report: Report, judge: JudgeReport) -> str:
     if judge.drift.value is None:
         return (
             f"This judge says only {terms.positive} or not, and gives no score, so it has no mean "
-            "and no drift."
+            "score to compare with people's."
         )
     drift = f"{figure_text(judge.drift, terms.gap_unit)} {terms.points}"
     cells = [cell for cell in report.drift_by_model if cell.judge == judge.name]

@@ -47,5 +47,5 @@ def test_spearman():
     perfect = spearman(np.arange(5.0), np.arange(5.0))
     assert (perfect.value, perfect.high, perfect.n) == (1, 1, 5)
     assert perfect.low < 0
-    assert "same rate" in spearman(np.arange(5.0), np.ones(5)).reason
+    assert "tie" in spearman(np.arange(5.0), np.ones(5)).reason
     assert simulated.spearman_coverage(10, 0.5, 400) >= 0.92
