@@ -45,7 +45,7 @@ def test_rank_choose_a_judge_compare_and_download(study, visit):
     expect(page.get_by_role("row", name=re.compile(r"40.0%.* 0.0% unchecked"))).to_be_visible()
     expect(page.get_by_text(re.compile("on 4 items.*still label"))).to_be_visible()
     with popover(page, "Download") as body:
-        body.get_by_text("With text").click()
+        body.get_by_text("Include example responses").click()
         expect(body.get_by_role("button", name="Show anyway")).to_be_visible()
     assert flips_in_file() == []
     assert (page.locator(".jd-exchange").count(), rows(study, Disclosure)) == (0, [])

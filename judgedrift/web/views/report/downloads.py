@@ -29,9 +29,9 @@ _FORMATS = {
 
 
 def offer_downloads(view: ReportView) -> None:
-    st.caption("A file follows the filters, and any comparison or conditions in the open tab.")
+    st.caption("Each file uses your filters, and the open tab's comparison or conditions.")
     with_text = st.checkbox(
-        "With text",
+        "Include example responses",
         help="Add the text of some of each judge's errors, and of flipped prompts.",
     )
     flip_ids = []
