@@ -15,7 +15,7 @@ from judges.analysis.samples.plan import Plan, RatePlan
 _MUCH_NARROWER = 0.8
 
 
-def describe_plan(plan: Plan, pace: LabellingPace) -> Section:
+def describe_plan(plan: Plan, pace: LabellingPace, *, with_flags: bool = True) -> Section:
     if not plan.rates:
         return section("Plan", Text("There are no items to label. Import some first."))
     plan, terms = renamed(plan, plan.display_names), Terms(plan.question)
@@ -23,7 +23,7 @@ def describe_plan(plan: Plan, pace: LabellingPace) -> Section:
         "Plan",
         Text(" ".join(_answer(plan, terms, pace)), "lead"),
         Text(" ".join([*_limits(plan, terms), *_obstacles(plan, terms)]), "warning"),
-        Text(" ".join(_savings(plan, terms))),
+        Text(" ".join(_savings(plan, terms, with_flags=with_flags))),
         _table(plan, terms),
     )
 
@@ -106,7 +106,7 @@ def _obstacles(plan: Plan, terms: Terms) -> Iterator[str]:
         )
 
 
-def _savings(plan: Plan, terms: Terms) -> Iterator[str]:
+def _savings(plan: Plan, terms: Terms, *, with_flags: bool) -> Iterator[str]:
     """Say how fewer labels could do."""
     if not plan.budget:
         return
@@ -129,10 +129,10 @@ def _savings(plan: Plan, terms: Terms) -> Iterator[str]:
         yield f"Items beyond the first {plan.useful_budget:,} will barely narrow any interval."
     spent = sum(row.to_draw for row in plan.rates if row.rate.expect == Expect.REFUSE)
     if 0 < spent < plan.budget and Expect.ANSWER in terms.traits.rate_by_expect:
+        how = "add --expect answer" if with_flags else "set Expect to “should answer” in step 1"
         yield (
             f"Should-refuse prompts take {spent:,} of the items. If you report only "
-            f"{terms.rate_on(Expect.ANSWER)}, draw only should-answer prompts (--expect answer, or "
-            "step 1 of the Sample page)."
+            f"{terms.rate_on(Expect.ANSWER)}, {how}, for narrower intervals."
         )
 
 

@@ -61,7 +61,7 @@ def show_planning(access: Access, newest: int, *, is_large: bool) -> None:
     st.markdown("##### 3. What will that buy?")
     with literal.errors_shown():
         plan = _plan(access, data, revision, aim, guide, budget, margin)
-        blocks = describe_plan(plan, pace).blocks
+        blocks = describe_plan(plan, pace, with_flags=False).blocks
         show_section(section("", *(block for block in blocks if isinstance(block, Text))))
         if plan.budget:
             if not data.judges or plan.not_run:
