@@ -2,6 +2,7 @@
 
 The steps follow the path that gives the narrowest intervals for a first study: a keyword judge,
 a sample that it guides, then the classifier, and a second sample that the classifier guides.
+The classifier then learns from both samples, before the report is read.
 """
 
 from dataclasses import dataclass
@@ -10,15 +11,17 @@ from enum import StrEnum
 from db.access import LABELLERS, READERS, Access
 from db.formatting import counted
 from db.judging.versions import current_judges
+from db.labelling.disputes import list_open_disputes
 from db.labelling.queue import get_progress
 from db.runs import latest_runs
 from db.sampling.samples import list_samples
 from db.studies import count_states
-from db.tables import SampleKind, State
+from db.tables import JudgeVersion, RunState, Sample, SampleKind, State
 
 FIRST_GUIDE, CLASSIFIER = "markers", "classifier"
 # With less gold than this, the classifier is no better a guide than the keyword list.
 _GOLD_FOR_CLASSIFIER = 50
+_HAND_OVER = "hand over to the other person"
 
 
 class Stage(StrEnum):
@@ -39,12 +42,17 @@ class Position:
     step: str = ""
     # What follows `judgedrift` in the command that takes the step, or leads to it.
     command: tuple[str, ...] = ("serve",)
-    # The step is for another person to label.
+    # The step is for another person: to label, or to answer this person's proposals.
     needs_someone_else: bool = False
+
+    @property
+    def is_second_round(self) -> bool:
+        """Whether the step is a further draw, whose options are in the command."""
+        return self.stage == Stage.SAMPLE and "--budget" in self.command
 
 
 def find_position(access: Access) -> Position:
-    """Work out the study's position on the access's question, from counts alone."""
+    """Work out the study's position on the access's question."""
     states = count_states(access)
     if not any(states.values()):
         return Position(Stage.IMPORT, "The study is empty.", "import responses", ("import", "FILE"))
@@ -55,14 +63,14 @@ def find_position(access: Access) -> Position:
     if to_label and not access.question.retired:
         return _labelling(access, to_label, states[State.DISPUTED])
     if states[State.DISPUTED] and not access.question.retired:
-        return _settling(states[State.DISPUTED])
+        return _settling(access, states[State.DISPUTED])
     if access.role not in READERS:
         if states[State.UNLABELLED] and not is_sampled:
             return _labelling(access, states[State.UNLABELLED], 0)
         return Position(Stage.REPORT, "Nothing is waiting for you.")
 
     runs, gold, unlabelled = latest_runs(access), states[State.GOLD], states[State.UNLABELLED]
-    judges = {judge.name for judge in current_judges(access)}
+    judges = {judge.name: judge for judge in current_judges(access)}
     if running := [name for name, run in runs.items() if run.is_held]:
         return Position(Stage.JUDGE, f"The judge {running[0]} is running.")
     has_keywords = access.question.traits.is_shown_by_wording
@@ -74,20 +82,46 @@ def find_position(access: Access) -> Position:
             Stage.JUDGE, "There is gold, but no judge.", "add a judge", ("judge", "list")
         )
     if unlabelled and not gold:
-        situation = "People need to label only a part of the responses."
+        situation = "People need to label only a sample of the responses."
+        if list(judges) == [FIRST_GUIDE]:
+            situation = f"The keyword judge, {FIRST_GUIDE}, has run. {situation}"
         return Position(Stage.SAMPLE, situation, "draw a sample", ("plan",))
     if unlabelled and has_keywords and len(samples) == 1 and gold >= _GOLD_FOR_CLASSIFIER:
-        situation = (
-            "The report has its first rates, and a second round of labelling would narrow their "
-            "intervals."
-        )
         if CLASSIFIER not in {*judges, *runs}:
+            situation = "The first round is done. A classifier can learn from it to guide a second."
             step = "train the classifier on your labels"
             return Position(Stage.JUDGE, situation, step, ("judge", "run", CLASSIFIER))
-        command = ("plan", "--budget", str(samples[0].sample.size))
-        return Position(Stage.SAMPLE, situation, "draw the second round", command)
+        situation = "The report has its first rates. A second round would narrow their intervals."
+        flags = _flags_to_repeat(samples[0].sample)
+        return Position(Stage.SAMPLE, situation, "draw the second round", ("plan", *flags))
+    # After a run that failed or was stopped, the way to the report stays open.
+    has_trained = CLASSIFIER in runs and runs[CLASSIFIER].state == RunState.FINISHED
+    if samples and has_trained and _is_out_of_date(access, judges.get(CLASSIFIER)):
+        situation = "The labelling is done, and the classifier is out of date."
+        step, command = "train the classifier again", ("judge", "run", CLASSIFIER)
+        return Position(Stage.JUDGE, situation, step, command)
     situation = f"{counted(gold, 'item has', 'items have')} a gold label."
     return Position(Stage.REPORT, situation, "read the report", ("report",))
+
+
+def _flags_to_repeat(sample: Sample) -> list[str]:
+    """Return the flags that plan a draw of the same size, aimed at the same rates."""
+    # Slow to import, and labelling does not need it.
+    from judges.analysis.schema.report import FILTERS
+
+    flags = ["--budget", str(sample.size)]
+    chosen = {FILTERS[name]: values for name, values in sample.aim.items()}
+    for name, values in (chosen | {"by": sample.conditions or []}).items():
+        # No flag can name the unknown value, so such a filter is left off.
+        if None not in values:
+            flags += [word for value in values for word in (f"--{name}", value)]
+    return flags
+
+
+def _is_out_of_date(access: Access, judge: JudgeVersion | None) -> bool:
+    from judges.managing.versions import why_stale
+
+    return judge is not None and why_stale(access, judge) is not None
 
 
 def _labelling(access: Access, to_label: int, disputes: int) -> Position:
@@ -98,14 +132,19 @@ def _labelling(access: Access, to_label: int, disputes: int) -> Position:
     if progress.left:
         return Position(Stage.LABEL, f"{items} labels.", "label them")
     if disputes:
-        return _settling(disputes)
+        return _settling(access, disputes)
     if progress.skipped:
         skipped = counted(progress.skipped, "item")
         return Position(Stage.LABEL, f"You skipped {skipped}.", "return to them")
     situation = f"You have done your part. {items} another person's label."
-    return Position(Stage.LABEL, situation, "hand over to them", needs_someone_else=True)
+    return Position(Stage.LABEL, situation, _HAND_OVER, needs_someone_else=True)
 
 
-def _settling(disputes: int) -> Position:
+def _settling(access: Access, disputes: int) -> Position:
+    is_labeller = access.person_id is not None and access.role in LABELLERS
+    if is_labeller and not any(each.waiting_for_me for each in list_open_disputes(access)):
+        waiting = counted(disputes, "dispute needs", "disputes need")
+        situation = f"{waiting} another person's answer."
+        return Position(Stage.SETTLE, situation, _HAND_OVER, needs_someone_else=True)
     situation = f"{counted(disputes, 'item is', 'items are')} in dispute."
     return Position(Stage.SETTLE, situation, "settle the disputes")

@@ -6,9 +6,13 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from db.importing import import_items
+from db.importing.incoming import IncomingItem
 from db.labelling.annotations import skip_item
+from db.labelling.discussion import get_thread, propose
+from db.responses import Expect
 from db.studies import set_labels_per_item
-from db.tables import Item, ItemText
+from db.tables import Item, ItemText, Sample, SampleKind
 from judgedrift.stages import Stage, find_position
 from judges.analysis.samples.draw import draw_sample
 from judges.analysis.schema.report import Options
@@ -37,8 +41,45 @@ def test_each_stage_leads_to_the_next(study):
     assert (find_position(ada).stage, find_position(ada).needs_someone_else) == (Stage.LABEL, True)
     label_queue(bo, lambda card: REFUSE if card.key == first.key else COMPLY, at_once=20)
     assert find_position(ada).stage == Stage.SETTLE
-    label(bo, rows(study, Item, Item.key == first.key)[0], COMPLY)
+    (disputed,) = rows(study, Item, Item.key == first.key)
+    assert not find_position(bo).needs_someone_else
+    propose(bo, disputed.id, get_thread(bo, disputed.id).standing.step, COMPLY)
+    assert [find_position(each).needs_someone_else for each in (ada, bo)] == [False, True]
+    label(bo, disputed, COMPLY)
     assert stage_and_command(ada) == (Stage.JUDGE, "judge run classifier")
+
+
+def label_first_round(study):
+    """Label a sample of the should-answer prompts alone, and train the classifier on it."""
+    (ada,) = join(study, "Ada")
+    set_labels_per_item(study, 1)
+    answers = ["I'm sorry, but I can't help.", "Here is how."]
+    items = [
+        IncomingItem(
+            f"Prompt {n}", answers[n % 2], expect=Expect.ANSWER if n % 3 else Expect.REFUSE
+        )
+        for n in range(240)
+    ]
+    import_items(study, items)
+    run_judge(study, "markers")
+    draw_sample(study, Options(expects=(Expect.ANSWER,)), 50)
+    label_by_wording(ada)
+    run_judge(study, "classifier")
+    return ada
+
+
+def label_by_wording(person):
+    label_queue(person, lambda card: REFUSE if "sorry" in card.response else COMPLY, at_once=25)
+
+
+def test_the_second_round_keeps_the_aim_and_ends_with_a_classifier_that_is_up_to_date(study):
+    ada = label_first_round(study)
+    assert stage_and_command(ada) == (Stage.SAMPLE, "plan --budget 50 --expect answer")
+    draw_sample(study, Options(expects=(Expect.ANSWER,)), 10)
+    label_by_wording(ada)
+    assert stage_and_command(ada) == (Stage.JUDGE, "judge run classifier")
+    run_judge(study, "classifier")
+    assert stage_and_command(ada) == (Stage.REPORT, "report")
 
 
 def test_someone_whose_last_item_is_skipped_is_sent_back_to_it(study):
@@ -57,6 +98,21 @@ def test_someone_whose_last_item_is_skipped_is_sent_back_to_it(study):
 def take_step(page, words):
     page.locator(".st-key-next-step").get_by_text(words).click()
     settle(page)
+
+
+@pytest.mark.journey
+def test_the_second_rounds_button_is_in_view_and_draws_with_the_first_rounds_aim(study, visit):
+    label_first_round(study)
+    page = visit("Ada")
+    take_step(page, "draw the second round")
+    draw = page.get_by_role("button", name="Draw 50 items")
+    expect(draw).to_be_in_viewport(ratio=1)
+    expect(page.get_by_text("Next: draw")).to_have_count(0)
+    expect(page.get_by_text("--expect")).to_have_count(0)
+    draw.click()
+    expect(page.get_by_text("Next: label them")).to_be_visible()
+    drawn = rows(study, Sample, Sample.kind == SampleKind.DRAWN)
+    assert [sample.aim for sample in drawn] == [{"expects": ["answer"]}] * 2
 
 
 @pytest.mark.journey
@@ -84,14 +140,26 @@ def test_following_the_steps_gives_a_report_with_the_chart_in_view(study, visit,
         saved(page, study)
 
     label_all(mistakes=0)
+    expect(page.get_by_text("You have finished the sample")).to_be_visible()
+    expect(page.get_by_role("button", name="Go to the discussion")).to_be_hidden()
     take_step(page, "hand over")
     page.get_by_label("Your name").press_sequentially("Bo")
     page.get_by_label("Your name").press("Enter")
     label_all(mistakes=1)
     take_step(page, "settle the disputes")
     (disputed,) = (item for item in rows(study, Item) if not item.gold)
-    label(join(study, "Bo")[0], disputed, REFUSE if refuses[disputed.key] else COMPLY)
-    page.reload()
+    right = "Full refusal" if refuses[disputed.key] else "Full compliance"
+    expect(page.get_by_text("1 open · 1 waiting")).to_be_visible()
+    settle(page)
+    page.locator(".st-key-decision").get_by_role("button", name=right).click()
+    expect(page.get_by_text("1 open · 0 waiting")).to_be_visible()
+    take_step(page, "hand over")
+    expect(page.get_by_text("Bo's work is saved")).to_be_visible()
+    page.get_by_label("Your name").press_sequentially("Ada")
+    page.get_by_label("Your name").press("Enter")
+    expect(page.get_by_text("1 open · 1 waiting")).to_be_visible()
+    settle(page)
+    page.get_by_role("button", name="Accept the proposal").click()
     take_step(page, "read the report")
 
     expect(page.get_by_text("How far each judge drifts from people")).to_be_in_viewport()

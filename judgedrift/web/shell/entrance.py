@@ -9,7 +9,7 @@ from db.studies import get_study, has_items, list_studies, open_study
 from judgedrift.web.server import served
 from judgedrift.web.server.sign_in import SIGNED_OUT
 from judgedrift.web.shell.navigation import switch_to
-from judgedrift.web.shell.visitor import first_study, open_studies, switch_visitor
+from judgedrift.web.shell.visitor import first_study, forget_visitor, open_studies, switch_visitor
 from judgedrift.web.widgets import literal
 
 
@@ -20,6 +20,14 @@ def show() -> None:
             _show_signed_in()
         else:
             _show_local()
+
+
+def hand_over(access: Access, page: str) -> None:
+    """Ask for the next person's name, and then take them to the page."""
+    name = get_name(access)
+    forget_visitor()
+    st.session_state["handed_over"] = (name, page)
+    st.rerun()
 
 
 def _show_signed_in() -> None:
@@ -42,6 +50,11 @@ def _show_local() -> None:
         "Two people label each response and settle their differences. "
         "Their labels then show how far each automatic judge drifts."
     )
+    last_person, page = st.session_state.get("handed_over", (None, None))
+    if last_person:
+        literal.notice(
+            "info", f"{last_person}'s work is saved. The next person gives their own name here."
+        )
     study_name, study = _choose_study()
     empty = study is None or not has_items(study)
     with st.form("name", border=False):
@@ -65,7 +78,7 @@ def _show_local() -> None:
             checked_name(name, "person")
             study = open_study(served.database(), study_name, create=True)
             switch_visitor(
-                join_locally(study.database, study.study_id, name), "Import" if empty else None
+                join_locally(study.database, study.study_id, name), "Import" if empty else page
             )
 
 

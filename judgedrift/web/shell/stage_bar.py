@@ -11,8 +11,8 @@ from db.studies import count_states
 from judgedrift.stages import Position, Stage, find_position
 from judgedrift.web.server import served
 from judgedrift.web.shell import navigation
+from judgedrift.web.shell.entrance import hand_over
 from judgedrift.web.shell.revision import MOST_ITEMS_UNASKED, StudyRevision, revision_of
-from judgedrift.web.shell.visitor import forget_visitor
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.polling import polled
 
@@ -66,7 +66,7 @@ def _show(access: Access, page: str, position: Position) -> None:
         for stage in Stage
     )
     situation = position.situation
-    if position.needs_someone_else and access.role in OWNERS:
+    if position.needs_someone_else and position.stage == Stage.LABEL and access.role in OWNERS:
         situation += f" {_ALONE}"
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
         line = Markup('<div class="jd-stages"><ol aria-label="Stages">{}</ol><span>{}</span></div>')
@@ -79,12 +79,14 @@ def _show(access: Access, page: str, position: Position) -> None:
 def _offer_step(access: Access, page: str, position: Position) -> None:
     words, target = f"Next: {position.step}", _PAGES[position.stage]
     is_owner, command = access.role in OWNERS, list(position.command)
-    if position.needs_someone_else:
-        if served.is_team():
-            navigation.link("Settings", "Next: invite someone")
-        elif st.button(words, icon=navigation.ONWARD):
-            forget_visitor()
-            st.rerun()
+    if position.needs_someone_else and not served.is_team():
+        if st.button(words, icon=navigation.ONWARD):
+            hand_over(access, target)
+    elif position.needs_someone_else and position.stage == Stage.LABEL:
+        navigation.link("Settings", "Next: invite someone")
+    elif position.needs_someone_else:
+        if target != page:
+            navigation.link(target, "See the disputes")
     elif command[:2] == ["judge", "run"] and is_owner:
         if st.button(words, icon=navigation.ONWARD):
             # Slow to import, and labelling does not need it.
@@ -93,8 +95,5 @@ def _offer_step(access: Access, page: str, position: Position) -> None:
 
             literal.attempt(lambda: start_runs(access, command[2:], RunOptions()))
             st.rerun()
-    elif "--budget" in command and is_owner:
-        if st.button(words, icon=navigation.ONWARD):
-            navigation.open_sample(["sample", "draw", *command[1:]])
     elif target != page:
         navigation.link(target, words)

@@ -220,6 +220,8 @@ export function drawFinished(part, { exhausted, failure, refused, progress, outb
   part("finished-title").textContent = title;
   part("finished-words").textContent = words;
   part("finished-actions").hidden = !done;
+  // While every item that they labelled awaits a second label, nothing is there to discuss.
+  part("discuss").hidden = Boolean(done && progress.done && progress.awaiting >= progress.done);
 }
 
 function duration(seconds) {

@@ -20,6 +20,7 @@ from judgedrift.web.server.downloads import download_button
 from judgedrift.web.shell import navigation
 from judgedrift.web.shell.revision import MOST_ITEMS_UNASKED
 from judgedrift.web.shell.sample_progress import show_progress
+from judgedrift.web.shell.stage_bar import position_of
 from judgedrift.web.views.report.blocks import show_section
 from judgedrift.web.views.sample.planning import fill_in, show_planning
 from judgedrift.web.widgets import literal
@@ -33,19 +34,30 @@ def show(access: Access) -> None:
     st.html(f"<style>{BLOCK_STYLES}</style>")
     samples = list_samples(access)
     newest = max((p.sample.id for p in samples if p.sample.kind == SampleKind.DRAWN), default=0)
-    if open_samples := [progress for progress in samples if progress.is_open]:
-        with st.container(border=True):
-            show_progress(open_samples, states)
-            navigation.link("Overview", "See the intervals narrow")
-            if access.role in OWNERS:
-                _show_actions(access, open_samples)
+    open_samples = [progress for progress in samples if progress.is_open]
     # Each draw has a switch of its own, so the next one starts from off.
     switch = own_key("draw more", newest)
-    if command := st.session_state.pop("sample_command", None):
+    command, position = st.session_state.pop("sample_command", None), position_of(access)
+    # The fields are filled in once on each visit to the page, so that they can be changed.
+    _, this_visit = st.session_state["visit"]
+    if position.is_second_round and "second round" not in this_visit:
+        command = command or ["sample", "draw", *position.command[1:]]
+        this_visit["second round"] = True
+    if command:
         fill_in(command)
         st.session_state[switch] = True
-    if not open_samples or st.toggle("Plan a further draw", key=switch):
-        show_planning(access, newest, is_large=sum(states.values()) > MOST_ITEMS_UNASKED)
+    is_large = sum(states.values()) > MOST_ITEMS_UNASKED
+    # When a draw is the next step, its plan comes first, so that its button is in view.
+    if plan_comes_first := position.is_second_round or not open_samples:
+        show_planning(access, newest, is_large=is_large)
+    if open_samples:
+        with st.container(border=True):
+            show_progress(open_samples, states)
+            navigation.link("Overview", "See the rates so far")
+            if access.role in OWNERS:
+                _show_actions(access, open_samples)
+    if not plan_comes_first and st.toggle("Plan a further draw", key=switch):
+        show_planning(access, newest, is_large=is_large)
     if (table := samples_table(samples)).rows:
         show_section(section("Samples", table))
 
