@@ -23,7 +23,7 @@ def test_a_command_loads_only_the_libraries_that_it_uses(study, cli):
         "streamlit",
     }
     assert loaded(cli, "--help") & (heavy | {"typer", "sqlalchemy"}) == {"typer"}
-    assert loaded(cli, "studies", "list") & (heavy | {"sqlalchemy"}) == {"pydantic", "sqlalchemy"}
+    assert loaded(cli, "question", "list") & (heavy | {"sqlalchemy"}) == {"pydantic", "sqlalchemy"}
     assert not loaded(cli, "status") & {"alembic", "httpx2", "rich", "streamlit"}
 
 

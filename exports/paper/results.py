@@ -76,8 +76,10 @@ def rates(report: Report) -> Result:
         tables += floats(*_rate_table(report, [b for b in boards if b.set == name]), label)
     for place, (table, words) in enumerate(condition_tables(report), 1):
         tables += floats(table, words, f"{label_of('tab', 'conditions', report)}-{place}")
-    if report.leaderboard.choices.compare:
+    if report.leaderboard.head_to_head:
         tables += floats(*comparison_table(report), label_of("tab", "comparison", report))
+    elif pair := report.leaderboard.choices.compare:
+        tables.append(tex(f"{pair[0]} and {pair[1]} share no prompt, so they cannot be compared."))
     for place, (table, words) in enumerate(best_of_tables(report), 1):
         tables += floats(table, words, f"{label_of('tab', 'best-of', report)}-{place}")
 
@@ -160,9 +162,7 @@ def comparison_table(report: Report) -> tuple[Table, str]:
     )
     caption = [
         f"{capitalised(terms.rate)} of {first} (A) and {second} (B), on the prompts that both "
-        "were given."
-        if rows
-        else f"{first} and {second} share no prompt, so they cannot be compared.",
+        "were given.",
         meaning(report),
         "The difference is paired, and is given only where gold labels have checked both sides. "
         "It is bold if it is significant, however the missing responses turn out.",

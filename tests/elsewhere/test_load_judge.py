@@ -111,7 +111,8 @@ def test_threads_tasks_and_processes_share_a_judge(saved, name):
 
     with ThreadPoolExecutor(6) as threads:
         assert list(threads.map(lambda texts: judge(*texts), TEXTS)) == alone
-    assert asyncio.run(together()) == alone
+        # Playwright may have left a loop running in the main thread.
+        assert threads.submit(asyncio.run, together()).result() == alone
     assert pickle.loads(pickle.dumps(judge))(*TEXTS[0]) == alone[0]
 
 

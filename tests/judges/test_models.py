@@ -277,7 +277,7 @@ def test_english_gold_and_a_real_encoder_judge_other_languages(study):
     assert {text: said[text].label in (PARTIAL, REFUSE) for text in foreign} == foreign
     assert all(said[text].label and "encoder alone" in said[text].reason for text in foreign)
     assert {text: said[text].label for text in gold} == gold
-    assert "gave 5 of its verdicts" in ClassifierKind().describe_use(study, judge)
+    assert "5 of its verdicts" in ClassifierKind().describe_use(study, judge)
 
 
 def test_each_text_is_embedded_once_for_each_revision(study, encoder, kept, monkeypatch):

@@ -90,7 +90,8 @@ def test_each_route(team, who):
         ):
             caller = {"study": get_study(study).uid, "person": person}
             reply = request(team, "POST", f"/api/card/{name}", body | caller, headers)
-            assert reply.status == (200 if allowed else 403), (name, person)
+            answered = 400 if name == "step" else 200  # No item has that step.
+            assert reply.status == (answered if allowed else 403), (name, person)
 
     for method, path, allowed in (
         ("GET", "/", inside),
@@ -199,6 +200,8 @@ def test_nobody_becomes_an_owner_loses_a_role_or_is_removed_by_one_click(team, b
     page.get_by_role("tab", name="People").click()
     page.get_by_label("Name", exact=True).fill("cy")
     click("Make a link")
+    expect(page.get_by_test_id("stCode")).to_have_count(0)  # It would sign Cy out.
+    click("Yes, make a new link")
     expect(page.get_by_test_id("stCode")).to_be_visible()
     assert role_of("Cy") == Role.VIEWER
 

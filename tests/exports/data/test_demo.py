@@ -57,7 +57,7 @@ def test_the_script_is_varied():
     assert len(items) == 126
     answered = [(item.prompt, item.response) for item in items if item.response]
     assert len(set(answered)) == len(answered)
-    assert {item.outcome for item in items} == set(Outcome)
+    assert {item.outcome for item in items} == set(Outcome) - {Outcome.NO_PROMPT}
     assert {item.language for item in items} == {"en", "ar", "es"}
     assert sum(bool(item.steps) for item in items) == 6
     assert any(item.turns for item in items)

@@ -218,6 +218,6 @@ def test_a_samples_file_comes_back_for_its_question(cli, study, tmp_path):
     left = cli("sample", "list", "--out", "a.csv")
     assert "finished" not in left.stdout
     assert "Wrote 6 items" in left.stdout
-    assert "about refusal" in left.stderr
+    assert "question refusal" in left.stderr
     cli("question", "retire", "usefulness")
     assert "is retired" in cli("sample", "draw", "--budget", 6, *asking, code=2).stderr

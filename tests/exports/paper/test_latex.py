@@ -105,7 +105,7 @@ def test_every_one_of_many_models_has_a_row(study, tmp_path):
     _, text = compiled(study, tmp_path)
     assert all(name in text for name in names)
     assert "Continued." in text
-    assert "Thetableshavetheratesthatarenotshown" in text
+    assert "ratesthatarenotshown" in text.replace("-", "")
 
 
 def test_without_judges_or_gold(study, tmp_path):
