@@ -39,10 +39,11 @@ _IS_DRAWN = """() => document.querySelector('[data-test-script-state="notRunning
 def copies(folder: Path, commit: str) -> dict[str, Path]:
     old, new = folder / "release", folder / "checkout"
     archive = folder / "release.tar"
-    subprocess.run(["git", "archive", "-o", archive, commit, *PACKAGES], cwd=ROOT, check=True)
+    folders = (*PACKAGES, ".streamlit")
+    subprocess.run(["git", "archive", "-o", archive, commit, *folders], cwd=ROOT, check=True)
     shutil.unpack_archive(archive, old, filter="data")
-    for package in PACKAGES:
-        shutil.copytree(ROOT / package, new / package)
+    for name in folders:
+        shutil.copytree(ROOT / name, new / name)
     compile_dir(folder, quiet=1)
     return {commit: old, "checkout": new}
 
