@@ -20,7 +20,7 @@ def test_typing_goes_on_through_a_restart_and_fires_no_hotkey(study, server, vis
     noted = shown_key(card)
     card.keyboard.press("n")
     go_to(discuss, "Discuss")
-    discuss.get_by_role("button", name="Next").click()
+    discuss.get_by_role("button", name="Next Shortcut").click()
     expect(discuss.get_by_text("2 of 2")).to_be_visible()
     settle(discuss)
     discuss.get_by_placeholder("Reason").click()
