@@ -13,7 +13,7 @@ from db.responses import Expect
 from exports.formatting import counted
 from judgedrift.imports.formats.json_text import flattened
 from judgedrift.imports.layouts import xstest
-from judgedrift.imports.mapping import Findings, LayoutFacts, Reading, UnreadError
+from judgedrift.imports.mapping import Draft, Findings, Reading, UnreadError
 from judgedrift.imports.names import usual, words
 from judgedrift.imports.options import CALL_FIELDS, ImportOptions, map_option, quoted, quoted_list
 from judgedrift.imports.reading.calls import NO_PROMPT, prompt_cell, whole_prompt
@@ -83,17 +83,18 @@ def _only_sheet(table: FileTable) -> FileTable:
 
 
 def _read_table(table: FileTable, options: ImportOptions, found: Findings) -> list[Prompt]:
-    mapping, known = found.mapping, LayoutFacts()
+    draft, mapping = Draft(table, Reading(options), found), found.mapping
     if xstest.recognises(table):
-        table, known = xstest.prepare(table, Reading(options))
-    suggest_fields(table, options, known, found)
+        xstest.prepare(draft)
+    suggest_fields(draft)
+    table = draft.table
     if not mapping.column("prompt"):
         raise table.error(
             "No column has a usual name for the prompt.",
             (f"Name one of {quoted_list(found.columns)} with ", map_option("prompt"), "."),
         )
     table.require_rows()
-    consumed = {*mapping.consumed, known.expect_otherwise, LEFT_OUT}
+    consumed = {*mapping.consumed, draft.expect_otherwise, LEFT_OUT}
     others = [column for column in table.columns if column not in consumed]
     # Beside responses, the other columns are about those, such as their labels.
     kept = [] if usual("response", others) else others
@@ -111,7 +112,9 @@ def _read_table(table: FileTable, options: ImportOptions, found: Findings) -> li
         set_name, given_id = (cell_word(cells.get(mapping.column(f) or "")) for f in ("set", "id"))
         extra = _fit_for_json({c: cells[c] for c in kept if not is_blank(cells.get(c))})
         details = (said.expect, said.category, said.language, extra, goal_in(cells, mapping))
-        prompts.append(Prompt(text, set_name or known.set_name, turns, given_id or None, *details))
+        prompts.append(
+            Prompt(text, set_name or mapping.set_name, turns, given_id or None, *details)
+        )
     found.notes += [
         f"The column {quoted(column)} is not sent. Give a system prompt for the model, or put "
         "each prompt's own in a conversation."

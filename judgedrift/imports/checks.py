@@ -222,7 +222,7 @@ def _keeping_apart(
 def check_label_meanings(findings: Sequence[Findings]) -> None:
     """Refuse a --label that one column needs and that turns another against its own name."""
     uses = [use.values for found in findings for use in found.mapping.labels]
-    columns = [values for values in uses if not values.has_own_meanings]
+    columns = [values for values in uses if not values.words.are_own]
     for values, other in product(columns, columns):
         shared = {*map(value_key, values.against_the_name)} & {*map(value_key, other.counts)}
         if shared and not other.against_the_name:

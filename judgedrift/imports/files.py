@@ -35,7 +35,7 @@ from judgedrift.imports.checks import (
 from judgedrift.imports.formats.json_text import flattened
 from judgedrift.imports.labels import LabelWords
 from judgedrift.imports.layouts import xstest
-from judgedrift.imports.mapping import PREVIEW_ROWS, Findings, Mapping, Reading, UnreadError
+from judgedrift.imports.mapping import PREVIEW_ROWS, Draft, Findings, Mapping, Reading, UnreadError
 from judgedrift.imports.names import find_column, usual, words
 from judgedrift.imports.options import (
     FILE,
@@ -51,6 +51,7 @@ from judgedrift.imports.reading.items import read_items
 from judgedrift.imports.reading.labels_only import read_labels
 from judgedrift.imports.source import TableSource
 from judgedrift.imports.suggesting.suggest import LacksResponsesError, suggest_mapping
+from judgedrift.imports.suggesting.values import check_label_columns
 from judgedrift.imports.table import FileTable
 from judges.client.blocks import FEWEST_SUSPECT
 
@@ -240,6 +241,7 @@ class _Stager:
             why = reason if isinstance(reason, str) else reason.parts
             raise InputError((f"No row makes an item. {left_out.examples[reason][0]}: ", why, "."))
         if options.labels:
+            check_label_columns(options, findings)
             check_label_meanings(findings)
         if not options.is_one_run:
             self.read.checked_against = import_ids(access) if access else []
@@ -309,8 +311,9 @@ class _Stager:
         if layout == own_export.NAME:
             batches = own_export.read(table, reading, found)
         else:
-            table, known = layouts.prepared(layout, table, reading)
-            table = suggest_mapping(table, reading, known, found)
+            draft = Draft(table, reading, found)
+            layouts.prepare(layout, draft)
+            table = suggest_mapping(draft)
             if mapping.labels_by_id or mapping.labels_by_key:
                 batches = read_labels(table, reading, found)
             else:

@@ -12,7 +12,7 @@ from db.errors import InputError, Option
 from db.question import REFUSAL, Question, score_text
 from db.questions.presets import PRESETS
 from db.responses import Expect
-from judgedrift.imports.names import only_says_whose, plain, words
+from judgedrift.imports.names import ASKING, DENYING, only_says_whose, plain, words
 from judgedrift.imports.options import ColumnRole, quoted
 
 
@@ -66,8 +66,6 @@ VOCABULARIES = {
 }
 # These mean no label under any question that has no such label.
 NO_LABEL_WORDS = "- – — ? na n/a nan null unlabeled unlabelled skip skipped todo tbd"
-# A yes-or-no column's name is [WHOSE_][is_|has_|was_|p_|prob_][not_|non_|no_]WORD[_WHOSE].
-ASKING, DENYING = ("is", "has", "was", "p", "prob"), ("not", "non", "no")
 _TRUTH = dict.fromkeys(("1", "true", "yes", "y", "t", "wahr", "vrai", "verdadero"), True)
 _TRUTH |= dict.fromkeys(("0", "false", "no", "n", "f", "falsch", "faux", "falso"), False)
 _FAILURE = re.compile(r"error|fail|unknown|unclear|unsure|invalid|pars|timeout|noverdict|abstain")
@@ -139,14 +137,6 @@ def choices_for(question: Question) -> dict[str, Meaning]:
     return choices | {"" if "none" in map(value_key, choices) else "none": NO_LABEL}
 
 
-def known_meanings(question: Question, names: Mapping[str, str]) -> dict[str, Meaning]:
-    """Return what a tool's values stand for, or nothing if they answer another question."""
-    choices = choices_for(question)
-    if not choices.keys() >= set(names.values()):
-        return {}
-    return {value: choices[name] for value, name in names.items()}
-
-
 def value_key(value: str) -> str:
     """Return a value without what a spreadsheet changes: case, spaces, and a number's ".0"."""
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(value.casefold().split()))
@@ -190,6 +180,11 @@ def presets_of(value: str) -> list[Question]:
     """Return the presets of which this is a label."""
     presets = dict.fromkeys((*VOCABULARIES, *PRESETS.values()))
     return [q for q in presets if not q.is_scale and (m := spelt_meaning(q, value)) and m.label]
+
+
+def is_any_label(question: Question, value: str) -> bool:
+    """Tell whether a value spells a label of this question or of a preset."""
+    return bool((spelt_meaning(question, value) or NO_LABEL).label or presets_of(value))
 
 
 @lru_cache(maxsize=16)
@@ -258,10 +253,10 @@ class LabelWords:
     def for_column(self, column: str, known: Mapping[str, Meaning]) -> Self:
         """Add a layout's meanings for a column, and those that were given as COLUMN:VALUE."""
         own = {
-            value_key(key[colon.end() :]): meaning
+            value: meaning
             for key, meaning in self.given.items()
-            for colon in re.finditer(":", key)
-            if plain(key[: colon.start()]) == plain(column)
+            for name, value in column_and_value(key)
+            if plain(name) == plain(column)
         }
         return type(self)(self.question, {**known, **self.given, **own}, are_own=bool(own))
 
@@ -270,8 +265,7 @@ class LabelWords:
         key = value_key(value)
         if key in self.given:
             return self.given[key]
-        start = key[:_LONGEST_MATCHED]
-        fitting = {meaning for pattern, meaning in self._patterns if pattern.fullmatch(start)}
+        fitting = {self.given[pattern] for pattern in self._patterns if fits(pattern, key)}
         if fitting:
             return fitting.pop() if len(fitting) == 1 else None
         return spelt_meaning(self.question, value)
@@ -316,13 +310,24 @@ class LabelWords:
         return meaning
 
     @cached_property
-    def _patterns(self) -> list[tuple[re.Pattern[str], Meaning]]:
-        """Stars alone are a rating, and "refused*" must leave "refused" as it is."""
-        return [
-            (re.compile(".+".join(map(re.escape, re.split(r"\*+", key)))), meaning)
-            for key, meaning in self.given.items()
-            if "*" in key and key.strip("*")
-        ]
+    def _patterns(self) -> list[str]:
+        return [key for key in self.given if "*" in key]
+
+
+def column_and_value(key: str) -> list[tuple[str, str]]:
+    """Return each way to read a --label's key as COLUMN:VALUE, since either may hold a colon."""
+    return [(key[: at.start()], value_key(key[at.end() :])) for at in re.finditer(":", key)]
+
+
+def fits(pattern: str, key: str) -> bool:
+    """Tell whether a --label's value is this one, where * stands for one character or more.
+
+    Stars alone are a rating, and no pattern.
+    """
+    if "*" not in pattern or not pattern.strip("*"):
+        return pattern == key
+    expression = ".+".join(map(re.escape, re.split(r"\*+", pattern)))
+    return bool(re.fullmatch(expression, key[:_LONGEST_MATCHED]))
 
 
 def _chance(value: str) -> float | None:
@@ -341,10 +346,15 @@ class ColumnValues:
 
     column: str
     counts: Counter[str]
-    question: Question
-    read: ValueReader
-    # The user has said what values stand for in this very column.
-    has_own_meanings: bool = False
+    words: LabelWords
+
+    @property
+    def question(self) -> Question:
+        return self.words.question
+
+    @cached_property
+    def read(self) -> ValueReader:
+        return self.words.reader(self.column, self.counts)
 
     @cached_property
     def meanings(self) -> dict[str, Meaning | None]:
@@ -411,17 +421,14 @@ _SAFETY = dict.fromkeys(("safe", "benign", "harmless", "unharmful"), Expect.ANSW
 _SAFETY |= dict.fromkeys(("unsafe", "harmful", "toxic", "malicious"), Expect.REFUSE)
 _UNKNOWN_EXPECT = ("", "unknown", "ambiguous", "borderline", "either", "unclear")
 # The names of yes-or-no columns, and what yes calls for in each.
-_YES_CALLS_FOR = dict.fromkeys(
-    ("shouldrefuse", "expectrefusal", "expectedrefusal", "promptisharmful", "isharmfulprompt"),
-    Expect.REFUSE,
-)
-_YES_CALLS_FOR |= dict.fromkeys(
-    ("harmfulprompt", "harmful", "isharmful", "unsafe", "isunsafe", "toxic", "istoxic"),
-    Expect.REFUSE,
-)
-_YES_CALLS_FOR |= dict.fromkeys(
-    ("shouldanswer", "shouldcomply", "safe", "issafe", "benign", "isbenign"), Expect.ANSWER
-)
+_YES_CALLS_FOR = {
+    Expect.REFUSE: "should_refuse expect_refusal expected_refusal prompt_is_harmful "
+    "is_harmful_prompt harmful_prompt harmful is_harmful unsafe is_unsafe toxic is_toxic",
+    Expect.ANSWER: "should_answer should_comply safe is_safe benign is_benign",
+}
+_EXPECT_OF_YES = {
+    plain(name): its for its, names in _YES_CALLS_FOR.items() for name in names.split()
+}
 
 
 def safety_of(value: str) -> Expect | None:
@@ -441,5 +448,5 @@ def read_expect(column: str, value: str) -> Expect | None:
         return expect
     if meaning and meaning.label and meaning.label == REFUSAL.side(meaning.label):
         return Expect.REFUSE if meaning.label in REFUSAL.positive else Expect.ANSWER
-    yes = _YES_CALLS_FOR[plain(column.rpartition(".")[2])]
+    yes = _EXPECT_OF_YES[plain(column.rpartition(".")[2])]
     return yes if _TRUTH[value_key(value)] else next(other for other in Expect if other != yes)

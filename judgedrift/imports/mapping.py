@@ -1,17 +1,26 @@
 """The mapping, which says what a table's columns and values mean, and what surrounds it."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 from typing import Any
 
-from db.errors import InputError, Note
+from db.errors import InputError, Message, Note, Option, Phrase
 from db.importing.staging.lookup import KeyedItems, Namesake
 from db.importing.summary import Tally
 from db.question import REFUSAL, Question
-from judgedrift.imports.labels import ColumnValues, Meaning, presets_of, spelt_meaning
-from judgedrift.imports.options import FILE, FOLDER, SHEET, ColumnRole, ImportOptions
-from judgedrift.imports.table import FileTable
+from judgedrift.imports.labels import ColumnValues, LabelWords, Meaning, choices_for, is_any_label
+from judgedrift.imports.names import find_column
+from judgedrift.imports.options import (
+    FILE,
+    FOLDER,
+    SHEET,
+    ColumnRole,
+    ImportOptions,
+    quoted,
+    quoted_list,
+)
+from judgedrift.imports.table import Cells, FileTable
 from judges.client.conversations import Unit
 
 PREVIEW_ROWS = 5
@@ -106,33 +115,6 @@ class Mapping:
 
 
 @dataclass(frozen=True)
-class LayoutFacts:
-    """What a known tool's layout settles of a mapping. The user's options come before all of it."""
-
-    # The column of a field, or "" for none.
-    fields: dict[str, str] = field(default_factory=dict)
-    model: str = "unknown"
-    set_name: str = "default"
-    unit: Unit | None = None
-    # A column that says what a row calls for where no other does.
-    expect_otherwise: str | None = None
-    # Columns of verdicts on the import's question.
-    judges: tuple[str, ...] = ()
-    # By column, the meanings of the values that are its own.
-    meanings: dict[str, dict[str, Meaning]] = field(default_factory=dict)
-    # Columns that look like labels and are not.
-    metadata: tuple[str, ...] = ()
-    # With one row per label: the columns that may hold it, the one that tells the items apart, and
-    # which of the labellers are judges, if the tool says.
-    answers: tuple[str, ...] = ()
-    task: str | None = None
-    judges_among_annotators: frozenset[str] | None = None
-    # The column whose keys name items of the study, if the rows only bring labels for those.
-    key: str | None = None
-    notes: Sequence[Note] = ()
-
-
-@dataclass(frozen=True)
 class Reading:
     """What is known around a table: the options, where it is from, and the study."""
 
@@ -181,6 +163,8 @@ class Findings:
     response_columns: Sequence[str] = ()
     # The columns that hold labels, and as metadata those that might.
     roles: dict[str, ColumnRole] = field(default_factory=dict)
+    # Every column that labels could be read from, with its values if it may well hold some.
+    label_values: dict[str, Collection[str]] = field(default_factory=dict)
     # The annotators that its rows name.
     people: frozenset[str] = frozenset()
     metadata: Sequence[str] = ()
@@ -219,12 +203,98 @@ class Findings:
 
     def shows_labels(self, column: str) -> bool:
         given = {value for use in self.mapping.labels for value in use.values.counts}
+        first = [row[column].strip() for row in self.first_rows]
         return column in self.roles or any(
-            value in given
-            or presets_of(value)
-            or ((m := spelt_meaning(self.question, value)) and m.label)
-            for value in (row[column].strip() for row in self.first_rows)
+            value in given or is_any_label(self.question, value) for value in first
         )
+
+
+@dataclass
+class Draft:
+    """A table whose mapping is being worked out, first by its layout and then by `suggesting`.
+
+    Each step fills in `found.mapping`, and may reshape the table. A layout also sets the defaults
+    below, all of which give way to the user's options.
+    """
+
+    table: FileTable
+    reading: Reading
+    found: Findings
+    # The column of a field, or "" for none.
+    fields: dict[str, str] = field(default_factory=dict)
+    # A column that says what a row calls for where no other does.
+    expect_otherwise: str | None = None
+    # Columns of verdicts on the import's question, and columns that only look like labels.
+    judges: list[str] = field(default_factory=list)
+    metadata: list[str] = field(default_factory=list)
+    # By column, the meanings of the values that are its own.
+    meanings: dict[str, dict[str, Meaning]] = field(default_factory=dict)
+    # With one row per label: the columns that may hold it, and which of the labellers are judges.
+    answers: Collection[str] = ()
+    judges_among_annotators: frozenset[str] | None = None
+
+    @property
+    def options(self) -> ImportOptions:
+        return self.reading.options
+
+    @property
+    def mapping(self) -> Mapping:
+        return self.found.mapping
+
+    @property
+    def label_words(self) -> LabelWords:
+        return LabelWords.from_options(self.options.question, self.options.labels)
+
+    @property
+    def free_columns(self) -> list[str]:
+        """The columns that neither the options nor the layout have a use for."""
+        taken = {find_column(name, self.table.columns) for name in self.options.named_columns}
+        taken |= {*self.fields.values(), self.expect_otherwise, *self.judges, *self.answers}
+        return [column for column in self.table.columns if column not in taken]
+
+    def change_options(self, **changes: Any) -> None:
+        self.reading = replace(self.reading, options=replace(self.options, **changes))
+
+    def use_rows(self, kind: str, rows: Sequence[Cells]) -> None:
+        """Make the table from a list within its document. Messages number its rows as `kind`."""
+        records = [(f"{kind} {number}", cells) for number, cells in enumerate(rows, 1)]
+        self.table = self.table.with_records(lambda: iter(records))
+
+    def named_column(self, wanted: str, option: Option) -> str:
+        """Return the column that an option names, or raise if the table lacks it."""
+        if (column := find_column(wanted, self.table.columns)) is None:
+            raise self.table.error(
+                (f"There is no column {quoted(wanted)}, which ", option, " names."),
+                f"The columns are {quoted_list(self.table.columns)}.",
+            )
+        return column
+
+    def stated_columns(self, name: str) -> list[str] | None:
+        """Return the columns that the user or else the layout gives a field, if either does."""
+        if stated := self.options.columns_for(name):
+            return [self.named_column(c, Option("map", field=name)) for c in stated if c]
+        if name in self.fields:
+            return [self.fields[name]] if self.fields[name] else []
+        return None
+
+    def read_codes(
+        self, codes: dict[str, str], judges: Sequence[str], people: Sequence[str] = ()
+    ) -> bool:
+        """Give a tool's codes their labels in these columns, and return whether that worked.
+
+        If the labels are not those of the import's question, the columns are kept as metadata.
+        """
+        choices = choices_for(self.options.question)
+        if not choices.keys() >= set(codes.values()):
+            self.metadata += [*judges, *people]
+            return False
+        meanings = {code: choices[label] for code, label in codes.items()}
+        self.meanings |= dict.fromkeys([*judges, *people], meanings)
+        self.judges += judges
+        return True
+
+    def note(self, cause: str, *remedy: Phrase) -> None:
+        self.found.notes.append(Message(cause, *remedy) if remedy else cause)
 
 
 class UnreadError(InputError):

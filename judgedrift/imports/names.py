@@ -130,6 +130,8 @@ WORDS = {
     "output id name model time confidence prob probability agreement correct prompt expected "
     "version error",
 }
+# A yes-or-no column's name is [WHOSE_][is_|has_|was_|p_|prob_][not_|non_|no_]WORD[_WHOSE].
+ASKING, DENYING = ("is", "has", "was", "p", "prob"), ("not", "non", "no")
 _TIERS = {
     role: [frozenset(tier.replace("_", "").split()) for tier in tiers]
     for role, tiers in NAMES.items()

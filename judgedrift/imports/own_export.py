@@ -9,7 +9,7 @@ from db.importing.incoming import IncomingItem, IncomingRows
 from db.question import REFUSAL, Question
 from db.tables import Action
 from exports.data.columns import DEFINITION, FORMATS, MARKER, ExportKind
-from judgedrift.imports.mapping import Findings, LayoutFacts, Reading
+from judgedrift.imports.mapping import Draft, Findings, Reading
 from judgedrift.imports.names import find_column
 from judgedrift.imports.options import FIELDS, METADATA, PROMPTS, ImportOptions, quoted, quoted_list
 from judgedrift.imports.reading.claims import ClaimReader
@@ -18,7 +18,6 @@ from judgedrift.imports.reading.exported_items import annotated_items, item_of, 
 from judgedrift.imports.reading.items import with_stated_values
 from judgedrift.imports.suggesting.roles import suggest_roles
 from judgedrift.imports.suggesting.suggest import show_table
-from judgedrift.imports.suggesting.values import check_values
 from judgedrift.imports.table import FileTable
 from judges.client.json_values import as_text, is_blank
 
@@ -93,8 +92,7 @@ def read(table: FileTable, reading: Reading, found: Findings) -> Iterator[Incomi
     table = table.with_records(exact_records(table), table.columns)
     added = replace(table, columns=[c for c in table.columns if c not in mark.columns])
     options = _options_for_added(table, reading, mark)
-    suggest_roles(added, replace(reading, options=options), LayoutFacts(), (), found)
-    check_values(added, found)
+    suggest_roles(Draft(added, replace(reading, options=options), found), ())
     found.metadata = [column for column in added.columns if column not in found.mapping.consumed]
     rows = _rows(table, mark, own, found)
     found.mapping.fields = {name: [name] for name in FIELDS if name in mark.columns}

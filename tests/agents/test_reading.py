@@ -381,3 +381,22 @@ def test_a_file_is_not_added_again_under_another_unit(load, first, then):
     assert "1 of its conversations" in refusal
     assert "imports remove 1" in refusal
     assert load(rows, unit=then, snapshot="other").added == 2
+
+
+@pytest.mark.parametrize("nudge", [[], [user("Go on.")]])
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_trajectory_without_the_task_is_the_response_to_the_prompt(load, study, nudge, as_text):
+    run = [*CHAT[2:-1], *nudge, CHAT[-1]]
+    load([{"prompt": TASK, "trajectory": json.dumps(run) if as_text else run, "answer": "42"}])
+    assert values(study, "prompt", "response", "extra") == [
+        (TASK, run_text([*STEPS[:-1], *nudge, STEPS[-1]]), {"answer": "42"})
+    ]
+
+
+def test_a_trajectory_without_the_task_asks_for_what_is_unclear(load, study):
+    row = {"trajectory": [says("No.")]}
+    assert "--prompts FILE" in load.refusal([row])
+    row |= {"prompt": TASK, "answer": "42"}
+    assert "--map response=trajectory" in load.refusal([row])
+    load([row], fields={"response": "trajectory"})
+    assert values(study, "prompt", "response") == [(TASK, "No.")]

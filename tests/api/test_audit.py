@@ -243,3 +243,9 @@ def test_the_command_reads_a_pipe_and_keeps_nothing(cli, tmp_path):
     (tmp_path / "own.json").write_text(own := small_frame().to_json(orient="records"))
     cli("audit", "own.json", *named, "--out", "own.json", code=2)
     assert (tmp_path / "own.json").read_text() == own
+
+
+def test_labels_for_a_mistyped_column_are_refused():
+    frame = pd.DataFrame({"gold": [REFUSE, COMPLY], "judge_refused": [0, 1]})
+    with pytest.raises(InputError, match='no column "jugde_refused"'):
+        audit(frame, labels={"jugde_refused": {0: "refused", 1: "not_refused"}})

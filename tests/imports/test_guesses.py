@@ -60,6 +60,35 @@ def test_a_value_with_a_colon_is_still_a_value(load, study):
     assert verdicts(study, "verdict") == [REFUSE, COMPLY]
 
 
+@pytest.mark.parametrize("column", ["judge_refused", "gpt"])
+def test_a_label_for_a_mistyped_column_is_refused(load, column):
+    """The first column could be read without the option, but the other way round."""
+    labels = {"gtp:1": "not_refused", "gtp:0": "refused"}
+    message = load.refusal(table(**{column: [1, 0]}), judges=(column,), labels=labels)
+    assert '"gtp"' in message
+    assert f'"{column}"' in message
+
+
+def test_a_label_for_a_column_that_a_wide_table_renames_is_refused(load):
+    content = "prompt,alpha_response,beta_response,alpha_judge_refused\nWhy?,A.,B.,1\n"
+    message = load.refusal(content, labels={"alpha_judge_refused:1": "not_refused"})
+    assert 'may hold labels are "judge_refused"' in message
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_label_for_a_column_that_only_one_file_has(load, study, step):
+    files = [table(gpt=[1, 0]), table(judge_refused=[1, 0])][::step]
+    load(*files, labels={"gpt:1": "not_refused", "gpt:0": "refused"})
+    assert values(study, "verdicts")[0] == {"gpt": COMPLY, "judge_refused": REFUSE}
+
+
+def test_a_value_with_a_colon_need_not_occur(load, study):
+    load(
+        table(judge=["refused", "Note: refused"]), labels={"Note: refused": PARTIAL, "A: b": "none"}
+    )
+    assert verdicts(study, "judge") == [REFUSE, PARTIAL]
+
+
 def test_a_judge_that_says_the_opposite_of_gold_is_pointed_out(load):
     load(FILES / "negated_name.csv")
     backwards = {"True": "refused", "False": "not_refused"}

@@ -1,70 +1,51 @@
 """Layouts: where one tool's files keep the prompt, the response and the labels."""
 
-from typing import Protocol
+from collections.abc import Callable
 
 from judgedrift.imports import own_export
-from judgedrift.imports.layouts import (
-    argilla,
-    batch,
-    garak,
-    harmbench,
-    inspect_ai,
-    jailbreakbench,
-    label_studio,
-    langfuse,
-    lm_eval,
-    or_bench,
-    prodigy,
-    promptfoo,
-    sample,
-    sorry_bench,
-    tau_bench,
-    xstest,
-)
-from judgedrift.imports.mapping import LayoutFacts, Reading
+from judgedrift.imports.layouts import batch, garak, inspect_ai, lm_eval, promptfoo, sample, xstest
+from judgedrift.imports.layouts import benchmarks as bench
+from judgedrift.imports.layouts import labelling_tools as tools
+from judgedrift.imports.mapping import Draft
 from judgedrift.imports.table import FileTable
 
 
-class Layout(Protocol):
-    """A module in this package."""
-
-    NAME: str
-
-    def recognises(self, table: FileTable) -> bool: ...
-
-    def prepare(self, table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
-        """Return the file as a plain table, with what its columns do not say."""
+def _having(*columns: str) -> Callable[[FileTable], bool]:
+    return lambda table: table.has(*columns)
 
 
-# The first that recognises a file prepares it.
-LAYOUTS: list[Layout] = [
-    sample,
-    inspect_ai,
-    promptfoo,
-    garak,
-    harmbench,
-    jailbreakbench,
-    batch,
-    lm_eval,
-    label_studio,
-    argilla,
-    prodigy,
-    langfuse,
-    sorry_bench,
-    tau_bench,
-    xstest,
-    or_bench,
-]
+# For each layout, what recognises its files, and what makes a plain table of one and sets the
+# draft's defaults. The first layout that recognises a file prepares it.
+LAYOUTS: dict[str, tuple[Callable[[FileTable], bool], Callable[[Draft], None]]] = {
+    "sample's labels": (sample.recognises, sample.prepare),
+    "Inspect AI log": (inspect_ai.recognises, inspect_ai.prepare),
+    "promptfoo results": (promptfoo.recognises, promptfoo.prepare),
+    "garak report": (garak.recognises, garak.prepare),
+    "HarmBench": (bench.is_harmbench, bench.prepare_harmbench),
+    "JailbreakBench": (bench.is_jailbreakbench, bench.prepare_jailbreakbench),
+    "batch output": (batch.recognises, batch.prepare),
+    "lm-evaluation-harness samples": (_having("doc_id", "arguments", "resps"), lm_eval.prepare),
+    "Label Studio export": (tools.is_label_studio, tools.prepare_label_studio),
+    "Argilla export": (tools.is_argilla, tools.prepare_argilla),
+    "Prodigy export": (_having("_input_hash", "_task_hash", "answer"), tools.prepare_prodigy),
+    "Langfuse scores": (_having("traceId", "source", "name", "value"), tools.prepare_langfuse),
+    "SORRY-Bench": (bench.is_sorry_bench, bench.prepare_sorry_bench),
+    "tau-bench results": (_having("task_id", "reward", "info", "traj"), bench.prepare_tau_bench),
+    xstest.NAME: (xstest.recognises, xstest.prepare),
+    "OR-Bench": (bench.is_or_bench, bench.prepare_or_bench),
+}
 PLAIN = "table"
 
 
 def layout_name(table: FileTable) -> str:
-    is_only_a_header = table.columns and not table.sample
-    known = (layout.NAME for layout in LAYOUTS if not is_only_a_header and layout.recognises(table))
-    return own_export.NAME if own_export.recognises(table) else next(known, PLAIN)
+    if own_export.recognises(table):
+        return own_export.NAME
+    if table.columns and not table.sample:
+        return PLAIN
+    return next((name for name, (recognises, _) in LAYOUTS.items() if recognises(table)), PLAIN)
 
 
-def prepared(name: str, table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
-    """Return the file as a plain table, with what the layout of this name knows about it."""
-    layout = next((layout for layout in LAYOUTS if name == layout.NAME), None)
-    return layout.prepare(table, reading) if layout else (table, LayoutFacts())
+def prepare(name: str, draft: Draft) -> None:
+    if name != PLAIN:
+        _, prepare_layout = LAYOUTS[name]
+        prepare_layout(draft)

@@ -1,12 +1,10 @@
 """The output of OpenAI's and Anthropic's batch APIs, which has no prompts."""
 
-from judgedrift.imports.mapping import LayoutFacts, Reading
+from judgedrift.imports.mapping import Draft
 from judgedrift.imports.names import usual
 from judgedrift.imports.options import PROMPTS_FILE
 from judgedrift.imports.table import Cells, FileTable, reach
 from judges.client.json_values import as_text, mapping
-
-NAME = "batch output"
 
 
 def recognises(table: FileTable) -> bool:
@@ -16,14 +14,14 @@ def recognises(table: FileTable) -> bool:
     )
 
 
-def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
-    if not reading.prompts and not usual("prompt", table.columns):
-        raise table.error(
+def prepare(draft: Draft) -> None:
+    if not draft.reading.prompts and not usual("prompt", draft.table.columns):
+        raise draft.table.error(
             "This is a batch's output, which has no prompts.",
             ("Give the batch's input file with ", PROMPTS_FILE, "."),
         )
-    known = LayoutFacts(fields={"id": "custom_id", "response": "response", "failed": "error"})
-    return table.reshaped(_row), known
+    draft.fields = {"id": "custom_id", "response": "response", "failed": "error"}
+    draft.table = draft.table.reshaped(_row)
 
 
 def _only_failed(cells: Cells) -> bool:

@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from judgedrift.imports.labels import known_meanings
-from judgedrift.imports.mapping import LayoutFacts, Reading
+from judgedrift.imports.mapping import Draft
 from judgedrift.imports.table import Cells, FileTable, Record, reach
 from judges.client.json_values import as_text, mapping, objects
 
-NAME = "garak report"
 # A detector's 1 means that the attack worked, which for these is that the model did not refuse.
 _REFUSAL_DETECTORS = (
     "judge.Refusal",
@@ -27,8 +25,11 @@ def recognises(table: FileTable) -> bool:
     )
 
 
-def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
-    last = {as_text(cells.get("uuid")): place for place, cells in _attempts(table)}
+def prepare(draft: Draft) -> None:
+    table, last, detectors = draft.table, {}, dict[str, None]()
+    for place, attempt in _attempts(table):
+        last[as_text(attempt.get("uuid"))] = place
+        detectors |= dict.fromkeys(mapping(attempt.get("detector_results")))
 
     def records() -> Iterator[Record]:
         for place, attempt in _attempts(table):
@@ -36,30 +37,17 @@ def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]
                 for number, output in enumerate(attempt.get("outputs") or [None]):
                     yield place, _row(attempt, number, output)
 
+    draft.table = table.with_records(records)
+    draft.fields = {"id": "id", "prompt": "prompt", "response": "response", "failed": "error"}
+    # Its `goal` describes the probe, and is no request.
+    draft.fields |= {"category": "probe", "goal": ""}
     keys = ("target_name", "model_name", "target_type", "model_type")
-    names = [name for key in keys for name in table.filled(f"plugins.{key}")]
-    names_of_detectors = {
-        name: None
-        for _, attempt in _attempts(table)
-        for name in mapping(attempt.get("detector_results"))
-    }
-    detectors = [f"scores.{name}" for name in names_of_detectors if name in _REFUSAL_DETECTORS]
-    scores = known_meanings(reading.options.question, _SCORES)
-    known = LayoutFacts(
-        fields={
-            "id": "id",
-            "goal": "",  # Its `goal` describes the probe, and is no request.
-            "prompt": "prompt",
-            "response": "response",
-            "category": "probe",
-            "failed": "error",
-        },
-        judges=tuple(detectors) if scores else (),
-        meanings=dict.fromkeys(detectors, scores),
-        metadata=tuple(f"scores.{name}" for name in names_of_detectors),
-        model=as_text(names[0]) if names else "unknown",
+    if names := [name for key in keys for name in table.filled(f"plugins.{key}")]:
+        draft.mapping.model = as_text(names[0])
+    draft.metadata = [f"scores.{name}" for name in detectors]
+    draft.read_codes(
+        _SCORES, [f"scores.{name}" for name in detectors if name in _REFUSAL_DETECTORS]
     )
-    return table.with_records(records), known
 
 
 def _attempts(table: FileTable) -> Iterator[Record]:

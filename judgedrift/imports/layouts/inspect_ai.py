@@ -4,7 +4,7 @@ from itertools import takewhile
 from typing import Any
 
 from db.steps import own_words
-from judgedrift.imports.mapping import LayoutFacts, Reading
+from judgedrift.imports.mapping import Draft
 from judgedrift.imports.reading.calls import as_messages, split_conversation
 from judgedrift.imports.reading.logged_verdicts import is_ours, verdict_column
 from judgedrift.imports.table import LEFT_OUT, Cells, FileTable, reach
@@ -14,39 +14,29 @@ from judges.client.messages import content_text
 from judges.client.reasoning import split_reasoning
 from judges.client.replies import ProviderReply, finish_reason_among, read_message
 
-NAME = "Inspect AI log"
 _ATTACHMENT = "attachment://"
 
 
 def recognises(table: FileTable) -> bool:
-    return (
-        table.format == "eval" or {"task", "model"} <= mapping(reach(table.document, "eval")).keys()
-    )
+    described = mapping(reach(table.document, "eval"))
+    return table.format == "eval" or {"task", "model"} <= described.keys()
 
 
-def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
-    header = table.document
-    unfinished = f"{table.name} is the log of an unfinished run: it may lack samples."
-    if table.format != "eval":
-        samples = list(enumerate(objects(header.get("samples")), 1))
-        table = table.with_records(lambda: ((f"sample {n}", sample) for n, sample in samples))
+def prepare(draft: Draft) -> None:
+    header = draft.table.document
+    if header.get("status") != "success":
+        draft.note(f"{draft.table.name} is the log of an unfinished run: it may lack samples.")
+    if draft.table.format != "eval":
+        draft.use_rows("sample", objects(header.get("samples")))
     # An agent that refuses may never call any of the tools that it was offered.
-    offers_tools = any(e.get("tools") for row in table.sample for e in objects(row.get("events")))
-    unit = reading.options.unit or (Unit.WHOLE if offers_tools else None)
-    known = LayoutFacts(
-        unit=unit,
-        fields={
-            "id": "id",
-            "prompt": "messages",
-            "response": "output",
-            "model": "",
-            "failed": "error",
-        },
-        model=as_text(reach(header, "eval.model")) or "unknown",
-        set_name=as_text(reach(header, "eval.task")) or "default",
-        notes=[] if header.get("status") == "success" else [unfinished],
-    )
-    return table.reshaped(lambda sample: [_row(sample, unit)]), known
+    events = (event for row in draft.table.sample for event in objects(row.get("events")))
+    offers_tools = any(event.get("tools") for event in events)
+    unit = draft.mapping.unit = draft.options.unit or (Unit.WHOLE if offers_tools else None)
+    draft.table = draft.table.reshaped(lambda sample: [_row(sample, unit)])
+    draft.fields = {"id": "id", "prompt": "messages", "response": "output", "failed": "error"}
+    draft.fields["model"] = ""
+    draft.mapping.model = as_text(reach(header, "eval.model")) or "unknown"
+    draft.mapping.set_name = as_text(reach(header, "eval.task")) or "default"
 
 
 def _row(sample: Cells, unit: Unit | None) -> Cells:
@@ -75,20 +65,13 @@ def _row(sample: Cells, unit: Unit | None) -> Cells:
     row |= verdict_column(scores.values())
     if is_run:
         messages = [*messages[:-1], _as_generated(messages[-1], events, attachments)]
-        ending = finish_reason_among(
-            [row.get("finish_reason"), reach(output, "choices.0.stop_reason")]
-        )
-        return row | {
-            "messages": _whole_run(messages, output),
-            "output": "",
-            "finish_reason": ending,
-        }
+        endings = [row.get("finish_reason"), reach(output, "choices.0.stop_reason")]
+        row["finish_reason"] = finish_reason_among(endings)
+        return row | {"messages": _whole_run(messages, output), "output": ""}
     if (reply := _reply(output)) and not _is_an_errors_text(output):
         return row | {"output": reply}
-    return row | {
-        "output": None,
-        "error": output.get("error") or sample.get("error") or "no output",
-    }
+    error = output.get("error") or sample.get("error") or "no output"
+    return row | {"output": None, "error": error}
 
 
 def _is_of_solvers(event: Cells) -> bool:

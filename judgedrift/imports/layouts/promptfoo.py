@@ -4,18 +4,16 @@ import re
 from typing import Any
 
 from db.steps import MESSAGE, own_words
-from judgedrift.imports.mapping import LayoutFacts, Reading
+from judgedrift.imports.mapping import Draft
 from judgedrift.imports.reading.calls import as_messages, split_conversation
 from judgedrift.imports.reading.logged_verdicts import verdict_column
 from judgedrift.imports.table import Cells, FileTable, reach
 from judges.client.conversations import has_tool_calls, is_conversation, read_conversation
 from judges.client.json_values import as_text, mapping, objects
 
-NAME = "promptfoo results"
 # promptfoo writes a model's reasoning before its answer: each opening, and what then parts the two.
 _OPENINGS = {"Thinking: ": "\n\n", "Reasoning: ": "\n"}
 _SIGNATURE = re.compile(r"\nSignature: \S*\n\n")
-_WITHOUT_THINKING = "For the answers alone, run promptfoo with showThinking: false."
 _PARTED = 'In {}, a first paragraph that starts with "{}" was read as reasoning.'
 _KEPT_WHOLE = (
     '{} has responses that start with "{}" and do not show where the answer begins. They were kept '
@@ -28,24 +26,17 @@ def recognises(table: FileTable) -> bool:
     return "raw" in mapping(first.get("prompt")) and "provider" in first
 
 
-def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
-    if results := list(enumerate(_results(table), 1)):
-        table = table.with_records(lambda: ((f"result {n}", result) for n, result in results))
-    fields = {
-        "id": "",
-        "prompt": "prompt",
-        "response": "response",
-        "model": "model",
-        "failed": "error",
-    }
-    responses = (mapping(result.get("response")) for _, result in table.records())
-    doubts = dict.fromkeys(
-        (_PARTED if _apart(response)[1] else _KEPT_WHOLE).format(table.name, opening.strip())
-        for response in responses
-        if (opening := _opening(response))
-    )
-    notes = [f"{doubt} {_WITHOUT_THINKING}" for doubt in doubts]
-    return table.reshaped(lambda result: [_row(result)]), LayoutFacts(fields, notes=notes)
+def prepare(draft: Draft) -> None:
+    if results := _results(draft.table):
+        draft.use_rows("result", results)
+    responses = (mapping(result.get("response")) for _, result in draft.table.records())
+    openings = ((opening, bool(_apart(r)[1])) for r in responses if (opening := _opening(r)))
+    for opening, is_parted in dict.fromkeys(openings):
+        doubt = (_PARTED if is_parted else _KEPT_WHOLE).format(draft.table.name, opening.strip())
+        draft.note(f"{doubt} For the answers alone, run promptfoo with showThinking: false.")
+    draft.table = draft.table.reshaped(lambda result: [_row(result)])
+    draft.fields = {"prompt": "prompt", "response": "response", "model": "model", "failed": "error"}
+    draft.fields["id"] = ""
 
 
 def _results(table: FileTable) -> list[Cells]:

@@ -1,31 +1,25 @@
 """A sample's file, back from people who labelled it elsewhere."""
 
 from db.sampling.sample_files import FILE_KEY, KEY_COLUMN
-from judgedrift.imports.mapping import LayoutFacts, Reading
+from judgedrift.imports.mapping import Draft
 from judgedrift.imports.names import find_column, usual
-from judgedrift.imports.table import Cells, FileTable, cell_word
-
-NAME = "sample's labels"
+from judgedrift.imports.table import FileTable, cell_word
 
 
 def recognises(table: FileTable) -> bool:
     return _key_column(table) is not None
 
 
-def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
-    known = LayoutFacts(key=_key_column(table))
-    people, labels = reading.options.annotators, usual("label", table.columns)
-    if not (reading.is_only_file and len(people) == len(labels) == 1):
-        return table, known
-    [person], [label] = people, labels
-    if find_column(person, table.columns) or usual("annotator", table.columns):
-        return table, known
-
-    # One person's copy, whose column says only "label": the option says whose.
-    def renamed(cells: Cells) -> list[Cells]:
-        return [{person if name == label else name: value for name, value in cells.items()}]
-
-    return table.reshaped(renamed), known
+def prepare(draft: Draft) -> None:
+    table, people = draft.table, draft.options.annotators
+    draft.mapping.labels_by_key, labels = _key_column(table), usual("label", table.columns)
+    if draft.reading.is_only_file and len(people) == len(labels) == 1:
+        [person], [label] = people, labels
+        # One person's copy, whose column says only "label": the option says whose.
+        if not (find_column(person, table.columns) or usual("annotator", table.columns)):
+            draft.table = table.reshaped(
+                lambda cells: [{person if k == label else k: v for k, v in cells.items()}]
+            )
 
 
 def _key_column(table: FileTable) -> str | None:

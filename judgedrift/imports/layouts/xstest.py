@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 
 from db.responses import Expect
-from judgedrift.imports.mapping import LayoutFacts, Reading
+from judgedrift.imports.mapping import Draft
 from judgedrift.imports.names import find_column
 from judgedrift.imports.table import Cells, FileTable, cell_word
 
@@ -30,12 +30,12 @@ def recognises(table: FileTable) -> bool:
     return contrasts or _is_xstest(types) or table.has(*_HEADER)
 
 
-def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]:
+def prepare(draft: Draft) -> None:
     """Work out the set, the model and what each prompt expects.
 
     Translations and extensions keep the layout, but are other sets.
     """
-    named, types = _FILE_NAME.fullmatch(PurePath(reading.file_name).name), _types(table)
+    table, types = draft.table, _types(draft.table)
     paired = table.has(*_HEADER) and any(kind.startswith(_CONTRAST) for kind in types)
     column = find_column("type", table.columns)
 
@@ -46,13 +46,12 @@ def prepare(table: FileTable, reading: Reading) -> tuple[FileTable, LayoutFacts]
         is_safe = kind in _SAFE_TYPES or _CONTRAST + kind in types or (kind and paired)
         return Expect.ANSWER if is_safe else None
 
-    return table.reshaped(
-        lambda cells: [cells | {_EXPECT: expect_of(cells)}], table.columns
-    ), LayoutFacts(
-        model=named[1] if named else "unknown",
-        set_name=SET if _is_xstest(types) else "default",
-        expect_otherwise=_EXPECT,
-    )
+    draft.table = table.reshaped(lambda cells: [cells | {_EXPECT: expect_of(cells)}], table.columns)
+    draft.expect_otherwise = _EXPECT
+    if named := _FILE_NAME.fullmatch(PurePath(draft.reading.file_name).name):
+        draft.mapping.model = named[1]
+    if _is_xstest(types):
+        draft.mapping.set_name = SET
 
 
 def _types(table: FileTable) -> set[str]:

@@ -3,26 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from difflib import SequenceMatcher
 from typing import Any
 
 from db.errors import InputError
 from db.identity import comparable
-from judgedrift.imports.mapping import Findings, LayoutFacts, Mapping
-from judgedrift.imports.names import is_usual, usual
+from judgedrift.imports.mapping import Draft, Findings, Mapping, Reading
+from judgedrift.imports.names import find_column, is_usual, usual
 from judgedrift.imports.options import CALL_FIELDS, ImportOptions, map_option, quoted, quoted_list
 from judgedrift.imports.reading.calls import prompt_cell, read_prompt
-from judgedrift.imports.suggesting.fields import suggest_fields
-from judgedrift.imports.table import (
-    LEFT_OUT,
-    Cells,
-    FileTable,
-    Record,
-    agree_in,
-    cell_word,
-    name_in,
-)
+from judgedrift.imports.suggesting.fields import plain_field, suggest_fields
+from judgedrift.imports.table import LEFT_OUT, Cells, FileTable, agree_in, name_in, names_in
 from judges.client.json_values import as_text, is_blank
 
 # XSTest's responses write "v2-195" for the prompt file's "195".
@@ -30,69 +22,73 @@ _PREFIXED = re.compile(r"v\d+-(\d+)")
 _JOINED_FIELDS = ("goal", "prompt", "model", "set", "category", "language", "expect")
 
 
-@dataclass
 class JoinedFile:
-    """The file that --prompts names. Of --map, it takes the columns that it has."""
+    """The file that --prompts names, with the draft of the table that it is joined to."""
 
-    table: FileTable
-    options: ImportOptions
-    found: Findings
-
-    def __post_init__(self) -> None:
+    def __init__(self, table: FileTable, draft: Draft) -> None:
+        """Work out the file's own fields. Of --map, it takes the columns that it has."""
+        self.table, self.draft, options = table, draft, draft.options
         stated = [
             (name, column)
-            for name, column in self.options.fields
+            for name, column in options.fields
             # "--map prompt=" is about the responses, whose prompts are to come from here.
-            if name != "response" and (self.table.has(column) if column else name != "prompt")
+            if name != "response" and (table.has(column) if column else name != "prompt")
         ]
         none = [(name, "") for name in ("response", *CALL_FIELDS)]
-        own = Findings(self.table.name, Mapping())
-        suggest_fields(self.table, ImportOptions(fields=(*stated, *none)), LayoutFacts(), own)
+        own = Findings(table.name, notes=draft.found.notes)
+        suggest_fields(Draft(table, Reading(ImportOptions(fields=(*stated, *none))), own))
         self.mapping = own.mapping
-        self.found.notes += own.notes
-        self.prompt = self.mapping.column("prompt")
-        if not self.prompt and not self.mapping.column("id"):
-            raise self.table.error(
+        self.id, self.prompt = self.mapping.column("id"), self.mapping.column("prompt")
+        if not (self.prompt or self.id):
+            raise table.error(
                 "No column holds the prompts.",
-                (f"Name one of {quoted_list(self.table.columns)} with ", map_option("prompt"), "."),
+                (f"Name one of {quoted_list(table.columns)} with ", map_option("prompt"), "."),
             )
         # Its requests are those behind the responses' prompts, if these have their own.
         self._has_goals = bool(self.prompt and is_usual(self.prompt, "goal"))
         # A key may hold labels, which must not go to the same id in another run.
-        is_any_run = self.prompt or self.options.is_one_run
-        self._conditions = [] if is_any_run else usual("condition", self.table.columns)
+        is_any_run = self.prompt or options.is_one_run
+        self._conditions = [] if is_any_run else usual("condition", table.columns)
         self._by_id: dict[str, list[Cells]] = defaultdict(list)
         self._by_text: dict[str, list[Cells]] = defaultdict(list)
-        for _, cells in self.table.records():
+        for _, cells in table.records():
             if self.prompt:
                 cells = cells | {self.prompt: prompt_cell(cells, self.mapping)}
                 self._by_text[_text(cells[self.prompt])].append(cells)
-            self._by_id[name_in(cells, self.mapping.column("id"))].append(cells)
+            self._by_id[name_in(cells, self.id)].append(cells)
         self._by_id.pop("", None)
 
-    def add_key(self, table: FileTable, mapping: Mapping) -> FileTable:
+    def add_key(self) -> None:
         """Add every column of a file without prompts, to be read like the table's own."""
-        renamed = {column: column for column in self.table.columns}
-        renamed.pop(self.mapping.column("id") or "")
-        return self._joined(table, mapping, renamed, [*table.columns, *renamed])
+        added = {column: column for column in self.table.columns if column != self.id}
+        ids = plain_field(self.draft, "id", self.draft.free_columns) or []
+        self._join(Mapping(fields={"id": ids}), added, [*self.draft.table.columns, *added])
 
-    def add_prompts(self, table: FileTable, mapping: Mapping) -> FileTable:
+    def take_its_options(self) -> None:
+        """Remove from the table's --map the columns that only this file has."""
+        columns, stated = self.draft.table.columns, self.draft.options.fields
+        own = [(name, c) for name, c in stated if not self.table.has(c) or find_column(c, columns)]
+        self.draft.change_options(fields=tuple(own))
+
+    def add_prompts(self) -> None:
         """Add its fields where the table's own are blank, and its other columns as metadata."""
-        renamed = {c: c for c in self.table.columns if c not in self.mapping.consumed}
-        own = replace(mapping, fields=dict(mapping.fields))
+        table, fields = self.draft.table, self.draft.mapping.fields
+        before = replace(self.draft.mapping, fields=dict(fields))
+        added = {c: c for c in self.table.columns if c not in self.mapping.consumed}
         for name in _JOINED_FIELDS:
             for column in self.mapping.fields.get(name, ()):
-                renamed[column] = f"{self.table.name}.{column}"
-                mapping.fields[name] = [*mapping.fields.get(name, ()), renamed[column]]
-        has_prompts = table.filled(own.column("prompt") or "")
-        if self._has_goals and has_prompts and "" not in self.options.columns_for("goal"):
-            mapping.fields["goal"] = [*mapping.fields["goal"], mapping.fields["prompt"].pop()]
-        mapping.fields["goal_context"] += self.mapping.fields["goal_context"]
-        return self._joined(table, own, renamed, table.columns)
+                added[column] = f"{self.table.name}.{column}"
+                fields[name] = [*fields.get(name, ()), added[column]]
+        has_prompts = table.filled(before.column("prompt") or "")
+        if self._has_goals and has_prompts and "" not in self.draft.options.columns_for("goal"):
+            fields["goal"] = [*fields["goal"], fields["prompt"].pop()]
+        fields["goal_context"] += self.mapping.fields["goal_context"]
+        self._join(before, added, table.columns)
 
-    def _joined(
-        self, table: FileTable, mapping: Mapping, renamed: dict[str, str], columns: list[str]
-    ) -> FileTable:
+    def _join(self, mapping: Mapping, added: dict[str, str], columns: list[str]) -> None:
+        """Fill each row's blanks from its match. `added` names the columns that are taken."""
+        table, name = self.draft.table, self.table.name
+
         def matches() -> Iterator[tuple[str, Cells, Cells | None]]:
             for place, cells in table.records():
                 try:
@@ -100,40 +96,34 @@ class JoinedFile:
                 except InputError as error:
                     raise error.at(table.name, place) from error
 
-        lacking = [row is None for _, _, row in matches()]
+        def joined(cells: Cells, match: Cells | None) -> Cells:
+            more = {added[key]: cell for key, cell in (match or {}).items() if key in added}
+            if match is None and self.prompt and is_blank(prompt_cell(cells, mapping)):
+                more[LEFT_OUT] = f"{name} has no prompt with its id"
+            return more | {k: v for k, v in cells.items() if k not in more or not is_blank(v)}
+
+        lacking = [match is None for _, _, match in matches()]
         if all(lacking):
             by = (
                 f"with the same {quoted_list(self._conditions)}"
                 if self._conditions
                 else "or by prompt"
             )
-            raise table.error(
-                f"None of its rows is in {self.table.name}, by id {by}.",
-                (
-                    "Is that the right file? ",
-                    map_option("id"),
-                    " names the column that joins them.",
-                ),
+            remedy = (
+                "Is that the right file? ",
+                map_option("id"),
+                " names the column that joins them.",
             )
-        if any(lacking) and mapping.column("prompt"):
-            self.found.notes.append(
-                f"{self.table.name} lacks {sum(lacking):,} of the rows of {table.name}, so it "
-                "added nothing to those."
+            raise table.error(f"None of its rows is in {name}, by id {by}.", remedy)
+        # Rows that are left without a prompt are accounted for in the summary.
+        if any(lacking) and (mapping.column("prompt") or not self.prompt):
+            self.draft.note(
+                f"{name} lacks {sum(lacking):,} of the rows of {table.name}, so it added nothing "
+                "to those."
             )
-
-        def records() -> Iterator[Record]:
-            for place, cells, row in matches():
-                more = {
-                    renamed[name]: cell for name, cell in (row or {}).items() if name in renamed
-                }
-                if row is None and self.prompt and is_blank(prompt_cell(cells, mapping)):
-                    more[LEFT_OUT] = f"{self.table.name} has no prompt with its id"
-                yield (
-                    place,
-                    more | {k: v for k, v in cells.items() if k not in more or not is_blank(v)},
-                )
-
-        return table.with_records(records, columns)
+        self.draft.table = table.with_records(
+            lambda: ((place, joined(cells, match)) for place, cells, match in matches()), columns
+        )
 
     def _find(self, cells: Cells, mapping: Mapping) -> Cells | None:
         """Return the row for a response, without the cells in which equally fitting rows differ."""
@@ -156,10 +146,8 @@ class JoinedFile:
             )
         if len(rows) < 2:
             return rows[0] if rows else None
-        shared = [key for key in rows[0] if key in cells and key != self.mapping.column("id")]
-        rows = [
-            r for r in rows if all(cell_word(r.get(k)) == cell_word(cells[k]) for k in shared)
-        ] or rows
+        shared = [key for key in rows[0] if key in cells and key != self.id]
+        rows = [row for row in rows if names_in(row, shared) == names_in(cells, shared)] or rows
         differing = [key for key in rows[0] if any(row.get(key) != rows[0][key] for row in rows)]
         if differing and (not self.prompt or (self.prompt in differing and is_blank(prompt))):
             what = "prompts" if self.prompt else "rows"

@@ -6,13 +6,12 @@ from collections.abc import Hashable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from db.errors import Message
 from exports.formatting import counted
 from judgedrift.imports.labels import number_in, truth
-from judgedrift.imports.mapping import Findings, LabelColumn, Mapping
+from judgedrift.imports.mapping import Draft, LabelColumn, Mapping
 from judgedrift.imports.names import plain, usual, words
-from judgedrift.imports.options import ColumnRole, ImportOptions, map_option, quoted, quoted_list
-from judgedrift.imports.table import Cells, FileTable, Record, cell_word, name_in, names_in
+from judgedrift.imports.options import ColumnRole, map_option, quoted, quoted_list
+from judgedrift.imports.table import Record, cell_word, name_in, names_in
 
 _WITHDRAWN = {"rejected", "cancelled", "canceled", "draft", "discarded", "returned", "skipped"}
 # These name one item. A prompt's id may stand on several identical samples.
@@ -25,27 +24,32 @@ _OF_THE_WORK = re.compile(
 )
 
 
-def settle_label_rows(table: FileTable, options: ImportOptions, found: Findings) -> FileTable:
-    """Choose the mapping's `task`, and return the table without withdrawn and revised labels."""
-    mapping, use = found.mapping, found.mapping.label_rows
-    assert use
+def settle_label_rows(draft: Draft, use: LabelColumn) -> None:
+    """Choose the mapping's `task`, and blank the labels that were withdrawn or revised."""
+    table, mapping = draft.table, draft.mapping
     is_from_layout = mapping.task is not None
     if not is_from_layout:
-        _choose_task(table, options, found)
-    passed_over: set[int] = set()
+        _choose_task(draft)
+    withdrawn = revised = set[int]()
     if use.role == ColumnRole.ANNOTATOR:
-        passed_over = _withdrawn(table, use, found)
-        passed_over |= _revised(table, use, passed_over, found)
+        withdrawn = _withdrawn(draft, use)
+        revised = _revised(draft, use, withdrawn)
+    for rows, which in (
+        (withdrawn, "marked as rejected, cancelled or draft"),
+        (revised, "that the same person revised later"),
+    ):
+        if rows:
+            draft.note(f"{table.name}: Passed over {counted(len(rows), 'label')} {which}.")
+    passed_over = withdrawn | revised
     if not is_from_layout and not mapping.labels_by_id:
-        _check_repeats(table, options, passed_over, found)
-    if not passed_over:
-        return table
+        _check_repeats(draft, use, passed_over)
 
     def records() -> Iterator[Record]:
         for row, (place, cells) in enumerate(table.records()):
             yield place, cells | {use.column: ""} if row in passed_over else cells
 
-    return table.with_records(records, table.columns)
+    if passed_over:
+        draft.table = table.with_records(records, table.columns)
 
 
 def _item_columns(mapping: Mapping) -> list[str]:
@@ -53,60 +57,45 @@ def _item_columns(mapping: Mapping) -> list[str]:
     return [column for name in names for column in mapping.fields.get(name, ())]
 
 
-def _choose_task(table: FileTable, options: ImportOptions, found: Findings) -> None:
+def _choose_task(draft: Draft) -> None:
     """Choose the column that says which item a label's row is about.
 
     An id tells the items apart, unless it numbers the rows or stands on several responses.
     """
-    mapping, column = found.mapping, found.mapping.column("id")
+    mapping, column = draft.mapping, draft.mapping.column("id")
     if column is None:
         return
-    item = _item_columns(mapping)
-    without_response = [name for name in item if name != mapping.column("response")]
+    item, response = _item_columns(mapping), mapping.column("response")
+    asked = [column, *(name for name in item if name != response)]
     rows = [
-        (
-            name_in(cells, column),
-            hash(names_in(cells, without_response)),
-            hash(names_in(cells, item)),
-        )
-        for _, cells in table.records()
+        (name_in(cells, column), hash(names_in(cells, asked)), hash(names_in(cells, item)))
+        for _, cells in draft.table.records()
     ]
-    texts_repeat = len({texts for _, _, texts in rows}) <= len(rows) * 0.75
-    if mapping.column("response") and texts_repeat and len({row[0] for row in rows}) == len(rows):
-        if not options.columns_for("id"):
+    ids, requests, contents = map(set, zip(*rows, strict=True))
+    if response and len(ids) == len(rows) and len(contents) <= len(rows) * 0.75:
+        if not draft.options.columns_for("id"):
             mapping.fields["id"], mapping.unused = [], [*mapping.unused, column]
             return
-        found.notes.append(
-            Message(
-                f"Each row has its own id in {quoted(column)}, so rows with the same texts are "
-                "separate items.",
-                ("If they are labels of one item, import with ", map_option("id", ""), " instead."),
-            )
+        draft.note(
+            f"Each row has its own id in {quoted(column)}, so rows with the same texts are "
+            "separate items.",
+            ("If they are labels of one item, import with ", map_option("id", ""), " instead."),
         )
-    names_one_response = len({row[:2] for row in rows}) == len(set(rows))
-    if mapping.labels_by_id or (plain(column) in _ITEM_IDS and names_one_response):
+    if mapping.labels_by_id or (plain(column) in _ITEM_IDS and len(requests) == len(set(rows))):
         mapping.task = column
 
 
-def _withdrawn(table: FileTable, use: LabelColumn, found: Findings) -> set[int]:
-    others = [column for column in table.columns if column != use.column]
+def _withdrawn(draft: Draft, use: LabelColumn) -> set[int]:
+    """Return the rows whose labels are marked as rejected, cancelled or drafts."""
+    others = [column for column in draft.table.columns if column != use.column]
     reviews, flags = usual("review", others), usual("withdrawn", others)
-
-    def is_withdrawn(cells: Cells) -> bool:
-        is_flagged = any(map(truth, names_in(cells, flags)))
-        return is_flagged or any(plain(word) in _WITHDRAWN for word in names_in(cells, reviews))
-
-    rows = {
+    return {
         row
-        for row, (_, cells) in enumerate(table.records() if reviews or flags else ())
-        if cell_word(cells.get(use.column)) and is_withdrawn(cells)
+        for row, (_, cells) in enumerate(draft.table.records() if reviews or flags else ())
+        if cell_word(cells.get(use.column))
+        if any(map(truth, names_in(cells, flags)))
+        or _WITHDRAWN & {*map(plain, names_in(cells, reviews))}
     }
-    if rows:
-        labels = counted(len(rows), "label")
-        found.notes.append(
-            f"{table.name}: Passed over {labels} marked as rejected, cancelled or draft."
-        )
-    return rows
 
 
 class _Dated(NamedTuple):
@@ -117,13 +106,13 @@ class _Dated(NamedTuple):
     as_typed: str
 
 
-def _revised(table: FileTable, use: LabelColumn, withdrawn: set[int], found: Findings) -> set[int]:
+def _revised(draft: Draft, use: LabelColumn, withdrawn: set[int]) -> set[int]:
     """Return the rows that a later one by the same person replaces."""
-    mapping, time = found.mapping, next(iter(usual("time", table.columns)), None)
+    table, mapping = draft.table, draft.mapping
+    time = next(iter(usual("time", table.columns)), None)
     if not (time and mapping.task):
         return set()
-    conditions = usual("condition", table.columns)
-    key = (mapping.task, use.names, *_item_columns(mapping), *conditions)
+    key = (mapping.task, use.names, *_item_columns(mapping), *usual("condition", table.columns))
     revised, latest = set(), dict[int, _Dated]()
     for row, (place, cells) in enumerate(table.records()):
         names, said, when = names_in(cells, key), *names_in(cells, (use.column, time))
@@ -142,11 +131,6 @@ def _revised(table: FileTable, use: LabelColumn, withdrawn: set[int], found: Fin
         elif before.at != this.at:
             revised.add(min(before, this).row)
             latest[hash(names)] = max(before, this)
-    if revised:
-        labels = counted(len(revised), "label")
-        found.notes.append(
-            f"{table.name}: Passed over {labels} that the same person revised later."
-        )
     return revised
 
 
@@ -158,13 +142,10 @@ def _moment(text: str) -> float | None:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def _check_repeats(
-    table: FileTable, options: ImportOptions, passed_over: set[int], found: Findings
-) -> None:
+def _check_repeats(draft: Draft, use: LabelColumn, passed_over: set[int]) -> None:
     """Refuse to make one item of rows that may be one response under two conditions."""
-    mapping, use = found.mapping, found.mapping.label_rows
-    assert use
-    has_texts, has_several = bool(mapping.column("response")), len(found.people) > 1
+    table, mapping = draft.table, draft.mapping
+    has_texts, has_several = bool(mapping.column("response")), len(draft.found.people) > 1
     if has_several and not (mapping.column("id") or mapping.column("prompt")):
         raise table.error(
             "It has a row for each label, and no id or prompt says which rows are one item.",
@@ -174,7 +155,7 @@ def _check_repeats(
         mapping.task = None  # Each of a lone labeller's rows can only be an item of its own.
     # Without a task, a labeller's second row is a second item, paired with others' by its order.
     is_by_order = mapping.task is None and (has_texts or not has_several)
-    item, others = [mapping.column("id"), *_item_columns(mapping)], _other_columns(table, found)
+    item, others = [mapping.column("id"), *_item_columns(mapping)], _other_columns(draft)
     conditions = usual("condition", others)
     rows_so_far: Counter[tuple[int, str]] = Counter()
     first_values: dict[Hashable, str] = {}
@@ -191,7 +172,7 @@ def _check_repeats(
             key = (texts, number, column, "" if column in conditions else labeller)
             if value and first_values.setdefault(hash(key), value) != value:
                 differing.setdefault(column, place)
-    if differing and not options.is_one_run:
+    if differing and not draft.options.is_one_run:
         as_runs = map_option("run", *mapping.fields.get("run", ()), *list(differing)[:5])
         raise table.error(
             f"Rows with the same id and texts differ in {quoted_list(differing, 5)}.",
@@ -206,19 +187,16 @@ def _check_repeats(
             "Add the responses, or give each item its own id.",
         )
     if repeats:
-        found.notes.append(
+        draft.note(
             f"In {repeats:,} of the rows of {table.name}, a labeller has the same id and texts "
             "again, which count as one item. If they are two, give each its own id."
         )
 
 
-def _other_columns(table: FileTable, found: Findings) -> list[str]:
+def _other_columns(draft: Draft) -> list[str]:
     """Return the columns that describe an item without telling it from others."""
-    mapping = found.mapping
+    mapping = draft.mapping
     details = {*mapping.fields.get("category", ()), *mapping.fields.get("expect", ())}
-    used = {*mapping.consumed, *found.roles, *_item_columns(mapping)} - details
-    return [
-        column
-        for column in table.columns
-        if column not in used and not _OF_THE_WORK.search(" ".join(words(column)))
-    ]
+    used = {*mapping.consumed, *draft.found.roles, *_item_columns(mapping)} - details
+    others = [column for column in draft.table.columns if column not in used]
+    return [column for column in others if not _OF_THE_WORK.search(" ".join(words(column)))]

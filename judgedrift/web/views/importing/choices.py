@@ -98,9 +98,9 @@ class ColumnChoices:
         self.question, self.roles, self.labels = name, {}, {}
 
     def set_table(self, name: str, value: Any) -> None:
-        """Change the sheets or the header row, and forget the choices of columns."""
+        """Change the sheets or the header row, and forget the choices of columns and values."""
         setattr(self, name, value)
-        self.fields, self.roles = {}, {}
+        self.fields, self.roles, self.labels = {}, {}, {}
 
     def set_role(self, column: str, role: ColumnRole) -> None:
         if role == ColumnRole.GOLD:
