@@ -31,6 +31,9 @@ def suggest_roles(draft: Draft, taken: Collection[str]) -> None:
     """Fill in and check the mapping's columns of labels, among those not `taken` by fields."""
     found = draft.found
     uses, candidates = _choose_within_origin(draft, taken) or _choose(draft, taken)
+    for use in uses:
+        if use.names:
+            settle_labellers(draft, use, candidates)
     found.mapping.labels = uses
     found.label_values = dict.fromkeys(draft.table.columns, ())
     found.label_values |= {column: its.counts for column, its in candidates.items()}
@@ -38,9 +41,6 @@ def suggest_roles(draft: Draft, taken: Collection[str]) -> None:
     passed_over = [c for c in candidates.values() if c.column not in used and _may_be_labels(c)]
     found.roles = {candidate.column: ColumnRole.METADATA for candidate in passed_over}
     found.roles |= {(use.has_own_rows and use.names) or use.column: use.role for use in uses}
-    for use in uses:
-        if use.names:
-            settle_labellers(draft, use, candidates)
     for candidate in passed_over:
         _note_passed_over(draft, candidate)
     people = [use.column for use in uses if use.role == ANNOTATOR and not use.has_own_rows]
