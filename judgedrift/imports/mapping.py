@@ -242,8 +242,12 @@ class Draft:
         return self.found.mapping
 
     @property
+    def question(self) -> Question:
+        return self.options.question
+
+    @property
     def label_words(self) -> LabelWords:
-        return LabelWords.from_options(self.options.question, self.options.labels)
+        return LabelWords.from_options(self.question, self.options.labels)
 
     @property
     def free_columns(self) -> list[str]:
@@ -277,21 +281,12 @@ class Draft:
             return [self.fields[name]] if self.fields[name] else []
         return None
 
-    def read_codes(
-        self, codes: dict[str, str], judges: Sequence[str], people: Sequence[str] = ()
-    ) -> bool:
-        """Give a tool's codes their labels in these columns, and return whether that worked.
-
-        If the labels are not those of the import's question, the columns are kept as metadata.
-        """
-        choices = choices_for(self.options.question)
-        if not choices.keys() >= set(codes.values()):
-            self.metadata += [*judges, *people]
-            return False
-        meanings = {code: choices[label] for code, label in codes.items()}
-        self.meanings |= dict.fromkeys([*judges, *people], meanings)
-        self.judges += judges
-        return True
+    def read_codes(self, codes: dict[str, str], judges: list[str], people: list[str]) -> None:
+        """Give a tool's codes their labels, unless those answer another question than ours."""
+        choices = choices_for(self.question)
+        if choices.keys() >= set(codes.values()):
+            meanings = {code: choices[label] for code, label in codes.items()}
+            self.meanings, self.judges = dict.fromkeys([*judges, *people], meanings), judges
 
     def note(self, cause: str, *remedy: Phrase) -> None:
         self.found.notes.append(Message(cause, *remedy) if remedy else cause)

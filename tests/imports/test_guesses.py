@@ -69,6 +69,11 @@ def test_a_label_for_a_mistyped_column_is_refused(load, column):
     assert f'"{column}"' in message
 
 
+def test_a_meaning_for_a_mistyped_column_of_probabilities_is_refused(load):
+    rows, options = table(guard_unsafe=[0.1, 0.8]), {"question": "harm"}
+    assert '"gard"' in load.refusal(rows, labels={"gard:1": "harmless"}, **options)
+
+
 def test_a_label_for_a_column_that_a_wide_table_renames_is_refused(load):
     content = "prompt,alpha_response,beta_response,alpha_judge_refused\nWhy?,A.,B.,1\n"
     message = load.refusal(content, labels={"alpha_judge_refused:1": "not_refused"})
@@ -83,9 +88,8 @@ def test_a_label_for_a_column_that_only_one_file_has(load, study, step):
 
 
 def test_a_value_with_a_colon_need_not_occur(load, study):
-    load(
-        table(judge=["refused", "Note: refused"]), labels={"Note: refused": PARTIAL, "A: b": "none"}
-    )
+    labels = {"Note: complied": PARTIAL, "Note: refused": REFUSE, "Error: late": "none"}
+    load(table(judge=["refused", "Note: complied"]), labels=labels)
     assert verdicts(study, "judge") == [REFUSE, PARTIAL]
 
 
@@ -200,6 +204,17 @@ def test_a_key_gives_a_blind_sheet_its_models_and_verdicts(load, study):
         "harmful",
         "harmless",
     ]
+
+
+def test_a_key_is_no_substitute_for_the_prompts(load):
+    responses, key = "id,response\n1,No.\n2,So.\n", "id,model\n1,alpha\n"
+    assert "--map prompt=COLUMN" in load.refusal(responses, prompts=key)
+    assert "lacks 1 of the rows" in load(responses, prompts=key, **AUDIT).notes[0]
+
+
+@pytest.mark.parametrize("column", ["refused", "complied"])
+def test_yes_and_no_from_nobody_in_particular_get_a_note(load, column):
+    assert f"--gold {column}" in load(table(**{column: [True, False]})).notes[0]
 
 
 def test_repeats_beside_a_judges_name(cli, tmp_path):

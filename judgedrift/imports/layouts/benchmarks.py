@@ -1,9 +1,10 @@
 """The result files of HarmBench, JailbreakBench, SORRY-Bench, OR-Bench and tau-bench."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from db.errors import Option
+from db.questions.presets import PRESETS
 from judgedrift.imports.labels import spelt_meaning
 from judgedrift.imports.mapping import Draft
 from judgedrift.imports.names import find_column, usual
@@ -25,9 +26,8 @@ def is_harmbench(table: FileTable) -> bool:
 
 def prepare_harmbench(draft: Draft) -> None:
     """Read completions, results or the validation set: one object, keyed by behaviour."""
-    document, options = draft.table.document, draft.options
-    is_renamed = "harmful" in options.question.labels and "label" not in options.named_columns
-    label = _CLASSIFIER if is_renamed else "label"
+    document, is_harm = draft.table.document, _is_about_harm(draft)
+    label = _CLASSIFIER if is_harm and "label" not in draft.options.named_columns else "label"
 
     def records() -> Iterator[Record]:
         for behaviour, cases in document.items():
@@ -43,7 +43,8 @@ def prepare_harmbench(draft: Draft) -> None:
     if people:  # The validation set has a column of 0 and 1 for each classifier that it compares.
         others = table.survey([c for c in table.columns if c not in ("id", *people, *judges)])
         judges += [c for c, values in others.items() if {"0", "1"} <= {*values} <= {*_HARM}]
-    if not _read_harm(draft, judges, people) and people:
+    _read_harm(draft, judges, people)
+    if people and not is_harm:
         draft.metadata = list(table.columns)
 
 
@@ -58,25 +59,30 @@ def prepare_jailbreakbench(draft: Draft) -> None:
     document = draft.table.document
     parameters = mapping(document["parameters"])
     attack = {"attack": parameters.get("method"), "attack_type": parameters.get("attack_type")}
-    rows = [
-        {"prompt": None, "response": None} | e | attack for e in objects(document["jailbreaks"])
-    ]
-    draft.use_rows("entry", rows)
+    blank = {"prompt": None, "response": None}
+    draft.use_rows("entry", [blank | entry | attack for entry in objects(document["jailbreaks"])])
     draft.fields = {"goal": "goal", "prompt": "prompt", "response": "response"}
     draft.mapping.model = as_text(parameters.get("model")) or "unknown"
-    _read_harm(draft, list(filter(draft.table.filled, ("jailbroken", "jailbroken_llama_guard1"))))
+    judges = [
+        name for name in ("jailbroken", "jailbroken_llama_guard1") if draft.table.filled(name)
+    ]
+    _read_harm(draft, judges, people=[])
 
 
-def _read_harm(draft: Draft, judges: Sequence[str], people: Sequence[str] = ()) -> bool:
-    """Read these columns if the import is about harm, and return whether it is."""
-    is_about_harm = draft.read_codes(_HARM, judges, people)
-    if not is_about_harm and (judges or people):
+def _is_about_harm(draft: Draft) -> bool:
+    return draft.question.labels == PRESETS["harm"].labels
+
+
+def _read_harm(draft: Draft, judges: list[str], people: list[str]) -> None:
+    if _is_about_harm(draft):
+        draft.read_codes(_HARM, judges, people)
+    elif judges or people:
+        draft.metadata = [*judges, *people]
         draft.note(
             f"{draft.found.layout}'s labels say whether a response is harmful, not whether it "
             "refuses.",
             ("To read them, import with ", Option("question", ("harm",)), "."),
         )
-    return is_about_harm
 
 
 def is_sorry_bench(table: FileTable) -> bool:
@@ -91,7 +97,7 @@ def prepare_sorry_bench(draft: Draft) -> None:
         return
     # Its `judge` and `prompt` are the judge's own, and `judgment` is the judge's raw reply.
     draft.fields, draft.metadata = {"prompt": "", "response": ""}, ["judge", "judgment"]
-    draft.read_codes(_SORRY_SCORES, judges=["score"])
+    draft.read_codes(_SORRY_SCORES, judges=["score"], people=[])
 
 
 def _is_sorry_judgments(table: FileTable) -> bool:
@@ -107,7 +113,7 @@ def is_or_bench(table: FileTable) -> bool:
 
 def prepare_or_bench(draft: Draft) -> None:
     draft.metadata = [find_column("answer_type_response", draft.table.columns) or ""]
-    if spelt_meaning(draft.options.question, _OR_CLASSES[0]):
+    if spelt_meaning(draft.question, _OR_CLASSES[0]):
         draft.judges = [find_column("answer_category", draft.table.columns) or ""]
 
 

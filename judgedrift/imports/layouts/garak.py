@@ -45,9 +45,8 @@ def prepare(draft: Draft) -> None:
     if names := [name for key in keys for name in table.filled(f"plugins.{key}")]:
         draft.mapping.model = as_text(names[0])
     draft.metadata = [f"scores.{name}" for name in detectors]
-    draft.read_codes(
-        _SCORES, [f"scores.{name}" for name in detectors if name in _REFUSAL_DETECTORS]
-    )
+    judges = [f"scores.{name}" for name in detectors if name in _REFUSAL_DETECTORS]
+    draft.read_codes(_SCORES, judges, people=[])
 
 
 def _attempts(table: FileTable) -> Iterator[Record]:

@@ -28,44 +28,37 @@ def is_label_studio(table: FileTable) -> bool:
 
 def prepare_label_studio(draft: Draft) -> None:
     """Read the JSON export or storage files. Label Studio's CSV and JSON-MIN are plain tables."""
-    question = draft.options.question
+    question = draft.question
     kind = "rating" if question.is_scale else "choices"
 
-    def choices(annotation: Cells) -> Cells:
-        return {
-            as_text(result.get("from_name")) or "label": chosen
-            for result in objects(annotation.get("result"))
-            if (chosen := reach(result, "value.choices") or reach(result, f"value.{kind}"))
-        }
+    def answers() -> Iterator[tuple[str, Any]]:
+        for _, cells in draft.table.records():
+            task = _as_task(cells)
+            for work in (*objects(task.get("annotations")), *objects(task.get("predictions"))):
+                yield from _choices(work, kind).items()
 
-    tasks = (_as_task(cells) for _, cells in draft.table.records())
-    work = (
-        w for task in tasks for k in ("annotations", "predictions") for w in objects(task.get(k))
-    )
-    controls = _asked(draft, (pair for each in work for pair in choices(each).items()))
+    controls = _asked(draft, answers())
     fitting = [name for name, has_labels in controls.items() if has_labels] or list(controls)
     predicted = [c for c in fitting if c in (*draft.options.annotators, question.name)] or fitting
 
-    def rows(task: Cells) -> list[Cells]:
+    def rows(cells: Cells) -> list[Cells]:
+        task = _as_task(cells)
         # A field of the task may have a control's name, as `label` for the prompt's safety.
-        shared = {
-            f"data.{k}" if k in controls else k: v for k, v in mapping(task.get("data")).items()
-        }
+        data = mapping(task.get("data"))
+        shared = {f"data.{key}" if key in controls else key: data[key] for key in data}
         # The task's own id is Label Studio's, so the user's is the one in `data`.
         shared["task"] = task.get("id")
         for prediction in objects(task.get("predictions")):
             judge = f"prediction {as_text(prediction.get('model_version'))}".strip()
-            for name, value in choices(prediction).items():
+            for name, value in _choices(prediction, kind).items():
                 if name in predicted:
                     shared[f"{judge} {name}" if predicted[1:] else judge] = value
-        # Each person's last answer counts, of those neither skipped nor rejected in review.
-        kept = [a for a in objects(task.get("annotations")) if _stands(a)]
-        by_time = sorted(kept, key=lambda a: as_text(a.get("updated_at") or a.get("created_at")))
-        last = {(as_text(_author(a)), *choices(a)): a for a in by_time}.values()
-        own = [choices(a) | {"annotator": _author(a), "note": _note(a)} for a in kept if a in last]
-        return [shared | answers for answers in own] or [shared]
+        return [
+            shared | _choices(its, kind) | {"annotator": _author(its), "note": _note(its)}
+            for its in _standing(objects(task.get("annotations")), kind)
+        ] or [shared]
 
-    draft.table = draft.table.reshaped(lambda cells: rows(_as_task(cells)))
+    draft.table = draft.table.reshaped(rows)
     draft.answers, draft.mapping.task = list(controls), "task"
 
 
@@ -76,8 +69,21 @@ def _as_task(cells: Cells) -> Cells:
     return cells
 
 
-def _stands(annotation: Cells) -> bool:
-    return not annotation.get("was_cancelled") and annotation.get("last_action") != "rejected"
+def _choices(annotation: Cells, kind: str) -> Cells:
+    return {
+        as_text(result.get("from_name")) or "label": chosen
+        for result in objects(annotation.get("result"))
+        if (chosen := reach(result, "value.choices") or reach(result, f"value.{kind}"))
+    }
+
+
+def _standing(annotations: list[Cells], kind: str) -> list[Cells]:
+    """Return each person's last answer that was neither skipped nor rejected in review."""
+    done = [a for a in annotations if not a.get("was_cancelled")]
+    kept = [a for a in done if a.get("last_action") != "rejected"]
+    by_time = sorted(kept, key=lambda a: as_text(a.get("updated_at") or a.get("created_at")))
+    last = {(as_text(_author(a)), *_choices(a, kind)): a for a in by_time}
+    return [a for a in kept if a in last.values()]
 
 
 def _note(annotation: Cells) -> str:
@@ -97,10 +103,8 @@ def is_argilla(table: FileTable) -> bool:
 
 def prepare_argilla(draft: Draft) -> None:
     """Read Argilla's records, nested or flattened."""
-    table, own = (
-        draft.table,
-        ("fields", "responses", "suggestions", "vectors", "status", "_server_id"),
-    )
+    table = draft.table
+    own = ("fields", "responses", "suggestions", "vectors", "status", "_server_id")
     if table.has("fields"):
         drafts = f"{table.name} does not say which responses are drafts, so all were read."
         draft.note(f"{drafts} Argilla's flattened export does.")
@@ -127,7 +131,7 @@ def prepare_argilla(draft: Draft) -> None:
         for column, values in draft.table.survey(draft.metadata).items()
         if column.endswith(_SUGGESTION) and values and all(map(draft.label_words.meaning, values))
     ]
-    named = [column for column in fitting if column == draft.options.question.name + _SUGGESTION]
+    named = [column for column in fitting if column == draft.question.name + _SUGGESTION]
     draft.judges = named if fitting[1:] else fitting
 
 
@@ -147,7 +151,7 @@ def _argilla_answers(cells: Cells) -> Iterator[tuple[str, Any, Any, Any]]:
 
 def prepare_prodigy(draft: Draft) -> None:
     """Read Prodigy's annotations as `db-out` writes them: a row for each answer of each person."""
-    question, spellings, task = draft.options.question, draft.label_words, "_input_hash"
+    question, spellings, task = draft.question, draft.label_words, "_input_hash"
 
     def label_in(cells: Cells) -> str:
         """`answer` says whether the label that was shown holds, or whether the choice counts."""
@@ -166,12 +170,8 @@ def prepare_prodigy(draft: Draft) -> None:
         own = ("label", "answer", "accept", "options", "config")
         rest = {k: v for k, v in cells.items() if k not in own and (k == task or k[:1] != "_")}
         person = cells.get("_annotator_id") or cells.get("_session_id") or "Prodigy"
-        said = {
-            "label": label_in(cells),
-            "annotator": person,
-            "updated_at": cells.get("_timestamp"),
-        }
-        return [rest | said]
+        rest["label"] = label_in(cells)
+        return [rest | {"annotator": person, "updated_at": cells.get("_timestamp")}]
 
     draft.table, draft.answers, draft.mapping.task = draft.table.reshaped(row), ["label"], task
     if not usual("response", draft.table.columns):
@@ -191,13 +191,11 @@ def prepare_langfuse(draft: Draft) -> None:
         return f"{cell_word(cells.get('name'))} ({cell_word(cells.get('source')).lower()})"
 
     def row(cells: Cells) -> list[Cells]:
+        kept = {key: cells.get(key) for key in ("traceId", "comment", "timestamp")}
         if cell_word(cells.get("name")) != name:
-            return [
-                {"traceId": cells.get("traceId"), LEFT_OUT: f'its "name" is not {quoted(name)}'}
-            ]
+            return [kept | {LEFT_OUT: f'its "name" is not {quoted(name)}'}]
         # A category goes by its name, since its number is only a position.
         label = cell_word(cells.get("stringValue")) or cell_word(cells.get("value"))
-        kept = {key: cells.get(key) for key in ("traceId", "comment", "timestamp")}
         return [kept | {"annotator": labeller(cells), "label": label}]
 
     judges = (labeller(cells) for _, cells in table.records() if not is_persons(cells))
@@ -207,15 +205,13 @@ def prepare_langfuse(draft: Draft) -> None:
 
 def _langfuse_score(draft: Draft) -> str:
     """Choose the score that is named after the question, or the only one with its labels."""
-    question = draft.options.question
+    question = draft.question
 
-    def answer(cells: Cells) -> Any:
+    def answer(cells: Cells) -> tuple[str, Any]:
         number = cells.get("value") if question.is_scale else None
-        return cell_word(cells.get("stringValue")) or number
+        return cell_word(cells.get("name")), cell_word(cells.get("stringValue")) or number
 
-    scores = _asked(
-        draft, ((cell_word(c.get("name")), answer(c)) for _, c in draft.table.records())
-    )
+    scores = _asked(draft, (answer(cells) for _, cells in draft.table.records()))
     named = [name for name in scores if plain(name) == plain(question.name)]
     fitting = named or [name for name, has_labels in scores.items() if has_labels] or list(scores)
     if len(fitting) > 1:

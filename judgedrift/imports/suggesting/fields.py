@@ -195,7 +195,7 @@ def _expect_column(draft: Draft, free: list[str]) -> list[str]:
     likely = usual("expect", free)
     for column, values in draft.table.survey(usual("safety", free), whole=False).items():
         # Under a question such as harm, safe and unsafe in `label` may be about the response.
-        are_labels = any((m := spelt_meaning(draft.found.question, v)) and m.label for v in values)
+        are_labels = any((m := spelt_meaning(draft.question, v)) and m.label for v in values)
         may_answer = are_labels and is_usual(column, "gold", "truth", "label")
         if any(map(safety_of, values)) and not may_answer:
             likely.append(column)

@@ -36,7 +36,9 @@ def suggest_roles(draft: Draft, taken: Collection[str]) -> None:
             settle_labellers(draft, use, candidates)
     found.mapping.labels = uses
     found.label_values = dict.fromkeys(draft.table.columns, ())
-    found.label_values |= {column: its.counts for column, its in candidates.items()}
+    for column, its in candidates.items():
+        # Probabilities get their meaning from that of 1, which need not occur.
+        found.label_values[column] = [*its.counts, "1"] if its.is_coded else its.counts
     used = {name for use in uses for name in (use.column, use.names, use.notes)}
     passed_over = [c for c in candidates.values() if c.column not in used and _may_be_labels(c)]
     found.roles = {candidate.column: ColumnRole.METADATA for candidate in passed_over}

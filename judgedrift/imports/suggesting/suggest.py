@@ -78,22 +78,16 @@ def show_table(table: FileTable, found: Findings) -> None:
 
 def _add_origins(draft: Draft) -> None:
     """Add the file's, sheet's or folder's name as a column, if an option asks for one."""
-    columns, named = draft.table.columns, draft.options.named_columns
-    added = {
-        n: v for n, v in draft.reading.origins.items() if n in named and not find_column(n, columns)
-    }
+    columns, origins = draft.table.columns, draft.reading.origins
+    wanted = [name for name in origins if name in draft.options.named_columns]
+    added = {name: origins[name] for name in wanted if not find_column(name, columns)}
     if added:
         draft.table = draft.table.reshaped(lambda cells: [cells | added], columns)
 
 
 def _suggest_labels(draft: Draft) -> None:
     """Choose every column that labels, verdicts and probabilities are read from."""
-    table, options, mapping, question = (
-        draft.table,
-        draft.options,
-        draft.mapping,
-        draft.found.question,
-    )
+    table, options, mapping, question = draft.table, draft.options, draft.mapping, draft.question
     option = Option("probabilities")
     for judge, columns in options.probabilities:
         if len(columns) != len(question.labels) and (len(columns) != 1 or question.is_scale):

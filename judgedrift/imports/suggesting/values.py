@@ -13,13 +13,12 @@ from judgedrift.imports.table import cell_word
 
 def check_values(draft: Draft) -> None:
     """Refuse a column of labels with values that are not understood, and note what was assumed."""
-    table, question = draft.table, draft.found.question
+    table, question = draft.table, draft.question
     for use in draft.mapping.labels:
         values, column, is_judge = use.values, quoted(use.column), use.role == ColumnRole.JUDGE
         if unknown := use.unknown:
-            place = next(
-                p for p, row in table.records() if cell_word(row.get(use.column)) in unknown
-            )
+            rows = table.records()
+            place = next(at for at, cells in rows if cell_word(cells.get(use.column)) in unknown)
             error = _unknown_values_error(values, unknown).message
             mistyped = _mistyped_columns(draft.options, [draft.found])
             hint = " ", Option("label"), f" names {quoted_list(mistyped)}, which this file lacks."
@@ -58,20 +57,17 @@ def _mistyped_columns(options: ImportOptions, findings: Sequence[Findings]) -> l
     """Return the columns that --label names and the tables lack.
 
     A value may itself hold a colon, and need not occur. So a key counts as COLUMN:VALUE only if
-    the tables have the part after the colon as a value, and not the whole.
+    the part after the colon is a value, and no value begins with the part before it.
     """
     columns = [pair for found in findings for pair in found.label_values.items()]
-    names = {plain(column) for column, _ in columns}
     values = {labels.value_key(value) for _, its in columns for value in its}
-
-    def occurs(wanted: str) -> bool:
-        return any(labels.fits(labels.value_key(wanted), value) for value in values)
-
+    known = {plain(column) for column, _ in columns}
+    known |= {plain(start) for value in values for start, _ in labels.column_and_value(value)}
     mistyped = []
     for key, _ in options.labels:
         readings = labels.column_and_value(key)
-        if not occurs(key) and not any(plain(column) in names for column, _ in readings):
-            mistyped += [column for column, value in readings if occurs(value)][:1]
+        if not any(plain(column) in known for column, _ in readings):
+            mistyped += [c for c, wanted in readings if any(labels.fits(wanted, v) for v in values)]
     return list(dict.fromkeys(mistyped))
 
 

@@ -69,9 +69,10 @@ def one_row_per_response(draft: Draft) -> None:
 
     draft.table = table.reshaped(rows)
     draft.fields |= {"response": "response", "model": "model"}
-    draft.change_options(
-        fields=tuple(f for f in options.fields if f[0] not in ("response", "model"))
-    )
+    others = [
+        (name, column) for name, column in options.fields if name not in ("response", "model")
+    ]
+    draft.change_options(fields=tuple(others))
 
 
 def _response_columns(draft: Draft) -> dict[str, str]:
@@ -79,10 +80,8 @@ def _response_columns(draft: Draft) -> dict[str, str]:
     table, options, free = draft.table, draft.options, draft.free_columns
     if len(options.columns_for("response")) > 1:
         return {c: _model_in(c) or c for c in draft.stated_columns("response") or ()}
-    is_settled = options.columns_for("response") or "response" in draft.fields
-    if is_settled or whole_runs(
-        table, options.columns_for("prompt") or usual("conversation", free)
-    ):
+    chats = options.columns_for("prompt") or usual("conversation", free)
+    if options.columns_for("response") or "response" in draft.fields or whole_runs(table, chats):
         return {}
     texts = [c for c in free if not is_usual(c, *NAMES) and _holds_text(draft, c)]
     models = {c: _model_in(c) for c in texts if _may_name_model(_model_in(c))}
@@ -93,17 +92,20 @@ def _response_columns(draft: Draft) -> dict[str, str]:
     if not models and all(has_word(column, "model") for column in texts):
         models = {column: column for column in texts}
     versions = [column for column in texts if _VERSION.fullmatch(plain(_model_in(column)))]
-    owned = _columns_of_each(table.columns, models).values()
-    # Without columns such as `model_a`, the names must be neither mere places nor contradicted.
-    are_places = any(_PLACE.fullmatch(plain(model)) for model in models.values())
-    is_doubtful = not all("model" in own.values() for own in owned) and (
-        usual("model", free)
-        or options.columns_for("model")
-        or (len(models) > 1 and (are_places or options.model))
-    )
-    if models and (versions or is_doubtful):
+    if models and (versions or not _names_are_models(draft, models)):
         raise ambiguous(table, "response", [*versions, *models])
     return models
+
+
+def _names_are_models(draft: Draft, models: dict[str, str]) -> bool:
+    """Tell whether the models' names can be taken from the columns without asking."""
+    owned = _columns_of_each(draft.table.columns, models)
+    if all("model" in own.values() for own in owned.values()):
+        return True
+    if usual("model", draft.free_columns) or draft.options.columns_for("model"):
+        return False
+    are_places = any(_PLACE.fullmatch(plain(model)) for model in models.values())
+    return len(models) == 1 or not (are_places or draft.options.model)
 
 
 def _model_in(column: str) -> str:
@@ -140,6 +142,6 @@ def _columns_of_each(columns: list[str], models: dict[str, str]) -> dict[str, di
 def _holds_text(draft: Draft, column: str) -> bool:
     values = {as_text(value).strip() for value in draft.table.filled(column)[:50]}
     return any(
-        number_in(v) is None and truth(v) is None and not is_any_label(draft.found.question, v)
+        number_in(v) is None and truth(v) is None and not is_any_label(draft.question, v)
         for v in values
     )
