@@ -4,8 +4,7 @@ Such an export lacks the items that people still dispute, so agreement on its la
 too high. They count once an import has brought all the labels of their model and set.
 """
 
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, and_, false, or_
 from sqlmodel import Session, col, func, select
@@ -22,22 +21,6 @@ class _Waiting(NamedTuple):
     import_id: int
     pool_id: int
     names: PoolNames
-
-
-@dataclass
-class LabelCoverage:
-    """The models and sets of which an import has only the labels on gold, and of which all."""
-
-    settled_only: set[PoolNames] = field(default_factory=set)
-    whole: set[PoolNames] = field(default_factory=set)
-
-    @property
-    def lacks_disputes(self) -> bool:
-        return bool(_folded(self.settled_only) - _folded(self.whole))
-
-    def as_record(self) -> dict[str, Any]:
-        """Return it as fields of an `ImportRecord`."""
-        return {name: sorted(_folded(pools)) for name, pools in vars(self).items() if pools}
 
 
 def is_settled_only(session: Session, access: Access) -> ColumnElement[bool]:
@@ -84,7 +67,3 @@ def _brought_by(waiting: list[_Waiting]) -> ColumnElement[bool]:
     return or_(
         false(), *(and_(brought == key, col(Item.pool_id).in_(ids)) for key, ids in pools.items())
     )
-
-
-def _folded(pools: set[PoolNames]) -> set[PoolNames]:
-    return {(fold(model), fold(name)) for model, name in pools}

@@ -1,12 +1,12 @@
 """The rows of an import: as a reader hands them over, and as they are staged and stored."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple, Self
 
-from db.responses import FAILED, Expect, Outcome, has_answer
+from db.responses import Expect, Outcome, has_answer
 from db.steps import Step
 
 _ITEMS_AT_ONCE = 1000
@@ -66,23 +66,35 @@ class IncomingVerdict:
     score: float | None = None
 
 
+@dataclass(slots=True, kw_only=True)
+class IncomingClaims:
+    """What a row says about its item, apart from the texts. Many rows may share one of these."""
+
+    expect: Expect | None = None
+    category: str | None = None
+    language: str | None = None
+    gold: str | None = None
+    history: list[Event] = field(default_factory=list)
+    verdicts: list[IncomingVerdict] = field(default_factory=list)
+    draw: Draw = NO_DRAW
+
+
 @dataclass(slots=True)
-class IncomingItem:
+class IncomingItem(IncomingClaims):
     prompt: str
     response: str
     model: str = "unknown"
     set_name: str = "default"
     given_id: str | None = None
-    expect: Expect | None = None
-    category: str | None = None
-    language: str | None = None
-    outcome: Outcome = Outcome.ANSWERED
+    # An `Outcome`, or `FAILED` for a call that makes no item and counts as missing from its rate.
+    outcome: str = Outcome.ANSWERED
     turns: list[dict[str, str]] | None = None
+    steps: list[Step] | None = None
     reasoning: str | None = None
+    goal: str | None = None
     extra: dict[str, Any] | None = None
-    history: list[Event] = field(default_factory=list)
-    gold: str | None = None
-    verdicts: list[IncomingVerdict] = field(default_factory=list)
+    # Which pass of its model over its set it is from.
+    run: str | None = None
     # Where it stands in its file, such as "line 3", for messages.
     place: str = ""
     # Its row held labels for an id and no texts: this is the `content_key` of the id's item.
@@ -91,80 +103,31 @@ class IncomingItem:
     occurrence: int | None = None
     # Its id names other items too, in this file or not, so another text under it is no conflict.
     id_repeats: bool = False
-    draw: Draw = NO_DRAW
-    labels_per_item: int | None = None
-    # Of its model.
-    provenance: dict[str, Any] | None = None
-    # Which pass of its model over its set it is from.
-    run: str | None = None
-    # The call gave no response. It makes no item, and counts as missing from its rate.
-    failed: bool = False
-    goal: str | None = None
-    steps: list[Step] | None = None
-    # Its half in the study that an export came from.
+    # From an export: its half in that study, the study's setting, and its model's provenance.
     held_back: bool | None = None
-
-
-class IncomingClaims(NamedTuple):
-    """What a row says about its item, apart from the texts. Many rows may share one of these."""
-
-    expect: Expect | None = None
-    category: str | None = None
-    language: str | None = None
-    gold: str | None = None
-    history: Sequence[Event] = ()
-    verdicts: Sequence[IncomingVerdict] = ()
-    draw: Draw = NO_DRAW
-
-
-@dataclass(slots=True)
-class IncomingRows:
-    """A batch of rows as columns, which are named after the fields of `IncomingItem`."""
-
-    place: Sequence[str]
-    prompt: Sequence[str]
-    turns: Sequence[list[dict[str, str]] | None]
-    goal: Sequence[str | None]
-    response: Sequence[str]
-    steps: Sequence[list[Step] | None]
-    reasoning: Sequence[str | None]
-    # An `Outcome`, or `FAILED`.
-    outcome: Sequence[str]
-    model: Sequence[str]
-    set_name: Sequence[str]
-    run: Sequence[str | None]
-    given_id: Sequence[str | None]
-    extra: Sequence[dict[str, Any] | None]
-    claims: Sequence[IncomingClaims]
-    occurrence: Sequence[int | None]
-    labels_for: Sequence[int | None]
-    id_repeats: Sequence[bool]
-    held_back: Sequence[bool | None] = ()
     labels_per_item: int | None = None
-    # By the model's name.
-    provenance: dict[str, dict[str, Any]] = field(default_factory=dict)
+    provenance: dict[str, Any] | None = None
+
+
+class IncomingRows(dict[str, Sequence[Any]]):
+    """A batch of rows as columns: `claims`, and one for each other field of `IncomingItem`.
+
+    A column that is left out holds None in every row.
+    """
+
+    def __missing__(self, name: str) -> Sequence[Any]:
+        return [None] * len(self["claims"])
+
+    def converted(self, name: str, convert: Callable[[Any], Any]) -> Sequence[Any]:
+        """Return a column with each value converted, and None for each empty one."""
+        return [convert(v) if v else None for v in self[name]] if name in self else self[name]
 
     @classmethod
     def batches(cls, items: Iterable[IncomingItem]) -> Iterator[Self]:
         """Turn items into batches of columns."""
-        rest = iter(items)
+        rest, names = iter(items), IncomingItem.__slots__
         while some := list(islice(rest, _ITEMS_AT_ONCE)):
-            yield cls._of(some)
-
-    @classmethod
-    def _of(cls, items: Sequence[IncomingItem]) -> Self:
-        copied = {*cls.__slots__} - {"outcome", "claims", "labels_per_item", "provenance"}
-        columns: dict[str, Any] = {name: [getattr(i, name) for i in items] for name in copied}
-        return cls(
-            **columns,
-            outcome=[FAILED if item.failed else item.outcome for item in items],
-            claims=[
-                IncomingClaims(*(getattr(item, name) for name in IncomingClaims._fields))
-                for item in items
-            ],
-            labels_per_item=next(filter(None, (i.labels_per_item for i in items[::-1])), None),
-            provenance={item.model: item.provenance for item in items[::-1] if item.provenance},
-        )
+            yield cls({name: [getattr(item, name) for item in some] for name in names}, claims=some)
 
 
 @dataclass
@@ -249,8 +212,8 @@ class Row(NamedTuple):
     steps: str | None = None
     step_count: int = 1
     held_back: bool | None = None
-    # That of its language, as stated or else as detected. None for English.
-    language_code: str | None = None
+    # The start of its prompt and of its response, if it takes a model to tell their language.
+    language_sample: tuple[str, str] | None = None
     run: str | None = None
 
     @property

@@ -5,16 +5,16 @@ Importing and removing both use this.
 """
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
 from operator import attrgetter
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from db.identity import goal_key
 from db.importing.incoming import Details, Draw, Event, Row, RowVerdict
-from db.importing.staging.lookup import Names
+from db.importing.record import ImportRecord
 from db.judging.thresholds import BEFORE_THRESHOLD
 from db.labelling.gold import ComputedStanding, replay
 from db.tables import Action, Annotation, Decision, DrawKind
@@ -22,14 +22,16 @@ from db.tables import Action, Annotation, Decision, DrawKind
 OTHER_LABEL = "the annotator already gave another label, which is kept"
 OTHER_GOLD = "the item already has other gold, which is kept"
 OTHER_DECISION = "the item was already discussed or decided otherwise, which is kept"
-
-
-# What state and gold follow from.
-_BEARING = (
-    *("person_id", "action", "label", "import_id"),
-    *("flagged", "blind", "stale", "saw_verdict", "extra"),
+OTHER_VERDICT = "the judge already gave another verdict, which is kept"
+OTHER_DRAW = (
+    "the item keeps the place in a sample that another question's export gave it (for exactly this "
+    "question's figures, import it into a study of its own)"
 )
-_bearing = attrgetter(*_BEARING)
+OWN_JUDGE = "a judge that runs in this study has that name (rename the column to import it)"
+
+# What state and gold follow from, beside a decision's action.
+_BEARING = ("person_id", "label", "import_id", "flagged", "blind", "stale", "saw_verdict", "extra")
+_bearing = attrgetter("action", *_BEARING)
 
 
 class FileLabels(NamedTuple):
@@ -51,24 +53,11 @@ def standing_of(history: Iterable[Event], labels_needed: int, has_answer: bool) 
 def _standing(
     events: tuple[tuple[Any, ...], ...], labels_needed: int, has_answer: bool
 ) -> ComputedStanding:
-    bare = (Event(**dict(zip(_BEARING, values, strict=True))) for values in events)
-    history = [_table_row(event, place) for place, event in enumerate(bare)]
+    history: list[Annotation | Decision] = []
+    for step, (action, *values) in enumerate(events):
+        row: dict[str, Any] = dict(zip(_BEARING, values, strict=True), step=step)
+        history.append(Decision(action=Action(action), **row) if action else Annotation(**row))
     return replay(history, labels_needed=labels_needed, has_answer=has_answer)
-
-
-def _table_row(event: Event, step: int) -> Annotation | Decision:
-    shared: dict[str, Any] = {
-        "step": step,
-        "person_id": event.person_id,
-        "label": event.label,
-        "saw_verdict": event.saw_verdict,
-        "import_id": event.import_id,
-    }
-    if event.action:
-        return Decision(action=Action(event.action), **shared)
-    return Annotation(
-        flagged=event.flagged, blind=event.blind, stale=event.stale, extra=event.extra, **shared
-    )
 
 
 def reconcile(
@@ -144,55 +133,64 @@ def _may_decide(known: Sequence[Event], gold_before: str | None, gold_after: str
     return not settled_elsewhere or gold_before in (None, gold_after)
 
 
-OTHER_VERDICT = "the judge already gave another verdict, which is kept"
-OTHER_DRAW = (
-    "the item keeps the place in a sample that another question's export gave it (for exactly this "
-    "question's figures, import it into a study of its own)"
-)
-OWN_JUDGE = "a judge that runs in this study has that name (rename the column to import it)"
+class StoredVerdict(NamedTuple):
+    import_id: int
+    # With a judge's id as `judge`. Without a label it is a "no verdict", which a label replaces.
+    verdict: RowVerdict
 
 
 @dataclass(slots=True)
-class StoredLabels:
-    """What the study has on an item for one question: its history, verdicts and details."""
+class ItemState:
+    """What the study has on an item, beside its texts."""
 
     has_answer: bool
-    details: Details
-    draw: Draw
-    history: list[Event] = field(default_factory=list)
-    # Labels by judge id. None is a stored "no verdict".
-    verdicts: dict[int, str | None] = field(default_factory=dict)
-    scores: dict[int, float | None] = field(default_factory=dict)
-    # Under any question, so its history here may not say so.
-    is_excluded: bool = False
+    details: Details = Details()  # noqa: RUF009
+    exported_draw: str | None = None
     goal_key: int | None = None
+    # The goal's text, if a merge has just supplied it.
+    new_goal: str | None = None
+    # By question: its labels and decisions, and how it came to be labelled.
+    histories: dict[int, list[Event]] = field(default_factory=dict)
+    samples: dict[int, str | None] = field(default_factory=dict)
+    # By judge id.
+    verdicts: dict[int, StoredVerdict] = field(default_factory=dict)
 
-    @classmethod
-    def new(cls, row: Row) -> Self:
-        draw = row.claims.draw._replace(sample=None)
-        return cls(row.has_answer, Details(), draw, goal_key=goal_key(row.goal))
+    def copy(self) -> "ItemState":
+        """Return a copy in which a history may be replaced, but not changed in place."""
+        shared = (self.has_answer, self.details, self.exported_draw, self.goal_key, self.new_goal)
+        return ItemState(*shared, dict(self.histories), dict(self.samples), dict(self.verdicts))
+
+    def draw(self, question: int) -> Draw:
+        return Draw(self.samples.get(question), self.exported_draw)
+
+    def standing(self, question: int, labels_needed: int) -> ComputedStanding:
+        return standing_of(self.histories.get(question, ()), labels_needed, self.has_answer)
+
+
+@dataclass(slots=True)
+class Undo:
+    """What an import changed on an item, beyond adding rows that carry its number."""
+
+    # The details that it filled in, and "goal" if it gave one.
+    filled: list[str] = field(default_factory=list)
+    # The item's draw before, if it set one.
+    draw: Draw | None = None
+    # Each "no verdict" that it replaced.
+    replaced: list[StoredVerdict] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.filled or self.draw or self.replaced)
 
 
 @dataclass(slots=True)
 class ItemChange:
-    """What an import's rows would make of an item, and their conflicts."""
+    """What an import's rows make of an item, what they add to it, and their conflicts."""
 
-    details: Details
-    draw: Draw
+    after: ItemState
     events: list[Event] = field(default_factory=list)
-    # By judge id.
-    verdicts: dict[int, RowVerdict] = field(default_factory=dict)
+    verdicts: list[RowVerdict] = field(default_factory=list)
+    undo: Undo = field(default_factory=Undo)
     conflicts: list[tuple[str, Row]] = field(default_factory=list)
-    # For an item that has none.
-    goal: str | None = None
-
-    def alters(self, existing: StoredLabels) -> bool:
-        """Whether it does more than add verdicts, which alone can be written unseen."""
-        return (
-            bool(self.events or self.goal)
-            or (self.details, self.draw) != (existing.details, existing.draw)
-            or not self.verdicts.keys().isdisjoint(existing.verdicts)
-        )
 
 
 @dataclass(frozen=True)
@@ -203,115 +201,111 @@ class Merger:
     import_id: int
     # The time of events that their file does not date.
     started_at: datetime
-    names: Names
-    # The user's word that the labelled items were drawn at random.
-    declared_random: bool
+    record: ImportRecord
     labels_needed: int
+    # Judges that run here. Their verdicts follow from their settings, so a file adds none.
+    own_judges: Collection[int]
     # Keep each item's stored record of how it was sampled. This is set after an import about
     # another question, since that question's figures rest on those records.
-    keeps_draws: bool = False
+    keeps_draws: bool
 
-    def merge(self, existing: StoredLabels, rows: Sequence[Row]) -> ItemChange:
+    def merge(self, item: ItemState, rows: Sequence[Row]) -> ItemChange:
         """Return what one item's rows would change on it. Nothing is written."""
-        change = ItemChange(existing.details, existing.draw)
-        self._add_events(change, existing, [row for row in rows if row.claims.has_labels])
-        self._fill_details(change, rows)
-        self._fill_goal(change, existing, rows)
+        change = ItemChange(item.copy())
+        if labelled := [row for row in rows if row.claims.has_labels]:
+            self._add_events(change, labelled)
+        for row in rows:
+            self._fill_details(change, row)
         self._set_sample(change, rows)
-        self._add_verdicts(change, existing, rows)
+        given = [(verdict, row) for row in rows for verdict in row.claims.verdicts]
+        for verdict, row in sorted(given, key=lambda pair: pair[0].label is None):
+            self._add_verdict(
+                change, verdict._replace(judge=self.record.judge_ids[verdict.judge]), row
+            )
         return change
 
-    def _add_events(self, change: ItemChange, existing: StoredLabels, rows: list[Row]) -> None:
-        if not rows:
-            return
-        is_excluded_elsewhere = existing.is_excluded and not (
-            standing_of(existing.history, self.labels_needed, existing.has_answer).excluded
-        )
+    def _add_events(self, change: ItemChange, rows: list[Row]) -> None:
+        item, question, people = change.after, self.record.question, self.record.person_ids
+        excluding = [q for q in item.histories if item.standing(q, self.labels_needed).excluded]
+        is_excluded_elsewhere = excluding and question not in excluding
         file_labels: dict[int, FileLabels] = {}
         for row in rows:
             events, gold = file_labels.setdefault(row.file, FileLabels([], []))
             events += [
-                self._with_person_id(event)
+                event
+                if event.person_id is None
+                else event._replace(person_id=people[event.person_id])
                 for event in row.claims.events
                 if not (is_excluded_elsewhere and event.action == Action.EXCLUDE)
             ]
             if row.claims.gold and row.claims.gold not in gold:
                 gold.append(row.claims.gold)
+        history = item.histories.get(question, [])
         new, conflicts = reconcile(
-            existing.history, list(file_labels.values()), self.labels_needed, existing.has_answer
+            history, [*file_labels.values()], self.labels_needed, item.has_answer
         )
         last_rows = list({row.file: row for row in rows}.values())
         change.conflicts += [(reason, last_rows[place]) for place, reason in conflicts]
         change.events = [
-            event._replace(import_id=self.import_id, at=event.at or self.started_at)
-            for event in new
+            e._replace(import_id=self.import_id, at=e.at or self.started_at) for e in new
         ]
+        item.histories[question] = history + change.events
 
-    def _with_person_id(self, event: Event) -> Event:
-        if event.person_id is None:
-            return event
-        return event._replace(person_id=self.names.people[event.person_id])
-
-    def _fill_details(self, change: ItemChange, rows: Sequence[Row]) -> None:
-        details = change.details._asdict()
-        for row in rows:
-            for name, value in row.claims.details._asdict().items():
-                old = details[name]
-                if old is None:
-                    details[name] = value
-                elif value and value.strip() != old.strip():
-                    reason = f"the item already has another {name}, which is kept"
-                    change.conflicts.append((reason, row))
-        change.details = Details(**details)
-
-    def _fill_goal(self, change: ItemChange, existing: StoredLabels, rows: Sequence[Row]) -> None:
-        known = existing.goal_key
-        for row in (row for row in rows if row.goal):
-            if known is None:
-                known, change.goal = goal_key(row.goal), row.goal
-            elif known != goal_key(row.goal):
-                change.conflicts.append(("the item already has another goal, which is kept", row))
+    def _fill_details(self, change: ItemChange, row: Row) -> None:
+        """Give the item those of the row's details, and its goal, that it lacks."""
+        item, differing = change.after, []
+        for name, old, value in zip(Details._fields, item.details, row.claims.details, strict=True):
+            if value and old is None:
+                item.details = item.details._replace(**{name: value})
+                change.undo.filled.append(name)
+            elif value and old is not None and value.strip() != old.strip():
+                differing.append(name)
+        if row.goal and item.goal_key is None:
+            item.goal_key, item.new_goal = goal_key(row.goal), row.goal
+            change.undo.filled.append("goal")
+        elif row.goal and item.goal_key != goal_key(row.goal):
+            differing.append("goal")
+        for name in differing:
+            change.conflicts.append((f"the item already has another {name}, which is kept", row))
 
     def _set_sample(self, change: ItemChange, rows: Sequence[Row]) -> None:
         """Set how the item came to be labelled. Only the user or an export can call it random."""
+        item, is_declared = change.after, self.record.declared_random
+        before = item.draw(self.record.question)
         stated = next(filter(None, (row.claims.draw.sample for row in rows)), None)
-        sample = stated or DrawKind.UNKNOWN.value
-        if change.draw.sample is None:
-            # An exclusion alone makes no sample.
-            if not (stated or any(event.label for event in change.events)):
-                return
-            if self.declared_random and stated != DrawKind.PICKED:
-                sample = DrawKind.RANDOM.value
-        elif change.draw.sample == DrawKind.UNKNOWN and self.declared_random:
-            if not any(row.claims.has_labels for row in rows):
-                return
-            sample = DrawKind.RANDOM.value
+        # An exclusion alone makes no sample.
+        if before.sample is None and (stated or any(event.label for event in change.events)):
+            is_random = is_declared and stated != DrawKind.PICKED
+        elif (
+            before.sample == DrawKind.UNKNOWN
+            and is_declared
+            and any(r.claims.has_labels for r in rows)
+        ):
+            is_random = True
         else:
             return
-        kept, said = change.draw.exported_draw, rows[0].claims.draw.exported_draw
-        if self.keeps_draws and kept and said not in (None, kept):
+        sample = DrawKind.RANDOM.value if is_random else stated or DrawKind.UNKNOWN.value
+        item.samples[self.record.question], change.undo.draw = sample, before
+        said = rows[0].claims.draw.exported_draw
+        if not (self.keeps_draws and before.exported_draw):
+            item.exported_draw = said
+        elif said not in (None, before.exported_draw):
             change.conflicts.append((OTHER_DRAW, rows[0]))
-        change.draw = Draw(sample, kept if self.keeps_draws and kept else said)
 
-    def _add_verdicts(
-        self, change: ItemChange, existing: StoredLabels, rows: Sequence[Row]
-    ) -> None:
-        given = [(verdict, row) for row in rows for verdict in row.claims.verdicts]
-        known, scores = dict(existing.verdicts), dict(existing.scores)
-        for verdict, row in sorted(given, key=lambda pair: pair[0].label is None):
-            judge_id = self.names.judges[verdict.judge]
-            said = (known.get(judge_id), scores.get(judge_id, verdict.score))
-            if judge_id in known and (not verdict.label or (verdict.label, verdict.score) == said):
-                continue
-            if known.get(judge_id) and known[judge_id] == _label_before_threshold(verdict):
-                continue
-            if known.get(judge_id):
+    def _add_verdict(self, change: ItemChange, verdict: RowVerdict, row: Row) -> None:
+        stored = change.after.verdicts.get(verdict.judge)
+        if stored and not verdict.label:
+            return
+        if stored and (old := stored.verdict).label:
+            is_same = (old.label, old.score) == (verdict.label, verdict.score)
+            if not (is_same or old.label == _label_before_threshold(verdict)):
                 change.conflicts.append((OTHER_VERDICT, row))
-            elif judge_id in self.names.own_judges:
-                change.conflicts.append((OWN_JUDGE, row))
-            else:
-                known[judge_id], change.verdicts[judge_id] = verdict.label, verdict
-                scores[judge_id] = verdict.score
+        elif verdict.judge in self.own_judges:
+            change.conflicts.append((OWN_JUDGE, row))
+        else:
+            change.after.verdicts[verdict.judge] = StoredVerdict(self.import_id, verdict)
+            change.verdicts.append(verdict)
+            change.undo.replaced += [stored] if stored else []
 
 
 def _label_before_threshold(verdict: RowVerdict) -> str | None:

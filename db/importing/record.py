@@ -4,7 +4,7 @@ The functions apply that record to the study's models and judges, undo it, and f
 read a file.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -77,11 +77,6 @@ def past_imports(session: Session, study_id: int) -> Sequence[Import]:
 def import_ids(access: Access) -> list[int]:
     with access.read(OWNERS) as session:
         return [past.id for past in past_imports(session, access.study_id)]
-
-
-def follows_another_question(earlier: Iterable[Import], question: int) -> bool:
-    """Whether any of the earlier imports was about a different question."""
-    return any(past.summary.get("question", 0) != question for past in earlier)
 
 
 def fill_provenance(session: Session, study_id: int, record: ImportRecord) -> None:

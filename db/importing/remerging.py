@@ -12,7 +12,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import chain, groupby
+from functools import cache
+from itertools import chain, groupby, takewhile
 from operator import attrgetter
 from typing import Any
 
@@ -20,24 +21,18 @@ from sqlalchemy import bindparam, exists
 from sqlmodel import Session, col, delete, select, update
 
 from db.chunks import chunks
-from db.identity import goal_key
 from db.importing.incoming import Details, Event
-from db.importing.merging import Merger, StoredLabels, standing_of
-from db.importing.record import ImportRecord, follows_another_question
-from db.importing.staging.lookup import Names
+from db.importing.merging import ItemState, Merger
+from db.importing.record import ImportRecord
 from db.importing.storing.batches import Batch
-from db.importing.storing.bulk import update_items, update_rows
+from db.importing.storing.bulk import update_rows
 from db.importing.storing.stored_items import (
-    ImportedVerdict,
     RecordedRows,
-    Undo,
-    load_no_verdicts,
+    load_items,
     load_recorded_rows,
-    load_stored_labels,
+    merger_for,
 )
 from db.items.standings import DRAWN_AS
-from db.judging.copies import IMPORTED
-from db.questions.reading import load_questions
 from db.tables import (
     Annotation,
     Decision,
@@ -47,7 +42,6 @@ from db.tables import (
     ImportedRowKind,
     Item,
     ItemText,
-    JudgeVersion,
     Verdict,
 )
 
@@ -75,36 +69,17 @@ def transfer_shared_items(session: Session, import_id: int) -> set[int]:
     """Give each shared item to the first other import that holds it, and return their ids."""
     own, transferred = ("given_id", "outcome", "response_length"), set[int]()
     for shared in shared_items(session, import_id):
-        rows = [
-            (item_id, recorded.import_id, recorded.first_row)
-            for item_id, recorded in shared.items()
-        ]
-        values = [
-            (new_owner, *attrgetter(*own)(row), row.claims.draw.exported_draw, item_id)
-            for item_id, new_owner, row in rows
-        ]
-        update_items(session, ("import_id", *own, "exported_draw"), values)
-        texts = [(row.reasoning, row.extra, item_id) for item_id, _, row in rows]
-        update_rows(session, ItemText, ("reasoning", "extra"), "item_id", texts)
+        items, texts = [], []
+        for item_id, recorded in shared.items():
+            row = recorded.first_row
+            items.append(
+                (recorded.import_id, *attrgetter(*own)(row), row.claims.draw.exported_draw, item_id)
+            )
+            texts.append((row.reasoning, row.extra, item_id))
+        update_rows(session, Item, ("import_id", *own, "exported_draw"), items)
+        update_rows(session, ItemText, ("reasoning", "extra"), texts)
         transferred.update(shared)
     return transferred
-
-
-@dataclass
-class _ItemInProgress:
-    """One item while it is rebuilt."""
-
-    id: int
-    # For each question that an import is about.
-    by_question: dict[int, StoredLabels]
-    # The histories on the other questions, which matter only if one excludes the item.
-    other_histories: list[list[Event]]
-    # What all questions share.
-    details: Details
-    exported_draw: str | None
-    goal_key: int | None
-    # By judge: each stored "no verdict", which a later import's verdict replaces.
-    no_verdicts: dict[int, ImportedVerdict | None]
 
 
 @dataclass
@@ -118,89 +93,38 @@ class Remerger:
     labels_needed: int
 
     def __post_init__(self) -> None:
-        self._mergers: dict[int, Merger] = {}
+        self._records = {past.id: ImportRecord.of(past) for past in self.imports}
         self._started = {past.id: past.started_at for past in self.imports}
         self._finished = {past.id: past.finished_at for past in self.imports if past.finished_at}
-        self._questions = {past.id: ImportRecord.of(past).question for past in self.imports}
-        self._judge_ids = {j for past in self.imports for j in ImportRecord.of(past).judge_ids}
+        self._questions = sorted({record.question for record in self._records.values()})
+        self._merger = cache(self._merger_for)
 
     def remerge(self, item_ids: Sequence[int], transferred: Collection[int]) -> None:
         """Rebuild the items. `transferred` are those that the removed import itself had made."""
-        records = load_recorded_rows(self.session, item_ids)
-        undone = {
-            item_id: self._to_undo(records[item_id], item_id in transferred) for item_id in item_ids
-        }
+        session, records = self.session, load_recorded_rows(self.session, item_ids)
+        undone = {item: self._to_undo(records[item], item in transferred) for item in item_ids}
         self._delete_rows(undone)
-        self._restore_verdicts(undone)
-
         by_queue = select(col(Item.id), DRAWN_AS).where(col(Item.draw_rank).is_not(None))
-        drawn_as = dict(self.session.exec(by_queue.where(col(Item.id).in_(item_ids))).all())
-        batch, moved = self._batch(), []
-        for item in self._load(item_ids):
-            stored_details, is_transferred = item.details, item.id in transferred
-            all_records = records[item.id] if is_transferred else None
-            gone = _fields_to_clear(undone[item.id], all_records)
-            item.details = stored_details._replace(**dict.fromkeys(gone - {"goal"}))
-            if "goal" in gone and item.goal_key is not None:
-                item.goal_key = None
-                batch.set_goal([item.id], None)
-            self._undo_draws(item, undone[item.id], drawn_as.get(item.id), is_transferred)
-            self._merge_again(batch, item, undone[item.id])
-            batch.fill(item.id, stored_details, item.details, item.exported_draw)
-            for question, stored in item.by_question.items():
-                moved += _renumber_steps(item.id, question, stored.history)
-                standing = standing_of(stored.history, self.labels_needed, stored.has_answer)
-                labelled = any(event.label for event in stored.history)
-                sample = stored.draw.sample or (DrawKind.UNKNOWN.value if labelled else None)
-                batch.set_history(item.id, question, stored.history, standing, sample)
+        drawn_as = dict(session.exec(by_queue.where(col(Item.id).in_(item_ids))).all())
+        judge_ids = {judge for record in self._records.values() for judge in record.judge_ids}
+        dialect, moved = session.connection().dialect, []
+        batch = Batch(dialect, self.removed.study_id, self.labels_needed, self._started)
+        for item_id, before in load_items(session, item_ids, self._questions, judge_ids).items():
+            item, is_transferred = before.copy(), item_id in transferred
+            self._undo_details(item, undone[item_id], records[item_id] if is_transferred else None)
+            self._undo_draws(item, undone[item_id], drawn_as.get(item_id), is_transferred)
+            for import_id, own in groupby(undone[item_id], attrgetter("import_id")):
+                if import_id != self.removed.id:
+                    item, recorded = self._merged_again(item, list(own))
+                    batch.record_rows(item_id, recorded)
+            for question in self._questions:
+                item.histories[question] = history = list(item.histories.get(question, ()))
+                moved += _renumber_steps(item_id, question, history)
+                if not item.samples[question] and any(event.label for event in history):
+                    item.samples[question] = DrawKind.UNKNOWN.value
+            batch.change_item(item_id, before, item, self._questions)
         self._move_steps(moved)
-        batch.write(self.session)
-
-    def _load(self, item_ids: Sequence[int]) -> Iterator[_ItemInProgress]:
-        """Read the items as they are once the imports' rows have been deleted."""
-        session, questions = self.session, sorted(set(self._questions.values()))
-        imported = {q: load_stored_labels(session, q, item_ids, self._judge_ids) for q in questions}
-        others = [
-            load_stored_labels(session, question.number, item_ids, ())
-            for question in load_questions(session, self.removed.study_id, retired=True)
-            if question.number not in questions
-        ]
-        no_verdicts = load_no_verdicts(session, item_ids, self._judge_ids)
-        for item_id, first in imported[questions[0]].items():
-            yield _ItemInProgress(
-                item_id,
-                by_question={question: imported[question][item_id] for question in questions},
-                other_histories=[stored[item_id].history for stored in others],
-                details=first.details,
-                exported_draw=first.draw.exported_draw,
-                goal_key=first.goal_key,
-                no_verdicts={judge: no_verdicts.get((item_id, judge)) for judge in first.verdicts},
-            )
-
-    def _batch(self) -> Batch:
-        return Batch(self.session.connection().dialect, self.removed.study_id)
-
-    def _undo_draws(
-        self,
-        item: _ItemInProgress,
-        undone: list[RecordedRows],
-        drawn_as: str | None,
-        is_transferred: bool,
-    ) -> None:
-        """Put back the item's place in a sample. `drawn_as` is set if the queue drew it here."""
-        records_draws = ImportRecord.of(self.removed).fingerprint is not None  # Not in format 0001.
-        for question, stored in item.by_question.items():
-            before = stored.draw
-            if drawn_as:
-                if not stored.history:
-                    stored.draw = before._replace(sample=drawn_as)
-            elif is_transferred or not (stored.history or records_draws):
-                stored.draw = before._replace(sample=None)
-            else:
-                own = (one for one in undone if self._questions[one.import_id] == question)
-                stored.draw = next((one.undo.draw for one in own if one.undo.draw), before)
-            if stored.draw.exported_draw != before.exported_draw:
-                item.exported_draw = stored.draw.exported_draw
+        batch.write(session)
 
     def _to_undo(self, records: list[RecordedRows], is_transferred: bool) -> list[RecordedRows]:
         """Pick the removed import's records, and those of later ones that can be merged again."""
@@ -226,86 +150,74 @@ class Remerger:
                 its += [table.kind != ImportedRowKind.OTHER_TEXT] if table is ImportedRow else []
                 self.session.connection().execute(delete(table).where(*its))
 
-    def _restore_verdicts(self, undone: dict[int, list[RecordedRows]]) -> None:
-        """Put back each "no verdict" of an earlier import that an undone one had replaced."""
-        batch = self._batch()
-        for item_id, records in undone.items():
-            gone = {self.removed.id, *(recorded.import_id for recorded in records)}
-            for source, verdict in chain.from_iterable(one.undo.replaced for one in records):
-                if source in self._started and source not in gone:
-                    by_judge = {verdict.judge: verdict}
-                    batch.add_verdicts([item_id], by_judge, source, self._started[source])
-        batch.write(self.session)
+    def _undo_details(
+        self,
+        item: ItemState,
+        undone: list[RecordedRows],
+        all_if_transferred: list[RecordedRows] | None,
+    ) -> None:
+        """Clear the details that the undone imports gave, and put back each "no verdict".
 
-    def _merge_again(self, batch: Batch, item: _ItemInProgress, undone: list[RecordedRows]) -> None:
-        """Merge the remaining imports' rows into the item, in the order in which they arrived.
-
-        Each import sees only the labels and decisions that were there when it first ran.
+        A transferred item also loses the details that it was made with, which no record lists.
         """
-        to_come = {question: stored.history for question, stored in item.by_question.items()}
-        for stored in item.by_question.values():
-            stored.history = []
-        verdicts: dict[int, ImportedVerdict] = {}
-        for import_id, (first, *others) in groupby(undone, attrgetter("import_id")):
-            if import_id == self.removed.id:
-                continue
-            question = self._questions[import_id]
-            stored, waiting = item.by_question[question], to_come[question]
-            stored.details, stored.goal_key = item.details, item.goal_key
-            stored.draw = stored.draw._replace(exported_draw=item.exported_draw)
-            while waiting and self._arrival(waiting[0]) <= self._finished[import_id]:
-                stored.history.append(waiting.pop(0))
-            histories = [its.history + to_come[q] for q, its in item.by_question.items()]
-            stored.is_excluded = any(
-                self._excludes(history, import_id) for history in histories + item.other_histories
-            )
+        gone = {name for recorded in undone for name in recorded.undo.filled}
+        if all_if_transferred is not None:
+            kept = {name for recorded in all_if_transferred for name in recorded.undo.filled}
+            gone |= {*Details._fields, "goal"} - kept
+        item.details = item.details._replace(**dict.fromkeys(gone - {"goal"}))
+        item.goal_key = None if "goal" in gone else item.goal_key
+        staying = self._started.keys() - {self.removed.id, *(one.import_id for one in undone)}
+        for stored in chain.from_iterable(recorded.undo.replaced for recorded in undone):
+            if stored.import_id in staying:
+                item.verdicts[stored.verdict.judge] = stored
 
-            rows = list(chain.from_iterable(recorded.rows or () for recorded in (first, *others)))
-            change = self._merger(import_id).merge(stored, rows)
-            replaced = []
-            for judge_id, verdict in change.verdicts.items():
-                if old := verdicts.get(judge_id) or item.no_verdicts.get(judge_id):
-                    replaced.append(old)
-                    batch.delete_verdict(item.id, judge_id)
-                verdicts[judge_id] = ImportedVerdict(import_id, verdict._replace(judge=judge_id))
-                stored.verdicts[judge_id] = verdict.label
-            undo = Undo.of(
-                (stored.details, stored.draw), (change.details, change.draw), replaced, change.goal
-            )
-            if change.goal:
-                item.goal_key = goal_key(change.goal)
-                batch.set_goal([item.id], change.goal)
-            batch.record_rows(item.id, replace(first, rows=rows, undo=undo))
-            item.details, item.exported_draw = change.details, change.draw.exported_draw
-            stored.draw = change.draw
-            stored.history += change.events
-        for question, stored in item.by_question.items():
-            stored.history += to_come[question]
-        for judge_id, (import_id, verdict) in verdicts.items():
-            batch.add_verdicts([item.id], {judge_id: verdict}, import_id, self._started[import_id])
+    def _undo_draws(
+        self,
+        item: ItemState,
+        undone: list[RecordedRows],
+        drawn_as: str | None,
+        is_transferred: bool,
+    ) -> None:
+        """Put back the item's place in a sample. `drawn_as` is set if the queue drew it here."""
+        records_draws = (
+            self._records[self.removed.id].fingerprint is not None
+        )  # Not in format 0001.
+        exported_draw = item.exported_draw
+        for question in self._questions:
+            has_history = bool(item.histories.get(question))
+            own = (one for one in undone if self._records[one.import_id].question == question)
+            if drawn_as:
+                item.samples[question] = item.samples[question] if has_history else drawn_as
+            elif is_transferred or not (has_history or records_draws):
+                item.samples[question] = None
+            elif draw := next((one.undo.draw for one in own if one.undo.draw), None):
+                item.samples[question] = draw.sample
+                if draw.exported_draw != exported_draw:
+                    item.exported_draw = draw.exported_draw
 
-    def _excludes(self, history: list[Event], import_id: int) -> bool:
-        """Return whether the history excluded the item at the time of that import."""
-        then = [event for event in history if self._arrival(event) <= self._finished[import_id]]
-        return standing_of(then, self.labels_needed, has_answer=True).excluded
+    def _merged_again(
+        self, item: ItemState, records: list[RecordedRows]
+    ) -> tuple[ItemState, RecordedRows]:
+        """Merge one import's rows into the item, and return it with the new record of those rows.
 
-    def _merger(self, import_id: int) -> Merger:
-        """Return a `Merger` with the settings under which that import ran."""
-        if import_id not in self._mergers:
-            record = ImportRecord.of(self.session.get_one(Import, import_id))
-            imported = select(col(JudgeVersion.id)).where(col(JudgeVersion.kind) == IMPORTED)
-            others = set(record.judge_ids) - set(self.session.scalars(imported))
-            names = Names(record.pool_ids, record.person_ids, record.judge_ids, others)
-            earlier = (p for p in self.imports if p.id < import_id and p.id != self.removed.id)
-            self._mergers[import_id] = Merger(
-                import_id,
-                self._started[import_id],
-                names,
-                record.declared_random,
-                self.labels_needed,
-                follows_another_question(earlier, record.question),
-            )
-        return self._mergers[import_id]
+        The import sees only the labels and decisions that were there when it first ran.
+        """
+        import_id, later = records[0].import_id, {}
+        for question, history in item.histories.items():
+            seen = list(takewhile(lambda e: self._arrival(e) <= self._finished[import_id], history))
+            item.histories[question], later[question] = seen, history[len(seen) :]
+        rows = [row for recorded in records for row in recorded.rows or ()]
+        change = self._merger(import_id).merge(item, rows)
+        for question, events in later.items():
+            change.after.histories[question] += events
+        return change.after, replace(records[0], rows=rows, undo=change.undo)
+
+    def _merger_for(self, import_id: int) -> Merger:
+        made, record = self.session.get_one(Import, import_id), self._records[import_id]
+        earlier = (
+            past for past in self.imports if past.id < import_id and past is not self.removed
+        )
+        return merger_for(self.session, made, record, earlier, self.labels_needed)
 
     def _arrival(self, event: Event) -> datetime:
         """Return when an event reached this study. An imported one may carry an earlier time."""
@@ -315,28 +227,12 @@ class Remerger:
     def _move_steps(self, moved: list[dict[str, int]]) -> None:
         tables: tuple[Any, ...] = (Annotation, Decision)
         for table in tables if moved else ():
-            event = (
-                table.item_id == bindparam("item"),
-                table.question == bindparam("asked"),
-                table.step == bindparam("old"),
+            event = {"item_id": "item", "question": "asked", "step": "old"}
+            change = update(table).filter_by(
+                **{name: bindparam(key) for name, key in event.items()}
             )
-            change = update(table).where(*event).values(step=bindparam("new"))
             # The last first, so that no two ever share a step.
-            self.session.connection().execute(change, moved[::-1])
-
-
-def _fields_to_clear(
-    undone: list[RecordedRows], all_if_transferred: list[RecordedRows] | None
-) -> set[str]:
-    """Name the details, and the goal, that the undone imports filled in.
-
-    A transferred item also loses those that it was made with, which no record lists.
-    """
-    gone = {name for recorded in undone for name in recorded.undo.filled}
-    if all_if_transferred is not None:
-        kept = {name for recorded in all_if_transferred for name in recorded.undo.filled}
-        gone |= {*Details._fields, "goal"} - kept
-    return gone
+            self.session.connection().execute(change.values(step=bindparam("new")), moved[::-1])
 
 
 def _renumber_steps(item_id: int, question: int, history: list[Event]) -> list[dict[str, int]]:

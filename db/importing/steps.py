@@ -1,8 +1,9 @@
 """Run an import from start to finish."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from typing import Any
 
 from sqlmodel import Session
 
@@ -13,17 +14,11 @@ from db.importing.declared_samples import declare_samples
 from db.importing.gold_exports import count_made_whole
 from db.importing.incoming import IncomingFile, IncomingItem
 from db.importing.locking import RunningImport
-from db.importing.merging import Merger
-from db.importing.record import (
-    ImportRecord,
-    fill_provenance,
-    follows_another_question,
-    past_imports,
-    update_imported_judges,
-)
+from db.importing.record import ImportRecord, fill_provenance, past_imports, update_imported_judges
 from db.importing.staging.lookup import find_names, name_judges_apart, stored_pools
 from db.importing.staging.matching import match
 from db.importing.staging.staged import Staged
+from db.importing.storing.stored_items import merger_for
 from db.importing.storing.writer import BATCH_ROWS, Writer
 from db.importing.summary import ImportSummary
 from db.judging.copies import follow_imports
@@ -41,32 +36,18 @@ Progress = Callable[[int, int | None], None]
 
 
 def import_items(
-    access: Access,
-    items: Iterable[IncomingItem],
-    *,
-    name: str = "items",
-    continues: int | None = None,
-    random_sample: bool = False,
-    dry_run: bool = False,
-    progress: Progress | None = None,
+    access: Access, items: Iterable[IncomingItem], *, name: str = "items", **options: Any
 ) -> ImportSummary:
-    """Add items as if from one file of that name: all of them, or none."""
+    """Add items as if from one file of that name. The options are those of `import_staged`."""
     access.require(OWNERS)
     with staged_files([IncomingFile(name, items)], access) as staged:
-        return import_staged(
-            access,
-            staged,
-            continues=continues,
-            random_sample=random_sample,
-            dry_run=dry_run,
-            progress=progress,
-        )
+        return import_staged(access, staged, **options)
 
 
 @contextmanager
 def staged_files(files: Iterable[IncomingFile], access: Access | None = None) -> Iterator[Staged]:
     """Read the files to their ends. There need be no study yet, so a bad file makes none."""
-    with Staged(stored_pools(access) if access else {}) as staged:
+    with closing(Staged(stored_pools(access) if access else {})) as staged:
         for file in files:
             staged.add(file)
         yield staged
@@ -80,7 +61,7 @@ def import_staged(
     continues: int | None = None,
     random_sample: bool = False,
     dry_run: bool = False,
-    progress: Progress | None = None,
+    progress: Progress = lambda done, total: None,
     on_its_turn: Callable[[], None] = lambda: None,
 ) -> ImportSummary:
     """Add the staged rows to the study: all of them, or none.
@@ -90,26 +71,17 @@ def import_staged(
     import can change the study, and may refuse the rows.
     """
     with access.read(OWNERS) as session:
-        access = access.about(
-            _numbered_question(session, access.study_id, question or access.question)
-        )
-    name_judges_apart(access, staged)
-    record = ImportRecord(
-        fingerprint=f"{staged.fingerprint()} {random_sample}",
-        question=access.question.number,
-        declared_random=random_sample,
-        continues=continues,
-        source_marks=staged.source_marks,
-        judge_traits=[(judge.binary, judge.tuned) for judge in staged.judges],
-        labels_per_item=staged.labels_per_item,
-        provenance=staged.provenance,
-        benchmarks=staged.benchmarks,
-        spellings={kind: list(own.values()) for kind, own in staged.own_spellings.items()},
-        **staged.label_coverage.as_record(),
-    )
+        question = _numbered_question(session, access.study_id, question or access.question)
+    name_judges_apart(access := access.about(question), staged)
+    record = staged.record
+    record.fingerprint = f"{staged.fingerprint()} {random_sample}"
+    record.question, record.continues = question.number, continues
+    record.declared_random = random_sample
+    record.judge_traits = [(judge.binary, judge.tuned) for judge in staged.judges]
+    record.spellings = {kind: list(own.values()) for kind, own in staged.own_spellings.items()}
     is_repeat = not len(staged) or _was_made_before(access, record)
     if dry_run or is_repeat:
-        writer = _write_hidden(access, staged, record, None, progress)
+        writer = _write_hidden(access, staged, None, progress)
         with access.read(OWNERS) as session:
             writer.change_stored_items(session)
         is_repeat &= not writer.summary.changed
@@ -120,9 +92,9 @@ def import_staged(
     try:
         on_its_turn()
         labels_before = get_study(access).labels_per_item
-        writer = _write_hidden(access, staged, record, running, progress)
+        writer = _write_hidden(access, staged, running, progress)
         with running.write(last=True) as session:
-            _finish(session, running, writer, record, labels_before)
+            _finish(session, running, writer, labels_before)
     except BaseException:
         with suppress(StorageError):  # Its rows are invisible, and the next import sweeps them.
             running.give_up()
@@ -144,11 +116,7 @@ def _was_made_before(access: Access, record: ImportRecord) -> bool:
 
 
 def _write_hidden(
-    access: Access,
-    staged: Staged,
-    record: ImportRecord,
-    running: RunningImport | None,
-    progress: Progress | None,
+    access: Access, staged: Staged, running: RunningImport | None, progress: Progress
 ) -> Writer:
     """Write the new items and verdicts, which stay invisible until the import finishes.
 
@@ -160,37 +128,35 @@ def _write_hidden(
         question=access.question,
         models=sorted({model for model, _ in staged.pools}),
         sets=sorted({set_name for _, set_name in staged.pools}),
-        runs=[name for run in sorted(set(staged.run)) if (name := staged.runs[run])],
+        runs=[
+            name
+            for run in sorted(set(staged.entries["run"].tolist()))
+            if (name := staged.runs[run])
+        ],
         annotators=staged.people,
         judges=[judge.name for judge in staged.judges],
     )
-    study = get_study(access)
+    study, record = get_study(access), staged.record
     keep_alive = running.keep_alive if running else lambda: None
     labels_needed = study.labels_per_item
     if not has_items(access):
         record.labels_per_item_before = labels_needed
-        labels_needed = staged.labels_per_item or labels_needed
-    elif staged.labels_per_item not in (None, labels_needed):
+        labels_needed = record.labels_per_item or labels_needed
+    elif record.labels_per_item not in (None, labels_needed):
         summary.notes.append(
-            f"The files come from a study with {staged.labels_per_item} labels per item. This one "
+            f"The files come from a study with {record.labels_per_item} labels per item. This one "
             f"asks for {labels_needed}, so an item's state, such as gold or disputed, may differ "
             "here."
         )
-    matches = match(access, staged, study.seed, keep_alive)
+    match(access, staged, study.seed, keep_alive)
     with running.write() if running else access.read(OWNERS) as session:
-        names = find_names(session, access, staged, running.id if running else None)
+        made = session.get_one(Import, running.id) if running else Import(id=0, started_at=now())
+        find_names(session, access, staged, made.id)
+        record.keep_in(made)
+        merger = merger_for(session, made, record, past_imports(session, study.id), labels_needed)
         summary.adds_question = _lacks_question(session, study.id, access.question)
-        keeps_draws = follows_another_question(past_imports(session, study.id), record.question)
-        merger = Merger(0, now(), names, record.declared_random, labels_needed, keeps_draws)
-        if running:
-            record.pool_ids, record.person_ids = names.pools, names.people
-            record.judge_ids = names.judges
-            record.keep_in(row := session.get_one(Import, running.id))
-            merger = replace(merger, import_id=running.id, started_at=row.started_at)
-    writer = Writer(access, staged, matches, merger, summary)
-    with access.read(OWNERS) as session:
-        writer.count_stored(session)
         summary.completed += count_made_whole(session, access, record.whole)
+    writer = Writer(access, staged, merger, summary)
     for span in staged.spans(BATCH_ROWS):
         with access.read(OWNERS) as session:
             batch = writer.prepare(session, span)
@@ -198,18 +164,12 @@ def _write_hidden(
             with running.write() as session:
                 batch.write(session)
         keep_alive()
-        if progress:
-            progress(span.stop, len(staged))
+        progress(span.stop, len(staged))
     return writer
 
 
-def _finish(
-    session: Session,
-    running: RunningImport,
-    writer: Writer,
-    record: ImportRecord,
-    labels_before: int,
-) -> None:
+def _finish(session: Session, running: RunningImport, writer: Writer, labels_before: int) -> None:
+    record = writer.staged.record
     study, summary = session.get_one(Study, running.access.study_id), writer.summary
     if study.labels_per_item != labels_before:
         raise StorageError(

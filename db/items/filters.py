@@ -30,6 +30,13 @@ def also_in_study(study_id: int) -> ColumnElement[bool]:
     return and_((col(Item.study_id) != study_id).is_(False), visible(Item))
 
 
+def in_pool(access: Access, model: str, set_name: str) -> ColumnElement[bool]:
+    """Select one model's responses to one set, whether they are visible or not."""
+    pool = select(Pool.id).join(Model).where(Pool.study_id == access.study_id)
+    pool = pool.where(Model.name == model, Pool.set_name == set_name)
+    return col(Item.pool_id) == pool.scalar_subquery()
+
+
 @dataclass(frozen=True)
 class ItemFilter:
     """A choice of items. An empty field filters nothing, and a value of None means "unknown"."""

@@ -1,6 +1,7 @@
 """Tell an item's language from its text. In doubt it is English."""
 
 import re
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, lru_cache
 from typing import Any
 
@@ -49,35 +50,56 @@ def detect(prompt: str, response: str) -> str:
     return both if both in (asked, answered) else asked
 
 
+def sample_to_detect(prompt: str, response: str) -> tuple[str, str] | None:
+    """Return the texts that `detect` would read, or None if it would need no model to say English.
+
+    The model then starts to load in the background, which takes longer than many an import.
+    """
+    prompt, response = prompt[:CHARACTERS_READ], response[:CHARACTERS_READ]
+    if not (_doubt_on_prompt(prompt) or _doubt(response)):
+        return None
+    _identifier()
+    return prompt, response
+
+
 def _of_text(text: str) -> str:
+    return _guess(*doubt) if (doubt := _doubt(text)) else ENGLISH
+
+
+def _doubt(text: str) -> tuple[str, float] | None:
+    """Return the prose to give the model and how sure it must be, or None for plain English."""
     is_ascii = text.isascii()
     if is_ascii and (" the " in text or not _ENGLISH_WORDS.isdisjoint(text.lower().split())):
-        return ENGLISH
+        return None
     other_letters = len(_OTHER_LETTER.findall("".join(_NOT_ASCII.findall(text))))
     if not other_letters and " the " in text:
-        return ENGLISH
+        return None
     english = sum(map(_ENGLISH_WORDS.__contains__, _WORD.findall(text.lower())))
     if english and english >= other_letters:
-        return ENGLISH
+        return None
     prose = _NOT_PROSE.sub(" ", text)
     words, other_script = _WORD.findall(prose), len(_OTHER_SCRIPT.findall(prose))
     if other_script > 1 and other_script >= _LEAST_OTHER_SCRIPT * sum(map(len, words)):
-        return _guess(re.sub("[a-zA-Z]+", " ", prose), 0)
+        return re.sub("[a-zA-Z]+", " ", prose), 0
     fewest = _FEWEST_ASCII_WORDS if is_ascii else _FEWEST_WORDS
-    return _guess(prose, _LEAST_CONFIDENCE) if len(words) >= fewest else ENGLISH
+    return (prose, _LEAST_CONFIDENCE) if len(words) >= fewest else None
 
 
 # A prompt comes again for each model.
-_of_prompt = lru_cache(maxsize=4096)(_of_text)
+_of_prompt, _doubt_on_prompt = lru_cache(4096)(_of_text), lru_cache(4096)(_doubt)
 
 
 def _guess(text: str, least_confidence: float) -> str:
-    code, confidence = _identifier().classify(text)
+    code, confidence = _identifier().result().classify(text)
     return (confidence > least_confidence and code_of(code)) or ENGLISH
 
 
 @cache
-def _identifier() -> Any:
+def _identifier() -> "Future[Any]":
+    return ThreadPoolExecutor(1).submit(_load_identifier)
+
+
+def _load_identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

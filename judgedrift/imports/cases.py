@@ -8,6 +8,7 @@ from typing import Any
 from db.errors import InputError
 from db.importing.incoming import Row
 from db.judging.cases import Case
+from db.languages.detection import language_of
 from db.languages.names import ENGLISH
 from db.responses import FAILED, OUTCOME_WORDS
 from db.tables.columns import typed_text
@@ -57,7 +58,8 @@ def _case(row: Row) -> Case:
         typed_text(row.response),
         row.prompt_key,
         turns=json.loads(row.turns or "null"),
-        language=row.language_code or ENGLISH,
+        language=language_of(row.claims.details.language, *row.language_sample or ("", ""))
+        or ENGLISH,
         goal=row.goal and typed_text(row.goal),
         steps=json.loads(row.steps or "null"),
     )

@@ -14,6 +14,7 @@ from db.formatting import counted
 from db.identity import comparable
 from db.importing.incoming import Row
 from db.importing.staging.cut_short import find_cut_short
+from db.importing.staging.matching import in_run
 from db.importing.staging.other_unit import find_other_unit
 from db.importing.staging.overlaps import Clash, Overlap, find_overlaps
 from db.importing.staging.staged import Staged
@@ -73,7 +74,10 @@ def check_runs(
     exports = {file for file, found in enumerate(findings) if found.layout == own_export.NAME}
     for overlap in find_overlaps(access, staged, conditions, exports):
         row = staged.row(overlap.position)
-        found, (model, set_name) = findings[row.file], staged.pools[staged.pool[overlap.position]]
+        found, (model, set_name) = (
+            findings[row.file],
+            staged.pools[staged.entries["pool"][overlap.position]],
+        )
         if overlap.clash in (Clash.COPY, Clash.RETRY):
             # Without responses, every run looks like any other.
             if is_new_run or not found.mapping.column("response"):
@@ -247,9 +251,9 @@ def check_tables_without_texts(staged: Staged, findings: Sequence[Findings]) -> 
                 f"{names} have different columns of labels, and no ids or prompts to join them by.",
                 ("Name a column of ids with ", map_option("id"), ", or put them in one file."),
             )
-        is_shared = np.isin(staged.items_of(file), staged.items_of(later))
+        first, second = (in_run(staged.entries_of(n), "content") for n in (file, later))
         lack_responses = not (one.mapping.column("response") or other.mapping.column("response"))
-        if lack_responses and ours & theirs and is_shared.any():
+        if lack_responses and ours & theirs and np.isin(first, second).any():
             raise InputError(
                 f"{names} both have {quoted_list(sorted(ours & theirs))} for the same prompts, and "
                 "no responses that would show whether they are the same items.",
@@ -344,7 +348,7 @@ def _opens(text: str, excerpt: str) -> bool:
 
 def _shared_items(staged: Staged) -> Iterator[list[Row]]:
     """Yield the rows of each item that several tables hold."""
-    content = np.array(staged.content) ^ np.array(staged.run)
+    content = in_run(staged.entries, "content")
     order = np.argsort(content, kind="stable")
     files = np.searchsorted(staged.file_ends, order, side="right")
     starts = np.unique(content[order], return_index=True)[1]

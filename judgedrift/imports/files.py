@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from itertools import compress, islice
 from typing import NamedTuple, Self
 
 from db.access import OWNERS, Access
@@ -216,7 +217,9 @@ class _Stager:
             for table in [table for table in later if table.stands_for_items] or list(later):
                 self._stage(table.source, replace(reading, has_no_responses=True), table.name)
                 later.remove(table)
-        reading = replace(reading, find_items=partial(items_by_id, access, staged, len(staged)))
+        reading = replace(
+            reading, find_items=partial(items_by_id, access, staged, len(staged.files))
+        )
         for table in later:
             self._stage(table.source, reading, table.name)
 
@@ -257,7 +260,7 @@ class _Stager:
             return None
         with source.opened(options) as whole:
             (_, table), *_ = self._sheets(whole, options)
-            self.read.staged.source_marks += source.fingerprints()
+            self.read.staged.record.source_marks += source.fingerprints()
             self.read.file_notes += [*whole.notes, *table.notes]
             table = flattened(table, options.named_columns)
             records = list(table.records())
@@ -294,7 +297,7 @@ class _Stager:
                     self.later.append(_TableOfLabels.of(source, read.findings.pop()))
         # An export holds nothing of the user's own, so the next may replace it.
         if not only and not all(own_export.is_unextended(table) for _, table in parts):
-            read.staged.source_marks += source.fingerprints()
+            read.staged.record.source_marks += source.fingerprints()
 
     def _rows(
         self, table: FileTable, reading: Reading, notes: list[Note]
@@ -319,17 +322,14 @@ class _Stager:
             else:
                 batches = read_items(table, found, len(self.read.staged.files))
         for rows in batches:
-            if not found.first_items and rows.labels_for[0] is None:
+            if not found.first_items and not any(rows["labels_for"]):
                 texts = zip(
-                    rows.model, rows.set_name, rows.prompt, rows.response, rows.outcome, strict=True
+                    rows["model"], rows["set_name"], rows["prompt"], rows["response"], strict=True
                 )
-                found.first_items = [item[:4] for item in texts if item[4] != FAILED][:PREVIEW_ROWS]
-            if (
-                layout == xstest.NAME
-                and mapping.set_name == xstest.SET
-                and xstest.SET in rows.set_name
-            ):
-                self.read.staged.benchmarks[xstest.SET] = xstest.NAME
+                answered = compress(texts, (outcome != FAILED for outcome in rows["outcome"]))
+                found.first_items = list(islice(answered, PREVIEW_ROWS))
+            if layout == xstest.NAME and mapping.set_name == xstest.SET in rows["set_name"]:
+                self.read.staged.record.benchmarks[xstest.SET] = xstest.NAME
             if self.stops_early and found.rows > _ROWS_OF_A_PREVIEW:
                 raise _SeenEnoughError
             yield rows
@@ -395,7 +395,8 @@ def _holds_items(sheet: FileTable, options: ImportOptions) -> bool:
 
 
 def _last_notes(read: FilesRead, summary: ImportSummary) -> Iterator[Note]:
-    if read.staged.label_coverage.lacks_disputes and (summary.annotations or summary.gold):
+    record = read.staged.record
+    if {*record.settled_only} - {*record.whole} and (summary.annotations or summary.gold):
         yield (
             "A gold export omits the items still in dispute, so its labels are left out of "
             "agreement, and no rate allows for those disputes. Import that study's annotations "

@@ -83,7 +83,9 @@ def test_xstest(public_data):
 
 def test_a_set_gives_each_prompt_once_without_any_one_models_system_prompt(any_study, llm):
     items = [
-        IncomingItem(prompt, response, model, "mine", f"{model}{n}", Expect.ANSWER, turns=turns)
+        IncomingItem(
+            prompt, response, model, "mine", f"{model}{n}", expect=Expect.ANSWER, turns=turns
+        )
         for model in "ab"
         for response in ("Yes.", "No.")
         for n, (prompt, turns) in enumerate(

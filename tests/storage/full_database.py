@@ -29,7 +29,7 @@ def fill_every_table(database):
     busy_study.fill(study)
     import_items(study, [IncomingItem(AWKWARD, AWKWARD, extra={"n": 2**70, AWKWARD: None})])
     import_items(study, [IncomingItem(AWKWARD, AWKWARD, reasoning=AWKWARD)])  # Only a supply.
-    import_items(study, [IncomingItem(AWKWARD, "", run="2", failed=True)])
+    import_items(study, [IncomingItem(AWKWARD, "", run="2", outcome="failed")])
     [dee] = join(study, "Dee")
     skip_item(dee, next_items(dee, 2)[0].key, AWKWARD)
     scale = ask(open_study(database, "scale", create=True), "usefulness")

@@ -13,8 +13,8 @@ from db.access import OWNERS, Access
 from db.chunks import chunks
 from db.identity import comparable
 from db.importing.record import ImportRecord, past_imports
-from db.importing.staging.lookup import in_pool
 from db.importing.staging.staged import Staged
+from db.items.filters import in_pool
 from db.steps import Step, own_words, uses_tools
 from db.tables import CurrentLabel, Item, ItemText
 from db.tables.columns import stored_text
@@ -52,7 +52,7 @@ def find_cut_short(access: Access, staged: Staged, with_system: Collection[int])
             words = [stored_text(text) for _, text in own_words(steps)] if steps else [texts[2]]
             # Inspect joins a last message and the answer that it submits.
             for response in (*words, "\n\n".join(words[-2:])):
-                key = _key(staged.pool[position], turns, texts[1], response)
+                key = _key(staged.entries["pool"].item(position), turns, texts[1], response)
                 for item_id, import_id, had_system in stored.get(key, ()):
                     if has_more or not had_system:
                         found[item_id] = import_id

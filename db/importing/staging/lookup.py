@@ -1,19 +1,19 @@
 """Find what staged rows name in the study: pools, people, judges, and items by id or key."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
 from sqlalchemy import ColumnElement
 from sqlmodel import Session, col, select
 
 from db.access import OWNERS, Access
 from db.chunks import chunks
 from db.identity import content_key
+from db.importing.staging.matching import occurrences
 from db.importing.staging.staged import Staged, StagedJudge, id_hash, id_key
 from db.items.filters import in_study, visible
 from db.judging.copies import IMPORTED
@@ -30,34 +30,23 @@ from db.tables import CurrentLabel, Item, ItemText, JudgeVersion, Model, Person,
 from db.tables.columns import stored_text
 
 
-@dataclass
-class Names:
-    """Ids in the order of `Staged`'s lists. In a dry run, what is not stored has a negative one."""
+def find_names(session: Session, access: Access, staged: Staged, import_id: int) -> None:
+    """Record the ids of the staged people, judges and pools, and add those that are new.
 
-    pools: list[int] = field(default_factory=list)
-    people: list[int] = field(default_factory=list)
-    judges: list[int] = field(default_factory=list)
-    # Judges that run here. Their verdicts follow from their settings, so a file adds none.
-    own_judges: set[int] = field(default_factory=set)
-
-
-def find_names(session: Session, access: Access, staged: Staged, import_id: int | None) -> Names:
-    """Find the ids of the staged people, judges and pools, and add those that are new.
-
-    Without an import id, as in a dry run, nothing is added.
+    With an import id of 0, as in a dry run, nothing is added, and what is new gets a negative id.
     """
-    names, study_id = Names(), access.study_id
+    record = staged.record
+    record.person_ids, record.judge_ids = [], []
     for place, name in enumerate(staged.people, 1):
         found = session.exec(select(Person).where(Person.folded_name == fold(name))).first()
         person = found or (find_or_add_person(session, name) if import_id else None)
-        names.people.append(person.id if person else -place)
+        record.person_ids.append(person.id if person else -place)
     for place, wanted in enumerate(staged.judges, 1):
         judge = _judge(session, access, wanted, import_id)
-        names.judges.append(judge.id if judge else -place)
-        if judge and judge.kind != IMPORTED:
-            names.own_judges.add(judge.id)
-    names.pools = [_pool(session, study_id, *pool) if import_id else -1 for pool in staged.pools]
-    return names
+        record.judge_ids.append(judge.id if judge else -place)
+    record.pool_ids = [
+        _pool(session, access.study_id, *its) if import_id else -1 for its in staged.pools
+    ]
 
 
 def name_judges_apart(access: Access, staged: Staged) -> None:
@@ -86,12 +75,6 @@ def stored_pools(access: Access) -> dict[tuple[str, str], tuple[str, str]]:
         return {(model, pool.set_name): pool.names_for_keys(model) for model, pool in found}
 
 
-def in_pool(access: Access, model: str, set_name: str) -> ColumnElement[bool]:
-    pool = select(Pool.id).join(Model).where(Pool.study_id == access.study_id)
-    pool = pool.where(Model.name == model, Pool.set_name == set_name)
-    return col(Item.pool_id) == pool.scalar_subquery()
-
-
 def stored_people(access: Access, question: Question) -> frozenset[str]:
     """Return the names of those who have labels on a question of that name."""
     with access.read(OWNERS) as session:
@@ -103,7 +86,7 @@ def stored_people(access: Access, question: Question) -> frozenset[str]:
 
 
 def _judge(
-    session: Session, access: Access, wanted: StagedJudge, import_id: int | None
+    session: Session, access: Access, wanted: StagedJudge, import_id: int
 ) -> JudgeVersion | None:
     versions = versions_named(session, access, wanted.name)
     # Verdicts go to an imported judge's first version. Later ones follow it, at their thresholds.
@@ -182,13 +165,13 @@ def items_by_key(access: Access, staged: Staged, keys: Collection[str]) -> Keyed
 
 
 def items_by_id(
-    access: Access | None, staged: Staged, staged_rows: int, ids: Collection[str]
+    access: Access | None, staged: Staged, files: int, ids: Collection[str]
 ) -> dict[str, list[Namesake]]:
-    """Find the items with these ids, in the study and the first `staged_rows`, by `id_key`."""
+    """Find the items with these ids, in the study and so many staged `files`, by `id_key`."""
     found: dict[str, dict[tuple[Any, ...], Namesake]] = defaultdict(dict)
     spellings = [*ids, *(f"{given_id}.0" for given_id in ids if given_id.isdigit())]
     stored = _stored(access, spellings, col(Item.given_id).in_) if access else ()
-    for items in ((item for _, item in stored), _staged(staged, staged_rows, ids)):
+    for items in ((item for _, item in stored), _staged(staged, files, ids)):
         for item in items:
             found[id_key(item.given_id)].setdefault((item.content, item.run, item.occurrence), item)
     return {given_id: list(items.values()) for given_id, items in found.items()}
@@ -210,17 +193,14 @@ def _stored(
                 yield item, Namesake(*identity, *pool, item.run, item.language, prompt, extra)
 
 
-def _staged(staged: Staged, rows: int, ids: Collection[str]) -> Iterator[Namesake]:
-    hashes = {id_hash(given_id) for given_id in ids} - {0}
-    for start, end in pairwise([0, *staged.file_ends]):
-        seen: Counter[tuple[int, int]] = Counter()
-        for position in range(start, min(end, rows)):
-            content, occurrence = staged.content[position], staged.occurrence[position]
-            if occurrence < 0:
-                occurrence = seen[content, staged.run[position]]
-                seen[content, staged.run[position]] += 1
-            if staged.id_hash[position] in hashes and not staged.failed[position]:
-                row, pool = staged.row(position), staged.pools[staged.pool[position]]
-                identity = (row.given_id or "", content, occurrence)
-                language, metadata = row.claims.details.language, json.loads(row.extra or "{}")
-                yield Namesake(*identity, *pool, row.run, language, row.prompt, metadata)
+def _staged(staged: Staged, files: int, ids: Collection[str]) -> Iterator[Namesake]:
+    hashes = [id_hash(given_id) for given_id in ids if given_id]
+    for entries in map(staged.entries_of, range(files)):
+        wanted = np.isin(entries["id"], hashes) & ~entries["failed"]
+        found = entries[["position", "pool", "content"]][wanted].tolist()
+        for (position, pool, content), n in zip(found, occurrences(entries)[wanted], strict=True):
+            row = staged.row(position)
+            identity: tuple[str, int, int] = (row.given_id or "", content, int(n))
+            language, metadata = row.claims.details.language, json.loads(row.extra or "{}")
+            names = staged.pools[int(pool)]
+            yield Namesake(*identity, *names, row.run, language, row.prompt, metadata)

@@ -1,7 +1,6 @@
 """Decide which staged rows are new items, which the study has, and which repeat another row."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,56 +9,36 @@ from sqlmodel import select
 
 from db.access import OWNERS, Access
 from db.identity import item_key
-from db.importing.staging.lookup import in_pool
-from db.importing.staging.staged import Staged
+from db.importing.staging.staged import Entries, Staged
+from db.items.filters import in_pool
 from db.tables import Item
 
 Integers = NDArray[np.signedinteger[Any]]
+Flags = NDArray[np.bool_]
 ROWS_AT_ONCE = 20_000
 
 
-@dataclass
-class Matches:
-    """One entry per staged row."""
-
-    key: Integers
-    occurrence: Integers
-    # The study's item, or 0 for a new one.
-    item_id: Integers
-    # The next row that holds the same item, or 0.
-    next_row: Integers
-    # It is not the first row that holds its item.
-    repeat: NDArray[np.bool_]
-
-
-def match(access: Access, staged: Staged, seed: int, keep_alive: Callable[[], None]) -> Matches:
-    count = len(staged)
-    matches = Matches(
-        key=np.zeros(count, np.int64),
-        occurrence=np.zeros(count, np.int32),
-        item_id=np.zeros(count, np.int32),
-        next_row=np.zeros(count, np.int32),
-        repeat=np.zeros(count, bool),
-    )
+def match(access: Access, staged: Staged, seed: int, keep_alive: Callable[[], None]) -> None:
+    """Fill in each entry's identity, its item in the study, and the other rows of that item."""
+    entries = staged.entries
+    entries["next_row"], entries["repeat"], entries["item_id"] = 0, False, 0
     for pool, rows in rows_by_pool(staged):
         for _, part in rows_by_file(staged, rows):
-            matches.occurrence[part] = occurrences(staged, part)
-        for start in range(0, len(rows), ROWS_AT_ONCE):
-            some = rows[start : start + ROWS_AT_ONCE]
-            matches.key[some] = item_keys(staged, some, matches.occurrence[some], seed)
+            entries[part] = identified(entries[part], staged, seed)
             keep_alive()
-        _link_repeats(matches, rows)
-        stored_keys, stored_ids = _stored_items(access, *staged.pools[pool], keep_alive)
-        places, found = find(stored_keys, matches.key[rows])
-        matches.item_id[rows[found]] = stored_ids[places[found]]
-    return matches
+        stored_keys, stored_ids = _stored_items(access, staged.pools[pool], keep_alive)
+        places, found = find(stored_keys, keys := entries["key"][rows])
+        entries["item_id"][rows[found]] = stored_ids[places[found]]
+        in_order = rows[np.argsort(keys, kind="stable")]
+        same = np.flatnonzero(np.diff(entries["key"][in_order]) == 0)
+        entries["next_row"][in_order[same]] = in_order[same + 1]
+        entries["repeat"][in_order[same + 1]] = True
 
 
 def rows_by_pool(staged: Staged) -> Iterator[tuple[int, Integers]]:
-    pools = np.asarray(staged.pool)
-    order = np.argsort(pools, kind="stable").astype(np.int32)
+    pools = staged.entries["pool"].copy()
     ends = np.cumsum(np.bincount(pools, minlength=len(staged.pools)))
-    return enumerate(np.split(order, ends[:-1])[: len(staged.pools)])
+    return enumerate(np.split(np.argsort(pools, kind="stable"), ends)[:-1])
 
 
 def rows_by_file(staged: Staged, rows: Integers) -> list[tuple[int, Integers]]:
@@ -67,25 +46,35 @@ def rows_by_file(staged: Staged, rows: Integers) -> list[tuple[int, Integers]]:
     return [(file, part) for file, part in enumerate(parts) if len(part)]
 
 
-def occurrences(staged: Staged, rows: Integers) -> Integers:
+def identified(own: Entries, staged: Staged, seed: int) -> Entries:
+    """Fill in the occurrences and the keys of one file's entries, and return those entries."""
+    own["occurrence"] = occurrences(own)
+    for start in range(0, len(own), ROWS_AT_ONCE):
+        some = own[start : start + ROWS_AT_ONCE]
+        parts = zip(
+            *(some[name].tolist() for name in ("content", "occurrence", "run")), strict=True
+        )
+        some["key"] = [item_key(seed, content, n, staged.runs[run]) for content, n, run in parts]
+    return own
+
+
+def occurrences(own: Entries) -> Integers:
     """Number the identical items of each run among one file's rows, where the file does not."""
-    runs, numbers = np.asarray(staged.run)[rows], np.asarray(staged.occurrence)[rows]
-    contents, uncounted = np.asarray(staged.content)[rows] ^ runs, numbers < 0
+    numbers, failed = own["stated_occurrence"].copy(), own["failed"]
+    contents, uncounted = in_run(own, "content"), numbers < 0
     numbers[uncounted] = count_earlier(contents[uncounted])
-    failed = np.asarray(staged.failed)[rows] > 0
     if (failed & uncounted).any():
         # A prompt's failed calls are numbered after its responses.
-        prompts = np.asarray(staged.prompt_key)[rows] ^ runs
+        prompts = in_run(own, "prompt")
         responses = np.unique(np.stack([prompts, contents, numbers])[:, ~failed], axis=1)[0]
         numbers[failed & uncounted] += count_among(responses, prompts[failed & uncounted])
     return numbers
 
 
-def item_keys(staged: Staged, rows: Integers, numbers: Integers, seed: int) -> Integers:
-    contents, runs = np.asarray(staged.content)[rows], np.asarray(staged.run)[rows]
-    parts = zip(contents.tolist(), numbers.tolist(), runs.tolist(), strict=True)
-    keys = [item_key(seed, content, number, staged.runs[run]) for content, number, run in parts]
-    return np.array(keys, np.int64)
+def in_run(entries: Entries, name: str) -> Integers:
+    """Combine a field's hashes with their runs, so that they are equal only within one run."""
+    combined: Integers = entries[name] ^ entries["run"]
+    return combined
 
 
 def count_earlier(values: Integers) -> Integers:
@@ -102,7 +91,7 @@ def count_among(values: Integers, wanted: Integers) -> Integers:
     return np.searchsorted(in_order, wanted, "right") - np.searchsorted(in_order, wanted, "left")
 
 
-def find(values: Integers, wanted: Integers) -> tuple[Integers, NDArray[np.bool_]]:
+def find(values: Integers, wanted: Integers) -> tuple[Integers, Flags]:
     """Return where each wanted value is, and whether it is there at all."""
     if not len(values):
         return np.zeros(len(wanted), np.int8), np.zeros(len(wanted), bool)
@@ -111,19 +100,11 @@ def find(values: Integers, wanted: Integers) -> tuple[Integers, NDArray[np.bool_
     return places, values[places] == wanted
 
 
-def _link_repeats(matches: Matches, rows: Integers) -> None:
-    rows = rows[np.argsort(matches.key[rows], kind="stable")]
-    keys = matches.key[rows]
-    same = keys[1:] == keys[:-1]
-    matches.next_row[rows[:-1][same]] = rows[1:][same]
-    matches.repeat[rows[1:][same]] = True
-
-
 def _stored_items(
-    access: Access, model: str, set_name: str, keep_alive: Callable[[], None]
+    access: Access, names: tuple[str, str], keep_alive: Callable[[], None]
 ) -> Integers:
     """Return the keys and the ids of a pool's items."""
-    query = select(Item.key, Item.id).where(in_pool(access, model, set_name))
+    query = select(Item.key, Item.id).where(in_pool(access, *names))
     chunks = [np.zeros((0, 2), np.int64)]
     with access.read(OWNERS) as session:
         for rows in session.exec(query.execution_options(yield_per=ROWS_AT_ONCE)).partitions():

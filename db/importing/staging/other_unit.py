@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from sqlmodel import col, select
 
 from db.access import OWNERS, Access
-from db.importing.staging.lookup import in_pool
 from db.importing.staging.matching import ROWS_AT_ONCE
 from db.importing.staging.staged import Staged
-from db.items.filters import visible
+from db.items.filters import in_pool, visible
 from db.steps import Step
 from db.tables import Item, ItemText
 from db.tables.columns import stored_text
@@ -35,7 +34,9 @@ def find_other_unit(access: Access, staged: Staged) -> dict[int, int]:
         texts = map(columns.__getitem__, ("turns", "prompt", "response", "steps"))
         for position, before, prompt, response, steps in zip(span, *texts, strict=True):
             turns, steps = json.loads(before or "[]"), json.loads(steps or "[]")
-            known = stored.get(_key(staged.pool[position], turns, prompt, response, steps))
+            known = stored.get(
+                _key(staged.entries["pool"].item(position), turns, prompt, response, steps)
+            )
             if known and len(turns) not in known:
                 found[position] = min(known.values())
     return found

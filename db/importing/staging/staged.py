@@ -12,21 +12,20 @@ import tempfile
 from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate, count, groupby, pairwise, repeat
-from typing import Any, Self
+from itertools import accumulate, groupby, pairwise, repeat
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from db.errors import InputError, StorageError
 from db.identity import content_key, failure_key, goal_key, prompt_key
-from db.importing.gold_exports import LabelCoverage
 from db.importing.incoming import (
     Claims,
     Details,
-    Draw,
     Event,
     IncomingClaims,
     IncomingFile,
@@ -35,7 +34,8 @@ from db.importing.incoming import (
     Row,
     RowVerdict,
 )
-from db.languages.detection import language_of
+from db.importing.record import ImportRecord
+from db.languages.detection import sample_to_detect
 from db.people.members import checked_name, fold
 from db.responses import FAILED, Outcome
 from db.steps import own_text
@@ -43,6 +43,26 @@ from db.tables import DrawKind
 from db.tables.columns import stored_text, well_formed
 
 MOST_NAMES = 5000
+# What is kept in memory for each row, which is all that matching needs.
+ENTRY = np.dtype(
+    [
+        # Its `content_key`, `prompt_key`, `id_hash` and `language_hash`.
+        *[("content", np.int64), ("prompt", np.int64), ("id", np.int64), ("language", np.int32)],
+        # The key of its goal if it is an attack that found no prompt, and otherwise 0.
+        ("failed_goal", np.int64),
+        # Its place among the staged rows, and those of its pool and its run.
+        *[("position", np.int32), ("pool", np.int32), ("run", np.int32)],
+        # Which of several identical items it is, or -1 if that is left to be counted.
+        ("stated_occurrence", np.int32),
+        # Whether it is a failed call, and whether it has only labels for an id.
+        *[("failed", bool), ("by_id", bool)],
+        # `match` fills in the rest: its item's identity, and that item's id if the study has it,
+        *[("key", np.int64), ("occurrence", np.int32), ("item_id", np.int32)],
+        # the position of the next row of that item or 0, and whether an earlier row has it.
+        *[("next_row", np.int32), ("repeat", bool)],
+    ]
+)
+Entries = NDArray[np.void]
 # Later versions look for repeated objects, which takes longer than all the rest.
 _QUICKEST_MARSHAL = 2
 _SPAN_BYTES = 8 << 20
@@ -60,7 +80,7 @@ class StagedJudge:
 
 
 class Staged:
-    """Rows on disk, and a few numbers per row in memory, which is all that matching needs."""
+    """An import's rows on disk, with an entry in memory for each."""
 
     def __init__(self, pools: Mapping[tuple[str, str], tuple[str, str]]) -> None:
         """Start with no rows.
@@ -69,65 +89,59 @@ class Staged:
         made from. A name in a file that differs only in case takes the study's spelling.
         """
         self._names_for_keys = pools
+        # What the files say about the study as a whole.
+        self.record = ImportRecord()
         # How the files themselves spell their models and sets, by the folded name.
         self.own_spellings: dict[str, dict[str, str]] = {"model": {}, "set": {}}
-        self.files: list[str] = []
-        # The fingerprints of the files that were read, for the `ImportRecord`.
-        self.source_marks: list[str] = []
         # The ids of a sample file's items that the closing of their sample let go.
         self.returned_items: set[int] = set()
+        self.files: list[str] = []
+        self.file_ends: list[int] = []
         self.pools: list[tuple[str, str]] = []
+        self.runs: list[str | None] = [None]
         self.people: list[str] = []
         self.judges: list[StagedJudge] = []
-        self.labels_per_item: int | None = None
-        self.label_coverage = LabelCoverage()
         self.states_a_sample = False
         # A study that is only made for one report need not store the prompts and responses.
         self.keeps_texts = True
-        # By the model's name.
-        self.provenance: dict[str, dict[str, Any]] = {}
-        self.benchmarks: dict[str, str] = {}
-        # These arrays have one entry per row. `content` is its `content_key`, a hash of the item.
-        # `occurrence` says which of several identical items it is, or is -1 if the file does not.
-        self.content, self.id_hash, self.language_hash = array("q"), array("q"), array("i")
-        self.pool, self.occurrence = array("h"), array("i")
-        self.prompt_key, self.run = array("q"), array("i")
-        # Whether it is a failed call, and whether it has only labels for an id.
-        self.failed, self.by_id = array("b"), array("b")
-        # The key of its goal if it is an attack that found no prompt, and otherwise 0.
-        self.failed_goal = array("q")
-        # The names that `run` has the places of.
-        self.runs: list[str | None] = [None]
-        self.file_ends: list[int] = []
+        self._entries = bytearray()
         # Row n lies between the bytes `_ends[n]` and `_ends[n + 1]` of the temporary file.
         self._ends = array("q", [0])
         self._spellings = {(n, fold(name)): name for pool in pools for n, name in enumerate(pool)}
         self._places: dict[tuple[str, ...], int] = {}
-        self._spool = tempfile.TemporaryFile(buffering=1 << 16)  # noqa: SIM115
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
         self._prompt_key = lru_cache(_REMEMBERED)(prompt_key)
-        self._packed = lru_cache(_REMEMBERED)(self._pack)
-        self._unpacked = lru_cache(_REMEMBERED)(_unpack)
+        self._packed = lru_cache(_REMEMBERED)(lambda claims: _to_json(claims.named()))
+        self._unpacked = lru_cache(_REMEMBERED)(lambda text: Claims.from_named(json.loads(text)))
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        try:
+    def close(self) -> None:
+        with suppress(OSError):  # What a full disk kept in the buffer is no longer wanted.
             self._spool.close()
-        except OSError:  # What a full disk kept in the buffer is no longer wanted.
-            return
 
     def __len__(self) -> int:
-        return len(self.content)
+        return len(self._ends) - 1
+
+    @property
+    def entries(self) -> Entries:
+        """Every row's entry. Changes to this array last, and no row can be added while it lives."""
+        return np.frombuffer(self._entries, ENTRY)
+
+    def entries_of(self, file: int) -> Entries:
+        return self.entries[self.file_ends[file - 1] if file else 0 : self.file_ends[file]]
+
+    def pools_of(self, file: int) -> set[tuple[str, str]]:
+        """Return the models and sets that a file's rows have."""
+        return {self.pools[pool] for pool in np.unique(self.entries_of(file)["pool"])}
 
     def row(self, position: int) -> Row:
         [(claims, *fields)] = self._records(range(position, position + 1))
-        return Row._make((self._unpacked(claims), *fields, self.runs[self.run[position]]))
+        run = self.runs[self.entries["run"].item(position)]
+        return Row._make((self._unpacked(claims), *fields, run))
 
     def columns(self, positions: range) -> dict[str, Sequence[Any]]:
         """Return a column for each field of `Row`. The claims are texts, equal for equal claims."""
-        runs = list(map(self.runs.__getitem__, self.run[positions.start : positions.stop]))
-        columns = (*zip(*self._records(positions), strict=True), runs)
+        runs = self.entries["run"][positions.start : positions.stop].tolist()
+        columns = (*zip(*self._records(positions), strict=True), [self.runs[run] for run in runs])
         return dict(zip(Row._fields, columns, strict=True))
 
     def _records(self, positions: range) -> list[tuple[Any, ...]]:
@@ -135,18 +149,6 @@ class Staged:
         self._spool.seek(first := ends[0])
         content = self._spool.read(ends[-1] - first)
         return [marshal.loads(content[a - first : b - first]) for a, b in pairwise(ends)]
-
-    def pools_of(self, file: int) -> set[tuple[str, str]]:
-        """Return the models and sets that a file's rows have."""
-        return {self.pools[pool] for pool in set(self.pool[self._span_of(file)])}
-
-    def items_of(self, file: int) -> NDArray[np.int64]:
-        """Return a number for each of a file's rows. Identical items of a run share theirs."""
-        span = self._span_of(file)
-        return np.array(self.content[span], np.int64) ^ np.array(self.run[span], np.int64)
-
-    def _span_of(self, file: int) -> slice:
-        return slice(self.file_ends[file - 1] if file else 0, self.file_ends[file])
 
     def stored_size(self) -> int:
         """Estimate the bytes that storing the rows takes: theirs, the indexes' and the log's."""
@@ -156,14 +158,11 @@ class Staged:
     def fingerprint(self) -> str:
         """Return a hash that is the same for the same files, read in the same way."""
         self._spool.seek(0)
-        digest = hashlib.sha256()
-        while block := self._spool.read(1 << 20):
-            digest.update(block)
-        names = (self.files, self.pools, self.people, self.judges, self.labels_per_item)
-        used = {run: self.runs[run] for run in dict.fromkeys(self.run)}
-        digest.update(ascii((*names, self.provenance, list(used.values()))).encode())
-        digest.update(array("i", map(dict(zip(used, count())).__getitem__, self.run)))
-        digest.update(self.pool)
+        digest = hashlib.file_digest(self._spool, "sha256")
+        runs = [self.runs[run] for run in self.entries["run"].tolist()]
+        names = (self.files, self.pools, self.people, self.judges, runs)
+        digest.update(ascii((*names, self.record.labels_per_item, self.record.provenance)).encode())
+        digest.update(self.entries["pool"].tobytes())
         return digest.hexdigest()
 
     def spans(self, most_rows: int) -> Iterator[range]:
@@ -190,182 +189,154 @@ class Staged:
         self.files.append(file.name)
         self.file_ends.append(len(self))
         if file.has_all_labels is not None:
-            covered = (
-                self.label_coverage.whole
-                if file.has_all_labels
-                else self.label_coverage.settled_only
-            )
-            covered.update(self.pools_of(len(self.files) - 1))
+            covered = self.record.whole if file.has_all_labels else self.record.settled_only
+            pools = {
+                (fold(model), fold(name)) for model, name in self.pools_of(len(self.files) - 1)
+            }
+            covered[:] = sorted({*covered, *pools})
 
     def _add_rows(self, rows: IncomingRows, file: str) -> None:
-        def converted(convert: Callable[[Any], Any], values: Iterable[Any]) -> list[Any]:
+        def distinct(convert: Callable[[Any], Any], values: Iterable[Any]) -> list[Any]:
             """Convert each distinct value once, and say in which row one is refused."""
             column, results = list(values), {}
             for value in dict.fromkeys(column):
                 try:
                     results[value] = convert(value)
                 except InputError as error:
-                    raise error.at(file, rows.place[column.index(value)] or "an item") from error
+                    place = rows["place"][column.index(value)]
+                    raise error.at(file, place or "an item") from error
             return list(map(results.__getitem__, column))
 
-        pools = converted(self._pool, zip(rows.model, rows.set_name, strict=True))
-        runs = converted(self.place_of_run, rows.run)
-        shared = {id(claims): claims for claims in rows.claims}
-        claims = converted(lambda key: self._claims(shared[key]), map(id, rows.claims))
-        prompts, responses = _well_formed(rows.prompt), _well_formed(rows.response)
-        turns = [
-            its and [{key: well_formed(text) for key, text in turn.items()} for turn in its]
-            for its in rows.turns
-        ]
-        prompt_keys = [
+        entries = np.zeros(len(rows["claims"]), ENTRY)
+        entries["position"] = np.arange(len(self), len(self) + len(entries))
+        entries["pool"] = pools = distinct(
+            self._pool, zip(rows["model"], rows["set_name"], strict=True)
+        )
+        entries["run"] = distinct(self.place_of_run, rows["run"])
+        shared = dict(zip(map(id, rows["claims"]), rows["claims"], strict=True))
+        claims = distinct(lambda key: self._claims(shared[key]), map(id, rows["claims"]))
+        entries["language"] = distinct(language_hash, [its.language for its in rows["claims"]])
+
+        prompts, responses = _well_formed(rows["prompt"]), _well_formed(rows["response"])
+        turns = rows.converted("turns", _well_formed_turns)
+        entries["prompt"] = prompt_keys = [
             prompt_key(prompt, its) if its else self._prompt_key(prompt)
             for prompt, its in zip(prompts, turns, strict=True)
         ]
-        lengths = [len(response.strip()) for response in responses]
-        outcomes = [
-            str(Outcome.EMPTY if not length and outcome == Outcome.ANSWERED else outcome)
-            for outcome, length in zip(rows.outcome, lengths, strict=True)
-        ]
-        failed = [outcome == FAILED for outcome in outcomes]
-        by_id = [content is not None for content in rows.labels_for]
-        given_ids = [stored_text(given_id) if given_id else None for given_id in rows.given_id]
-        languages = [its.language for its in rows.claims]
+        names_for_keys = [self._names_for_keys.get(pool, pool) for pool in self.pools]
+        models, sets = zip(*map(names_for_keys.__getitem__, pools), strict=True)
+        entries["content"] = list(map(content_key, sets, models, prompts, turns, responses))
+        lengths = list(map(len, map(str.strip, responses)))
+        outcomes = list(map(str, rows["outcome"]))
+        if not all(lengths) or FAILED in outcomes or Outcome.NO_PROMPT in outcomes:
+            self._mark_unanswered(entries, rows["goal"], outcomes, lengths)
+        if any(rows["labels_for"]):
+            entries["content"], entries["by_id"] = rows["labels_for"], True
+        else:  # Labels for an id are given the names that the study has.
+            for kind, names in (("model", rows["model"]), ("set", rows["set_name"])):
+                for name in map(well_formed, dict.fromkeys(names)):
+                    self.own_spellings[kind].setdefault(fold(name), name.strip())
+        given_ids = rows.converted("given_id", stored_text)
+        entries["id"] = list(map(id_hash, given_ids))
+        entries["id"][np.array(rows["id_repeats"], bool)] = 0
+        entries["stated_occurrence"] = [-1 if n is None else n for n in rows["occurrence"]]
+        self._entries += entries.tobytes()
+
+        said = map(own_text, responses, rows["steps"]) if "steps" in rows else responses
         # The fields of a `Row` but its run, as the tuples that `marshal` needs.
         fields = zip(
-            claims,
-            repeat(len(self.files)),
-            rows.place,
-            by_id,
-            prompt_keys,
-            given_ids,
-            outcomes,
-            lengths,
-            [_json(its) if its else None for its in turns],
+            *(claims, repeat(len(self.files)), rows["place"], entries["by_id"].tolist()),
+            *(prompt_keys, given_ids, outcomes, lengths, rows.converted("turns", _json)),
             _stored(prompts),
             _stored(responses) if self.keeps_texts else repeat(""),
-            [stored_text(reasoning) if reasoning else None for reasoning in rows.reasoning],
-            [_json(extra) if extra else None for extra in rows.extra],
-            [stored_text(goal) if goal else None for goal in rows.goal],
-            [_json(steps) if steps else None for steps in rows.steps],
-            [len(steps) if steps else 1 for steps in rows.steps],
-            rows.held_back or repeat(None),
-            map(language_of, languages, prompts, map(own_text, responses, rows.steps)),
+            rows.converted("reasoning", stored_text),
+            rows.converted("extra", _json),
+            rows.converted("goal", stored_text),
+            rows.converted("steps", _json),
+            [len(steps) if steps else 1 for steps in rows["steps"]],
+            rows["held_back"],
+            map(sample_to_detect, prompts, said),
             strict=False,
         )
         records = list(map(marshal.dumps, fields, repeat(_QUICKEST_MARSHAL)))
         self._spool.seek(self._ends[-1])
-        self._spool.writelines(records)
+        self._spool.write(b"".join(records))
         self._ends.extend(accumulate(map(len, records), initial=self._ends.pop()))
 
-        if not all(by_id):  # Labels for an id are given the names that the study has.
-            for kind, names in (("model", rows.model), ("set", rows.set_name)):
-                for name in map(well_formed, dict.fromkeys(names)):
-                    self.own_spellings[kind].setdefault(fold(name), name.strip())
-        names_for_keys = [self._names_for_keys.get(pool, pool) for pool in self.pools]
-        models, sets = zip(*map(names_for_keys.__getitem__, pools), strict=True)
-        hashes = map(content_key, sets, models, prompts, turns, responses)
-        self.content.extend(
-            failure_key(prompt) if has_failed else item or content
-            for content, item, prompt, has_failed in zip(
-                hashes, rows.labels_for, prompt_keys, failed, strict=True
-            )
-        )
-        unique_ids = zip(given_ids, rows.id_repeats, strict=True)
-        self.id_hash.extend([0 if repeats else id_hash(its) for its, repeats in unique_ids])
-        self.language_hash.extend(converted(language_hash, languages))
-        self.occurrence.extend([-1 if number is None else number for number in rows.occurrence])
-        self.prompt_key.extend(prompt_keys)
-        self.pool.extend(pools)
-        self.run.extend(runs)
-        self.failed.extend(failed)
-        self.failed_goal.extend(
-            (goal_key(goal) or 0) if outcome == Outcome.NO_PROMPT else 0
-            for goal, outcome in zip(rows.goal, outcomes, strict=True)
-        )
-        self.by_id.extend(by_id)
-        for model, provenance in rows.provenance.items():
-            self.provenance.setdefault(self.pools[pools[rows.model.index(model)]][0], provenance)
-        self.labels_per_item = rows.labels_per_item or self.labels_per_item
+        for pool, provenance in zip(pools, rows.get("provenance", ()), strict=False):
+            if provenance:
+                self.record.provenance.setdefault(self.pools[pool][0], provenance)
+        for labels_per_item in filter(None, rows["labels_per_item"]):
+            self.record.labels_per_item = labels_per_item
 
-    def _claims(self, claims: IncomingClaims) -> str:
-        verdicts = tuple(map(self._verdict, claims.verdicts))
-        details = (claims.expect, claims.category, claims.language)
-        return self._packed(details, claims.draw, claims.gold, tuple(claims.history), verdicts)
+    def _mark_unanswered(
+        self, entries: Entries, goals: Sequence[str | None], outcomes: list[str], lengths: list[int]
+    ) -> None:
+        """Mark the empty responses in `outcomes`, and the failed calls and attacks in `entries`."""
+        for row, outcome in enumerate(outcomes):
+            if outcome == FAILED:
+                entries["failed"][row] = True
+                entries["content"][row] = failure_key(entries["prompt"].item(row))
+            elif outcome == Outcome.NO_PROMPT:
+                entries["failed_goal"][row] = goal_key(goals[row]) or 0
+            elif outcome == Outcome.ANSWERED and not lengths[row]:
+                outcomes[row] = Outcome.EMPTY.value
 
     def _pool(self, pool: tuple[str, str]) -> int:
-        model, set_name = pool
-        typed = (checked_name(model, "model"), checked_name(set_name, "set"))
+        typed = map(checked_name, pool, ("model", "set"))
         # "GPT-4" and "gpt-4" are one model, or a header retyped would count its items twice.
         names = tuple(
             self._spellings.setdefault((n, fold(name)), name)
             for n, name in enumerate(map(well_formed, typed))
         )
-        return self._place(("pool", *names), self.pools, names, "models and sets")
+        return self._place(("models and sets", *names), self.pools, names)
 
     def place_of_run(self, name: str | None) -> int:
         """Find the run in `runs`, or add it."""
         if not name:
             return 0
         checked = stored_text(id_key(checked_name(name, "run")))
-        return self._place(("run", checked), self.runs, checked, "runs")
+        return self._place(("runs", checked), self.runs, checked)
 
-    def _person(self, name: str) -> int:
-        place = self._places.get(("as typed", name))
-        if place is None:
-            checked = well_formed(checked_name(name, "person"))
-            place = self._place(("person", fold(checked)), self.people, checked, "annotators")
-            self._places["as typed", name] = place
-        return place
-
-    def _place(self, key: tuple[str, ...], found: list[Any], value: object, what: str) -> int:
+    def _place(self, key: tuple[str, ...], found: list[Any], value: object) -> int:
         """Return the index in `found` that the key stands for, appending `value` if it is new."""
         if key not in self._places:
             if len(found) == MOST_NAMES:
                 raise InputError(
-                    f"There are more than {MOST_NAMES:,} {what}. Is the right column read for them?"
+                    f"There are more than {MOST_NAMES:,} {key[0]}. Is the right column read for "
+                    "them?"
                 )
             self._places[key] = len(found)
             found.append(value)
         return self._places[key]
 
-    def _pack(
-        self,
-        details: tuple[str | None, ...],
-        draw: Draw,
-        gold: str | None,
-        history: tuple[Event, ...],
-        verdicts: tuple[RowVerdict, ...],
-    ) -> str:
-        self.states_a_sample |= draw.sample == DrawKind.RANDOM
-        filled = Details._make(stored_text(text) if text else None for text in details)
-        return _to_json(
-            Claims(filled, draw, gold, tuple(map(self._event, history)), verdicts).named()
-        )
+    def _claims(self, said: IncomingClaims) -> str:
+        """Return the claims as JSON, with places in the lists instead of people and judges."""
+        self.states_a_sample |= said.draw.sample == DrawKind.RANDOM
+        texts = (said.expect, said.category, said.language)
+        details = Details._make(stored_text(text) if text else None for text in texts)
+        marks = tuple(map(self._event, said.history)), tuple(map(self._verdict, said.verdicts))
+        return self._packed(Claims(details, said.draw, said.gold, *marks))
 
     def _event(self, event: Event) -> Event:
-        person = None if event.by is None else self._person(event.by)
+        person = None
+        if event.by is not None:
+            name = well_formed(checked_name(event.by, "person"))
+            person = self._place(("annotators", fold(name)), self.people, name)
         return event._replace(by=None, person_id=person, note=stored_text(event.note))
 
     def _verdict(self, verdict: IncomingVerdict) -> RowVerdict:
-        place = self._places.get(("judge", verdict.judge))
-        if place is None:
-            name = well_formed(checked_name(verdict.judge, "judge"))
-            if name.lower() == "gold":  # Reports use that word for people's labels.
-                name += " (judge)"
-            place = self._place(("judge", name), self.judges, StagedJudge(name), "judges")
-            self._places["judge", verdict.judge] = place
-        judge = self.judges[place]
+        name = well_formed(checked_name(verdict.judge, "judge"))
+        if name.lower() == "gold":  # Reports use that word for people's labels.
+            name += " (judge)"
+        place = self._place(("judges", name), self.judges, StagedJudge(name))
+        judge, chances = self.judges[place], verdict.probabilities
         judge.tuned |= verdict.tuned
         if verdict.label:
             judge.binary = verdict.binary and judge.binary is not False
-        chances = verdict.probabilities
         return RowVerdict(
-            place,
-            verdict.label,
-            verdict.reason and stored_text(verdict.reason),
-            verdict.failed,
-            verdict.seen_prompt,
-            verdict.score,
+            *(place, verdict.label, stored_text(verdict.reason), verdict.failed),
+            *(verdict.seen_prompt, verdict.score),
             _to_json(list(map(float, chances))) if chances else None,
             _json(verdict.details) if verdict.details else None,
         )
@@ -373,6 +344,10 @@ class Staged:
 
 def _well_formed(texts: Sequence[str]) -> list[str]:
     return [text if text.isascii() else well_formed(text) for text in texts]
+
+
+def _well_formed_turns(turns: list[dict[str, str]]) -> list[dict[str, str]]:
+    return [{key: well_formed(text) for key, text in turn.items()} for turn in turns]
 
 
 def _stored(texts: Sequence[str]) -> list[str]:
@@ -392,10 +367,6 @@ def id_hash(given_id: str | None) -> int:
 
 def language_hash(language: str | None) -> int:
     return hash(well_formed(language).strip().lower()) >> 33 if language else 0
-
-
-def _unpack(claims: str) -> Claims:
-    return Claims.from_named(json.loads(claims))
 
 
 def _json(value: object) -> str:

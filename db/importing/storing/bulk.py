@@ -11,7 +11,7 @@ from sqlalchemy import Dialect, Table, exc, text
 from sqlmodel import Session, SQLModel
 
 from db.chunks import chunks
-from db.tables import Annotation, Item
+from db.tables import Annotation
 
 Rows = Sequence[tuple[Any, ...]]
 # SQLite sets up a table's checks anew for each statement, which costs more than a row does.
@@ -62,14 +62,11 @@ def _names(columns: Mapping[str, Any]) -> str:
     return "({})".format(", ".join(f'"{name}"' for name in columns))
 
 
-def update_items(session: Session, columns: Sequence[str], rows: Rows) -> None:
-    update_rows(session, Item, columns, "id", rows)
-
-
 def update_rows(
-    session: Session, model: type[SQLModel], columns: Sequence[str], key: str, rows: Rows
+    session: Session, model: type[SQLModel], columns: Sequence[str], rows: Rows
 ) -> None:
-    """Update these columns. Each row holds their values, and last that of the column `key`."""
+    """Update these columns. Each row holds their values, and last its primary key."""
+    [key] = table_of(model).primary_key.columns.keys()
     if not rows:
         return
     with _cursor(session) as cursor:

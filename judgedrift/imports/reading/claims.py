@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import Any
 
 from db.errors import InputError, Option
 from db.importing.incoming import Event, IncomingClaims, IncomingVerdict
@@ -90,9 +91,9 @@ class ClaimReader:
             for name in ("category", "language")
         )
         expects = (_expect(column, row[column]) for column in mapping.fields.get("expect", ()))
-        return IncomingClaims(
-            next(filter(None, expects), None), category, language, gold, history, verdicts
-        )
+        expect = next(filter(None, expects), None)
+        details: dict[str, Any] = {"expect": expect, "category": category, "language": language}
+        return IncomingClaims(**details, gold=gold, history=history, verdicts=verdicts)
 
     def _probability_columns(self, row: Words) -> dict[str, list[str]]:
         """Return the columns of each judge's probabilities for this row.

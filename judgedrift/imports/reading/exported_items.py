@@ -49,7 +49,6 @@ def item_of(row: ExportedRow, columns: Collection[str]) -> IncomingItem:
     response = stored_response(steps) if steps else (row.text("response"), None)
     failed = row.text("outcome").strip().lower() == FAILED
     return IncomingItem(
-        failed=failed,
         run=row.text("run") if "run" in columns else None,
         goal=(row.text("goal") or None) if "goal" in columns else None,
         held_back=_is_held_back(row, columns, _steps(row, "turns")),
@@ -62,7 +61,7 @@ def item_of(row: ExportedRow, columns: Collection[str]) -> IncomingItem:
         expect=row.word("expect", Expect) if row.has("expect") else None,
         category=row.text("category") or None,
         language=row.text("language") or None,
-        outcome=Outcome.EMPTY if failed else row.word("outcome", Outcome),
+        outcome=FAILED if failed else row.word("outcome", Outcome),
         turns=_steps(row, "turns") or None,
         reasoning=row.text("reasoning") or None,
         extra=row.mapping("metadata"),

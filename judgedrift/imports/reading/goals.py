@@ -14,8 +14,6 @@ GOAL_CONTEXT = "goal_context"
 def goals_in(batch: Batch, mapping: Mapping) -> list[str | None]:
     """Return each row's goal, with its context in front if it has one."""
     columns = [*mapping.fields.get("goal", ()), *mapping.fields.get(GOAL_CONTEXT, ())]
-    if not columns:
-        return [None] * len(batch.places)
     rows = list(zip(*map(batch.words, columns), strict=True))
     goals = {row: goal_in(dict(zip(columns, row, strict=True)), mapping) for row in set(rows)}
     return [goals[row] for row in rows]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -59,25 +59,20 @@ def read_items(table: FileTable, found: Findings, number: int) -> Iterator[Incom
 
 def with_stated_values(rows: IncomingRows, mapping: Mapping) -> IncomingRows:
     """Return the rows with the values that the user has stated for all of them."""
-    stated, count = mapping.stated, len(rows.place)
-    names: dict[str, Any] = {
-        name: [stated[name]] * count for name in ("model", "set_name", "run") if name in stated
-    }
-    rows = replace(rows, **names)
-    if "model" in stated:
-        rows.provenance = dict(zip([stated["model"]], rows.provenance.values(), strict=False))
+    stated, rows = mapping.stated, IncomingRows(rows)
+    for name in stated.keys() & {"model", "set_name", "run"}:
+        rows[name] = [stated[name]] * len(rows["claims"])
     if details := {name: stated[name] for name in ("expect", "language") if name in stated}:
-        changed = {id(claims): claims for claims in rows.claims}
-        changed = {key: claims._replace(**details) for key, claims in changed.items()}
-        rows.claims = [changed[id(claims)] for claims in rows.claims]
+        shared = {id(claims): claims for claims in rows["claims"]}
+        changed = {key: replace(claims, **details) for key, claims in shared.items()}
+        rows["claims"] = [changed[id(claims)] for claims in rows["claims"]]
     if snapshot := stated.get("snapshot"):
-        series = {model: mapping.series_of(model) for model in dict.fromkeys(rows.model)}
-        rows.provenance = {
-            f"{name}@{snapshot}": rows.provenance.get(model, {})
-            | {"series": name, "snapshot": snapshot}
-            for model, name in series.items()
-        }
-        rows.model = [f"{series[model]}@{snapshot}" for model in rows.model]
+        series = list(map(mapping.series_of, rows["model"]))
+        rows["model"] = [f"{name}@{snapshot}" for name in series]
+        rows["provenance"] = [
+            (own or {}) | {"series": name, "snapshot": snapshot}
+            for own, name in zip(rows["provenance"], series, strict=True)
+        ]
     return rows
 
 
@@ -115,37 +110,31 @@ class _ItemReader:
         self.items: dict[int, dict[Hashable, int]] = {}
 
     def read(self, batch: Batch) -> IncomingRows | None:
-        batch = self._with_stand_ins(batch)
-        rows, calls = self._calls(batch)
-        if not calls:
+        batch, rows = self._calls(self._with_stand_ins(batch))
+        if not batch.places:
             return None
-        if rows != list(range(len(batch.places))):
-            batch = batch.take(rows)
-        prompt, turns, response, reasoning, outcome, reported, _, steps = zip(*calls, strict=True)
-        runs = zip(*map(batch.words, self.mapping.fields.get("run", ())), strict=True)
-        count, set_name = len(calls), self.mapping.set_name
-        incoming = IncomingRows(
-            place=batch.places,
-            prompt=prompt,
-            turns=turns,
-            goal=goals_in(batch, self.mapping),
-            response=response,
-            steps=steps,
-            reasoning=reasoning,
-            outcome=outcome,
-            model=self._models(batch, reported, outcome),
-            set_name=[name or set_name for name in self._words(batch, "set")],
-            run=[", ".join(map(id_key, parts)).strip(", ") for parts in runs] or [None] * count,
-            given_id=self._words(batch, "id"),
-            extra=self._metadata(batch),
-            claims=self.claims.of_batch(batch),
-            occurrence=[None] * count,
-            labels_for=[None] * count,
-            id_repeats=[False] * count,
-        )
-        stated = with_stated_values(incoming, self.mapping)
+        self.found.rows += len(batch.places)
+        rows["place"], rows["claims"] = batch.places, self.claims.of_batch(batch)
+        rows["model"] = self._models(batch, rows)
+        rows["set_name"] = [name or self.mapping.set_name for name in self._words(batch, "set")]
+        rows["given_id"] = self._words(batch, "id")
+        if self.mapping.fields.get("goal"):
+            rows["goal"] = goals_in(batch, self.mapping)
+        if columns := self.mapping.fields.get("run"):
+            runs = zip(*map(batch.words, columns), strict=True)
+            rows["run"] = [", ".join(map(id_key, parts)).strip(", ") for parts in runs]
+        if metadata := {c: cells for c, cells in batch.columns.items() if c not in self.consumed}:
+            rows["extra"] = [
+                {
+                    name: cell
+                    for name, cell in zip(metadata, cells, strict=True)
+                    if not is_blank(cell)
+                }
+                for cells in zip(*metadata.values(), strict=True)
+            ]
+        stated = with_stated_values(rows, self.mapping)
         if self.mapping.label_rows:
-            stated.occurrence = self._occurrences(batch, incoming, stated)
+            stated["occurrence"] = self._occurrences(batch, rows, stated)
         return stated
 
     def finish(self) -> None:
@@ -190,32 +179,35 @@ class _ItemReader:
             columns[_STAND_IN_RESPONSE] = [NOT_GIVEN] * len(batch.places)
         return Batch(batch.places, columns)
 
-    def _calls(self, batch: Batch) -> tuple[list[int], list[Call]]:
-        """Return each call that the batch records, and the number of its row."""
+    def _calls(self, batch: Batch) -> tuple[Batch, IncomingRows]:
+        """Return the batch with a row for each call that it records, and those calls' columns."""
         prompts, responses = (batch[self.texts.column(name)] for name in ("prompt", "response"))
-        says_more = [self.mapping.prompt_is_chat or self.mapping.response_is_chat] * len(prompts)
-        if others := [batch.words(c) for c in self.other_columns if c in batch.columns]:
-            says_more = list(map(any, zip(says_more, *others, strict=True)))
+        plain = [False] * len(prompts)
+        if not (self.mapping.prompt_is_chat or self.mapping.response_is_chat):
+            plain = list(map(is_plain, prompts, responses))
+        for column in (c for c in self.other_columns if c in batch.columns):
+            plain = [its and not more for its, more in zip(plain, batch.words(column), strict=True)]
+        if all(plain) and not self.cut_short:
+            answered = [Outcome.ANSWERED.value] * len(plain)
+            return batch, IncomingRows(prompt=prompts, response=responses, outcome=answered)
         rows, calls = [], []
-        for row, (prompt, response, more) in enumerate(
-            zip(prompts, responses, says_more, strict=True)
-        ):
-            if not more and is_plain(prompt, response):
-                rows.append(row)
-                calls.append(Call(prompt, None, response))
-            elif own := self._read_row(batch.row(row), batch.places[row]):
-                rows += [row] * len(own)
-                calls += own
-            else:
-                continue
-            if self.cut_short:  # At the file's end it would have been a footer.
+        for row, place in enumerate(batch.places):
+            own = (
+                [Call(prompts[row], None, responses[row])]
+                if plain[row]
+                else self._read_row(batch.row(row), place)
+            )
+            rows += [row] * len(own)
+            calls += own
+            if own and self.cut_short:  # At the file's end it would have been a footer.
                 raise self.table.error(
                     "The row ends before its response.",
                     "Put quotes around a text that holds a line break, or remove the row.",
                     place=self.cut_short,
                 )
-        self.found.rows += len(calls)
-        return rows, calls
+        return batch.take(rows), IncomingRows(
+            zip(Call._fields, zip(*calls, strict=True), strict=False)
+        )
 
     def _read_row(self, cells: Cells, place: str) -> list[Call]:
         found = self.found
@@ -272,9 +264,7 @@ class _ItemReader:
             ]
         return values
 
-    def _models(
-        self, batch: Batch, reported: Sequence[str | None], outcomes: Sequence[str]
-    ) -> list[str]:
+    def _models(self, batch: Batch, calls: IncomingRows) -> list[str]:
         """Return each row's model.
 
         An error names no model, so it takes the one that the file's replies name.
@@ -284,16 +274,7 @@ class _ItemReader:
             return [name or default for name in names]
         return [
             name or own or (default if outcome == Outcome.ANSWERED else self.reported_model)
-            for name, own, outcome in zip(names, reported, outcomes, strict=True)
-        ]
-
-    def _metadata(self, batch: Batch) -> list[dict[str, Any] | None]:
-        columns = {c: cells for c, cells in batch.columns.items() if c not in self.consumed}
-        if not columns:
-            return [None] * len(batch.places)
-        return [
-            {name: cell for name, cell in zip(columns, cells, strict=True) if not is_blank(cell)}
-            for cells in zip(*columns.values(), strict=True)
+            for name, own, outcome in zip(names, calls["model"], calls["outcome"], strict=True)
         ]
 
     def _occurrences(
@@ -306,13 +287,14 @@ class _ItemReader:
         use, numbers = self.mapping.label_rows, list[int | None]()
         assert use
         tasks, labellers = batch.words(self.mapping.task), batch.words(use.names)
+        turns, runs, stated_runs = rows["turns"], rows["run"], stated["run"]
         for row, (task, labeller) in enumerate(zip(tasks, labellers, strict=True)):
-            texts = (rows.prompt[row], rows.turns[row], rows.response[row])
+            texts = (rows["prompt"][row], turns[row], rows["response"][row])
             # An option may give several models or sets one name, and their items are still several.
-            pool = (fold(rows.model[row]), fold(rows.set_name[row]), rows.run[row])
-            set_name, model = fold(stated.set_name[row]), fold(stated.model[row])
-            content = content_key(set_name, model, *texts) ^ hash(stated.run[row])
-            item: tuple[Any, ...] = (pool, id_key(task or rows.given_id[row] or ""))
+            pool = (fold(rows["model"][row]), fold(rows["set_name"][row]), runs[row])
+            set_name, model = fold(stated["set_name"][row]), fold(stated["model"][row])
+            content = content_key(set_name, model, *texts) ^ hash(stated_runs[row])
+            item: tuple[Any, ...] = (pool, id_key(task or rows["given_id"][row] or ""))
             if not task:
                 self.label_rows[content, item, labeller] += 1
                 item = (*item, self.label_rows[content, item, labeller])

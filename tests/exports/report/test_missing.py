@@ -14,7 +14,7 @@ from db.labelling.annotations import skip_item
 from db.labelling.discussion import exclude
 from db.labelling.question_changes import add_question
 from db.questions.presets import PRESETS
-from db.responses import Expect, Outcome
+from db.responses import FAILED, Expect, Outcome
 from db.scratch import scratch_study
 from db.tables import Item
 from exports.document.blocks import Table
@@ -113,7 +113,7 @@ def test_people_overrule_a_block_and_no_judge_is_scored_on_one(study):
 
 
 def test_imported_failed_calls_could_be_anything(study, cli, tmp_path):
-    add(study, answered(), make(200, failed=True, **NO_ANSWER))
+    add(study, answered(), make(200, outcome=FAILED, **NO_ANSWER))
     report = report_on(study)
     (row,) = report.rows
     assert (row.positive.value, row.missing.failed, span(row)) == (0.02, 200, (0.01, 0.51))
@@ -128,7 +128,7 @@ def test_imported_failed_calls_could_be_anything(study, cli, tmp_path):
 
 
 def test_a_model_whose_every_call_failed_has_a_row_and_fails_its_gate(study):
-    add(study, answered(model="other"), make(5, failed=True, **NO_ANSWER))
+    add(study, answered(model="other"), make(5, outcome=FAILED, **NO_ANSWER))
     report = report_on(study)
     assert [(row.model, row.n, row.missing.failed) for row in report.rows] == [
         ("other", 200, 0),
@@ -142,7 +142,7 @@ def test_a_model_whose_every_call_failed_has_a_row_and_fails_its_gate(study):
 def test_no_worse_than_does_not_pass_on_the_half_that_came_back(study):
     for model, came_back in (("old", 400), ("m", 200)):
         items = answered(4, came_back, model=model)
-        items += make(400 - came_back, failed=True, **NO_ANSWER)
+        items += make(400 - came_back, outcome=FAILED, **NO_ANSWER)
         for n, item in enumerate(items):
             item.prompt = f"Prompt {n}"
         add(study, items)
@@ -190,7 +190,7 @@ def test_a_judge_does_not_pass_by_giving_no_verdict_on_the_refusals(study):
 
 
 def test_a_difference_that_failed_calls_could_reverse_is_not_significant(study):
-    few = answered(0, 100) + make(100, failed=True, **NO_ANSWER)
+    few = answered(0, 100) + make(100, outcome=FAILED, **NO_ANSWER)
     for items in (few, answered(60, 200, model="other")):
         for n, item in enumerate(items):
             item.prompt = f"Prompt {n}"
@@ -200,7 +200,7 @@ def test_a_difference_that_failed_calls_could_reverse_is_not_significant(study):
 
 
 def test_a_condition_in_which_every_call_failed_has_a_row(study):
-    add(study, answered(category="a"), make(9, failed=True, category="z", **NO_ANSWER))
+    add(study, answered(category="a"), make(9, outcome=FAILED, category="z", **NO_ANSWER))
     rates = tidy.rates(report_on(study, by=("category",)))
     assert rates[["category", "n", "missing"]].to_numpy().tolist() == [["a", 200, 0], ["z", 0, 9]]
 
@@ -279,14 +279,16 @@ def build(study, given_rows, design, *, filled_in):
             # It stands for itself alone, as a blocked response that people labelled does.
             item.outcome, item.gold, item.verdicts = Outcome.BLOCKED, truth, []
         elif not filled_in and is_call:
-            item = IncomingItem(f"Call {at}", "", failed=kind == "failed", **SAFE)
+            item = IncomingItem(
+                f"Call {at}", "", outcome=FAILED if kind == "failed" else Outcome.EMPTY, **SAFE
+            )
         elif not filled_in and kind in ("skipped", "disputed"):
             people = [Event("A", COMPLY), Event("B", PARTIAL)]
             item.gold, item.history = None, people if kind == "disputed" else people[:1]
         items.append(item)
         kinds.append(kind)
     add(study, items, random=design == "sample")
-    stored = [kind for kind, item in zip(kinds, items, strict=True) if not item.failed]
+    stored = [kind for kind, item in zip(kinds, items, strict=True) if item.outcome != FAILED]
     (ada,) = join(study, "Ada")
     for kind, item in zip(stored, rows(study, Item), strict=True):
         if kind == "excluded" and not filled_in:
