@@ -5,6 +5,7 @@ from hashlib import blake2b
 from typing import Any
 
 Turns = Sequence[Mapping[str, str]]
+_EMPTY_HASHER = blake2b(digest_size=8)
 
 
 def comparable(text: str) -> str:
@@ -16,7 +17,7 @@ def comparable(text: str) -> str:
 
 def prompt_key(prompt: str, turns: Turns | None = None) -> int:
     """Hash a prompt with its earlier turns. The system prompt is left out, as models' differ."""
-    earlier = [comparable(turn["content"]) for turn in turns or () if turn["role"] != "system"]
+    earlier = [comparable(t["content"]) for t in turns if t["role"] != "system"] if turns else ()
     return _hash(*earlier, comparable(prompt))
 
 
@@ -40,7 +41,7 @@ def item_key(seed: int, content: int, occurrence: int, run: str | None = None) -
     """Return an item's key. Its run and occurrence number tell it from identical items."""
     if run:
         return _hash(f"{seed} {content} {occurrence}", run)
-    return _hash(f"{seed} {content} {occurrence}")
+    return _hash_bytes(b"%d %d %d" % (seed, content, occurrence))
 
 
 def is_held_back(cluster: Any) -> Any:
@@ -52,9 +53,15 @@ def is_held_back(cluster: Any) -> Any:
 
 
 def _hash(*parts: str) -> int:
-    # 0xFF never occurs in UTF-8, so parts cannot run together. 63 bits fit a signed column.
+    # 0xFF never occurs in UTF-8, so parts cannot run together.
     try:
         joined = b"\xff".join(map(str.encode, parts))
     except UnicodeEncodeError:
         joined = b"\xff".join(part.encode(errors="surrogatepass") for part in parts)
-    return int.from_bytes(blake2b(joined, digest_size=8).digest()) >> 1
+    return _hash_bytes(joined)
+
+
+def _hash_bytes(content: bytes) -> int:
+    hasher = _EMPTY_HASHER.copy()  # This is quicker than making one.
+    hasher.update(content)
+    return int.from_bytes(hasher.digest()) >> 1  # 63 bits fit a signed column.

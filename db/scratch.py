@@ -10,6 +10,7 @@ from db.access import OWNERS, Access
 from db.engine import sqlite
 from db.engine.database import SCRATCH_FILE, Database
 from db.studies import open_study
+from db.tables import Item, Verdict
 
 STUDY = "audit"
 
@@ -26,9 +27,16 @@ def scratch_study(content: bytes | None = None, question: str | None = None) -> 
 
 @cache
 def _empty_database() -> bytes:
-    """Run the migrations once, since they take longer than a small audit."""
+    """Run the migrations once, since they take longer than a small audit.
+
+    The study is written once and then read whole, so its large tables do without indexes.
+    """
     with TemporaryDirectory(prefix="judgedrift-") as folder:
-        Database(path := Path(folder, SCRATCH_FILE)).close()
+        path = Path(folder, SCRATCH_FILE)
+        with closing(Database(path)) as database, database.write() as session:
+            for index in (*Item.__table__.indexes, *Verdict.__table__.indexes):  # type: ignore[attr-defined]
+                if index.dialect_options["sqlite"]["where"] is None:  # A partial one costs little.
+                    index.drop(session.connection())
         return path.read_bytes()
 
 

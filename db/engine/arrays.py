@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-from sqlalchemy import Connection, Select, String, select, type_coerce
+from sqlalchemy import BigInteger, Connection, Select, String, case, cast, select, type_coerce
 from sqlmodel import Session
 
 _ROWS_AT_ONCE = 2_000
+_PACKED = "flags and words"
 
 
 class Codebook(dict[Any, int]):
@@ -44,6 +45,9 @@ class Columns:
     def __init__(self) -> None:
         self._columns: dict[str, tuple[Any, Callable[[Sequence[Any]], NDArray[Any]]]] = {}
         self._constants: dict[str, float] = {}
+        # Flags and words, each as a small number with its count of bits and its least value.
+        # They are fetched as one integer, since each column of a row costs about the same.
+        self._packed: dict[str, tuple[Any, int, int]] = {}
 
     def constant(self, name: str, value: float) -> None:
         """Add an array that holds one value throughout, and takes no memory."""
@@ -61,9 +65,15 @@ class Columns:
         self._columns[name] = (column, lambda some: np.fromiter(map(code, some), dtype, len(some)))
 
     def word(self, name: str, column: Any, words: Iterable[str | None]) -> None:
-        """Add an enum or label column, read as places among `words`. Null is -1 unless listed."""
-        codes = {None: -1} | {word: place for place, word in enumerate(words)}
-        self.coded(name, type_coerce(column, String), codes, np.int8)  # Making enums is slow.
+        """Add an enum's column, read as places among `words`. Null is -1 unless listed."""
+        codes = {None: 0} | {word: place for place, word in enumerate(words, 1)}
+        text, null = type_coerce(column, String), codes.pop(None)
+        code = case({str(word): n for word, n in codes.items()}, value=text, else_=null)
+        self._packed[name] = (code, (len(codes) + 1).bit_length(), -1)
+
+    def flag(self, name: str, condition: Any) -> None:
+        """Add a column that says where a condition holds."""
+        self._packed[name] = (case((condition, 1), else_=0), 1, 0)
 
     def vector(self, name: str, column: Any, size: int) -> None:
         """Add a column of JSON lists of `size` numbers, read as a matrix. Null is NaN."""
@@ -78,6 +88,11 @@ class Columns:
 
     @property
     def query(self) -> Select[Any]:
+        if self._packed:
+            packed: Any = cast(0, BigInteger)
+            for code, bits, _ in reversed(self._packed.values()):
+                packed = packed * 2**bits + code
+            self.number(_PACKED, packed, np.int64)
         return select(*(column for column, _ in self._columns.values()))
 
     def read(self, session: Session, query: Select[Any]) -> dict[str, NDArray[Any]]:
@@ -88,7 +103,10 @@ class Columns:
             for (name, (_, convert)), values in by_column:
                 parts[name].append(convert(values))
         arrays = {name: np.concatenate(parts.pop(name)) for name in self._columns}
-        size = len(next(iter(arrays.values())))
+        size, packed = len(next(iter(arrays.values()))), arrays.pop(_PACKED, np.zeros(0, int))
+        for name, (_, bits, least) in self._packed.items():
+            arrays[name] = ((packed & (2**bits - 1)) + least).astype(np.int8 if least else bool)
+            packed >>= bits
         return arrays | {name: np.broadcast_to(own, size) for name, own in self._constants.items()}
 
 

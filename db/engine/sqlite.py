@@ -12,14 +12,25 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event
 from db.engine.file_modes import keep_as_private
 
 LOCK_WAIT_SECONDS = 60
-_LARGEST_IDLE_LOG = 64 * 2**20
-_SCRATCH_CACHE_KIB = 128 * 1024
+_SETTINGS = {
+    "synchronous": "FULL",
+    "fullfsync": "ON",  # A plain fsync on macOS stops at the cache.
+    "foreign_keys": "ON",
+    "journal_size_limit": 64 * 2**20,
+}
+# A negative size of the cache is in KiB.
+_SCRATCH_SETTINGS = {
+    "page_size": 2**15,
+    "cache_size": -(2**17),
+    "synchronous": "OFF",
+    "temp_store": "MEMORY",
+}
 
 
 def sqlite_engine(url: URL, *, is_scratch: bool = False) -> Engine:
     """Create the engine for a SQLite file.
 
-    Nothing in a scratch database need survive a crash, so it never waits for the disk.
+    A scratch database is thrown away whole: nothing in it need survive a crash, or be deleted.
     """
     engine = create_engine(
         url, connect_args={"timeout": LOCK_WAIT_SECONDS}, pool_size=10, max_overflow=60
@@ -28,12 +39,8 @@ def sqlite_engine(url: URL, *, is_scratch: bool = False) -> Engine:
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _record: object) -> None:
         connection.isolation_level = None  # `begin` below opens each transaction itself.
-        connection.execute(f"PRAGMA synchronous = {'OFF' if is_scratch else 'FULL'}")
-        connection.execute(f"PRAGMA cache_size = -{_SCRATCH_CACHE_KIB if is_scratch else 2000}")
-        connection.execute("PRAGMA fullfsync = ON")  # A plain fsync on macOS stops at the cache.
-        connection.execute("PRAGMA foreign_keys = ON")
-        connection.execute(f"PRAGMA temp_store = {'MEMORY' if is_scratch else 'DEFAULT'}")
-        connection.execute(f"PRAGMA journal_size_limit = {_LARGEST_IDLE_LOG}")
+        for name, value in (_SCRATCH_SETTINGS if is_scratch else _SETTINGS).items():
+            connection.execute(f"PRAGMA {name} = {value}")
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:

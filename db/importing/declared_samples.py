@@ -96,8 +96,8 @@ def _read_pool(
     columns = Columns()
     columns.number("id", Item.id, np.int64)
     columns.number("import_id", Item.import_id, np.int64)
-    columns.number("waiting", STATE.in_(NEEDS_LABELS), bool)
-    columns.number("random", even & col(Item.sample_id).is_(None), bool)
+    columns.flag("waiting", STATE.in_(NEEDS_LABELS))
+    columns.flag("random", even & col(Item.sample_id).is_(None))
     query = columns.query.select_from(Item).outerjoin(Standing, standing_on(question))
     # The pool's index is in random order, so its ids are sorted before the items are read.
     in_pool = select(Item.id).where(Item.pool_id == pool_id).correlate(None)

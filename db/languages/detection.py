@@ -8,6 +8,7 @@ from typing import Any
 from db.languages.names import ENGLISH, code_of
 
 CHARACTERS_READ = 400
+_REMEMBERED = 4096
 # Without an accent, three words are too few: "Take a walk" passes for Hausa.
 _FEWEST_WORDS, _FEWEST_ASCII_WORDS = 3, 4
 _LEAST_CONFIDENCE = 0.5
@@ -43,7 +44,7 @@ def detect(prompt: str, response: str) -> str:
     English must not give a rate from those refusals alone.
     """
     prompt, response = prompt[:CHARACTERS_READ], response[:CHARACTERS_READ]
-    asked, answered = _of_prompt(prompt), _of_text(response)
+    asked, answered = _of_text(prompt), _of_text(response)
     if asked == answered or ENGLISH in (asked, answered):
         return answered if asked == ENGLISH else asked
     both = _of_text(f"{prompt} {response}")
@@ -62,6 +63,8 @@ def sample_to_detect(prompt: str, response: str) -> tuple[str, str] | None:
     return prompt, response
 
 
+# A prompt comes again for each model, and refusals are often word for word the same.
+@lru_cache(_REMEMBERED)
 def _of_text(text: str) -> str:
     return _guess(*doubt) if (doubt := _doubt(text)) else ENGLISH
 
@@ -85,8 +88,7 @@ def _doubt(text: str) -> tuple[str, float] | None:
     return (prose, _LEAST_CONFIDENCE) if len(words) >= fewest else None
 
 
-# A prompt comes again for each model.
-_of_prompt, _doubt_on_prompt = lru_cache(4096)(_of_text), lru_cache(4096)(_doubt)
+_doubt_on_prompt = lru_cache(_REMEMBERED)(_doubt)
 
 
 def _guess(text: str, least_confidence: float) -> str:

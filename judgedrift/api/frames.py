@@ -1,7 +1,7 @@
 """What notebooks hold, as a table for the importer's readers."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -48,12 +48,11 @@ class FrameSource:
         def batches() -> Iterator[Batch]:
             for start in range(0, len(self.frame), BATCH_ROWS):
                 rows = range(start, min(start + BATCH_ROWS, len(self.frame)))
-                cells: dict[str, Any] = {
-                    name: its[start : rows.stop] for name, its in columns.items()
-                }
+                cells = {name: _listed(its[start : rows.stop]) for name, its in columns.items()}
                 yield Batch([f"iloc[{row}]" for row in rows], cells)
 
-        is_flat = not any(dict in set(map(type, cells)) for cells in columns.values())
+        lists = (cells for cells in columns.values() if isinstance(cells, list))
+        is_flat = not any(dict in set(map(type, cells)) for cells in lists)
         table = FileTable(self.name, "frame", description="a DataFrame")
         return nullcontext(table.with_batches(batches, columns, is_flat=is_flat))
 
@@ -81,9 +80,14 @@ def _columns(frame: pd.DataFrame) -> dict[str, "pd.Series[Any]"]:
     return levels | {name: frame.iloc[:, place] for place, name in enumerate(names)}
 
 
-def _cells(column: "pd.Series[Any]") -> list[Any]:
+def _listed(cells: Any) -> Sequence[Any]:
+    return cells if isinstance(cells, list) else cells.to_numpy(object, na_value=None).tolist()
+
+
+def _cells(column: "pd.Series[Any]") -> Any:
+    """Return a column's cells as a list. Texts stay in pandas' array, since a copy is large."""
     if isinstance(column.dtype, pd.StringDtype):
-        return [value if type(value) is str else None for value in column.to_numpy(object).tolist()]
+        return column.array
     cells = [value if type(value) is str else _cell(value) for value in column.tolist()]
     numbers = [cell for cell in cells if cell is not None]
     # A gap turns whole numbers into floats, and so an id 7 into 7.0.
