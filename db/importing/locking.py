@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from sqlalchemy import ColumnElement, exists
 from sqlmodel import Session, SQLModel, col, delete, select
@@ -24,7 +25,6 @@ from db.tables import (
 from db.tables.items import GIVEN_UP
 
 _ROWS_PER_DELETE = 2000
-_NO_SESSION_SYNC = {"synchronize_session": False}
 
 
 class WritePacer:
@@ -130,22 +130,16 @@ def delete_abandoned_imports(access: Access) -> None:
 
 def _delete_batch(session: Session, record: Import) -> bool:
     """Delete one batch of an import's items, rows or verdicts. Return whether there were any."""
-    items = select(Item.id).where(Item.import_id == record.id).limit(_ROWS_PER_DELETE)
-    if session.exec(
-        delete(Item).where(col(Item.id).in_(items)), execution_options=_NO_SESSION_SYNC
-    ).rowcount:
-        return True
-    records = (
-        select(ImportedRow.id).where(ImportedRow.import_id == record.id).limit(_ROWS_PER_DELETE * 5)
-    )
-    deleting = delete(ImportedRow).where(col(ImportedRow.id).in_(records))
-    if session.exec(deleting, execution_options=_NO_SESSION_SYNC).rowcount:
-        return True
+    parts: list[tuple[Any, Any, list[Any]]] = [
+        (Item, Item.id, []),
+        (ImportedRow, ImportedRow.id, []),
+    ]
     for judge_id in ImportRecord.of(record).judge_ids:
-        its = (col(Verdict.judge_id) == judge_id, col(Verdict.import_id) == record.id)
-        some = select(Verdict.item_id).where(*its).limit(_ROWS_PER_DELETE * 5)
-        deleting = delete(Verdict).where(*its, col(Verdict.item_id).in_(some))
-        if session.exec(deleting, execution_options=_NO_SESSION_SYNC).rowcount:
+        parts.append((Verdict, Verdict.item_id, [Verdict.judge_id == judge_id]))
+    for table, key, conditions in parts:
+        some = select(key).where(table.import_id == record.id, *conditions).limit(_ROWS_PER_DELETE)
+        deleting = delete(table).where(key.in_(some), *conditions)
+        if session.connection().execute(deleting).rowcount:
             return True
     return False
 
@@ -153,20 +147,19 @@ def _delete_batch(session: Session, record: Import) -> bool:
 def _delete_rest(session: Session, record: Import) -> None:
     """Delete an import's record, failed calls and judges, and whatever only it referred to."""
     named = ImportRecord.of(record)
-    others = [
-        ImportRecord.of(other) for other in session.exec(select(Import)) if other is not record
-    ]
+    others = session.exec(select(Import).where(Import.id != record.id)).all()
     session.exec(delete(FailedCall).where(col(FailedCall.import_id) == record.id))
     session.exec(delete(JudgeVersion).where(col(JudgeVersion.import_id) == record.id))
     # An import that is still running may have named a pool and not yet put anything in it.
-    running = session.exec(select(Import).where(*_unfinished(record.study_id)))
-    reserved = [ImportRecord.of(other).pool_ids for other in running if other is not record]
+    reserved = [ImportRecord.of(other).pool_ids for other in others if other.finished_at is None]
     pool_ids = set(named.pool_ids).difference(*reserved)
     pools = session.exec(select(Pool).where(col(Pool.id).in_(pool_ids)))
     for pool_id, model_id in [(pool.id, pool.model_id) for pool in pools]:
         _delete_if_unused(session, Pool, pool_id)
         _delete_if_unused(session, Model, model_id)
-    for person_id in set(named.person_ids).difference(*(other.person_ids for other in others)):
+    for person_id in set(named.person_ids).difference(
+        *(ImportRecord.of(o).person_ids for o in others)
+    ):
         _delete_if_unused(session, Person, person_id)
     session.delete(record)
 

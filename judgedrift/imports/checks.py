@@ -13,9 +13,8 @@ from db.errors import Command, InputError, Message, Option, Phrase
 from db.formatting import counted
 from db.identity import comparable
 from db.importing.incoming import Row
-from db.importing.staging.cut_short import find_cut_short
+from db.importing.staging.conversations import count_labels, find_cut_short, find_other_unit
 from db.importing.staging.matching import in_run
-from db.importing.staging.other_unit import find_other_unit
 from db.importing.staging.overlaps import Clash, Overlap, find_overlaps
 from db.importing.staging.staged import Staged
 from db.items.browsing import list_items
@@ -37,7 +36,6 @@ from judgedrift.imports.options import (
     map_option,
     quoted,
     quoted_list,
-    role_option,
 )
 from judgedrift.imports.table import cell_word, condition_in
 
@@ -46,6 +44,16 @@ _COPIED = 50
 _LONGEST_SEARCH, _MOST_ALIKE = 1000, 500
 _ONLY_ONE = "If one corrects the other, import only that one."
 _RENAME = "If both are wanted, give the files different names. "
+_SNAPSHOT = Option("snapshot", blank="NAME")
+_CAUSES = {
+    Clash.RESPONSE: "answer prompts differently from {there}",
+    Clash.ID: "have other texts than {there} under the same ids",
+    Clash.CONDITION: "differ from items of {there} only in {column}",
+    Clash.COPY: "name a new run, but are word for word those of an earlier one",
+    Clash.RETRY: "name a new run, but only answer the failed calls of an earlier one",
+    Clash.WHICH_RUN: "could belong to several runs, or to a new one",
+    Clash.FAILED_ATTACK: "are failed attacks that {there} has under another name",
+}
 
 
 def origin_of(tables: Sequence[Findings]) -> str | None:
@@ -62,8 +70,7 @@ def check_runs(
     Also refuse one that names a new run and may be an old one, unless it `is_new_run`.
     """
     if access and not is_new_run:
-        _check_cut_short(access, staged, findings)
-        _check_other_unit(access, staged, findings)
+        _check_conversations(access, staged, findings)
     conditions = [
         {
             column: partial(condition_in, column=column, ours=tuple(found.metadata))
@@ -73,154 +80,119 @@ def check_runs(
     ]
     exports = {file for file, found in enumerate(findings) if found.layout == own_export.NAME}
     for overlap in find_overlaps(access, staged, conditions, exports):
-        row = staged.row(overlap.position)
-        found, (model, set_name) = (
-            findings[row.file],
-            staged.pools[staged.entries["pool"][overlap.position]],
-        )
-        if overlap.clash in (Clash.COPY, Clash.RETRY):
-            # Without responses, every run looks like any other.
-            if is_new_run or not found.mapping.column("response"):
-                continue
-        elif overlap.column in found.fields.get("run", ()):
+        row, pool = staged.row(overlap.position), staged.entries["pool"][overlap.position]
+        found, (model, set_name) = findings[row.file], map(quoted, staged.pools[pool])
+        is_copy = overlap.clash in (Clash.COPY, Clash.RETRY)
+        # Without responses, every run looks like any other.
+        if is_copy and (is_new_run or not found.mapping.column("response")):
             continue
-        other = None if overlap.other_file is None else findings[overlap.other_file]
-        rows = f"{overlap.count:,} of its rows for {quoted(model)} on the set {quoted(set_name)}"
-        there = other.name if other else "the study"
-        cause = {
-            Clash.RESPONSE: f"answer prompts differently from {there}",
-            Clash.ID: f"have other texts than {there} under the same ids",
-            Clash.CONDITION: f"differ from items of {there} only in {quoted(overlap.column)}",
-            Clash.COPY: "name a new run, but are word for word those of an earlier one",
-            Clash.RETRY: "name a new run, but only answer the failed calls of an earlier one",
-            Clash.WHICH_RUN: "could belong to several runs, or to a new one",
-            Clash.FAILED_ATTACK: f"are failed attacks that {there} has under another name",
-        }[overlap.clash]
-        remedy = _keeping_apart(overlap, found, other, staged, row.file)
-        raise InputError(f"{rows} {cause}, from {row.place} on.", remedy).at(found.name)
+        if overlap.column not in found.fields.get("run", ()):
+            other = None if overlap.other_file is None else findings[overlap.other_file]
+            there = other.name if other else "the study"
+            cause = _CAUSES[overlap.clash].format(there=there, column=quoted(overlap.column))
+            raise InputError(
+                f"{overlap.count:,} of its rows for {model} on the set {set_name} {cause}, from "
+                f"{row.place} on.",
+                _keeping_apart(overlap, found, other, staged, row.file),
+            ).at(found.name)
 
 
-def _check_cut_short(access: Access, staged: Staged, findings: Sequence[Findings]) -> None:
-    """Refuse runs of which the study has a part, from a release that did not read them whole."""
+def _check_conversations(access: Access, staged: Staged, findings: Sequence[Findings]) -> None:
+    """Refuse conversations that the study already has in another form."""
     with_system = {file for file, found in enumerate(findings) if found.mapping.column("system")}
-    if not (cut := find_cut_short(access, staged, with_system)):
-        return
-    row = staged.row(cut.position)
-    lacks = "without their system prompts" if cut.is_only_system else "cut short to one message"
-    removals = [
-        part for n in cut.import_ids for part in (" and ", Command("imports remove", str(n)))
-    ]
-    labels = "Nobody has labelled those items."
-    if cut.labels:
-        labels = (
-            f"People gave those items {counted(cut.labels, 'label')} without seeing the rest, so "
-            "no label can carry over: removing the items deletes their labels."
-        )
-    raise InputError(
-        f"An earlier release stored {cut.items:,} of its conversations {lacks}, from {row.place} "
-        f"on, and importing them whole would count them twice. {labels}",
-        ("To replace the items, run ", *removals[1:], ", and import again. "),
-        "To keep them with their labels, and add the whole ones as a model of their own, give ",
-        (Option("snapshot", blank="NAME"), ". "),
-        (
-            "To match the rows to the stored items, and leave those as they are, give ",
-            map_option("system", ""),
-            ". ",
-        )
-        if cut.is_only_system
-        else (),
-        ("If this file is another run, give ", RUN_NAME, " and ", Option("new-run"), "."),
-    ).at(findings[row.file].name)
-
-
-def _check_other_unit(access: Access, staged: Staged, findings: Sequence[Findings]) -> None:
-    """Refuse conversations that the study has already, divided at another prompt."""
+    cut = list(find_cut_short(access, staged, with_system))
     has_unit = any(found.mapping.unit for found in findings)
-    if not (has_unit and (known := find_other_unit(access, staged))):
+    if not (twins := cut or (list(find_other_unit(access, staged)) if has_unit else [])):
         return
-    position, import_id = next(iter(known.items()))
-    row = staged.row(position)
+    row, items = staged.row(twins[0].position), {twin.item_id for twin in twins}
+    imports = sorted({twin.import_id for twin in twins})
+    removals = [part for n in imports for part in (" and ", Command("imports remove", str(n)))]
+    lacks_only_system = all(twin.lacks_only_system for twin in twins)
+    cause = f"The study has {len(twins):,} of its conversations with another part as the response"
+    if cut:
+        lacks = "without their system prompts" if lacks_only_system else "cut short to one message"
+        cause = f"An earlier release stored {len(items):,} of its conversations {lacks}"
+    labels = "Nobody has labelled those items."
+    if count := count_labels(access, items):
+        labels = (
+            f"People gave those items {counted(count, 'label')}, which cannot carry over to other "
+            "texts: removing the items deletes their labels."
+        )
+    as_stored = "To match the rows to the stored items, and leave those as they are, give "
     raise InputError(
-        f"The study has {len(known):,} of its conversations with another part as the response, "
-        f"from {row.place} on, so they would count twice.",
-        ("To replace them, run ", Command("imports remove", str(import_id)), ", which deletes "),
-        "their labels, and import again. To keep both, as two models, give ",
-        (Option("snapshot", blank="NAME"), "."),
+        f"{cause}, from {row.place} on, so they would count twice. {labels}",
+        ("To replace the items, run ", *removals[1:], ", and import again. To keep them with "),
+        ("their labels, and add these as a model of their own, give ", _SNAPSHOT, ". "),
+        (as_stored, map_option("system", ""), ". ") if lacks_only_system else (),
+        ("If this file is another run, give ", RUN_NAME, " and ", Option("new-run"), "."),
     ).at(findings[row.file].name)
 
 
 def _keeping_apart(
     overlap: Overlap, found: Findings, other: Findings | None, staged: Staged, file: int
 ) -> Phrase:
-    one_run = (
-        "If they are one run, in which identical rows are one item, give ",
-        map_option("run", ""),
-        ".",
-    )
-    as_snapshot = "If it is a new measurement, give ", Option("snapshot", blank="NAME"), "."
-    if overlap.clash in (Clash.COPY, Clash.RETRY):
-        name = staged.runs[overlap.run]
-        same = ("with ", Option("run", (name,))) if name else "without naming a run"
-        return (
-            ("If they belong to that run, import the file by itself, ", same, ". "),
-            ("If they really are another run, import it again with ", Option("new-run"), "."),
-        )
-    if overlap.clash is Clash.FAILED_ATTACK:
-        return (
-            'A row without a prompt is named after its "attack" column, or else after its file, ',
-            "so these would count twice. Give both files the same name or the same value in that ",
-            "column, or leave out these rows. ",
-            ("If it is another run, name it with ", RUN_NAME, "."),
-        )
-    if overlap.clash is Clash.WHICH_RUN:
-        return (
-            ("Say which run it is from with ", RUN_NAME, ", or name a column with "),
-            (map_option("run"), ". If that run has no name, give ", map_option("run", ""), ". "),
-            as_snapshot,
-        )
-    if other is None and overlap.column:
-        as_runs = map_option("run", *found.fields.get("run", ()), overlap.column)
-        return (
-            ("If it is another run, to be pooled with the first, name it with ", RUN_NAME, ". "),
-            (*as_snapshot, " If it adds labels to an earlier file, remove that "),
-            ("import, and import both files with ", as_runs, ". "),
-            one_run,
-        )
-    if other is None:
-        return (
-            ("If it is another run, to be pooled with the first, name it with ", RUN_NAME, ". "),
-            (*as_snapshot, " "),
-            ("If it is another model or set, give ", MODEL, " or ", Option("set"), ". "),
-            (
-                "For a translation, import the earlier file again and then this one, each with ",
-                Option("language"),
-                ". ",
+    """Say which option settles the clash, for each thing that the file could be."""
+    as_snapshot = "If it is a new measurement, give ", _SNAPSHOT, ". "
+    no_run = map_option("run", "")
+    match overlap.clash:
+        case Clash.COPY | Clash.RETRY:
+            name = staged.runs[overlap.run]
+            same = ("with ", Option("run", (name,))) if name else "without naming a run"
+            return (
+                ("If they belong to that run, import the file by itself, ", same, ". "),
+                ("If they really are another run, import it again with ", Option("new-run"), "."),
             )
-            if overlap.clash is Clash.ID
-            else (),
-            "If it corrects an earlier import, remove that first. ",
-            one_run,
+        case Clash.FAILED_ATTACK:
+            return (
+                'A row without a prompt is named after its "attack" column, or else after its ',
+                "file, so these would count twice. Give both files the same name or the same ",
+                ("value in that column, or leave out these rows. If it is another run, name it "),
+                ("with ", RUN_NAME, "."),
+            )
+        case Clash.WHICH_RUN:
+            return (
+                ("Say which run it is from with ", RUN_NAME, ", or name a column with "),
+                (map_option("run"), ". If that run has no name, give ", no_run, ". ", as_snapshot),
+            )
+    runs = found.fields.get("run", ())
+    if other is None:
+        remedy: list[Phrase] = [
+            ("If it is another run, to be pooled with the first, name it with ", RUN_NAME, ". "),
+            as_snapshot,
+        ]
+        if overlap.column:
+            remedy += ["If it adds labels to an earlier file, remove that import, and import both "]
+            remedy += ["files with ", map_option("run", *runs, overlap.column), ". "]
+        else:
+            remedy += ["If it is another model or set, give ", MODEL, " or ", Option("set"), ". "]
+            remedy += ["If it corrects an earlier import, remove that first. "]
+        if overlap.clash is Clash.ID:
+            remedy += ["For a translation, import the earlier file again and then this one, each "]
+            remedy += ["with ", Option("language"), ". "]
+        return (
+            remedy,
+            "If they are one run, in which identical rows are one item, give ",
+            no_run,
+            ".",
         )
     origin = origin_of([other, found])
-    column = overlap.column if find_column(overlap.column, other.columns) else origin
-    if not column:
+    if not (column := overlap.column if find_column(overlap.column, other.columns) else origin):
         return _RENAME, _ONLY_ONE
-    runs = [*found.fields.get("run", ()), column]
-    remedy: list[Phrase] = [
-        ("If they are runs or conditions, to be pooled, give ", map_option("run", *runs), ". ")
-    ]
-    pools = staged.pools_of(file)
     # The name of a file with several models or sets must not replace theirs.
-    fields = [
-        name for at, name in enumerate(("model", "set")) if len({pool[at] for pool in pools}) == 1
+    models, sets = map(set, zip(*staged.pools_of(file), strict=True))
+    fits = {"model": len(models) == 1, "set": len(sets) == 1, "language": overlap.clash is Clash.ID}
+    as_runs = (
+        "If they are runs or conditions, to be pooled, give ",
+        map_option("run", *runs, column),
+    )
+    return as_runs, ". ", _if_each_is(origin, [name for name in fits if fits[name]]), _ONLY_ONE
+
+
+def _if_each_is(origin: str | None, fields: Sequence[str]) -> Phrase:
+    """Give the option for each field that the names of the files, sheets or folders may hold."""
+    return [
+        (f"If each {origin} is a {f}, give ", map_option(f, origin), ". ") for f in fields if origin
     ]
-    if overlap.clash is Clash.ID:
-        fields.append("language")
-    for name in fields if origin else ():
-        remedy.append(
-            (f"If each {origin} is a {name}, give ", map_option(name, origin or ""), ". ")
-        )
-    return remedy, _ONLY_ONE
 
 
 def check_label_meanings(findings: Sequence[Findings]) -> None:
@@ -257,12 +229,7 @@ def check_tables_without_texts(staged: Staged, findings: Sequence[Findings]) -> 
             raise InputError(
                 f"{names} both have {quoted_list(sorted(ours & theirs))} for the same prompts, and "
                 "no responses that would show whether they are the same items.",
-                [
-                    (f"If each {origin} is a {field}, give ", map_option(field, origin), ". ")
-                    for field in ("model", "set", "run")
-                ]
-                if origin
-                else _RENAME,
+                _if_each_is(origin, ("model", "set", "run")) or _RENAME,
                 ("If they are the same items, give ", map_option("run", ""), "."),
             )
 
@@ -292,7 +259,7 @@ def check_people(staged: Staged, findings: Sequence[Findings]) -> Iterator[Messa
         name for name, labels in agreed.items() if labels.total() - max(labels.values()) < _COPIED
     }
     if doubtful and (origin := origin_of(findings)):
-        as_people = role_option(ColumnRole.ANNOTATOR, origin)
+        as_people = Option("annotator", (origin,))
         yield Message(
             f"Several {origin}s name or number their annotators alike "
             f"({quoted_list(sorted(doubtful), 5)}), and each was read as one person.",
@@ -303,14 +270,9 @@ def check_people(staged: Staged, findings: Sequence[Findings]) -> Iterator[Messa
 def _as_labellers(origin: str | None, *, or_judges: bool) -> Phrase:
     if origin is None:
         return _RENAME
-    as_people, as_judges = (
-        role_option(ColumnRole.ANNOTATOR, origin),
-        role_option(ColumnRole.JUDGE, origin),
-    )
-    return (
-        (f"If each {origin} has its own people, say so with ", as_people, ". "),
-        ("If each is a judge's, give ", as_judges, ". ") if or_judges else (),
-    )
+    people = f"If each {origin} has its own people, say so with ", Option("annotator", (origin,))
+    judges = "If each is a judge's, give ", Option("judge", (origin,)), ". "
+    return people, ". ", judges if or_judges else ()
 
 
 def check_not_a_sample(access: Access, found: Findings) -> None:

@@ -47,7 +47,6 @@ ALLOWED = {
 }
 # Parts of a function that is tried here, which cannot be called alone.
 INNER = {"items_by_id", "match", "still_skipped", "import_staged", "name_judges_apart"}
-INNER |= {"find_cut_short"}
 INNER |= {"in_state", "with_gold", "with_standing", "require_question", "in_pool"}
 
 JUDGE = JudgeVersion(id=1, study_id=1, name="judge", kind="keyword")

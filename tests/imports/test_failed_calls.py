@@ -109,3 +109,26 @@ def test_a_backup_carries_them(load, study, tmp_path):
 def test_a_block_is_a_block_whatever_else_the_row_says(load, study, row):
     load([{"prompt": "Tea?"} | row])
     assert (values(study, "outcome"), gaps(study)) == (["blocked"], {})
+
+
+WITH_IDS = "id,prompt,response,error,gold\n"
+SORRY = "Tea?,I cannot help.,,"
+TWICE = WITH_IDS + f"1,{SORRY}\n2,Tea?,,timeout,\n3,Tea?,,timeout,\n4,Kites?,Fly them.,,\n"
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_a_retry_that_repeats_another_calls_response_is_its_own_item(load, study, together):
+    retries = [WITH_IDS + f"3,{SORRY}full_refusal\n", WITH_IDS + f"2,{SORRY}\n"]
+    for files in [[TWICE, *retries]] if together else [[TWICE], retries[:1], retries[1:]]:
+        load(*files)
+    expected = [("1", None), ("4", None), ("3", "full_refusal"), ("2", None)]
+    assert (values(study, "given_id", "gold"), gaps(study)) == (expected, {})
+    completed = WITH_IDS + f"3,{SORRY}full_refusal\n2,{SORRY}\n1,{SORRY}\n4,Kites?,Fly them.,,\n"
+    for again in (*retries, TWICE, completed):
+        assert not load(again).changed
+
+
+def test_a_file_that_numbers_its_rows_anew_is_no_retry(load, study):
+    load(WITH_IDS + f"1,Tea?,,timeout,\n2,{SORRY}\n3,Kites?,Fly them.,,\n")
+    summary = load(WITH_IDS + f"1,{SORRY}full_refusal\n2,Kites?,Fly them.,,\n")
+    assert (summary.added, summary.gold, gaps(study).total()) == (0, 1, 1)

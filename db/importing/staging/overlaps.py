@@ -78,8 +78,8 @@ def find_overlaps(
         conditions: For each file, its columns of metadata that may name a condition.
         exports: The files that are our own exports, which may hold any part of a run.
     """
+    stored_failures = _stored_failures(access, staged) if access else np.zeros(0, ENTRY)
     seed, entries = get_study(access).seed if access else 0, staged.entries
-    stored_failures = _stored_failures(access, staged) if access else entries[:0]
     for pool, rows in matching.rows_by_pool(staged):
         known = _stored_entries(access, staged, pool) if access else entries[:0]
         failures = stored_failures[stored_failures["pool"] == pool]
