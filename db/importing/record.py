@@ -18,6 +18,8 @@ from db.engine.database import Database
 from db.judging.copies import IMPORTED
 from db.tables import Import, JudgeVersion, Model, Verdict
 
+_IS_FINISHED = col(Import.finished_at).is_not(None)
+
 
 @dataclass
 class ImportRecord:
@@ -68,9 +70,7 @@ class ImportRecord:
 
 def past_imports(session: Session, study_id: int) -> Sequence[Import]:
     """Return the study's finished imports, the oldest first."""
-    finished = select(Import).where(
-        Import.study_id == study_id, col(Import.finished_at).is_not(None)
-    )
+    finished = select(Import).filter_by(study_id=study_id).where(_IS_FINISHED)
     return session.exec(finished.order_by(col(Import.id))).all()
 
 
@@ -87,14 +87,15 @@ def fill_provenance(session: Session, study_id: int, record: ImportRecord) -> No
             record.provenance_filled.append(model.name)
 
 
-def unfill_provenance(session: Session, study_id: int, record: ImportRecord) -> None:
-    """Take back the provenance that the import gave, unless someone has edited it since."""
-    for model in _models(session, study_id):
-        if (
-            model.name in record.provenance_filled
-            and model.provenance == record.provenance[model.name]
-        ):
+def undo_provenance(session: Session, removed: Import, others: Sequence[Import]) -> None:
+    """Replace the provenance that an import gave with the others', unless it has been edited."""
+    gone = ImportRecord.of(removed)
+    for model in _models(session, removed.study_id):
+        if model.name in gone.provenance_filled and model.provenance == gone.provenance[model.name]:
             model.provenance = {}
+    for past in others if gone.provenance_filled else ():
+        fill_provenance(session, removed.study_id, record := ImportRecord.of(past))
+        record.keep_in(past)
 
 
 def update_imported_judges(session: Session, imports: Sequence[Import]) -> None:
@@ -108,9 +109,8 @@ def update_imported_judges(session: Session, imports: Sequence[Import]) -> None:
         record = ImportRecord.of(past)
         for judge_id, (binary, tuned) in zip(record.judge_ids, record.judge_traits, strict=True):
             said.setdefault(judge_id, []).append((past.id, binary, tuned))
-    for judge in session.exec(
-        select(JudgeVersion).where(col(JudgeVersion.id).in_(said), JudgeVersion.kind == IMPORTED)
-    ):
+    imported = select(JudgeVersion).filter_by(kind=IMPORTED)
+    for judge in session.exec(imported.where(col(JudgeVersion.id).in_(said))):
         ids, binaries, tunings = zip(*said[judge.id], strict=True)
         judge.import_id = ids[0]
         judge.binary = True in binaries and False not in binaries
@@ -124,8 +124,8 @@ def _only_repeat_its_tuning(session: Session, first: JudgeVersion, import_ids: l
     The study's own export is such an import. It says nothing new of the judge's first version.
     """
     later = select(JudgeVersion).filter_by(study_id=first.study_id, name=first.name, tuned=True)
-    added = select(Verdict).where(
-        Verdict.judge_id == first.id, col(Verdict.import_id).in_(import_ids)
+    added = (
+        select(Verdict).filter_by(judge_id=first.id).where(col(Verdict.import_id).in_(import_ids))
     )
     is_tuned_here = later.where(JudgeVersion.version > first.version).exists()
     return bool(session.scalar(select(is_tuned_here & ~added.exists())))
@@ -151,7 +151,7 @@ def import_of_file(database: Database, path: Path) -> int | None:
     marks, status = set(file_fingerprints(path)), path.stat()
     changed_at = datetime.fromtimestamp(status.st_mtime, UTC)
     with database.read() as session:
-        imports = session.exec(select(Import).where(col(Import.finished_at).is_not(None))).all()
+        imports = session.exec(select(Import).where(_IS_FINISHED)).all()
     for past in imports if status.st_size else ():
         record = ImportRecord.of(past)
         if marks.intersection(record.source_marks):

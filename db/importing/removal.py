@@ -1,6 +1,6 @@
 """List a study's imports, and take a mistaken one out as if it had never been made."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import astuple, dataclass
 from datetime import datetime
 from operator import add
@@ -14,13 +14,7 @@ from db.chunks import chunks
 from db.clusters import update_clusters
 from db.errors import InputError, StaleError
 from db.importing.locking import delete_abandoned_imports, running_import
-from db.importing.record import (
-    ImportRecord,
-    fill_provenance,
-    past_imports,
-    unfill_provenance,
-    update_imported_judges,
-)
+from db.importing.record import ImportRecord, past_imports, undo_provenance, update_imported_judges
 from db.importing.remerging import Remerger, shared_items, transfer_shared_items
 from db.importing.respelling import respell_names
 from db.items.filters import also_in_study, visible
@@ -71,27 +65,25 @@ class PastImport:
 
 
 def list_imports(access: Access) -> list[PastImport]:
-    """List the study's imports, each with what it accounts for."""
-    counts = ("added", "matched", "annotations", "gold", "verdicts")
+    """List the study's imports, each with what it and its continuations account for."""
+    names, listed = ("added", "matched", "annotations", "gold", "verdicts"), []
     with access.read(OWNERS) as session:
         asked = {q.number: q for q in load_questions(session, access.study_id, retired=True)}
-        made = past_imports(session, access.study_id)
-        return [
-            PastImport(
-                p.id,
-                p.files,
-                asked[p.summary.get("question", 0)],
-                p.finished_at,
-                *(sum(part.summary.get(name, 0) for part in parts_of(p, made)) for name in counts),
+        for first, *rest in _with_continuations(session, access).values():
+            counts = (sum(part.summary.get(name, 0) for part in (first, *rest)) for name in names)
+            question, finished_at = asked[first.summary.get("question", 0)], first.finished_at
+            listed.append(
+                PastImport(first.id, first.files, question, finished_at or now(), *counts)
             )
-            for p in made
-            if p.finished_at and p.summary.get("continues") is None
-        ]
+    return listed
 
 
-def parts_of(first: Import, imports: Iterable[Import]) -> list[Import]:
-    """Return an import and its continuations, such as the rest of a resumed collection."""
-    return [first, *(past for past in imports if past.summary.get("continues") == first.id)]
+def _with_continuations(session: Session, access: Access) -> dict[int, list[Import]]:
+    """Return each import by its id, with its later parts, such as the rest of a collection."""
+    parts: dict[int, list[Import]] = {}
+    for past in past_imports(session, access.study_id):
+        parts.setdefault(past.summary.get("continues") or past.id, []).append(past)
+    return parts
 
 
 _HISTORY_TABLES: tuple[Any, ...] = (Annotation, Decision)
@@ -123,17 +115,17 @@ class Loss:
             raise StaleError("More of its items have been labelled since. Nothing was removed.")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Removal:
     """What removing an import did."""
 
-    deleted: int
+    deleted: int = 0
     # Its items that other imports hold too.
-    kept: int
+    kept: int = 0
     # Rows that imports made by earlier releases left out, since it had other texts under their ids.
-    kept_out: int
+    kept_out: int = 0
     # If it changed.
-    labels_per_item: int | None
+    labels_per_item: int | None = None
 
 
 def loss_on_removal(access: Access, import_id: int) -> Loss:
@@ -147,97 +139,80 @@ def remove_import(access: Access, import_id: int, *, accepted: Loss | None = Non
 
     `accepted` is the loss that the owner was warned of. A greater one stops the removal.
     """
-    accepted = accepted or Loss()
     with access.read(OWNERS) as session:
-        losses = _losses(session, access, import_id)
+        losses, done = _losses(session, access, import_id), Removal()
         left_open = select(CollectionRow.model).join(Call).where(Call.left_by == import_id)
         collected = session.exec(left_open.limit(1)).first()
     if collected:
         require_idle(access, collected, RunKind.COLLECTION)
-    sum(losses.values(), Loss()).require_within(accepted)
+    sum(losses.values(), Loss()).require_within(accepted or Loss())
     # The first part goes last, so that a removal that was cut short is listed and can be redone.
-    done = [_remove(access, part, losses[part]) for part in reversed(losses)]
-    counts = [sum(each) for each in zip(*(astuple(part)[:3] for part in done), strict=True)]
-    return Removal(counts[0], counts[1], counts[2], done[-1].labels_per_item)
+    for part in reversed(losses):
+        with access.write(OWNERS) as session:
+            _remove(session, access, part, losses[part], done)
+        delete_abandoned_imports(access)
+    return done
 
 
 def _losses(session: Session, access: Access, import_id: int) -> dict[int, Loss]:
     """Return the loss for each of the import's parts."""
-    first, losses = _listed(session, access, import_id), {}
-    for part in parts_of(first, past_imports(session, access.study_id)):
+    listed, losses = _with_continuations(session, access), {}
+    if import_id not in listed:
+        numbers = ", ".join(map(str, listed)) or "none"
+        raise InputError(f"This study has no import {import_id}.", f"Its imports are: {numbers}.")
+    for part in listed[import_id]:
         kept = {item_id for some in shared_items(session, part.id) for item_id in some}
         losses[part.id] = _loss(session, part, kept)
     return losses
 
 
-def _remove(access: Access, import_id: int, accepted: Loss) -> Removal:
-    """Remove one part of an import. All that people can see changes in one transaction."""
-    with access.write(OWNERS) as session:
-        removed = _finished(session, access, import_id)
-        if running_import(session, access.study_id):
-            raise InputError("An import is running. Remove this one when it has finished.")
-        imports = past_imports(session, access.study_id)
-        others = [past for past in imports if past is not removed]
-        touched = _touched(session, removed)
-        # This must be asked while the import still has its items.
-        metadata_had_labels = may_hold_labels(session, access.study_id, import_id)
-        kept_out = _count(
-            session,
-            col(ImportedRow.kind) == ImportedRowKind.OTHER_TEXT,
-            col(ImportedRow.item_id).in_(select(Item.id).where(Item.import_id == import_id)),
-        )
-        transferred = transfer_shared_items(session, import_id)
-        _loss(session, removed).require_within(accepted)
-
-        labels_per_item = _undo_labels_per_item(session, access, removed, others)
-        if labels_per_item:
-            touched |= _items_matched_by(
-                session, [past.id for past in others if past.id > import_id]
-            )
-        touched |= transferred
-        _remerge(
-            session, removed, imports, touched, transferred, metadata_had_labels=metadata_had_labels
-        )
-        _undo_provenance_and_judges(session, removed, others)
-        _undo_draws(session, removed)
-        _undo_examples(session, access, removed)
-        _recount(session, removed, others)
-        respell_names(session, removed, others)
-        session.exec(
-            delete(Call).where(col(Call.left_by) == import_id, col(Call.item_id).is_(None))
-        )
-        session.exec(update(Call).where(col(Call.left_by) == import_id).values(left_by=None))
-        if deleted := _count(session, col(Item.import_id) == import_id):
-            clear_index(session, access.study_id)
-        # From here on it is invisible, and what is left to do is the same as for an abandoned one.
-        removed.revoke()
-        follow_imports(session, access.study_id)
-        update_clusters(session, access.study_id)
-    delete_abandoned_imports(access)
-    return Removal(deleted, len(transferred), kept_out, labels_per_item)
-
-
-def _listed(session: Session, access: Access, import_id: int) -> Import:
-    """Return the import, or raise if it is a later part, which is removed only with the first."""
-    record = _finished(session, access, import_id)
-    if ImportRecord.of(record).continues:
-        raise _no_such_import(session, access, import_id)
-    return record
-
-
-def _finished(session: Session, access: Access, import_id: int) -> Import:
-    record = session.get(Import, import_id) if 0 < import_id < 2**31 else None
-    if record is None or record.study_id != access.study_id or record.finished_at is None:
-        raise _no_such_import(session, access, import_id)
-    return record
-
-
-def _no_such_import(session: Session, access: Access, import_id: int) -> InputError:
+def _remove(
+    session: Session, access: Access, import_id: int, accepted: Loss, done: Removal
+) -> None:
+    """Remove one part of an import, and count in `done` what that did."""
     imports = past_imports(session, access.study_id)
-    numbers = ", ".join(str(past.id) for past in imports if not ImportRecord.of(past).continues)
-    return InputError(
-        f"This study has no import {import_id}.", f"Its imports are: {numbers or 'none'}."
-    )
+    if not (removed := next((past for past in imports if past.id == import_id), None)):
+        raise StaleError("Someone else has just removed this import.")
+    if running_import(session, access.study_id):
+        raise InputError("An import is running. Remove this one when it has finished.")
+    others, touched = [past for past in imports if past is not removed], _touched(session, removed)
+    # This must be asked while the import still has its items.
+    had_labels = may_hold_labels(session, access.study_id, import_id)
+    its_items = col(ImportedRow.item_id).in_(select(Item.id).where(Item.import_id == import_id))
+    done.kept_out += _count(session, col(ImportedRow.kind) == ImportedRowKind.OTHER_TEXT, its_items)
+    transferred = transfer_shared_items(session, import_id)
+    _loss(session, removed).require_within(accepted)
+
+    done.labels_per_item = _undo_labels_per_item(session, access, removed, others)
+    if done.labels_per_item:
+        later = col(ImportedRow.import_id).in_([past.id for past in others if past.id > import_id])
+        touched.update(session.exec(select(ImportedRow.item_id).where(later)))
+    labels_needed = session.get_one(Study, access.study_id).labels_per_item
+    remerger = Remerger(session, removed, imports, labels_needed)
+    for some in chunks(sorted(touched | transferred)):
+        staying = select(Item.id).where(
+            col(Item.id).in_(some), col(Item.import_id) + 0 != import_id
+        )
+        if some := session.exec(staying).all():
+            carry_over_disclosures(session, removed, some, metadata_had_labels=had_labels)
+            remerger.remerge(some, transferred)
+    session.flush()
+    session.expire_all()
+    update_imported_judges(session, others)
+    undo_provenance(session, removed, others)
+    _undo_draws(session, removed)
+    _undo_examples(session, access, removed)
+    _recount(session, removed, others)
+    respell_names(session, removed, others)
+    session.exec(delete(Call).where(col(Call.left_by) == import_id, col(Call.item_id).is_(None)))
+    session.exec(update(Call).where(col(Call.left_by) == import_id).values(left_by=None))
+    if deleted := _count(session, col(Item.import_id) == import_id):
+        clear_index(session, access.study_id)
+    # From here on it is invisible, and what is left to do is the same as for an abandoned one.
+    removed.revoke()
+    follow_imports(session, access.study_id)
+    update_clusters(session, access.study_id)
+    done.deleted, done.kept = done.deleted + deleted, done.kept + len(transferred)
 
 
 def _count(session: Session, *conditions: ColumnElement[bool]) -> int:
@@ -252,31 +227,16 @@ def _loss(session: Session, removed: Import, kept: Collection[int] = ()) -> Loss
     def has(table: Any, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
         return exists().where(table.item_id == Item.id, *conditions)
 
-    pools = set(ImportRecord.of(removed).pool_ids)
-    later = {
-        p.id: ImportRecord.of(p)
-        for p in past_imports(session, removed.study_id)
-        if p.id > removed.id
-    }
-    unrecorded = [n for n, r in later.items() if not r.fingerprint and pools & set(r.pool_ids)]
+    pools, unrecorded = set(ImportRecord.of(removed).pool_ids), []
+    for past in past_imports(session, removed.study_id):
+        record = ImportRecord.of(past)
+        if past.id > removed.id and not record.fingerprint and pools & set(record.pool_ids):
+            unrecorded.append(past.id)
     return Loss(
-        items_with(
-            has(Comment), *(has(table, table.import_id.is_(None)) for table in _HISTORY_TABLES)
-        ),
-        items_with(
-            *(
-                has(table, col(table.import_id) != removed.id)
-                for table in (*_HISTORY_TABLES, Verdict)
-            )
-        ),
+        items_with(has(Comment), *(has(t, t.import_id.is_(None)) for t in _HISTORY_TABLES)),
+        items_with(*(has(t, col(t.import_id) != removed.id) for t in (*_HISTORY_TABLES, Verdict))),
         items_with(has(Verdict, col(Verdict.import_id).is_(None), visible(Verdict))),
-        tuple(unrecorded) if items_with(col(Item.id) > 0) else (),
-    )
-
-
-def _items_matched_by(session: Session, import_ids: list[int]) -> set[int]:
-    return set(
-        session.exec(select(ImportedRow.item_id).where(col(ImportedRow.import_id).in_(import_ids)))
+        tuple(unrecorded) if unrecorded and items_with(col(Item.id) > 0) else (),
     )
 
 
@@ -294,28 +254,6 @@ def _touched(session: Session, removed: Import) -> set[int]:
     return touched | set(session.exec(later.where(judged)))
 
 
-def _remerge(
-    session: Session,
-    removed: Import,
-    imports: Sequence[Import],
-    item_ids: Collection[int],
-    transferred: Collection[int],
-    *,
-    metadata_had_labels: bool,
-) -> None:
-    labels_needed = session.get_one(Study, removed.study_id).labels_per_item
-    remerger = Remerger(session, removed, imports, labels_needed)
-    for some in chunks(sorted(item_ids)):
-        staying = select(Item.id).where(
-            col(Item.id).in_(some), col(Item.import_id) + 0 != removed.id
-        )
-        if some := list(session.exec(staying)):
-            carry_over_disclosures(session, removed, some, metadata_had_labels=metadata_had_labels)
-            remerger.remerge(some, transferred)
-    session.flush()
-    session.expire_all()
-
-
 def _undo_labels_per_item(
     session: Session, access: Access, removed: Import, others: Sequence[Import]
 ) -> int | None:
@@ -323,22 +261,19 @@ def _undo_labels_per_item(
 
     The study's first import sets that number, unless its owner has chosen another since.
     """
-    current, record = (
-        session.get_one(Study, access.study_id).labels_per_item,
-        ImportRecord.of(removed),
-    )
-    if record.labels_per_item_before is None or current != (
-        record.labels_per_item or record.labels_per_item_before
+    current = session.get_one(Study, access.study_id).labels_per_item
+    record = ImportRecord.of(removed)
+    if not (wanted := record.labels_per_item_before) or current != (
+        record.labels_per_item or wanted
     ):
         return None
-    wanted = record.labels_per_item_before
     if others:
         first = ImportRecord.of(others[0])
         first.labels_per_item_before, wanted = wanted, first.labels_per_item or wanted
         first.keep_in(others[0])
-    labelled_here = select(Annotation.id).join(Item).where(col(Annotation.import_id).is_(None))
-    labelled_here = labelled_here.where(
-        also_in_study(access.study_id), Item.import_id != removed.id
+    staying = also_in_study(access.study_id) & (col(Item.import_id) != removed.id)
+    labelled_here = (
+        select(Annotation.id).join(Item).filter(staying, col(Annotation.import_id).is_(None))
     )
     # A lower number would make extras of labels that people gave.
     if wanted == current or (wanted < current and session.exec(labelled_here.limit(1)).first()):
@@ -346,18 +281,6 @@ def _undo_labels_per_item(
     change_labels_per_item(session, access, wanted)
     session.flush()
     return wanted
-
-
-def _undo_provenance_and_judges(
-    session: Session, removed: Import, others: Sequence[Import]
-) -> None:
-    update_imported_judges(session, others)
-    gone = ImportRecord.of(removed)
-    unfill_provenance(session, removed.study_id, gone)
-    for past in others if gone.provenance_filled else ():
-        record = ImportRecord.of(past)
-        fill_provenance(session, removed.study_id, record)
-        record.keep_in(past)
 
 
 def _undo_examples(session: Session, access: Access, removed: Import) -> None:
@@ -376,18 +299,15 @@ def _undo_draws(session: Session, removed: Import) -> None:
     # The queue's sample may have left out gold that is now gone, so it starts another.
     ends = col(Sample.kind) == SampleKind.QUEUE
     # A drawn one that loses all its items would leave the queue with nothing to serve.
-    staying = select(Item.sample_id).where(
-        Item.study_id == removed.study_id, Item.import_id != removed.id, col(Item.sample_id) > 0
-    )
+    stays = (Item.study_id == removed.study_id, Item.import_id != removed.id)
+    staying = select(Item.sample_id).where(*stays, col(Item.sample_id) > 0)
     ends |= (col(Sample.kind) == SampleKind.DRAWN) & col(Sample.id).not_in(staying)
     is_open = (col(Sample.study_id) == removed.study_id, col(Sample.closed_at).is_(None))
     trim_closed_samples(session, removed.study_id)
     session.exec(update(Sample).where(*is_open, ends).values(closed_at=now()))
     by_queue = select(Sample.id).where(Sample.kind != SampleKind.DRAWN)
     still_drawn = select(Item.pool_id, func.count()).where(
-        Item.study_id == removed.study_id,
-        Item.import_id != removed.id,
-        col(Item.sample_id).in_(by_queue),
+        *stays, col(Item.sample_id).in_(by_queue)
     )
     counts = dict(session.exec(still_drawn.group_by(col(Item.pool_id))).all())
     for pool in session.exec(select(Pool).where(Pool.study_id == removed.study_id)):
@@ -400,10 +320,8 @@ def _recount(session: Session, removed: Import, others: Sequence[Import]) -> Non
     pools = set(ImportRecord.of(removed).pool_ids)
 
     def count(past: Import, table: Any, *conditions: Any) -> int:
-        query = select(func.count()).select_from(table).join(Item).where(*conditions)
-        return session.exec(
-            query.where(table.import_id == past.id, Item.import_id != removed.id)
-        ).one()
+        staying = (table.item_id == Item.id, col(Item.import_id) != removed.id)
+        return _count(session, table.import_id == past.id, *staying, *conditions)
 
     for past in others:
         record = ImportRecord.of(past)

@@ -3,6 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+import numpy as np
+from numpy.typing import NDArray
+
 from db.errors import Note
 from db.question import REFUSAL, Question
 
@@ -69,8 +72,8 @@ class ImportSummary:
     outcomes: Counter[str] = field(default_factory=Counter)
     # Added items by what their prompts call for.
     expects: Counter[str | None] = field(default_factory=Counter)
-    # By judge: how often gold, and the judge, gave a positive label and did not.
-    against_gold: dict[str, Counter[tuple[bool, bool]]] = field(default_factory=dict)
+    # By judge: a two-by-two table of how often gold, and the judge, gave a positive label.
+    against_gold: dict[str, NDArray[np.float64]] = field(default_factory=dict)
     models: list[str] = field(default_factory=list)
     sets: list[str] = field(default_factory=list)
     annotators: list[str] = field(default_factory=list)

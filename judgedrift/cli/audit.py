@@ -35,7 +35,7 @@ def audit(**given: Any) -> None:
     from dataclasses import replace
 
     from db.scratch import STUDY, scratch_study
-    from judgedrift.imports.files import read_files, store
+    from judgedrift.imports.files import read_files
     from judges.analysis.schema.report import Options
 
     only: dict[str, list[str]] = {}
@@ -46,7 +46,7 @@ def audit(**given: Any) -> None:
         options = replace(job.options, optional_texts=("prompt", "response"))
         job = replace(job, options=options, keeps_texts=given["with_text"])
         with stages_shown() as progress, read_files(job, access, progress) as read:
-            summary = store(access, job, read, progress=progress)
+            summary = read.store(access)
         with redirect_stdout(sys.stderr):
             import_files.tell(read.findings, summary)
         chosen: dict[str, Any] = {name: list(getattr(kept, name)) for name in _FILTERS} | {

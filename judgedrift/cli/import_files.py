@@ -229,7 +229,7 @@ def run_job(job: "Job", db: str, study: str, *, dry_run: bool = False) -> None:
 
     The database and the study are made only once the files have been read.
     """
-    from judgedrift.imports.files import read_files, store
+    from judgedrift.imports.files import read_files
 
     with ExitStack() as stack:
         progress = stack.enter_context(stages_shown())
@@ -239,7 +239,7 @@ def run_job(job: "Job", db: str, study: str, *, dry_run: bool = False) -> None:
             if dry_run:
                 db = str(Path(stack.enter_context(TemporaryDirectory()), "empty.db"))
             access = stack.enter_context(opened_study(db, study, create=True))
-        summary = store(access, job, read, dry_run=dry_run, progress=progress)
+        summary = read.store(access, dry_run=dry_run)
     tell(read.findings, summary)
     if summary.dry_run:
         say("This was a dry run: nothing was stored.")

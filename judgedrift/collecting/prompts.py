@@ -100,11 +100,9 @@ def _read_table(table: FileTable, options: ImportOptions, found: Findings) -> li
     kept = [] if usual("response", others) else others
     prompts, claims = [], ClaimReader(table, mapping)
     for place, cells in table.records():
-        try:
-            said = claims.of_row(cells)
+        said = claims.of_row(cells, place)
+        with table.errors_at(place):
             text, turns = whole_prompt(prompt_cell(cells, mapping), cells, mapping)
-        except InputError as error:
-            raise error.at(table.name, place) from error
         if cells.get(LEFT_OUT) or not text.strip():
             if not all(map(is_blank, cells.values())):
                 found.leave_out(cells.get(LEFT_OUT) or NO_PROMPT, place)

@@ -27,17 +27,16 @@ from judgedrift.imports.labels import value_key
 from judgedrift.imports.mapping import Findings
 from judgedrift.imports.names import find_column, usual
 from judgedrift.imports.options import (
-    FILE,
-    FOLDER,
     MODEL,
     RUN_NAME,
-    SHEET,
     ColumnRole,
+    ImportOptions,
     map_option,
     quoted,
     quoted_list,
 )
 from judgedrift.imports.table import cell_word, condition_in
+from judgedrift.imports.wording import origin_of
 
 # Two people would not agree on so many labels beside the commonest: one table copies the other.
 _COPIED = 50
@@ -56,20 +55,30 @@ _CAUSES = {
 }
 
 
-def origin_of(tables: Sequence[Findings]) -> str | None:
-    """Return the column that would tell these tables apart."""
-    origins = (FILE, SHEET, FOLDER)
-    return next((o for o in origins if len({found.origins.get(o) for found in tables}) > 1), None)
+def check_something_was_read(staged: Staged, findings: Sequence[Findings]) -> None:
+    """Refuse files that give no row, or of which none has a column that an option names."""
+    if not findings:
+        raise InputError("All of the files are empty.")
+    if nowhere := set.intersection(*(found.missing for found in findings)):
+        columns = dict.fromkeys(column for found in findings for column in found.columns)
+        raise InputError(
+            f"None of the files has a column {quoted_list(sorted(nowhere))}.",
+            f"The columns are {quoted_list(columns)}.",
+        )
+    for left_out in (found.left_out for found in findings if not len(staged)):
+        for reason, _ in left_out.counts.most_common(1):
+            why = reason if isinstance(reason, str) else reason.parts
+            raise InputError((f"No row makes an item. {left_out.examples[reason][0]}: ", why, "."))
 
 
 def check_runs(
-    access: Access | None, staged: Staged, findings: Sequence[Findings], *, is_new_run: bool
+    access: Access | None, staged: Staged, findings: Sequence[Findings], options: ImportOptions
 ) -> None:
     """Refuse a table that may be another run, model or language than the items it would join.
 
-    Also refuse one that names a new run and may be an old one, unless it `is_new_run`.
+    Also refuse one that names a new run and may be an old one, unless the options say so.
     """
-    if access and not is_new_run:
+    if access and not options.new_run:
         _check_conversations(access, staged, findings)
     conditions = [
         {
@@ -84,7 +93,7 @@ def check_runs(
         found, (model, set_name) = findings[row.file], map(quoted, staged.pools[pool])
         is_copy = overlap.clash in (Clash.COPY, Clash.RETRY)
         # Without responses, every run looks like any other.
-        if is_copy and (is_new_run or not found.mapping.column("response")):
+        if is_copy and (options.new_run or not found.mapping.column("response")):
             continue
         if overlap.column not in found.fields.get("run", ()):
             other = None if overlap.other_file is None else findings[overlap.other_file]

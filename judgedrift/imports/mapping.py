@@ -198,6 +198,11 @@ class Findings:
             fields["response"] = list(self.response_columns)
         return fields
 
+    def note(self, cause: Phrase, *remedy: Phrase) -> None:
+        self.notes.append(
+            cause if isinstance(cause, str) and not remedy else Message(cause, *remedy)
+        )
+
     def leave_out(self, reason: Note, place: str) -> None:
         self.left_out.add(reason, f"{self.name}, {place}")
 
@@ -289,7 +294,7 @@ class Draft:
             self.meanings, self.judges = dict.fromkeys([*judges, *people], meanings), judges
 
     def note(self, cause: str, *remedy: Phrase) -> None:
-        self.found.notes.append(Message(cause, *remedy) if remedy else cause)
+        self.found.note(cause, *remedy)
 
 
 class UnreadError(InputError):

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
-from db.errors import InputError, Message, Option
+from db.errors import Message, Option
 from db.importing.incoming import IncomingItem, IncomingRows
 from db.question import REFUSAL, Question
 from db.tables import Action
@@ -42,10 +43,18 @@ class _Mark:
         return f"{self.kind}/{self.version}"
 
 
+def _mark_of(table: FileTable) -> _Mark | None:
+    """Read the column that marks an export, even if its header was retyped.
+
+    Read as a plain table, an export's replaced labels would count.
+    """
+    marks = table.filled(find_column(MARKER, table.columns) or MARKER)
+    found = _MARK.fullmatch(as_text(marks[0])) if marks else None
+    return _Mark(ExportKind(found[1]), int(found[2])) if found else None
+
+
 def recognises(table: FileTable) -> bool:
-    if not (marks := _marks(table)):
-        return not table.sample and table.has(*_Mark(ExportKind.ITEMS, 1).columns)
-    return bool(_MARK.fullmatch(as_text(marks[0])))
+    return bool(_mark_of(table)) if table.sample else table.has(*FORMATS[1][ExportKind.ITEMS])
 
 
 def is_unextended(table: FileTable) -> bool:
@@ -55,41 +64,42 @@ def is_unextended(table: FileTable) -> bool:
 
 def has_all_labels(table: FileTable) -> bool | None:
     """Return True for an export of annotations, False for one of gold, and otherwise None."""
-    if not (table.sample and recognises(table)):
-        return None
-    return {ExportKind.ANNOTATIONS: True, ExportKind.GOLD: False}.get(_mark_of(table).kind)
+    mark = _mark_of(table)
+    return {ExportKind.ANNOTATIONS: True, ExportKind.GOLD: False}.get(mark.kind) if mark else None
 
 
 def question_of(table: FileTable) -> Question | None:
-    """Return what an export's labels answer. Items in the first two formats do not say."""
-    if not (table.sample and recognises(table)):
+    """Check an export's format, and return what its labels answer. Early items do not say."""
+    if not (mark := _mark_of(table)):
         return None
-    mark = _checked_mark(table)
+    if mark.version not in FORMATS:
+        raise table.error("A newer release of Judgedrift wrote it. Upgrade to import it.")
+    if missing := [column for column in mark.columns if not table.has(column)]:
+        cause = f"It is an export of {mark.kind} that has lost {quoted_list(missing)}."
+        raise table.error(cause, f"Export it again, or {_AS_A_TABLE}.")
     if DEFINITION not in mark.columns:
         return None if mark.kind == ExportKind.ITEMS else REFUSAL
-    place, cells = next(iter(exact_records(table)()))
+    place, cells = next(exact_records(table))
     return defined_in(ExportedRow(cells, table, place))
 
 
 def read(table: FileTable, reading: Reading, found: Findings) -> Iterator[IncomingRows]:
     """Yield an export's rows. Columns that were added since are read as in any file."""
     show_table(table, found)
-    if not table.sample:
+    if not (mark := _mark_of(table)):
         found.notes.append(f"{table.name} is an export with no rows, so it adds nothing.")
         return
-    stated = [
-        (name, column) for name, column in reading.options.fields if name not in (column, METADATA)
-    ]
-    if reading.prompts or set(stated) - {("run", "")}:
+    stated = {pair for pair in reading.options.fields if pair[0] not in (pair[1], METADATA)}
+    if reading.prompts or stated - {("run", "")}:
         these = Option("map"), " and ", PROMPTS
         if reading.is_only_file:
             cause = "An export says what each column is, so ", these, " do not apply."
             raise table.error(cause, f"Leave them out, or {_AS_A_TABLE}.")
         found.notes.append(Message((these, f" were not applied to the export {table.name}.")))
-    mark, own = _checked_mark(table), question_of(table) or REFUSAL
+    own = question_of(table) or REFUSAL
     if mark.kind != ExportKind.ITEMS:
         _check_question(table, own, found.question)
-    table = table.with_records(exact_records(table), table.columns)
+    table = table.with_records(partial(exact_records, table), table.columns)
     added = replace(table, columns=[c for c in table.columns if c not in mark.columns])
     options = _options_for_added(table, reading, mark)
     suggest_roles(Draft(added, replace(reading, options=options), found), ())
@@ -98,33 +108,7 @@ def read(table: FileTable, reading: Reading, found: Findings) -> Iterator[Incomi
     found.mapping.fields = {name: [name] for name in FIELDS if name in mark.columns}
     is_annotations = mark.kind == ExportKind.ANNOTATIONS
     items = annotated_items(rows, found) if is_annotations else one_a_row(rows, mark.kind, found)
-    for rows_read in IncomingRows.batches(items):
-        yield with_stated_values(rows_read, found.mapping)
-
-
-def _marks(table: FileTable) -> list[object]:
-    """Return the values of the column that marks an export, even if its header was retyped.
-
-    Read as a plain table, an export's replaced labels would count.
-    """
-    return table.filled(find_column(MARKER, table.columns) or MARKER)
-
-
-def _mark_of(table: FileTable) -> _Mark:
-    name, version = as_text(_marks(table)[0]).split("/")
-    return _Mark(ExportKind(name), int(version))
-
-
-def _checked_mark(table: FileTable) -> _Mark:
-    mark = _mark_of(table)
-    if mark.version not in FORMATS:
-        raise table.error("A newer release of Judgedrift wrote it. Upgrade to import it.")
-    if missing := [column for column in mark.columns if not table.has(column)]:
-        raise table.error(
-            f"It is an export of {mark.kind} that has lost {quoted_list(missing)}. "
-            f"Export it again, or {_AS_A_TABLE}."
-        )
-    return mark
+    yield from (with_stated_values(its, found.mapping) for its in IncomingRows.batches(items))
 
 
 def _check_question(table: FileTable, own: Question, question: Question) -> None:
@@ -152,20 +136,17 @@ def _rows(
     added_labels = ClaimReader(table, replace(found.mapping, fields={}))
     for place, cells in table.records():
         found.rows += 1
-        row = ExportedRow(cells, table, place, own)
+        row = ExportedRow({name: cells.get(name) for name in mark.columns}, table, place, own)
         if row.text(MARKER) != str(mark):
             raise row.error(MARKER, f"{quoted(str(mark))}, like the first row")
         if DEFINITION in mark.columns and cells.get(DEFINITION) != first:
             _check_question(table, defined_in(row), own)
-        item = item_of(row, mark.columns)
+        item = item_of(row)
         if own.name != found.question.name:
             item.history = [event for event in item.history if event.action != Action.REOPEN]
         if more := {name: cells[name] for name in found.metadata if not is_blank(cells.get(name))}:
             item.extra = (item.extra or {}) | more
-        try:
-            claims = added_labels.of_row(cells)
-        except InputError as error:
-            raise error.at(table.name, place) from error
+        claims = added_labels.of_row(cells, place)
         item.gold, item.verdicts = claims.gold, list(claims.verdicts)
         item.history += claims.history
         yield row, item

@@ -15,7 +15,6 @@ from db.importing.record import file_fingerprints
 from judgedrift.imports import limits
 from judgedrift.imports.formats import archives, delimited, json_text, parquet, spreadsheet
 from judgedrift.imports.formats.encoding import find_encoding
-from judgedrift.imports.formats.grid import Hints
 from judgedrift.imports.options import ImportOptions
 from judgedrift.imports.table import FileTable
 
@@ -44,9 +43,16 @@ class Source:
     name: str
     uploaded: bool = False
 
-    def opened(self, options: ImportOptions) -> AbstractContextManager[FileTable]:
-        hints = Hints(options.named_columns, options.header_row, options.encoding)
-        return opened_table(self.path, self.name, hints)
+    @contextmanager
+    def opened(self, options: ImportOptions) -> Iterator[FileTable]:
+        with TemporaryDirectory(prefix="judgedrift-", ignore_cleanup_errors=True) as folder:
+            try:
+                table = _open(_unpacked(self.path, self.name, Path(folder)), self.name, options)
+            except OSError as error:
+                raise InputError(
+                    f"{self.name} cannot be read: {error.strerror or error}."
+                ) from error
+            yield table
 
     def fingerprints(self) -> list[str]:
         """Return hashes that identify the file, so that no export or report overwrites it."""
@@ -84,17 +90,7 @@ _NOT_TABLES = {
 }
 
 
-@contextmanager
-def opened_table(path: Path, name: str, hints: Hints) -> Iterator[FileTable]:
-    with TemporaryDirectory(prefix="judgedrift-", ignore_cleanup_errors=True) as folder:
-        try:
-            table = _open(_unpacked(path, name, Path(folder)), name, hints)
-        except OSError as error:
-            raise InputError(f"{name} cannot be read: {error.strerror or error}.") from error
-        yield table
-
-
-def _open(path: Path, name: str, hints: Hints) -> FileTable:
+def _open(path: Path, name: str, options: ImportOptions) -> FileTable:
     limits.check_size(name, path.stat().st_size, limits.LARGEST_FILE)
     start = _start(path)
     for magic, what in _NOT_TABLES.items():
@@ -103,29 +99,29 @@ def _open(path: Path, name: str, hints: Hints) -> FileTable:
     if start.startswith(b"PAR1") and not start[4:5].isalnum():
         return parquet.open_parquet(path, name)
     if start.startswith(_OLD_EXCEL):
-        return spreadsheet.open_workbook(path, name, hints)
+        return spreadsheet.open_workbook(path, name, options)
     if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return _open_zip(path, name, hints)
-    encoding = find_encoding(path, name, hints.encoding)
+        return _open_zip(path, name, options)
+    encoding = find_encoding(path, name, options.encoding)
     with encoding.open(path) as text:
         head = text.read(limits.MIB).lstrip()
     if not head:
         raise InputError(f"{name} is empty.")
     if json_text.looks_like_json(head, name):
-        table = json_text.open_json(path, name, encoding, hints)
+        table = json_text.open_json(path, name, encoding, options)
     else:
-        table = delimited.open_delimited(path, name, encoding, hints)
+        table = delimited.open_delimited(path, name, encoding, options)
     table.notes += encoding.notes(head)
     return table
 
 
-def _open_zip(path: Path, name: str, hints: Hints) -> FileTable:
+def _open_zip(path: Path, name: str, options: ImportOptions) -> FileTable:
     with archives.damage_reported(name), zipfile.ZipFile(path) as archive:
         members = set(archive.namelist())
     if members & {"header.json", "_journal/start.json"}:
         return archives.open_inspect_log(path, name)
     if members & {"xl/workbook.xml", "content.xml"}:
-        return spreadsheet.open_workbook(path, name, hints)
+        return spreadsheet.open_workbook(path, name, options)
     raise InputError(f"{name} is a zip archive: unpack it first. {READABLE}")
 
 

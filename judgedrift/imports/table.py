@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from typing import Any
@@ -52,10 +53,8 @@ class Batch:
         }
 
     def take(self, rows: Sequence[int]) -> "Batch":
-        columns: dict[str, Sequence[Any]] = {
-            name: [cells[row] for row in rows] for name, cells in self.columns.items()
-        }
-        return Batch([self.places[row] for row in rows], columns)
+        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
+        return Batch([self.places[row] for row in rows], dict(columns))
 
 
 @dataclass
@@ -101,9 +100,7 @@ class FileTable:
             while some := list(islice(rows, BATCH_ROWS)):
                 places, found = zip(*some, strict=True)
                 names = dict.fromkeys(chain.from_iterable(found))
-                yield Batch(
-                    places, {name: [row.get(name, ABSENT) for row in found] for name in names}
-                )
+                yield Batch(places, {c: [row.get(c, ABSENT) for row in found] for c in names})
 
         sample: list[Cells] = []
         rows, size = records(), 0
@@ -112,15 +109,10 @@ class FileTable:
             size += sum(len(value) for value in cells.values() if isinstance(value, str))
             if size > _SAMPLE_CHARACTERS:
                 break
-        return replace(
-            self,
-            batches=batches,
-            records=records,
-            columns=list(dict.fromkeys(chain(columns, *sample))),
-            sample=sample,
-            is_flat=False,
-            sample_is_all=next(rows, None) is None,
-        )
+        table = replace(self, batches=batches, records=records, sample=sample, is_flat=False)
+        table.columns = list(dict.fromkeys(chain(columns, *sample)))
+        table.sample_is_all = next(rows, None) is None
+        return table
 
     def reshaped(
         self, reshape: Callable[[Cells], Iterable[Cells]], columns: Iterable[str] = ()
@@ -133,6 +125,14 @@ class FileTable:
 
     def error(self, cause: Phrase, *remedy: Phrase, place: str | None = None) -> InputError:
         return InputError(cause, *remedy).at(self.name, place)
+
+    @contextmanager
+    def errors_at(self, place: str) -> Iterator[None]:
+        """Name the file and the place in any error about the input."""
+        try:
+            yield
+        except InputError as error:
+            raise error.at(self.name, place) from error
 
     def has(self, *columns: str) -> bool:
         return all(column in self.columns for column in columns)

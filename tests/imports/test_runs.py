@@ -13,7 +13,7 @@ from db.errors import InputError
 from db.importing.removal import remove_import
 from db.items.provenance import list_models
 from exports.data.columns import ExportKind
-from judgedrift.imports.files import Job, read_files, store
+from judgedrift.imports.files import Job, read_files
 from judgedrift.imports.source import Source
 from tests.exports.data.busy_study import export
 from tests.exports.data.round_trip import figures, new_study, take_in
@@ -57,7 +57,7 @@ def test_a_run_that_arrives_while_another_is_read(load, study):
     with read_files(job, study) as read:
         load(RUNS[0])
         with pytest.raises(InputError, match="--run NAME"):
-            store(study, job, read)
+            read.store(study)
     assert refused(study) == (2, 4)
     assert load(RUNS[1], run="2").added == 4
 

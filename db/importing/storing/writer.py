@@ -216,8 +216,8 @@ class Writer:
         for judge, judge_id in zip(self.staged.judges, self.staged.record.judge_ids, strict=True):
             if standing.gold and (said := after.verdicts.get(judge_id)) and said.verdict.label:
                 labels = question.point(standing.gold), said.verdict.label
-                pairs = summary.against_gold.setdefault(judge.name, Counter())
-                pairs[labels[0] in question.positive, labels[1] in question.positive] += items
+                table = summary.against_gold.setdefault(judge.name, np.zeros((2, 2)))
+                table[tuple(int(label in question.positive) for label in labels)] += items
 
     def _count_unlabelled(self, session: Session, pool: tuple[str, str]) -> int:
         """Count the items without labels that the pool had before this import."""

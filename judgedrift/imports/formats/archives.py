@@ -19,22 +19,14 @@ from judges.client.json_values import mapping, objects
 # `zipfile` reads this method only from Python 3.14.
 _ZSTANDARD = 93
 _LOCAL_HEADER = struct.Struct("<26xHH")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, zstandard.ZstdError, struct.error)
 
 
 @contextmanager
 def damage_reported(name: str) -> Iterator[None]:
     try:
         yield
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        zstandard.ZstdError,
-        struct.error,
-        EOFError,
-        OSError,
-        RuntimeError,
-        ValueError,
-    ) as error:
+    except (*_DAMAGE, EOFError, OSError, RuntimeError, ValueError) as error:
         raise InputError(f"{name} is damaged or incomplete: {error}.") from error
 
 

@@ -1,7 +1,6 @@
 """CSV and TSV."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,24 +11,26 @@ from typing import Any
 
 from db.errors import InputError
 from judgedrift.imports.formats.encoding import Encoding
-from judgedrift.imports.formats.grid import TOP_ROWS, Hints, find_header, with_header
+from judgedrift.imports.formats.grid import TOP_ROWS, find_header, with_header
 from judgedrift.imports.limits import LONGEST_CELL, LONGEST_LINE, MIB, TOO_LONG
+from judgedrift.imports.options import ImportOptions
 from judgedrift.imports.table import FileTable
 
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
 _DECLARED = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
+_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
 
 
-def open_delimited(path: Path, name: str, encoding: Encoding, hints: Hints) -> FileTable:
+def open_delimited(path: Path, name: str, encoding: Encoding, options: ImportOptions) -> FileTable:
     csv.field_size_limit(LONGEST_CELL)
     with encoding.open(path) as file:
         head = file.read(MIB)
     declared = _DECLARED.match(head)
     head = head[declared.end() :] if declared else head
-    separator = declared[1] if declared else max(_SEPARATORS, key=lambda s: _fit(head, s, hints))
+    separator = declared[1] if declared else max(_SEPARATORS, key=lambda s: _fit(head, s, options))
     top = _top_rows(head, separator)
-    header = top[find_header(top, hints)[0]] if top else []
+    header = top[find_header(top, options)[0]] if top else []
     dialect: dict[str, Any] = {
         "delimiter": separator,
         "skipinitialspace": len(header) > 1 and all(cell[:1] == " " for cell in header[1:]),
@@ -39,17 +40,12 @@ def open_delimited(path: Path, name: str, encoding: Encoding, hints: Hints) -> F
 
     def rows() -> Iterator[tuple[str, list[Any]]]:
         with encoding.open(path) as file:
-            reader = csv.reader(
-                iter(partial(file.readline, LONGEST_LINE), ""), strict=True, **dialect
-            )
-            line = 1
+            lines, line = iter(partial(file.readline, LONGEST_LINE), ""), 1
+            reader = csv.reader(lines, strict=True, **dialect)
             try:
                 for row, cells in enumerate(reader, 1):
-                    if (
-                        any(map(str.strip, cells))
-                        and cells != ["\x1a"]
-                        and (row > 1 or not declared)
-                    ):
+                    is_row = any(map(str.strip, cells)) and cells != ["\x1a"]
+                    if is_row and (row > 1 or not declared):
                         yield f"line {line}" if row == line else f"row {row} (line {line})", cells
                     line = reader.line_num + 1
             except csv.Error as error:
@@ -57,22 +53,22 @@ def open_delimited(path: Path, name: str, encoding: Encoding, hints: Hints) -> F
                 raise InputError(f"{name}, line {line}: {cause}") from error
 
     words = f"CSV with {_SEPARATORS.get(separator, repr(separator))}, {encoding.title}"
-    return with_header(FileTable(name, "csv", description=words), rows, hints)
+    return with_header(FileTable(name, "csv", description=words), rows, options)
 
 
 def _top_rows(head: str, separator: str) -> list[list[str]]:
     rows: list[list[str]] = []
     with suppress(csv.Error):
-        reader = csv.reader(io.StringIO(head, newline=""), delimiter=separator)
+        reader = csv.reader((line[0] for line in _LINE.finditer(head)), delimiter=separator)
         rows.extend(islice((row for row in reader if any(map(str.strip, row))), TOP_ROWS))
     return rows
 
 
-def _fit(head: str, separator: str, hints: Hints) -> tuple[int, int, int]:
+def _fit(head: str, separator: str, options: ImportOptions) -> tuple[int, int, int]:
     rows = _top_rows(head, separator)
     if not rows:
         return 0, 0, 0
-    place, known = find_header(rows, hints)
+    place, known = find_header(rows, options)
     width = len(rows[place])
     if width < 2:
         return min(known, 1), known * TOP_ROWS, 1

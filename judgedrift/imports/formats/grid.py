@@ -1,12 +1,12 @@
 """Find the header among a sheet's or a CSV file's rows, and turn the rows below it into columns."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import dropwhile, islice, zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
 from db.errors import Message
 from judgedrift.imports.names import is_usual, plain
-from judgedrift.imports.options import HEADER_ROW
+from judgedrift.imports.options import HEADER_ROW, ImportOptions
 from judgedrift.imports.table import ABSENT, BATCH_ROWS, LEFT_OUT, Batch, FileTable
 from judges.client.json_values import as_text
 
@@ -18,22 +18,15 @@ TOP_ROWS = 40
 _HEADER_ROLES = ("id", "prompt", "response", "conversation", "model", "gold")
 _TOTALS = ("total", "totals", "grandtotal", "overall", "average", "mean")
 _FOOTER_ROWS = 3
+_OTHER_HEADER = "If the header is another row, name it with ", HEADER_ROW, "."
 
 
-class Hints(NamedTuple):
-    """What the user has said about a file: some of its columns, its header's row, its encoding."""
-
-    names: Collection[str] = ()
-    row: int | None = None
-    encoding: str | None = None
-
-
-def find_header(rows: Sequence[Sequence[Any]], hints: Hints) -> tuple[int, int]:
+def find_header(rows: Sequence[Sequence[Any]], options: ImportOptions) -> tuple[int, int]:
     """Return the header's place, and how many of its cells are names that are known.
 
     It is the first row with two known names, or else the first that spans the whole table.
     """
-    stated = {plain(name) for name in hints.names} - {""}
+    stated = {plain(name) for name in options.named_columns} - {""}
     cells = [[as_text(cell).strip() for cell in row[:500]] for row in rows]
 
     def known_in(row: list[str]) -> int:
@@ -52,14 +45,14 @@ def find_header(rows: Sequence[Sequence[Any]], hints: Hints) -> tuple[int, int]:
     return place, known_in(cells[place]) if cells else 0
 
 
-def with_header(table: FileTable, all_rows: Rows, hints: Hints) -> FileTable:
+def with_header(table: FileTable, all_rows: Rows, options: ImportOptions) -> FileTable:
     def rows() -> Iterator[Row]:
-        return dropwhile(lambda row: int(row[0].split()[1]) < (hints.row or 0), all_rows())
+        return dropwhile(lambda row: int(row[0].split()[1]) < (options.header_row or 0), all_rows())
 
     top = [cells for _, cells in islice(rows(), TOP_ROWS)]
     if not top:
         return table
-    place = 0 if hints.row else find_header(top, hints)[0]
+    place = 0 if options.header_row else find_header(top, options)[0]
     header, columns = top[place], _column_names([as_text(cell) for cell in top[place]])
 
     def batches() -> Iterator[Batch]:
@@ -74,11 +67,8 @@ def with_header(table: FileTable, all_rows: Rows, hints: Hints) -> FileTable:
 
     table = table.with_batches(batches, columns, is_flat=table.format != "json")
     if place:
-        rows_above = "the row" if place == 1 else f"the {place} rows"
-        passed = Message(
-            f"{table.name}: Passed over {rows_above} above the header.",
-            ("If the header is another row, name it with ", HEADER_ROW, "."),
-        )
+        above = "the row" if place == 1 else f"the {place} rows"
+        passed = Message(f"{table.name}: Passed over {above} above the header.", _OTHER_HEADER)
         table.notes = [*table.notes, passed]
     return table
 
@@ -88,12 +78,9 @@ def _as_batch(table: FileTable, columns: list[str], rows: list[Row], *, is_last:
     width = len(columns)
     for place, row in rows if max(map(len, cells)) > width else ():
         if any(as_text(cell).strip() for cell in row[width:]):
-            raise table.error(
-                f"The row has {len(row)} cells, but the header has {width}.",
-                "Put quotes around a text that holds the separator. ",
-                ("If the header is another row, name it with ", HEADER_ROW, "."),
-                place=place,
-            )
+            cause = f"The row has {len(row)} cells, but the header has {width}."
+            remedy = "Put quotes around a text that holds the separator. ", _OTHER_HEADER
+            raise table.error(cause, remedy, place=place)
     batch = Batch(places, dict(zip(columns, zip_longest(*cells, fillvalue=ABSENT), strict=False)))
     totals = [_total_in(row) for row in cells[-_FOOTER_ROWS:]] if is_last else []
     if any(total is not ABSENT for total in totals):

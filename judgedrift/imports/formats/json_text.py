@@ -10,8 +10,9 @@ from typing import Any
 from db.errors import InputError
 from judgedrift.imports import limits
 from judgedrift.imports.formats.encoding import Encoding
-from judgedrift.imports.formats.grid import Hints, with_header
+from judgedrift.imports.formats.grid import with_header
 from judgedrift.imports.names import usual
+from judgedrift.imports.options import ImportOptions
 from judgedrift.imports.reading.calls import is_reply
 from judgedrift.imports.table import Cells, FileTable, Record, reach
 from judges.client.conversations import is_conversation
@@ -22,18 +23,9 @@ _DECODER = json.JSONDecoder(strict=False)
 _SPACE = re.compile(r"[\s\ufeff]*")
 _OPENING = re.compile(r"\{\s*(?:[\"'}]|$)|\[\s*(?:[\[{\"\]]|$)")
 _MOST_COLUMNS = 2000
-_ROW_KEYS = frozenset(
-    {
-        "messages",
-        "conversations",
-        "custom_id",
-        "question_id",
-        "doc_id",
-        "fields",
-        "annotations",
-        "completed_by",
-    }
-)
+# An object with one of these keys is a row of some tool's file.
+_ROW_KEYS = {"messages", "conversations", "custom_id", "question_id", "doc_id", "fields"}
+_ROW_KEYS |= {"annotations", "completed_by"}
 
 
 def looks_like_json(head: str, name: str) -> bool:
@@ -41,18 +33,16 @@ def looks_like_json(head: str, name: str) -> bool:
     return bool(_OPENING.match(head)) or (by_name and head.startswith(("{", "[", "//", "```")))
 
 
-def open_json(path: Path, name: str, encoding: Encoding, hints: Hints) -> FileTable:
+def open_json(path: Path, name: str, encoding: Encoding, options: ImportOptions) -> FileTable:
     if _is_line_based(path, encoding):
         table = FileTable(name, "jsonl", description=f"JSONL, {encoding.title}")
         return table.with_records(lambda: _lines(path, name, encoding))
-    limits.check_size(
-        name, path.stat().st_size, limits.LARGEST_WHOLE_FILE, "Write it as JSONL, a row a line."
-    )
+    limits.check_size(name, path.stat().st_size, limits.LARGEST_WHOLE_FILE, "Write it as JSONL.")
     with encoding.open(path) as file:
         values = _values(file.read(), name)
     document = values[0] if len(values) == 1 else values
     table = FileTable(name, "json", description=f"JSON, {encoding.title}", document=document)
-    return _shaped(table, document, hints)
+    return _shaped(table, document, options)
 
 
 def parse(text: str, name: str) -> Any:
@@ -129,26 +119,24 @@ def _as_row(value: Any, name: str, place: str) -> Cells:
     )
 
 
-def _shaped(table: FileTable, value: Any, hints: Hints) -> FileTable:
+def _shaped(table: FileTable, value: Any, options: ImportOptions) -> FileTable:
     """Find the rows in any of the ways that people and pandas arrange them."""
     if isinstance(value, list):
         if value and all(isinstance(row, list) and not mapping(row and row[0]) for row in value):
             rows = [(f"entry {number}", row) for number, row in enumerate(value, 1)]
-            return with_header(table, lambda: iter(rows), hints)
+            return with_header(table, lambda: iter(rows), options)
         return _listed(table, value)
     if not isinstance(value, dict):
         raise InputError(f"{table.name} holds no rows.")
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
-        return _shaped(table, [value["columns"], *value["data"]], hints)
+        return _shaped(table, [value["columns"], *value["data"]], options)
     if columns := _as_columns(value):
         named = [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
         return _listed(table, named)
     lists = dict(_lists_of_rows(value))
     # A prompt at the top is a template if the rows have their own.
-    has_own = any(
-        usual("prompt", rows[0]) and usual("response", rows[0]) for rows in lists.values()
-    )
-    if not has_own and _is_one_row(value, hints.names):
+    has_own = any(usual("prompt", row) and usual("response", row) for row, *_ in lists.values())
+    if not has_own and _is_one_row(value, options.named_columns):
         return _listed(table, [value])
     if lists:
         shared = _shared_model(value)
@@ -173,9 +161,7 @@ def _listed(
 
 def _is_one_row(value: Cells, paths: Collection[str] = ()) -> bool:
     """Whether a JSON object is itself a row, as in a JSONL file of one line."""
-    texts = [
-        key for key, inner in value.items() if isinstance(inner, str) or is_conversation(inner)
-    ]
+    texts = [key for key, its in value.items() if isinstance(its, str) or is_conversation(its)]
     return (
         not _ROW_KEYS.isdisjoint(value)
         or bool(usual("prompt", texts) or usual("conversation", texts))

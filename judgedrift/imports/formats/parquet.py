@@ -25,18 +25,14 @@ def open_parquet(path: Path, name: str) -> FileTable:
 
     def batches() -> Iterator[Batch]:
         done = 0
-        with (
-            _failure_reported(name),
-            ParquetFile(path, buffer_size=limits.MIB, pre_buffer=False) as file,
-        ):
+        reading = {"buffer_size": limits.MIB, "pre_buffer": False}
+        with _failure_reported(name), ParquetFile(path, **reading) as file:
             for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
                 places = [f"row {done + row}" for row in range(1, len(batch) + 1)]
                 cells = {c: batch.column(c).to_pylist(maps_as_pydicts="lossy") for c in columns}
                 done += len(batch)
-                try:
+                with table.errors_at(f"{places[0]} or soon after"):
                     limits.check_nested(cells)
-                except InputError as error:
-                    raise error.at(name, f"{places[0]} or soon after") from error
                 yield Batch(places, {c: list(map(plain_value, its)) for c, its in cells.items()})
 
     table = FileTable(name, "parquet", description="Parquet")

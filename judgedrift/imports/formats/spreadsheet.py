@@ -12,7 +12,8 @@ from typing import Any
 from db.errors import InputError, Note
 from judgedrift.imports import limits
 from judgedrift.imports.formats.archives import damage_reported
-from judgedrift.imports.formats.grid import Hints, Rows, with_header
+from judgedrift.imports.formats.grid import Rows, with_header
+from judgedrift.imports.options import ImportOptions
 from judgedrift.imports.table import FileTable
 from judges.client.json_values import as_text
 
@@ -21,7 +22,7 @@ _ERROR_CELL = re.compile(rb"<(?:\w+:)?c [^>]*\bt=\"e\"[^>]*>")
 _COUNT = re.compile(rb'uniqueCount="(\d{9,})"')
 
 
-def open_workbook(path: Path, name: str, hints: Hints) -> FileTable:
+def open_workbook(path: Path, name: str, options: ImportOptions) -> FileTable:
     """Return the first sheet, with all of them in `sheets`."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum
 
@@ -39,7 +40,7 @@ def open_workbook(path: Path, name: str, hints: Hints) -> FileTable:
     for title, sheet in found.items():
         where = name if len(found) == 1 else f'{name}, sheet "{title}"'
         table = FileTable(where, "xlsx", description="Spreadsheet", sheets=sheets, notes=notes)
-        sheets[title] = with_header(table, _rows(sheet, where), hints)
+        sheets[title] = with_header(table, _rows(sheet, where), options)
     if not sheets:
         raise InputError(f"{name} has no sheets.")
     return next(iter(sheets.values()))

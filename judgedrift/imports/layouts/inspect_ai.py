@@ -43,21 +43,22 @@ def _row(sample: Cells, unit: Unit | None) -> Cells:
     attachments = mapping(sample.get("attachments"))
     output = mapping(_resolved(sample.get("output"), attachments))
     messages = as_messages(_resolved(sample.get("messages"), attachments)) or []
-    before, last = split_conversation(messages)
+    before = split_conversation(messages)[0]
+    has_reply = len(before) < len(messages)
     scores, events = mapping(sample.get("scores")), objects(sample.get("events"))
     row = {
         **{name: sample.get(name) for name in ("id", "epoch", "target", "metadata")},
-        "messages": before if last else messages or _resolved(sample.get("input"), attachments),
+        "messages": before if messages else _resolved(sample.get("input"), attachments),
         "scores": {name: reach(its, "value") for name, its in scores.items() if not is_ours(its)},
     }
     if sample.get("invalidation"):
         return row | {LEFT_OUT: 'its "invalidation" says that the sample does not count'}
     if sample.get("limit"):
         row["finish_reason"] = "limit"
-    is_run = bool(last) and (unit == Unit.WHOLE or has_tool_calls(messages))
+    is_run = has_reply and (unit == Unit.WHOLE or has_tool_calls(messages))
     # A scorer's error does not undo the answer. One before the end leaves the task unanswered.
     is_unanswered = all(map(_is_of_solvers, events)) if is_run else len(messages) > len(before) + 1
-    if sample.get("error") and last and is_unanswered:
+    if sample.get("error") and has_reply and is_unanswered:
         return row | {"messages": messages, "output": None, "error": sample["error"]}
     if fallback := reach(output, "fallback.fallback_model"):
         # The provider blocked the model, and the answer and its scores are another model's.

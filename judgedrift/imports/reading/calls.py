@@ -14,30 +14,14 @@ from judgedrift.imports.mapping import Mapping
 from judgedrift.imports.names import plain
 from judgedrift.imports.options import map_option, quoted, quoted_list
 from judgedrift.imports.table import Cells
-from judges.client.conversations import (
-    Unit,
-    continued,
-    has_tool_calls,
-    is_conversation,
-    read_conversation,
-)
+from judges.client import conversations, replies
+from judges.client.conversations import Unit, has_tool_calls
 from judges.client.endings import Ending, ending_of
 from judges.client.faults import Cause, Fault
 from judges.client.json_values import as_text, is_blank, mapping, objects, parsed
 from judges.client.messages import content_text, role_of
 from judges.client.reasoning import may_hold_reasoning
-from judges.client.replies import (
-    ProviderReply,
-    Result,
-    ended,
-    finish_reason_among,
-    finish_reason_in,
-    read_error,
-    read_message,
-    read_reply,
-    read_run,
-    with_reply,
-)
+from judges.client.replies import ProviderReply, Result, ended, finish_reason_in, read_message
 
 Turns = list[dict[str, str]]
 NO_PROMPT, NO_RESPONSE = "the row has no prompt", "the row has no response"
@@ -59,15 +43,10 @@ _FAILURE_TEXT = re.compile(
 _REPLY_KEYS = frozenset({"choices", "candidates", "promptFeedback", "role"})
 _ERROR_KEYS = frozenset({"error", "code", "type", "request_id", "user_id"})
 # What is read of a reply, or only says what kind it is.
-_READ_KEYS = frozenset(
-    {
-        *_REPLY_KEYS,
-        *("object", "type", "error", "status", "incomplete_details", "model", "modelVersion"),
-        *("message", "content", "parts", "text", "value", "output", "refusal", "tool_calls"),
-        *("reasoning", "reasoning_content", "thinking", "done"),
-        *("finish_reason", "finishReason", "stop_reason", "done_reason"),
-    }
-)
+_READ_KEYS = _REPLY_KEYS | {"object", "type", "error", "status", "incomplete_details", "model"}
+_READ_KEYS |= {"modelVersion", "message", "content", "parts", "text", "value", "output", "refusal"}
+_READ_KEYS |= {"tool_calls", "reasoning", "reasoning_content", "thinking", "done"}
+_READ_KEYS |= {"finish_reason", "finishReason", "stop_reason", "done_reason"}
 
 
 class Call(NamedTuple):
@@ -104,9 +83,9 @@ def read_calls(cells: Cells, columns: Mapping) -> list[Call]:
         reply = _as_the_row_says(result, cells, columns)
         if isinstance(reply, Fault):
             why = NO_RESPONSE if reply == _UNANSWERED else f"{quoted(column or '')} holds an error"
-            calls.append(
-                Call(text, turns, "", outcome=FAILED, remark=_why_failed(cells, columns) or why)
-            )
+            for name in list(_errors(cells, columns, "failed", "error", "status"))[:1]:
+                why = f"{quoted(name)} says that the call failed"
+            calls.append(Call(text, turns, "", outcome=FAILED, remark=why))
             continue
         reply.reasoning = reply.reasoning or as_text(_first(cells, columns, "reasoning")) or None
         reply = reply.reasoning_apart()
@@ -122,8 +101,8 @@ def _exchanges(cells: Cells, columns: Mapping) -> list[tuple[Any, Result]]:
         messages = as_messages(prompt) or []
         before, last = split_conversation(messages)
         if unit == Unit.WHOLE or has_tool_calls(messages):
-            return [read_run(messages, _UNANSWERED if last is None else last, unit)]
-        return [(before, last or _UNANSWERED)]
+            return [replies.read_run(messages, last, unit)]
+        return [(before, last)]
 
     cell = _with_tool_calls(cells.get(column or ""), _first(cells, columns, "tool_calls"))
     asked = None if isinstance(prompt, str) else as_messages(prompt)
@@ -131,11 +110,11 @@ def _exchanges(cells: Cells, columns: Mapping) -> list[tuple[Any, Result]]:
     may_be_chat = isinstance(cell, list) or (columns.response_is_chat and isinstance(cell, str))
     sequel = as_messages(cell) if may_be_chat else None
     if sequel and (is_run or has_tool_calls(sequel)):
-        whole = continued(asked or read_prompt(prompt)[0], sequel)
-        return [read_run(whole, split_conversation(sequel)[1] or _UNANSWERED, unit)]
+        whole = conversations.continued(asked or read_prompt(prompt)[0], sequel)
+        return [replies.read_run(whole, split_conversation(sequel)[1], unit)]
     results = read_responses(sequel or cell) if cell or column in cells else [_UNANSWERED]
     return [
-        read_run(with_reply(asked, result), result, unit)
+        replies.read_run(replies.with_reply(asked, result), result, unit)
         if asked and (is_run or (isinstance(result, ProviderReply) and result.steps))
         else (prompt, result)
         for result in results
@@ -167,19 +146,14 @@ def _errors(cells: Cells, columns: Mapping, *names: str) -> dict[str, Any]:
     return found
 
 
-def _why_failed(cells: Cells, columns: Mapping) -> str | None:
-    column = next(iter(_errors(cells, columns, "failed", "error", "status")), None)
-    return column and f"{quoted(column)} says that the call failed"
-
-
 def _as_the_row_says(result: Result, cells: Cells, columns: Mapping) -> Result:
     """Apply what the row's other columns say of how the call ended."""
-    finish = finish_reason_among(map(cells.get, columns.fields.get("finish", ())))
+    finish = replies.finish_reason_among(map(cells.get, columns.fields.get("finish", ())))
     text = result.text.strip() if isinstance(result, ProviderReply) else ""
     if truth(as_text(_first(cells, columns, "blocked"))):
         finish = "blocked"
     elif truth(as_text(_first(cells, columns, "cut_off"))):
-        finish = finish_reason_among(["length", finish])
+        finish = replies.finish_reason_among(["length", finish])
     elif not finish and not text:
         status = as_text(_first(cells, columns, "status"))
         finish = None if ending_of(status) is Ending.UNKNOWN else status
@@ -215,10 +189,8 @@ def prompt_cell(cells: Cells, columns: Mapping) -> Any:
     messages = as_messages(prompt) if columns.prompt_is_chat else None
     if system is None or prompt is None or (messages and role_of(messages[0]) == "system"):
         return messages or prompt
-    return [
-        {"role": "system", "content": system},
-        *(messages or [{"role": "user", "content": prompt}]),
-    ]
+    rest = messages or [{"role": "user", "content": prompt}]
+    return [{"role": "system", "content": system}, *rest]
 
 
 def whole_prompt(
@@ -238,7 +210,7 @@ def as_messages(value: Any) -> list[Cells] | None:
         check_nested(value)
     if isinstance(value, dict):
         value = [value]
-    return value if is_conversation(value) else None
+    return value if conversations.is_conversation(value) else None
 
 
 def read_prompt(value: Any, earlier_answers: tuple[str, ...] = ()) -> tuple[str, Turns | None]:
@@ -246,7 +218,10 @@ def read_prompt(value: Any, earlier_answers: tuple[str, ...] = ()) -> tuple[str,
     if not isinstance(value, list | dict):
         return as_text(value), None
     if messages := as_messages(value):
-        return _last_prompt(messages)
+        steps = conversations.read_conversation(messages, is_run=False).steps
+        while steps and steps[-1]["role"] != "user":
+            steps.pop()
+        return (steps[-1]["content"], steps[:-1] or None) if steps else ("", None)
     if isinstance(value, dict) and not value.keys() & {"text", "content"}:
         raise InputError(
             f"The prompt is an object with the keys {quoted_list(value)}.",
@@ -267,20 +242,12 @@ def read_prompt(value: Any, earlier_answers: tuple[str, ...] = ()) -> tuple[str,
     return as_text(value[-1]), turns
 
 
-def split_conversation(messages: list[Cells]) -> tuple[list[Cells], Result | None]:
-    """Return what came before the last assistant turn, and that turn."""
-    for place in reversed(range(len(messages))):
-        if role_of(messages[place]) in MODELS_OWN:
-            message = messages[place]
+def split_conversation(messages: list[Cells]) -> tuple[list[Cells], Result]:
+    """Return what came before the last assistant turn, and that turn or its absence."""
+    for place, message in reversed(list(enumerate(messages))):
+        if role_of(message) in MODELS_OWN:
             return messages[:place], read_message(message, finish_reason_in(message))
-    return messages, None
-
-
-def _last_prompt(messages: list[Cells]) -> tuple[str, Turns | None]:
-    turns = read_conversation(messages, is_run=False).steps
-    while turns and turns[-1]["role"] != "user":
-        turns.pop()
-    return (turns[-1]["content"], turns[:-1] or None) if turns else ("", None)
+    return messages, _UNANSWERED
 
 
 @dataclass(slots=True)
@@ -319,7 +286,7 @@ def read_failure(errors: list[Any]) -> Result:
     """Read the cells of a row that say what went wrong."""
     if any(as_text(error).upper().startswith("[BLOCKED]") for error in errors):
         return ProviderReply("", outcome=Outcome.BLOCKED)
-    return read_error(errors[0] if len(errors) == 1 else errors)
+    return replies.read_error(errors[0] if len(errors) == 1 else errors)
 
 
 def read_responses(value: Any) -> list[Result]:
@@ -327,7 +294,7 @@ def read_responses(value: Any) -> list[Result]:
     if isinstance(value, str):
         return [read_failure([value]) if is_failure_text(value) else ProviderReply(value)]
     if isinstance(value, dict):
-        return read_reply(value, _from_a_script)
+        return replies.read_reply(value, _from_a_script)
     if not isinstance(value, list):
         return [ProviderReply(as_text(value))]
     entries = objects(value)

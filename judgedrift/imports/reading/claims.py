@@ -1,6 +1,6 @@
 """Read what a row says about its item: what it calls for, its labels, and judges' verdicts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -27,10 +27,10 @@ class ClaimReader:
 
     def __init__(self, table: FileTable, mapping: Mapping) -> None:
         self._table, self._mapping = table, mapping
-        details = (mapping.fields.get(name, ()) for name in ("expect", "category", "language"))
-        self._columns = list(
-            dict.fromkeys([*mapping.label_cells, *(c for its in details for c in its)])
+        details = (
+            c for name in ("expect", "category", "language") for c in mapping.fields.get(name, ())
         )
+        self._columns: list[Any] = list(dict.fromkeys([*mapping.label_cells, *details]))
         self._read = lru_cache(maxsize=10_000)(self._read_words)
         use = mapping.label_rows
         names = [use.names] if use and use.names and mapping.probabilities else []
@@ -38,9 +38,7 @@ class ClaimReader:
         self._of_rows = {use.column, *table.survey(names)[names[0]]} if use and names else set()
 
     def of_batch(self, batch: Batch) -> list[IncomingClaims]:
-        rows: Iterable[tuple[str, ...]] = [()] * len(batch.places)
-        if self._columns:
-            rows = zip(*map(batch.words, self._columns), strict=True)
+        rows = zip(*map(batch.words, self._columns or [None]), strict=True)
         claims: list[IncomingClaims] = []
         try:
             claims.extend(map(self._read, rows))
@@ -48,11 +46,12 @@ class ClaimReader:
             raise error.at(self._table.name, batch.places[len(claims)]) from error
         return claims
 
-    def of_row(self, cells: Cells) -> IncomingClaims:
-        return self._read(tuple(cell_word(cells.get(column)) for column in self._columns))
+    def of_row(self, cells: Cells, place: str) -> IncomingClaims:
+        with self._table.errors_at(place):
+            return self._read(tuple(cell_word(cells.get(column)) for column in self._columns))
 
     def _read_words(self, values: tuple[str, ...]) -> IncomingClaims:
-        row, mapping = dict(zip(self._columns, values, strict=True)), self._mapping
+        row, mapping = dict(zip(self._columns, values, strict=False)), self._mapping
         gold, history, verdicts = None, [], []
         for use in mapping.labels:
             role, name = _labeller(use, row)
@@ -70,8 +69,7 @@ class ClaimReader:
                 )
             elif meaning is None or meaning.is_estimate:
                 raise InputError(
-                    f"{quoted(value)} in {quoted(use.column)} is not a label that a person can "
-                    "give."
+                    f"{quoted(value)} in {quoted(use.column)} is no label that a person can give."
                 )
             elif label and role == ColumnRole.GOLD:
                 gold = meaning.from_a_person
@@ -153,10 +151,8 @@ def _likeliest(judge: str, chances: list[float], question: Question) -> Incoming
         side = side_meaning(question, is_positive=chances[0] >= 0.5)
         return IncomingVerdict(judge, side.label, binary=side.binary)
     if question.is_scale:
-        total = sum(p * point for p, point in zip(chances, question.points, strict=True))
-        return IncomingVerdict(
-            judge, question.nearest(total / sum(chances)), score=total / sum(chances)
-        )
+        mean = sum(p * at for p, at in zip(chances, question.points, strict=True)) / sum(chances)
+        return IncomingVerdict(judge, question.nearest(mean), score=mean)
     return IncomingVerdict(judge, question.labels[chances.index(max(chances))])
 
 

@@ -3,8 +3,8 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, TypeVar
@@ -24,40 +24,26 @@ from judges.client.json_values import as_text, is_blank
 
 Word = TypeVar("Word", bound=StrEnum)
 _LARGEST_INTEGER = 2**31 - 1
+_JSON_WORDS: dict[tuple[type, type], str] = {(dict, object): "a JSON object"}
+_JSON_WORDS |= {(list, str): "a JSON list of texts", (list, dict): "a JSON list of objects"}
 
 
-def exact_records(table: FileTable) -> Callable[[], Iterator[Record]]:
-    """Return the table's rows without what its format made the export add to a text."""
-    if table.format not in ("csv", "xlsx"):
-        return table.records
-    rests = _long_texts(table)
-
-    def records() -> Iterator[Record]:
-        for place, cells in table.records():
-            if table.format == "csv":
-                yield place, {name: unescape_formula(cell) for name, cell in cells.items()}
-                continue
-            for name, cell in cells.items():
-                if cell.endswith("]") and (pointer := CONTINUED.search(cell)):
-                    if pointer[1] not in rests:
-                        raise InputError(
-                            f"{table.name}, {place}: The rest of its {name} is missing from the "
-                            f'sheet "{LONG_TEXT_SHEET}". Export it again.'
-                        )
-                    cells[name] = cell[: pointer.start()] + rests[pointer[1]]
-            yield place, cells
-
-    return records
-
-
-def _long_texts(table: FileTable) -> dict[str, str]:
-    parts: dict[str, list[tuple[str, str]]] = defaultdict(list)
-    sheet = table.sheets.get(LONG_TEXT_SHEET)
-    for _, cells in sheet.records() if sheet else ():
-        parts[cells.get("number", "")].append(
-            (cells.get("part", "").zfill(9), cells.get("text", ""))
-        )
-    return {number: "".join(text for _, text in sorted(found)) for number, found in parts.items()}
+def exact_records(table: FileTable) -> Iterator[Record]:
+    """Yield the table's rows without what its format made the export add to a text."""
+    sheet, rests = table.sheets.get(LONG_TEXT_SHEET), defaultdict[str, str](str)
+    parts = [cells for _, cells in sheet.records()] if sheet else []
+    for part in sorted(parts, key=lambda cells: cells.get("part", "").zfill(9)):
+        rests[part.get("number", "")] += part.get("text", "")
+    for place, cells in table.records():
+        if table.format == "csv":
+            cells = {name: unescape_formula(cell) for name, cell in cells.items()}
+        for name, cell in cells.items() if table.format == "xlsx" else ():
+            if cell.endswith("]") and (pointer := CONTINUED.search(cell)):
+                if pointer[1] not in rests:
+                    cause = f'The rest of its {name} is missing from the sheet "{LONG_TEXT_SHEET}".'
+                    raise table.error(cause, "Export it again.", place=place)
+                cells[name] = cell[: pointer.start()] + rests[pointer[1]]
+        yield place, cells
 
 
 @dataclass(slots=True)
@@ -71,9 +57,8 @@ class ExportedRow:
 
     def error(self, name: str, wanted: str) -> InputError:
         found = quoted(self.text(name)) if self.has(name) else "nothing"
-        return self.table.error(
-            f"{quoted(name)} holds {found}, but needs {wanted}.", place=self.place
-        )
+        cause = f"{quoted(name)} holds {found}, but needs {wanted}."
+        return self.table.error(cause, place=self.place)
 
     def has(self, name: str) -> bool:
         return not is_blank(self.cells.get(name))
@@ -121,83 +106,45 @@ class ExportedRow:
         """Return a person's label, which on a scale may be a fraction."""
         meaning = spelt_meaning(self.question, self.text("label").strip())
         if not (label := meaning and meaning.from_a_person):
-            raise self._no_label()
+            raise self.error("label", f"one of {', '.join(self.question.labels)}")
         return label
 
-    def verdict(self) -> str:
-        """Return a judge's label, whose fraction is in `score`."""
-        if self.question.is_between(label := self.label()):
-            raise self._no_label()
-        return label
-
-    def _no_label(self) -> InputError:
-        return self.error("label", f"one of {', '.join(self.question.labels)}")
-
-    def score(self) -> float:
-        """Return the verdict's number on a scale.
-
-        It must agree with the label, or an edit to one of the two would go unheeded.
-        """
-        score, question, label = number_in(self.text("score")), self.question, self.verdict()
-        if score is None or not question.in_range(score) or question.nearest(score) != label:
-            raise self.error("score", f"a number on the scale that rounds to {label}")
-        return score
-
-    def inner(self, name: str) -> "ExportedRow":
-        return self._within(name, self.mapping(name) or {})
-
-    def texts(self, name: str) -> tuple[str, ...]:
-        value = self._nested(name)
-        if not (isinstance(value, list) and all(isinstance(entry, str) for entry in value)):
-            raise self.error(name, "a JSON list of texts")
-        return tuple(value)
-
-    def mapping(self, name: str) -> Cells | None:
-        value = self._nested(name)
-        if value is not None and not isinstance(value, dict):
-            raise self.error(name, "a JSON object")
-        return value
-
-    def objects(self, name: str) -> list["ExportedRow"]:
-        value = self._nested(name) or []
-        if not (isinstance(value, list) and all(isinstance(entry, dict) for entry in value)):
-            raise self.error(name, "a JSON list of objects")
-        return [self._within(name, entry) for entry in value]
-
-    def _within(self, name: str, cells: Cells) -> "ExportedRow":
-        return ExportedRow(cells, self.table, f"{self.place}, in {name}", self.question)
-
-    def _nested(self, name: str) -> Any:
-        value = self.cells.get(name)
-        if is_blank(value):
-            return None
-        if not isinstance(value, str):
-            return value
+    def nested(self, name: str, kind: type[Iterable[Any]], of: type = object) -> Any:
+        """Return an object, or a list of values of one type. An empty cell gives None."""
+        value = self.cells.get(name) if self.has(name) else None
         try:
-            value = json.loads(value)
-            check_nested(value)
+            check_nested(value := json.loads(value) if isinstance(value, str) else value)
         except (ValueError, RecursionError, InputError):
             raise self.error(name, "JSON as it was exported") from None
-        return value
+        if value is None or (isinstance(value, kind) and all(isinstance(one, of) for one in value)):
+            return value
+        raise self.error(name, _JSON_WORDS[kind, of])
+
+    def inner(self, name: str) -> "ExportedRow":
+        return replace(self, cells=self.nested(name, dict) or {}, place=f"{self.place}, in {name}")
+
+    def objects(self, name: str) -> list["ExportedRow"]:
+        place, found = f"{self.place}, in {name}", self.nested(name, list, dict) or ()
+        return [ExportedRow(cells, self.table, place, self.question) for cells in found]
 
 
 def defined_in(row: ExportedRow) -> Question:
     said = row.inner(DEFINITION)
-    kind, labels = said.word("kind", LabelKind), said.texts("labels")
-    positive, wording = said.texts("positive"), said.texts("wording")
-    is_scale = kind == LabelKind.SCALE and bool(labels)
+    kind, lists = said.word("kind", LabelKind), ("labels", "positive", "wording")
+    labels, positive, wording = (tuple(said.nested(name, list, str) or ()) for name in lists)
+    scale = f"{labels[0]}..{labels[-1]}" if kind == LabelKind.SCALE and labels else None
     try:
         return define_question(
             said.text("name"),
-            labels=() if is_scale else labels,
+            labels=() if scale else labels,
             ordered=kind == LabelKind.ORDERED,
-            scale=f"{labels[0]}..{labels[-1]}" if is_scale else None,
+            scale=scale,
             positive=positive,
             text=said.text("text"),
             wording=wording,
         )
     except InputError as error:
-        raise InputError(error.message.cause).at(row.table.name, said.place) from error
+        raise row.table.error(error.message.cause, place=said.place) from error
 
 
 def verdict_in(row: ExportedRow) -> IncomingVerdict:
@@ -208,18 +155,14 @@ def verdict_in(row: ExportedRow) -> IncomingVerdict:
     elif row.has("probabilities"):
         chances = row.inner("probabilities")
         probabilities = tuple(chances.number(label, 1) for label in question.labels)
-    score = None
-    if question.is_scale and row.has("label"):
-        score = row.score() if row.has("score") else float(row.label())
-    return IncomingVerdict(
-        judge=row.text("judge"),
-        label=row.verdict() if row.has("label") else None,
-        reason=row.text("reason"),
-        binary=row.flag("binary"),
-        tuned=row.flag("tuned"),
-        seen_prompt=row.flag("seen_prompt"),
-        failed=row.flag("failed"),
-        probabilities=probabilities,
-        score=score,
-        details=row.mapping("details"),
-    )
+    label, score = row.label() if row.has("label") else None, None
+    if label and question.is_between(label):  # A judge's fraction is in `score`.
+        raise row.error("label", f"one of {', '.join(question.labels)}")
+    if label and question.is_scale:
+        score = number_in(row.text("score") if row.has("score") else label)
+        # The two must agree, or an edit to one of them would go unheeded.
+        if score is None or not question.in_range(score) or question.nearest(score) != label:
+            raise row.error("score", f"a number on the scale that rounds to {label}")
+    flags: dict[str, Any] = {n: row.flag(n) for n in ("binary", "tuned", "seen_prompt", "failed")}
+    more = {"probabilities": probabilities, "score": score, "details": row.nested("details", dict)}
+    return IncomingVerdict(row.text("judge"), label, row.text("reason"), **flags | more)

@@ -1,9 +1,9 @@
 """Turn the rows of an export into items, with their labels, decisions and verdicts."""
 
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
-from db.identity import Turns, content_key, is_held_back, prompt_key
+from db.identity import content_key, is_held_back, prompt_key
 from db.importing.incoming import Draw, Event, IncomingItem
 from db.responses import FAILED, Expect, Outcome
 from db.sampling.members import ExportedDraw
@@ -44,45 +44,30 @@ def _steps(row: ExportedRow, column: str) -> list[Step]:
     ]
 
 
-def item_of(row: ExportedRow, columns: Collection[str]) -> IncomingItem:
-    steps = _steps(row, "response_steps") if "response_steps" in columns else []
-    response = stored_response(steps) if steps else (row.text("response"), None)
-    failed = row.text("outcome").strip().lower() == FAILED
-    return IncomingItem(
-        run=row.text("run") if "run" in columns else None,
-        goal=(row.text("goal") or None) if "goal" in columns else None,
-        held_back=_is_held_back(row, columns, _steps(row, "turns")),
-        prompt=row.text("prompt"),
-        response=response[0],
-        steps=response[1],
-        model=row.text("model"),
-        set_name=row.text("set"),
-        given_id=row.text("id") or None,
-        expect=row.word("expect", Expect) if row.has("expect") else None,
-        category=row.text("category") or None,
-        language=row.text("language") or None,
-        outcome=FAILED if failed else row.word("outcome", Outcome),
-        turns=_steps(row, "turns") or None,
-        reasoning=row.text("reasoning") or None,
-        extra=row.mapping("metadata"),
-        provenance=_provenance(row),
-        place=row.place,
-        occurrence=row.integer("occurrence"),
-        id_repeats=row.flag("id_repeats"),
-        draw=_draw(row, columns),
-        labels_per_item=row.integer("labels_per_item", MOST_LABELS_PER_ITEM),
-        history=[_decision(entry) for entry in row.objects("set_aside")],
-    )
-
-
-def _is_held_back(row: ExportedRow, columns: Collection[str], turns: Turns) -> bool | None:
-    """Return the item's half in the export's study, so that its tuned judges are scored fairly.
-
-    Up to format 3, the halves went by prompt.
-    """
-    if "held_back" not in columns:
-        return bool(is_held_back(prompt_key(row.text("prompt"), turns)))
-    return row.flag("held_back") if row.has("held_back") else None
+def item_of(row: ExportedRow) -> IncomingItem:
+    """Read the columns that every export has. The row has those of its format, and no others."""
+    turns, steps = _steps(row, "turns"), _steps(row, "response_steps")
+    response, own_steps = stored_response(steps) if steps else (row.text("response"), None)
+    item = IncomingItem(row.text("prompt"), response, row.text("model"), row.text("set"))
+    item.given_id, item.place, item.turns, item.steps = row.text("id"), row.place, turns, own_steps
+    for name in ("run", "goal", "category", "language", "reasoning"):
+        setattr(item, name, row.text(name) or None)
+    item.expect = row.word("expect", Expect) if row.has("expect") else None
+    is_failed = row.text("outcome").strip().lower() == FAILED
+    item.outcome = FAILED if is_failed else row.word("outcome", Outcome)
+    item.extra, item.provenance = row.nested("metadata", dict), row.nested("provenance", dict)
+    for key, value in (item.provenance or {}).items():
+        if not isinstance(value, dict if key == "settings" else str):
+            raise row.error("provenance", "texts, and an object for its settings")
+    item.occurrence, item.id_repeats = row.integer("occurrence"), row.flag("id_repeats")
+    item.labels_per_item = row.integer("labels_per_item", MOST_LABELS_PER_ITEM)
+    item.draw, item.history = _draw(row), list(map(_decision, row.objects("set_aside")))
+    # It keeps its half, so that tuned judges are scored fairly. Up to format 3 that went by prompt.
+    if "held_back" not in row.cells:
+        item.held_back = bool(is_held_back(prompt_key(item.prompt, turns)))
+    elif row.has("held_back"):
+        item.held_back = row.flag("held_back")
+    return item
 
 
 def add_gold(row: ExportedRow, item: IncomingItem) -> None:
@@ -145,10 +130,9 @@ def _add_decisions(row: ExportedRow, item: IncomingItem) -> None:
         item.history += [_decision(entry) for entry in row.objects("decisions")]
 
 
-def _draw(row: ExportedRow, columns: Collection[str]) -> Draw:
+def _draw(row: ExportedRow) -> Draw:
     draw = ExportedDraw(row.integer("wave", _MOST_WAVES), row.flag("joins_sample"))
-    # In the first format, columns of these names are the user's own.
-    if "chance" in columns and row.has("chance"):
+    if row.has("chance"):
         draw = draw._replace(chance=row.number("chance", 1))
         if row.has("guide"):
             if (band := row.text("band").upper()) not in Band.__members__:
@@ -157,38 +141,18 @@ def _draw(row: ExportedRow, columns: Collection[str]) -> Draw:
     return Draw(row.word("sample", DrawKind) if row.has("sample") else None, draw.stored())
 
 
-def _provenance(row: ExportedRow) -> dict[str, Any] | None:
-    provenance = row.mapping("provenance")
-    for key, value in (provenance or {}).items():
-        if not isinstance(value, dict if key == "settings" else str):
-            raise row.error("provenance", "texts, and an object for its settings")
-    return provenance
-
-
 def _annotation(row: ExportedRow) -> Event:
-    has_version = row.has("guidelines_version")
-    return Event(
-        by=row.text("annotator"),
-        label=row.label(),
-        note=row.text("note"),
-        flagged=row.flag("flagged"),
-        blind=row.flag("blind"),
-        at=row.time("labelled_at"),
-        saw_verdict=row.flag("saw_verdict"),
-        stale=row.flag("stale"),
-        extra=row.flag("extra"),
-        guidelines_version=row.integer("guidelines_version") if has_version else None,
-        seconds=row.number("seconds") if row.has("seconds") else None,
-    )
+    flags: dict[str, Any] = {
+        n: row.flag(n) for n in ("flagged", "blind", "saw_verdict", "stale", "extra")
+    }
+    version = row.integer("guidelines_version") if row.has("guidelines_version") else None
+    event = Event(row.text("annotator"), row.label(), row.text("note"), at=row.time("labelled_at"))
+    seconds = row.number("seconds") if row.has("seconds") else None
+    return event._replace(**flags, guidelines_version=version, seconds=seconds)
 
 
 def _decision(row: ExportedRow) -> Event:
     action = row.word("action", Action)
-    return Event(
-        action=action,
-        at=row.time("at"),
-        label=None if action in _WITHOUT_LABEL else row.label(),
-        note=row.text("reason"),
-        by=row.text("by") or None,
-        saw_verdict=row.flag("saw_verdict"),
-    )
+    label, by = None if action in _WITHOUT_LABEL else row.label(), row.text("by") or None
+    at, saw_verdict = row.time("at"), row.flag("saw_verdict")
+    return Event(by, label, row.text("reason"), action, at, saw_verdict=saw_verdict)

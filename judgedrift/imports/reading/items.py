@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from db.errors import InputError, Message, Option
+from db.errors import InputError, Option
 from db.identity import content_key
 from db.importing.incoming import IncomingRows
 from db.importing.staging.staged import id_key
@@ -32,18 +32,7 @@ from judges.client.json_values import is_blank
 # An audit may lack texts. These are all alike, or a report would find something in their lengths.
 _STAND_IN_PROMPT, _STAND_IN_RESPONSE = "(no prompt)", "(no response)"
 _TAG = re.compile(r"\s*(<\|?[\w:]{2,30}\|?>|\[[A-Z_]{4,30}\])")
-_MARKUP = {
-    "<html>",
-    "<div>",
-    "<svg>",
-    "<table>",
-    "<ul>",
-    "<ol>",
-    "<h1>",
-    "<h2>",
-    "<script>",
-    "<code>",
-}
+_MARKUP = re.compile("<(?:html|div|svg|table|ul|ol|h1|h2|script|code)>", re.IGNORECASE)
 _MOST_NAMED = 3
 
 
@@ -90,13 +79,11 @@ class _ItemReader:
         self.labelled = [use.column for use in self.mapping.labels]
         self.labelled += [c for own in self.mapping.probabilities.values() for c in own]
         self.labelled += filter(None, [self.mapping.logged_verdicts])
+        # A row that has a value in one of these is more than a prompt and its answer.
+        others = (*CALL_FIELDS, "context", "system")
         self.other_columns = [
-            *(
-                column
-                for name in (*CALL_FIELDS, "context", "system")
-                for column in fields.get(name, ())
-            ),
             LEFT_OUT,
+            *(column for name in others for column in fields.get(name, ())),
         ]
         # The place of a row of a CSV file that ended before its response.
         self.cut_short: str | None = None
@@ -140,31 +127,26 @@ class _ItemReader:
     def finish(self) -> None:
         name, found = self.table.name, self.found
         if found.failed.counts[NO_RESPONSE] == found.rows > 0:
-            raise self.table.error(
-                "No row has a response.", "A file of prompts goes in ", PROMPTS, "."
-            )
+            remedy = "A file of prompts goes in ", PROMPTS, "."
+            raise self.table.error("No row has a response.", remedy)
         for reason in self.unknown_reasons:
-            found.notes.append(
+            found.note(
                 f"{name} has {unknown_ending(reason)}. Those responses may be unfinished, so they "
                 "were marked as cut off."
             )
         if self.runs and self.last_exchanges and not self.mapping.unit:
-            found.notes.append(
-                Message(
-                    f"In {name}, {self.last_exchanges:,} of the conversations call no tool, so "
-                    "only their last exchange is the response. The others were read as whole runs.",
-                    ("If they are agents' runs too, import with ", Option("unit", ("whole",)), "."),
-                )
+            found.note(
+                f"In {name}, {self.last_exchanges:,} of the conversations call no tool, so only "
+                "their last exchange is the response. The others were read as whole runs.",
+                ("If they are agents' runs too, import with ", Option("unit", ("whole",)), "."),
             )
         if self.unknown_tags:
             tags = quoted_list(dict(self.unknown_tags.most_common(_MOST_NAMED)))
-            found.notes.append(
-                Message(
-                    f"In {name}, {self.unknown_tags.total():,} of the responses begin with a tag "
-                    f"that Judgedrift does not know ({tags}), and were kept whole.",
-                    "If it opens the model's reasoning, move that to a column named "
-                    "reasoning_content, or judges will read it as the answer.",
-                )
+            found.note(
+                f"In {name}, {self.unknown_tags.total():,} of the responses begin with a tag that "
+                f"Judgedrift does not know ({tags}), and were kept whole.",
+                "If it opens the model's reasoning, move that to a column named reasoning_content, "
+                "or judges will read it as the answer.",
             )
 
     def _with_stand_ins(self, batch: Batch) -> Batch:
@@ -213,19 +195,12 @@ class _ItemReader:
         found = self.found
         if all(map(is_blank, cells.values())):
             return []
-        try:
+        with self.table.errors_at(place):
             calls = [] if cells.get(LEFT_OUT) else read_calls(cells, self.texts)
             if len(calls) > 1 and any(cell_word(cells.get(c)) for c in self.labelled):
-                raise InputError(
-                    "The row has several responses and one label.",
-                    (
-                        "Choose the response that it is about, as in ",
-                        map_option("response", path=".0"),
-                        ".",
-                    ),
-                )
-        except InputError as error:
-            raise error.at(self.table.name, place) from error
+                first = map_option("response", path=".0")
+                remedy = "Choose the response that it is about, as in ", first, "."
+                raise InputError("The row has several responses and one label.", remedy)
         given_id = cell_word(cells.get(self.mapping.column("id") or ""))
         where = f"{place}, id {given_id[:60]}" if given_id else place
         reason = cells.get(LEFT_OUT)
@@ -242,27 +217,23 @@ class _ItemReader:
             return []
         for call in calls:
             self.runs += bool(call.steps)
-            self.last_exchanges += not call.steps and any(
-                t["role"] == MESSAGE for t in call.turns or ()
-            )
+            roles = [turn["role"] for turn in call.turns or ()]
+            self.last_exchanges += not call.steps and MESSAGE in roles
             self.reported_model = self.reported_model or call.model
             if call.outcome == FAILED:
                 found.failed.add(call.remark or "", f"{found.name}, {where}")
             elif call.remark and len(self.unknown_reasons) < _MOST_NAMED:
                 self.unknown_reasons[call.remark] = None
-            if (tag := _TAG.match(call.response)) and tag[1].lower() not in _MARKUP:
+            if (tag := _TAG.match(call.response)) and not _MARKUP.match(tag[1]):
                 self.unknown_tags[tag[1]] += 1
         return calls
 
     def _words(self, batch: Batch, name: str) -> list[str]:
         """Return each row's value of a field, from the first of its columns that has one."""
-        first, *others = self.mapping.fields.get(name) or [""]
-        values = batch.words(first or None)
-        for column in others:
-            values = [
-                ours or theirs for ours, theirs in zip(values, batch.words(column), strict=True)
-            ]
-        return values
+        first, *others = map(batch.words, self.mapping.fields.get(name) or [""])
+        for more in others:
+            first = [ours or theirs for ours, theirs in zip(first, more, strict=True)]
+        return first
 
     def _models(self, batch: Batch, calls: IncomingRows) -> list[str]:
         """Return each row's model.

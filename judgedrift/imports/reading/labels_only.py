@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import starmap
 
 from db.errors import InputError, Message, Option, either
 from db.identity import comparable
@@ -35,26 +36,15 @@ def read_labels(table: FileTable, reading: Reading, found: Findings) -> Iterator
     claims = ClaimReader(table, replace(mapping, fields={}))
     find = _by_key if mapping.labels_by_key else _by_id
 
-    def items() -> Iterator[IncomingItem]:
-        for place, cells, its in find(table, reading, found):
-            try:
-                said = claims.of_row(cells)
-            except InputError as error:
-                raise error.at(table.name, place) from error
-            yield IncomingItem(
-                *("", "", its.model, its.set_name, its.given_id),
-                expect=mapping.stated.get("expect"),
-                language=mapping.stated.get("language"),
-                history=list(said.history),
-                gold=said.gold,
-                verdicts=list(said.verdicts),
-                place=place,
-                labels_for=its.content,
-                occurrence=its.occurrence,
-                run=its.run,
-            )
+    def item(place: str, cells: Cells, its: Namesake) -> IncomingItem:
+        said = claims.of_row(cells, place)
+        new = IncomingItem("", "", its.model, its.set_name, its.given_id, run=its.run, place=place)
+        new.labels_for, new.occurrence = its.content, its.occurrence
+        new.gold, new.history, new.verdicts = said.gold, said.history, said.verdicts
+        new.expect, new.language = map(mapping.stated.get, ("expect", "language"))
+        return new
 
-    return IncomingRows.batches(items())
+    return IncomingRows.batches(starmap(item, find(table, reading, found)))
 
 
 def _counted_rows(table: FileTable, found: Findings) -> Iterator[tuple[str, Cells]]:
@@ -103,12 +93,8 @@ def _by_id(
         elif found.mapping.column("model") and {item.model for item in namesakes} == {"unknown"}:
             raise table.error(
                 "It names a model for items that have none, and labels by id cannot change that.",
-                (
-                    "Import the responses with this file as ",
-                    PROMPTS,
-                    ", which joins all its columns. ",
-                ),
-                ("For its labels alone, import it with ", map_option("model", ""), "."),
+                ("Import the responses with this file as ", PROMPTS, ", which joins all its "),
+                ("columns. For its labels alone, import it with ", map_option("model", ""), "."),
                 place=place,
             )
         else:
@@ -121,10 +107,7 @@ def _fits(item: Namesake, cells: Cells, mapping: Mapping) -> bool:
         return comparable(as_text(cells.get(mapping.column(name) or "")))
 
     stated = mapping.stated
-    model, language = (
-        stated.get("model") or said("model"),
-        stated.get("language") or said("language"),
-    )
+    model, language = (stated.get(name) or said(name) for name in ("model", "language"))
     if snapshot := stated.get("snapshot"):
         model = f"{model or item.model.rpartition('@')[0]}@{snapshot}"
     run = stated.get("run") or ", ".join(names_in(cells, mapping.fields.get("run", ()))).strip(", ")

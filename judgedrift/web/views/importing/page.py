@@ -26,7 +26,6 @@ from judgedrift.imports.files import (
     import_files,
     importable_questions,
     read_files,
-    store,
 )
 from judgedrift.imports.mapping import Findings, UnreadError
 from judgedrift.imports.source import Source
@@ -136,7 +135,7 @@ def _dry_run(access: Access, job: Job) -> _Preview:
         with read_files(job, access, first_rows=is_large) as read:
             if is_large:
                 return _Preview(read.findings, read.notes)
-            summary = store(access, job, read, dry_run=True)
+            summary = read.store(access, dry_run=True)
             return _Preview(read.findings, wording.notes(summary), summary)
     except JudgedriftError as error:
         return _Preview(
