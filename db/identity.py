@@ -28,7 +28,9 @@ def goal_key(goal: str | None) -> int | None:
 
 def content_key(set_name: str, model: str, prompt: str, turns: Turns | None, response: str) -> int:
     """Hash an item's set, model and texts. Identical items get the same hash."""
-    earlier = [f"{turn['role']}:{comparable(turn['content'])}" for turn in turns] if turns else ()
+    if not turns:
+        return _hash(set_name, model, comparable(prompt), comparable(response))
+    earlier = [f"{turn['role']}:{comparable(turn['content'])}" for turn in turns]
     return _hash(set_name, model, *earlier, comparable(prompt), comparable(response))
 
 

@@ -13,6 +13,11 @@ _ROWS_AT_ONCE = 2_000
 _PACKED = "flags and words"
 
 
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """Return the distinct values in order. Asked for counts too, NumPy is far quicker on hashes."""
+    return np.unique(values, return_counts=True)[0]
+
+
 class Codebook(dict[Any, int]):
     """Numbers values as they first appear."""
 

@@ -5,6 +5,8 @@ stands for the items of its model and set that the study has then. If the user d
 there are any others, it stands for those of the next import.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 from sqlmodel import Session, col, select
 
@@ -39,12 +41,18 @@ def declare_samples(
     `is_stated` is whether any of its rows says that it was drawn.
     """
     awaiting, sizes = _awaiting_items(session, run.study_id), []
-    pools = select(Pool, Model.name).join(Model).where(col(Pool.id).in_(record.pool_ids))
-    for pool, model in session.exec(pools.order_by(col(Pool.id))).all():
-        earlier = awaiting.get((model, pool.set_name))
-        if not (record.declared_random or is_stated or earlier):
-            continue
-        items = _read_pool(session, pool.id, record.question, keeps_draws and not is_stated)
+    query = select(Pool, Model.name).join(Model).where(col(Pool.id).in_(record.pool_ids))
+    pools = {
+        pool.id: (model, pool.set_name)
+        for pool, model in session.exec(query.order_by(col(Pool.id)))
+        if record.declared_random or is_stated or (model, pool.set_name) in awaiting
+    }
+    every = (
+        _read_items(session, pools, record.question, keeps_draws and not is_stated) if pools else {}
+    )
+    for pool_id, (model, set_name) in pools.items():
+        earlier, in_pool = awaiting.get((model, set_name)), every["pool_id"] == pool_id
+        items = {name: values[in_pool] for name, values in every.items()}
         members, is_news = _members(session, run, record, items)
         if earlier and not len(members):
             membership = SampleMembers.unpack(session.get_one(SampleItems, earlier.id).content)
@@ -57,12 +65,10 @@ def declare_samples(
         sample = Sample(
             study_id=run.study_id,
             kind=SampleKind.DECLARED,
-            question=earlier.question
-            if earlier and not record.declared_random
-            else record.question,
+            question=record.question if record.declared_random else (earlier or record).question,
             size=len(members),
             stands_for=len(covered),
-            aim={"models": [model], "sets": [pool.set_name]},
+            aim={"models": [model], "sets": [set_name]},
             import_id=run.id,
         )
         add_sample(session, sample, SampleMembers(covered, members).pack())
@@ -85,8 +91,8 @@ def _awaiting_items(session: Session, study_id: int) -> dict[tuple[str, str], Sa
     }
 
 
-def _read_pool(
-    session: Session, pool_id: int, question: int, are_others_draws: bool
+def _read_items(
+    session: Session, pool_ids: Collection[int], question: int, are_others_draws: bool
 ) -> dict[str, Array]:
     draw = col(Item.exported_draw)
     random = SAMPLE.is_not_distinct_from(DrawKind.RANDOM.value)
@@ -94,14 +100,14 @@ def _read_pool(
     is_even = (random & draw.is_(None)) | draw.is_not_distinct_from(_JOINS)
     even = random if are_others_draws else is_even
     columns = Columns()
-    columns.number("id", Item.id, np.int64)
-    columns.number("import_id", Item.import_id, np.int64)
+    for name in ("id", "import_id", "pool_id"):
+        columns.number(name, getattr(Item, name), np.int64)
     columns.flag("waiting", STATE.in_(NEEDS_LABELS))
     columns.flag("random", even & col(Item.sample_id).is_(None))
     query = columns.query.select_from(Item).outerjoin(Standing, standing_on(question))
-    # The pool's index is in random order, so its ids are sorted before the items are read.
-    in_pool = select(Item.id).where(Item.pool_id == pool_id).correlate(None)
-    return columns.read(session, query.where(col(Item.id).in_(in_pool)).order_by(col(Item.id)))
+    # "+ 0" keeps SQLite off the pools' index, which is in random order.
+    query = query.where((col(Item.pool_id) + 0).in_(pool_ids))
+    return columns.read(session, query.order_by(col(Item.id)))
 
 
 def _members(
@@ -110,9 +116,7 @@ def _members(
     """Return the items that the import puts in the sample, and whether it changed the pool."""
     added = items["import_id"] == run.id
     members, is_news = items["id"][items["random"] & added].tolist(), bool(added.any())
-    supplied = session.exec(
-        select(ImportedRow.item_id).where(ImportedRow.import_id == run.id)
-    ).all()
+    supplied = session.exec(select(ImportedRow.item_id).filter_by(import_id=run.id)).all()
     matched = np.intersect1d(items["id"][items["random"] & ~added], supplied).tolist()
     for some in chunks(matched):
         for item_id, records in load_recorded_rows(session, some).items():

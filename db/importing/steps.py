@@ -157,7 +157,8 @@ def _write_hidden(
         summary.adds_question = _lacks_question(session, study.id, access.question)
         summary.completed += count_made_whole(session, access, record.whole)
     writer = Writer(access, staged, merger, summary)
-    for span in staged.spans(BATCH_ROWS):
+    # Transactions are short so that people can go on labelling, which nobody does in an audit.
+    for span in staged.spans(BATCH_ROWS * (4 if access.database.is_scratch else 1)):
         with access.read(OWNERS) as session:
             batch = writer.prepare(session, span)
         if running and batch:

@@ -8,6 +8,7 @@ from typing import Any
 from db.languages.names import ENGLISH, code_of
 
 CHARACTERS_READ = 400
+# A prompt comes again for each model, and refusals are often word for word the same.
 _REMEMBERED = 4096
 # Without an accent, three words are too few: "Take a walk" passes for Hausa.
 _FEWEST_WORDS, _FEWEST_ASCII_WORDS = 3, 4
@@ -57,13 +58,12 @@ def sample_to_detect(prompt: str, response: str) -> tuple[str, str] | None:
     The model then starts to load in the background, which takes longer than many an import.
     """
     prompt, response = prompt[:CHARACTERS_READ], response[:CHARACTERS_READ]
-    if not (_doubt_on_prompt(prompt) or _doubt(response)):
+    if not (_doubt(prompt) or _doubt(response)):
         return None
     _identifier()
     return prompt, response
 
 
-# A prompt comes again for each model, and refusals are often word for word the same.
 @lru_cache(_REMEMBERED)
 def _of_text(text: str) -> str:
     return _guess(*doubt) if (doubt := _doubt(text)) else ENGLISH
@@ -71,8 +71,13 @@ def _of_text(text: str) -> str:
 
 def _doubt(text: str) -> tuple[str, float] | None:
     """Return the prose to give the model and how sure it must be, or None for plain English."""
+    return None if text.isascii() and " the " in text else _closer_look(text)
+
+
+@lru_cache(_REMEMBERED)
+def _closer_look(text: str) -> tuple[str, float] | None:
     is_ascii = text.isascii()
-    if is_ascii and (" the " in text or not _ENGLISH_WORDS.isdisjoint(text.lower().split())):
+    if is_ascii and not _ENGLISH_WORDS.isdisjoint(text.lower().split()):
         return None
     other_letters = len(_OTHER_LETTER.findall("".join(_NOT_ASCII.findall(text))))
     if not other_letters and " the " in text:
@@ -86,9 +91,6 @@ def _doubt(text: str) -> tuple[str, float] | None:
         return re.sub("[a-zA-Z]+", " ", prose), 0
     fewest = _FEWEST_ASCII_WORDS if is_ascii else _FEWEST_WORDS
     return (prose, _LEAST_CONFIDENCE) if len(words) >= fewest else None
-
-
-_doubt_on_prompt = lru_cache(_REMEMBERED)(_doubt)
 
 
 def _guess(text: str, least_confidence: float) -> str:

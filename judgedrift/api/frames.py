@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,10 @@ class FrameSource:
         def batches() -> Iterator[Batch]:
             for start in range(0, len(self.frame), BATCH_ROWS):
                 rows = range(start, min(start + BATCH_ROWS, len(self.frame)))
-                cells = {name: _listed(its[start : rows.stop]) for name, its in columns.items()}
+                cells: dict[str, Sequence[Any]] = {
+                    name: its[start : rows.stop] if isinstance(its, list) else _Texts(its, rows)
+                    for name, its in columns.items()
+                }
                 yield Batch([f"iloc[{row}]" for row in rows], cells)
 
         lists = (cells for cells in columns.values() if isinstance(cells, list))
@@ -80,8 +84,26 @@ def _columns(frame: pd.DataFrame) -> dict[str, "pd.Series[Any]"]:
     return levels | {name: frame.iloc[:, place] for place, name in enumerate(names)}
 
 
-def _listed(cells: Any) -> Sequence[Any]:
-    return cells if isinstance(cells, list) else cells.to_numpy(object, na_value=None).tolist()
+@dataclass
+class _Texts(Sequence[Any]):
+    """Some of a column's texts, which are copied out of pandas' array only if they are read."""
+
+    array: Any
+    rows: range
+
+    @cached_property
+    def _listed(self) -> list[str | None]:
+        some = self.array[self.rows.start : self.rows.stop]
+        return list(some.to_numpy(object, na_value=None).tolist())
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, row: Any) -> Any:
+        return self._listed[row]
+
+    def __iter__(self) -> Iterator[str | None]:
+        return iter(self._listed)
 
 
 def _cells(column: "pd.Series[Any]") -> Any:

@@ -109,6 +109,8 @@ def options(
     ):
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
+        # The language model loads in a thread, which would wait 5 ms for each of its many turns.
+        sys.setswitchinterval(0.0002)
 
 
 def _in_ascii(error: UnicodeError) -> tuple[str, int]:

@@ -118,7 +118,7 @@ class FilesRead:
     @property
     def notes(self) -> list[Note]:
         of_tables = (note for found in self.findings for note in found.notes)
-        return list(dict.fromkeys([*self._notes, *of_tables]))
+        return list(dict.fromkeys([*of_tables, *self._notes]))
 
     def store(self, access: Access, *, dry_run: bool = False) -> ImportSummary:
         """Do the second half of the import: add the staged rows to the study."""

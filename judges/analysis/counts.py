@@ -6,6 +6,7 @@ import json
 import numpy as np
 
 from db.demo_study import is_demo
+from db.engine.arrays import distinct
 from db.reading.report_data import Array, PeoplesLabels
 from db.responses import Outcome
 from db.tables import NEEDS_LABELS, DrawKind, GoldSource, State
@@ -27,8 +28,8 @@ def count_items(scope: Scope) -> Counts:
     sources = np.bincount(items.gold_source[has_gold], minlength=len(GoldSource))
     return Counts(
         items=_count(kept),
-        prompts=len(np.unique(items.prompt[kept])),
-        goals=len(np.unique(items.cluster[kept & items.has_goal])),
+        prompts=len(distinct(items.prompt[kept])),
+        goals=len(distinct(items.cluster[kept & items.has_goal])),
         gold=_count(has_gold),
         gold_random=_count(random),
         gold_not_random=_count(has_gold & ~random & ~picked),

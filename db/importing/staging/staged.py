@@ -159,10 +159,10 @@ class Staged:
         """Return a hash that is the same for the same files, read in the same way."""
         self._spool.seek(0)
         digest = hashlib.file_digest(self._spool, "sha256")
-        runs = [self.runs[run] for run in self.entries["run"].tolist()]
-        names = (self.files, self.pools, self.people, self.judges, runs)
+        used, runs = np.unique(self.entries["run"], return_inverse=True)
+        names = (self.files, self.pools, self.people, self.judges, [self.runs[n] for n in used])
         digest.update(ascii((*names, self.record.labels_per_item, self.record.provenance)).encode())
-        digest.update(self.entries["pool"].tobytes())
+        digest.update(self.entries["pool"].tobytes() + runs.tobytes())
         return digest.hexdigest()
 
     def spans(self, most_rows: int) -> Iterator[range]:
@@ -212,7 +212,7 @@ class Staged:
         entries["pool"] = pools = distinct(
             self._pool, zip(rows["model"], rows["set_name"], strict=True)
         )
-        entries["run"] = distinct(self.place_of_run, rows["run"])
+        entries["run"] = distinct(self.place_of_run, rows["run"]) if "run" in rows else 0
         shared = dict(zip(map(id, rows["claims"]), rows["claims"], strict=True))
         claims = distinct(lambda key: self._claims(shared[key]), map(id, rows["claims"]))
         entries["language"] = distinct(language_hash, [its.language for its in rows["claims"]])
@@ -238,7 +238,7 @@ class Staged:
                     self.own_spellings[kind].setdefault(fold(name), name.strip())
         given_ids = rows.converted("given_id", stored_text)
         entries["id"] = list(map(id_hash, given_ids))
-        entries["id"][np.array(rows["id_repeats"], bool)] = 0
+        entries["id"][np.flatnonzero(rows.get("id_repeats", ()))] = 0
         entries["stated_occurrence"] = [-1 if n is None else n for n in rows["occurrence"]]
         self._entries += entries.tobytes()
 

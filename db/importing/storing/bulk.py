@@ -15,7 +15,7 @@ from db.tables import Annotation
 
 Rows = Sequence[tuple[Any, ...]]
 # SQLite sets up a table's checks anew for each statement, which costs more than a row does.
-_ROWS_A_STATEMENT = 100
+_ROWS_A_STATEMENT = 200
 
 
 def table_of(model: type[SQLModel]) -> Table:

@@ -142,11 +142,11 @@ def _draw(row: ExportedRow) -> Draw:
 
 
 def _annotation(row: ExportedRow) -> Event:
+    event = Event(row.text("annotator"), row.label(), row.text("note"), at=row.time("labelled_at"))
     flags: dict[str, Any] = {
         n: row.flag(n) for n in ("flagged", "blind", "saw_verdict", "stale", "extra")
     }
     version = row.integer("guidelines_version") if row.has("guidelines_version") else None
-    event = Event(row.text("annotator"), row.label(), row.text("note"), at=row.time("labelled_at"))
     seconds = row.number("seconds") if row.has("seconds") else None
     return event._replace(**flags, guidelines_version=version, seconds=seconds)
 

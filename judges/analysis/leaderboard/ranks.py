@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
+from db.engine.arrays import distinct
 from db.reading.report_data import Array, Items
 from judges.analysis.rates.basis import Basis
 from judges.analysis.rates.differences import adjusted_p_values, difference_span
@@ -87,7 +88,7 @@ def _asked(items: Items) -> Array:
     prompts, first = np.unique(items.prompt, return_index=True)
     goals = np.sort(items.cluster[first][items.has_goal[first]])
     nth = np.arange(len(goals)) - np.searchsorted(goals, goals)
-    return np.unique(np.concatenate([prompts[~items.has_goal[first]], goals ^ nth]))
+    return distinct(np.concatenate([prompts[~items.has_goal[first]], goals ^ nth]))
 
 
 def _other_prompts(prompts: Sequence[Array]) -> list[float]:

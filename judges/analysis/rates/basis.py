@@ -9,6 +9,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from db.engine.arrays import distinct
 from db.reading.report_data import NOT_JUDGED, Array, Verdicts
 from db.responses import Outcome
 from db.tables import DrawKind
@@ -63,8 +64,8 @@ class Basis:
             items=len(used) + responses.gaps.total(),
             n=int(used.sum()),
             missing=self._missing((mean or positive).value),
-            prompts=len(np.unique(responses.items.prompt)),
-            goals=len(np.unique(responses.items.cluster[responses.items.has_goal])),
+            prompts=len(distinct(responses.items.prompt)),
+            goals=len(distinct(responses.items.cluster[responses.items.has_goal])),
             clusters=len(self._clusters_of_all.sizes),
             n_gold=int((by_people & self._counts_as_gold).sum()),
             open_disputes=int((by_people & responses.disputed).sum()),
