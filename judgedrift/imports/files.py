@@ -108,7 +108,7 @@ class FilesRead:
     question: Question = REFUSAL
     # One for each file or sheet.
     findings: list[Findings] = field(default_factory=list)
-    # The notes that are about no one table.
+    # The notes from opening the files.
     _notes: list[Note] = field(default_factory=list)
     # The tables without responses, which are read after those that have them.
     _later: list[tuple[TableSource, Findings]] = field(default_factory=list)
@@ -118,7 +118,7 @@ class FilesRead:
     @property
     def notes(self) -> list[Note]:
         of_tables = (note for found in self.findings for note in found.notes)
-        return list(dict.fromkeys([*of_tables, *self._notes]))
+        return list(dict.fromkeys([*self._notes, *of_tables]))
 
     def store(self, access: Access, *, dry_run: bool = False) -> ImportSummary:
         """Do the second half of the import: add the staged rows to the study."""
@@ -190,7 +190,7 @@ class FilesRead:
             checks.check_tables_without_texts(staged, findings)
             checks.check_runs(access, staged, findings, options)
         if len(findings) > 1:
-            self._notes += checks.check_people(staged, findings)
+            findings[-1].notes += checks.check_people(staged, findings)
 
     def _prompts(self) -> FileTable | None:
         # The header's row and the sheets are those of the responses.
