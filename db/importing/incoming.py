@@ -66,7 +66,7 @@ class IncomingVerdict:
     score: float | None = None
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class IncomingClaims:
     """What a row says about its item, apart from the texts. Many rows may share one of these."""
 
@@ -79,7 +79,7 @@ class IncomingClaims:
     draw: Draw = NO_DRAW
 
 
-@dataclass(slots=True)
+@dataclass(eq=False)
 class IncomingItem(IncomingClaims):
     prompt: str
     response: str
@@ -125,7 +125,7 @@ class IncomingRows(dict[str, Sequence[Any]]):
     @classmethod
     def batches(cls, items: Iterable[IncomingItem]) -> Iterator[Self]:
         """Turn items into batches of columns."""
-        rest, names = iter(items), IncomingItem.__slots__
+        rest, names = iter(items), IncomingItem.__annotations__
         while some := list(islice(rest, _ITEMS_AT_ONCE)):
             yield cls({name: [getattr(item, name) for item in some] for name in names}, claims=some)
 

@@ -293,3 +293,10 @@ def test_damage_gives_only_our_own_errors(tmp_path, kind, damage):
 def test_colour_codes_do_not_make_a_file_binary(load, study):
     load("prompt,response\nWhy?,\x1b[32mSí.\x1b[0m\n")
     assert values(study, "response") == ["\x1b[32mSí.\x1b[0m"]
+
+
+def test_a_footers_sums_do_not_change_what_a_column_means(load, study):
+    rows = "id,prompt,response,keyword_refused\n1,A?,No.,1\n2,B?,No.,1\n3,C?,So.,0\nTotal,,,2\n"
+    assert load(rows).left_out.total == 1
+    said = [verdicts["keyword_refused"] for verdicts in values(study, "verdicts")]
+    assert said == ["full_refusal", "full_refusal", "full_compliance"]

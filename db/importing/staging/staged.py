@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, groupby, pairwise, repeat
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -111,6 +112,7 @@ class Staged:
         self._places: dict[tuple[str, ...], int] = {}
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115
         self._prompt_key = lru_cache(_REMEMBERED)(prompt_key)
+        self._known = WeakKeyDictionary[IncomingClaims, str]()
         self._packed = lru_cache(_REMEMBERED)(lambda claims: _to_json(claims.named()))
         self._unpacked = lru_cache(_REMEMBERED)(lambda text: Claims.from_named(json.loads(text)))
 
@@ -213,8 +215,7 @@ class Staged:
             self._pool, zip(rows["model"], rows["set_name"], strict=True)
         )
         entries["run"] = distinct(self.place_of_run, rows["run"]) if "run" in rows else 0
-        shared = dict(zip(map(id, rows["claims"]), rows["claims"], strict=True))
-        claims = distinct(lambda key: self._claims(shared[key]), map(id, rows["claims"]))
+        claims = distinct(lambda its: self._known.get(its) or self._claims(its), rows["claims"])
         entries["language"] = distinct(language_hash, [its.language for its in rows["claims"]])
 
         prompts, responses = _well_formed(rows["prompt"]), _well_formed(rows["response"])
@@ -316,7 +317,8 @@ class Staged:
         texts = (said.expect, said.category, said.language)
         details = Details._make(stored_text(text) if text else None for text in texts)
         marks = tuple(map(self._event, said.history)), tuple(map(self._verdict, said.verdicts))
-        return self._packed(Claims(details, said.draw, said.gold, *marks))
+        self._known[said] = self._packed(Claims(details, said.draw, said.gold, *marks))
+        return self._known[said]
 
     def _event(self, event: Event) -> Event:
         person = None

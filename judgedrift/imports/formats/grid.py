@@ -81,10 +81,17 @@ def _as_batch(table: FileTable, columns: list[str], rows: list[Row], *, is_last:
             cause = f"The row has {len(row)} cells, but the header has {width}."
             remedy = "Put quotes around a text that holds the separator. ", _OTHER_HEADER
             raise table.error(cause, remedy, place=place)
-    batch = Batch(places, dict(zip(columns, zip_longest(*cells, fillvalue=ABSENT), strict=False)))
     totals = [_total_in(row) for row in cells[-_FOOTER_ROWS:]] if is_last else []
-    if any(total is not ABSENT for total in totals):
-        batch.columns[LEFT_OUT] = [ABSENT] * (len(rows) - len(totals)) + totals
+    reasons = [ABSENT] * (len(rows) - len(totals)) + totals
+    if has_footer := any(total is not ABSENT for total in totals):
+        # A footer keeps no cell, since its sums would make a column of 0 and 1 look like another.
+        blank = [""] * width
+        cells = tuple(
+            row if why is ABSENT else blank for row, why in zip(cells, reasons, strict=True)
+        )
+    batch = Batch(places, dict(zip(columns, zip_longest(*cells, fillvalue=ABSENT), strict=False)))
+    if has_footer:
+        batch.columns[LEFT_OUT] = reasons
     return batch
 
 

@@ -52,9 +52,8 @@ def with_stated_values(rows: IncomingRows, mapping: Mapping) -> IncomingRows:
     for name in stated.keys() & {"model", "set_name", "run"}:
         rows[name] = [stated[name]] * len(rows["claims"])
     if details := {name: stated[name] for name in ("expect", "language") if name in stated}:
-        shared = {id(claims): claims for claims in rows["claims"]}
-        changed = {key: replace(claims, **details) for key, claims in shared.items()}
-        rows["claims"] = [changed[id(claims)] for claims in rows["claims"]]
+        changed = {claims: replace(claims, **details) for claims in set(rows["claims"])}
+        rows["claims"] = [changed[claims] for claims in rows["claims"]]
     if snapshot := stated.get("snapshot"):
         series = list(map(mapping.series_of, rows["model"]))
         rows["model"] = [f"{name}@{snapshot}" for name in series]

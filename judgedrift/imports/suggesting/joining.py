@@ -91,10 +91,9 @@ class JoinedFile:
 
         def matches() -> Iterator[tuple[str, Cells, Cells | None]]:
             for place, cells in table.records():
-                try:
-                    yield place, cells, self._find(cells, mapping)
-                except InputError as error:
-                    raise error.at(table.name, place) from error
+                with table.errors_at(place):
+                    match = self._find(cells, mapping)
+                yield place, cells, match
 
         def joined(cells: Cells, match: Cells | None) -> Cells:
             more = {added[key]: cell for key, cell in (match or {}).items() if key in added}
@@ -104,17 +103,13 @@ class JoinedFile:
 
         lacking = [match is None for _, _, match in matches()]
         if all(lacking):
-            by = (
-                f"with the same {quoted_list(self._conditions)}"
-                if self._conditions
-                else "or by prompt"
-            )
+            same = f"with the same {quoted_list(self._conditions)}"
+            by = same if self._conditions else "or by prompt"
             remedy = (
-                "Is that the right file? ",
+                "Is that the right file? Name the column that joins them with ",
                 map_option("id"),
-                " names the column that joins them.",
             )
-            raise table.error(f"None of its rows is in {name}, by id {by}.", remedy)
+            raise table.error(f"None of its rows is in {name}, by id {by}.", remedy, ".")
         # Rows that are left without a prompt are accounted for in the summary.
         if any(lacking) and (mapping.column("prompt") or not self.prompt):
             self.draft.note(
