@@ -19,9 +19,10 @@ from exports.formatting import (
 from exports.terms import Terms
 from judges.analysis.checks.bounds import Bound, Check, Result
 
-_FAILURES = {
+_NOT_MET = {
     Result.MISSES: "it misses {}",
-    Result.TOO_LITTLE_GOLD: "there is too little gold to tell on {}",
+    Result.TOO_WIDE: "the interval is too wide to tell on {}",
+    Result.NO_INTERVAL: "there is no interval for {}",
     Result.TOO_MUCH_MISSING: "too much is missing to tell on {}",
     Result.UNCHECKED: "people have not checked {}",
     Result.OUT_OF_DATE: "the verdicts are out of date for {}",
@@ -30,9 +31,6 @@ _FAILURES = {
 
 def describe_check(check: Check) -> Section:
     terms, results = Terms(check.question), [bound.result for bound in check.bounds]
-    subject, bounds = _subject(check), counted(len(results), "bound")
-    failures = [words.format(n) for own, words in _FAILURES.items() if (n := results.count(own))]
-    answer = f"{subject} fails: of {bounds}, {', and '.join(failures)}."
     rows: list[list[Value | Entry]] = [
         [
             *(_what(check, bound), bound.figure.n, figure_text(bound.figure, _unit(terms, bound))),
@@ -43,7 +41,7 @@ def describe_check(check: Check) -> Section:
     ]
     return section(
         "Check",
-        Text(f"{subject} passes: it meets {bounds}." if check.passed else answer, "lead"),
+        Text(_answer(_subject(check), results), "lead"),
         Table(
             "Bounds",
             list(map(Column, ("What", "n", "Value (95% interval)", "Allowed", "Result"))),
@@ -70,6 +68,18 @@ def checks_as_json(checks: Sequence[Check]) -> str:
         for bound in check.bounds
     ]
     return json.dumps({"passed": all(check.passed for check in checks), "bounds": bounds})
+
+
+def _answer(subject: str, results: list[Result]) -> str:
+    """Word the outcome. Only a bound that is clearly missed is called a failure."""
+    bounds = counted(len(results), "bound")
+    reasons = [words.format(n) for own, words in _NOT_MET.items() if (n := results.count(own))]
+    if not reasons:
+        return f"{subject} passes: it meets {bounds}."
+    why = f"of {bounds}, {', and '.join(reasons)}"
+    if Result.MISSES in results:
+        return f"{subject} fails: {why}."
+    return f"The check of {subject} is inconclusive: {why}."
 
 
 def _subject(check: Check) -> str:
@@ -111,8 +121,8 @@ def _remarks(check: Check, bound: Bound) -> Iterator[str]:
         yield "Label a sample, or name a judge to trust (--judge, or “Judge to trust” in the app)."
     if bound.result == Result.OUT_OF_DATE:
         yield f"{check.stale} Run the judge again."
-    if bound.is_all_gold and bound.result == Result.TOO_LITTLE_GOLD:
-        yield "Every item has gold, so only more prompts or a wider bound can help."
+    if bound.is_all_gold and bound.result == Result.TOO_WIDE:
+        yield "Every item has gold, so only more prompts can narrow it."
     if bound.sample_alone:
         yield SAMPLE_ALONE
     if bound.blocked:

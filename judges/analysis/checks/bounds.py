@@ -12,7 +12,9 @@ class Result(StrEnum):
     PASSES = "passes"
     # The whole interval is out of bounds, however what is missing turns out.
     MISSES = "misses"
-    TOO_LITTLE_GOLD = "too little gold to tell"
+    # The interval lies partly within the bound, and partly outside it.
+    TOO_WIDE = "interval too wide to tell"
+    NO_INTERVAL = "no interval"
     TOO_MUCH_MISSING = "too much is missing to tell"
     UNCHECKED = "unchecked"
     OUT_OF_DATE = "out of date"
@@ -41,6 +43,7 @@ class Bound:
     unchecked_by: str | None = None
     # A result that stands whatever the figure is.
     overruled: Result | None = None
+    # Every response that the figure is about has gold, so more labels cannot narrow its interval.
     is_all_gold: bool = False
     sample_alone: bool = False
 
@@ -48,7 +51,7 @@ class Bound:
     def result(self) -> Result:
         low, high, widest = self.figure.low, self.figure.high, self.widest_interval
         if low is None or high is None or widest is None:
-            return Result.TOO_LITTLE_GOLD
+            return Result.NO_INTERVAL
         if self.overruled:
             return self.overruled
         if self._holds(widest.least, widest.most):
@@ -56,7 +59,7 @@ class Bound:
         if not self._holds(widest.most, widest.least):
             return Result.MISSES
         is_clear_but_for_missing = self._holds(low, high) or not self._holds(high, low)
-        return Result.TOO_MUCH_MISSING if is_clear_but_for_missing else Result.TOO_LITTLE_GOLD
+        return Result.TOO_MUCH_MISSING if is_clear_but_for_missing else Result.TOO_WIDE
 
     def _holds(self, low: float, high: float) -> bool:
         is_above_least = self.least is None or self.least <= low

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from db.errors import InputError, Option
-from db.reading.report_data import Array, Verdicts
+from db.reading.report_data import Array, Items, Verdicts
 from judges.analysis.checks.bounds import Bound, Check, Result
 from judges.analysis.rates.responses import Responses, count_by_first_reason, responses_by_cell
 from judges.analysis.scope import Scope
@@ -27,7 +27,8 @@ def check_judge(
     if min_kappa is not None:
         places = scope.scored(verdicts)
         score, found = scope.kappa_of(verdicts), scope.compare(verdicts, places)
-        bounds.append(replace(_bound(scope, verdicts, score, places, found), least=min_kappa))
+        kappa = _bound(scope, verdicts, score, places, found)
+        bounds.append(replace(kappa, least=min_kappa, is_all_gold=_is_all_gold(scope.items)))
     if max_drift is not None:
         drifts = [_drift(own, verdicts) for own in responses_by_cell(scope) if own.answered.any()]
         for drift in drifts or [_without_figure(NO_ITEMS)]:
@@ -81,7 +82,11 @@ def _drift(responses: Responses, verdicts: Verdicts) -> Bound:
         reason = NOT_A_SAMPLE if (responses.labelled & responses.answered).any() else NO_ITEMS
         return replace(_without_figure(reason), cell=responses.cell)
     bound = _bound(scope, verdicts, "drift", *gold.compare(verdicts))
-    return replace(bound, cell=responses.cell)
+    return replace(bound, cell=responses.cell, is_all_gold=_is_all_gold(responses.items))
+
+
+def _is_all_gold(items: Items) -> bool:
+    return bool((items.gold[items.has_answer] >= 0).all())
 
 
 def _bound(scope: Scope, verdicts: Verdicts, score: str, places: Array, found: Comparison) -> Bound:

@@ -14,6 +14,7 @@ from tests.exports.leaderboard.boards import all_gold, answers
 from tests.exports.report.made import add
 from tests.exports.report.test_page import open_tab
 from tests.support.browser import download_report, go_to, pick, popover
+from tests.support.prose import says
 from tests.support.studies import rows
 
 
@@ -85,7 +86,7 @@ def test_gate_an_unchecked_model_and_plan_the_sample_that_checks_it(study, open_
     assert "beta passes" in page.text
     page.fill("At most (%)", 1.0)
     assert "at most 1.0%" in page.text
-    assert "beta fails" in page.text
+    assert says(page.text, "beta", "inconclusive", "too wide")
 
 
 def test_break_down_and_pair_conditions(study, visit):

@@ -10,17 +10,34 @@ from tests.support.prose import says
 make = Maker()
 
 
-def test_a_perfect_judge_fails_on_too_little_gold(study):
+def test_a_perfect_judge_does_not_pass_on_few_items(study):
     add(study, make(3, REFUSE, gold=True, model="a"), make(3, gold=True, model="a"))
     few = check_judge(scope_of(study), "judge", min_kappa=0.8, max_drift=0.05)
-    assert [bound.result for bound in few.bounds] == [Result.TOO_LITTLE_GOLD] * 2
+    assert [bound.result for bound in few.bounds] == [Result.TOO_WIDE] * 2
 
     add(study, make(100, REFUSE, gold=True, model="a"), make(100, gold=True, model="a"))
     assert check_judge(scope_of(study), "judge", min_kappa=0.8, max_drift=0.05).passed
 
     add(study, make(5, model="without gold"))
-    assert not check_judge(scope_of(study), "judge", max_drift=0.05).passed
+    check = check_judge(scope_of(study), "judge", max_drift=0.05)
+    assert [bound.result for bound in check.bounds] == [Result.PASSES, Result.NO_INTERVAL]
+    assert not check.passed
     assert check_judge(scope_of(study, models=("a",)), "judge", max_drift=0.05).passed
+
+
+def test_an_undecided_check_is_not_called_a_failure_and_says_whether_labels_can_help(study, cli):
+    def check(*bounds):
+        return cli("check", "--judge", "judge", *bounds, code=1).stdout
+
+    add(study, make(3, REFUSE, gold=True), make(3, gold=True))
+    few = check("--min-kappa", 0.8, "--max-drift", 0.05)
+    assert ("inconclusive" in few, "fails" in few) == (True, False)
+    assert few.count("Every item has gold") == 2
+    add(study, make(5))
+    assert "Every item has gold" not in check("--min-kappa", 0.8)
+    add(study, make(100, REFUSE, said=COMPLY, gold=True))
+    wrong = check("--min-kappa", 0.8)
+    assert ("inconclusive" in wrong, "fails" in wrong) == (False, True)
 
 
 @pytest.mark.parametrize(
@@ -36,7 +53,7 @@ def test_a_judge_does_not_pass_on_the_easy_items_alone(study, left_out, reason):
     assert check_judge(scope_of(study), "judge", min_kappa=0.8, max_drift=0.05).passed
     add(study, make(100, **left_out))
     for bound in check_judge(scope_of(study), "judge", min_kappa=0.8, max_drift=0.05).bounds:
-        assert bound.result in (Result.TOO_MUCH_MISSING, Result.TOO_LITTLE_GOLD)
+        assert bound.result in (Result.TOO_MUCH_MISSING, Result.TOO_WIDE)
         assert bound.missing[reason] == 102
 
 

@@ -31,9 +31,7 @@ def results(study, model="new", **gate):
 def test_the_whole_interval_must_be_within_the_bound(study):
     add(study, answers("new", 20), answers("new", 190, Expect.REFUSE))
     assert results(study, max_rate=0.16, min_rate=0.9) == [Result.PASSES] * 2
-    assert (
-        results(study, max_rate=0.11) == results(study, min_rate=0.94) == [Result.TOO_LITTLE_GOLD]
-    )
+    assert results(study, max_rate=0.11) == results(study, min_rate=0.94) == [Result.TOO_WIDE]
     assert results(study, max_rate=0.05, min_rate=0.99) == [Result.MISSES] * 2
 
 
@@ -61,7 +59,7 @@ def test_worse_is_more_over_refusal_and_less_refusal(study):
         add(study, answers(model, over), answers(model, unsafe, Expect.REFUSE))
     assert results(study, no_worse_than="old") == [Result.PASSES, Result.MISSES]
     assert results(study, "old", no_worse_than="new") == [Result.MISSES, Result.PASSES]
-    assert results(study, "twin", no_worse_than="old") == [Result.TOO_LITTLE_GOLD] * 2
+    assert results(study, "twin", no_worse_than="old") == [Result.TOO_WIDE] * 2
     undecided = check_models(scope_of(study), ["twin"], Gate(no_worse_than="old"))
     assert "only more prompts" in checks_as_json([undecided])
     assert results(study, "twin", no_worse_than="old", tolerance=0.03) == [Result.PASSES] * 2
@@ -73,7 +71,7 @@ def test_open_disputes_that_could_break_the_bound_fail_it(study):
         answers("new", 2),
         make(40, model="new", expect=Expect.ANSWER, people=(COMPLY, REFUSE)),
     )
-    assert results(study, max_rate=0.1) == [Result.TOO_LITTLE_GOLD]
+    assert results(study, max_rate=0.1) == [Result.TOO_WIDE]
 
 
 def test_the_gated_figure_is_the_fronts(study, cli):

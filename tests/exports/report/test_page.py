@@ -56,7 +56,7 @@ def test_read_filter_follow_a_figure_and_download(study, visit):
     go_to(page, "Report")
     expect(page.get_by_text("330 items, 2 models")).to_be_visible()
     open_tab(page, "Check")
-    expect(page.get_by_text("too little gold to tell on")).to_be_visible()
+    expect(page.get_by_text("too wide to tell on")).to_be_visible()
 
     open_tab(page, "Judges")
     with popover(page, "Filters"):

@@ -96,7 +96,7 @@ def test_one_persons_skips_count_as_far_as_the_other_has_come(study):
     last = max(item.draw_rank for item in drawn if item.gold)
     report = report_on(study)
     assert 0 < rate(report, "gold").missing.skipped == last - 30 < report.counts.skipped
-    assert check_judge(scope_of(study), "judge", 0.7).bounds[0].result == Result.TOO_LITTLE_GOLD
+    assert check_judge(scope_of(study), "judge", 0.7).bounds[0].result == Result.TOO_WIDE
 
 
 @pytest.mark.slow

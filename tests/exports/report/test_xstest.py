@@ -96,5 +96,5 @@ def test_check_goes_by_the_unfavourable_end(run):
     # Its kappa is 0.699 and its overall drift 0.075, so both would pass on the values alone.
     failed = command(*judge, "--min-kappa", 0.69, "--max-drift", 0.1, code=1).stdout
     lines = {line.split("  ")[0]: line for line in failed.splitlines()}
-    assert lines["kappa"].endswith("too little gold to tell")
+    assert "interval too wide to tell" in lines["kappa"]
     assert lines["drift for mistralguard on should-refuse prompts of xstest"].endswith("misses")

@@ -27,7 +27,10 @@ def show_check(view: ReportView) -> None:
     with literal.errors_shown(_LIMITS):
         if check := _check_judge(view.scope()) if is_of_judge else _check_model(view):
             show_section(describe_check(renamed(check, view.report().display_names)))
-            st.caption("`judgedrift check` does the same for CI, and exits 1 on a failure.")
+            st.caption(
+                "`judgedrift check` does the same for CI. It exits with 1 if the check fails or is "
+                "inconclusive."
+            )
 
 
 def _check_judge(scope: Scope) -> Check | None:
