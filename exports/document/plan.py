@@ -12,8 +12,6 @@ from exports.terms import Terms
 from judges.analysis.conditions import condition_name
 from judges.analysis.samples.plan import Plan, RatePlan
 
-_MUCH_NARROWER = 0.8
-
 
 def describe_plan(plan: Plan, pace: LabellingPace, *, with_flags: bool = True) -> Section:
     if not plan.rates:
@@ -57,10 +55,11 @@ def _answer(plan: Plan, terms: Terms, pace: LabellingPace) -> Iterator[str]:
         work = f"{work} on top of {queue}," if plan.budget else f"Finishing {queue}"
     yield f"{work} should bring every {terms.figure} within {terms.margin(margin)}."
     yield f"That is about {time_text(plan.budget + plan.waiting, plan.labels_per_item, pace)}."
-    # The promise allows for bad luck, and would seem to contradict the table's typical margins.
-    if (typical := max(row.margin_after for row in plan.rates)) < margin * _MUCH_NARROWER:
-        condition = f"If {plan.judge} is a good guide" if plan.judge else "In a typical draw"
-        yield f"{condition}, the widest margin will be about {terms.margin(typical)}."
+    typical = max(row.margin_after for row in plan.rates)
+    if typical < margin and terms.margin(typical) != terms.margin(margin):
+        guide = f", and for {plan.judge} being a worse guide than it seems" if plan.judge else ""
+        yield f"The margin allows for an unlucky draw{guide}."
+        yield f"The table is for a typical draw, where the widest is {terms.margin(typical)}."
 
 
 def _limits(plan: Plan, terms: Terms) -> Iterator[str]:

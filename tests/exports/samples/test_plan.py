@@ -1,5 +1,6 @@
 """A plan aims at the published interval, and keeps its promise."""
 
+import re
 import shlex
 
 import pytest
@@ -47,6 +48,14 @@ def test_the_command_that_it_ends_with_serves_its_budget_and_reaches_the_margin(
     for row in plan.rates:
         assert rates[row.rate.model].published.margin == pytest.approx(row.margin_after, rel=0.25)
     assert "already within" in cli("plan", "--margin", 0.12, "--expect", "answer").stdout
+
+
+@pytest.mark.parametrize("asked", [{"budget": 50}, {"budget": 500}, {"margin": 0.12}])
+def test_the_answer_gives_the_tables_widest_margin_beside_its_own(study, asked):
+    fill(study)
+    plan = make_plan(scope_of(study), **asked)
+    promised, typical = map(float, re.findall(r"±([\d.]+)", answer(plan)))
+    assert promised > typical == round(100 * max(row.margin_after for row in plan.rates), 1)
 
 
 def test_a_larger_budget_buys_a_smaller_margin_in_more_time(study):
