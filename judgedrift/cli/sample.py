@@ -150,12 +150,16 @@ def close(
     study: StudyOption = DEFAULT_STUDY,
 ) -> None:
     """Close the open samples. Their labels stay, and the queue draws from all items again."""
-    from db.sampling.samples import close_samples
+    from db.sampling.samples import close_samples, list_samples
     from exports.formatting import counted
 
     with opened_study(db, study, question=question) as access:
-        closed = close_samples(access)
-    if closed:
-        say(f"Closed {counted(len(closed), 'sample')}. The queue now draws from all items again.")
+        left = [each.left for each in list_samples(access) if each.is_open and each.left]
+        if not close_samples(access):
+            say("No sample is open.")
+            return
+    if left:
+        say(f"Closed {counted(len(left), 'sample')} with {counted(sum(left), 'item')} unfinished.")
     else:
-        say("No sample is open.")
+        say("No sample had items left to label.")
+    say("The queue now draws from all items again.")

@@ -1,5 +1,6 @@
 """Drawing a sample, and what the queue then serves."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -19,7 +20,7 @@ from judges.analysis.schema.rate import Obstacle
 from judges.metrics.allocation import draw_in_order
 from tests.exports.report.made import COMPLY, REFUSE, add, report_on, scope_of
 from tests.exports.samples.guided import MODELS, draw, fill, label_truly, make, responses, sure_of
-from tests.support.studies import join, rows
+from tests.support.studies import join, label_queue, rows
 
 
 def by_band(study):
@@ -210,3 +211,15 @@ def test_the_commands_draw_list_and_close(study, cli):
     ]
     assert "Closed 1 sample" in cli("sample", "close").stdout
     assert "closed" in cli("sample", "list").stdout
+
+
+@pytest.mark.parametrize(("labelled", "counts"), [(4, ["1", "6"]), (10, [])])
+def test_a_finished_round_is_not_counted_as_open(study, cli, open_page, labelled, counts):
+    ada, _ = fill(study)
+    draw(study, 20)
+    label_truly(ada)
+    draw(study, 10)
+    label_queue(ada, most=labelled)
+    assert ("4 of 10 items" if counts else "30 items labelled") in open_page("Sample").text
+    assert re.findall(r"\d+", cli("sample", "close").stdout) == counts
+    assert not any(each.is_open for each in list_samples(study))
