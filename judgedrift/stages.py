@@ -44,11 +44,11 @@ class Position:
     command: tuple[str, ...] = ("serve",)
     # The step is for another person: to label, or to answer this person's proposals.
     needs_someone_else: bool = False
-
-    @property
-    def is_second_round(self) -> bool:
-        """Whether the step is a further draw, whose options are in the command."""
-        return self.stage == Stage.SAMPLE and "--budget" in self.command
+    # The judge that the step runs, if it runs one.
+    judge_to_run: str | None = None
+    # If the step is a second round of sampling, the flags that repeat the first round's draw.
+    second_round_flags: tuple[str, ...] = ()
+    judge_is_running: bool = False
 
 
 def find_position(access: Access) -> Position:
@@ -61,22 +61,20 @@ def find_position(access: Access) -> Position:
     to_label = sum(each.left for each in samples if each.is_open)
     to_label = to_label if is_sampled else states[State.PARTLY_LABELLED]
     if to_label and not access.question.retired:
-        return _labelling(access, to_label, states[State.DISPUTED])
+        return _labelling(access, to_label, states[State.DISPUTED], is_sampled=is_sampled)
     if states[State.DISPUTED] and not access.question.retired:
         return _settling(access, states[State.DISPUTED])
     if access.role not in READERS:
-        if states[State.UNLABELLED] and not is_sampled:
-            return _labelling(access, states[State.UNLABELLED], 0)
-        return Position(Stage.REPORT, "Nothing is waiting for you.")
+        own = _own_labelling(access, 0) if states[State.UNLABELLED] and not is_sampled else None
+        return own or Position(Stage.REPORT, "Nothing is waiting for you.")
 
     runs, gold, unlabelled = latest_runs(access), states[State.GOLD], states[State.UNLABELLED]
     judges = {judge.name: judge for judge in current_judges(access)}
     if running := [name for name, run in runs.items() if run.is_held]:
-        return Position(Stage.JUDGE, f"The judge {running[0]} is running.")
+        return Position(Stage.JUDGE, f"The judge {running[0]} is running.", judge_is_running=True)
     has_keywords = access.question.traits.is_shown_by_wording
     if not judges and has_keywords and FIRST_GUIDE not in runs:
-        step, command = "run a keyword judge", ("judge", "run", FIRST_GUIDE)
-        return Position(Stage.JUDGE, "No judge has read the responses yet.", step, command)
+        return _judging(FIRST_GUIDE, "No judge has read the responses yet.", "run a keyword judge")
     if not judges and not unlabelled:
         return Position(
             Stage.JUDGE, "There is gold, but no judge.", "add a judge", ("judge", "list")
@@ -89,22 +87,24 @@ def find_position(access: Access) -> Position:
     if unlabelled and has_keywords and len(samples) == 1 and gold >= _GOLD_FOR_CLASSIFIER:
         if CLASSIFIER not in {*judges, *runs}:
             situation = "The first round is done. A classifier can learn from it to guide a second."
-            step = "train the classifier on your labels"
-            return Position(Stage.JUDGE, situation, step, ("judge", "run", CLASSIFIER))
+            return _judging(CLASSIFIER, situation, "train the classifier on your labels")
         situation = "The report has its first rates. A second round would narrow their intervals."
-        flags = _flags_to_repeat(samples[0].sample)
-        return Position(Stage.SAMPLE, situation, "draw the second round", ("plan", *flags))
+        step, flags = "draw the second round", _flags_to_repeat(samples[0].sample)
+        return Position(Stage.SAMPLE, situation, step, ("plan", *flags), second_round_flags=flags)
     # After a run that failed or was stopped, the way to the report stays open.
     has_trained = CLASSIFIER in runs and runs[CLASSIFIER].state == RunState.FINISHED
     if samples and has_trained and _is_out_of_date(access, judges.get(CLASSIFIER)):
         situation = "The labelling is done, and the classifier is out of date."
-        step, command = "train the classifier again", ("judge", "run", CLASSIFIER)
-        return Position(Stage.JUDGE, situation, step, command)
+        return _judging(CLASSIFIER, situation, "train the classifier again")
     situation = f"{counted(gold, 'item has', 'items have')} a gold label."
     return Position(Stage.REPORT, situation, "read the report", ("report",))
 
 
-def _flags_to_repeat(sample: Sample) -> list[str]:
+def _judging(judge: str, situation: str, step: str) -> Position:
+    return Position(Stage.JUDGE, situation, step, ("judge", "run", judge), judge_to_run=judge)
+
+
+def _flags_to_repeat(sample: Sample) -> tuple[str, ...]:
     """Return the flags that plan a draw of the same size, aimed at the same rates."""
     # Slow to import, and labelling does not need it.
     from judges.analysis.schema.report import FILTERS
@@ -115,7 +115,7 @@ def _flags_to_repeat(sample: Sample) -> list[str]:
         # No flag can name the unknown value, so such a filter is left off.
         if None not in values:
             flags += [word for value in values for word in (f"--{name}", value)]
-    return flags
+    return tuple(flags)
 
 
 def _is_out_of_date(access: Access, judge: JudgeVersion | None) -> bool:
@@ -124,20 +124,33 @@ def _is_out_of_date(access: Access, judge: JudgeVersion | None) -> bool:
     return judge is not None and why_stale(access, judge) is not None
 
 
-def _labelling(access: Access, to_label: int, disputes: int) -> Position:
-    items = counted(to_label, "item needs", "items need")
+def _labelling(access: Access, to_label: int, disputes: int, *, is_sampled: bool) -> Position:
+    """Return the position while a sample's items, or else partly labelled ones, need labels."""
     if access.person_id is None or access.role not in LABELLERS:
-        return Position(Stage.LABEL, f"{items} labels.", "label them")
+        if is_sampled:
+            situation = f"{counted(to_label, 'sampled item needs', 'sampled items need')} labels."
+        else:
+            situation = f"{counted(to_label, 'item is', 'items are')} partly labelled."
+        return Position(Stage.LABEL, situation, "label them")
+    if own := _own_labelling(access, disputes):
+        return own
+    items = counted(to_label, "item needs", "items need")
+    situation = f"You have done your part. {items} another person's label."
+    return Position(Stage.LABEL, situation, _HAND_OVER, needs_someone_else=True)
+
+
+def _own_labelling(access: Access, disputes: int) -> Position | None:
+    """Return what a labeller can do next, if anything. Its counts are those on their card."""
     progress = get_progress(access)
     if progress.left:
-        return Position(Stage.LABEL, f"{items} labels.", "label them")
+        situation = f"You have {counted(progress.left, 'item')} left to label."
+        return Position(Stage.LABEL, situation, "label them")
     if disputes:
         return _settling(access, disputes)
     if progress.skipped:
         skipped = counted(progress.skipped, "item")
         return Position(Stage.LABEL, f"You skipped {skipped}.", "return to them")
-    situation = f"You have done your part. {items} another person's label."
-    return Position(Stage.LABEL, situation, _HAND_OVER, needs_someone_else=True)
+    return None
 
 
 def _settling(access: Access, disputes: int) -> Position:

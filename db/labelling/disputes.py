@@ -31,6 +31,13 @@ def list_open_disputes(access: Access) -> list[Dispute]:
         return _disputes(session, access, in_state(access, State.DISPUTED))
 
 
+def has_open_disputes(access: Access) -> bool:
+    """Whether `list_open_disputes` would list anything."""
+    with access.read(EVERYONE) as session:
+        chosen = _shown_to(session, access) & in_state(access, State.DISPUTED)
+        return session.exec(select(Item.id).where(chosen).limit(1)).first() is not None
+
+
 def list_closed_disputes(access: Access) -> list[Dispute]:
     """List the items that were settled or excluded, and imported gold whose annotators differed."""
     counted = select(CurrentLabel.item_id).filter_by(counts=True, question=access.question.number)
@@ -69,10 +76,14 @@ def labels_with_others(access: Access) -> bool:
         return bool(labelled) and len(labeller_ids(session, access.study_id)) > 1
 
 
+def _shown_to(session: Session, access: Access) -> ColumnElement[bool]:
+    """Select the items whose disputes the person may see."""
+    ours = also_in_study(access.study_id)
+    return ours & may_discuss(session, access) if access.role == Role.ANNOTATOR else ours
+
+
 def _disputes(session: Session, access: Access, which: ColumnElement[bool]) -> list[Dispute]:
-    chosen, question = also_in_study(access.study_id) & which, access.question
-    if access.role == Role.ANNOTATOR:
-        chosen &= may_discuss(session, access)
+    chosen, question = _shown_to(session, access) & which, access.question
     ids = select(Item.id).where(chosen)
 
     positions: defaultdict[int, list[CurrentLabel]] = defaultdict(list)

@@ -31,7 +31,7 @@ def status(
     from db.labelling.annotator_languages import list_stuck_languages
     from db.reading.overview import count_missing
     from db.studies import count_states
-    from judgedrift.stages import find_position
+    from judgedrift.stages import Stage, find_position
 
     with opened_study(db, study, question=question) as access:
         states, missing = count_states(access), count_missing(access)
@@ -50,9 +50,8 @@ def status(
             say(f"\n{words}")
         mention_other_questions(access, question)
         position = find_position(access)
-    asked = (
-        ("--question", question) if question and position.command[0] in ("plan", "report") else ()
-    )
+    takes_question = position.stage in (Stage.SAMPLE, Stage.REPORT)
+    asked = ("--question", question) if question and takes_question else ()
     command = command_for(db, study, *position.command, *asked)
     step = f" Next: {position.step}, with `{command}`." if position.step else ""
     warn(position.situation + step)

@@ -21,6 +21,7 @@ from db.formatting import counted
 from db.labelling import annotations, own_work, queue
 from db.labelling.annotator_languages import own_languages
 from db.labelling.cards import Card, step_content
+from db.labelling.disputes import has_open_disputes
 from db.labelling.guidelines import get_guidelines, practice_examples
 from db.people.members import get_name, local_access
 from db.question import REFUSAL, Question
@@ -121,7 +122,10 @@ def _release(access: Access, body: Release) -> dict[str, Any]:
 
 
 def _progress(access: Access, _body: Caller) -> dict[str, Any]:
-    return asdict(queue.get_progress(access)) | {"awaiting": queue.count_awaiting_others(access)}
+    return asdict(queue.get_progress(access)) | {
+        "awaiting": queue.count_awaiting_others(access),
+        "has_disputes": any(has_open_disputes(access.about(q)) for q in list_questions(access)),
+    }
 
 
 def _samples(access: Access, _body: Caller) -> dict[str, Any]:

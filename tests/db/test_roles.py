@@ -27,6 +27,7 @@ from tests.support.team import sign_in
 
 TOTALS = """disclose count_unblinded get_guidelines list_guidelines progress_by_person get_name
     list_members get_study has_items count_states load_labels sign_out list_open_disputes
+    has_open_disputes
     list_closed_disputes list_own_differences labels_with_others count_missing labelling_pace
     list_samples revisions_learnt_from list_questions find_question
     own_languages study_languages list_stuck_languages practice_examples

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import re
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
@@ -10,15 +12,17 @@ from db.importing import import_items
 from db.importing.incoming import IncomingItem
 from db.labelling.annotations import skip_item
 from db.labelling.discussion import get_thread, propose
+from db.labelling.queue import get_progress
 from db.responses import Expect
-from db.studies import set_labels_per_item
-from db.tables import Item, ItemText, Sample, SampleKind
+from db.studies import set_labels_per_item, set_queue_cap
+from db.tables import Item, ItemText, Role, Sample, SampleKind
 from judgedrift.stages import Stage, find_position
 from judges.analysis.samples.draw import draw_sample
 from judges.analysis.schema.report import Options
 from judges.running.runner import run_judge
 from tests.support.browser import download_report, settle
 from tests.support.card import press, saved, shown_key
+from tests.support.prose import says
 from tests.support.studies import COMPLY, REFUSE, add_items, join, label, label_queue, rows
 
 
@@ -32,7 +36,7 @@ def test_each_stage_leads_to_the_next(study):
     assert find_position(ada).stage == Stage.IMPORT
     add_items(study, 200)
     assert stage_and_command(ada) == (Stage.JUDGE, "judge run markers")
-    run_judge(study, "markers")
+    run_judge(study, find_position(ada).judge_to_run)
     assert stage_and_command(ada) == (Stage.SAMPLE, "plan")
 
     draw_sample(study, Options(), 60)
@@ -95,6 +99,29 @@ def test_someone_whose_last_item_is_skipped_is_sent_back_to_it(study):
     assert find_position(ada).stage != Stage.LABEL
 
 
+@pytest.mark.parametrize(("budget", "left", "in_status"), [(None, 26, "4 items"), (12, 8, "12")])
+def test_the_bar_counts_what_the_card_counts(study, budget, left, in_status):
+    ada, bo = join(study, "Ada", "Bo")
+    add_items(study, 30)
+    if budget:
+        draw_sample(study, Options(), budget)
+    label_queue(ada, most=4)
+    for person, count in ((ada, left), (bo, left + 4)):
+        assert get_progress(person).left == count
+        assert re.findall(r"\d+", find_position(person).situation) == [str(count)]
+    assert says(find_position(study).situation, in_status, "sampled" if budget else "partly")
+
+
+def test_an_annotator_is_not_told_of_items_beyond_the_cap(study):
+    (ada,) = join(study, "Ada")
+    set_labels_per_item(study, 1)
+    set_queue_cap(study, 3)
+    add_items(study, 10)
+    label_queue(ada)
+    position = find_position(replace(ada, role=Role.ANNOTATOR))
+    assert (position.stage, position.step) == (Stage.REPORT, "")
+
+
 def take_step(page, words):
     page.locator(".st-key-next-step").get_by_text(words).click()
     settle(page)
@@ -113,6 +140,21 @@ def test_the_second_rounds_button_is_in_view_and_draws_with_the_first_rounds_aim
     expect(page.get_by_text("Next: label them")).to_be_visible()
     drawn = rows(study, Sample, Sample.kind == SampleKind.DRAWN)
     assert [sample.aim for sample in drawn] == [{"expects": ["answer"]}] * 2
+
+
+def test_the_card_offers_the_discussion_only_once_there_is_a_dispute(study, visit):
+    ada, bo = join(study, "Ada", "Bo")
+    add_items(study, 20)
+    draw_sample(study, Options(), 4)
+    label_queue(ada), label_queue(bo)
+    draw_sample(study, Options(), 3)
+    label_queue(ada)
+    page = visit("Ada", "Label")
+    discuss = page.get_by_role("button", name="Go to the discussion")
+    expect(page.get_by_text("someone else must label 3")).to_be_visible()
+    expect(discuss).to_be_hidden()
+    label_queue(bo, lambda card: REFUSE, most=1)
+    expect(discuss).to_be_visible()
 
 
 @pytest.mark.journey

@@ -153,7 +153,7 @@ def test_a_plain_start_a_further_draw_and_closing(study, visit):
     expect(page.get_by_role("button", name="Draw 12 items")).to_have_count(0)
 
     page.get_by_role("button", name="Close the sample").click()
-    expect(page.get_by_text("24 items left")).to_be_visible()
+    expect(page.get_by_text("It has 24 items left")).to_be_visible()
     assert sum(progress.is_open for progress in list_samples(study)) == 2
     page.get_by_role("button", name="Close it").click()
     expect(page.get_by_role("cell", name="closed")).to_have_count(2)

@@ -4,6 +4,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from db.people.members import hides_responses
+from db.questions.reading import list_questions
 from db.studies import has_items
 from judgedrift.web.components import STATIC, read_static
 from judgedrift.web.shell import entrance
@@ -38,7 +39,8 @@ def show_app() -> None:
         literal.show_flashes()
         if not has_read_warning(visitor):
             return
-        show_stage_bar(visitor.access.about(chosen_question(visitor.access)), page.title)
+        question = chosen_question(list_questions(visitor.access, retired=True))
+        show_stage_bar(visitor.access.about(question), page.title)
         if page.title in OPEN_WHEN_EMPTY or has_items(visitor.access):
             page.run()
         else:

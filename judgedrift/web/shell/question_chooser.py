@@ -20,7 +20,7 @@ def about_question(access: Access, *, offer_choice: bool) -> Access:
     with st.container(key="question", horizontal=True, vertical_alignment="center"):
         if not offer_choice or len(questions) == 1:
             return access.about(first)
-        chosen = chosen_question(access)
+        chosen = chosen_question(questions)
         # The options are the titles, and a browser knows its choice by them.
         titles = {title_of(question): question.name for question in questions}
         key = own_key("question", *titles)
@@ -37,9 +37,8 @@ def about_question(access: Access, *, offer_choice: bool) -> Access:
     return access.about(chosen)
 
 
-def chosen_question(access: Access) -> Question:
+def chosen_question(questions: list[Question]) -> Question:
     """Return the question that this tab last chose, or the first one in use."""
-    questions = list_questions(access, retired=True)
     by_name = {question.name: question for question in questions}
     return by_name.get(st.session_state.get("chosen question", ""), question_named(questions, None))
 

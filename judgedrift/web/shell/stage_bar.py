@@ -35,12 +35,10 @@ def position_of(access: Access) -> Position:
 
 
 def show_stage_bar(access: Access, page: str) -> None:
-    position = position_of(access)
-    is_running = position.stage == Stage.JUDGE and not position.step
     # The card saves labels without running the page again.
     is_labelling = page == "Label" and sum(count_states(access).values()) <= MOST_ITEMS_UNASKED
     with st.container(key="stage-bar"):
-        if is_running or is_labelling:
+        if is_labelling or (position := position_of(access)).judge_is_running:
             _show_as_it_changes(access, page)
         else:
             _show(access, page, position)
@@ -78,7 +76,6 @@ def _show(access: Access, page: str, position: Position) -> None:
 
 def _offer_step(access: Access, page: str, position: Position) -> None:
     words, target = f"Next: {position.step}", _PAGES[position.stage]
-    is_owner, command = access.role in OWNERS, list(position.command)
     if position.needs_someone_else and not served.is_team():
         if st.button(words, icon=navigation.ONWARD):
             hand_over(access, target)
@@ -87,13 +84,13 @@ def _offer_step(access: Access, page: str, position: Position) -> None:
     elif position.needs_someone_else:
         if target != page:
             navigation.link(target, "See the disputes")
-    elif command[:2] == ["judge", "run"] and is_owner:
+    elif (judge := position.judge_to_run) and access.role in OWNERS:
         if st.button(words, icon=navigation.ONWARD):
             # Slow to import, and labelling does not need it.
             from judges.running.background import start_runs
             from judges.running.runner import RunOptions
 
-            literal.attempt(lambda: start_runs(access, command[2:], RunOptions()))
+            literal.attempt(lambda: start_runs(access, [judge], RunOptions()))
             st.rerun()
     elif target != page:
         navigation.link(target, words)

@@ -220,8 +220,7 @@ export function drawFinished(part, { exhausted, failure, refused, progress, outb
   part("finished-title").textContent = title;
   part("finished-words").textContent = words;
   part("finished-actions").hidden = !done;
-  // While every item that they labelled awaits a second label, nothing is there to discuss.
-  part("discuss").hidden = Boolean(done && progress.done && progress.awaiting >= progress.done);
+  part("discuss").hidden = !progress?.has_disputes;
 }
 
 function duration(seconds) {

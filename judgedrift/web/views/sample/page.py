@@ -40,15 +40,15 @@ def show(access: Access) -> None:
     command, position = st.session_state.pop("sample_command", None), position_of(access)
     # The fields are filled in once on each visit to the page, so that they can be changed.
     _, this_visit = st.session_state["visit"]
-    if position.is_second_round and "second round" not in this_visit:
-        command = command or ["sample", "draw", *position.command[1:]]
+    if position.second_round_flags and "second round" not in this_visit:
+        command = command or ["sample", "draw", *position.second_round_flags]
         this_visit["second round"] = True
     if command:
         fill_in(command)
         st.session_state[switch] = True
     is_large = sum(states.values()) > MOST_ITEMS_UNASKED
     # When a draw is the next step, its plan comes first, so that its button is in view.
-    if plan_comes_first := position.is_second_round or not open_samples:
+    if plan_comes_first := bool(position.second_round_flags) or not open_samples:
         show_planning(access, newest, is_large=is_large)
     if open_samples:
         with st.container(border=True):
