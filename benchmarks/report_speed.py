@@ -16,7 +16,7 @@ from sklearn.metrics import accuracy_score, cohen_kappa_score, f1_score
 
 from benchmarks.label_pairs import JUDGE_FILES, load_pairs, xstest_folder
 from db.engine.database import Database
-from db.reading.report_data import load_study_data
+from db.reading.loading import load_study_data
 from db.studies import open_study
 from exports.document.sections import compose
 from judges.analysis.build import build_report, open_scope

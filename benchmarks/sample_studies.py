@@ -18,7 +18,8 @@ from db.importing.incoming import IncomingItem, IncomingVerdict
 from db.labelling.question_changes import add_question
 from db.labels import LABELS
 from db.question import REFUSAL, Question
-from db.reading.report_data import SAMPLES, STATES, Array, StudyData, load_study_data
+from db.reading.loading import load_study_data
+from db.reading.report_data import SAMPLES, STATES, Array, StudyData
 from db.responses import Expect
 from db.studies import open_study
 from db.tables import DrawKind, State

@@ -29,7 +29,8 @@ from db.items.standings import (
 from db.judging.versions import load_versions
 from db.labelling.gold import ComputedStanding, replay
 from db.people.members import person_names
-from db.reading.report_data import Items, load_items
+from db.reading.loading import load_items
+from db.reading.report_data import Items
 from db.responses import has_answer
 from db.sampling.members import Samples, load_samples
 from db.sampling.samples import has_uneven_sample

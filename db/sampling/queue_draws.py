@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from sqlmodel import Session, col, func, select, update
 
-from db.access import OWNERS, Access
+from db.access import OWNERS, READERS, Access
 from db.chunks import chunks
 from db.errors import InputError, StaleError
 from db.identity import item_key
@@ -144,11 +144,16 @@ def _next_undrawn(session: Session, pool: Pool, languages: list[str] | None) -> 
     )
 
 
-def list_drawn_ahead(session: Session, study_id: int) -> list[int]:
+def list_drawn_ahead(access: Access) -> list[int]:
     """Return the items that the queue drew for a card, beyond the last one that anyone touched.
 
     The queue's order alone decides which these are, so its sample stays random without them.
     """
+    with access.read(READERS) as session:
+        return _drawn_ahead(session, access.study_id)
+
+
+def _drawn_ahead(session: Session, study_id: int) -> list[int]:
     of_queue = select(Sample.id).filter_by(study_id=study_id, kind=SampleKind.QUEUE)
     is_touched = (col(Item.state) != State.UNLABELLED) | col(Item.id).in_(select(Skip.item_id))
     query = select(Item.id, Item.pool_id, Item.sample_id, is_touched).where(
@@ -166,7 +171,7 @@ def list_drawn_ahead(session: Session, study_id: int) -> list[int]:
 
 def undo_draws_ahead(session: Session, study_id: int, item_ids: Sequence[int]) -> None:
     """Free these items from `list_drawn_ahead`, or raise if someone has come to one since."""
-    if not set(item_ids) <= set(list_drawn_ahead(session, study_id)):
+    if not set(item_ids) <= set(_drawn_ahead(session, study_id)):
         raise StaleError("Someone labelled during the draw. Nothing was drawn: try again.")
     for some in chunks(item_ids):
         for item in session.exec(select(Item).where(col(Item.id).in_(some))).all():

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from itertools import compress, count
 from typing import TypeVar
@@ -9,8 +10,10 @@ from typing import TypeVar
 import numpy as np
 
 from db.access import Access
-from db.reading.report_data import StudyData, load_study_data
+from db.reading.loading import load_study_data
+from db.reading.report_data import StudyData
 from db.reading.report_text import Metadata
+from db.sampling.queue_draws import list_drawn_ahead
 from db.tables import SampleKind
 from judges.analysis.best_of import best_of_rows
 from judges.analysis.counts import count_items, fingerprint, label_origins, set_facts
@@ -54,7 +57,7 @@ def open_scope(access: Access, options: Options, data: StudyData | None = None) 
     """Load a study and apply the filters. Pass `data` to filter again what is loaded already."""
     data = data or load_study_data(access)
     stale = {own.judge.name: why_stale(access, own.judge) for own in data.judges}
-    return Scope(data, options, Metadata(access), stale)
+    return Scope(data, options, Metadata(access), stale, partial(list_drawn_ahead, access))
 
 
 def build_report(

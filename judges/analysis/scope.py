@@ -1,7 +1,7 @@
 """The items that a report is about, and which of them each figure may use."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, cast
@@ -39,8 +39,14 @@ class Scope:
         options: Options,
         metadata: Mapping[str, Mapping[int, str]] = {},
         stale: Mapping[str, str | None] = {},
+        list_drawn_ahead: Callable[[], list[int]] = list,
     ) -> None:
-        """Apply the filters. `metadata` is by column and item id, and `stale` by judge."""
+        """Apply the filters. `metadata` is by column and item id, and `stale` by judge.
+
+        `list_drawn_ahead` reads the ids of items that a card has fetched ahead, which a new sample
+        may still draw. Only plans and draws call it.
+        """
+        self.list_drawn_ahead = list_drawn_ahead
         self.data, self.options, self.metadata, self.stale = data, options, metadata, stale
         self.seed, self.question = data.study.seed, data.question
         if options.full_only and not self.question.traits.has_partial_label:
@@ -291,7 +297,7 @@ class Scope:
     @cached_property
     def _without_filters(self) -> "Scope":
         options = replace(self.options, **dict.fromkeys(FILTERS, ()))  # type: ignore[arg-type]
-        return Scope(self.data, options, self.metadata, self.stale)
+        return Scope(self.data, options, self.metadata, self.stale, self.list_drawn_ahead)
 
     def _label_shares(self) -> tuple[Array, Array]:
         """Return a table of each label's share of an item, and each item's row in it, or -1.

@@ -11,7 +11,7 @@ from db.access import Access
 from db.errors import InputError
 from db.formatting import counted
 from db.judging.results import gold_cases
-from db.reading.report_data import load_study_data
+from db.reading.loading import load_study_data
 from judges.analysis.schema.report import Options
 from judges.analysis.scope import Scope
 from judges.metrics.estimate import Floats

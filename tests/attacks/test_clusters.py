@@ -13,7 +13,7 @@ from db.importing.incoming import IncomingItem
 from db.importing.removal import remove_import
 from db.judging.results import gold_cases
 from db.judging.versions import add_version
-from db.reading.report_data import load_study_data
+from db.reading.loading import load_study_data
 from db.studies import open_study
 from exports.data.columns import ExportKind
 from judgedrift.api import tidy

@@ -13,8 +13,8 @@ from db.items.standings import with_gold
 from db.judging.results import gold_cases
 from db.labelling import discussion
 from db.labelling.disputes import list_open_disputes
+from db.reading.loading import load_items
 from db.reading.overview import progress_by_person
-from db.reading.report_data import load_items
 from db.studies import open_study
 from exports.document.methods.naming import positive_text
 from judgedrift.api.arguments import about

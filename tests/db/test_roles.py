@@ -42,7 +42,7 @@ ALLOWED = {
         has_judged_gold common_reasons shared_labels has_late_votes current_judges judge_versions
         count_with_details gives_scores tuning_history
         find_judge is_unused load_study_data metadata_columns load_metadata load_exchanges
-        is_guided may_be_weighted latest_runs running require_idle count_work
+        list_drawn_ahead is_guided may_be_weighted latest_runs running require_idle count_work
         count_shared versions_of_kind verdicts_by_language has_misread""",
     "removed": "",
 }

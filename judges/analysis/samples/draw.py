@@ -62,7 +62,8 @@ class Design:
         self.band, self._claimed = _bands(scope, guide, places)
         self.stratum = combined_codes(rate[places], sampling.stratum[places], self.band)
         undrawn = ~sampling.in_sample & (items.sample_id < 0) & ~items.drawn
-        self.free = (undrawn | np.isin(items.id, scope.data.drawn_ahead))[places]
+        self.drawn_ahead = scope.list_drawn_ahead()
+        self.free = (undrawn | np.isin(items.id, self.drawn_ahead))[places]
 
     def not_judged_by(self, judge: Verdicts) -> list[str]:
         """Return the models with items to label on which this judge has yet to run."""
@@ -208,7 +209,7 @@ def draw_sample(
         sample,
         membership,
         newest_seen=max(earlier, default=0) if newest_seen is None else newest_seen,
-        drawn_ahead=scope.data.drawn_ahead,
+        drawn_ahead=design.drawn_ahead,
     )
     drawn = scope.items.take(scope.items.places(membership.members)[1])
     codes, counts = np.unique(drawn.model, return_counts=True)

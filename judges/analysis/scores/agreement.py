@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from db.access import Access
-from db.reading.report_data import Array, Items, PeoplesLabels, load_labels
+from db.reading.loading import load_labels
+from db.reading.report_data import Array, Items, PeoplesLabels
 from db.tables import State, Study
 from judges.analysis.sampling import find_sampling, weigh
 from judges.metrics.agreement import Agreement, measure_agreement

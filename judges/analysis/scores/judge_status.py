@@ -9,7 +9,7 @@ import numpy as np
 
 from db.access import Access
 from db.judging.results import Coverage, count_judgeable, coverage, shared_labels
-from db.reading.report_data import load_study_data
+from db.reading.loading import load_study_data
 from db.sampling.samples import may_be_weighted
 from db.studies import get_study
 from db.tables import JudgeVersion

@@ -4,7 +4,8 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from db.access import Access
-from db.reading.report_data import Verdicts, load_study_data
+from db.reading.loading import load_study_data
+from db.reading.report_data import Verdicts
 from db.responses import Expect
 from db.tables import JudgeVersion
 from judges.analysis.schema.leaderboard import JudgeRecord

@@ -10,7 +10,7 @@ from db.importing.removal import loss_on_removal, remove_import
 from db.labelling.discussion import exclude, restore
 from db.labelling.queue import get_progress
 from db.labels import Label
-from db.reading.report_data import load_study_data
+from db.reading.loading import load_study_data
 from db.sampling.queue_draws import pick_item
 from db.sampling.samples import close_samples, store_sample
 from db.studies import open_study

@@ -2,7 +2,7 @@ from statistics import median
 
 import pytest
 
-from db.reading.report_data import load_study_data
+from db.reading.loading import load_study_data
 from db.sampling.samples import close_samples
 from judges.analysis.samples.narrowing import trace_margins
 from tests.exports.report.made import report_on

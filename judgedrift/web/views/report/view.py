@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 import streamlit as st
 
 from db.access import Access
-from db.reading.report_data import StudyData, load_study_data
+from db.reading.loading import load_study_data
+from db.reading.report_data import StudyData
 from db.reading.report_text import metadata_columns
 from exports.display import displayed
 from judgedrift.web.shell.navigation import this_visit
