@@ -210,22 +210,26 @@ def test_arabic_markdown_runs_right_to_left_and_a_wrong_practice_answer_gets_a_c
 def test_an_owner_can_delete_the_study(study, open_page):
     add_items(study, 2)
     page = open_page("Settings")
-    page.fill("Delete this study", True)
+    page.fill("I want to delete this study", True)
     page.click("Delete it for good")
     assert len(list_studies(study.database)) == 1
     page.fill("Type the study's name", "default")
     page.click("Delete it for good")
     assert list_studies(study.database) == []
+    assert says(page.notices, "default", "deleted")
 
 
-def test_inviting_someone_who_is_signed_in_asks_first(study, open_page, cli):
-    sign_in(study, "Bo", Role.ANNOTATOR)
+def test_local_mode_offers_no_links_or_roles_since_it_honours_neither(study, open_page):
+    join(study, "Ada", "Bo")
     page = open_page("Settings")
     page.fill("Person", "Bo")
-    page.click("New link")
-    assert [member.status for member in list_team(study) if member.name == "Bo"] == ["signed in"]
-    page.click("Yes, make a new link")
-    assert [member.status for member in list_team(study) if member.name == "Bo"] == ["invited"]
+    assert not any(words in page.text for words in ("a link", "New link", "New role"))
+    page.click("Remove from the study")
+    page.click("Yes, remove")
+    assert [member.name for member in list_team(study)] == ["Ada"]
+
+
+def test_the_command_says_that_inviting_someone_again_signs_them_out(study, cli):
     sign_in(study, "Bo", Role.ANNOTATOR)
     assert says(cli("people", "invite", "bo").stderr, "Bo", "signed out")
 

@@ -205,7 +205,15 @@ def test_nobody_becomes_an_owner_loses_a_role_or_is_removed_by_one_click(team, b
     expect(page.get_by_test_id("stCode")).to_be_visible()
     assert role_of("Cy") == Role.VIEWER
 
+    pick(page, "Person", "owner")
+    expect(page.get_by_role("button", name="New link")).to_be_visible()
+    expect(page.get_by_role("button", name=re.compile("Remove|Change role"))).to_have_count(0)
+
+    sign_in(team.study, "Cy", Role.VIEWER)
     pick(page, "Person", "Cy")
+    for button, status in (("New link", "signed in"), ("Yes, make a new link", "invited")):
+        click(button)
+        assert {member.name: member.status for member in list_team(team.study)}["Cy"] == status
     pick(page, "New role", "annotator")
     click("Change role")
     expect(page.get_by_role("button", name="Change role")).to_be_disabled()
@@ -216,7 +224,7 @@ def test_nobody_becomes_an_owner_loses_a_role_or_is_removed_by_one_click(team, b
         assert role_of("Cy") == Role.ANNOTATOR
         click(answer)
         assert role_of("Cy") == role
-    click("Remove")
+    click("Remove from the study")
     assert role_of("Cy") == Role.OWNER
     click("Yes, remove")
     assert role_of("Cy") is None

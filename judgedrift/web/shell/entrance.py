@@ -16,6 +16,8 @@ from judgedrift.web.widgets import literal
 def show() -> None:
     with st.container(key="entrance"):
         st.title("Judgedrift")
+        if notice := st.session_state.get("entrance notice"):
+            literal.notice("info", notice)
         if served.is_team():
             _show_signed_in()
         else:
@@ -24,9 +26,13 @@ def show() -> None:
 
 def hand_over(access: Access, page: str) -> None:
     """Ask for the next person's name, and then take them to the page."""
-    name = get_name(access)
+    leave(f"{get_name(access)}'s work is saved. The next person gives their own name here.", page)
+
+
+def leave(notice: str, next_page: str | None = None) -> None:
+    """Go back to the first screen, which shows the notice until someone enters a study."""
     forget_visitor()
-    st.session_state["handed_over"] = (name, page)
+    st.session_state.update({"entrance notice": notice, "next page": next_page})
     st.rerun()
 
 
@@ -50,11 +56,7 @@ def _show_local() -> None:
         "Two people label each response and settle their differences. "
         "Their labels then show how far each automatic judge drifts."
     )
-    last_person, page = st.session_state.get("handed_over", (None, None))
-    if last_person:
-        literal.notice(
-            "info", f"{last_person}'s work is saved. The next person gives their own name here."
-        )
+    page = st.session_state.get("next page")
     study_name, study = _choose_study()
     empty = study is None or not has_items(study)
     with st.form("name", border=False):

@@ -21,38 +21,39 @@ _ROLES = (
     "An **owner** does everything. An **annotator** labels, and discusses the items that they "
     "labelled. A **viewer** reads the report, the items and the exports."
 )
+_LOCAL_MODE = (
+    "In local mode, anyone at this machine joins by giving a name, and can do everything. To "
+    "invite people and give them roles, start the server with `judgedrift serve --team`."
+)
 
 
 def show_people(access: Access) -> None:
-    if not served.is_team():
-        st.markdown(
-            "This is local mode: whoever is at this machine gives a name and is an owner. "
-            "Roles and links apply once the server is started with `judgedrift serve --team`."
-        )
     left, right = st.columns(2, gap="large")
     with right:
-        _show_invite(access)
+        if served.is_team():
+            _show_invite(access)
         _show_changes(access)
     with left:
-        rows = [
-            (
-                member.name,
-                member.role,
-                member.status,
-                language_names(member.languages or ()) or "all",
-            )
-            for member in list_team(access)
-        ]
-        literal.table(["Name", "Role", "Status", "Languages"], rows, text_columns=4)
+        _show_team(access)
         if stuck := list_stuck_languages(access):
             literal.notice("warning", " ".join(map(str, stuck)))
-        st.caption(_ROLES)
+        st.caption(_ROLES if served.is_team() else _LOCAL_MODE)
 
 
 def link_here(secret: str) -> str:
     """Return the sign-in link for a secret, at the address that this browser is using."""
     page = urlsplit(st.context.url or "")
     return link_to(f"{page.scheme}://{page.netloc}", secret)
+
+
+def _show_team(access: Access) -> None:
+    team = list_team(access)
+    columns = {"Name": [member.name for member in team]}
+    if served.is_team():
+        columns["Role"] = [member.role for member in team]
+        columns["Status"] = [member.status for member in team]
+    columns["Languages"] = [language_names(member.languages or ()) or "all" for member in team]
+    literal.table(list(columns), zip(*columns.values(), strict=True), text_columns=len(columns))
 
 
 def _show_invite(access: Access) -> None:
@@ -87,31 +88,40 @@ def _show_changes(access: Access) -> None:
     name = st.selectbox("Person", list(team), index=None, placeholder="Pick a name", key="person")
     if name not in team:
         return
+    # An owner can neither remove themselves nor give up the role.
+    member, is_other = team[name], name != get_name(access)
+    if served.is_team() and is_other:
+        _show_role(access, member)
+    _show_languages(access, member)
+    with st.container(horizontal=True):
+        renew = served.is_team() and st.button("New link")
+        remove = is_other and st.button("Remove from the study")
+    with literal.errors_shown():
+        if renew:
+            _renew_link(access, member)
+            _show_link()
+        elif remove:
+            question = f"Remove {name} from this study? They are signed out, and their labels stay."
+            _ask(question, "Yes, remove", name, lambda: _remove(access, name))
+
+
+def _show_role(access: Access, member: TeamMember) -> None:
+    name = member.name
     with st.container(horizontal=True, vertical_alignment="bottom"):
         role = st.selectbox(
             "New role",
-            [role for role in Role if role != team[name].role],
+            [role for role in Role if role != member.role],
             index=None,
             placeholder="Choose",
-            key=own_key("new role", name, team[name].role),
-            width=150,
+            key=own_key("new role", name, member.role),
         )
         change = st.button("Change role", disabled=role is None)
-        renew = st.button("New link", help="Their earlier links and sign-ins end.")
-        remove = st.button("Remove", help="Their labels stay.")
-    with literal.errors_shown():
-        if renew:
-            _renew_link(access, team[name])
-            _show_link()
-        elif change and role == Role.OWNER:
+    with st.container(), literal.errors_shown():
+        if change and role == Role.OWNER:
             _ask_about_owner(name, lambda: _set_role(access, name, Role.OWNER))
         elif change and role:
             _set_role(access, name, role)
             st.rerun()
-        elif remove:
-            question = f"Remove {name} from this study? They are signed out, and their labels stay."
-            _ask(question, "Yes, remove", name, lambda: _remove(access, name))
-    _show_languages(access, team[name])
 
 
 def _show_languages(access: Access, member: TeamMember) -> None:

@@ -12,7 +12,8 @@ from db.people.team import invite
 from db.studies import create_study, get_study
 from db.tables import Role
 from judgedrift.web.server import served
-from judgedrift.web.shell.visitor import forget_visitor, switch_visitor
+from judgedrift.web.shell.entrance import leave
+from judgedrift.web.shell.visitor import switch_visitor
 from judgedrift.web.views.settings.people_tab import link_here
 from judgedrift.web.widgets import literal
 from judgedrift.web.widgets.drafts import own_key
@@ -41,21 +42,24 @@ def show_new_study(access: Access) -> None:
 
 def show_deleting(access: Access) -> None:
     st.divider()
-    if not st.toggle("Delete this study", key=own_key("deleting")):
+    if not st.toggle("I want to delete this study", key=own_key("deleting")):
         return
     name, held = get_study(access).name, contents_of(access)
     with literal.errors_shown():
         literal.notice(
             "warning",
-            f"This deletes the study {name} for everyone, with its {counted(held.items, 'item')}, "
-            f"{counted(held.labels, 'label')} and judges. It cannot be undone, so make a backup "
-            "first if you may need them.",
+            f"This deletes the study “{name}” for everyone: its {counted(held.items, 'item')}, its "
+            f"{counted(held.labels, 'label')}, and its judges. It cannot be undone. To keep a "
+            "copy, use the Backup tab first.",
         )
-        typed = st.text_input("Type the study's name to confirm", key=own_key("study to delete"))
-        # The counts are in the key, so a click is lost if they have changed since they were read.
-        if st.button("Delete it for good", key=own_key("delete study", held)):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            typed = st.text_input(
+                "Type the study's name to confirm", key=own_key("study to delete")
+            )
+            # The counts are in the key, so a click is lost if they changed after they were read.
+            is_asked = st.button("Delete it for good", key=own_key("delete study", held))
+        if is_asked:
             if fold(typed) != fold(name):
-                raise InputError("That is not this study's name, so nothing was deleted.")
+                raise InputError(f"Nothing was deleted. To confirm, type “{name}”.")
             delete_study(access, accepted=held)
-            forget_visitor()
-            st.rerun()
+            leave(f"The study “{name}” has been deleted.")
