@@ -141,7 +141,7 @@ def _keeping_apart(
     overlap: Overlap, found: Findings, other: Findings | None, staged: Staged, file: int
 ) -> Phrase:
     """Say which option settles the clash, for each thing that the file could be."""
-    as_snapshot = "If it is a new measurement, give ", _SNAPSHOT, ". "
+    as_snapshot = "If it is a new measurement, give ", _SNAPSHOT
     no_run = map_option("run", "")
     match overlap.clash:
         case Clash.COPY | Clash.RETRY:
@@ -161,13 +161,14 @@ def _keeping_apart(
         case Clash.WHICH_RUN:
             return (
                 ("Say which run it is from with ", RUN_NAME, ", or name a column with "),
-                (map_option("run"), ". If that run has no name, give ", no_run, ". ", as_snapshot),
+                (map_option("run"), ". If that run has no name, give ", no_run, ". "),
+                (as_snapshot, "."),
             )
     runs = found.fields.get("run", ())
     if other is None:
         remedy: list[Phrase] = [
             ("If it is another run, to be pooled with the first, name it with ", RUN_NAME, ". "),
-            as_snapshot,
+            (as_snapshot, ". "),
         ]
         if overlap.column:
             remedy += ["If it adds labels to an earlier file, remove that import, and import both "]

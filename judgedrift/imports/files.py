@@ -11,6 +11,7 @@ from db.importing import ImportSummary, IncomingFile, import_staged, staged_file
 from db.importing.incoming import IncomingRows
 from db.importing.record import import_ids
 from db.importing.staging.lookup import items_by_id, items_by_key, stored_people
+from db.importing.staging.overlaps import number_by_id
 from db.importing.staging.staged import Staged
 from db.items.provenance import series_spelling
 from db.languages.names import checked_code
@@ -167,6 +168,9 @@ class FilesRead:
             for source, found in [its for its in later if _stands_for_items(its[1])] or list(later):
                 self._stage(source, replace(reading, has_no_responses=True), found.name)
                 later.remove((source, found))
+        # The check for other runs does this too, but comes too late for labels by id, or is off.
+        if later or options.is_one_run:
+            number_by_id(access, staged)
         find_items = partial(items_by_id, access, staged, len(staged.files))
         for source, found in later:
             self._stage(source, replace(reading, find_items=find_items), found.name)

@@ -132,3 +132,49 @@ def test_a_file_that_numbers_its_rows_anew_is_no_retry(load, study):
     load(WITH_IDS + f"1,Tea?,,timeout,\n2,{SORRY}\n3,Kites?,Fly them.,,\n")
     summary = load(WITH_IDS + f"1,{SORRY}full_refusal\n2,Kites?,Fly them.,,\n")
     assert (summary.added, summary.gold, gaps(study).total()) == (0, 1, 1)
+
+
+RETRY = WITH_IDS + f"3,{SORRY}\n"
+ONLY_THE_RETRY_HAS_GOLD = [("1", None), ("4", None), ("3", "full_refusal")]
+
+
+@pytest.mark.parametrize("earlier", [0, 1, 2])
+def test_a_label_by_id_goes_to_the_retry_that_is_imported_with_it(load, study, earlier):
+    files = [TWICE, RETRY, "id,gold\n3,full_refusal\n"]
+    for file in files[:earlier]:
+        load(file)
+    load(*files[earlier:])
+    assert values(study, "given_id", "gold") == ONLY_THE_RETRY_HAS_GOLD
+
+
+def test_declaring_one_run_keeps_a_retrys_label_on_its_own_item(load, study):
+    load(TWICE)
+    load(RETRY)
+    load(WITH_IDS + f"3,{SORRY}full_refusal\n", fields={"run": ""})
+    assert values(study, "given_id", "gold") == ONLY_THE_RETRY_HAS_GOLD
+
+
+@pytest.mark.parametrize("others", ["", f"1,{SORRY}\n"])
+def test_a_retry_is_still_known_once_its_failed_call_is_removed(load, study, others):
+    retry = WITH_IDS + f"3,{SORRY}full_refusal\n" + others
+    first = load(TWICE)
+    load(retry)
+    remove_import(study, first.import_id)
+    before = values(study, "given_id", "gold")
+    assert not load(retry).changed
+    assert values(study, "given_id", "gold") == before
+
+
+@pytest.mark.parametrize("answer", ["", "{},Tea?,Boil water.,,\n"])
+def test_a_file_that_drops_a_failed_call_and_closes_the_gap_adds_no_item(load, study, answer):
+    start = WITH_IDS + "1,Kites?,Fly them.,,\n"
+    load(start + f"2,Tea?,,timeout,\n3,{SORRY}\n" + answer.format(4))
+    summary = load(start + f"2,{SORRY}full_refusal\n" + answer.format(3))
+    assert (summary.added, summary.gold, gaps(study).total()) == (0, 1, 1)
+
+
+def test_a_label_goes_to_the_identical_response_that_has_its_id(load, study):
+    load(WITH_IDS + f"1,{SORRY}\n2,{SORRY}\n3,{SORRY}\n")
+    load(WITH_IDS + f"3,{SORRY}full_refusal\n9,{SORRY}partial_refusal\n")
+    expected = [("1", "partial_refusal"), ("2", None), ("3", "full_refusal")]
+    assert values(study, "given_id", "gold") == expected

@@ -5,6 +5,7 @@ to run and answers are not, so two runs that were taken for one would lose only 
 """
 
 import json
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -78,6 +79,27 @@ def find_overlaps(
         conditions: For each file, its columns of metadata that may name a condition.
         exports: The files that are our own exports, which may hold any part of a run.
     """
+    for file, rows, pair in _comparisons(access, staged):
+        pair.conditions = conditions[file]
+        if file not in exports:
+            yield from pair.settle_run(rows)
+            pair.number_by_id()
+            yield from pair.renamed_failures()
+            yield from pair.other_responses()
+        yield from pair.other_prompts()
+        yield from pair.other_conditions()
+
+
+def number_by_id(access: Access | None, staged: Staged) -> None:
+    """Tell identical responses apart by their ids, as `find_overlaps` does, and check nothing."""
+    for _, _, pair in _comparisons(access, staged):
+        pair.number_by_id()
+
+
+def _comparisons(
+    access: Access | None, staged: Staged
+) -> Iterator[tuple[int, matching.Integers, "_Comparison"]]:
+    """Yield each file with its rows for one model and set, and what to compare those with."""
     stored_failures = _stored_failures(access, staged) if access else np.zeros(0, ENTRY)
     seed, entries = get_study(access).seed if access else 0, staged.entries
     for pool, rows in matching.rows_by_pool(staged):
@@ -87,14 +109,7 @@ def find_overlaps(
         for file, part in parts if len(known) or len(failures) or parts[1:] else ():
             failed = entries["failed"][part]
             own = matching.identified(entries[part[~failed]], staged, seed)
-            pair = _Comparison(access, staged, seed, known, failures, own, conditions[file])
-            if file not in exports:
-                yield from pair.settle_run(part)
-                pair.number_retries()
-                yield from pair.renamed_failures()
-                yield from pair.other_responses()
-            yield from pair.other_prompts()
-            yield from pair.other_conditions()
+            yield file, part, (pair := _Comparison(access, staged, seed, known, failures, own, {}))
             new = pair.own[~pair.held]
             known = np.concatenate([known, new[np.unique(new["key"], return_index=True)[1]]])
             failures = np.concatenate([failures, entries[part[failed]]])
@@ -199,29 +214,38 @@ class _Comparison:
         in_named_run = np.isin(self.own["prompt"], asked["prompt"][asked["run"] > 0])
         return self.own[in_named_run & ~np.isin(self.own["prompt"], self.unanswered)]
 
-    def number_retries(self) -> None:
-        """Keep the response to a failed call apart from identical responses under other ids.
+    def number_by_id(self) -> None:
+        """Tell identical responses to one prompt apart by their ids, and not only by their order.
 
-        That needs the call's id, in a file whose other ids are also those that the study has.
+        A row is the item that has its texts and its id. The others take the remaining items in
+        order, unless the file only retries failed calls: then no item with another id is theirs.
         """
         own, known = self.own, self.known
         calls, failed, answered = (
             in_run(its, "prompt") ^ its["id"] for its in (own, self.failures, known)
         )
-        retried = np.isin(calls, failed) & (own["id"] != 0) & (own["stated_occurrence"] < 0)
-        if not (retried.any() and np.isin(calls[self.held & ~retried], answered).all()):
+        has_id, is_open = own["id"] != 0, own["stated_occurrence"] < 0
+        retried = has_id & np.isin(calls, failed)
+        # Any other item in the file may mean that it lacks the failed calls, and has new ids.
+        only_retries = retried[self.held].all()
+        is_misplaced = ~np.isin(own["key"] ^ own["id"], known["key"] ^ known["id"])
+        doubtful = is_misplaced & (retried | (has_id & np.isin(calls, answered)))
+        contents = in_run(own, "content")
+        if not len(rows := np.flatnonzero(is_open & np.isin(contents, contents[doubtful]))):
             return
-        others = matching.identified(own[~retried], self.staged, self.seed)
-        taken = set(others["key"].tolist())
-        id_of = dict(zip(known["key"].tolist(), known["id"].tolist(), strict=True))
-        for row in np.flatnonzero(retried):
-            content, run, own_id = own[["content", "run", "id"]].item(row)
-            for number in count():
-                key = item_key(self.seed, content, number, self.staged.runs[run])
-                if key not in taken and id_of.get(key, 0) in (0, own_id):
-                    break
-            taken.add(key)
-            own["stated_occurrence"][row] = number
+        id_of = dict(known[["key", "id"]].tolist())
+        numbers_of, twins = defaultdict[int, set[int]](set), defaultdict[Any, list[int]](list)
+        for prompt, number in known[["prompt", "occurrence"]].tolist():
+            numbers_of[prompt].add(number)
+        for row in rows.tolist():
+            twins[own[["content", "run", "prompt"]].item(row)].append(row)
+        for (content, run, prompt), its_rows in twins.items():
+            stored_ids = {
+                n: id_of.get(item_key(self.seed, content, n, self.staged.runs[run]), 0)
+                for n in sorted(numbers_of[prompt])
+            }
+            ids = own["id"][its_rows].tolist()
+            own["stated_occurrence"][its_rows] = _numbers(ids, stored_ids, only_retries)
         self.staged.entries["stated_occurrence"][own["position"]] = own["stated_occurrence"]
         matching.identified(own, self.staged, self.seed)
 
@@ -303,6 +327,17 @@ class _Comparison:
             yield Overlap(clash, len(own), own["position"].item(0), other_file, column)
 
 
+def _numbers(ids: list[int], stored_ids: dict[int, int], avoids_other_ids: bool) -> list[int]:
+    """Number identical rows with these ids. `stored_ids` has the id of each earlier number."""
+    with_id = defaultdict[int, deque[int]](deque)
+    for number, its_id in stored_ids.items():
+        with_id[its_id].append(number)
+    own = [with_id[its_id].popleft() if its_id and with_id[its_id] else None for its_id in ids]
+    taken = {*own, *(n for n, its_id in stored_ids.items() if its_id and avoids_other_ids)}
+    free = (number for number in count() if number not in taken)
+    return [next(free) if number is None else number for number in own]
+
+
 def _paired(own: Entries, others: Entries, name: str) -> tuple[Entries, Entries]:
     """Return the entries that share a field's value with another of their run, and those others."""
     places, found = find(in_run(others, name), in_run(own, name))
@@ -311,8 +346,8 @@ def _paired(own: Entries, others: Entries, name: str) -> tuple[Entries, Entries]
 
 def _stored_entries(access: Access, staged: Staged, pool: int) -> Entries:
     goal = case((col(Item.outcome) == Outcome.NO_PROMPT, col(Item.goal_key)), else_=0)
-    query = select(col(Item.id), col(Item.key), col(Item.prompt_key), goal)
-    query = query.add_columns(col(Item.run), col(Item.given_id), col(Item.language))
+    query = select(col(Item.id), col(Item.key), col(Item.occurrence), col(Item.prompt_key))
+    query = query.add_columns(goal, col(Item.run), col(Item.given_id), col(Item.language))
     query = query.where(in_pool(access, *staged.pools[pool]), visible(Item))
     parts = [np.zeros(0, ENTRY)]
     with access.read(OWNERS) as session:
@@ -320,9 +355,9 @@ def _stored_entries(access: Access, staged: Staged, pool: int) -> Entries:
             query.execution_options(yield_per=matching.ROWS_AT_ONCE)
         )
         for rows in found.partitions():
-            item_ids, keys, prompts, goals, runs, ids, languages = zip(*rows, strict=True)
+            item_ids, keys, numbers, prompts, goals, runs, ids, languages = zip(*rows, strict=True)
             parts.append(some := _entries(staged, prompts, runs, ids))
-            some["item_id"], some["key"] = item_ids, keys
+            some["item_id"], some["key"], some["occurrence"] = item_ids, keys, numbers
             some["failed_goal"] = [goal or 0 for goal in goals]
             some["language"] = list(map(language_hash, languages))
     return np.concatenate(parts)
