@@ -1,8 +1,9 @@
 """Tell an item's language from its text. In doubt it is English."""
 
 import re
-from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache, lru_cache
+from threading import Thread
 from typing import Any
 
 from db.languages.names import ENGLISH, code_of
@@ -60,7 +61,7 @@ def sample_to_detect(prompt: str, response: str) -> tuple[str, str] | None:
     prompt, response = prompt[:CHARACTERS_READ], response[:CHARACTERS_READ]
     if not (_doubt(prompt) or _doubt(response)):
         return None
-    _identifier()
+    _loading()
     return prompt, response
 
 
@@ -94,16 +95,27 @@ def _closer_look(text: str) -> tuple[str, float] | None:
 
 
 def _guess(text: str, least_confidence: float) -> str:
-    code, confidence = _identifier().result().classify(text)
+    _loading().join()
+    code, confidence = _identifier().classify(text)
     return (confidence > least_confidence and code_of(code)) or ENGLISH
 
 
 @cache
-def _identifier() -> "Future[Any]":
-    return ThreadPoolExecutor(1).submit(_load_identifier)
+def _loading() -> Thread:
+    """Start to load the model. If that fails, or a fork ends it, the next guess loads it again."""
+
+    def load() -> None:
+        with suppress(Exception):
+            _identifier()
+
+    import py3langid.langid  # noqa: F401 A fork must not find the thread holding its import lock.
+
+    (thread := Thread(target=load)).start()
+    return thread
 
 
-def _load_identifier() -> Any:
+@cache
+def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)

@@ -51,6 +51,16 @@ def test_plain_english_never_needs_the_library(monkeypatch):
     assert {detect(TEXTS["en"][0], text) for text in (*TEXTS["en"], "I can’t.", "42")} == {"en"}
 
 
+def test_a_model_that_failed_to_load_in_the_background_is_loaded_again(monkeypatch):
+    for cached in (detection._loading, detection._identifier, detection._of_text):
+        cached.cache_clear()
+    with monkeypatch.context() as broken:
+        broken.setattr("py3langid.langid.MODEL_FILE", "missing")
+        with pytest.raises(FileNotFoundError):
+            detect(*TEXTS["de"][:2])
+    assert detect(*TEXTS["de"][:2]) == "de"
+
+
 def test_public_data(public_data):
     for name, code, frame in sources(public_data):
         texts = frame.fillna("").head(500).itertuples(index=False)
