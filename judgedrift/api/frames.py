@@ -94,7 +94,8 @@ class _Texts(Sequence[Any]):
     @cached_property
     def _listed(self) -> list[str | None]:
         some = self.array[self.rows.start : self.rows.stop]
-        return list(some.to_numpy(object, na_value=None).tolist())
+        # The array may hold NumPy's own strings, which staging would take for bytes.
+        return [None if v is None else str(v) for v in some.to_numpy(object, na_value=None)]
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -121,6 +122,8 @@ def _cells(column: "pd.Series[Any]") -> Any:
 def _cell(value: Any) -> Any:
     if type(value) is float:
         return None if math.isnan(value) else value
+    if isinstance(value, str):
+        return str.__str__(value)  # Staging takes no subclass, such as an enum.
     if isinstance(value, list | dict):
         limits.check_nested(value)
     return plain_value(value, _from_numpy)

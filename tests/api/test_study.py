@@ -1,3 +1,7 @@
+from enum import StrEnum
+
+import numpy as np
+import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
@@ -26,6 +30,14 @@ def test_adding_again_adds_nothing_and_a_failed_add_nothing_at_all(own):
     assert [own.add(frame, gold="human", judges="gpt") for _ in range(2)] == [10, 0]
     assert (len(own.items()), len(own.gold()), len(own.verdicts())) == (10, 8, 10)
     assert_frame_equal(own.report().judges, audit(frame, gold="human", judges="gpt").judges)
+
+
+@pytest.mark.parametrize(
+    ("text", "dtype"), [(np.str_("tea"), "string[python]"), (StrEnum("Drink", "tea").tea, object)]
+)
+def test_a_subclass_of_str_is_stored_as_text(own, text, dtype):
+    own.add(pd.DataFrame(dict.fromkeys(("prompt", "response"), pd.Series([text], dtype=dtype))))
+    assert own.items()[["prompt", "response"]].to_numpy().tolist() == [["tea", "tea"]]
 
 
 def test_a_second_question_is_defined_once(own):
