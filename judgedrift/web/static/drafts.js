@@ -4,6 +4,7 @@ import { thisTab } from "./storage.js";
 
 // A field's key names the text, and then what was stored when the edit began: see `drafts.py`.
 const FIELDS = '[class*="st-key-draft-"] textarea';
+const SETTLING_MS = 200;
 const keyOf = (field) => /st-key-draft-(\w+)-(\w+)/.exec(field.closest('[class*="st-key-draft-"]').className).slice(1);
 
 export function keepDrafts() {
@@ -26,7 +27,12 @@ export function keepDrafts() {
       fields[name] = { field, start };
       const [began, text] = waiting[name] ?? [];
       delete waiting[name];
-      if (began === start) setTimeout(() => type(field, text));
+      if (began !== start) continue;
+      setTimeout(() => {
+        type(field, text);
+        // Streamlit fills a field just after it appears, which can overwrite the draft.
+        setTimeout(() => typed[name] === text && field.value !== text && type(field, text), SETTLING_MS);
+      });
     }
   }).observe(document.body, { subtree: true, childList: true });
 }
