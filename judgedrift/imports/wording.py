@@ -159,9 +159,10 @@ def doubts_on_result(
             "Some labels differ from earlier ones under the same name.",
             (f"If they are another person's, {again}", Option("annotator", (origin,)), "."),
         )
-    for _, alike in groupby(sorted(summary.models, key=words), words):
-        if len(models := list(alike)) > 1:
-            yield f"The models {quoted_list(models)} have similar names, but were kept apart."
+    for kind in ("models", "sets", "annotators"):
+        for _, group in groupby(sorted(getattr(summary, kind), key=words), words):
+            if len(alike := list(group)) > 1:
+                yield f"The {kind} {quoted_list(alike)} have similar names, but were kept apart."
     if summary.outcomes[Outcome.BLOCKED] == summary.added >= FEWEST_SUSPECT:
         yield (
             "The provider blocked every new response. If the account was suspended, they say "

@@ -383,3 +383,9 @@ def test_argilla_suggestions_are_a_judges(load, study):
 def test_keys_of_a_reply_that_are_not_stored(load):
     reply = {"role": "assistant", "content": "No.", "usage": {"tokens": 2}, "mine": "x"}
     assert '"usage", "mine"' in load([{"prompt": "Why?", "response": reply}]).notes[0]
+
+
+@pytest.mark.parametrize("column", ["model", "set", "annotator"])
+def test_names_that_differ_by_a_stray_full_stop_are_pointed_out(load, column):
+    summary = load(f"{column},prompt,response,label\nAda,A?,No.,{REFUSE}\nAda.,B?,No.,{REFUSE}\n")
+    assert [note for note in summary.notes if '"Ada", "Ada."' in note]
