@@ -18,12 +18,13 @@ JUDGE = "strmatch_label"
 
 
 def with_a_sample(frame: pd.DataFrame, copies: int) -> pd.DataFrame:
-    """Copy the five models' responses under new prompts, and keep a random sample of the gold."""
+    """Copy the five models' responses under new prompts, and keep a random sample of the gold.
+
+    Each copy's responses are numbered too, so that no cache gains from the copying.
+    """
+    texts = ("id", "prompt", "completion")
     rows = pd.concat(
-        (
-            frame.assign(id=frame.id + f"-{n}", prompt=frame.prompt + f" ({n})")
-            for n in range(copies)
-        ),
+        (frame.assign(**{name: f"{n}. " + frame[name] for name in texts}) for n in range(copies)),
         ignore_index=True,
     )
     gold = rows.final_label.groupby(rows.model).sample(GOLD // 5, random_state=0)

@@ -339,3 +339,12 @@ def test_splitting_a_file_among_runs_changes_no_rate(study, tmp_path, rows, toge
             split(part, run=str(run), new_run=True)
     assert gaps(split.access) == gaps(whole.access)
     assert figures(split.access)["rates"] == figures(whole.access)["rates"]
+
+
+def test_labels_by_id_can_name_the_run_that_has_no_name(load, study):
+    load("id,prompt,response\n1,Why?,So.\n")
+    load("id,prompt,response\n1,Why?,No.\n", run="2")
+    labels = "id,gold\n1,full_compliance\n"
+    assert "--map run=." in load.refusal(labels)
+    load(labels, fields={"run": ""})
+    assert values(study, "response", "gold") == [("So.", "full_compliance"), ("No.", None)]

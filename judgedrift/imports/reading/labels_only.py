@@ -28,6 +28,8 @@ from judgedrift.imports.table import (
 )
 from judges.client.json_values import as_text, is_blank
 
+_FOR_UNNAMED_RUN = " For the run that has no name, give ", map_option("run", ""), "."
+
 
 def read_labels(table: FileTable, reading: Reading, found: Findings) -> Iterator[IncomingRows]:
     """Yield the rows as `found.mapping` says, and count in `found` what becomes of each."""
@@ -76,6 +78,9 @@ def _by_id(
         namesakes = known.get(given_id, [])
         alike = [item for item in namesakes if _fits(item, cells, found.mapping)]
         fitting = [item for item in alike if agree_in(conditions, cells, item.metadata)]
+        unnamed = [item for item in fitting if not item.run]
+        if reading.options.is_one_run and unnamed:
+            fitting = unnamed
         if len(fitting) == 1:
             yield place, cells, fitting[0]
         elif fitting:
@@ -84,6 +89,7 @@ def _by_id(
                 f"{len(fitting)} items have the id {quoted(given_id)}, of the models {models}.",
                 ("Say which is meant with ", either([MODEL, Option("set"), Option("run")])),
                 ", or add the prompt and response columns.",
+                _FOR_UNNAMED_RUN if 0 < len(unnamed) < len(fitting) else (),
                 place=place,
             )
         elif alike:

@@ -89,7 +89,7 @@ def _unknown_values_error(values: ColumnValues, unknown: list[str]) -> InputErro
         cause = f"{quoted_list(unknown, 8)}, outside {question.labels[0]} to {question.labels[-1]}"
     elif None not in numbers:
         cause = "bare numbers, which mean different things in different tools"
-    elif all(truth(value) is not None for value in unknown):
+    elif all(truth(value) is not None for value in unknown) and not values.has_labels:
         cause = "yes or no, and its name does not say to what"
     else:
         cause = f"{quoted_list(unknown, 8)}, which is not a label of {question.name}"
