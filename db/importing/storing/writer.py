@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 from sqlmodel import Session, func, select
@@ -49,6 +50,8 @@ class Writer:
     _not_random: Counter[int] = field(default_factory=Counter)
     _unlabelled: Counter[int] = field(default_factory=Counter)
     _detected: Counter[str] = field(default_factory=Counter)
+    # New items whose rows say the same are merged only once.
+    _merged: dict[Hashable, tuple[list[Row], ItemChange]] = field(default_factory=dict)
 
     def prepare(self, session: Session, span: range) -> Batch:
         """Make ready the new items and verdicts, which stay invisible until the import finishes."""
@@ -76,8 +79,8 @@ class Writer:
             )
         batch.new_items = _rows_where(is_new & ~by_id, columns)
         batch.new_items["language_code"] = [None] * len(batch.new_items["key"])
-        for numbers in self._alike(batch.new_items):
-            self._fill_new_items(batch, numbers)
+        for kind, numbers in self._alike(batch.new_items).items():
+            self._fill_new_items(batch, kind, numbers)
         self._merge_stored(session, batch, positions[is_first & ~is_new].tolist(), is_last=False)
         return batch
 
@@ -116,27 +119,34 @@ class Writer:
             rows.append(self.staged.row(position))
         return rows
 
-    def _alike(self, items: Columns) -> list[list[int]]:
-        """Group the numbers of new items whose rows say the same, and so are merged only once."""
+    def _alike(self, items: Columns) -> dict[tuple[Any, ...], list[int]]:
+        """Group the numbers of new items by their pool, and by what their rows say."""
         positions, said = items["position"], list(items["claims"])
         for place in np.flatnonzero(self.staged.entries["next_row"][positions]).tolist():
             said[place] = tuple(map(_said, self._rows(positions[place])))
-        has_text = map(bool, items["response_length"])
-        groups: dict[Hashable, list[int]] = defaultdict(list)
-        for place, kind in enumerate(
-            zip(items["pool"], items["outcome"], has_text, said, strict=True)
-        ):
+        has_text, groups = map(bool, items["response_length"]), defaultdict(list)
+        kinds = zip(items["pool"], items["outcome"], has_text, said, strict=True)
+        for place, kind in enumerate(kinds):
             groups[kind].append(~place)
-        return list(groups.values())
+        return groups
 
-    def _fill_new_items(self, batch: Batch, items: list[int]) -> None:
-        """Give new items their details, labels and verdicts. Their rows all say the same."""
+    def _merge_new(self, position: int) -> tuple[list[Row], ItemChange]:
+        """Return a new item's rows without their texts, and what they make of it."""
+        first = (whole := self._rows(position))[0]
+        rows = [Row(row.claims, row.file, row.place, goal=row.goal) for row in whole]
+        draw, goal = first.claims.draw.exported_draw, goal_key(first.goal)
+        return rows, self.merger.merge(ItemState(first.has_answer, Details(), draw, goal), rows)
+
+    def _fill_new_items(self, batch: Batch, kind: tuple[Any, ...], items: list[int]) -> None:
+        """Give new items of one kind their details, labels and verdicts."""
         new, summary, question = batch.new_items, self.summary, self.access.question.number
-        row = (rows := self._rows(new["position"][~items[0]]))[0]
-        blank = ItemState(
-            row.has_answer, Details(), row.claims.draw.exported_draw, goal_key(row.goal)
-        )
-        after = (change := self.merger.merge(blank, rows)).after
+        pool, outcome, *_ = kind
+        if kind[1:] not in self._merged:
+            if len(self._merged) == BATCH_ROWS:
+                self._merged.clear()
+            self._merged[kind[1:]] = self._merge_new(new["position"][~items[0]])
+        rows, change = self._merged[kind[1:]]
+        after = change.after
         batch.fill_new_items(items, after, question)
         stated = code_of(after.details.language)
         for item in items:
@@ -145,10 +155,9 @@ class Writer:
                 self._detected.update([code] if code and not stated else ())
         summary.added += len(items)
         summary.expects[after.details.expect] += len(items)
-        if row.outcome != Outcome.ANSWERED:
-            summary.outcomes[row.outcome] += len(items)
-        pool = new["pool"][~items[0]]
-        self._unlabelled[pool] += len(items) if row.has_answer and not change.events else 0
+        if outcome != Outcome.ANSWERED:
+            summary.outcomes[outcome] += len(items)
+        self._unlabelled[pool] += len(items) if after.has_answer and not change.events else 0
         self._count(change, len(items), pool, new_sample=bool(change.events))
         # Such labels are gold only while the study asks for so few, which a removal may change.
         is_provisional = any(row.claims.gold for row in rows) and not (
