@@ -46,7 +46,7 @@ def label_through_a_fault(browser, server, study, begin, end, cause):
         given += [(press(page, "2"), PARTIAL), (press(page, "3"), REFUSE)]
         expect(page.locator("#saving")).to_have_text("⚠ 2 not saved")
         assert len(rows(study, Annotation)) == 1
-        expect(page.get_by_text(f"The database {cause}")).to_be_visible()
+        expect(page.locator("#trouble")).to_contain_text(f"The database {cause}")
 
         end()
         assert saved(page, study) == given
