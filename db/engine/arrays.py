@@ -14,7 +14,8 @@ _PACKED = "flags and words"
 
 
 def distinct(values: NDArray[Any]) -> NDArray[Any]:
-    """Return the distinct values in order. Asked for counts too, NumPy is far quicker on hashes."""
+    """Return the distinct values in ascending order."""
+    # The counts go unused, but with them `np.unique` is far quicker on arrays of hashes.
     return np.unique(values, return_counts=True)[0]
 
 

@@ -30,7 +30,7 @@ _SCRATCH_SETTINGS = {
 def sqlite_engine(url: URL, *, is_scratch: bool = False) -> Engine:
     """Create the engine for a SQLite file.
 
-    A scratch database is thrown away whole: nothing in it need survive a crash, or be deleted.
+    A scratch database is discarded after use, so it needs neither crash safety nor foreign keys.
     """
     engine = create_engine(
         url, connect_args={"timeout": LOCK_WAIT_SECONDS}, pool_size=10, max_overflow=60

@@ -19,7 +19,10 @@ PoolNames = tuple[str, str]
 def is_settled_only(
     session: Session, access: Access, among: list[PoolNames] | None = None
 ) -> ColumnElement[bool]:
-    """Select the annotations that do not count yet. The query must join them to `Item`."""
+    """Select the annotations that do not count yet. The query must join them to `Item`.
+
+    `among` limits the selection to those pairs of a model and a set.
+    """
     waiting: dict[PoolNames, list[int]] = {}
     for past in past_imports(session, access.study_id):
         record = ImportRecord.of(past)

@@ -28,7 +28,7 @@ from db.importing.storing.batches import Batch
 from db.importing.storing.bulk import update_rows
 from db.importing.storing.stored_items import (
     RecordedRows,
-    load_items,
+    load_item_states,
     load_recorded_rows,
     merger_for,
 )
@@ -109,7 +109,8 @@ class Remerger:
         judge_ids = {judge for record in self._records.values() for judge in record.judge_ids}
         dialect, moved = session.connection().dialect, []
         batch = Batch(dialect, self.removed.study_id, self.labels_needed, self._started)
-        for item_id, before in load_items(session, item_ids, self._questions, judge_ids).items():
+        stored = load_item_states(session, item_ids, self._questions, judge_ids)
+        for item_id, before in stored.items():
             item, is_transferred = before.copy(), item_id in transferred
             self._undo_details(item, undone[item_id], records[item_id] if is_transferred else None)
             self._undo_draws(item, undone[item_id], drawn_as.get(item_id), is_transferred)
@@ -179,9 +180,8 @@ class Remerger:
         is_transferred: bool,
     ) -> None:
         """Put back the item's place in a sample. `drawn_as` is set if the queue drew it here."""
-        records_draws = (
-            self._records[self.removed.id].fingerprint is not None
-        )  # Not in format 0001.
+        # Format 0001 did not record draws.
+        records_draws = self._records[self.removed.id].fingerprint is not None
         exported_draw = item.exported_draw
         for question in self._questions:
             has_history = bool(item.histories.get(question))

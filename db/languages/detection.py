@@ -54,9 +54,9 @@ def detect(prompt: str, response: str) -> str:
 
 
 def sample_to_detect(prompt: str, response: str) -> tuple[str, str] | None:
-    """Return the texts that `detect` would read, or None if it would need no model to say English.
+    """Return the start of each text for `detect`, or None if both are plainly English.
 
-    The model then starts to load in the background, which takes longer than many an import.
+    If texts are returned, the language model starts to load in the background, since it is slow.
     """
     prompt, response = prompt[:CHARACTERS_READ], response[:CHARACTERS_READ]
     if not (_doubt(prompt) or _doubt(response)):

@@ -167,7 +167,10 @@ def items_by_key(access: Access, staged: Staged, keys: Collection[str]) -> Keyed
 def items_by_id(
     access: Access | None, staged: Staged, files: int, ids: Collection[str]
 ) -> dict[str, list[Namesake]]:
-    """Find the items with these ids, in the study and so many staged `files`, by `id_key`."""
+    """Find the items with these ids in the study and in the first `files` staged files.
+
+    The result is grouped by `id_key`.
+    """
     found: dict[str, dict[tuple[Any, ...], Namesake]] = defaultdict(dict)
     spellings = [*ids, *(f"{given_id}.0" for given_id in ids if given_id.isdigit())]
     stored = _stored(access, spellings, col(Item.given_id).in_) if access else ()

@@ -125,7 +125,7 @@ class Staged:
 
     @property
     def entries(self) -> Entries:
-        """Every row's entry. Changes to this array last, and no row can be added while it lives."""
+        """Every row's entry, as a view and not a copy. Release it before adding more rows."""
         return np.frombuffer(self._entries, ENTRY)
 
     def entries_of(self, file: int) -> Entries:
@@ -198,7 +198,7 @@ class Staged:
             covered[:] = sorted({*covered, *pools})
 
     def _add_rows(self, rows: IncomingRows, file: str) -> None:
-        def distinct(convert: Callable[[Any], Any], values: Iterable[Any]) -> list[Any]:
+        def converted(convert: Callable[[Any], Any], values: Iterable[Any]) -> list[Any]:
             """Convert each distinct value once, and say in which row one is refused."""
             column, results = list(values), {}
             for value in dict.fromkeys(column):
@@ -211,12 +211,12 @@ class Staged:
 
         entries = np.zeros(len(rows["claims"]), ENTRY)
         entries["position"] = np.arange(len(self), len(self) + len(entries))
-        entries["pool"] = pools = distinct(
+        entries["pool"] = pools = converted(
             self._pool, zip(rows["model"], rows["set_name"], strict=True)
         )
-        entries["run"] = distinct(self.place_of_run, rows["run"]) if "run" in rows else 0
-        claims = distinct(lambda its: self._known.get(its) or self._claims(its), rows["claims"])
-        entries["language"] = distinct(language_hash, [its.language for its in rows["claims"]])
+        entries["run"] = converted(self.place_of_run, rows["run"]) if "run" in rows else 0
+        claims = converted(lambda its: self._known.get(its) or self._claims(its), rows["claims"])
+        entries["language"] = converted(language_hash, [its.language for its in rows["claims"]])
 
         prompts, responses = _well_formed(rows["prompt"]), _well_formed(rows["response"])
         turns = rows.converted("turns", _well_formed_turns)

@@ -107,7 +107,7 @@ def _undo(changed: dict[str, Any]) -> Undo:
     return Undo(changed.get("filled", []), draw, replaced)
 
 
-def load_items(
+def load_item_states(
     session: Session,
     item_ids: Collection[int],
     questions: Collection[int],
@@ -151,7 +151,7 @@ def load_items(
 def merger_for(
     session: Session, made: Import, record: ImportRecord, earlier: Iterable[Import], labels: int
 ) -> Merger:
-    """Return the `Merger` of an import that comes after others. `labels` are needed per item."""
+    """Return the `Merger` of an import. `labels` is how many labels each item needs."""
     imported = session.scalars(select(col(JudgeVersion.id)).filter_by(kind=IMPORTED))
     own_judges = {judge_id for judge_id in record.judge_ids if judge_id > 0} - set(imported)
     keeps_draws = any(past.summary.get("question", 0) != record.question for past in earlier)

@@ -20,7 +20,7 @@ from db.importing.merging import ItemChange, ItemState, Merger
 from db.importing.staging.matching import Flags
 from db.importing.staging.staged import Staged
 from db.importing.storing.batches import Batch, Columns
-from db.importing.storing.stored_items import RecordedRows, load_items
+from db.importing.storing.stored_items import RecordedRows, load_item_states
 from db.importing.summary import ImportSummary
 from db.items.failed_calls import count_responses, load_failed_calls
 from db.items.filters import in_pool, visible
@@ -178,7 +178,9 @@ class Writer:
             return
         found = self.staged.entries[["item_id", "position", "pool"]][first_rows].tolist()
         question, judge_ids = self.access.question.number, self.staged.record.judge_ids
-        stored = load_items(session, [item_id for item_id, _, _ in found], [question], judge_ids)
+        stored = load_item_states(
+            session, [item_id for item_id, _, _ in found], [question], judge_ids
+        )
         for item_id, position, pool in found:
             before, rows = stored[item_id], self._rows(position)
             undo = (change := self.merger.merge(before, rows)).undo
